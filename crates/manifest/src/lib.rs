@@ -1,5 +1,27 @@
-//! Reads an ecsmith manifest into a typed model. Internal to ecsmith, with no stable API.
+//! Reads an ecsmith manifest into a typed model, with a map from each key back to its place in the file.
+//!
+//! This crate knows the file's shape and none of AWS's rules. It is internal to ecsmith, and has no stable API.
+//!
+//! Text becomes a tree in `yaml`, and `overlay` applies an environment to it. `keys` declares what the tree may
+//! hold, in the vocabulary of `shape`, and both the reader and the JSON Schema follow from those declarations.
 
+mod diagnostic;
+mod keys;
+mod limits;
+mod load;
 mod model;
+mod overlay;
+mod path;
+mod schema;
+mod shape;
+mod source;
+mod variables;
+mod yaml;
 
+pub use diagnostic::{Diagnostic, Severity, SourceMap};
+pub use load::{Loaded, environments, identify, load};
 pub use model::*;
+pub use path::KeyPath;
+pub use schema::schema;
+pub use source::{ReadError, Source, Span};
+pub use variables::Variables;

@@ -1,0 +1,108 @@
+//! Problems in a manifest, each with its place and its fix.
+
+use std::collections::BTreeMap;
+
+use crate::path::Step;
+use crate::yaml::{Node, Value};
+use crate::{KeyPath, Span, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    pub fix: String,
+    pub path: KeyPath,
+    pub span: Span,
+}
+
+impl Diagnostic {
+    pub(crate) fn error(
+        path: &KeyPath,
+        span: Span,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { severity: Severity::Error, message: message.into(), fix: fix.into(), path: path.clone(), span }
+    }
+
+    pub(crate) fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// Finds where a value of the model was written, be that in an anchor or an environment.
+#[derive(Clone, Debug, Default)]
+pub struct SourceMap {
+    pub(crate) root: Node,
+}
+
+impl SourceMap {
+    pub fn error(&self, path: &KeyPath, message: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(path, self.span(path), message, fix)
+    }
+
+    pub fn warning(&self, path: &KeyPath, message: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
+        self.error(path, message, fix).into_warning()
+    }
+
+    /// The value at `path`, or its nearest ancestor in the file. A value of several lines is shown by its key.
+    pub fn span(&self, path: &KeyPath) -> Span {
+        self.trail(path).last().unwrap_or(&self.root).span
+    }
+
+    /// Whether the file itself sets `path`, rather than leaving it to a default.
+    pub fn contains(&self, path: &KeyPath) -> bool {
+        self.trail(path).nth(path.steps().len()).is_some_and(|node| !node.is_unset())
+    }
+
+    /// The nodes from the root towards `path`, as far as the file goes.
+    fn trail<'a>(&'a self, path: &'a KeyPath) -> impl Iterator<Item = &'a Node> {
+        let mut steps = path.steps().iter();
+        std::iter::successors(Some(&self.root), move |node| match (steps.next()?, &node.value) {
+            (Step::Key(key), _) => node.get(key),
+            (Step::Index(index), Value::List(items)) => items.get(*index),
+            (Step::Index(_), _) => None,
+        })
+    }
+}
+
+/// Collects diagnostics in file order. A mistake in an anchor counts once, however often the anchor is used.
+#[derive(Default)]
+pub(crate) struct Report {
+    found: BTreeMap<(Span, String), Diagnostic>,
+    overflow: Option<Diagnostic>,
+}
+
+impl Report {
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        if self.found.len() < limits::DIAGNOSTICS {
+            self.found.entry((diagnostic.span, diagnostic.message.clone())).or_insert(diagnostic);
+        } else if self.overflow.is_none() {
+            let message = format!("stopped listing problems after {}", limits::DIAGNOSTICS);
+            let fix = "fix those above, then check again";
+            self.overflow = Some(Diagnostic::error(&KeyPath::root(), diagnostic.span, message, fix));
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.overflow.is_some()
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Diagnostic) -> bool) {
+        self.found.retain(|_, diagnostic| keep(diagnostic));
+    }
+
+    pub fn finish(self) -> Vec<Diagnostic> {
+        self.found.into_values().chain(self.overflow).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! `services.NAME`, apart from the main container's keys and `http`.
+
+use serde_json::json;
+
+use super::{container, http};
+use crate::shape::scalar::{LARGEST, Refusal, boolean, choice, digits, integer, matching, scalar};
+use crate::shape::table::Table;
+use crate::shape::{Shape, is_list, is_map, suggest, units};
+use crate::yaml::Node;
+use crate::{Architecture, Capacity, Deploy, Logs, Retention, Service};
+
+pub fn service() -> Shape<Service> {
+    let mut keys = Table::<Service>::new();
+    keys.inline(container::container(), |service| &mut service.container);
+    keys.add("cpu", units::cpu(), |service, cpu| service.cpu = Some(cpu))
+        .doc("CPU for each task, in units (`512`) or vCPUs (`0.5 vCPU`). Left out, the smallest Fargate size that fits.")
+        .elsewhere_called(&["cpus", "vcpu", "task_cpu", "cpu_shares"]);
+    keys.add("memory", units::memory(), |service, memory| service.memory = Some(memory))
+        .doc("Memory for each task, in MiB (`512`) or with a unit (`2GiB`). Left out, the smallest Fargate size that fits.")
+        .elsewhere_called(&["mem", "ram", "mem_limit", "task_memory"]);
+    keys.add("count", count(), |service, count| service.count = count)
+        .doc("How many tasks to run.")
+        .default(1)
+        .elsewhere_called(&["replicas", "desired_count", "scale", "instances"]);
+    keys.add("capacity", capacity(), |service, capacity| service.capacity = capacity)
+        .doc("Where the tasks run. Spot costs less, and AWS may stop its tasks at two minutes' notice.")
+        .default("fargate")
+        .elsewhere_called(&["launch_type", "capacity_provider", "capacity_provider_strategy", "spot"])
+        .vital();
+    keys.add("architecture", architecture(), |service, architecture| service.architecture = architecture)
+        .doc("The CPU architecture that the image was built for.")
+        .default("x86_64")
+        .elsewhere_called(&["arch", "platform", "cpu_architecture", "runtime_platform"]);
+    keys.add("http", http::http(), |service, http| service.http = Some(http))
+        .doc("Routes requests from a load balancer to `port`. The most specific route wins: an exact host, a wildcard host, no host; then the longest path.")
+        .elsewhere_called(&["alb", "ingress", "route", "routes", "load_balancer"])
+        .needs("port", "add the port that the container listens on, like `port: 8080`")
+        .switch();
+    keys.add("logs", logs(), |service, logs| service.logs = logs)
+        .doc("The service's CloudWatch log group.")
+        .elsewhere_called(&["logging", "log_configuration"]);
+    keys.add("deploy", deploy(), |service, deploy| service.deploy = deploy)
+        .doc("How a release replaces the running tasks.")
+        .elsewhere_called(&["deployment", "deployment_configuration"]);
+    keys.not_yet(&["allow", "connects_to", "discovery", "exec", "from", "iam", "ignore", "network_mode"]);
+    keys.not_yet(&["raw", "sidecars", "target_groups", "task_definition", "volumes"]);
+    keys.shape()
+}
+
+fn count() -> Shape<u32> {
+    const FIX: &str = "write a fixed number of tasks, like `2`";
+    integer(0..=LARGEST, 2).not_yet(is_map, "as a range to scale in", FIX).not_yet(
+        |node| node.as_text() == Some("daemon"),
+        "as `daemon`",
+        FIX,
+    )
+}
+
+fn capacity() -> Shape<Capacity> {
+    const FIX: &str = "write `fargate` or `fargate-spot`";
+    const OPTIONS: &[(&str, Capacity)] =
+        &[("fargate", Capacity::Fargate), ("fargate-spot", Capacity::FargateSpot)];
+    fn names_a_pool(node: &Node) -> bool {
+        let words = OPTIONS.iter().map(|(word, _)| *word);
+        node.as_text().is_some_and(|text| !text.contains("${") && suggest::closest(text, words).is_none())
+    }
+    choice(OPTIONS).not_yet(is_list, "as a weighted list", FIX).not_yet(
+        names_a_pool,
+        "on a pool of EC2 hosts",
+        FIX,
+    )
+}
+
+fn architecture() -> Shape<Architecture> {
+    use Architecture::{Arm64, X86_64};
+    choice(&[("x86_64", X86_64), ("amd64", X86_64), ("arm64", Arm64), ("aarch64", Arm64)])
+}
+
+fn logs() -> Shape<Logs> {
+    let mut keys = Table::<Logs>::new();
+    keys.add("retention", retention(), |logs, retention| logs.retention = retention)
+        .doc("How many days to keep logs (`30` or `30d`), or `forever`.")
+        .default(30)
+        .elsewhere_called(&["retention_days", "retention_in_days", "log_retention"]);
+    keys.shape()
+}
+
+fn retention() -> Shape<Retention> {
+    let schemas =
+        vec![json!({"enum": ["forever"]}), matching(&["integer"], r"forever|[0-9]+\s*(?:d|days?)?")];
+    scalar("a number of days, or `forever`", "write it like `30d`", schemas, |text| {
+        let text = text.trim();
+        let number = ["d", "day", "days"].iter().find_map(|unit| text.strip_suffix(unit)).unwrap_or(text);
+        match digits(number.trim_end()) {
+            Some(0) => Err(Refusal::Because("cannot be zero", "write `forever`, or a number of days".into())),
+            Some(days @ ..=LARGEST) => Ok(Retention::Days(days)),
+            None if text == "forever" => Ok(Retention::Forever),
+            _ => Err(Refusal::Unexpected),
+        }
+    })
+}
+
+fn deploy() -> Shape<Deploy> {
+    let mut keys = Table::<Deploy>::new();
+    keys.add("min_healthy_percent", units::percent(), |deploy, percent| {
+        deploy.min_healthy_percent = Some(percent)
+    })
+    .doc("The share of `count` that stays healthy during a release.")
+    .default(100)
+    .elsewhere_called(&["minimum_healthy_percent", "deployment_minimum_healthy_percent"])
+    .vital();
+    keys.add("max_percent", units::percent(), |deploy, percent| deploy.max_percent = Some(percent))
+        .doc("The most tasks that may run during a release, as a share of `count`.")
+        .default(200)
+        .elsewhere_called(&["maximum_percent", "deployment_maximum_percent"])
+        .vital();
+    keys.add("rollback", boolean(), |deploy, rollback| deploy.rollback = rollback)
+        .doc("Whether ECS's circuit breaker rolls a failed release back.")
+        .default(true)
+        .elsewhere_called(&["circuit_breaker", "deployment_circuit_breaker", "auto_rollback"]);
+    keys.not_yet(&["bake", "before", "controller", "interval", "percent", "strategy"]);
+    keys.shape()
+}

@@ -1,0 +1,114 @@
+//! From text to model: parse, apply the environment, then read the keys, expanding variables on the way.
+
+use crate::diagnostic::Report;
+use crate::keys::{self, ENVIRONMENTS, VERSION};
+use crate::shape::{Form, Place, Reader, Shape, suggest};
+use crate::variables::Expander;
+use crate::yaml::{self, Node};
+use crate::{Diagnostic, Identity, KeyPath, Manifest, Source, SourceMap, Variables, overlay};
+
+/// Stands in for a bad `name`, so that later rules can still check the rest.
+const UNNAMED: &str = "unnamed";
+
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// As much as could be read, so that later rules can report in the same run. Parts with errors are left out
+    /// or at their defaults, so it must never be applied while [`Loaded::has_errors`].
+    pub manifest: Option<Manifest>,
+    pub map: SourceMap,
+    /// In file order.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Loaded {
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+/// The names of the file's environments, in file order. There are none if it does not parse.
+pub fn environments(source: &Source) -> Vec<String> {
+    let root = yaml::parse(source, &mut Report::default()).unwrap_or_default();
+    overlay::names(&root).into_iter().map(str::to_owned).collect()
+}
+
+/// Reads the whole manifest, as `env` sees it.
+pub fn load(source: &Source, env: Option<&str>, variables: Variables<'_>) -> Loaded {
+    let (shape, mut report) = (keys::manifest(), Report::default());
+    let (root, manifest) = match resolve(source, env, &shape.form, &mut report) {
+        Ok(root) => {
+            let manifest = read(&root, &shape, env, variables, &mut report);
+            (root, manifest)
+        }
+        Err(fatal) => {
+            report.add(fatal);
+            (Node::default(), None)
+        }
+    };
+    Loaded { manifest, map: SourceMap { root }, diagnostics: report.finish() }
+}
+
+/// Reads only which stack the file means, so other variables may be unset and other keys may be wrong.
+pub fn identify(
+    source: &Source,
+    env: Option<&str>,
+    variables: Variables<'_>,
+) -> Result<Identity, Vec<Diagnostic>> {
+    let (shape, mut report) = (keys::manifest(), Report::default());
+    let root = resolve(source, env, &shape.form, &mut report).map_err(|fatal| vec![fatal])?;
+    let identity = keys::identity().shape().form;
+    // A misspelt `region` or `account` counts: passing over it could aim `down` at the wrong place.
+    let identifies = |key: &str| {
+        let meant =
+            if shape.form.child(key).is_some() { Some(key) } else { suggest::meant_key(&shape.form, key) };
+        meant.is_some_and(|key| key == VERSION || identity.child(key).is_some())
+    };
+    report.retain(|diagnostic| match diagnostic.path.keys().collect::<Vec<_>>()[..] {
+        [] | ["<<", ..] => true,
+        [ENVIRONMENTS] => env.is_some(),
+        [ENVIRONMENTS, name] | [ENVIRONMENTS, name, "<<", ..] => Some(name) == env,
+        [ENVIRONMENTS, name, key, ..] => Some(name) == env && identifies(key),
+        [key, ..] => identifies(key),
+    });
+    let manifest = read(&root.filter(identifies), &shape, env, variables, &mut report);
+    match (manifest, report.finish()) {
+        (Some(manifest), diagnostics) if diagnostics.is_empty() => Ok(manifest.identity),
+        (_, diagnostics) => Err(diagnostics),
+    }
+}
+
+/// The tree with the environment applied.
+fn resolve(source: &Source, env: Option<&str>, form: &Form, report: &mut Report) -> Result<Node, Diagnostic> {
+    let root = yaml::parse(source, report)?;
+    if root.as_map().is_none() {
+        let message = if root.is_unset() { "the file is empty" } else { "the file is not a map of keys" };
+        let fix = "start it with a line like `name: shop`, or run `ecsmith init`";
+        let start = crate::Span { start: root.span.start, end: root.span.start };
+        return Err(Diagnostic::error(&KeyPath::root(), start, message, fix));
+    }
+    overlay::check(&root, report);
+    match env {
+        Some(name) => overlay::apply(&root, name, form, report),
+        None => Ok(root),
+    }
+}
+
+fn read(
+    root: &Node,
+    shape: &Shape<Manifest>,
+    env: Option<&str>,
+    variables: Variables<'_>,
+    report: &mut Report,
+) -> Option<Manifest> {
+    let mut reader = Reader { report, expander: Expander::new(variables), root: &shape.form };
+    // In another format, every other error would be noise.
+    if let Some(node) = root.get(VERSION).filter(|node| !node.is_unset()) {
+        keys::version().read(&Place { node, path: KeyPath::root().key(VERSION) }, &mut reader)?;
+    }
+    let mut manifest = shape.read(&Place { node: root, path: KeyPath::root() }, &mut reader)?;
+    manifest.identity.env = env.map(str::to_owned);
+    if manifest.identity.name.is_empty() {
+        manifest.identity.name = UNNAMED.to_owned();
+    }
+    Some(manifest)
+}

@@ -1,0 +1,149 @@
+//! Works out what the user meant.
+
+use super::Form;
+use super::table::{Key, Layout};
+use crate::KeyPath;
+use crate::path::quoted;
+use crate::yaml::Node;
+
+pub struct Advice {
+    /// The table's own key that was meant, if any.
+    pub meant: Option<&'static str>,
+    pub fix: String,
+}
+
+/// Advice on `name`, which the table at `path` does not have.
+pub fn for_key(layout: &Layout, name: &str, value: &Node, path: &KeyPath, root: &Form) -> Advice {
+    let own = |key: &Key| Advice { meant: Some(key.name), fix: format!("did you mean `{}`?", key.name) };
+    let other = |fix| Advice { meant: None, fix };
+    let spelling = fold(name);
+    if let Some(key) = name.split_once(':').and_then(|(before, _)| layout.key(before)) {
+        return Advice { fix: format!("put a space after `{}:`", key.name), ..own(key) };
+    }
+    if let Some(key) = layout.keys.iter().find(|key| answers_to(key, &spelling)) {
+        return own(key);
+    }
+    if layout.is_top_level && value.get("image").is_some() {
+        return other(
+            "indent it under `services`, or start its name with `x-` if it only holds an anchor".into(),
+        );
+    }
+    if let Some(home) = home_of(&spelling, root, path) {
+        return other(format!("move it to `{home}`"));
+    }
+    let names: Vec<_> = layout.keys.iter().map(|key| key.name).collect();
+    match closest(name, names.iter().chain(&layout.reserved).copied()) {
+        Some(close) => layout.key(close).map_or_else(
+            || {
+                other(format!(
+                    "remove it: it looks like `{close}`, which this version of ecsmith does not support"
+                ))
+            },
+            own,
+        ),
+        None if name.starts_with("x-") => {
+            other("move it to the top level, where `x-` keys are ignored".into())
+        }
+        None if value.is_unset() && name.starts_with(|c: char| c.is_ascii_digit()) => {
+            other("if it belongs to the value before the comma, put that whole value in quotes".into())
+        }
+        None => other(format!("remove it, or use {}", one_of(&names))),
+    }
+}
+
+/// The fix for something else standing where the table at `path` should be.
+pub fn for_table(layout: &Layout, path: &KeyPath) -> String {
+    if let Some(key) = path.keys().next_back().and_then(|name| layout.key(name)) {
+        return format!("put a name above `{}`, and indent the keys under that name", key.name);
+    }
+    match layout.keys.iter().find_map(|key| Some((key.name, key.required?))) {
+        Some((name, example)) => format!("give it keys, starting with `{name}: {example}`"),
+        None => {
+            let names: Vec<_> = layout.keys.iter().map(|key| key.name).collect();
+            format!("indent {} under it, or write `{{}}` for the defaults", one_of(&names))
+        }
+    }
+}
+
+/// The candidate that `text` is most likely a slip for.
+pub fn closest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST: usize = 64;
+    let text = Some(text).filter(|text| text.len() <= LONGEST).map(fold)?;
+    let distances = candidates
+        .filter(|candidate| candidate.len() <= LONGEST)
+        .map(|candidate| (strsim::osa_distance(&text, &fold(candidate)), candidate));
+    let near = distances.filter(|(distance, _)| *distance <= (text.len() / 3).max(1));
+    near.min_by_key(|(distance, _)| *distance).map(|(_, candidate)| candidate)
+}
+
+/// "`a`, `b` or `c`".
+pub fn one_of(words: &[&str]) -> String {
+    let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+    match words.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// Makes `desiredCount`, `desired-count` and `desired_count` the same.
+fn fold(name: &str) -> String {
+    folded(name).collect()
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase())
+}
+
+fn answers_to(key: &Key, spelling: &str) -> bool {
+    [key.name].iter().chain(key.other_names).any(|name| folded(name).eq(spelling.chars()))
+}
+
+/// The path of the key with this spelling that is the fewest steps away from `here`.
+fn home_of(spelling: &str, root: &Form, here: &KeyPath) -> Option<KeyPath> {
+    let here: Vec<_> = here.keys().collect();
+    let mut homes = Vec::new();
+    find_homes(root, spelling, &here, &mut Vec::new(), &mut homes);
+    let distance = |home: &Vec<&str>| {
+        let shared = home.iter().zip(&here).take_while(|(ours, theirs)| ours == theirs).count();
+        home.len() + here.len() - 2 * shared
+    };
+    let nearest = homes.into_iter().min_by_key(distance)?;
+    Some(nearest.iter().fold(KeyPath::root(), |path, key| path.key(key)))
+}
+
+fn find_homes<'a>(
+    form: &Form,
+    spelling: &str,
+    here: &[&'a str],
+    trail: &mut Vec<&'a str>,
+    homes: &mut Vec<Vec<&'a str>>,
+) {
+    match form {
+        Form::Table(layout) => {
+            for key in &layout.keys {
+                trail.push(key.name);
+                if answers_to(key, spelling) {
+                    homes.push(trail.clone());
+                }
+                find_homes(&key.form, spelling, here, trail, homes);
+                trail.pop();
+            }
+        }
+        Form::Map { values, .. } => {
+            trail.push(here.strip_prefix(trail.as_slice()).and_then(<[_]>::first).copied().unwrap_or("NAME"));
+            find_homes(values, spelling, here, trail, homes);
+            trail.pop();
+        }
+        Form::Either(forms) => forms.iter().for_each(|form| find_homes(form, spelling, here, trail, homes)),
+        Form::Scalar(_) | Form::List(_) => {}
+    }
+}
+
+/// The key of `table` that the unknown `name` most likely stands for.
+pub fn meant_key(table: &Form, name: &str) -> Option<&'static str> {
+    let Form::Table(layout) = table else { return None };
+    if name.starts_with("x-") {
+        return None;
+    }
+    for_key(layout, name, &Node::default(), &KeyPath::root(), table).meant
+}

@@ -1,0 +1,172 @@
+//! `${VAR}`, `${VAR:-default}`, `${VAR:?message}` and `$${`.
+
+use crate::limits::{self, MIB};
+use crate::path::{printable, quoted};
+
+/// Looks a variable up, normally in the process's environment.
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// A value after expansion, which remembers what came from where.
+#[derive(Default)]
+pub(crate) struct Expanded<'a> {
+    pub pieces: Vec<Piece<'a>>,
+}
+
+pub(crate) enum Piece<'a> {
+    Written(&'a str),
+    /// It may be secret, so it never reaches a message, and it is never read as syntax.
+    Variable {
+        name: &'a str,
+        value: String,
+    },
+}
+
+impl Expanded<'_> {
+    pub fn text(&self) -> String {
+        self.pieces.iter().map(Piece::text).collect()
+    }
+
+    /// The variables used, as "`A`, `B`", if there are any.
+    pub fn variables(&self) -> Option<String> {
+        let names = self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Written(_) => None,
+            Piece::Variable { name, .. } => Some(quoted(name)),
+        });
+        let names: Vec<_> = names.take(5).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+}
+
+impl Piece<'_> {
+    fn text(&self) -> &str {
+        match self {
+            Self::Written(text) => text,
+            Self::Variable { value, .. } => value,
+        }
+    }
+}
+
+pub(crate) struct Problem {
+    pub message: String,
+    pub fix: String,
+}
+
+impl Problem {
+    fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { message: message.into(), fix: fix.into() }
+    }
+
+    fn malformed(message: &str) -> Self {
+        let fix =
+            "write `${NAME}`, `${NAME:-default}` or `${NAME:?message}`, or `$${` to pass `${` on to a shell";
+        Self::new(message, fix)
+    }
+}
+
+pub(crate) struct Expander<'v> {
+    variables: Variables<'v>,
+    bytes_added: usize,
+}
+
+impl<'v> Expander<'v> {
+    pub fn new(variables: Variables<'v>) -> Self {
+        Self { variables, bytes_added: 0 }
+    }
+
+    /// Expands `text`, or gives every problem in it. That list is empty once the limit has been reported.
+    pub fn expand<'a>(&mut self, text: &'a str) -> Result<Expanded<'a>, Vec<Problem>> {
+        let (mut expanded, mut problems) = (Expanded::default(), Vec::new());
+        let is_complete = self.expand_into(text, 0, &mut expanded, &mut problems).is_some();
+        if is_complete && problems.is_empty() { Ok(expanded) } else { Err(problems) }
+    }
+
+    fn expand_into<'a>(
+        &mut self,
+        mut rest: &'a str,
+        depth: usize,
+        expanded: &mut Expanded<'a>,
+        problems: &mut Vec<Problem>,
+    ) -> Option<()> {
+        while let Some((before, after)) = rest.split_once("${") {
+            if let Some(before) = before.strip_suffix('$') {
+                expanded.pieces.extend([Piece::Written(before), Piece::Written("${")]);
+                rest = after;
+                continue;
+            }
+            let Some((reference, after)) = split_at_closing_brace(after) else {
+                problems.push(Problem::malformed("a `${` is never closed"));
+                return None;
+            };
+            if self.bytes_added > limits::EXPANDED_BYTES || problems.len() > limits::DIAGNOSTICS {
+                return None;
+            }
+            expanded.pieces.push(Piece::Written(before));
+            match self.resolve(reference, depth) {
+                Ok(Resolved::Value(piece)) => expanded.pieces.push(piece),
+                Ok(Resolved::Default(text)) => self.expand_into(text, depth + 1, expanded, problems)?,
+                Err(problem) => problems.push(problem),
+            }
+            rest = after;
+        }
+        expanded.pieces.push(Piece::Written(rest));
+        Some(())
+    }
+
+    /// Resolves what stands between `${` and `}`.
+    fn resolve<'a>(&mut self, reference: &'a str, depth: usize) -> Result<Resolved<'a>, Problem> {
+        if depth >= limits::DEPTH {
+            let message = format!("defaults pass the limit of {} levels of nesting", limits::DEPTH);
+            return Err(Problem::new(message, "nest fewer of them"));
+        }
+        let modifier = reference.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let name = &reference[..reference.len() - modifier.len()];
+        if !name.starts_with(|c: char| !c.is_ascii_digit()) {
+            return Err(Problem::malformed("a `${` is not followed by a variable's name"));
+        }
+        let (operator, operand) = modifier.split_at(modifier.floor_char_boundary(2));
+        match (operator, (self.variables)(name)) {
+            ("", Some(value)) => self.spend(name, value),
+            (":-" | ":?", Some(value)) if !value.is_empty() => self.spend(name, value),
+            (":-", _) => Ok(Resolved::Default(operand)),
+            ("", None) => {
+                let name = printable(name);
+                let fix = format!(
+                    "set it, or write `${{{name}:-default}}`, or `$${{{name}}}` to leave it to a shell"
+                );
+                Err(Problem::new(format!("the variable `{name}` is not set"), fix))
+            }
+            (":?", value) => {
+                let state = if value.is_some() { "is empty" } else { "is not set" };
+                let reason =
+                    if operand.is_empty() { String::new() } else { format!(": {}", printable(operand)) };
+                let message = format!("the variable {} {state}{reason}", quoted(name));
+                Err(Problem::new(message, format!("set {} where ecsmith runs", quoted(name))))
+            }
+            _ => Err(Problem::malformed("only `:-` or `:?` may follow a variable's name")),
+        }
+    }
+
+    fn spend<'a>(&mut self, name: &'a str, value: String) -> Result<Resolved<'a>, Problem> {
+        self.bytes_added += value.len();
+        if self.bytes_added > limits::EXPANDED_BYTES {
+            let message = format!("variables pass the limit of {} MiB of text", limits::EXPANDED_BYTES / MIB);
+            return Err(Problem::new(message, "keep large values out of the manifest"));
+        }
+        Ok(Resolved::Value(Piece::Variable { name, value }))
+    }
+}
+
+enum Resolved<'a> {
+    Value(Piece<'a>),
+    Default(&'a str),
+}
+
+/// Splits around the `}` that closes an open `${`. Braces pair up, so a default may hold JSON or another variable.
+fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
+    let mut open = 1_usize;
+    let (at, _) = text.match_indices(['{', '}']).find(|(_, brace)| {
+        open = if *brace == "{" { open + 1 } else { open - 1 };
+        open == 0
+    })?;
+    Some((&text[..at], &text[at + 1..]))
+}

@@ -1,0 +1,76 @@
+//! YAML as a tree with spans. Scalars stay text: only the key that reads one knows what `1.10` or `no` means.
+
+mod build;
+mod syntax;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub use self::build::parse;
+pub use self::syntax::{is_odd_space, is_smart_quote};
+use crate::Span;
+
+/// Cheap to clone, so aliases and overlays share what they do not change.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub value: Value,
+    /// Where a diagnostic should point: at the value, or at its key if the value is blank or takes several lines.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    /// Nothing after the colon. This is often a slip, so it never removes anything.
+    #[default]
+    Blank,
+    /// `null` or `~`.
+    Null,
+    /// A `null` that took away what a merge key or the base of an overlay had set.
+    Removed,
+    Text(Arc<str>),
+    List(Arc<[Node]>),
+    Map(Arc<Entries>),
+    /// Already reported, so readers pass over it in silence.
+    Invalid,
+}
+
+pub type Entries = IndexMap<Arc<str>, Entry>;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key_span: Span,
+    pub node: Node,
+}
+
+impl Node {
+    pub fn map(entries: Entries, span: Span) -> Self {
+        Self { value: Value::Map(Arc::new(entries)), span }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&Arc<str>, &Entry)> {
+        self.as_map().into_iter().flatten()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        Some(&self.as_map()?.get(key)?.node)
+    }
+
+    pub fn as_map(&self) -> Option<&Entries> {
+        if let Value::Map(entries) = &self.value { Some(entries) } else { None }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Value::Text(text) = &self.value { Some(text) } else { None }
+    }
+
+    pub fn is_unset(&self) -> bool {
+        matches!(self.value, Value::Blank | Value::Null | Value::Removed)
+    }
+
+    /// A map of just the entries whose keys pass.
+    pub fn filter(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let kept = self.entries().filter(|(key, _)| keep(key));
+        Self::map(kept.map(|(key, entry)| (key.clone(), entry.clone())).collect(), self.span)
+    }
+}
