@@ -1,11 +1,13 @@
 //! From text to model: parse, apply the environment, then read the keys, expanding variables on the way.
 
+use std::collections::HashMap;
+
 use crate::diagnostic::Report;
 use crate::keys::{self, ENVIRONMENTS, VERSION};
 use crate::shape::{Form, Place, Reader, Shape, suggest};
 use crate::variables::Expander;
 use crate::yaml::{self, Node};
-use crate::{Diagnostic, Identity, KeyPath, Manifest, Source, SourceMap, Variables, overlay};
+use crate::{Diagnostic, Identity, KeyPath, Manifest, Source, SourceMap, Span, Variables, overlay};
 
 /// Stands in for a bad `name`, so that later rules can still check the rest.
 const UNNAMED: &str = "unnamed";
@@ -28,24 +30,16 @@ impl Loaded {
 
 /// The names of the file's environments, in file order. There are none if it does not parse.
 pub fn environments(source: &Source) -> Vec<String> {
-    let root = yaml::parse(source, &mut Report::default()).unwrap_or_default();
+    let root = yaml::parse(source, &mut Report::default());
     overlay::names(&root).into_iter().map(str::to_owned).collect()
 }
 
 /// Reads the whole manifest, as `env` sees it.
 pub fn load(source: &Source, env: Option<&str>, variables: Variables<'_>) -> Loaded {
     let (shape, mut report) = (keys::manifest(), Report::default());
-    let (root, manifest) = match resolve(source, env, &shape.form, &mut report) {
-        Ok(root) => {
-            let manifest = read(&root, &shape, env, variables, &mut report);
-            (root, manifest)
-        }
-        Err(fatal) => {
-            report.add(fatal);
-            (Node::default(), None)
-        }
-    };
-    Loaded { manifest, map: SourceMap { root }, diagnostics: report.finish() }
+    let root = resolve(source, env, &shape.form, &mut report);
+    let manifest = root.as_ref().and_then(|root| read(root, &shape, env, variables, &mut report));
+    Loaded { manifest, map: SourceMap { root: root.unwrap_or_default() }, diagnostics: report.finish() }
 }
 
 /// Reads only which stack the file means, so other variables may be unset and other keys may be wrong.
@@ -55,7 +49,7 @@ pub fn identify(
     variables: Variables<'_>,
 ) -> Result<Identity, Vec<Diagnostic>> {
     let (shape, mut report) = (keys::manifest(), Report::default());
-    let root = resolve(source, env, &shape.form, &mut report).map_err(|fatal| vec![fatal])?;
+    let Some(root) = resolve(source, env, &shape.form, &mut report) else { return Err(report.finish()) };
     let identity = keys::identity().shape().form;
     // A misspelt `region` or `account` counts: passing over it could aim `down` at the wrong place.
     let identifies = |key: &str| {
@@ -64,10 +58,10 @@ pub fn identify(
         meant.is_some_and(|key| key == VERSION || identity.child(key).is_some())
     };
     report.retain(|diagnostic| match diagnostic.path.keys().collect::<Vec<_>>()[..] {
-        [] | ["<<", ..] => true,
+        [] => true,
         [ENVIRONMENTS] => env.is_some(),
-        [ENVIRONMENTS, name] | [ENVIRONMENTS, name, "<<", ..] => Some(name) == env,
-        [ENVIRONMENTS, name, key, ..] => Some(name) == env && identifies(key),
+        [ENVIRONMENTS, name] => Some(name) == env,
+        [ENVIRONMENTS, name, key, ..] => Some(name) == env && (key == "<<" || identifies(key)),
         [key, ..] => identifies(key),
     });
     let manifest = read(&root.filter(identifies), &shape, env, variables, &mut report);
@@ -78,18 +72,19 @@ pub fn identify(
 }
 
 /// The tree with the environment applied.
-fn resolve(source: &Source, env: Option<&str>, form: &Form, report: &mut Report) -> Result<Node, Diagnostic> {
-    let root = yaml::parse(source, report)?;
+fn resolve(source: &Source, env: Option<&str>, form: &Form, report: &mut Report) -> Option<Node> {
+    let root = Some(yaml::parse(source, report)).filter(|root| !root.is_invalid())?;
     if root.as_map().is_none() {
         let message = if root.is_unset() { "the file is empty" } else { "the file is not a map of keys" };
         let fix = "start it with a line like `name: shop`, or run `ecsmith init`";
-        let start = crate::Span { start: root.span.start, end: root.span.start };
-        return Err(Diagnostic::error(&KeyPath::root(), start, message, fix));
+        let start = Span { start: root.span.start, end: root.span.start };
+        report.add(Diagnostic::error(&KeyPath::root(), start, message, fix));
+        return None;
     }
     overlay::check(&root, report);
     match env {
         Some(name) => overlay::apply(&root, name, form, report),
-        None => Ok(root),
+        None => Some(root),
     }
 }
 
@@ -100,7 +95,8 @@ fn read(
     variables: Variables<'_>,
     report: &mut Report,
 ) -> Option<Manifest> {
-    let mut reader = Reader { report, expander: Expander::new(variables), root: &shape.form };
+    let mut reader =
+        Reader { report, expander: Expander::new(variables), root: &shape.form, guesses: HashMap::new() };
     // In another format, every other error would be noise.
     if let Some(node) = root.get(VERSION).filter(|node| !node.is_unset()) {
         keys::version().read(&Place { node, path: KeyPath::root().key(VERSION) }, &mut reader)?;

@@ -45,10 +45,16 @@ pub fn check(root: &Node, report: &mut Report) {
 }
 
 /// The file as the environment `name` sees it.
-pub fn apply(root: &Node, name: &str, form: &Form, report: &mut Report) -> Result<Node, Diagnostic> {
-    let overlay = root.get(ENVIRONMENTS).and_then(|all| all.get(name)).ok_or_else(|| unknown(root, name))?;
+pub fn apply(root: &Node, name: &str, form: &Form, report: &mut Report) -> Option<Node> {
+    let all = root.get(ENVIRONMENTS);
+    let Some(overlay) = all.and_then(|all| all.get(name)) else {
+        if !all.is_some_and(Node::is_invalid) {
+            report.add(unknown(root, name));
+        }
+        return None;
+    };
     let overlay = overlay.filter(|key| !FIXED.contains(&key));
-    Ok(merge_maps(root, &overlay, Some(form), &KeyPath::root(), report))
+    Some(merge_maps(root, &overlay, Some(form), &KeyPath::root(), report))
 }
 
 fn unknown(root: &Node, name: &str) -> Diagnostic {
@@ -69,11 +75,14 @@ fn merge_maps(base: &Node, overlay: &Node, form: Option<&Form>, path: &KeyPath, 
         let (path, under) = (path.key(key), base.get(key).filter(|under| !under.is_unset()));
         let value = match (&node.value, under) {
             (Value::Null | Value::Removed, _) => {
-                if matches!((&node.value, under, form), (Value::Null, None, Some(Form::Map { .. }))) {
+                if matches!((&node.value, under, form), (Value::Null, None, Some(Form::Map { .. })))
+                    && !report.is_full()
+                {
                     report.add(nothing_to_remove(base, key, node, &path));
                 }
                 Node { value: Value::Removed, span: node.span }
             }
+            (_, Some(under)) if under.is_invalid() => continue,
             // Commenting out what was under `services:` must not delete every service.
             (Value::Blank, Some(_)) => {
                 let fix =

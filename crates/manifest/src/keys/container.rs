@@ -8,6 +8,7 @@ use crate::shape::scalar::{LARGEST, any_text, integer, text};
 use crate::shape::table::Table;
 use crate::shape::units::duration;
 use crate::shape::{Shape, is_list};
+use crate::yaml::Node;
 use crate::{Container, ContainerHealthCheck};
 
 pub fn container() -> Table<Container> {
@@ -82,11 +83,13 @@ fn health_check() -> Shape<ContainerHealthCheck> {
     keys.add("start_period", duration(), |check, period| check.start_period = Some(period))
         .doc("How long after the container starts failures are not counted.");
     keys.shape().unless(
-        |node| {
-            node.as_text().is_some_and(|text| text.starts_with('/'))
-                || node.get("path").is_some() && node.get("command").is_none()
-        },
+        is_for_a_load_balancer,
         "runs a command in the container, so it takes no path",
         "move it under `http` for the load balancer's check, or write `health_check: {command: ...}`",
     )
+}
+
+fn is_for_a_load_balancer(check: &Node) -> bool {
+    let is_path = check.as_text().is_some_and(|text| text.starts_with('/'));
+    is_path || (check.get("path").is_some() && check.get("command").is_none())
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::scalar::{NAME_PATTERN, NAME_RULE, is_name, rename};
 use super::{Form, Place, Shape};
 use crate::Diagnostic;
-use crate::yaml::Value;
+use crate::yaml::{Node, Value};
 
 /// At least one item. One bad item fails the list, since the rest would mean something else.
 pub fn list<T: 'static>(item: Shape<T>) -> Shape<Vec<T>> {
@@ -49,7 +49,13 @@ impl Names {
         }
     }
 
-    fn check(&self, name: &str) -> Option<(String, String)> {
+    fn check(&self, name: &str, value: &Node) -> Option<(String, String)> {
+        if name.contains(':') && matches!(value.value, Value::Blank) {
+            return Some((
+                "this is a key with no value".into(),
+                "put a space between the key's colon and its value".into(),
+            ));
+        }
         if name.contains("${") {
             return Some(("variables work in values, not in keys".into(), "write the key out".into()));
         }
@@ -70,7 +76,7 @@ pub fn map<T: 'static>(names: Names, values: Shape<T>, example: &'static str) ->
         };
         let mut map = BTreeMap::new();
         for (name, entry) in entries.iter().filter(|(_, entry)| !matches!(entry.node.value, Value::Removed)) {
-            let refusal = names.check(name);
+            let refusal = names.check(name, &entry.node);
             // A bad key with no value is one mistake, such as `NAME=value`, and its text may be secret.
             let has_more_to_check = refusal.is_none() || !entry.node.is_unset();
             let child = Place { node: &entry.node, path: place.path.key(name) };

@@ -10,13 +10,14 @@ pub mod suggest;
 pub mod table;
 pub mod units;
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use self::table::Layout;
 use crate::diagnostic::Report;
 use crate::variables::{Expanded, Expander};
 use crate::yaml::{Node, Value};
-use crate::{Diagnostic, KeyPath};
+use crate::{Diagnostic, KeyPath, Span};
 
 /// Gives `None` for a bad value, once the reason is reported.
 type ReadFn<T> = dyn Fn(&Place<'_>, &mut Reader<'_>) -> Option<T>;
@@ -59,7 +60,7 @@ impl<T: 'static> Shape<T> {
     }
 
     pub fn read(&self, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<T> {
-        if matches!(place.node.value, Value::Invalid) { None } else { (self.read)(place, reader) }
+        if place.node.is_invalid() { None } else { (self.read)(place, reader) }
     }
 
     pub fn map<U: 'static>(self, convert: impl Fn(T) -> U + 'static) -> Shape<U> {
@@ -121,6 +122,8 @@ pub struct Reader<'a> {
     pub expander: Expander<'a>,
     /// The whole manifest's form, to find where a misplaced key belongs.
     pub root: &'a Form,
+    /// What each unknown key seemed to mean. An anchor's keys come by many times, and guessing is slow.
+    pub guesses: HashMap<Span, Option<&'static str>>,
 }
 
 impl Reader<'_> {

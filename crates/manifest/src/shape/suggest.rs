@@ -29,7 +29,8 @@ pub fn for_key(layout: &Layout, name: &str, value: &Node, path: &KeyPath, root: 
         );
     }
     if let Some(home) = home_of(&spelling, root, path) {
-        return other(format!("move it to `{home}`"));
+        let level = if home.steps().len() == 1 { " at the top level" } else { "" };
+        return other(format!("move it to `{home}`{level}"));
     }
     let names: Vec<_> = layout.keys.iter().map(|key| key.name).collect();
     match closest(name, names.iter().chain(&layout.reserved).copied()) {

@@ -223,12 +223,19 @@ impl Progress {
                 format!("{} {NOT_SUPPORTED}", quoted(name)),
                 "remove it, or use a version that has it".to_owned(),
             )
+        } else if let Some(meant) = reader.guesses.get(&entry.key_span) {
+            return self.excuse(*meant);
         } else {
             let advice = suggest::for_key(layout, name, &entry.node, &map.path, reader.root);
-            self.failed.extend(advice.meant.filter(|meant| !self.failed.contains(meant)));
+            reader.guesses.insert(entry.key_span, advice.meant);
+            self.excuse(advice.meant);
             (format!("unknown key {}", quoted(name)), advice.fix)
         };
         reader.report.add(Diagnostic::error(&map.path.key(name), entry.key_span, message, fix));
+    }
+
+    fn excuse(&mut self, misspelt: Option<&'static str>) {
+        self.failed.extend(misspelt.filter(|name| !self.failed.contains(name)));
     }
 
     fn note_absent(&mut self, key: &Key, map: &Place<'_>, reader: &mut Reader<'_>) {

@@ -11,8 +11,15 @@ use crate::limits::{self, MIB};
 use crate::path::{Step, quoted};
 use crate::{Diagnostic, KeyPath, Source, Span};
 
-/// Parses the file's one document. Problems that leave the structure clear go to `report`; others are the error.
-pub fn parse(source: &Source, report: &mut Report) -> Result<Node, Diagnostic> {
+/// Parses the file's one document. What cannot be parsed is reported and becomes [`Value::Invalid`].
+pub fn parse(source: &Source, report: &mut Report) -> Node {
+    build(source, report).unwrap_or_else(|fatal| {
+        report.add(fatal);
+        Node { value: Value::Invalid, span: Span::default() }
+    })
+}
+
+fn build(source: &Source, report: &mut Report) -> Result<Node, Diagnostic> {
     let text = source.text();
     let mut builder = Builder {
         source,
@@ -169,7 +176,9 @@ impl Builder<'_> {
         };
         let value = match (is_refused, is_map) {
             (true, _) => Value::Invalid,
-            (false, true) => Value::Map(Arc::new(self.pair_up(&children))),
+            (false, true) => {
+                self.pair_up(&children).map_or(Value::Invalid, |entries| Value::Map(Arc::new(entries)))
+            }
             (false, false) => Value::List(children.into()),
         };
         let size = Size {
@@ -219,10 +228,11 @@ impl Builder<'_> {
         Err(self.error(span, format!("the file passes the limit of {limit}"), fix))
     }
 
-    fn pair_up(&mut self, children: &[Node]) -> Entries {
+    /// A map with an unreadable key or merge is given up, or what it seems to lack would be reported too.
+    fn pair_up(&mut self, children: &[Node]) -> Option<Entries> {
         let mut entries = Entries::with_capacity(children.len() / 2);
         for [key, value] in children.as_chunks().0 {
-            let Some(name) = self.key_name(key) else { continue };
+            let name = self.key_name(key)?;
             if let Some(first) = entries.get(&name) {
                 self.duplicate(&name, first.key_span, key.span);
             } else {
@@ -231,9 +241,9 @@ impl Builder<'_> {
             }
         }
         if let Some(merge) = entries.shift_remove("<<") {
-            self.merge(&mut entries, &merge.node);
+            self.merge(&mut entries, &merge.node)?;
         }
-        entries
+        Some(entries)
     }
 
     fn is_shown_by_key(&self, value: &Node) -> bool {
@@ -271,7 +281,7 @@ impl Builder<'_> {
     }
 
     /// Applies `<<`. A map's own keys win, then the earlier of the merged maps.
-    fn merge(&mut self, entries: &mut Entries, merged: &Node) {
+    fn merge(&mut self, entries: &mut Entries, merged: &Node) -> Option<()> {
         let maps =
             if let Value::List(items) = &merged.value { &items[..] } else { std::slice::from_ref(merged) };
         for map in maps {
@@ -282,7 +292,7 @@ impl Builder<'_> {
                     "write `<<: *anchor`, where the anchor is on a map",
                 );
             }
-            for (name, inherited) in map.entries() {
+            for (name, inherited) in map.as_map()? {
                 match entries.get_mut(name).map(|own| &mut own.node.value) {
                     Some(own @ Value::Null) => *own = Value::Removed,
                     Some(_) => {}
@@ -290,6 +300,7 @@ impl Builder<'_> {
                 }
             }
         }
+        Some(())
     }
 
     /// The path of the node being built.

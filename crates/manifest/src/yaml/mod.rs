@@ -68,6 +68,10 @@ impl Node {
         matches!(self.value, Value::Blank | Value::Null | Value::Removed)
     }
 
+    pub fn is_invalid(&self) -> bool {
+        matches!(self.value, Value::Invalid)
+    }
+
     /// A map of just the entries whose keys pass.
     pub fn filter(&self, keep: impl Fn(&str) -> bool) -> Self {
         let kept = self.entries().filter(|(key, _)| keep(key));

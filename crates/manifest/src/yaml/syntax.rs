@@ -86,6 +86,8 @@ fn cause_on_line(line: &str, base: usize, column: usize) -> Option<Diagnostic> {
 fn reword(kind: &ErrorKind, line: &str) -> (String, &'static str) {
     use ErrorKind::*;
     const LINE_UP: &str = "indent the keys of one map alike, and end each with `: `";
+    let has_second_colon =
+        line.split_once(": ").is_some_and(|(_, value)| value.contains(": ") || value.ends_with(':'));
     let (message, fix) = match kind {
         RecursionLimitExceeded => {
             return (
@@ -96,12 +98,10 @@ fn reword(kind: &ErrorKind, line: &str) -> (String, &'static str) {
         UnclosedFlowCollection { open } | MismatchedFlowCollectionEnd { open, .. } => {
             return (format!("a `{open}` is never closed"), "add the bracket that closes it");
         }
-        MappingValueNotAllowed | InvalidColonPlacement
-            if line.matches(": ").count() > 1 || line.contains(": ") && line.ends_with(':') =>
-        {
+        MappingValueNotAllowed | InvalidColonPlacement if has_second_colon => {
             ("an unquoted value cannot hold a colon before a space or at its end", QUOTE_IT)
         }
-        MappingValueNotAllowed | InvalidColonPlacement => {
+        MappingValueNotAllowed => {
             ("this key does not line up with the one above, or that one lacks its `: `", LINE_UP)
         }
         ExpectedBlockMappingKey | ExpectedBlockSequenceEntry | InvalidIndentation => {
@@ -119,7 +119,10 @@ fn reword(kind: &ErrorKind, line: &str) -> (String, &'static str) {
         UnknownQuotedScalarEscape | InvalidQuotedScalarHexEscape => {
             ("inside double quotes a backslash starts an escape", "use single quotes, or write `\\\\`")
         }
-        ExpectedFlowMappingSeparator | ExpectedFlowSequenceSeparator | InvalidFlowScalarIndent => (
+        ExpectedFlowMappingSeparator
+        | ExpectedFlowSequenceSeparator
+        | InvalidFlowScalarIndent
+        | InvalidColonPlacement => (
             "a comma or a closing bracket is missing",
             "add it, here or on a line above, and put quotes around values that hold any of `,[]{}`",
         ),

@@ -1,0 +1,74 @@
+use std::fmt::Write;
+
+use ecsmith_manifest::{Diagnostic, Loaded, Manifest, Service, Source, load};
+
+pub const EVERY_KEY: &str = include_str!("../fixtures/every-key.yaml");
+
+pub struct Outcome {
+    pub source: Source,
+    pub loaded: Loaded,
+}
+
+pub fn run(text: &str) -> Outcome {
+    run_with(text, None, &[])
+}
+
+pub fn run_with(text: &str, env: Option<&str>, variables: &[(&str, &str)]) -> Outcome {
+    let source = Source::new("ecsmith.yaml", text);
+    let lookup =
+        |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
+    let loaded = load(&source, env, &lookup);
+    Outcome { source, loaded }
+}
+
+/// A manifest whose service `web` has an image, a port and these lines.
+pub fn with_service(lines: &str) -> String {
+    let lines: String = lines.lines().map(|line| format!("    {line}\n")).collect();
+    format!("name: shop\nservices:\n  web:\n    image: nginx\n    port: 80\n{lines}")
+}
+
+#[track_caller]
+pub fn service(lines: &str) -> Service {
+    run(&with_service(lines)).web()
+}
+
+impl Outcome {
+    /// The manifest, which must have loaded without a word.
+    #[track_caller]
+    pub fn manifest(self) -> Manifest {
+        assert_eq!(self.report(), "");
+        self.loaded.manifest.unwrap()
+    }
+
+    #[track_caller]
+    pub fn web(self) -> Service {
+        self.manifest().services.remove("web").unwrap()
+    }
+
+    #[track_caller]
+    pub fn only_diagnostic(&self) -> &Diagnostic {
+        assert_eq!(self.loaded.diagnostics.len(), 1, "{}", self.report());
+        &self.loaded.diagnostics[0]
+    }
+
+    pub fn report(&self) -> String {
+        let mut report = String::new();
+        for Diagnostic { severity, message, fix, span, .. } in &self.loaded.diagnostics {
+            let (line, column) = self.source.position(*span);
+            let marked = &self.source.text()[span.start..span.end];
+            writeln!(report, "{severity:?} {line}:{column} at {marked:?}: {message}\n  fix: {fix}").unwrap();
+        }
+        report
+    }
+}
+
+/// Each input followed by its diagnostics, of which there must be exactly one.
+#[track_caller]
+pub fn one_error_each(inputs: &[&str], file: impl Fn(&str) -> String) -> String {
+    let case = |input: &&str| {
+        let outcome = run(&file(input));
+        assert_eq!(outcome.loaded.diagnostics.len(), 1, "{input:?}\n{}", outcome.report());
+        format!("{input:?}\n{}\n", outcome.report())
+    };
+    inputs.iter().map(case).collect()
+}
