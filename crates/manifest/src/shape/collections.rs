@@ -8,6 +8,7 @@ use serde_json::json;
 use super::scalar::{NAME_PATTERN, NAME_RULE, is_name, rename};
 use super::{Form, Place, Shape};
 use crate::Diagnostic;
+use crate::limits::MAP_ENTRIES;
 use crate::yaml::{Node, Value};
 
 /// At least one item. One bad item fails the list, since the rest would mean something else.
@@ -74,6 +75,10 @@ pub fn map<T: 'static>(names: Names, values: Shape<T>, example: &'static str) ->
                 format!("write each entry like `{example}`, with no `-`"),
             );
         };
+        if entries.len() > MAP_ENTRIES {
+            let problem = format!("passes the limit of {MAP_ENTRIES} entries");
+            return reader.refuse(place, &problem, "remove some, or split the stack");
+        }
         let mut map = BTreeMap::new();
         for (name, entry) in entries.iter().filter(|(_, entry)| !matches!(entry.node.value, Value::Removed)) {
             let refusal = names.check(name, &entry.node);

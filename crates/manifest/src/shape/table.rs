@@ -251,7 +251,8 @@ impl Progress {
         let Some((sibling, fix)) = key.needs.filter(|(sibling, _)| !self.read.contains(sibling)) else {
             return true;
         };
-        if !self.is_explained(sibling) {
+        // A sibling indented too far is reported where it stands.
+        if !self.is_explained(sibling) && place.node.get(sibling).is_none() {
             reader.refuse::<()>(place, &format!("needs `{sibling}`"), fix);
         }
         false

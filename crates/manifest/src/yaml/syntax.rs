@@ -73,6 +73,15 @@ fn cause_on_line(line: &str, base: usize, column: usize) -> Option<Diagnostic> {
     if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
         return Some(error_at(line, 0, base, "the file holds a merge conflict", "resolve the conflict"));
     }
+    if line.trim_start().starts_with("```") {
+        return Some(error_at(
+            line,
+            indentation.len(),
+            base,
+            "this is a Markdown code fence",
+            "delete both fences",
+        ));
+    }
     let (before, after) = line.split_at_checked(column)?;
     if before.ends_with('$') && after.starts_with('{') {
         let message = "inside `{...}` or `[...]`, YAML takes the braces of `${...}` for its own";

@@ -96,6 +96,7 @@ fn mistakes_in_the_outline_give_one_error() {
         "name: a\nservices: {-web: {image: b}}",
         "name: a\nservices: {web: {imgae: b}}",
         "name: a\nservices: {web: {image: b, http: {}}}",
+        "name: a\nservices: {web: {image: b, http: {port: 80}}}",
         "name: a\nservices: {web: {image: b, ports: [80], http: {}}}",
         "name: a\nservices: {web: {image: b, port: '80:8080', http: {}}}",
         "name: a\nx-b: &b {image: c, cpu: 1}\nservices: {d: *b, e: *b, f: {<<: *b}}",

@@ -79,7 +79,12 @@ fn syntax_errors_name_the_cause() {
     ];
     let services = one_error_each(&cases, with_service);
     let files = one_error_each(
-        &["name: a\n---\nname: b", "name: a\n<<<<<<< ours\nregion: b", "name: a\nservices:\n\tweb: {}"],
+        &[
+            "name: a\n---\nname: b",
+            "```yaml\nname: a\n```",
+            "name: a\n<<<<<<< ours\nregion: b",
+            "name: a\nservices:\n\tweb: {}",
+        ],
         str::to_owned,
     );
     insta::assert_snapshot!(services + &files);

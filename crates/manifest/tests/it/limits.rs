@@ -53,3 +53,9 @@ fn a_flood_of_errors_is_cut_short() {
     assert_eq!(errors.len(), 1001);
     assert_eq!(errors[1000].message, "stopped listing problems after 1000");
 }
+
+#[test]
+fn the_number_of_services_is_bounded() {
+    let services: String = (0..=10_000).map(|n| format!("  s{n}: *a\n")).collect();
+    assert_refused(&format!("name: a\nx-a: &a {{image: a}}\nservices:\n{services}"), "10000 entries");
+}
