@@ -1,0 +1,95 @@
+//! The one table that says what each of AWS's errors means.
+//!
+//! Codes come from the API models and from
+//! <https://docs.aws.amazon.com/AWSEC2/latest/APIReference/errors-overview.html>.
+
+use aws_runtime::retries::classifiers::{THROTTLING_ERRORS, TRANSIENT_ERRORS};
+use http::StatusCode;
+
+use self::Test::{Code, CodeHas, Says};
+use crate::CredentialsProblem as Problem;
+use crate::ErrorKind::{self, *};
+use crate::codec::fault::Fault;
+
+enum Test {
+    /// The code is one of these.
+    Code(&'static [&'static str]),
+    /// The code contains one of these.
+    CodeHas(&'static [&'static str]),
+    /// The code is one of the first list, and the message contains the text. Wording drifts, so keep
+    /// the text short. It is in lower case, and case is ignored.
+    Says(&'static [&'static str], &'static str),
+}
+
+/// ECS gives these two codes to most refusals, and not consistently, so only the message tells them apart.
+const ECS: &[&str] = &["ClientException", "InvalidParameterException"];
+
+/// The first match wins.
+const TABLE: &[(ErrorKind, Test)] = &[
+    // AWS's SDKs count this as a throttle, but the services that we call mean a quota by it.
+    (LimitExceeded, Code(&["LimitExceededException"])),
+    (Throttled, Code(THROTTLING_ERRORS)),
+    (Throttled, Says(ECS, "rate exceeded")),
+    (Unavailable, Code(TRANSIENT_ERRORS)),
+    (Credentials(Problem::Expired), Code(&["ExpiredToken", "ExpiredTokenException", "RequestExpired"])),
+    (Credentials(Problem::Missing), CodeHas(&["MissingAuthenticationToken"])),
+    // EC2 says this of an Elastic IP that a NAT gateway still holds.
+    (InUse, Says(&["AuthFailure"], "permission to access the specified resource")),
+    (
+        Credentials(Problem::Invalid),
+        Code(&["AuthFailure", "InvalidClientTokenId", "UnrecognizedClientException"]),
+    ),
+    (
+        Credentials(Problem::Invalid),
+        CodeHas(&["SignatureDoesNotMatch", "InvalidSignature", "IncompleteSignature"]),
+    ),
+    (NotYetVisible, Says(ECS, "unable to assume the service linked role")),
+    (NotYetVisible, Says(ECS, "unable to assume the role")),
+    (NotYetVisible, Says(ECS, "verify that the ecs service role being passed")),
+    (NotYetVisible, Says(ECS, "does not have an associated load balancer")),
+    (NotYetVisible, Says(ECS, "too many concurrent attempts")),
+    (NotYetVisible, Says(ECS, "cluster was not active")),
+    (
+        NotYetVisible,
+        Code(&["UpdateInProgressException", "OperationAbortedException", "ConcurrentModification"]),
+    ),
+    (Denied, CodeHas(&["AccessDenied", "UnauthorizedOperation"])),
+    (Denied, Code(&["Blocked", "BlockedException", "OptInRequired", "PendingVerification"])),
+    (Denied, Says(ECS, "is not authorized to perform")),
+    (NotFound, CodeHas(&["NotFound", "NoSuchEntity"])),
+    (NotFound, Code(&["Gateway.NotAttached", "ServiceNotActiveException"])),
+    (NotFound, Says(ECS, "unable to describe task definition")),
+    (NotFound, Says(ECS, "task definition does not exist")),
+    (NotFound, Says(ECS, "taskdefinition not found")),
+    (NotFound, Says(ECS, "taskdefinition is inactive")),
+    (NotFound, Says(ECS, "task was not found")),
+    (Invalid, Code(&["DuplicateTagKeys"])),
+    (AlreadyExists, CodeHas(&["AlreadyExists", "AlreadyAssociated", "Duplicate"])),
+    (AlreadyExists, Code(&["InvalidSubnet.Conflict", "PriorityInUse"])),
+    (AlreadyExists, Says(ECS, "already exists")),
+    (AlreadyExists, Says(ECS, "was not idempotent")),
+    (AlreadyExists, Says(&["InvalidInput"], "has been taken")),
+    (InUse, CodeHas(&["InUse", "ClusterContains"])),
+    (InUse, Code(&["DependencyViolation", "DeleteConflict", "TargetGroupAssociationLimit"])),
+    (InUse, Says(ECS, "still draining")),
+    (InUse, Says(ECS, "scaled above 0")),
+    (LimitExceeded, CodeHas(&["LimitExceeded", "QuotaExceeded", "TooMany"])),
+];
+
+/// `Unavailable` here means that the server failed. The caller decides whether that leaves a write in doubt.
+pub(crate) fn classify(fault: &Fault) -> ErrorKind {
+    let code = fault.code.as_str();
+    let message = fault.message.to_lowercase();
+    let listed = TABLE.iter().find(|(_, test)| match test {
+        Code(codes) => codes.contains(&code),
+        CodeHas(parts) => parts.iter().any(|part| code.contains(part)),
+        Says(codes, text) => codes.contains(&code) && message.contains(text),
+    });
+    match (listed, fault.status) {
+        (Some((kind, _)), _) => *kind,
+        (None, StatusCode::TOO_MANY_REQUESTS) => Throttled,
+        (None, status) if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => Unavailable,
+        // A bare 403 or 404 comes from something other than AWS, and proves nothing about the resource.
+        (None, _) => Invalid,
+    }
+}

@@ -1,0 +1,156 @@
+//! The client: one region, one set of credentials, and shared limits.
+
+mod attempt;
+mod bucket;
+mod limits;
+mod paging;
+mod retry;
+mod sign;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use crate::{
+    Clock, Credentials, Endpoints, Error, Operation, OperationInfo, Region, Service, Structure, Transport,
+};
+
+/// More would only open connections that the rate limits then leave idle.
+const MOST_IN_FLIGHT: usize = 32;
+
+pub struct Config {
+    pub region: Region,
+    pub transport: Arc<dyn Transport>,
+    pub credentials: Credentials,
+    pub clock: Clock,
+    /// Decides retry jitter and idempotency tokens.
+    pub seed: u64,
+    pub endpoints: Endpoints,
+}
+
+/// Calls AWS. Clones are cheap, and share credentials, connections and rate limits.
+#[derive(Clone)]
+pub struct Aws {
+    shared: Arc<Shared>,
+    observers: Vec<Arc<Observer>>,
+}
+
+type Observer = dyn Fn(&Attempt) + Send + Sync;
+
+struct Shared {
+    config: Config,
+    limits: limits::Limits,
+    in_flight: Semaphore,
+    random: Mutex<fastrand::Rng>,
+}
+
+/// One try at a call, as an observer sees it. It holds no request or reply body.
+#[derive(Clone, Debug)]
+pub struct Attempt<'a> {
+    pub service: Service,
+    pub operation: &'static str,
+    /// From 1.
+    pub attempt: u32,
+    /// From sending to the reply, without time spent waiting for the rate limits.
+    pub duration: Duration,
+    pub outcome: Result<(), &'a Error>,
+    pub request_id: Option<&'a str>,
+}
+
+impl Aws {
+    pub fn new(config: Config) -> Self {
+        let random = Mutex::new(fastrand::Rng::with_seed(config.seed));
+        let shared = Shared {
+            config,
+            limits: limits::Limits::new(),
+            in_flight: Semaphore::new(MOST_IN_FLIGHT),
+            random,
+        };
+        Self { shared: Arc::new(shared), observers: Vec::new() }
+    }
+
+    /// A client with dummy keys and AWS's usual endpoints, which reads nothing from the environment.
+    pub fn offline(region: Region, transport: Arc<dyn Transport>, clock: Clock, seed: u64) -> Self {
+        let credentials = Credentials::fixed("OFFLINEACCESSKEY", "offline-secret-key", None);
+        Self::new(Config { region, transport, credentials, clock, seed, endpoints: Endpoints::default() })
+    }
+
+    /// The same client, also reporting each attempt to `observer`.
+    pub fn observed(&self, observer: impl Fn(&Attempt) + Send + Sync + 'static) -> Self {
+        let mut observed = self.clone();
+        observed.observers.push(Arc::new(observer));
+        observed
+    }
+
+    pub fn region(&self) -> &Region {
+        &self.shared.config.region
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.shared.config.clock
+    }
+
+    /// Makes one call, within the rate limits, retrying as far as is safe.
+    ///
+    /// A write without an idempotency token is never repeated once it may have been carried out. It
+    /// fails with [`ErrorKind::OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown) instead.
+    pub async fn call<O: Operation>(&self, request: O) -> Result<O::Output, Error> {
+        typed(O::INFO, self.call_json(O::INFO, request.to_json()).await)
+    }
+
+    /// Follows every page, and joins their lists. An operation without pages is called once.
+    pub async fn all<O: Operation>(&self, request: O) -> Result<O::Output, Error> {
+        typed(O::INFO, Box::pin(paging::all(self, O::INFO, request.to_json())).await)
+    }
+
+    /// Splits the request's size-limited list over concurrent calls, and joins their lists in order.
+    /// If that list has no items, no call is made.
+    pub async fn batched<O: Operation>(&self, request: O) -> Result<O::Output, Error> {
+        typed(O::INFO, Box::pin(paging::batched(self, O::INFO, request.to_json())).await)
+    }
+
+    /// [`call`](Self::call) in plain JSON. Boxed, so that callers' futures stay small.
+    fn call_json(
+        &self,
+        operation: &'static OperationInfo,
+        input: Value,
+    ) -> crate::BoxFuture<'_, Result<Value, Error>> {
+        Box::pin(retry::call(self, operation, input))
+    }
+
+    fn random(&self) -> u64 {
+        self.shared.random.lock().unwrap_or_else(PoisonError::into_inner).u64(..)
+    }
+}
+
+fn typed<T: Structure>(operation: &OperationInfo, reply: Result<Value, Error>) -> Result<T, Error> {
+    T::from_json(reply?).map_err(|error| attempt::unreadable(operation, &error))
+}
+
+impl fmt::Debug for Aws {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Aws").field("region", self.region()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Attempt<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{} ", self.service.iam_prefix(), self.operation)?;
+        match self.outcome {
+            Ok(()) => f.write_str("ok")?,
+            Err(error) if error.code.is_empty() => f.write_str(&error.message)?,
+            Err(error) => f.write_str(&error.code)?,
+        }
+        write!(f, " ({} ms", self.duration.as_millis())?;
+        if self.attempt > 1 {
+            write!(f, ", attempt {}", self.attempt)?;
+        }
+        if let Some(id) = self.request_id {
+            write!(f, ", request id {id}")?;
+        }
+        f.write_str(")")
+    }
+}

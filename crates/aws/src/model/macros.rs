@@ -1,0 +1,174 @@
+//! The macros in which the generated modules are written.
+
+/// A struct. Each field gives its member's name, then any [`Member`](super::Member) setters.
+/// `+ extra` keeps the members that the model does not know.
+macro_rules! structure {
+    ($name:ident {
+        $($field:ident: $type:ty = $member:literal $(.$setter:ident($($argument:literal)?))*,)*
+    } $(+ $extra:ident)?) => {
+        #[derive(Clone, Default, PartialEq)]
+        pub struct $name {
+            $(pub $field: $type,)*
+            $(pub $extra: serde_json::Map<String, Value>,)?
+        }
+
+        impl $name {
+            const MEMBERS: &[$crate::model::Member] = &[$(
+                $crate::model::Member::new($member, <$type as $crate::model::Data>::SHAPE)
+                    $(.$setter($($argument)?))*,
+            )*];
+        }
+
+        impl $crate::model::Structure for $name {
+            fn to_json(&self) -> Value {
+                $crate::model::to_json($crate::model::Fields {
+                    members: Self::MEMBERS,
+                    values: &mut [$(&self.$field),*],
+                    extra: None$(.or(Some(&self.$extra)))?,
+                })
+            }
+
+            fn from_json(json: Value) -> Result<Self, $crate::model::DecodeError> {
+                #[allow(unused_mut, reason = "a struct may have no fields")]
+                let mut this = Self::default();
+                let fields = $crate::model::Fields {
+                    members: Self::MEMBERS,
+                    values: &mut [$(&mut this.$field as &mut dyn $crate::model::Field),*],
+                    extra: None$(.or(Some(&mut this.$extra)))?,
+                };
+                $crate::model::from_json(fields, json)?;
+                Ok(this)
+            }
+        }
+
+        impl $crate::model::Data for $name {
+            const SHAPE: $crate::model::Shape = $crate::model::Shape::Structure(Self::MEMBERS);
+
+            fn encode(&self) -> Value {
+                $crate::model::Structure::to_json(self)
+            }
+
+            fn decode(json: Value) -> Result<Self, $crate::model::DecodeError> {
+                $crate::model::Structure::from_json(json)
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                let fields = $crate::model::Fields {
+                    members: Self::MEMBERS,
+                    values: &mut [$(&self.$field as &dyn $crate::model::Field),*],
+                    extra: None$(.or(Some(&self.$extra)))?,
+                };
+                $crate::model::debug(stringify!($name), fields, f)
+            }
+        }
+
+        serde_through_json!($name);
+    };
+}
+
+/// An open enum: AWS adds values at any time, and they must survive a round trip.
+macro_rules! enumeration {
+    ($name:ident { $($variant:ident = $text:literal,)* }) => {
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name {
+            $($variant,)*
+            Unrecognized(String),
+        }
+
+        impl $name {
+            /// The values in the model.
+            pub const VALUES: &[&str] = &[$($text),*];
+
+            pub fn as_str(&self) -> &str {
+                match self {
+                    $(Self::$variant => $text,)*
+                    Self::Unrecognized(text) => text,
+                }
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                match text {
+                    $($text => Self::$variant,)*
+                    _ => Self::Unrecognized(text.to_owned()),
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl $crate::model::Data for $name {
+            const SHAPE: $crate::model::Shape = $crate::model::Shape::String;
+
+            fn encode(&self) -> Value {
+                self.as_str().into()
+            }
+
+            fn decode(json: Value) -> Result<Self, $crate::model::DecodeError> {
+                Ok(<String as $crate::model::Data>::decode(json)?.as_str().into())
+            }
+        }
+
+        serde_through_json!($name);
+    };
+}
+
+macro_rules! serde_through_json {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serde::Serialize::serialize(&$crate::model::Data::encode(self), serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $crate::model::Data::decode(serde::Deserialize::deserialize(deserializer)?)
+                    .map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Ties a request to its reply. The fields are those of [`OperationInfo`](super::OperationInfo).
+macro_rules! operation {
+    ($service:ident $name:ident -> $output:ident { $($field:ident: $value:expr,)* }) => {
+        impl Operation for $name {
+            type Output = $output;
+
+            const INFO: &'static OperationInfo = &OperationInfo {
+                $($field: $value,)*
+                ..OperationInfo::new($crate::Service::$service, stringify!($name), $name::MEMBERS, $output::MEMBERS)
+            };
+        }
+    };
+}
+
+/// The `Service` enum. The fields are those of [`ServiceInfo`](super::ServiceInfo).
+macro_rules! services {
+    ($($service:ident { name: $name:literal, $($field:ident: $value:expr,)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum Service {
+            $(#[serde(rename = $name)] $service,)*
+        }
+
+        impl Service {
+            pub const ALL: &[Self] = &[$(Self::$service),*];
+
+            pub(crate) fn info(self) -> &'static $crate::model::ServiceInfo {
+                match self {
+                    $(Self::$service => &$crate::model::ServiceInfo { name: $name, $($field: $value,)* },)*
+                }
+            }
+        }
+    };
+}
+
+pub(crate) use {enumeration, operation, serde_through_json, services, structure};

@@ -1,0 +1,33 @@
+//! What the generated types are made of.
+//!
+//! Every type converts to and from *plain JSON*: the model's member names, RFC 3339 timestamps and no
+//! absent members, as `aws --cli-input-json` takes it. It also has a static [`Shape`], which is all that
+//! a codec needs to turn plain JSON into wire bytes and back. So no codec is generic or generated.
+
+mod data;
+mod decode_error;
+mod list;
+mod macros;
+mod operation;
+mod shape;
+mod structure;
+
+pub(crate) use data::Data;
+pub use decode_error::DecodeError;
+pub use list::List;
+pub(crate) use operation::{Batch, Dialect, Paging, Protocol, ServiceInfo};
+pub use operation::{Operation, OperationInfo};
+pub(crate) use shape::{Member, Shape};
+pub use structure::Structure;
+pub(crate) use structure::{Field, Fields, Object, debug, from_json, to_json};
+
+/// What the generated modules import.
+pub(crate) mod prelude {
+    pub(crate) use std::collections::BTreeMap;
+
+    pub(crate) use jiff::Timestamp;
+    pub(crate) use serde_json::Value;
+
+    pub(crate) use super::macros::{enumeration, operation, serde_through_json, services, structure};
+    pub(crate) use super::{Batch, Dialect, List, Operation, OperationInfo, Paging, Protocol};
+}

@@ -1,0 +1,124 @@
+//! What the client knows about each service and operation.
+
+use std::fmt;
+
+use super::{Member, Structure};
+use crate::Service;
+use crate::endpoint::Row;
+
+/// A request, which knows its reply.
+pub trait Operation: Structure {
+    type Output: Structure;
+
+    const INFO: &'static OperationInfo;
+    const NAME: &'static str = Self::INFO.name;
+    const SERVICE: Service = Self::INFO.service;
+}
+
+/// An operation, without its types.
+#[derive(Debug)]
+pub struct OperationInfo {
+    pub service: Service,
+    pub name: &'static str,
+    pub is_write: bool,
+    pub(crate) input: &'static [Member],
+    pub(crate) output: &'static [Member],
+    /// The element around a Query reply's members.
+    pub(crate) result_wrapper: Option<&'static str>,
+    /// The member that makes a write safe to repeat.
+    pub(crate) token: Option<&'static str>,
+    pub(crate) paging: Option<Paging>,
+    pub(crate) batch: Option<Batch>,
+}
+
+impl OperationInfo {
+    pub(crate) const fn new(
+        service: Service,
+        name: &'static str,
+        input: &'static [Member],
+        output: &'static [Member],
+    ) -> Self {
+        Self {
+            service,
+            name,
+            is_write: true,
+            input,
+            output,
+            result_wrapper: None,
+            token: None,
+            paging: None,
+            batch: None,
+        }
+    }
+}
+
+/// The members through which an operation pages.
+#[derive(Debug)]
+pub(crate) struct Paging {
+    pub request_token: &'static str,
+    pub reply_token: &'static str,
+    /// A flag that says whether the reply's token means anything.
+    pub more: Option<&'static str>,
+    /// The member that sets the page size, and its maximum.
+    pub size: Option<(&'static str, u32)>,
+}
+
+/// A list of which one call may name only so many items.
+#[derive(Debug)]
+pub(crate) struct Batch {
+    pub member: &'static str,
+    pub most: usize,
+}
+
+pub(crate) struct ServiceInfo {
+    pub name: &'static str,
+    /// The SDK id, from which the names of endpoint settings derive.
+    pub id: &'static str,
+    pub signing_name: &'static str,
+    pub protocol: Protocol,
+    pub endpoints: &'static [Row],
+    pub operations: &'static [&'static OperationInfo],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Protocol {
+    Json {
+        version: &'static str,
+        target: &'static str,
+    },
+    /// Form-encoded requests and XML replies.
+    Form {
+        dialect: Dialect,
+        version: &'static str,
+        namespace: &'static str,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Query,
+    Ec2,
+}
+
+impl Service {
+    /// Its name in the AWS CLI, such as `elbv2`.
+    pub fn as_str(self) -> &'static str {
+        self.info().name
+    }
+
+    /// What its actions start with in an IAM policy, such as `elasticloadbalancing`.
+    pub fn iam_prefix(self) -> &'static str {
+        self.info().signing_name
+    }
+
+    /// The operations that have been generated for it.
+    pub fn operations(self) -> &'static [&'static OperationInfo] {
+        self.info().operations
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}

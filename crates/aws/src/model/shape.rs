@@ -1,0 +1,73 @@
+//! Static descriptions of the generated types, which drive the codecs.
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    String,
+    Integer,
+    Long,
+    Double,
+    Boolean,
+    Timestamp,
+    /// Any JSON.
+    Document,
+    List(&'static Shape),
+    /// Keys are strings; this is the shape of the values.
+    Map(&'static Shape),
+    Structure(&'static [Member]),
+}
+
+impl Shape {
+    /// What a value of this shape is, for "expected ..." messages.
+    pub(crate) fn expected(self) -> &'static str {
+        match self {
+            Self::String => "a string",
+            Self::Integer => "a 32-bit whole number",
+            Self::Long => "a whole number",
+            Self::Double => "a number",
+            Self::Boolean => "true or false",
+            Self::Timestamp => "a timestamp",
+            Self::Document => "JSON",
+            Self::List(_) => "a list",
+            Self::Map(_) | Self::Structure(_) => "an object",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Member {
+    /// Its name in the model and in JSON.
+    pub name: &'static str,
+    /// Its name in a form-encoded request.
+    pub form: &'static str,
+    /// Its element in an XML reply.
+    pub xml: &'static str,
+    /// What a list calls each of its items.
+    pub item: &'static str,
+    /// The model marks it as secret, so `Debug` leaves its value out.
+    pub sensitive: bool,
+    pub shape: Shape,
+}
+
+impl Member {
+    pub(crate) const DEFAULT_ITEM: &str = "member";
+
+    pub(crate) const fn new(name: &'static str, shape: Shape) -> Self {
+        Self { name, form: name, xml: name, item: Self::DEFAULT_ITEM, sensitive: false, shape }
+    }
+
+    pub(crate) const fn form(self, form: &'static str) -> Self {
+        Self { form, ..self }
+    }
+
+    pub(crate) const fn xml(self, xml: &'static str) -> Self {
+        Self { xml, ..self }
+    }
+
+    pub(crate) const fn item(self, item: &'static str) -> Self {
+        Self { item, ..self }
+    }
+
+    pub(crate) const fn sensitive(self) -> Self {
+        Self { sensitive: true, ..self }
+    }
+}

@@ -1,0 +1,89 @@
+//! What the client must know about one operation: whether it writes, its token, pages and batches.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result, ensure};
+use heck::ToUpperCamelCase;
+use serde_json::Value;
+
+use super::model::{Model, Paginator, Reference};
+
+/// Most models do not mark their reads, but AWS names them consistently.
+const READ_VERBS: &[&str] = &["BatchGet", "Describe", "Filter", "Get", "List"];
+
+pub fn definition(model: &Model, name: &str) -> Result<String> {
+    let operation = model.operation(name)?;
+    ensure!(operation.endpoint.is_none(), "the client lacks host prefixes");
+    let input = Members { model, of: operation.input.as_ref() };
+    let output = Members { model, of: operation.output.as_ref() };
+
+    let service = model.listing.name.to_upper_camel_case();
+    let mut text = format!("operation! {{ {service} {name} -> {name}Output {{\n");
+    writeln!(text, "    is_write: {},", !READ_VERBS.iter().any(|verb| name.starts_with(verb)))?;
+    if let Some(wrapper) = operation.output.as_ref().and_then(|output| output.result_wrapper.as_ref()) {
+        writeln!(text, "    result_wrapper: Some({wrapper:?}),")?;
+    }
+    if let Some(token) = token(&input, name)? {
+        writeln!(text, "    token: Some({token:?}),")?;
+    }
+    if let Some(paginator) = model.paginators.get(name) {
+        writeln!(text, "    paging: Some({}),", paging(paginator, &input, &output)?)?;
+    }
+    if let Some((_, member, most)) = model.listing.batches.iter().find(|(operation, ..)| *operation == name) {
+        ensure!(model.shape(input.get(member)?)?.r#type == "list", "{member} is not a list");
+        writeln!(text, "    batch: Some(Batch {{ member: {member:?}, most: {most} }}),")?;
+    }
+    Ok(text + "} }\n")
+}
+
+fn token<'a>(input: &Members<'a>, operation: &str) -> Result<Option<&'a str>> {
+    if let Some((_, member)) = input.model.listing.tokens.iter().find(|(name, _)| *name == operation) {
+        return input.get(member).map(|_| Some(*member));
+    }
+    Ok(input.all()?.into_iter().find(|(_, reference)| reference.idempotency_token).map(|(name, _)| name))
+}
+
+fn paging(paginator: &Paginator, input: &Members, output: &Members) -> Result<String> {
+    let request_token = input.named_by(&paginator.input_token)?;
+    let reply_token = output.named_by(&paginator.output_token)?;
+    let more = paginator.more_results.as_deref().map(|name| output.get(name).map(|_| name)).transpose()?;
+    let size = match &paginator.limit_key {
+        Some(name) => {
+            let modelled = input.model.shape(input.get(name)?)?.max.map(|most| most as u64);
+            modelled.or(input.model.listing.page_size).map(|most| (name, most))
+        }
+        None => None,
+    };
+    Ok(format!(
+        "Paging {{ request_token: {request_token:?}, reply_token: {reply_token:?}, more: {more:?}, size: {size:?} }}"
+    ))
+}
+
+/// The members of a request or reply.
+struct Members<'a> {
+    model: &'a Model,
+    of: Option<&'a Reference>,
+}
+
+impl<'a> Members<'a> {
+    fn all(&self) -> Result<Vec<(&'a str, &'a Reference)>> {
+        let Some(reference) = self.of else { return Ok(Vec::new()) };
+        Ok(self
+            .model
+            .shape(reference)?
+            .members
+            .iter()
+            .map(|(name, member)| (name.as_str(), member))
+            .collect())
+    }
+
+    fn get(&self, name: &str) -> Result<&'a Reference> {
+        let found = self.all()?.into_iter().find(|(member, _)| *member == name);
+        Ok(found.with_context(|| format!("no member named {name}"))?.1)
+    }
+
+    fn named_by<'v>(&self, token: &'v Value) -> Result<&'v str> {
+        let name = token.as_str().context("the client lacks pages with several tokens")?;
+        self.get(name).map(|_| name)
+    }
+}

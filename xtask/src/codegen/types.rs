@@ -1,0 +1,166 @@
+//! One service's module: its operations, and every structure and enum that they reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::model::{Model, Protocol, Reference, Shape};
+use super::{names, operations};
+
+/// Larger enums (instance types, say) change weekly and nobody matches on them.
+const MOST_VARIANTS: usize = 150;
+const RESERVED: &[&str] = &["BTreeMap", "List", "Option", "String", "Timestamp", "Value"];
+
+pub fn module(model: &Model) -> Result<String> {
+    let mut types = Types { model, defined: BTreeMap::new(), in_progress: Vec::new() };
+    let mut text = String::from("use crate::model::prelude::*;\n\n");
+    for name in model.listing.operations {
+        let operation = model.operation(name)?;
+        types.message(name, operation.input.as_ref())?;
+        types.message(&format!("{name}Output"), operation.output.as_ref())?;
+        writeln!(text, "{}", operations::definition(model, name).with_context(|| format!("in {name}"))?)?;
+    }
+    writeln!(text, "pub(super) const OPERATIONS: &[&OperationInfo] = &[")?;
+    for name in model.listing.operations {
+        writeln!(text, "    {name}::INFO,")?;
+    }
+    writeln!(text, "];\n")?;
+    Ok(text + &types.defined.into_values().collect::<Vec<_>>().join("\n"))
+}
+
+struct Types<'a> {
+    model: &'a Model,
+    /// Rust names and their definitions.
+    defined: BTreeMap<String, String>,
+    in_progress: Vec<&'a str>,
+}
+
+impl<'a> Types<'a> {
+    /// A request or reply, which has a struct even where the model has no shape for it.
+    fn message(&mut self, name: &str, reference: Option<&Reference>) -> Result<()> {
+        let shape = reference.map(|reference| self.model.shape(reference)).transpose()?;
+        self.structure(name, shape.into_iter().flat_map(|shape| &shape.members))
+    }
+
+    fn structure(
+        &mut self,
+        name: &str,
+        members: impl Iterator<Item = (&'a String, &'a Reference)>,
+    ) -> Result<()> {
+        let mut text = format!("structure! {{ {name} {{\n");
+        for (member, reference) in members {
+            let line = self.member(member, reference).with_context(|| format!("in {name}.{member}"))?;
+            writeln!(text, "    {line},")?;
+        }
+        text += if self.model.listing.keeps_unknown_members { "} + extra }\n" } else { "} }\n" };
+        self.define(name, text)
+    }
+
+    fn member(&mut self, name: &str, reference: &'a Reference) -> Result<String> {
+        let shape = self.model.shape(reference)?;
+        let rust = self.rust_type(reference)?;
+        let rust = if shape.r#type == "list" { rust } else { format!("Option<{rust}>") };
+        let mut line = format!("{}: {rust} = {name:?}", names::field(name));
+        for (setter, wire_name) in self.wire_names(name, reference, shape)? {
+            write!(line, ".{setter}({wire_name:?})")?;
+        }
+        if shape.sensitive {
+            line += ".sensitive()";
+        }
+        Ok(line)
+    }
+
+    /// The member's names in a form and in XML, where they are not the default.
+    fn wire_names(&self, name: &str, reference: &Reference, shape: &Shape) -> Result<Vec<(&str, String)>> {
+        let located = reference.location_name.as_deref().unwrap_or(name);
+        let form = match self.model.protocol()? {
+            Protocol::Json if located == name => return Ok(Vec::new()),
+            Protocol::Json => bail!("the JSON codec cannot rename members"),
+            Protocol::Query => located.to_owned(),
+            Protocol::Ec2 => reference.query_name.clone().unwrap_or_else(|| names::upper_first(located)),
+        };
+        let item = shape.member.as_ref().and_then(|item| item.location_name.as_deref()).unwrap_or("member");
+        let all = [("form", form.as_str(), name), ("xml", located, name), ("item", item, "member")];
+        let unusual = all.into_iter().filter(|(_, wire_name, default)| wire_name != default);
+        Ok(unusual.map(|(setter, wire_name, _)| (setter, wire_name.to_owned())).collect())
+    }
+
+    fn rust_type(&mut self, reference: &'a Reference) -> Result<String> {
+        let shape = self.model.shape(reference)?;
+        self.refuse_what_the_codecs_lack(reference, shape)?;
+        let name = names::upper_first(&reference.shape);
+        Ok(match shape.r#type.as_str() {
+            "string" if (1..=MOST_VARIANTS).contains(&shape.r#enum.len()) => {
+                self.define(&name, enumeration(&name, &shape.r#enum)?)?;
+                name
+            }
+            // A blob stays in base64, as it is on the wire.
+            "string" | "blob" => "String".into(),
+            "integer" => "i32".into(),
+            "long" => "i64".into(),
+            "float" | "double" => "f64".into(),
+            "boolean" => "bool".into(),
+            "timestamp" => "Timestamp".into(),
+            "list" => format!("List<{}>", self.rust_type(shape.member.as_ref().context("no item shape")?)?),
+            "map" => format!(
+                "BTreeMap<String, {}>",
+                self.rust_type(shape.value.as_ref().context("no value shape")?)?
+            ),
+            "structure" if shape.document => "Value".into(),
+            "structure" => {
+                ensure!(!self.in_progress.contains(&&*reference.shape), "{name} contains itself");
+                self.in_progress.push(&reference.shape);
+                self.structure(&name, shape.members.iter())?;
+                self.in_progress.pop();
+                name
+            }
+            other => bail!("unknown type {other}"),
+        })
+    }
+
+    /// Stops at any trait that would otherwise be ignored and put the wrong bytes on the wire.
+    fn refuse_what_the_codecs_lack(&self, reference: &Reference, shape: &Shape) -> Result<()> {
+        ensure!(!shape.flattened && !reference.flattened, "the codecs lack flattened lists and maps");
+        ensure!(!reference.xml_attribute, "the codecs lack XML attributes");
+        ensure!(reference.location.is_none(), "the codecs lack members outside the body");
+        ensure!(
+            shape.timestamp_format.is_none() && reference.timestamp_format.is_none(),
+            "the codecs lack timestamp formats other than the protocol's own"
+        );
+        if self.model.protocol()? != Protocol::Json {
+            let renamed =
+                [&shape.key, &shape.value].into_iter().flatten().any(|it| it.location_name.is_some());
+            ensure!(!renamed, "the codecs lack renamed map keys and values");
+            ensure!(!shape.document, "only JSON can carry a document");
+            for inner in [&shape.member, &shape.value].into_iter().flatten() {
+                let item = self.model.shape(inner)?.member.as_ref();
+                ensure!(
+                    item.is_none_or(|item| item.location_name.is_none()),
+                    "the codecs lack renamed inner lists"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, name: &str, text: String) -> Result<()> {
+        ensure!(!RESERVED.contains(&name), "{name} would hide a type that the module uses");
+        let earlier = self.defined.insert(name.to_owned(), text.clone());
+        ensure!(earlier.is_none_or(|earlier| earlier == text), "two different types are named {name}");
+        Ok(())
+    }
+}
+
+fn enumeration(name: &str, values: &[String]) -> Result<String> {
+    let mut text = format!("enumeration! {{ {name} {{\n");
+    let mut taken = BTreeSet::from(["Unrecognized".to_owned()]);
+    for value in values {
+        // A value whose name is empty or taken is still reachable, as `Unrecognized`.
+        let variant = names::variant(value);
+        if !variant.is_empty() && taken.insert(variant.clone()) {
+            writeln!(text, "    {variant} = {value:?},")?;
+        }
+    }
+    Ok(text + "} }\n")
+}
