@@ -5,12 +5,14 @@
 //!
 //! This crate is internal to ecsmith and has no stable API.
 
+mod cause;
 mod classify;
 mod client;
 mod clock;
 mod codec;
 mod credentials;
 mod endpoint;
+mod environment;
 mod error;
 #[rustfmt::skip]
 mod generated;
@@ -23,6 +25,7 @@ pub use client::{Attempt, Aws, Config};
 pub use clock::Clock;
 pub use credentials::Credentials;
 pub use endpoint::{EndpointUrl, Endpoints, InvalidEndpoint};
+pub use environment::{Options, SetupError};
 pub use error::{CredentialsProblem, Error, ErrorKind};
 pub use generated::*;
 pub use model::{DecodeError, List, Operation, OperationInfo, Structure};

@@ -15,7 +15,8 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Clock, Credentials, Endpoints, Error, Operation, OperationInfo, Region, Service, Structure, Transport,
+    Clock, Credentials, CredentialsProblem, Endpoints, Error, Operation, OperationInfo, Region, Service,
+    Structure, Transport,
 };
 
 /// More would only open connections that the rate limits then leave idle.
@@ -91,6 +92,16 @@ impl Aws {
 
     pub fn clock(&self) -> &Clock {
         &self.shared.config.clock
+    }
+
+    /// Where the credentials come from, such as `the AWS profile "prod"`.
+    pub fn credentials_source(&self) -> String {
+        self.shared.config.credentials.source().to_string()
+    }
+
+    /// What to do about a call that failed for its credentials, given where they come from.
+    pub fn credentials_hint(&self, problem: CredentialsProblem) -> String {
+        self.shared.config.credentials.source().hint(problem)
     }
 
     /// Makes one call, within the rate limits, retrying as far as is safe.
