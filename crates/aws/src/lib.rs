@@ -28,7 +28,7 @@ pub use endpoint::{EndpointUrl, Endpoints, InvalidEndpoint};
 pub use environment::{Options, SetupError};
 pub use error::{CredentialsProblem, Error, ErrorKind};
 pub use generated::*;
-pub use model::{DecodeError, List, Operation, OperationInfo, Structure};
+pub use model::{DecodeError, List, Operation, OperationInfo, Structure, Visitor};
 pub use region::{InvalidRegion, Partition, Region};
 pub use transport::{BoxFuture, HttpRequest, HttpResponse, Transport, TransportError};
 

@@ -17,14 +17,13 @@ pub fn module(models: &[Model]) -> Result<String> {
     for model in models {
         let metadata = &model.api.metadata;
         let module = names::module(model.listing.name);
-        writeln!(text, "    {} {{", model.listing.name.to_upper_camel_case())?;
+        writeln!(text, "    {} in {module} {{", model.listing.name.to_upper_camel_case())?;
         writeln!(text, "        name: {:?},", model.listing.name)?;
         writeln!(text, "        id: {:?},", metadata.service_id)?;
         let signing_name = metadata.signing_name.as_ref().unwrap_or(&metadata.endpoint_prefix);
         writeln!(text, "        signing_name: {signing_name:?},")?;
         writeln!(text, "        protocol: Protocol::{},", protocol(model)?)?;
         writeln!(text, "        endpoints: endpoints::{},", module.to_uppercase())?;
-        writeln!(text, "        operations: {module}::OPERATIONS,")?;
         writeln!(text, "    }}")?;
     }
     Ok(text + "}\n")

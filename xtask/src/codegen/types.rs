@@ -21,11 +21,11 @@ pub fn module(model: &Model) -> Result<String> {
         types.message(&format!("{name}Output"), operation.output.as_ref())?;
         writeln!(text, "{}", operations::definition(model, name).with_context(|| format!("in {name}"))?)?;
     }
-    writeln!(text, "pub(super) const OPERATIONS: &[&OperationInfo] = &[")?;
+    writeln!(text, "operations! {{")?;
     for name in model.listing.operations {
-        writeln!(text, "    {name}::INFO,")?;
+        writeln!(text, "    {name},")?;
     }
-    writeln!(text, "];\n")?;
+    writeln!(text, "}}\n")?;
     Ok(text + &types.defined.into_values().collect::<Vec<_>>().join("\n"))
 }
 

@@ -47,6 +47,7 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Ecs, reads("Cluster"), 50, 20.0),
     (Ecs, Reads, 50, 20.0),
     (Ecs, Rest, 20, 1.0),
+    // EC2 gives each operation its own bucket. Sharing one among a category errs on the safe side.
     (Ec2, Named(&["CreateNatGateway"]), 10, 1.0),
     (Ec2, Named(&["DeleteNatGateway"]), 10, 1.0),
     (Ec2, Named(&["CreateTags", "DeleteTags"]), 100, 10.0),

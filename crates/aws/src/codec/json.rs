@@ -45,7 +45,8 @@ pub(super) fn parse(body: &[u8]) -> Result<Value, DecodeError> {
 
 /// Reads a reply, accepting `null` for anything and any spelling of a scalar, such as `"80"` for `80`.
 pub(super) fn read(members: &'static [Member], body: &[u8]) -> Result<Value, DecodeError> {
-    Ok(conform(Shape::Structure(members), parse(body)?)?.unwrap_or_else(|| Object::new().into()))
+    let shape = Shape::Structure(members);
+    conform(shape, parse(body)?)?.ok_or_else(|| DecodeError::expected(shape))
 }
 
 fn conform(shape: Shape, value: Value) -> Result<Option<Value>, DecodeError> {

@@ -7,6 +7,8 @@ mod form;
 mod json;
 pub(crate) mod reply;
 pub(crate) mod request;
+#[cfg(test)]
+mod round_trip;
 pub(crate) mod scalar;
 mod xml;
 

@@ -54,7 +54,9 @@ impl Source {
             Self::Variables => {
                 (Invalid, "AWS_ACCESS_KEY_ID is set, but AWS_SECRET_ACCESS_KEY is not".to_owned())
             }
-            _ if has_session && says(&["failed to read"]) => (Missing, format!("{self} is not signed in")),
+            _ if has_session && says(&["failed to read", "failed to load the cached"]) => {
+                (Missing, format!("{self} is not signed in"))
+            }
             _ if says(&["expired"]) && !says(&["certificate", "signature expired"])
                 || has_session && says(&["unauthorizedexception", "invalidgrant"]) =>
             {

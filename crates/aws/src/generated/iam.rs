@@ -72,23 +72,23 @@ operation! { Iam UpdateAssumeRolePolicy -> UpdateAssumeRolePolicyOutput {
     is_write: true,
 } }
 
-pub(super) const OPERATIONS: &[&OperationInfo] = &[
-    AttachRolePolicy::INFO,
-    CreateRole::INFO,
-    CreateServiceLinkedRole::INFO,
-    DeleteRole::INFO,
-    DeleteRolePolicy::INFO,
-    DetachRolePolicy::INFO,
-    GetRole::INFO,
-    GetRolePolicy::INFO,
-    ListAttachedRolePolicies::INFO,
-    ListRolePolicies::INFO,
-    ListRoles::INFO,
-    PutRolePolicy::INFO,
-    TagRole::INFO,
-    UntagRole::INFO,
-    UpdateAssumeRolePolicy::INFO,
-];
+operations! {
+    AttachRolePolicy,
+    CreateRole,
+    CreateServiceLinkedRole,
+    DeleteRole,
+    DeleteRolePolicy,
+    DetachRolePolicy,
+    GetRole,
+    GetRolePolicy,
+    ListAttachedRolePolicies,
+    ListRolePolicies,
+    ListRoles,
+    PutRolePolicy,
+    TagRole,
+    UntagRole,
+    UpdateAssumeRolePolicy,
+}
 
 structure! { AttachRolePolicy {
     role_name: Option<String> = "RoleName",

@@ -39,17 +39,17 @@ operation! { Logs UntagResource -> UntagResourceOutput {
     is_write: true,
 } }
 
-pub(super) const OPERATIONS: &[&OperationInfo] = &[
-    CreateLogGroup::INFO,
-    DeleteLogGroup::INFO,
-    DeleteRetentionPolicy::INFO,
-    DescribeLogGroups::INFO,
-    GetLogEvents::INFO,
-    ListTagsForResource::INFO,
-    PutRetentionPolicy::INFO,
-    TagResource::INFO,
-    UntagResource::INFO,
-];
+operations! {
+    CreateLogGroup,
+    DeleteLogGroup,
+    DeleteRetentionPolicy,
+    DescribeLogGroups,
+    GetLogEvents,
+    ListTagsForResource,
+    PutRetentionPolicy,
+    TagResource,
+    UntagResource,
+}
 
 structure! { CreateLogGroup {
     log_group_name: Option<String> = "logGroupName",

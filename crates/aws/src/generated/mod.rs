@@ -13,52 +13,46 @@ pub(crate) use endpoints::PARTITIONS;
 use crate::model::prelude::*;
 
 services! {
-    Ec2 {
+    Ec2 in ec2 {
         name: "ec2",
         id: "EC2",
         signing_name: "ec2",
         protocol: Protocol::Form { dialect: Dialect::Ec2, version: "2016-11-15", namespace: "http://ec2.amazonaws.com/doc/2016-11-15" },
         endpoints: endpoints::EC2,
-        operations: ec2::OPERATIONS,
     }
-    Ecs {
+    Ecs in ecs {
         name: "ecs",
         id: "ECS",
         signing_name: "ecs",
         protocol: Protocol::Json { version: "1.1", target: "AmazonEC2ContainerServiceV20141113" },
         endpoints: endpoints::ECS,
-        operations: ecs::OPERATIONS,
     }
-    Elbv2 {
+    Elbv2 in elbv2 {
         name: "elbv2",
         id: "Elastic Load Balancing v2",
         signing_name: "elasticloadbalancing",
         protocol: Protocol::Form { dialect: Dialect::Query, version: "2015-12-01", namespace: "http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/" },
         endpoints: endpoints::ELBV2,
-        operations: elbv2::OPERATIONS,
     }
-    Iam {
+    Iam in iam {
         name: "iam",
         id: "IAM",
         signing_name: "iam",
         protocol: Protocol::Form { dialect: Dialect::Query, version: "2010-05-08", namespace: "https://iam.amazonaws.com/doc/2010-05-08/" },
         endpoints: endpoints::IAM,
-        operations: iam::OPERATIONS,
     }
-    Logs {
+    Logs in logs {
         name: "logs",
         id: "CloudWatch Logs",
         signing_name: "logs",
         protocol: Protocol::Json { version: "1.1", target: "Logs_20140328" },
         endpoints: endpoints::LOGS,
-        operations: logs::OPERATIONS,
     }
-    Sts {
+    Sts in sts {
         name: "sts",
         id: "STS",
         signing_name: "sts",
         protocol: Protocol::Form { dialect: Dialect::Query, version: "2011-06-15", namespace: "https://sts.amazonaws.com/doc/2011-06-15/" },
         endpoints: endpoints::STS,
-        operations: sts::OPERATIONS,
     }
 }

@@ -7,9 +7,9 @@ operation! { Sts GetCallerIdentity -> GetCallerIdentityOutput {
     result_wrapper: Some("GetCallerIdentityResult"),
 } }
 
-pub(super) const OPERATIONS: &[&OperationInfo] = &[
-    GetCallerIdentity::INFO,
-];
+operations! {
+    GetCallerIdentity,
+}
 
 structure! { GetCallerIdentity {
 } }

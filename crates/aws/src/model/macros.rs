@@ -151,9 +151,20 @@ macro_rules! operation {
     };
 }
 
+/// A service's operations, as data and as types.
+macro_rules! operations {
+    ($($name:ident,)*) => {
+        pub(super) const OPERATIONS: &[&OperationInfo] = &[$($name::INFO),*];
+
+        pub(super) fn visit(visitor: &mut impl Visitor) {
+            $(visitor.visit::<$name>();)*
+        }
+    };
+}
+
 /// The `Service` enum. The fields are those of [`ServiceInfo`](super::ServiceInfo).
 macro_rules! services {
-    ($($service:ident { name: $name:literal, $($field:ident: $value:expr,)* })*) => {
+    ($($service:ident in $module:ident { name: $name:literal, $($field:ident: $value:expr,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum Service {
             $(#[serde(rename = $name)] $service,)*
@@ -164,11 +175,20 @@ macro_rules! services {
 
             pub(crate) fn info(self) -> &'static $crate::model::ServiceInfo {
                 match self {
-                    $(Self::$service => &$crate::model::ServiceInfo { name: $name, $($field: $value,)* },)*
+                    $(Self::$service => &$crate::model::ServiceInfo {
+                        name: $name,
+                        operations: $module::OPERATIONS,
+                        $($field: $value,)*
+                    },)*
                 }
             }
+        }
+
+        /// Shows `visitor` the type of every generated operation.
+        pub fn visit_operations(visitor: &mut impl Visitor) {
+            $($module::visit(visitor);)*
         }
     };
 }
 
-pub(crate) use {enumeration, operation, serde_through_json, services, structure};
+pub(crate) use {enumeration, operation, operations, serde_through_json, services, structure};

@@ -16,7 +16,7 @@ pub(crate) use data::Data;
 pub use decode_error::DecodeError;
 pub use list::List;
 pub(crate) use operation::{Batch, Dialect, Paging, Protocol, ServiceInfo};
-pub use operation::{Operation, OperationInfo};
+pub use operation::{Operation, OperationInfo, Visitor};
 pub(crate) use shape::{Member, Shape};
 pub use structure::Structure;
 pub(crate) use structure::{Field, Fields, Object, debug, from_json, to_json};
@@ -28,6 +28,8 @@ pub(crate) mod prelude {
     pub(crate) use jiff::Timestamp;
     pub(crate) use serde_json::Value;
 
-    pub(crate) use super::macros::{enumeration, operation, serde_through_json, services, structure};
-    pub(crate) use super::{Batch, Dialect, List, Operation, OperationInfo, Paging, Protocol};
+    pub(crate) use super::macros::{
+        enumeration, operation, operations, serde_through_json, services, structure,
+    };
+    pub(crate) use super::{Batch, Dialect, List, Operation, OperationInfo, Paging, Protocol, Visitor};
 }

@@ -15,6 +15,11 @@ pub trait Operation: Structure {
     const SERVICE: Service = Self::INFO.service;
 }
 
+/// Code that runs for each operation's type. See [`visit_operations`](crate::visit_operations).
+pub trait Visitor {
+    fn visit<O: Operation>(&mut self);
+}
+
 /// An operation, without its types.
 #[derive(Debug)]
 pub struct OperationInfo {

@@ -1,0 +1,141 @@
+//! Seeded property tests: what one end of a codec writes, the other reads back.
+
+use fastrand::Rng;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{fault, reply, request};
+use crate::model::{Dialect, Member, Object, Protocol, Shape};
+use crate::{
+    HttpRequest, HttpResponse, Operation, OperationInfo, Service, Structure, Visitor, visit_operations,
+};
+
+const SEEDS: u64 = 20;
+const PIECES: &[&str] = &[
+    "a", "1", ".", " ", "&", "<", ">", "\"", "'", "+", "%", "%20", "=", "\n", "\r", "\t", "\\", "é", "🦀",
+    "]]>", "&amp;",
+];
+
+struct Sampler {
+    random: Rng,
+    /// A form has no way to write an empty structure or map, nor EC2's an empty list.
+    form: Option<Dialect>,
+}
+
+impl Sampler {
+    fn value(&mut self, shape: Shape) -> Value {
+        match shape {
+            Shape::String => self.text().into(),
+            Shape::Integer => self.random.i32(..).into(),
+            Shape::Long => self.random.i64(..).into(),
+            Shape::Double => (f64::from(self.random.i16(..)) / 8.0).into(),
+            Shape::Boolean => self.random.bool().into(),
+            Shape::Timestamp => {
+                Timestamp::from_millisecond(self.random.i64(0..4_000_000_000_000)).unwrap().to_string().into()
+            }
+            Shape::Document => json!({self.text(): [1, null, self.text()]}),
+            Shape::List(item) => {
+                (0..self.length(self.form == Some(Dialect::Ec2))).map(|_| self.value(*item)).collect()
+            }
+            Shape::Map(inner) => {
+                (0..self.length(self.form.is_some())).map(|_| (self.text(), self.value(*inner))).collect()
+            }
+            Shape::Structure(members) => self.structure(members),
+        }
+    }
+
+    fn structure(&mut self, members: &[Member]) -> Value {
+        let mut object = Object::new();
+        for member in members {
+            if self.random.bool() || (self.form.is_some() && object.is_empty()) {
+                object.insert(member.name.into(), self.value(member.shape));
+            }
+        }
+        object.into()
+    }
+
+    fn length(&mut self, at_least_one: bool) -> usize {
+        self.random.usize(usize::from(at_least_one)..3)
+    }
+
+    fn text(&mut self) -> String {
+        (0..self.random.usize(..5)).filter_map(|_| self.random.choice(PIECES).copied()).collect()
+    }
+}
+
+fn cases() -> impl Iterator<Item = (&'static OperationInfo, Sampler)> {
+    let operations = Service::ALL.iter().flat_map(|service| service.operations());
+    operations.flat_map(|operation| {
+        (0..SEEDS).map(|seed| (*operation, Sampler { random: Rng::with_seed(seed), form: None }))
+    })
+}
+
+fn read_request(operation: &OperationInfo, encoded: request::Encoded) -> Option<Value> {
+    let mut request = HttpRequest::new(encoded.body);
+    for (name, value) in encoded.headers {
+        request.headers_mut().insert(name, value.parse().unwrap());
+    }
+    request::open(operation.service, &request)?.1.read(operation).ok()
+}
+
+#[test]
+fn a_server_reads_what_the_client_wrote() {
+    for (operation, mut sampler) in cases() {
+        if let Protocol::Form { dialect, .. } = operation.service.info().protocol {
+            sampler.form = Some(dialect);
+        }
+        let input = sampler.structure(operation.input);
+        let mut read = read_request(operation, request::write(operation, &input)).unwrap();
+        if sampler.form.is_none() {
+            read = super::json::read(operation.input, read.to_string().as_bytes()).unwrap();
+        }
+        assert_eq!(read, input, "{}", operation.name);
+    }
+}
+
+#[test]
+fn the_client_reads_what_a_server_wrote() {
+    for (operation, mut sampler) in cases() {
+        let output = sampler.structure(operation.output);
+        let response = reply::write(operation, &output, "id");
+        assert_eq!(reply::read(operation, response.body()), Ok(output), "{}", operation.name);
+    }
+}
+
+#[test]
+fn a_reply_that_is_cut_short_is_never_accepted() {
+    for (operation, mut sampler) in cases().filter(|(operation, _)| !operation.output.is_empty()) {
+        let mut body = reply::write(operation, &sampler.structure(operation.output), "id").into_body();
+        body.truncate(sampler.random.usize(..body.len()));
+        assert!(reply::read(operation, &body).is_err(), "{}", String::from_utf8_lossy(&body));
+        assert_eq!(fault::read(&HttpResponse::new(body)).code, "");
+    }
+}
+
+#[test]
+fn control_characters_leave_xml_well_formed() {
+    let sent = fault::Fault {
+        status: http::StatusCode::BAD_REQUEST,
+        code: "Bad".into(),
+        message: "a\0\u{1b}b".into(),
+    };
+    let read = fault::read(&fault::write(Service::Iam.info().protocol, &sent, "id"));
+    assert_eq!((&*read.code, &*read.message), ("Bad", "a\u{FFFD}\u{FFFD}b"));
+}
+
+#[test]
+fn every_struct_holds_all_of_its_json() {
+    struct Check(Sampler);
+
+    impl Visitor for Check {
+        fn visit<O: Operation>(&mut self) {
+            for _ in 0..SEEDS {
+                let (input, output) = (self.0.structure(O::INFO.input), self.0.structure(O::INFO.output));
+                assert_eq!(O::from_json(input.clone()).unwrap().to_json(), input);
+                assert_eq!(O::Output::from_json(output.clone()).unwrap().to_json(), output);
+            }
+        }
+    }
+
+    visit_operations(&mut Check(Sampler { random: Rng::with_seed(1), form: None }));
+}

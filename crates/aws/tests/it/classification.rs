@@ -1,0 +1,125 @@
+use ecsmith_aws::CredentialsProblem as Problem;
+use ecsmith_aws::ErrorKind::*;
+use ecsmith_aws::Service::Sts;
+use ecsmith_aws::{Aws, Config, Credentials, Error, ErrorKind, sts};
+
+use crate::script::{Answer, Script, raw, refusal};
+
+async fn error_from(answer: Answer) -> Error {
+    Script::of([answer]).aws().call(sts::GetCallerIdentity::default()).await.unwrap_err()
+}
+
+const CLIENT: &str = "ClientException";
+const PARAMETER: &str = "InvalidParameterException";
+
+#[rustfmt::skip]
+const CASES: &[(ErrorKind, u16, &str, &str)] = &[
+    (Throttled, 400, "ThrottlingException", "Rate exceeded"),
+    (Throttled, 400, "Throttling", "Rate exceeded"),
+    (Throttled, 503, "RequestLimitExceeded", "Request limit exceeded."),
+    (Throttled, 400, "TooManyRequestsException", ""),
+    (Throttled, 429, "SomethingNew", ""),
+    (LimitExceeded, 400, "LimitExceededException", "Resource limit exceeded."),
+    (LimitExceeded, 400, "VpcLimitExceeded", ""),
+    (LimitExceeded, 400, "TooManyTargetGroups", ""),
+    (LimitExceeded, 409, "LimitExceeded", "Cannot exceed quota for RolesPerAccount: 1000"),
+    (NotYetVisible, 400, PARAMETER, "Unable to assume the service linked role. Please verify that it exists."),
+    (NotYetVisible, 400, PARAMETER, "The target group with targetGroupArn x does not have an associated load balancer."),
+    (NotYetVisible, 400, CLIENT, "Too many concurrent attempts to create a new revision of the specified family."),
+    (NotYetVisible, 400, "UpdateInProgressException", ""),
+    (NotFound, 400, "InvalidVpcID.NotFound", ""),
+    (NotFound, 400, "NatGatewayNotFound", ""),
+    (NotFound, 400, "Gateway.NotAttached", ""),
+    (NotFound, 404, "NoSuchEntity", ""),
+    (NotFound, 400, "ServiceNotActiveException", ""),
+    (NotFound, 400, CLIENT, "Unable to describe task definition."),
+    (AlreadyExists, 400, "RouteAlreadyExists", ""),
+    (AlreadyExists, 400, "InvalidPermission.Duplicate", ""),
+    (AlreadyExists, 400, "Resource.AlreadyAssociated", ""),
+    (AlreadyExists, 400, "InvalidSubnet.Conflict", ""),
+    (AlreadyExists, 400, "PriorityInUse", ""),
+    (AlreadyExists, 400, "InvalidInput", "Service role name AWSServiceRoleForECS has been taken in this account"),
+    (AlreadyExists, 400, PARAMETER, "Creation of service was not idempotent."),
+    (InUse, 400, "DependencyViolation", ""),
+    (InUse, 400, "ResourceInUse", ""),
+    (InUse, 409, "DeleteConflict", ""),
+    (InUse, 400, "ClusterContainsServicesException", ""),
+    (InUse, 400, PARAMETER, "Unable to Start a service that is still Draining."),
+    (InUse, 400, "AuthFailure", "You do not have permission to access the specified resource."),
+    (Denied, 403, "AccessDenied", ""),
+    (Denied, 403, "UnauthorizedOperation", ""),
+    (Credentials(Problem::Expired), 403, "ExpiredToken", ""),
+    (Credentials(Problem::Expired), 400, "RequestExpired", "Request has expired."),
+    (Credentials(Problem::Invalid), 401, "AuthFailure", "AWS was not able to validate the provided access credentials"),
+    (Credentials(Problem::Invalid), 400, "UnrecognizedClientException", ""),
+    (Credentials(Problem::Invalid), 403, "SignatureDoesNotMatch", ""),
+    (Unavailable, 500, "InternalFailure", ""),
+    (Unavailable, 400, "RequestTimeout", ""),
+    (Invalid, 400, "DuplicateTagKeys", ""),
+    (Invalid, 400, PARAMETER, "The container web does not exist in the task definition."),
+    (Invalid, 400, "ValidationError", "Health check interval must be greater than the timeout."),
+];
+
+#[tokio::test(start_paused = true)]
+async fn each_error_is_classified_by_what_a_caller_can_do() {
+    for &(kind, status, code, message) in CASES {
+        let error = error_from(refusal(Sts, status, code, message)).await;
+        assert_eq!((error.kind, error.code.as_str(), error.message.as_str()), (kind, code, message));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bare_404_does_not_mean_that_the_resource_is_absent() {
+    let error = error_from(raw(404, "<html><body><code>gone</code></body></html>")).await;
+    assert_eq!(
+        (error.kind, error.code.as_str(), error.message.as_str()),
+        (Invalid, "", "HTTP 404 Not Found")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_without_a_code_shows_the_start_of_its_body_on_one_line() {
+    let error = error_from(raw(400, &format!("no\n\u{1b}route {}", "x".repeat(999)))).await;
+    assert!(error.message.starts_with("HTTP 400 Bad Request: no route xx") && error.message.len() < 250);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_code_is_read_without_its_namespace_or_uri() {
+    let error =
+        error_from(raw(400, r#"{"__type": "com.amazon#AccessDeniedException:http://x/", "Message": "no"}"#))
+            .await;
+    assert_eq!((error.code.as_str(), error.message.as_str()), ("AccessDeniedException", "no"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wrong_clock_is_told_apart_from_bad_credentials() {
+    let at = async |date: &str, code, message| {
+        let mut response = refusal(Sts, 403, code, message).unwrap();
+        response.headers_mut().insert("date", date.parse().unwrap());
+        error_from(Ok(response)).await
+    };
+    let behind =
+        at("Tue, 01 Jan 2030 12:20:00 GMT", "SignatureDoesNotMatch", "Signature expired: x is now earlier")
+            .await;
+    assert_eq!(behind.kind, Invalid);
+    assert!(behind.message.contains("clock is 20 minutes behind AWS's"), "{behind}");
+    let ahead = at("Tue, 01 Jan 2030 11:00:00 GMT", "RequestExpired", "Request has expired.").await;
+    assert!(ahead.message.contains("clock is 60 minutes ahead of AWS's"), "{ahead}");
+    let on_time = at("Tue, 01 Jan 2030 12:00:02 GMT", "RequestExpired", "Request has expired.").await;
+    assert_eq!(on_time.kind, ErrorKind::Credentials(Problem::Expired));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_token_that_aws_echoes_is_left_out() {
+    const TOKEN: &str = "a-rather-long-session-token";
+    let quoted =
+        format!("No match.\n\nThe Canonical String for this request should have been\n'POST\n{TOKEN}'");
+    for (message, shown) in [(quoted, "No match."), (format!("Bad {TOKEN}."), "Bad <session token>.")] {
+        let script = Script::of([refusal(Sts, 400, "InvalidSignatureException", &message)]);
+        let aws = Aws::new(Config {
+            credentials: Credentials::fixed("KEY", "secret", Some(TOKEN)),
+            ..script.config()
+        });
+        assert_eq!(aws.call(sts::GetCallerIdentity::default()).await.unwrap_err().message, shown);
+    }
+}
