@@ -1,1 +1,27 @@
+//! Turns what is wanted and what is live into a [`Plan`], and carries it out.
+//!
+//! The engine knows keys, links, ownership and order. It knows no resource kind: those implement
+//! [`Resource`]. Planning is pure, and [`execute`] makes every write.
+//!
+//! This crate is internal to ecsmith and has no stable API.
 
+mod failure;
+mod key;
+mod link;
+mod owner;
+mod plan;
+mod resource;
+mod run;
+mod tags;
+
+pub use failure::{Failure, FailureKind};
+pub use key::{Key, Kind};
+pub use link::{Ids, Link};
+pub use owner::{Claim, Owner};
+pub use plan::{Action, Change, Field, Kept, Mark, Plan, PlanOptions, Planner, StepOptions, Steps};
+pub use resource::{Found, Observed, Order, Outsider, Resource, Wanted};
+pub use run::{
+    Context, Ending, Event, Next, Pause, Procedure, Report, SharedRead, StepInfo, StepState, Write, Writer,
+    execute,
+};
+pub use tags::{TagChange, Tags, digest};

@@ -1,0 +1,71 @@
+//! Ownership. Names only find candidates; these tags, set in the create call, decide.
+
+use crate::{Key, Kind, Tags};
+
+const STACK: &str = "ecsmith:stack";
+const ENV: &str = "ecsmith:env";
+const KEY: &str = "ecsmith:key";
+const FORMAT: &str = "ecsmith:format";
+
+/// The version of the names and tags that this release writes, and the newest that it reads.
+const FORMAT_VERSION: u32 = 1;
+
+/// The stack on whose behalf resources are read and written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub stack: String,
+    pub env: Option<String>,
+}
+
+/// What a resource's tags say about who owns it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// Ours, under this name.
+    Ours(String),
+    /// Made by hand or by another tool.
+    Unowned,
+    OtherStack(String),
+    /// `shop-prod` and `shop` with `--env prod` are different manifests with one stack name.
+    OtherEnv(Option<String>),
+    /// Ours, but written in a format that this release cannot read.
+    Format(String),
+}
+
+impl Owner {
+    /// The tag, as key and value, that every resource of the stack has.
+    pub fn stack_tag(&self) -> (&'static str, &str) {
+        (STACK, &self.stack)
+    }
+
+    pub fn is_ownership_tag(key: &str) -> bool {
+        [STACK, ENV, KEY].contains(&key)
+    }
+
+    pub fn tags(&self, key: &Key) -> Tags {
+        let env = self.env.clone().map(|env| (ENV, env));
+        [(STACK, self.stack.clone()), (KEY, key.to_string()), (FORMAT, FORMAT_VERSION.to_string())]
+            .into_iter()
+            .chain(env)
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect()
+    }
+
+    pub fn claim(&self, kind: Kind, tags: &Tags) -> Claim {
+        let Some(stack) = tags.get(STACK) else { return Claim::Unowned };
+        if *stack != self.stack {
+            return Claim::OtherStack(stack.clone());
+        }
+        if tags.get(ENV) != self.env.as_ref() {
+            return Claim::OtherEnv(tags.get(ENV).cloned());
+        }
+        if let Some(format) = tags.get(FORMAT)
+            && !format.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION)
+        {
+            return Claim::Format(format.clone());
+        }
+        match tags.get(KEY).and_then(|key| key.split_once('/')) {
+            Some((tagged, name)) if tagged == kind.0 => Claim::Ours(name.to_owned()),
+            _ => Claim::Unowned,
+        }
+    }
+}

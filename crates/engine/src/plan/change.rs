@@ -1,0 +1,97 @@
+//! A plan as people read it: changes, field by field.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Key, Tags};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    pub action: Action,
+    #[serde(flatten)]
+    pub key: Key,
+    /// The live resource's id or ARN, unless it is being created.
+    pub id: Option<String>,
+    pub fields: Vec<Field>,
+    pub marks: BTreeSet<Mark>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create,
+    Update,
+    Replace,
+    Delete,
+}
+
+/// A consequence that deserves a second look.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    /// Tasks are replaced.
+    Restart,
+    /// Something that is serving stops.
+    Downtime,
+    /// Something becomes reachable from the internet.
+    Public,
+    DataLoss,
+    /// A duplicate that an interrupted run left behind.
+    Leftover,
+}
+
+/// One setting that differs. `Null` stands for absent.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Field {
+    pub path: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Field {
+    pub(super) fn mask(&mut self) {
+        for value in [&mut self.before, &mut self.after].into_iter().filter(|value| !value.is_null()) {
+            *value = "(hidden)".into();
+        }
+    }
+}
+
+/// A resource's settings by dotted path. Lists are compared whole, since their order has meaning.
+#[derive(Default)]
+pub(super) struct Leaves(BTreeMap<String, Value>);
+
+impl Leaves {
+    pub fn of(settings: &impl Serialize, tags: &Tags) -> Self {
+        let mut leaves = Self::default();
+        // Settings are plain data with string keys, which always serialise.
+        leaves.collect(String::new(), serde_json::to_value(settings).unwrap_or_default());
+        leaves.0.extend(tags.iter().map(|(key, value)| (format!("tags.{key}"), value.as_str().into())));
+        leaves
+    }
+
+    fn collect(&mut self, path: String, value: Value) {
+        match value {
+            Value::Null => {}
+            Value::Array(items) if items.is_empty() => {}
+            Value::Object(members) => {
+                for (name, member) in members {
+                    self.collect(if path.is_empty() { name } else { format!("{path}.{name}") }, member);
+                }
+            }
+            leaf => drop(self.0.insert(path, leaf)),
+        }
+    }
+
+    pub fn changed_to(&self, after: &Self) -> Vec<Field> {
+        let paths: BTreeSet<&String> = self.0.keys().chain(after.0.keys()).collect();
+        let at = |leaves: &Self, path: &String| leaves.0.get(path).cloned().unwrap_or_default();
+        paths
+            .into_iter()
+            .filter(|path| self.0.get(*path) != after.0.get(*path))
+            .map(|path| Field { path: path.clone(), before: at(self, path), after: at(after, path) })
+            .collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! Orders steps: from what each one needs to which other steps it waits for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::run::{Work, failing_work};
+use crate::{Failure, Ids, Key, Order, StepInfo};
+
+pub(crate) struct Step {
+    pub info: StepInfo,
+    pub work: Work,
+    pub waits_for: BTreeSet<usize>,
+    /// The estimated time from this step's start to the end of all that depends on it.
+    pub chain: Duration,
+}
+
+pub(super) enum Need {
+    Step(usize),
+    /// The resource exists.
+    Id(Key),
+    /// The resource is ready for use.
+    Ready(Key),
+    /// All that holds this id has finished changing.
+    Released(String),
+    /// As `Released`; but what stays cannot let go before a delete-first replacement exists.
+    Deletable(String, Order),
+}
+
+/// The last step of a resource that holds an id.
+#[derive(Clone, Copy)]
+pub(super) enum Holder {
+    Staying(usize),
+    Leaving(usize),
+}
+
+pub(super) struct DraftStep {
+    info: StepInfo,
+    work: Work,
+    pub needs: Vec<Need>,
+    pub estimate: Duration,
+    pub is_cleanup: bool,
+    pub is_rollout: bool,
+}
+
+impl DraftStep {
+    pub fn new(info: StepInfo, needs: Vec<Need>, work: Work) -> Self {
+        Self { info, work, needs, estimate: Duration::from_secs(1), is_cleanup: false, is_rollout: false }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub ids: Ids,
+    pub steps: Vec<DraftStep>,
+    /// The step that gives each new id.
+    pub makers: BTreeMap<Key, usize>,
+    /// The steps that create or update each resource.
+    pub converging: BTreeMap<Key, Vec<usize>>,
+    /// Ids that something foreign holds.
+    pub blockers: BTreeMap<String, Failure>,
+    holders: BTreeMap<String, Vec<Holder>>,
+}
+
+impl Draft {
+    pub fn hold(&mut self, id: &str, holder: Option<Holder>) {
+        self.holders.entry(id.to_owned()).or_default().extend(holder);
+    }
+
+    pub fn is_changing(&self, key: &Key) -> bool {
+        self.ready_after(key).is_some()
+    }
+
+    fn ready_after(&self, key: &Key) -> Option<usize> {
+        self.converging.get(key)?.iter().copied().rfind(|index| !self.steps[*index].is_cleanup)
+    }
+
+    fn holders_of(&self, id: &str, order: Order) -> impl Iterator<Item = usize> {
+        self.holders.get(id).into_iter().flatten().filter_map(move |holder| match (*holder, order) {
+            (Holder::Leaving(step), _) | (Holder::Staying(step), Order::CreateFirst) => Some(step),
+            (Holder::Staying(_), Order::DeleteFirst) => None,
+        })
+    }
+
+    fn waits_of(&self, index: usize) -> Result<BTreeSet<usize>, Failure> {
+        let step = &self.steps[index];
+        let mut waits = BTreeSet::new();
+        for need in &step.needs {
+            match need {
+                Need::Step(previous) => waits.extend([*previous]),
+                Need::Ready(key) => waits.extend(self.ready_after(key)),
+                Need::Released(id) => waits.extend(self.holders_of(id, Order::CreateFirst)),
+                Need::Deletable(id, order) => waits.extend(self.holders_of(id, *order)),
+                Need::Id(key) => {
+                    let maker = self.makers.get(key);
+                    waits
+                        .insert(*maker.ok_or_else(|| bug(format!("nothing makes {key} for {}", step.info)))?);
+                }
+            }
+        }
+        waits.remove(&index);
+        Ok(waits)
+    }
+
+    /// Returns the steps, and the resources whose rollout is not waited for.
+    pub fn order(self, no_wait: bool) -> Result<(Vec<Step>, Vec<Key>), Failure> {
+        let waits: Vec<_> =
+            (0..self.steps.len()).map(|index| self.waits_of(index)).collect::<Result<_, _>>()?;
+        let chains = self.chains(&waits)?;
+        let depended_on: BTreeSet<usize> = waits.iter().flatten().copied().collect();
+
+        let (mut steps, mut unawaited, mut new_index) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, (draft, waits_for)) in self.steps.into_iter().zip(waits).enumerate() {
+            new_index.push(steps.len());
+            if no_wait && draft.is_rollout && !depended_on.contains(&index) {
+                unawaited.push(draft.info.key);
+                continue;
+            }
+            let blocker = draft.needs.iter().find_map(|need| match need {
+                Need::Deletable(id, _) => self.blockers.get(id),
+                _ => None,
+            });
+            let work = blocker.map_or(draft.work, |failure| failing_work(failure.clone()));
+            steps.push(Step { info: draft.info, work, waits_for, chain: chains[index] });
+        }
+        for step in &mut steps {
+            step.waits_for = step.waits_for.iter().map(|index| new_index[*index]).collect();
+        }
+        Ok((steps, unawaited))
+    }
+
+    /// Works back from the steps that nothing waits for. A step that is never reached is in a cycle.
+    fn chains(&self, waits: &[BTreeSet<usize>]) -> Result<Vec<Duration>, Failure> {
+        let mut dependents = vec![0_usize; waits.len()];
+        waits.iter().flatten().for_each(|index| dependents[*index] += 1);
+        let mut chains: Vec<_> = self.steps.iter().map(|step| step.estimate).collect();
+        let mut settled: Vec<_> = (0..waits.len()).filter(|index| dependents[*index] == 0).collect();
+        while let Some(index) = settled.pop() {
+            for &earlier in &waits[index] {
+                chains[earlier] = chains[earlier].max(chains[index] + self.steps[earlier].estimate);
+                dependents[earlier] -= 1;
+                if dependents[earlier] == 0 {
+                    settled.push(earlier);
+                }
+            }
+        }
+        let stuck = self.steps.iter().zip(dependents).filter(|(_, waiting)| *waiting > 0);
+        let stuck: Vec<_> = stuck.map(|(step, _)| step.info.to_string()).collect();
+        if stuck.is_empty() {
+            Ok(chains)
+        } else {
+            Err(bug(format!("some of these wait for each other: {}", stuck.join(", "))))
+        }
+    }
+}
+
+fn bug(detail: String) -> Failure {
+    Failure::new("the steps of this plan cannot be put in order").detail(detail).fix(
+        "this is a bug in ecsmith, and nothing was changed; making the change in smaller parts may avoid it",
+    )
+}

@@ -1,0 +1,40 @@
+//! Planning: every decision is made here, without calling AWS.
+
+mod change;
+mod graph;
+mod planner;
+mod refusal;
+mod steps;
+
+pub use change::{Action, Change, Field, Mark};
+pub(crate) use graph::Step;
+pub use planner::{PlanOptions, Planner};
+use serde::Serialize;
+pub use steps::{StepOptions, Steps};
+
+use crate::{Ids, Key, StepInfo};
+
+/// What will change, and the steps that change it.
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// Data that is no longer wanted and stays all the same.
+    pub kept: Vec<Kept>,
+    /// Resources whose rollout this plan was told not to wait for.
+    pub unawaited: Vec<Key>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) ids: Ids,
+}
+
+impl Plan {
+    /// A plan without changes can still have steps: waits that an earlier run did not finish.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = &StepInfo> {
+        self.steps.iter().map(|step| &step.info)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Kept {
+    #[serde(flatten)]
+    pub key: Key,
+    pub id: String,
+}

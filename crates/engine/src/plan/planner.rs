@@ -1,0 +1,253 @@
+//! Matches wanted resources with live ones, and decides each one's fate.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::change::Leaves;
+use super::graph::{Draft, Holder};
+use super::steps::Phase;
+use super::{Kept, Plan, Steps, refusal};
+use crate::{
+    Action, Change, Failure, Found, Ids, Key, Mark, Observed, Order, Outsider, Owner, Resource, TagChange,
+    Wanted, tags,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PlanOptions {
+    pub delete_data: bool,
+    /// Leaves out the waits for rollouts that no other step depends on.
+    pub no_wait: bool,
+    pub show_values: bool,
+}
+
+pub struct Planner<'a> {
+    owner: &'a Owner,
+    options: PlanOptions,
+    /// How many live resources refer to each id.
+    references: BTreeMap<&'a str, usize>,
+    draft: Draft,
+    changes: Vec<Change>,
+    deletions: Vec<Change>,
+    kept: Vec<Kept>,
+    refusals: Vec<Failure>,
+    unreadable: Option<Failure>,
+}
+
+/// What happens to the live resources under one wanted name.
+enum Fate<'a, R: Resource> {
+    Create,
+    Keep(&'a Found<R>),
+    Replace(&'a Found<R>, Order),
+}
+
+impl<'a> Planner<'a> {
+    /// `references` lists every id that a live resource refers to. Of two duplicates, the one that
+    /// more refer to is kept.
+    pub fn new(
+        owner: &'a Owner,
+        references: impl IntoIterator<Item = &'a String>,
+        options: PlanOptions,
+    ) -> Self {
+        let mut counts = BTreeMap::new();
+        for id in references {
+            *counts.entry(id.as_str()).or_default() += 1;
+        }
+        Self {
+            owner,
+            options,
+            references: counts,
+            draft: Draft::default(),
+            changes: Vec::new(),
+            deletions: Vec::new(),
+            kept: Vec::new(),
+            refusals: Vec::new(),
+            unreadable: None,
+        }
+    }
+
+    /// The ids of the resources that stay, among the kinds reconciled so far.
+    pub fn ids(&self) -> &Ids {
+        &self.draft.ids
+    }
+
+    /// Plans one kind. A kind must come after the other kinds that it links to.
+    pub fn reconcile<R: Resource>(&mut self, wanted: &[Wanted<R>], observed: &Observed<R>) {
+        self.meet_outsiders(wanted, &observed.outsiders);
+        let mut by_name: BTreeMap<&str, Vec<&Found<R>>> = BTreeMap::new();
+        for found in &observed.owned {
+            by_name.entry(&found.name).or_default().push(found);
+        }
+        // Fates are settled first, because resources of one kind may link to each other.
+        let fates: Vec<_> = wanted
+            .iter()
+            .map(|wanted| {
+                let candidates = by_name.remove(wanted.name.as_str()).unwrap_or_default();
+                (wanted, self.settle(wanted, &candidates), candidates)
+            })
+            .collect();
+        for (wanted, fate, candidates) in fates {
+            let existing: Vec<_> = candidates.iter().map(|found| found.id.clone()).collect();
+            let chosen = match fate {
+                Fate::Create => self.create(wanted, None, &existing),
+                Fate::Replace(old, order) => self.create(wanted, Some((old, order)), &existing),
+                Fate::Keep(found) => self.update(wanted, found, &existing),
+            };
+            for duplicate in candidates.into_iter().filter(|found| Some(&found.id) != chosen.as_ref()) {
+                self.remove(duplicate, Some(Mark::Leftover));
+            }
+        }
+        for unwanted in by_name.into_values().flatten().rev() {
+            self.remove(unwanted, None);
+        }
+    }
+
+    /// Returns the plan, or every reason why there can be none.
+    pub fn finish(mut self) -> Result<Plan, Vec<Failure>> {
+        if let Some(failure) = self.unreadable {
+            return Err(vec![failure]);
+        }
+        if !self.refusals.is_empty() {
+            return Err(self.refusals);
+        }
+        self.changes.extend(self.deletions.into_iter().rev());
+        let ids = self.draft.ids.clone();
+        let (steps, unawaited) = self.draft.order(self.options.no_wait).map_err(|failure| vec![failure])?;
+        Ok(Plan { changes: self.changes, kept: self.kept, unawaited, steps, ids })
+    }
+
+    fn meet_outsiders<R: Resource>(&mut self, wanted: &[Wanted<R>], outsiders: &[Outsider]) {
+        let names: Vec<_> = wanted.iter().filter_map(|wanted| wanted.settings.unique_name()).collect();
+        for outsider in outsiders {
+            if let Some(failure) = refusal::stack_unreadable(outsider) {
+                self.unreadable.get_or_insert(failure);
+            } else if names.contains(&outsider.name) {
+                self.refusals.push(refusal::name_taken(outsider));
+            }
+            for id in &outsider.holds {
+                self.draft.blockers.entry(id.clone()).or_insert_with(|| refusal::held(outsider));
+            }
+        }
+    }
+
+    fn settle<'f, R: Resource>(&mut self, wanted: &Wanted<R>, candidates: &[&'f Found<R>]) -> Fate<'f, R> {
+        let best = candidates
+            .iter()
+            .map(|found| (*found, wanted.settings.replacement(&R::read(&found.live, self.ids()))))
+            .min_by_key(|(found, replacement)| {
+                let references = self.references.get(found.id.as_str()).copied().unwrap_or_default();
+                (replacement.is_some(), Reverse(references + found.holds.len()), &found.id)
+            });
+        match best {
+            None => Fate::Create,
+            Some((found, Some(order))) => Fate::Replace(found, order),
+            Some((found, None)) => {
+                self.draft.ids.set(R::key(&wanted.name), found.id.clone());
+                Fate::Keep(found)
+            }
+        }
+    }
+
+    /// Returns the id of the resource that this one replaces.
+    fn create<R: Resource>(
+        &mut self,
+        wanted: &Wanted<R>,
+        old: Option<(&Found<R>, Order)>,
+        existing: &[String],
+    ) -> Option<String> {
+        let action = if old.is_some() { Action::Replace } else { Action::Create };
+        let mut change = self.change(action, wanted, old.map(|(found, _)| found));
+        let mut after = None;
+        if let Some((found, order)) = old {
+            let deleted = self.delete(found, order, &mut change);
+            after = deleted.filter(|_| order == Order::DeleteFirst);
+        }
+        let mut steps = self.steps(wanted, existing, &mut change);
+        steps.follow(after);
+        wanted.settings.create(&mut steps);
+        self.changes.push(change);
+        old.map(|(found, _)| found.id.clone())
+    }
+
+    /// Returns the id of the resource that stays.
+    fn update<R: Resource>(
+        &mut self,
+        wanted: &Wanted<R>,
+        found: &Found<R>,
+        existing: &[String],
+    ) -> Option<String> {
+        let have = R::read(&found.live, self.ids());
+        let mut change = self.change(Action::Update, wanted, Some(found));
+        let retag = TagChange::between(&found.tags, &wanted.tags);
+        let retags = !retag.is_empty();
+        if retags && change.fields.is_empty() {
+            change.notes.push("restores the record of which tags the manifest declares".to_owned());
+        }
+        let mut steps = self.steps(wanted, existing, &mut change);
+        if retags {
+            R::retag(&found.id, &found.live, retag, &mut steps);
+        }
+        wanted.settings.update(&have, &found.live, &mut steps);
+        let last = steps.last();
+        for id in found.holds.iter().chain(&found.served_by) {
+            self.draft.hold(id, last.map(Holder::Staying));
+        }
+        if retags || !change.fields.is_empty() {
+            self.changes.push(change);
+        }
+        Some(found.id.clone())
+    }
+
+    fn remove<R: Resource>(&mut self, found: &Found<R>, mark: Option<Mark>) {
+        let key = R::key(&found.name);
+        if R::HOLDS_DATA && !self.options.delete_data {
+            self.kept.push(Kept { key, id: found.id.clone() });
+            return;
+        }
+        let mut change = blank(Action::Delete, key, Some(found));
+        change.marks.extend(mark);
+        self.delete(found, Order::CreateFirst, &mut change);
+        self.deletions.push(change);
+    }
+
+    /// Adds the steps that delete `found`, and returns the last.
+    fn delete<R: Resource>(&mut self, found: &Found<R>, order: Order, change: &mut Change) -> Option<usize> {
+        if R::HOLDS_DATA {
+            change.marks.insert(Mark::DataLoss);
+        }
+        let phase = Phase::Delete { id: found.id.clone(), order };
+        let mut steps = Steps::new(&mut self.draft, change, phase, found.tags.clone(), Vec::new());
+        R::delete(&found.id, &found.live, &mut steps);
+        let last = steps.last();
+        for id in &found.holds {
+            self.draft.hold(id, last.map(Holder::Leaving));
+        }
+        last
+    }
+
+    fn steps<'s, R: Resource>(
+        &'s mut self,
+        wanted: &Wanted<R>,
+        existing: &[String],
+        change: &'s mut Change,
+    ) -> Steps<'s> {
+        let mut tags = tags::with_record(&wanted.tags);
+        tags.extend(self.owner.tags(&change.key));
+        Steps::new(&mut self.draft, change, Phase::Converge, tags, existing.to_vec())
+    }
+
+    fn change<R: Resource>(&self, action: Action, wanted: &Wanted<R>, found: Option<&Found<R>>) -> Change {
+        let before = found.map_or_else(Leaves::default, |found| {
+            Leaves::of(&R::read(&found.live, self.ids()), &tags::managed(&found.tags, &wanted.tags))
+        });
+        let mut fields = before.changed_to(&Leaves::of(&wanted.settings, &wanted.tags));
+        if !self.options.show_values {
+            fields.iter_mut().filter(|field| R::is_sensitive(&field.path)).for_each(|field| field.mask());
+        }
+        Change { fields, ..blank(action, R::key(&wanted.name), found) }
+    }
+}
+
+fn blank<R: Resource>(action: Action, key: Key, found: Option<&Found<R>>) -> Change {
+    let id = found.map(|found| found.id.clone());
+    Change { action, key, id, fields: Vec::new(), marks: Default::default(), notes: Vec::new() }
+}

@@ -1,0 +1,48 @@
+//! The words for running into something that is not ours.
+
+use crate::{Claim, Failure, Outsider};
+
+/// Why a wanted resource cannot have its name.
+pub(super) fn name_taken(outsider: &Outsider) -> Failure {
+    let Outsider { kind, name, claim, .. } = outsider;
+    let failure = Failure::new(format!("{} `{name}` already exists and is not this stack's", kind.noun()));
+    match claim {
+        Claim::OtherStack(stack) => failure
+            .detail(format!("its tags say that it belongs to the ecsmith stack `{stack}`"))
+            .fix("give this stack or its service another name"),
+        _ => failure
+            .detail("it lacks this stack's ecsmith:* tags, so ecsmith will not change it")
+            .fix("give this stack or its service another name, or delete it yourself if it is unused"),
+    }
+}
+
+/// Why nothing in the stack may be touched, if this resource is such a reason.
+pub(super) fn stack_unreadable(outsider: &Outsider) -> Option<Failure> {
+    let what = format!("{} `{}`", outsider.kind.noun(), outsider.name);
+    match &outsider.claim {
+        Claim::OtherEnv(env) => {
+            let made = env.as_ref().map_or("without --env".to_owned(), |env| format!("with --env {env}"));
+            let failure = Failure::new("another manifest already uses this stack's name")
+                .detail(format!("{what} was made {made}"))
+                .fix("change `name` or the environment, so that the two stacks are called differently");
+            Some(failure)
+        }
+        Claim::Format(format) => {
+            let failure = Failure::new("a newer ecsmith has written this stack")
+                .detail(format!("{what} is in format {format}"))
+                .fix("upgrade ecsmith");
+            Some(failure)
+        }
+        Claim::Ours(_) | Claim::Unowned | Claim::OtherStack(_) => None,
+    }
+}
+
+/// Why a resource of ours cannot be deleted.
+pub(super) fn held(outsider: &Outsider) -> Failure {
+    let owner = match &outsider.claim {
+        Claim::OtherStack(stack) => format!("belongs to the stack `{stack}`"),
+        _ => "ecsmith did not create".to_owned(),
+    };
+    Failure::new(format!("it is used by {} `{}`, which {owner}", outsider.kind.noun(), outsider.name))
+        .fix("remove or move that, then run the command again")
+}

@@ -1,0 +1,152 @@
+//! How a resource describes its own part of a plan.
+
+use std::time::Duration;
+
+use ecsmith_aws::Operation;
+
+use super::graph::{Draft, DraftStep, Need};
+use crate::run::{Work, procedure_work};
+use crate::{Change, Ids, Key, Link, Mark, Order, Procedure, StepInfo, Tags, Write};
+
+pub(super) enum Phase {
+    Converge,
+    Delete { id: String, order: Order },
+}
+
+/// Collects one resource's steps, which run one after another.
+///
+/// A step also waits for every id that its request asks for. Deleting starts once all that holds
+/// the resource has let go.
+pub struct Steps<'a> {
+    draft: &'a mut Draft,
+    change: &'a mut Change,
+    phase: Phase,
+    tags: Tags,
+    existing: Vec<String>,
+    last: Option<usize>,
+}
+
+impl<'a> Steps<'a> {
+    pub(super) fn new(
+        draft: &'a mut Draft,
+        change: &'a mut Change,
+        phase: Phase,
+        tags: Tags,
+        existing: Vec<String>,
+    ) -> Self {
+        Self { draft, change, phase, tags, existing, last: None }
+    }
+
+    pub fn key(&self) -> Key {
+        self.change.key.clone()
+    }
+
+    /// A link to the resource itself, as it will be after this plan.
+    pub fn this(&self) -> Link {
+        self.key().into()
+    }
+
+    /// The tags to create the resource with, those of ownership included.
+    pub fn tags(&self) -> Tags {
+        self.tags.clone()
+    }
+
+    /// The ids that had this key when the plan was made. None of them is what a create call made.
+    pub fn existing(&self) -> Vec<String> {
+        self.existing.clone()
+    }
+
+    /// Whether a resource of an earlier kind has steps to take before it is ready.
+    pub fn is_changing(&self, key: &Key) -> bool {
+        self.draft.is_changing(key)
+    }
+
+    pub fn mark(&mut self, mark: Mark) {
+        self.change.marks.insert(mark);
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.change.notes.push(note.into());
+    }
+
+    /// Gives a key an id that already exists.
+    pub fn use_id(&mut self, key: Key, id: String) {
+        self.draft.ids.set(key, id);
+    }
+
+    pub fn write<O: Operation>(&mut self, action: &str, write: Write<O>) -> StepOptions<'_> {
+        let inputs = self.draft.ids.unknown_in(|ids| write.request(ids));
+        for key in write.outputs() {
+            self.draft.ids.forget(key);
+            self.draft.makers.insert(key.clone(), self.draft.steps.len());
+        }
+        self.push(action, inputs, write.into_work())
+    }
+
+    pub fn run<P: Procedure>(
+        &mut self,
+        action: &str,
+        start: impl Fn(&Ids) -> P + 'static,
+    ) -> StepOptions<'_> {
+        let inputs = self.draft.ids.unknown_in(&start);
+        self.push(action, inputs, procedure_work(start))
+    }
+
+    pub(super) fn follow(&mut self, step: Option<usize>) {
+        self.last = step;
+    }
+
+    pub(super) fn last(&self) -> Option<usize> {
+        self.last
+    }
+
+    fn push(&mut self, action: &str, inputs: impl IntoIterator<Item = Key>, work: Work) -> StepOptions<'_> {
+        let index = self.draft.steps.len();
+        let mut needs: Vec<_> = inputs.into_iter().map(Need::Id).collect();
+        match (self.last.replace(index), &self.phase) {
+            (Some(previous), _) => needs.push(Need::Step(previous)),
+            (None, Phase::Delete { id, order }) => needs.push(Need::Deletable(id.clone(), *order)),
+            (None, Phase::Converge) => {}
+        }
+        if matches!(self.phase, Phase::Converge) {
+            self.draft.converging.entry(self.change.key.clone()).or_default().push(index);
+        }
+        let info = StepInfo { key: self.key(), action: action.to_owned() };
+        self.draft.steps.push(DraftStep::new(info, needs, work));
+        StepOptions { step: &mut self.draft.steps[index], live_id: self.change.id.as_deref() }
+    }
+}
+
+/// Says more about the step that was just added.
+pub struct StepOptions<'a> {
+    step: &'a mut DraftStep,
+    live_id: Option<&'a str>,
+}
+
+impl StepOptions<'_> {
+    /// Waits until these resources are ready for use, rather than just for their ids.
+    pub fn after<'l>(self, links: impl IntoIterator<Item = &'l Link>) -> Self {
+        self.step.needs.extend(links.into_iter().filter_map(Link::key).cloned().map(Need::Ready));
+        self
+    }
+
+    /// Takes something away that running tasks may still need, so it waits for all that holds this
+    /// resource to finish changing. The resource counts as ready without it. It must come last.
+    pub fn once_released(self) -> Self {
+        self.step.is_cleanup = true;
+        self.step.needs.extend(self.live_id.map(|id| Need::Released(id.to_owned())));
+        self
+    }
+
+    /// A wait that `--no-wait` skips, unless another step depends on it.
+    pub fn is_rollout(self) -> Self {
+        self.step.is_rollout = true;
+        self
+    }
+
+    /// Roughly how long the step takes, so that the longest chain starts first.
+    pub fn takes_about(self, duration: Duration) -> Self {
+        self.step.estimate = duration;
+        self
+    }
+}

@@ -1,0 +1,145 @@
+//! What the engine needs to know about a kind of resource.
+
+use serde::Serialize;
+
+use crate::{Claim, Ids, Key, Kind, Link, Owner, Steps, TagChange, Tags};
+
+/// A resource's settings, with AWS's defaults filled in.
+///
+/// One type describes both what is wanted and what is live, and its serialised form is what a plan
+/// compares and shows. No method here calls AWS: they only add steps.
+pub trait Resource: Serialize + Clone + 'static {
+    const KIND: Kind;
+    /// Whether deleting one loses data, so that it is kept unless the user asks.
+    const HOLDS_DATA: bool = false;
+
+    /// What AWS reports about one.
+    type Live;
+
+    fn read(live: &Self::Live, ids: &Ids) -> Self;
+
+    fn create(&self, steps: &mut Steps<'_>);
+
+    /// Adds the steps that turn `have` into `self`. It is also called when they are equal, so that
+    /// a wait which an earlier run left unfinished can resume.
+    fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>);
+
+    fn retag(id: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>);
+
+    fn delete(id: &str, live: &Self::Live, steps: &mut Steps<'_>);
+
+    /// How to replace `have`, if AWS cannot change it into `self`.
+    fn replacement(&self, _have: &Self) -> Option<Order> {
+        None
+    }
+
+    /// The name that AWS allows only once, where there is one.
+    fn unique_name(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether the value at this path is masked in plans.
+    fn is_sensitive(_path: &str) -> bool {
+        false
+    }
+
+    fn key(name: impl Into<String>) -> Key {
+        Self::KIND.key(name)
+    }
+
+    fn link(name: impl Into<String>) -> Link {
+        Self::key(name).into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Create, repoint, wait, delete.
+    CreateFirst,
+    /// For when the two cannot exist together.
+    DeleteFirst,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wanted<R> {
+    pub name: String,
+    pub settings: R,
+    pub tags: Tags,
+}
+
+/// A live resource that the stack owns.
+pub struct Found<R: Resource> {
+    pub name: String,
+    pub id: String,
+    pub tags: Tags,
+    pub live: R::Live,
+    /// Ids that may be deleted only once this is gone or has let go of them.
+    pub holds: Vec<String>,
+    /// Like `holds`, but only while this stays in the stack: the route to a service, for one.
+    pub served_by: Vec<String>,
+}
+
+/// A live resource that the stack does not own, but may run into.
+#[derive(Clone, Debug)]
+pub struct Outsider {
+    pub kind: Kind,
+    /// Its name as [`Resource::unique_name`] would give it, or else its id.
+    pub name: String,
+    pub claim: Claim,
+    /// Ids that cannot be deleted without harming it.
+    pub holds: Vec<String>,
+}
+
+/// Everything of one kind that was seen in AWS.
+pub struct Observed<R: Resource> {
+    pub owned: Vec<Found<R>>,
+    pub outsiders: Vec<Outsider>,
+}
+
+impl<R: Resource> Default for Observed<R> {
+    fn default() -> Self {
+        Self { owned: Vec::new(), outsiders: Vec::new() }
+    }
+}
+
+impl<R: Resource> Observed<R> {
+    /// Files a candidate as owned or not, by its tags.
+    pub fn add(
+        &mut self,
+        owner: &Owner,
+        unique_name: &str,
+        id: &str,
+        tags: Tags,
+        holds: Vec<String>,
+        live: R::Live,
+    ) {
+        match owner.claim(R::KIND, &tags) {
+            Claim::Ours(name) => {
+                self.owned.push(Found { name, id: id.to_owned(), tags, live, holds, served_by: Vec::new() });
+            }
+            claim => self.add_outsider(unique_name, claim, holds),
+        }
+    }
+
+    pub fn add_outsider(&mut self, name: &str, claim: Claim, holds: Vec<String>) {
+        self.outsiders.push(Outsider { kind: R::KIND, name: name.to_owned(), claim, holds });
+    }
+
+    pub fn by_id(&self, id: &str) -> Option<&Found<R>> {
+        self.owned.iter().find(|found| found.id == id)
+    }
+
+    pub fn by_name(&self, name: &str) -> Option<&Found<R>> {
+        self.owned.iter().find(|found| found.name == name)
+    }
+
+    pub fn ids(&self) -> Vec<String> {
+        self.owned.iter().map(|found| found.id.clone()).collect()
+    }
+
+    /// Every id that one of these refers to, once for each reference.
+    pub fn references(&self) -> impl Iterator<Item = &String> {
+        let owned = self.owned.iter().flat_map(|found| found.holds.iter().chain(&found.served_by));
+        owned.chain(self.outsiders.iter().flat_map(|outsider| &outsider.holds))
+    }
+}

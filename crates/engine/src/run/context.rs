@@ -1,0 +1,113 @@
+//! What running steps share: the client, the clock's ticks and batched reads.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use ecsmith_aws::{Aws, Error};
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, Shared};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::{Ids, Writer};
+
+/// Procedures wake together, on multiples of this, so that their reads can be batched.
+const TICK: Duration = Duration::from_secs(5);
+/// How long a shared read waits for others to join it.
+const GATHERING: Duration = Duration::from_millis(10);
+
+/// A read that many steps make at once, and that AWS can answer for all of them together.
+/// One value lives for the whole run, so it may remember what cannot change.
+pub trait SharedRead: Default + 'static {
+    type Subject: Ord + 'static;
+    type Reply: 'static;
+
+    fn read(
+        &self,
+        aws: &Aws,
+        subjects: BTreeSet<Self::Subject>,
+    ) -> impl Future<Output = Result<Self::Reply, Error>>;
+}
+
+type Pending<R> = Shared<LocalBoxFuture<'static, Result<Rc<<R as SharedRead>::Reply>, Error>>>;
+
+struct Batcher<R: SharedRead> {
+    reader: R,
+    open: RefCell<Option<(BTreeSet<R::Subject>, Pending<R>)>>,
+}
+
+pub struct Context {
+    aws: Aws,
+    started: Instant,
+    batchers: RefCell<BTreeMap<TypeId, Rc<dyn Any>>>,
+}
+
+impl Context {
+    pub(super) fn new(aws: Aws) -> Self {
+        Self { aws, started: Instant::now(), batchers: RefCell::default() }
+    }
+
+    /// For reads. Writes are made by the executor.
+    pub fn aws(&self) -> &Aws {
+        &self.aws
+    }
+
+    /// Reads `subject` along with whatever other steps are asking for right now.
+    pub async fn shared<R: SharedRead>(&self, subject: R::Subject) -> Result<Rc<R::Reply>, Error> {
+        let batcher = self.batcher::<R>();
+        let pending = {
+            let mut open = batcher.open.borrow_mut();
+            let (subjects, pending) = open.get_or_insert_with(|| (BTreeSet::new(), self.gather(&batcher)));
+            subjects.insert(subject);
+            pending.clone()
+        };
+        pending.await
+    }
+
+    fn gather<R: SharedRead>(&self, batcher: &Rc<Batcher<R>>) -> Pending<R> {
+        let (aws, batcher) = (self.aws.clone(), Rc::clone(batcher));
+        let read = async move {
+            sleep(GATHERING).await;
+            let subjects = batcher.open.take().map(|(subjects, _)| subjects).unwrap_or_default();
+            batcher.reader.read(&aws, subjects).await.map(Rc::new)
+        };
+        read.boxed_local().shared()
+    }
+
+    fn batcher<R: SharedRead>(&self) -> Rc<Batcher<R>> {
+        let fresh = || Rc::new(Batcher { reader: R::default(), open: RefCell::new(None) });
+        let mut batchers = self.batchers.borrow_mut();
+        let batcher = batchers.entry(TypeId::of::<R>()).or_insert_with(|| fresh());
+        Rc::clone(batcher).downcast().unwrap_or_else(|_| fresh())
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub(super) async fn next_tick(&self) {
+        let ticks = self.elapsed().as_secs() / TICK.as_secs() + 1;
+        sleep_until(self.started + Duration::from_secs(ticks * TICK.as_secs())).await;
+    }
+}
+
+/// One step's view of the run.
+pub(crate) struct StepContext<'a> {
+    pub context: &'a Context,
+    pub writer: &'a Writer,
+    pub ids: &'a RefCell<Ids>,
+    /// Whether this step followed another, whose effect may not be visible yet.
+    pub follows_a_step: bool,
+    pub on_wait: &'a dyn Fn(String),
+    pub waiting_for: RefCell<String>,
+}
+
+impl StepContext<'_> {
+    pub fn waiting(&self, reason: &str) {
+        if self.waiting_for.replace(reason.to_owned()) != reason {
+            (self.on_wait)(reason.to_owned());
+        }
+    }
+}

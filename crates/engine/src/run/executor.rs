@@ -1,0 +1,153 @@
+//! Runs each step as soon as the steps that it waits for are done.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::future::pending;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use super::context::StepContext;
+use super::{Outcome, Work};
+use crate::plan::Step;
+use crate::{Context, Ending, Event, FailureKind, Ids, Plan, Report, StepInfo, StepState, Writer};
+
+/// Carries out a plan. A failed step stops only what depends on it, so a run finishes all it can.
+///
+/// When `timeout` passes or `interrupt` completes, running steps are dropped where they stand:
+/// the next plan starts from whatever AWS has by then.
+pub async fn execute(
+    plan: Plan,
+    writer: &Writer,
+    timeout: Option<Duration>,
+    interrupt: impl Future<Output = ()>,
+    on_event: &dyn Fn(Event),
+) -> Report {
+    let run = Run {
+        context: Context::new(writer.aws().clone()),
+        writer,
+        ids: RefCell::new(plan.ids),
+        infos: plan.steps.iter().map(|step| step.info.clone()).collect(),
+        on_event,
+    };
+    let mut schedule = Schedule::new(plan.steps);
+    let mut outcomes: Vec<Option<Outcome>> = vec![None; run.infos.len()];
+    let mut running = FuturesUnordered::new();
+    let mut interrupt = pin!(interrupt);
+    let mut deadline = pin!(async {
+        match timeout {
+            Some(timeout) => tokio::time::sleep(timeout).await,
+            None => pending().await,
+        }
+    });
+
+    let cut_short = loop {
+        running.extend(schedule.take_ready().map(|(index, work, follows)| run.step(index, work, follows)));
+        if running.is_empty() {
+            break None;
+        }
+        let (index, outcome) = tokio::select! {
+            biased;
+            () = &mut interrupt => break Some(Ending::Interrupted),
+            () = &mut deadline => break Some(Ending::InProgress),
+            Some(finished) = running.next() => finished,
+        };
+        match outcomes[index].insert(outcome) {
+            Ok(_) => schedule.finish(index),
+            Err(failure) if failure.kind == FailureKind::Credentials => break None,
+            Err(_) => {}
+        }
+    };
+    run.report(outcomes, cut_short)
+}
+
+struct Run<'a> {
+    context: Context,
+    writer: &'a Writer,
+    ids: RefCell<Ids>,
+    infos: Vec<StepInfo>,
+    on_event: &'a dyn Fn(Event),
+}
+
+impl Run<'_> {
+    async fn step(&self, index: usize, work: Work, follows_a_step: bool) -> (usize, Outcome) {
+        let emit = |state| {
+            (self.on_event)(Event {
+                at: self.context.elapsed(),
+                index,
+                step: self.infos[index].clone(),
+                state,
+            });
+        };
+        emit(StepState::Started);
+        let step = StepContext {
+            context: &self.context,
+            writer: self.writer,
+            ids: &self.ids,
+            follows_a_step,
+            on_wait: &|reason| emit(StepState::Waiting(reason)),
+            waiting_for: RefCell::default(),
+        };
+        let outcome = work(&step).await;
+        emit(outcome.clone().map_or_else(StepState::Failed, StepState::Done));
+        (index, outcome)
+    }
+
+    fn report(&self, outcomes: Vec<Option<Outcome>>, cut_short: Option<Ending>) -> Report {
+        let (mut remarks, mut failures, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
+        for (info, outcome) in self.infos.iter().cloned().zip(outcomes) {
+            match outcome {
+                Some(Ok(remark)) => remarks.extend(remark.map(|remark| (info, remark))),
+                Some(Err(failure)) => failures.push((info, failure)),
+                None => unfinished.push(info),
+            }
+        }
+        let has_failed = failures.iter().any(|(_, failure)| failure.kind != FailureKind::StillInProgress);
+        let ending = match cut_short {
+            Some(Ending::Interrupted) => Ending::Interrupted,
+            _ if has_failed => Ending::Failed,
+            None if failures.is_empty() => Ending::Done,
+            _ => Ending::InProgress,
+        };
+        Report { ending, elapsed: self.context.elapsed(), remarks, failures, unfinished }
+    }
+}
+
+/// Which steps may start.
+struct Schedule {
+    waiting: Vec<Option<Step>>,
+    unmet: Vec<usize>,
+    dependents: Vec<Vec<usize>>,
+    ready: Vec<usize>,
+}
+
+impl Schedule {
+    fn new(steps: Vec<Step>) -> Self {
+        let mut dependents = vec![Vec::new(); steps.len()];
+        for (index, step) in steps.iter().enumerate() {
+            step.waits_for.iter().for_each(|earlier| dependents[*earlier].push(index));
+        }
+        let unmet: Vec<_> = steps.iter().map(|step| step.waits_for.len()).collect();
+        let ready = (0..steps.len()).filter(|index| unmet[*index] == 0).collect();
+        Self { waiting: steps.into_iter().map(Some).collect(), unmet, dependents, ready }
+    }
+
+    fn finish(&mut self, index: usize) {
+        for &dependent in &self.dependents[index] {
+            self.unmet[dependent] -= 1;
+            if self.unmet[dependent] == 0 {
+                self.ready.push(dependent);
+            }
+        }
+    }
+
+    /// Longest chain first, since that is the order in which they queue for AWS's rate limits.
+    fn take_ready(&mut self) -> impl Iterator<Item = (usize, Work, bool)> + use<> {
+        let ready = self.ready.drain(..).filter_map(|index| Some((index, self.waiting[index].take()?)));
+        let mut ready: Vec<_> = ready.collect();
+        ready.sort_by_key(|(_, step)| Reverse(step.chain));
+        ready.into_iter().map(|(index, step)| (index, step.work, !step.waits_for.is_empty()))
+    }
+}

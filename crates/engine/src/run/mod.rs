@@ -1,0 +1,30 @@
+//! Carrying a plan out.
+
+mod context;
+mod event;
+mod executor;
+mod procedure;
+mod write;
+mod writer;
+
+pub use context::{Context, SharedRead};
+pub use event::{Ending, Event, Report, StepInfo, StepState};
+pub use executor::execute;
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+pub(crate) use procedure::procedure_work;
+pub use procedure::{Next, Pause, Procedure};
+pub use write::Write;
+pub use writer::Writer;
+
+use crate::Failure;
+
+/// A step's result. The text, if any, is a remark for the user.
+pub(crate) type Outcome = Result<Option<String>, Failure>;
+
+/// A write or a procedure, with its types erased.
+pub(crate) type Work = Box<dyn for<'a> FnOnce(&'a context::StepContext<'a>) -> LocalBoxFuture<'a, Outcome>>;
+
+pub(crate) fn failing_work(failure: Failure) -> Work {
+    Box::new(|_| async { Err(failure) }.boxed_local())
+}

@@ -1,0 +1,142 @@
+//! Procedures: work that takes many reads, such as waiting for a rollout.
+
+use std::time::Duration;
+
+use ecsmith_aws::{Error, ErrorKind, Operation};
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
+
+use super::context::StepContext;
+use super::{Outcome, Work};
+use crate::failure::quote;
+use crate::{Context, Failure, FailureKind, Ids, Write};
+
+/// The value is the intent. It keeps no state of its own, so a later run can resume it from what
+/// AWS reports alone.
+pub trait Procedure: 'static {
+    type Live;
+
+    /// How long it may take before the run ends as still in progress.
+    fn deadline(&self) -> Duration;
+
+    fn read(&self, context: &Context) -> impl Future<Output = Result<Self::Live, Error>>;
+
+    /// Decides, without side effects, from one read and the time since the procedure began.
+    fn next(&self, live: &Self::Live, elapsed: Duration) -> Next;
+
+    /// Adds evidence that is worth reading only after a failure, such as log lines.
+    fn explain(
+        &self,
+        _context: &Context,
+        _live: &Self::Live,
+        failure: Failure,
+    ) -> impl Future<Output = Failure> {
+        async { failure }
+    }
+}
+
+pub enum Next {
+    Write(PendingWrite),
+    /// Look again at the next tick. The text completes "waiting for".
+    Wait(String),
+    /// Done, provided that this same answer is given for the whole period.
+    Hold {
+        period: Duration,
+        waiting_for: String,
+        remark: Option<String>,
+    },
+    /// Done once this much time has passed.
+    Sleep(Duration, String),
+    Done(Option<String>),
+    Fail(Failure),
+}
+
+pub struct PendingWrite(Work);
+
+impl Next {
+    pub fn write<O: Operation>(write: Write<O>) -> Self {
+        Self::Write(PendingWrite(write.into_work()))
+    }
+}
+
+/// Lets time pass, for a change that AWS spreads without saying when it has finished.
+pub struct Pause {
+    pub duration: Duration,
+    pub waiting_for: &'static str,
+}
+
+impl Procedure for Pause {
+    type Live = ();
+
+    fn deadline(&self) -> Duration {
+        self.duration
+    }
+
+    async fn read(&self, _: &Context) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn next(&self, (): &(), _: Duration) -> Next {
+        Next::Sleep(self.duration, self.waiting_for.to_owned())
+    }
+}
+
+pub(crate) fn procedure_work<P: Procedure>(start: impl Fn(&Ids) -> P + 'static) -> Work {
+    Box::new(move |step| {
+        let procedure = start(&step.ids.borrow());
+        async move { drive(&procedure, step).await }.boxed_local()
+    })
+}
+
+async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
+    let started = Instant::now();
+    let mut holding: Option<(String, Instant)> = None;
+    let mut just_wrote = false;
+    loop {
+        let held = holding.take();
+        let wrote_last = std::mem::take(&mut just_wrote);
+        match procedure.read(step.context).await {
+            Ok(live) => match procedure.next(&live, started.elapsed()) {
+                Next::Done(remark) => return Ok(remark),
+                Next::Fail(failure) => return Err(procedure.explain(step.context, &live, failure).await),
+                Next::Wait(reason) => step.waiting(&reason),
+                Next::Sleep(duration, reason) => {
+                    step.waiting(&reason);
+                    sleep(duration).await;
+                    return Ok(None);
+                }
+                Next::Hold { period, waiting_for, remark } => {
+                    let since = held.filter(|(reason, _)| *reason == waiting_for).map(|(_, since)| since);
+                    let since = since.unwrap_or_else(Instant::now);
+                    if since.elapsed() >= period {
+                        return Ok(remark);
+                    }
+                    step.waiting(&waiting_for);
+                    holding = Some((waiting_for, since));
+                }
+                // The read straight after a write may not show it yet.
+                Next::Write(_) if wrote_last => step.waiting("AWS to catch up"),
+                Next::Write(PendingWrite(write)) => {
+                    write(step).await?;
+                    just_wrote = true;
+                    continue;
+                }
+            },
+            // A failed read says nothing about the resource, so a passing fault only delays.
+            Err(error) if matches!(error.kind, ErrorKind::Throttled | ErrorKind::Unavailable) => {
+                step.waiting(&format!("AWS to answer ({})", quote(&error)));
+            }
+            Err(error) => return Err(error.into()),
+        }
+        if started.elapsed() >= procedure.deadline() {
+            return Err(overdue(procedure.deadline(), &step.waiting_for.borrow()));
+        }
+        step.context.next_tick().await;
+    }
+}
+
+fn overdue(deadline: Duration, waiting_for: &str) -> Failure {
+    Failure::new(format!("still waiting after {} minutes for {waiting_for}", deadline.as_secs() / 60))
+        .kind(FailureKind::StillInProgress)
+        .fix("AWS carries on meanwhile; run the command again to resume")
+}

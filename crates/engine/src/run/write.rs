@@ -1,0 +1,172 @@
+//! A single write, and what to do about each kind of error that it may meet.
+
+use std::time::Duration;
+
+use ecsmith_aws::{Aws, Error, ErrorKind, Operation};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use tokio::time::{Instant, sleep};
+
+use super::Work;
+use super::context::StepContext;
+use crate::failure::quote;
+use crate::{Failure, Ids, Key};
+
+/// How long a new resource may take to become visible to another call.
+const PROPAGATION: Duration = Duration::from_secs(5 * 60);
+/// How long AWS may hold on to a resource, as it does to a deleted balancer's network interfaces.
+const RELEASE: Duration = Duration::from_secs(20 * 60);
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const SLOWEST_RETRY: Duration = Duration::from_secs(5);
+/// The pauses before each look for a write's effect, which a read may lag behind.
+const LOOKS: [Duration; 4] =
+    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(5), Duration::from_secs(12)];
+const MOST_UNANSWERED: u32 = 5;
+
+type Reply<O> = <O as Operation>::Output;
+type Look<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<Reply<O>>, Error>>>;
+type Extract<O> = fn(&Reply<O>) -> Option<String>;
+
+enum Effect<O: Operation> {
+    /// Sending it twice is the same as sending it once.
+    Set,
+    /// The goal is met if the thing is already there.
+    Add,
+    /// The goal is met if the thing is already gone.
+    Remove,
+    /// Sending it twice could make two, so it is looked for first.
+    Create(Look<O>),
+}
+
+/// One request, built when its step starts, from the ids that exist by then.
+pub struct Write<O: Operation> {
+    build: Box<dyn Fn(&Ids) -> O>,
+    effect: Effect<O>,
+    outputs: Vec<(Key, Extract<O>)>,
+}
+
+impl<O: Operation> Write<O> {
+    /// A request that is safe to repeat.
+    pub fn set(build: impl Fn(&Ids) -> O + 'static) -> Self {
+        Self { build: Box::new(build), effect: Effect::Set, outputs: Vec::new() }
+    }
+
+    /// As [`Write::set`], for a request that needs no ids.
+    pub fn fixed(request: O) -> Self {
+        Self::set(move |_| request.clone())
+    }
+
+    /// A request for which "already exists" is success.
+    pub fn add(build: impl Fn(&Ids) -> O + 'static) -> Self {
+        Self { effect: Effect::Add, ..Self::set(build) }
+    }
+
+    /// A request for which "not found" is success.
+    pub fn remove(request: O) -> Self {
+        Self::remove_with(move |_| request.clone())
+    }
+
+    /// As [`Write::remove`], for a request that needs ids.
+    pub fn remove_with(build: impl Fn(&Ids) -> O + 'static) -> Self {
+        Self { effect: Effect::Remove, ..Self::set(build) }
+    }
+
+    /// A request that makes a resource. If its outcome is unknown, or its name is taken, `look`
+    /// says whether what it describes exists and is ours, in the form of the reply.
+    pub fn create<F>(build: impl Fn(&Ids) -> O + 'static, look: impl Fn(Aws, O) -> F + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<O::Output>, Error>> + 'static,
+    {
+        let look: Look<O> = Box::new(move |aws, request| look(aws, request).boxed_local());
+        Self { effect: Effect::Create(look), ..Self::set(build) }
+    }
+
+    /// Takes `key`'s id from the reply.
+    pub fn gives(mut self, key: Key, extract: Extract<O>) -> Self {
+        self.outputs.push((key, extract));
+        self
+    }
+
+    pub(crate) fn request(&self, ids: &Ids) -> O {
+        (self.build)(ids)
+    }
+
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &Key> {
+        self.outputs.iter().map(|(key, _)| key)
+    }
+
+    pub(crate) fn into_work(self) -> Work {
+        Box::new(|step| async move { self.perform(step).await.map(|()| None) }.boxed_local())
+    }
+
+    async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
+        let request = self.request(&step.ids.borrow());
+        let reply = self.send(step, &request).await?;
+        for (key, extract) in &self.outputs {
+            let id = reply.as_ref().and_then(extract).ok_or_else(|| {
+                Failure::new(format!("AWS's reply to {} has no id for {key}", O::NAME))
+                    .fix("run the command again: it finds whatever was made")
+            })?;
+            step.ids.borrow_mut().set(key.clone(), id);
+        }
+        Ok(())
+    }
+
+    /// Gives no reply when the goal was already met.
+    async fn send(&self, step: &StepContext<'_>, request: &O) -> Result<Option<O::Output>, Error> {
+        let started = Instant::now();
+        let (mut pause, mut unanswered) = (FIRST_RETRY, 0);
+        loop {
+            let error = match step.writer.write(request.clone()).await {
+                Ok(reply) => return Ok(Some(reply)),
+                Err(error) => error,
+            };
+            let (patience, waiting_for) = match (error.kind, &self.effect) {
+                (ErrorKind::NotFound, Effect::Remove) | (ErrorKind::AlreadyExists, Effect::Add) => {
+                    return Ok(None);
+                }
+                (ErrorKind::AlreadyExists, Effect::Create(look)) => {
+                    return find(look, step, request).await?.map(Some).ok_or(error);
+                }
+                (ErrorKind::OutcomeUnknown, effect) if unanswered < MOST_UNANSWERED => {
+                    unanswered += 1;
+                    if let Effect::Create(look) = effect
+                        && let Some(reply) = find(look, step, request).await?
+                    {
+                        return Ok(Some(reply));
+                    }
+                    (RELEASE, "AWS to answer")
+                }
+                (ErrorKind::NotFound, _) if step.follows_a_step => (PROPAGATION, "AWS to catch up"),
+                (ErrorKind::NotYetVisible, _) => (PROPAGATION, "AWS to catch up"),
+                (ErrorKind::Throttled, _) => (PROPAGATION, "AWS to stop throttling"),
+                (ErrorKind::InUse, Effect::Remove) => (RELEASE, "AWS to release it"),
+                (ErrorKind::InUse, _) => (PROPAGATION, "AWS to release it"),
+                _ => return Err(error),
+            };
+            if started.elapsed() >= patience {
+                return Err(error);
+            }
+            step.waiting(&format!("{waiting_for} ({})", quote(&error)));
+            sleep(pause).await;
+            pause = SLOWEST_RETRY.min(pause * 2);
+        }
+    }
+}
+
+async fn find<O: Operation>(
+    look: &Look<O>,
+    step: &StepContext<'_>,
+    request: &O,
+) -> Result<Option<O::Output>, Error> {
+    step.waiting("AWS to show whether it was made");
+    for pause in LOOKS {
+        sleep(pause).await;
+        match look(step.context.aws().clone(), request.clone()).await {
+            Ok(Some(reply)) => return Ok(Some(reply)),
+            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+            Ok(None) | Err(_) => {}
+        }
+    }
+    Ok(None)
+}
