@@ -27,7 +27,7 @@ enum Command {
         service: Service,
         operation: String,
         input: Value,
-        client: Client,
+        client: Box<Client>,
         response: Message,
     },
     /// Makes a call over the network, following its pages.

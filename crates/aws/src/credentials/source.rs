@@ -47,6 +47,8 @@ impl Source {
         let says = |texts: &[&str]| texts.iter().any(|text| cause.to_lowercase().contains(text));
         let is_absent = matches!(error, CredentialsError::CredentialsNotLoaded(_));
         let has_session = matches!(self, Self::Profile { sign_in: SignIn::Sso(_) | SignIn::Console(_), .. });
+        let has_lapsed = says(&["expired"]) && !says(&["certificate", "signature expired"]);
+        let was_revoked = has_session && says(&["unauthorizedexception", "invalidgrant"]);
         let (problem, message) = match self {
             Self::Given | Self::Instance if is_absent => {
                 (Missing, "no AWS credentials were found".to_owned())
@@ -57,11 +59,7 @@ impl Source {
             _ if has_session && says(&["failed to read", "failed to load the cached"]) => {
                 (Missing, format!("{self} is not signed in"))
             }
-            _ if says(&["expired"]) && !says(&["certificate", "signature expired"])
-                || has_session && says(&["unauthorizedexception", "invalidgrant"]) =>
-            {
-                return self.expired(&cause);
-            }
+            _ if has_lapsed || was_revoked => return self.expired(&cause),
             _ => (Invalid, format!("cannot get credentials from {self}: {cause}")),
         };
         Unobtainable { problem, message }

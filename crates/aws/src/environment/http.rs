@@ -141,7 +141,7 @@ impl HttpTransport {
         let cause = explain(error);
         let advice = match self.network.proxy(Route::to(uri)) {
             _ if cause.contains("UnknownIssuer") => {
-                " (if a proxy signs its own certificates, set AWS_CA_BUNDLE)".into()
+                " (install the system's CA certificates, or set AWS_CA_BUNDLE to your proxy's)".into()
             }
             Some(proxy) => format!(" ({} is set)", proxy.variable),
             None => String::new(),

@@ -56,27 +56,39 @@ pub(super) fn choose_source(settings: &Settings) -> Result<Source, SetupError> {
 fn profile_source(settings: &Settings) -> Result<Option<Source>, SetupError> {
     let Some(selected) = settings.profile() else { return Ok(None) };
     let name = selected.name().to_owned();
-    let behind = |profile: &&Profile| {
-        profile.get("role_arn")?;
-        settings.profiles.get_profile(profile.get("source_profile")?)
-    };
-    // Bounded, because profiles can name each other in a loop.
-    let chain: Vec<_> =
-        std::iter::successors(Some(selected), behind).take(settings.profiles.profiles().count()).collect();
-    if chain.iter().any(|profile| profile.get("role_arn").and(profile.get("mfa_serial")).is_some()) {
+    let (roles, base) = role_chain(settings, selected);
+    if roles.iter().any(|role| role.get("mfa_serial").is_some()) {
         return Err(SetupError::NeedsMfa { profile: name });
     }
-    let base = chain.last().unwrap_or(&selected);
     let has = |keys: &[&str]| keys.iter().any(|key| base.get(key).is_some());
     let sign_in = match base.name().to_owned() {
         base if has(&["sso_session", "sso_start_url"]) => SignIn::Sso(base),
         base if has(&["login_session"]) => SignIn::Console(base),
         base if has(&["credential_process"]) => SignIn::Process(base),
         base if has(&["aws_access_key_id"]) => SignIn::Keys(base),
-        _ if selected.get("role_arn").is_some() => SignIn::Other,
-        _ => return Ok(None),
+        _ if roles.is_empty() => return Ok(None),
+        _ => SignIn::Other,
     };
-    Ok(Some(Source::Profile { name, sign_in, assumes_role: selected.get("role_arn").is_some() }))
+    Ok(Some(Source::Profile { name, sign_in, assumes_role: !roles.is_empty() }))
+}
+
+/// The profiles whose roles are assumed, and the one that supplies the first keys.
+fn role_chain<'a>(settings: &'a Settings, mut profile: &'a Profile) -> (Vec<&'a Profile>, &'a Profile) {
+    let mut roles = Vec::new();
+    // Profiles can name each other in a loop, which `aws-config` goes on to report.
+    while profile.get("role_arn").is_some() && !roles.contains(&profile) {
+        roles.push(profile);
+        let Some(source) = profile.get("source_profile").and_then(|name| settings.profiles.get_profile(name))
+        else {
+            break;
+        };
+        profile = source;
+        // A source profile's own keys win over its role.
+        if profile.get("aws_access_key_id").is_some() {
+            break;
+        }
+    }
+    (roles, profile)
 }
 
 pub(super) struct Loader {

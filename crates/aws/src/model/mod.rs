@@ -6,6 +6,7 @@
 
 mod data;
 mod decode_error;
+mod known;
 mod list;
 mod macros;
 mod operation;

@@ -121,6 +121,14 @@ fn a_profile_that_needs_mfa_anywhere_in_its_chain_says_how_to_go_on() {
 }
 
 #[test]
+fn a_source_profiles_own_keys_are_used_without_its_role_or_mfa() {
+    let aws = StandIn::aws();
+    let config = ROLE.replace("[profile base]", "[profile base]\nrole_arn = arn:admin\nmfa_serial = arn:mfa");
+    Machine::with_region(&aws).config(&config).profile_flag("deploy").succeeds();
+    assert_eq!(aws.calls(), ["AssumeRole BASEKEY eu-west-1", "GetCallerIdentity ROLEKEY eu-west-1"]);
+}
+
+#[test]
 fn a_web_identity_token_is_exchanged_once() {
     let aws = StandIn::new(|request| match parameter(request, "WebIdentityToken").as_str() {
         "" | "hunter2" => agree(request),
