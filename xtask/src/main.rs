@@ -3,6 +3,8 @@
 #![allow(clippy::print_stderr, reason = "tasks report their progress on the terminal")]
 
 mod codegen;
+mod conformance;
+mod install_check;
 mod python;
 mod workspace;
 
@@ -18,10 +20,23 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Compare ecsmith with botocore, moto and ministack
+    Conformance {
+        /// Passed on to pytest, such as `-k endpoint`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        pytest: Vec<String>,
+    },
+    /// Check the conformance suite's Python with ruff and mypy
+    LintPython,
+    /// Install the last commit from Git and from its packages, and try each binary
+    InstallCheck,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Codegen { check } => codegen::run(check),
+        Task::Conformance { pytest } => conformance::run(&pytest),
+        Task::LintPython => conformance::lint(),
+        Task::InstallCheck => install_check::run(),
     }
 }

@@ -13,6 +13,15 @@ pub struct Workspace {
     pub root: PathBuf,
     #[serde(rename = "target_directory")]
     pub target: PathBuf,
+    pub packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    /// The registries that it may go to. `None` means any.
+    pub publish: Option<Vec<String>>,
 }
 
 impl Workspace {

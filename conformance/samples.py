@@ -1,0 +1,76 @@
+"""Values for any shape, made from botocore's model and so independent of our generator."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+from enum import Enum
+from typing import Any
+
+AWKWARD = " &<>\"' + %20 % = ? # ; \\ / ~ * \n \r \r\n \t é 日本 🦀 \u2028 ]]> &amp; "
+
+
+class Fill(Enum):
+    FULL = "every member set, with two items in each collection"
+    AWKWARD = "the same, with awkward characters and extreme numbers"
+    BLANK = "the same, with empty strings, zeros and false"
+    EMPTY_LISTS = "every member set, with the outermost collections empty"
+    EMPTY_INNER_LISTS = "every member set, with the collections of scalars empty"
+    NOTHING = "no member set"
+
+
+def sample(shape: Any, fill: Fill) -> dict[str, Any]:
+    if shape is None or fill is Fill.NOTHING:
+        return {}
+    return dict(_Sampler(fill).value(shape))
+
+
+class _Sampler:
+    """Gives each scalar a value of its own, so that two members cannot be swapped unnoticed."""
+
+    def __init__(self, fill: Fill) -> None:
+        self.fill = fill
+        self.numbers = itertools.count(1)
+
+    def value(self, shape: Any) -> Any:
+        if shape.type_name == "list":
+            return [self.value(shape.member) for _ in self.items(shape.member)]
+        if shape.type_name == "map":
+            return {self.text(f"key{index}"): self.value(shape.value) for index in self.items(shape.value)}
+        if shape.type_name != "structure":
+            return self.scalar(shape, next(self.numbers))
+        if shape.is_document_type:
+            return {self.text("document"): [1, 2.5, True, None, {"deep": self.text("text")}]}
+        members = list(shape.members.items())
+        if shape.is_tagged_union:
+            members = [members[next(self.numbers) % len(members)]]
+        return {name: self.value(member) for name, member in members}
+
+    def items(self, item: Any) -> range:
+        is_inner = item.type_name != "structure"
+        is_empty = self.fill is Fill.EMPTY_LISTS or (self.fill is Fill.EMPTY_INNER_LISTS and is_inner)
+        return range(0 if is_empty else 2)
+
+    def text(self, stem: str) -> str:
+        return f" {stem}{AWKWARD}" if self.fill is Fill.AWKWARD else stem
+
+    def scalar(self, shape: Any, number: int) -> Any:
+        if self.fill is Fill.BLANK:
+            blanks = {"string": "", "boolean": False, "timestamp": datetime(1970, 1, 1, tzinfo=UTC)}
+            return blanks.get(shape.type_name, 0)
+        is_extreme = self.fill is Fill.AWKWARD
+        match shape.type_name:
+            case "string" if shape.enum and not is_extreme:
+                return shape.enum[number % len(shape.enum)]
+            case "string":
+                return self.text(f"{shape.name}-{number}")
+            case "integer":
+                return number - 2**31 if is_extreme else number
+            case "long":
+                return 2**63 - number if is_extreme else number
+            case "double" | "float":
+                return number + 0.25
+            case "boolean":
+                return (number % 2 == 0) == is_extreme
+            case "timestamp":
+                later = timedelta(seconds=number, milliseconds=123 if is_extreme else 0)
+                return datetime(2030, 1, 2, 3, 4, 5, tzinfo=UTC) + later
+        raise NotImplementedError(f"no sample for a {shape.type_name}")

@@ -1,0 +1,93 @@
+"""Starts the public AWS emulators on 127.0.0.1."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import boto3
+
+from isolation import LOOPBACK, REGION
+
+START_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    reset_path: str
+    log: Path
+
+    def client(self, service: str, region: str = REGION) -> Any:
+        return boto3.client(service, endpoint_url=self.url, region_name=region)
+
+    def environment(self) -> dict[str, str]:
+        """The variables that point a child process at this server."""
+        return {**os.environ, "AWS_ENDPOINT_URL": self.url}
+
+    def reset(self) -> None:
+        """Empty the account."""
+        request = urllib.request.Request(self.url + self.reset_path, method="POST")
+        urllib.request.urlopen(request, timeout=START_SECONDS).close()
+
+
+@contextmanager
+def moto(folder: Path, **settings: str) -> Iterator[Server]:
+    """`settings` are further variables for the server, such as `MOTO_ECS_SERVICE_RUNNING`."""
+    port = _free_port()
+    command = [sys.executable, "-m", "moto.server", "-H", LOOPBACK, "-p", str(port)]
+    # Without this, attaching one of AWS's managed policies fails.
+    settings = {"MOTO_IAM_LOAD_MANAGED_POLICIES": "true", **settings}
+    with _running(command, settings, port, folder) as log:
+        yield Server(f"http://{LOOPBACK}:{port}", "/moto-api/reset", log)
+
+
+@contextmanager
+def ministack(folder: Path, program: Path) -> Iterator[Server]:
+    port = _free_port()
+    # By default it listens on every interface, opens more ports, and removes its containers from Docker.
+    settings = {
+        "BIND_HOST": LOOPBACK,
+        "GATEWAY_PORT": str(port),
+        "IOT_MTLS_ENABLED": "0",
+        "SFTP_ENABLED": "0",
+        "DOCKER_HOST": f"unix://{folder}/no-docker.sock",
+    }
+    with _running([str(program)], settings, port, folder) as log:
+        yield Server(f"http://{LOOPBACK}:{port}", "/_ministack/reset", log)
+
+
+@contextmanager
+def _running(command: list[str], settings: dict[str, str], port: int, folder: Path) -> Iterator[Path]:
+    log = folder / "server.log"
+    environment = {**os.environ, "TMPDIR": str(folder), **settings}
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, env=environment, cwd=folder, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command} did not start:\n{log.read_text()}")
+            time.sleep(0.05)
+        yield log
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def _free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind((LOOPBACK, 0))
+        return int(listener.getsockname()[1])

@@ -1,0 +1,204 @@
+"""Our client, over real HTTP, reads the emulators' replies to the same values as boto3 does."""
+
+import json
+
+import pytest
+from botocore import xform_name
+from botocore.exceptions import ClientError
+from botocore.handlers import json_decode_policies
+
+from driver import plain
+
+TAGS = [{"Key": "note", "Value": "a + b = c"}]
+TRUST = {
+    "Version": "2012-10-17",
+    "Statement": [
+        {"Effect": "Allow", "Principal": {"Service": "ecs-tasks.amazonaws.com"}, "Action": "sts:AssumeRole"}
+    ],
+}
+
+
+class Account:
+    """Writes go through our client. Reads go through both, and must agree."""
+
+    def __init__(self, driver, server):
+        self.driver, self.server = driver, server
+
+    def ask(self, service, operation, /, **parameters):
+        fields = {"service": service, "operation": operation, "input": parameters}
+        return self.driver.ask("fetch", endpoint_url=self.server.url, **fields)
+
+    def write(self, service, operation, /, **parameters):
+        answer = self.ask(service, operation, **parameters)
+        assert "error" not in answer
+        return answer["output"]
+
+    def read(self, service, operation, /, **parameters):
+        ours = self.write(service, operation, **parameters)
+        client = self.server.client(service)
+        client.meta.events.unregister("after-call.iam", handler=json_decode_policies)
+        theirs = plain(getattr(client, xform_name(operation))(**parameters))
+        assert restricted(ours, theirs) == without_blanks(theirs)
+        return ours
+
+
+def without_blanks(value):
+    if isinstance(value, dict):
+        return {name: without_blanks(item) for name, item in value.items() if item is not None}
+    return [without_blanks(item) for item in value] if isinstance(value, list) else value
+
+
+def restricted(ours, theirs):
+    """Our ECS types keep members that the model lacks, and boto3 drops them."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return {name: restricted(item, theirs[name]) for name, item in ours.items() if name in theirs}
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return [restricted(*pair) for pair in zip(ours, theirs, strict=True)]
+    return ours
+
+
+@pytest.fixture(params=["moto", "ministack"])
+def account(request, driver):
+    return Account(driver, request.getfixturevalue(request.param))
+
+
+@pytest.fixture
+def network(account):
+    tagged = [{"ResourceType": "vpc", "Tags": TAGS}]
+    vpc = account.write("ec2", "CreateVpc", CidrBlock="10.0.0.0/16", TagSpecifications=tagged)["Vpc"]["VpcId"]
+    places = [("10.0.0.0/24", "us-east-1a"), ("10.0.1.0/24", "us-east-1b")]
+    subnets = [
+        account.write("ec2", "CreateSubnet", VpcId=vpc, CidrBlock=cidr, AvailabilityZone=zone)["Subnet"][
+            "SubnetId"
+        ]
+        for cidr, zone in places
+    ]
+    return vpc, subnets
+
+
+def test_ec2(account, network):
+    vpc, subnets = network
+    gateway = account.write("ec2", "CreateInternetGateway")["InternetGateway"]["InternetGatewayId"]
+    account.write("ec2", "AttachInternetGateway", VpcId=vpc, InternetGatewayId=gateway)
+    address = account.write("ec2", "AllocateAddress", Domain="vpc")["AllocationId"]
+    nat = account.write("ec2", "CreateNatGateway", SubnetId=subnets[0], AllocationId=address)["NatGateway"]
+    table = account.write("ec2", "CreateRouteTable", VpcId=vpc)["RouteTable"]["RouteTableId"]
+    route = {"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0"}
+    account.write("ec2", "CreateRoute", NatGatewayId=nat["NatGatewayId"], **route)
+    link = account.write("ec2", "AssociateRouteTable", RouteTableId=table, SubnetId=subnets[1])[
+        "AssociationId"
+    ]
+    group = account.write("ec2", "CreateSecurityGroup", VpcId=vpc, GroupName="web", Description="web")[
+        "GroupId"
+    ]
+    rule = [{"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}]
+    account.write("ec2", "AuthorizeSecurityGroupIngress", GroupId=group, IpPermissions=rule)
+    account.write("ec2", "ModifyVpcAttribute", VpcId=vpc, EnableDnsHostnames={"Value": True})
+
+    assert account.read("ec2", "DescribeVpcs", VpcIds=[vpc])["Vpcs"][0]["Tags"] == TAGS
+    account.read("ec2", "DescribeVpcAttribute", VpcId=vpc, Attribute="enableDnsHostnames")
+    kinds = ["AvailabilityZones", "Subnets", "InternetGateways", "Addresses", "NatGateways", "RouteTables"]
+    for kind in [*kinds, "SecurityGroups", "NetworkInterfaces"]:
+        account.read("ec2", f"Describe{kind}")
+
+    account.write("ec2", "RevokeSecurityGroupIngress", GroupId=group, IpPermissions=rule)
+    account.write("ec2", "DeleteSecurityGroup", GroupId=group)
+    account.write("ec2", "DisassociateRouteTable", AssociationId=link)
+    account.write("ec2", "DeleteRoute", **route)
+    account.write("ec2", "DeleteRouteTable", RouteTableId=table)
+    account.write("ec2", "DeleteNatGateway", NatGatewayId=nat["NatGatewayId"])
+    account.write("ec2", "DetachInternetGateway", VpcId=vpc, InternetGatewayId=gateway)
+    account.write("ec2", "DeleteInternetGateway", InternetGatewayId=gateway)
+
+
+def test_load_balancing(account, network):
+    vpc, subnets = network
+    made = account.write("elbv2", "CreateLoadBalancer", Name="web", Subnets=subnets, Tags=TAGS)
+    balancer = made["LoadBalancers"][0]["LoadBalancerArn"]
+    http = {"Protocol": "HTTP", "Port": 80}
+    made = account.write("elbv2", "CreateTargetGroup", Name="web", VpcId=vpc, TargetType="ip", **http)
+    group = made["TargetGroups"][0]["TargetGroupArn"]
+    forward = [{"Type": "forward", "TargetGroupArn": group}]
+    made = account.write("elbv2", "CreateListener", LoadBalancerArn=balancer, DefaultActions=forward, **http)
+    listener = made["Listeners"][0]["ListenerArn"]
+    paths = [{"Field": "path-pattern", "PathPatternConfig": {"Values": ["/api/*"]}}]
+    account.write("elbv2", "CreateRule", ListenerArn=listener, Priority=1, Conditions=paths, Actions=forward)
+
+    assert (
+        account.read("elbv2", "DescribeTags", ResourceArns=[balancer])["TagDescriptions"][0]["Tags"] == TAGS
+    )
+    account.read("elbv2", "DescribeLoadBalancers")
+    account.read("elbv2", "DescribeLoadBalancerAttributes", LoadBalancerArn=balancer)
+    account.read("elbv2", "DescribeListeners", LoadBalancerArn=balancer)
+    account.read("elbv2", "DescribeRules", ListenerArn=listener)
+    account.read("elbv2", "DescribeTargetGroups")
+    account.read("elbv2", "DescribeTargetGroupAttributes", TargetGroupArn=group)
+    account.read("elbv2", "DescribeTargetHealth", TargetGroupArn=group)
+    account.write("elbv2", "DeleteLoadBalancer", LoadBalancerArn=balancer)
+
+
+def test_ecs(account):
+    account.write("ecs", "CreateCluster", clusterName="main")
+    container = {
+        "name": "web",
+        "image": "nginx",
+        "memory": 64,
+        "environment": [{"name": "A", "value": "é\n"}],
+    }
+    account.write("ecs", "RegisterTaskDefinition", family="web", containerDefinitions=[container])
+    account.write(
+        "ecs", "CreateService", cluster="main", serviceName="web", taskDefinition="web", desiredCount=0
+    )
+
+    definition = account.read("ecs", "DescribeTaskDefinition", taskDefinition="web")["taskDefinition"]
+    assert definition["containerDefinitions"][0]["environment"] == container["environment"]
+    account.read("ecs", "DescribeClusters", clusters=["main", "absent"], include=["TAGS", "SETTINGS"])
+    account.read("ecs", "DescribeServices", cluster="main", services=["web"], include=["TAGS"])
+    account.read("ecs", "ListServices", cluster="main")
+    account.read("ecs", "ListTaskDefinitions")
+    account.write("ecs", "DeleteService", cluster="main", service="web")
+
+
+def test_iam_and_sts(account):
+    account.write("iam", "CreateRole", RoleName="web", AssumeRolePolicyDocument=json.dumps(TRUST), Tags=TAGS)
+    policy = {
+        "Version": "2012-10-17",
+        "Statement": [{"Effect": "Allow", "Action": "logs:*", "Resource": "*"}],
+    }
+    account.write(
+        "iam", "PutRolePolicy", RoleName="web", PolicyName="logs", PolicyDocument=json.dumps(policy)
+    )
+
+    assert account.read("iam", "GetRole", RoleName="web")["Role"]["Tags"] == TAGS
+    account.read("iam", "GetRolePolicy", RoleName="web", PolicyName="logs")
+    account.read("iam", "ListRoles")
+    account.read("iam", "ListRolePolicies", RoleName="web")
+    account.read("sts", "GetCallerIdentity")
+
+
+def test_logs_over_several_pages(account):
+    names = [f"/ecs/{number:02}" for number in range(55)]
+    client = account.server.client("logs")
+    for name in names:
+        client.create_log_group(logGroupName=name)
+    account.write("logs", "PutRetentionPolicy", logGroupName=names[0], retentionInDays=30)
+    groups = account.write("logs", "DescribeLogGroups")["logGroups"]
+    assert [group["logGroupName"] for group in groups] == names
+    account.read("logs", "DescribeLogGroups", logGroupNamePrefix=names[0])
+
+
+@pytest.mark.parametrize(
+    ("api", "name", "parameters"),
+    [
+        ("ec2", "DeleteVpc", {"VpcId": "vpc-0123456789abcdef0"}),
+        ("elbv2", "DescribeLoadBalancers", {"Names": ["absent"]}),
+        ("iam", "GetRole", {"RoleName": "absent"}),
+        ("logs", "DeleteLogGroup", {"logGroupName": "absent"}),
+        ("ecs", "DeleteCluster", {"cluster": "absent"}),
+    ],
+)
+def test_an_absent_resource_is_not_found(account, api, name, parameters):
+    with pytest.raises(ClientError) as raised:
+        getattr(account.server.client(api), xform_name(name))(**parameters)
+    ours, theirs = account.ask(api, name, **parameters)["error"], raised.value.response["Error"]
+    assert (ours["kind"], ours["code"], ours["message"]) == ("NotFound", theirs["Code"], theirs["Message"])

@@ -1,0 +1,150 @@
+"""Every generated operation against botocore, in both directions."""
+
+import json
+
+import pytest
+from botocore.exceptions import EndpointVariantError
+
+import reference
+from driver import plain
+from reference import Client
+from samples import AWKWARD, Fill, sample
+
+each_fill = pytest.mark.parametrize("fill", Fill, ids=lambda fill: fill.name.lower())
+
+REFUSAL = {"status": 400}
+# These describe the sender or the connection, and are not signed.
+INCIDENTAL_HEADERS = {"user-agent", "content-length", "amz-sdk-invocation-id", "amz-sdk-request"}
+
+
+def call(driver, service, operation, parameters, client, response=REFUSAL):
+    fields = {"service": service, "operation": operation, "input": parameters, "response": response}
+    return driver.ask("call", client=client.for_driver(), **fields)
+
+
+def parameters_for(service, operation, fill):
+    """Each client would make up a different idempotency token, so one is always given."""
+    shape = reference.model(service, operation).input_shape
+    parameters = sample(shape, fill)
+    for name in shape.members:
+        if name.lower() == "clienttoken":
+            parameters.setdefault(name, "token")
+    return parameters
+
+
+def essentials(request):
+    headers = {name: value for name, value in request["headers"].items() if name not in INCIDENTAL_HEADERS}
+    return {"method": request["method"], "url": request["url"], "headers": headers, "body": request["body"]}
+
+
+def assert_same_request(ours, theirs, client):
+    if "json" in theirs["headers"]["content-type"]:
+        # JSON can be spelled in many ways, so compare the values, and have botocore sign our spelling.
+        assert json.loads(ours["body"]) == json.loads(theirs["body"])
+        signature = reference.authorization(theirs, ours["body"], client)
+        theirs = {
+            **theirs,
+            "body": ours["body"],
+            "headers": {**theirs["headers"], "authorization": signature},
+        }
+    assert essentials(ours) == essentials(theirs)
+
+
+def as_a_form_carries(value, service):
+    """A form has no way to write an empty map or structure, and EC2's none for an empty list."""
+    if isinstance(value, list):
+        items = [as_a_form_carries(item, service) for item in value]
+        return [item for item in items if item != {}]
+    if isinstance(value, dict):
+        lost = [{}, []] if service == "ec2" else [{}]
+        members = {name: as_a_form_carries(item, service) for name, item in value.items()}
+        return {name: item for name, item in members.items() if item not in lost}
+    return value
+
+
+@each_fill
+def test_our_request_equals_botocores(driver, service, operation, fill):
+    parameters = parameters_for(service, operation, fill)
+    ours = call(driver, service, operation, parameters, Client())["request"]
+    assert_same_request(ours, reference.request(service, operation, parameters, Client()), Client())
+
+
+@each_fill
+def test_the_server_reads_botocores_request(driver, service, operation, fill):
+    parameters = parameters_for(service, operation, fill)
+    request = reference.request(service, operation, parameters, Client())
+    expected = plain(parameters)
+    if "json" not in request["headers"]["content-type"]:
+        expected = as_a_form_carries(expected, service)
+    assert driver.ask("parse", request=request) == {
+        "service": service,
+        "operation": operation,
+        "input": expected,
+    }
+
+
+@each_fill
+def test_botocore_and_our_client_read_the_servers_reply(driver, service, operation, fill):
+    output = sample(reference.model(service, operation).output_shape, fill)
+    response = driver.ask("reply", service=service, operation=operation, output=output, request_id="id-1")
+    theirs = reference.parse(service, operation, response)
+    assert theirs["ResponseMetadata"]["RequestId"] == "id-1"
+    assert plain(theirs) == plain(output)
+    assert call(driver, service, operation, {}, Client(), response)["output"] == plain(output)
+
+
+@pytest.mark.parametrize("status", [400, 403, 404, 409, 500, 503])
+def test_botocore_and_our_client_read_the_servers_error(driver, service, any_operation, status):
+    error = {"code": "Some.Code", "message": f"begins{AWKWARD}ends", "request_id": "id-2"}
+    response = driver.ask("error", service=service, status=status, **error)
+    theirs = reference.parse(service, any_operation, response)
+    metadata = theirs["ResponseMetadata"]
+    assert metadata["HTTPStatusCode"] == status
+    assert [theirs["Error"]["Code"], theirs["Error"]["Message"], metadata["RequestId"]] == list(
+        error.values()
+    )
+    ours = call(driver, service, any_operation, {}, Client(), response)["error"]
+    assert {name: ours[name] for name in error} == error
+
+
+def test_we_fill_every_token_that_botocore_does(driver, service, operation):
+    ours = call(driver, service, operation, {}, Client())["request"]
+    theirs = reference.request(service, operation, {}, Client())
+    our_members, their_members = (set(driver.ask("parse", request=it)["input"]) for it in (ours, theirs))
+    # ECS's model does not mark CreateService's token as one.
+    assert our_members == their_members | ({"clientToken"} if operation == "CreateService" else set())
+
+
+def regions():
+    """Every region that botocore lists, and one in each main partition that has not opened."""
+    partitions = reference.SESSION.get_data("partitions")["partitions"]
+    listed = [region for partition in partitions for region in partition["regions"]]
+    unopened = ["eu-east-9", "cn-south-9", "us-gov-north-9", "xx-new-1"]
+    return [region for region in listed if not region.endswith("-global")] + unopened
+
+
+@pytest.mark.parametrize("dual_stack", [False, True], ids=["ipv4", "dual_stack"])
+@pytest.mark.parametrize("fips", [False, True], ids=["standard", "fips"])
+def test_our_endpoint_and_signing_region_equal_botocores(driver, service, any_operation, fips, dual_stack):
+    parameters = parameters_for(service, any_operation, Fill.NOTHING)
+    for region in regions():
+        client = Client(region=region, fips=fips, dual_stack=dual_stack, session_token=None)
+        try:
+            theirs = reference.request(service, any_operation, parameters, client)
+        except EndpointVariantError:
+            # botocore's older endpoint table lacks dual-stack names that its endpoint rules have.
+            assert dual_stack
+            assert "-iso" in region or region.startswith("eusc-")
+            continue
+        assert_same_request(
+            call(driver, service, any_operation, parameters, client)["request"], theirs, client
+        )
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:4566", "https://127.0.0.1:443", "https://127.0.0.1/aws/"])
+def test_a_custom_endpoint_is_signed_as_botocore_signs_it(driver, service, any_operation, url):
+    parameters = parameters_for(service, any_operation, Fill.NOTHING)
+    ours = call(driver, service, any_operation, parameters, Client(endpoint_url=url))["request"]
+    # Given an endpoint, botocore signs for the caller's region. IAM accepts only its own, which we keep to.
+    client = Client(endpoint_url=url, region="us-east-1" if service == "iam" else Client.region)
+    assert_same_request(ours, reference.request(service, any_operation, parameters, client), client)
