@@ -1,1 +1,55 @@
-fn main() {}
+//! The `ecsmith` command: arguments in; text, JSON and an exit code out. The decisions are in `ecsmith-ops`.
+
+mod cli;
+mod commands;
+mod error;
+mod interrupt;
+mod manifest;
+mod progress;
+mod render;
+mod sandbox;
+mod session;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use ecsmith_engine::Failure;
+
+use crate::cli::Cli;
+use crate::error::{Error, Exit};
+use crate::ui::Ui;
+
+fn main() -> ExitCode {
+    let (ui, outcome) = match Cli::try_parse() {
+        Ok(cli) => {
+            let ui = Ui::new(cli.flags.json, cli.flags.verbose);
+            let outcome = run(&cli, &ui);
+            (ui, outcome)
+        }
+        Err(help) if !help.use_stderr() => {
+            let ui = Ui::new(false, false);
+            ui.verbatim(help.render().ansi());
+            (ui, Ok(Exit::Done))
+        }
+        Err(usage) => {
+            let wants_json = std::env::args_os().any(|argument| argument == "--json");
+            (Ui::new(wants_json, false), Err(Error::Usage(usage)))
+        }
+    };
+    let exit = outcome.unwrap_or_else(|error| error.report(&ui));
+    ExitCode::from(ui.finish(exit) as u8)
+}
+
+fn run(cli: &Cli, ui: &Ui) -> Result<Exit, Error> {
+    // A paused clock jumps to the next timer whenever the program is idle, so simulated minutes take no time.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .start_paused(cli.uses_saved_sandbox())
+        .build()
+        .map_err(|error| Error::Failed(Failure::new(format!("cannot start: {error}"))))?;
+    let outcome = runtime.block_on(commands::run(cli, ui));
+    // After an interrupt, a thread may still be waiting for an answer or a lock.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,99 @@
+//! The commands, and the flags that they all share. A command's own flags are in its file.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::Styles;
+use clap::{Args, Parser, Subcommand};
+use ecsmith_aws::Region;
+use jiff::SignedDuration;
+
+use crate::commands::{check, down, init, outputs, plan, sandbox, schema, status, up};
+use crate::ui::style;
+
+const STYLES: Styles = Styles::plain().header(style::STRONG).usage(style::STRONG).literal(style::ACCENT);
+
+const EXAMPLE: &str = "\
+Try it without an AWS account:
+  ecsmith init
+  ecsmith up --sandbox";
+
+/// Take an Amazon ECS stack through its whole life from one file
+#[derive(Parser)]
+#[command(name = "ecsmith", bin_name = "ecsmith", version, styles = STYLES, max_term_width = 100)]
+#[command(after_help = EXAMPLE)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Init(init::Args),
+    Check(check::Args),
+    Schema(schema::Args),
+    Plan(plan::Args),
+    Up(up::Args),
+    Status(status::Args),
+    Outputs(outputs::Args),
+    Down(down::Args),
+    Sandbox(sandbox::Args),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Flags {
+    /// The manifest
+    #[arg(short, long, global = true, value_name = "FILE", default_value = crate::manifest::USUAL_NAME)]
+    pub manifest: PathBuf,
+    /// Use this one of the manifest's environments
+    #[arg(long, global = true, value_name = "NAME")]
+    pub env: Option<String>,
+    /// The AWS region, ahead of the manifest's and AWS_REGION
+    #[arg(long, global = true, value_parser = region)]
+    pub region: Option<Region>,
+    /// The AWS profile, ahead of AWS_PROFILE
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Send every AWS call here, ahead of AWS_ENDPOINT_URL
+    #[arg(long, global = true, value_name = "URL")]
+    pub endpoint_url: Option<String>,
+    /// Use a simulated AWS account, kept in .ecsmith/
+    #[arg(long, global = true)]
+    pub sandbox: bool,
+    /// Set up the simulated account's images, denials and faults
+    #[arg(long, global = true, value_name = "FILE")]
+    pub world: Option<PathBuf>,
+    /// Print one JSON document on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Stop waiting after this long, such as 90s or 10m
+    #[arg(long, global = true, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Print each AWS call on standard error
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+impl Cli {
+    /// `sandbox serve` answers other programs, so it needs real time even with `--sandbox`.
+    pub fn uses_saved_sandbox(&self) -> bool {
+        self.flags.sandbox && !matches!(self.command, Command::Sandbox(_))
+    }
+}
+
+fn region(text: &str) -> Result<Region, String> {
+    Region::new(text).map_err(|invalid| format!("it is not an AWS region. {}", invalid.hint()))
+}
+
+/// A bare number is seconds, as in the manifest.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let with_unit = || text.parse::<SignedDuration>().ok()?.try_into().ok();
+    let parsed = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
+    parsed
+        .or_else(with_unit)
+        .filter(|time| !time.is_zero())
+        .ok_or("write a time above zero, such as 90s or 10m")
+}

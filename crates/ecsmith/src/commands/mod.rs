@@ -1,0 +1,38 @@
+//! One file for each command: its flags, its help, and what it prints.
+
+mod apply;
+pub mod check;
+pub mod down;
+pub mod init;
+pub mod outputs;
+pub mod plan;
+pub mod sandbox;
+pub mod schema;
+pub mod status;
+pub mod up;
+
+use serde_json::json;
+
+use crate::cli::{Cli, Command};
+use crate::error::{Error, Exit};
+use crate::ui::Ui;
+
+pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
+    let is_simulated = flags.sandbox || matches!(command, Command::Sandbox(_));
+    ui.record(json!({"simulated": is_simulated}));
+    // clap cannot relate two global flags when the subcommand stands between them.
+    if flags.world.is_some() && !is_simulated {
+        return Err(Error::refused("--world sets up a simulated account", "add --sandbox, or drop --world"));
+    }
+    match command {
+        Command::Init(args) => init::run(args, flags, ui),
+        Command::Check(_) => check::run(flags, ui),
+        Command::Schema(_) => Ok(schema::run(ui)),
+        Command::Plan(args) => plan::run(args, flags, ui).await,
+        Command::Up(args) => up::run(args, flags, ui).await,
+        Command::Status(_) => status::run(flags, ui).await,
+        Command::Outputs(_) => outputs::run(flags, ui).await,
+        Command::Down(args) => down::run(args, flags, ui).await,
+        Command::Sandbox(args) => sandbox::run(args, flags, ui).await,
+    }
+}

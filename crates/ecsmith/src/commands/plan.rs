@@ -1,0 +1,56 @@
+//! `ecsmith plan`
+
+use ecsmith_engine::PlanOptions;
+use ecsmith_ops::Consent;
+use serde_json::{Value, json};
+
+use crate::cli::Flags;
+use crate::error::{Error, Exit};
+use crate::manifest::ManifestFile;
+use crate::render::{failure, plan};
+use crate::session::{self, Access};
+use crate::ui::{Line, Ui, style};
+
+const EXAMPLES: &str = "\
+Examples:
+  ecsmith plan
+  ecsmith plan --env prod --exit-code --json";
+
+/// Show what `up` would change, and change nothing
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Exit with 3 if there are changes
+    #[arg(long)]
+    exit_code: bool,
+    /// Show `env` values
+    #[arg(long)]
+    show_values: bool,
+    /// Plan as `up --delete-data` would
+    #[arg(long)]
+    delete_data: bool,
+}
+
+pub async fn run(
+    &Args { exit_code, show_values, delete_data }: &Args,
+    flags: &Flags,
+    ui: &Ui,
+) -> Result<Exit, Error> {
+    let file = ManifestFile::read(flags)?;
+    let prepared = file.prepare(ui)?;
+    session::run(&file, prepared.identity(), Access::Read, ui, async |session| {
+        let options = PlanOptions { delete_data, show_values, no_wait: false };
+        let proposal = session.read(session.stack.plan_up(&prepared, options)).await?;
+        ui.show(plan::lines(&proposal, session.place(), ui.width()));
+        ui.record(plan::json(&proposal.plan));
+
+        let objections = proposal.objections(Consent::default());
+        for objection in &objections {
+            ui.show([Line::default()]);
+            ui.show(failure::lines(Line::styled(style::CAUTION, "note: `up` will refuse: "), objection));
+        }
+        ui.record(json!({"objections": objections.iter().map(failure::json).collect::<Value>()}));
+        Ok(if exit_code && !proposal.plan.changes.is_empty() { Exit::HasChanges } else { Exit::Done })
+    })
+    .await
+}

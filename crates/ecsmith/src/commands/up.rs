@@ -1,0 +1,73 @@
+//! `ecsmith up`
+
+use ecsmith_engine::{Ending, Failure, PlanOptions};
+use ecsmith_ops::Consent;
+use serde_json::json;
+
+use super::apply;
+use crate::cli::Flags;
+use crate::error::{Error, Exit};
+use crate::manifest::ManifestFile;
+use crate::render::outputs;
+use crate::session::{self, Access, Session};
+use crate::ui::Ui;
+
+const EXAMPLES: &str = "\
+Examples:
+  ecsmith up --sandbox
+  ecsmith up --env prod --yes --timeout 20m";
+
+/// Create or update the stack, and wait until it is serving
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Apply the plan without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Do not wait for services to roll out, which leaves them unverified
+    #[arg(long)]
+    no_wait: bool,
+    /// Allow changes that take down a service or balancer that is serving
+    #[arg(long)]
+    allow_downtime: bool,
+    /// Also delete the logs of services that have left the manifest
+    #[arg(long)]
+    delete_data: bool,
+    /// Show `env` values in the plan
+    #[arg(long)]
+    show_values: bool,
+}
+
+pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    let &Args { yes, no_wait, allow_downtime, delete_data, show_values } = args;
+    let file = ManifestFile::read(flags)?;
+    let prepared = file.prepare(ui)?;
+    session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
+        let options = PlanOptions { delete_data, no_wait, show_values };
+        let proposal = session.read(session.stack.plan_up(&prepared, options)).await?;
+        ui.record(json!({"url": null, "outputs": null}));
+        let ending = apply::run(session, proposal, Consent { allow_downtime }, yes).await?;
+        if ending == Ending::Done {
+            show_urls(session).await;
+        }
+        Ok(ending.into())
+    })
+    .await
+}
+
+/// The stack is up by now, whatever becomes of this read.
+async fn show_urls(session: &Session<'_>) {
+    let ui = session.ui;
+    let causes = match session.read(session.stack.outputs()).await {
+        Ok(found) => {
+            ui.record(json!({"url": found.url, "outputs": found}));
+            let urls = found.services.iter().map(|(name, service)| (name, &service.url));
+            return ui.show(outputs::urls(urls, session.place()));
+        }
+        Err(Error::Refused(failures)) => failures,
+        Err(Error::Failed(failure)) => vec![failure],
+        Err(_) => Vec::new(),
+    };
+    let warning = Failure::new("the stack's URLs could not be read").fix("run `ecsmith outputs`");
+    ui.warn(&causes.into_iter().fold(warning, |warning, cause| warning.detail(cause.summary)));
+}

@@ -1,0 +1,150 @@
+//! Progress on a terminal: finished steps scroll by, above a panel of those that are running.
+
+use std::time::Duration;
+
+use anstream::{AutoStream, ColorChoice};
+use console::Term;
+use ecsmith_engine::{Event, StepState};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::View;
+use super::board::{Board, Running};
+use crate::render::duration;
+use crate::ui::{Line, Ui, style};
+
+const FRAME: Duration = Duration::from_millis(100);
+const MOST_ROWS: usize = 16;
+
+/// Lines at the foot of the terminal, the first with a spinner. They vanish when this is dropped.
+pub struct Spinner(ProgressBar);
+
+impl Spinner {
+    pub fn start(ui: &Ui, text: Line) -> Option<Self> {
+        ui.is_live().then(|| {
+            let spinner = Self::new();
+            spinner.set(vec![text.truncated(columns().saturating_sub(2))]);
+            spinner
+        })
+    }
+
+    fn new() -> Self {
+        let look = ProgressStyle::default_spinner().tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ");
+        let bar = ProgressBar::new_spinner().with_style(look).with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(FRAME);
+        Self(bar)
+    }
+
+    fn set(&self, lines: Vec<Line>) {
+        let text = lines.iter().map(Line::to_string).collect::<Vec<_>>().join("\n");
+        // indicatif writes past anstream, which elsewhere drops the colours.
+        self.0.set_message(match AutoStream::choice(&std::io::stderr()) {
+            ColorChoice::Never => anstream::adapter::strip_str(&text).to_string(),
+            _ => text,
+        });
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+pub struct Live<'a> {
+    ui: &'a Ui,
+    spinner: Spinner,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(ui: &'a Ui) -> Self {
+        Self { ui, spinner: Spinner::new() }
+    }
+}
+
+impl View for Live<'_> {
+    fn event(&mut self, board: &Board, event: &Event, took: Duration) {
+        self.tick(board, event.at);
+        let sign = match &event.state {
+            StepState::Done(_) => Line::styled(style::GOOD, "✓ "),
+            StepState::Failed(_) => Line::styled(style::BAD, "✗ "),
+            StepState::Started | StepState::Waiting(_) => return,
+        };
+        let mut line = sign.plain(&event.step);
+        if took.as_secs() > 0 {
+            line = line.with(style::QUIET, format_args!(" ({})", duration(took)));
+        }
+        let cause = match &event.state {
+            StepState::Failed(failure) => Some(Line::styled(style::REMOVED, &failure.summary).indented(4)),
+            _ => None,
+        };
+        self.spinner.0.suspend(|| self.ui.say([line].into_iter().chain(cause)));
+    }
+
+    fn tick(&mut self, board: &Board, now: Duration) {
+        let rows = usize::from(Term::stderr().size().0).saturating_sub(2).min(MOST_ROWS);
+        self.spinner.set(panel(board, now, rows, columns()));
+    }
+}
+
+/// One short of the edge, where terminals differ on when to wrap.
+fn columns() -> usize {
+    usize::from(Term::stderr().size().1).saturating_sub(1)
+}
+
+/// A heading, and as many running steps as fit.
+fn panel(board: &Board, now: Duration, rows: usize, columns: usize) -> Vec<Line> {
+    let mut heading =
+        Line::styled(style::STRONG, format_args!("{} of {} steps done", board.done, board.total));
+    if board.failed > 0 {
+        heading = heading.plain(", ").with(style::BAD, format_args!("{} failed", board.failed));
+    }
+    heading = heading.with(style::QUIET, format_args!(" ({})", duration(now)));
+
+    let mut lines = vec![heading.truncated(columns.saturating_sub(2))];
+    let running = board.running();
+    for (position, step) in running.iter().enumerate() {
+        let (entry, rest) = (entry(step, now, columns), running.len() - position);
+        if lines.len() + entry.len() + usize::from(rest > 1) > rows {
+            lines.push(
+                Line::styled(style::QUIET, format_args!("  and {rest} more running")).truncated(columns),
+            );
+            break;
+        }
+        lines.extend(entry);
+    }
+    lines
+}
+
+/// The reason for a wait moves to a line of its own rather than being cut short.
+fn entry(running: &Running, now: Duration, columns: usize) -> Vec<Line> {
+    let time =
+        Line::styled(style::QUIET, format_args!("{:>9}  ", duration(now.saturating_sub(running.since))));
+    let start = time.with(style::ACCENT, &running.step.key);
+    let lines =
+        match running.waiting_for.as_ref().map(|reason| Line::new(format_args!("waiting for {reason}"))) {
+            None => vec![start.plain(format_args!(": {}", running.step.action))],
+            Some(wait) if start.width() + 2 + wait.width() <= columns => vec![start.plain(": ").append(wait)],
+            Some(wait) => vec![start.plain(":"), wait.indented(13)],
+        };
+    lines.into_iter().map(|line| line.truncated(columns)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ecsmith_engine::{Kind, StepInfo};
+
+    use super::*;
+
+    #[test]
+    fn the_panel_fits_the_terminal_however_many_steps_run() {
+        let mut board = Board::new(50);
+        for index in 0..50 {
+            let step = StepInfo { key: Kind("service").key(format!("s{index}")), action: "wait".into() };
+            let state = StepState::Waiting("tasks ".repeat(index * 4));
+            board.update(&Event { at: Duration::ZERO, index, step, state });
+        }
+        let lines = panel(&board, Duration::from_secs(90), 10, 79);
+        assert!(lines.len() <= 10 && lines.iter().all(|line| line.width() <= 79));
+        assert!(lines.last().unwrap().to_string().contains("and 45 more running"));
+    }
+}

@@ -1,0 +1,49 @@
+//! What a run is doing: redrawn in place on a terminal, and as timestamped lines anywhere else.
+
+mod board;
+mod live;
+mod log;
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use board::Board;
+use ecsmith_engine::Event;
+use live::Live;
+pub use live::Spinner;
+use log::Log;
+use tokio::time::{Instant, sleep};
+
+use crate::ui::Ui;
+
+const TICK: Duration = Duration::from_secs(1);
+
+/// Times are on the run's clock, which in the sandbox is simulated.
+trait View {
+    /// `board` already includes the event. `took` is how long its step has been running.
+    fn event(&mut self, board: &Board, event: &Event, took: Duration);
+
+    fn tick(&mut self, board: &Board, now: Duration);
+}
+
+/// Runs `work`, which has this many steps, and shows the events that it sends.
+pub async fn watch<T>(ui: &Ui, steps: usize, work: impl AsyncFnOnce(&dyn Fn(Event)) -> T) -> T {
+    let view: Box<dyn View> = if ui.is_live() { Box::new(Live::new(ui)) } else { Box::new(Log::new(ui)) };
+    let (board, view) = (RefCell::new(Board::new(steps)), RefCell::new(view));
+    let on_event = |event: Event| {
+        let took = board.borrow_mut().update(&event);
+        view.borrow_mut().event(&board.borrow(), &event, took);
+    };
+    let started = Instant::now();
+    let ticks = async {
+        loop {
+            sleep(TICK).await;
+            view.borrow_mut().tick(&board.borrow(), started.elapsed());
+        }
+    };
+    tokio::select! {
+        biased;
+        outcome = work(&on_event) => outcome,
+        never = ticks => never,
+    }
+}

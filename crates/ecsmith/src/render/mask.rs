@@ -1,0 +1,135 @@
+//! Finds the `env` values on a line of the manifest, which may be secrets and must stay out of CI logs.
+//!
+//! It goes by the text as well as the diagnostic's path, since the line may hold other keys or may not parse.
+//! When in doubt, it hides more.
+
+use std::ops::Range;
+
+use ecsmith_manifest::KeyPath;
+
+/// With the name that other tools use, as that is an error which gets shown.
+const KEYS: [&str; 2] = ["env", "environment"];
+
+/// The bytes of `line` to hide. `above` is the text before it.
+pub fn env_values(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
+    let mut inline = inline_values(line);
+    let in_block = is_under_env(above, line);
+    match inline.next() {
+        Some(first) if !in_block => {
+            first.start..inline.last().map_or(first.end, |last| last.end.max(first.end))
+        }
+        _ if in_block || is_in_env(path) => after_name(line)..line.len(),
+        _ => 0..0,
+    }
+}
+
+fn is_in_env(path: &KeyPath) -> bool {
+    let path = path.to_string();
+    path.split(['.', '[']).skip_while(|key| *key != "services").skip(2).any(|key| key == "env")
+}
+
+/// Whether `env` is among the line's parents, going by indentation.
+fn is_under_env(above: &str, line: &str) -> bool {
+    let mut depth = indentation(line);
+    for earlier in above.rsplit(['\n', '\r']) {
+        let content = earlier.trim_start();
+        if content.is_empty() || content.starts_with('#') || indentation(earlier) >= depth {
+            continue;
+        }
+        depth = indentation(earlier);
+        if after_keys(earlier).next().is_some() {
+            return true;
+        }
+        if depth == 0 {
+            break;
+        }
+    }
+    false
+}
+
+/// A list's items may stand directly below their key, so the dash counts. A tab is a mistake, of any depth.
+fn indentation(line: &str) -> usize {
+    let margin = &line[..line.len() - line.trim_start_matches([' ', '\t', '-']).len()];
+    if margin.contains('\t') { usize::MAX } else { margin.len() }
+}
+
+/// Where each `env:` on the line ends.
+fn after_keys(line: &str) -> impl Iterator<Item = usize> {
+    line.match_indices(':').filter_map(|(at, _)| {
+        let key = line[..at].trim_end_matches(['"', '\'', ' ']);
+        let key = key.rsplit(|character: char| !character.is_alphanumeric()).next()?;
+        KEYS.contains(&key).then_some(at + 1)
+    })
+}
+
+fn inline_values(line: &str) -> impl Iterator<Item = Range<usize>> {
+    after_keys(line).map(|after| {
+        let value = line[after..].trim_start();
+        let start = line.len() - value.len();
+        start..start + flow_length(value).unwrap_or(value.len())
+    })
+}
+
+/// The length of the `{...}` or `[...]` that `text` starts with, if it ends on this line.
+fn flow_length(text: &str) -> Option<usize> {
+    let (mut depth, mut quote, mut is_escaped) = (0_usize, None, false);
+    for (at, character) in text.char_indices() {
+        match (quote, character) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (Some('"'), '\\') => is_escaped = true,
+            (Some(open), _) => quote = quote.filter(|_| character != open),
+            (None, '{' | '[') => depth += 1,
+            _ if depth == 0 => return None,
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '}' | ']') if depth == 1 => return Some(at + 1),
+            (None, '}' | ']') => depth -= 1,
+            (None, _) => {}
+        }
+    }
+    None
+}
+
+/// Where the value starts in `NAME: value` or `- NAME=value`. Any other line is all value.
+fn after_name(line: &str) -> usize {
+    let content = line.trim_start();
+    let (entry, separator) = content.strip_prefix("- ").map_or((content, ": "), |item| (item, "="));
+    let value = match entry.split_once(separator) {
+        Some((name, value)) if !name.contains([' ', ':']) => value,
+        _ => entry,
+    };
+    line.len() - value.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(text: &str) -> String {
+        let (above, line) = text.rsplit_once('\n').unwrap_or(("", text));
+        let mut masked = line.to_owned();
+        let hidden = env_values(above, line, &KeyPath::root());
+        if !hidden.is_empty() {
+            masked.replace_range(hidden, "*");
+        }
+        masked
+    }
+
+    #[test]
+    fn values_are_hidden_however_env_is_written() {
+        assert_eq!(masked("  env:\n    # note\n    A: b\n    KEY: \"open"), "    KEY: *");
+        assert_eq!(masked("  env:\n    KEY: a env: b"), "    KEY: *");
+        assert_eq!(masked("  environment:\n  - KEY=secret"), "  - KEY=*");
+        assert_eq!(masked("  env:\n    KEY: |\n      c2VjcmV0=="), "      *");
+        assert_eq!(masked("  env:\n\tKEY: secret"), "\tKEY: *");
+        assert_eq!(masked("x-env: &shared\n  KEY: secret"), "  KEY: *");
+        assert_eq!(masked(r#"web: {env: {A: "x\"}", B: y}, prot: 80}"#), "web: {env: *, prot: 80}");
+        assert_eq!(masked(r#"{"a": {"env": {"A": 1}}, "b": {"env": {"B": 2}}}"#), r#"{"a": {"env": *}}"#);
+        assert_eq!(masked("env: KEY=secret"), "env: *");
+    }
+
+    #[test]
+    fn other_keys_stay_readable() {
+        assert_eq!(masked("  web:\n    env:\n      A: b\n    cpu: 3"), "    cpu: 3");
+        assert_eq!(masked("environments:\n  prod:\n    region: nowhere"), "    region: nowhere");
+    }
+}

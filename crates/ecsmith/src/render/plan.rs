@@ -1,0 +1,165 @@
+//! A plan as a diff.
+
+use std::collections::BTreeSet;
+
+use anstyle::Style;
+use ecsmith_engine::{Action, Change, Field, Kept, Mark, Plan};
+use ecsmith_ops::{Goal, Proposal};
+use serde_json::{Value, json};
+
+use super::{Place, count, fields};
+use crate::ui::{Line, style};
+
+const INDENT: usize = 4;
+
+pub fn json(plan: &Plan) -> Value {
+    json!({"changes": plan.changes, "kept": plan.kept, "steps": plan.steps().collect::<Vec<_>>()})
+}
+
+pub fn lines(Proposal { goal, plan, .. }: &Proposal, place: Place<'_>, width: usize) -> Vec<Line> {
+    let mut paragraphs = vec![vec![Line::new("Plan for ").append(place.line())]];
+    let shared = shared_tags(&plan.changes);
+    paragraphs.push(plan.changes.iter().flat_map(|change| describe(change, &shared, width)).collect());
+    paragraphs.push(describe_shared(&shared, &plan.changes, width));
+    paragraphs.push(kept(&plan.kept));
+    paragraphs.push(match (plan.changes.as_slice(), goal) {
+        ([], Goal::Down) => vec![Line::styled(style::STRONG, "No changes: there is nothing to delete.")],
+        ([], Goal::Up) => unchanged(plan),
+        (changes, _) => summary(changes),
+    });
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join(&Line::default())
+}
+
+fn describe(change: &Change, shared: &[&Field], width: usize) -> Vec<Line> {
+    let (symbol, _, colour) = look(change.action);
+    let mut heading = Line::styled(colour, symbol).plain(" ").with(style::STRONG, &change.key);
+    if change.action == Action::Replace {
+        heading = heading.with(colour, "  [replaced]");
+    }
+    for (label, colour) in change.marks.iter().copied().map(label) {
+        heading = heading.with(colour, format_args!("  [{label}]"));
+    }
+    // An ARN's end repeats the name, but an id such as `vpc-0a1b` is the only way to tell duplicates apart.
+    let id = change.id.as_deref().filter(|id| change.action == Action::Delete && !id.starts_with("arn:"));
+    if let Some(id) = id.filter(|id| *id != change.key.name) {
+        heading = heading.with(style::QUIET, format_args!("  {id}"));
+    }
+
+    let room = width.saturating_sub(INDENT);
+    let mut body = match change.action {
+        Action::Create => {
+            fields::settings(change.fields.iter().filter(|field| !shared.contains(field)), room)
+        }
+        _ => change.fields.iter().flat_map(|field| fields::difference(field, room)).collect(),
+    };
+    body.extend(change.notes.iter().map(|note| Line::styled(style::ACCENT, "note: ").plain(note)));
+    [heading].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
+}
+
+fn look(action: Action) -> (&'static str, &'static str, Style) {
+    match action {
+        Action::Create => ("+", "create", style::GOOD),
+        Action::Update => ("~", "update", style::CAUTION),
+        Action::Replace => ("-/+", "replace", style::REPLACED),
+        Action::Delete => ("-", "delete", style::BAD),
+    }
+}
+
+fn label(mark: Mark) -> (&'static str, Style) {
+    match mark {
+        Mark::Restart => ("restarts tasks", style::CAUTION),
+        Mark::Downtime => ("DOWNTIME", style::BAD),
+        Mark::Public => ("public", style::CAUTION),
+        Mark::DataLoss => ("DATA LOSS", style::BAD),
+        Mark::Leftover => ("left over from an interrupted run", style::ACCENT),
+    }
+}
+
+fn tags(change: &Change) -> impl Iterator<Item = &Field> {
+    change.fields.iter().filter(|field| field.path.starts_with("tags."))
+}
+
+fn created(changes: &[Change]) -> impl Iterator<Item = &Change> {
+    changes.iter().filter(|change| change.action == Action::Create)
+}
+
+/// The tags that are the same on every new resource that has any.
+fn shared_tags(changes: &[Change]) -> Vec<&Field> {
+    let tagged: Vec<_> = created(changes).filter(|change| tags(change).next().is_some()).collect();
+    match tagged.as_slice() {
+        [first, others @ ..] if !others.is_empty() => {
+            tags(first).filter(|tag| others.iter().all(|other| other.fields.contains(tag))).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn describe_shared(shared: &[&Field], changes: &[Change], width: usize) -> Vec<Line> {
+    if shared.is_empty() {
+        return Vec::new();
+    }
+    let untagged = created(changes).filter(|change| tags(change).next().is_none());
+    let exceptions: Vec<_> =
+        untagged.map(|change| change.key.kind.noun()).collect::<BTreeSet<_>>().into_iter().collect();
+    let heading = match exceptions.as_slice() {
+        [] => "On every new resource:".to_owned(),
+        kinds => format!("On every new resource but the {}:", kinds.join(" and the ")),
+    };
+    let body = fields::settings(shared.iter().copied(), width.saturating_sub(INDENT));
+    [Line::new(heading)].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
+}
+
+fn kept(kept: &[Kept]) -> Vec<Line> {
+    if kept.is_empty() {
+        return Vec::new();
+    }
+    let heading = Line::new("This data is kept. To delete it too, add ")
+        .with(style::ACCENT, "--delete-data")
+        .plain(":");
+    [heading].into_iter().chain(kept.iter().map(|kept| Line::new(&kept.key).indented(INDENT))).collect()
+}
+
+fn unchanged(plan: &Plan) -> Vec<Line> {
+    let mut lines = vec![Line::styled(style::STRONG, "No changes: the stack matches the manifest.")];
+    if plan.steps().len() > 0 {
+        lines.push(Line::new(format_args!(
+            "`up` still has {} to see through:",
+            count(plan.steps().len(), "step")
+        )));
+        lines.extend(plan.steps().map(|step| Line::new(step).indented(INDENT)));
+    }
+    lines
+}
+
+/// Repeats the gravest marks, as a long plan's start has scrolled away by the time of the question.
+fn summary(changes: &[Change]) -> Vec<Line> {
+    let mut counts = Line::styled(style::STRONG, format_args!("{}: ", count(changes.len(), "change")));
+    let mut separator = "";
+    for action in [Action::Create, Action::Update, Action::Replace, Action::Delete] {
+        let (_, verb, colour) = look(action);
+        let number = changes.iter().filter(|change| change.action == action).count();
+        if number > 0 {
+            counts = counts.plain(separator).with(colour, format_args!("{number} to {verb}"));
+            separator = ", ";
+        }
+    }
+    let marks = [Mark::Downtime, Mark::DataLoss, Mark::Public].into_iter();
+    [counts].into_iter().chain(marks.filter_map(|mark| marked(changes, mark))).collect()
+}
+
+fn marked(changes: &[Change], mark: Mark) -> Option<Line> {
+    const MOST_NAMED: usize = 2;
+    let keys =
+        changes.iter().filter(|change| change.marks.contains(&mark)).map(|change| change.key.to_string());
+    let keys: Vec<_> = keys.collect();
+    let (label, colour) = label(mark);
+    let line = Line::styled(colour, format_args!("[{label}] "));
+    match keys.len() {
+        0 => None,
+        ..=MOST_NAMED => Some(line.plain(keys.join(", "))),
+        all => {
+            Some(line.plain(format_args!("{} and {} more", keys[..MOST_NAMED].join(", "), all - MOST_NAMED)))
+        }
+    }
+}

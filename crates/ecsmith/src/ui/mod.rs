@@ -1,0 +1,160 @@
+//! The only way out to the user: results on standard output, and everything else on standard error.
+//!
+//! A command both shows its results as text and records them as JSON, and `--json` picks which is printed.
+//! What is recorded goes out once, at the end, so an error adds to the document and never makes a second.
+
+mod line;
+pub mod style;
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use console::Term;
+use ecsmith_engine::Failure;
+pub use line::{Line, clean, escape_json, is_unsafe};
+use serde_json::{Value, json};
+
+use crate::error::{Error, Exit};
+use crate::interrupt::Interrupt;
+use crate::render::failure;
+
+const USUAL_WIDTH: usize = 80;
+const WIDEST: usize = 120;
+
+pub struct Ui {
+    is_json: bool,
+    is_verbose: bool,
+    /// `None` without `--json`, and once it is printed.
+    document: RefCell<Option<Value>>,
+    lost_output: RefCell<Option<io::Error>>,
+}
+
+impl Ui {
+    pub fn new(is_json: bool, is_verbose: bool) -> Self {
+        let document = is_json.then(|| json!({"errors": [], "warnings": []}));
+        Self { is_json, is_verbose, document: RefCell::new(document), lost_output: RefCell::default() }
+    }
+
+    /// Prints results, unless the JSON document stands for them.
+    pub fn show(&self, lines: impl IntoIterator<Item = Line>) {
+        if !self.is_json {
+            self.write(join(lines));
+        }
+    }
+
+    /// Prints our own text as the whole result, in place of any document.
+    pub fn verbatim(&self, text: impl Display) {
+        self.document.take();
+        self.write(text.to_string());
+    }
+
+    /// Prints on standard error.
+    pub fn say(&self, lines: impl IntoIterator<Item = Line>) {
+        self.say_rendered(&join(lines));
+    }
+
+    /// [`Self::say`] for text that a library has styled, from input that was cleaned.
+    pub fn say_rendered(&self, text: &str) {
+        write_stderr(text);
+    }
+
+    /// [`Self::say`] for callbacks that may run on any thread.
+    pub fn log(line: Line) {
+        write_stderr(&join([line]));
+    }
+
+    pub fn warn(&self, warning: &Failure) {
+        self.say(failure::warning(warning));
+        self.append("warnings", failure::json(warning));
+    }
+
+    /// Adds an object's members to the JSON document.
+    pub fn record(&self, members: Value) {
+        if let (Some(Value::Object(document)), Value::Object(members)) =
+            (&mut *self.document.borrow_mut(), members)
+        {
+            document.extend(members);
+        }
+    }
+
+    /// Adds an item to the document's `errors` or `warnings`.
+    pub fn append(&self, list: &str, item: Value) {
+        if let Some(list) =
+            self.document.borrow_mut().as_mut().and_then(|document| document[list].as_array_mut())
+        {
+            list.push(item);
+        }
+    }
+
+    /// Prints the document now, for a command that runs on after its result is known.
+    pub fn publish(&self) {
+        if let Some(document) = self.document.take() {
+            self.write(escape_json(&format!("{document:#}\n")));
+        }
+    }
+
+    /// Prints the document, and fails the command if its results could not be written.
+    pub fn finish(self, exit: Exit) -> Exit {
+        self.record(json!({"exit_code": exit as u8}));
+        self.publish();
+        let Some(error) = self.lost_output.take() else { return exit };
+        self.say(failure::error(&Failure::new(format!("cannot write to standard output: {error}"))));
+        if matches!(exit, Exit::Done | Exit::HasChanges) { Exit::Failed } else { exit }
+    }
+
+    /// The columns that results should fit.
+    pub fn width(&self) -> usize {
+        Term::stdout().size_checked().map_or(USUAL_WIDTH, |(_, columns)| usize::from(columns).min(WIDEST))
+    }
+
+    /// Whether progress may be redrawn in place. With `--verbose` it would be buried in calls.
+    pub fn is_live(&self) -> bool {
+        !self.is_verbose
+            && io::stderr().is_terminal()
+            && std::env::var("TERM").map_or(cfg!(windows), |term| term != "dumb")
+    }
+
+    pub fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Whether someone at the terminal sees what [`Self::show`] prints.
+    pub fn shows_on_terminal(&self) -> bool {
+        !self.is_json && io::stdout().is_terminal()
+    }
+
+    /// Anything but a yes is a no.
+    pub async fn confirm(&self, question: Line, interrupt: &Interrupt) -> Result<bool, Error> {
+        write_stderr(&question.with(style::QUIET, " [y/N] ").to_string());
+        let read_line = || {
+            let mut answer = String::new();
+            io::stdin().read_line(&mut answer).map(|_| answer).unwrap_or_default()
+        };
+        let answer = interrupt.blocking(read_line).await;
+        if !answer.as_ref().is_ok_and(|answer| answer.ends_with('\n')) {
+            write_stderr("\n");
+        }
+        Ok(matches!(answer?.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// A reader that has gone, such as `head`, is no error, and no reason to abandon a run.
+    fn write(&self, text: String) {
+        let mut stdout = anstream::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                *self.lost_output.borrow_mut() = Some(error)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// There is nowhere left to report a failure of this.
+fn write_stderr(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+fn join(lines: impl IntoIterator<Item = Line>) -> String {
+    lines.into_iter().map(|line| format!("{line}\n")).collect()
+}
