@@ -1,6 +1,6 @@
 //! Ownership. Names only find candidates; these tags, set in the create call, decide.
 
-use crate::{Key, Kind, Tags};
+use crate::{Key, Kind, Resource, Tags};
 
 const STACK: &str = "ecsmith:stack";
 const ENV: &str = "ecsmith:env";
@@ -48,6 +48,10 @@ impl Owner {
             .chain(env)
             .map(|(key, value)| (key.to_owned(), value))
             .collect()
+    }
+
+    pub fn owns<R: Resource>(&self, tags: &Tags) -> bool {
+        matches!(self.claim(R::KIND, tags), Claim::Ours(_))
     }
 
     pub fn claim(&self, kind: Kind, tags: &Tags) -> Claim {

@@ -79,6 +79,19 @@ pub struct Found<R: Resource> {
     pub served_by: Vec<String>,
 }
 
+impl<R: Resource> Found<R> {
+    pub fn new(name: &str, id: &str, tags: Tags, live: R::Live) -> Self {
+        Self {
+            name: name.to_owned(),
+            id: id.to_owned(),
+            tags,
+            live,
+            holds: Vec::new(),
+            served_by: Vec::new(),
+        }
+    }
+}
+
 /// A live resource that the stack does not own, but may run into.
 #[derive(Clone, Debug)]
 pub struct Outsider {
@@ -114,9 +127,7 @@ impl<R: Resource> Observed<R> {
         live: R::Live,
     ) {
         match owner.claim(R::KIND, &tags) {
-            Claim::Ours(name) => {
-                self.owned.push(Found { name, id: id.to_owned(), tags, live, holds, served_by: Vec::new() });
-            }
+            Claim::Ours(name) => self.owned.push(Found { holds, ..Found::new(&name, id, tags, live) }),
             claim => self.add_outsider(unique_name, claim, holds),
         }
     }

@@ -68,12 +68,12 @@ pub enum Nat {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cluster {
-    /// `None` leaves it to the account's default.
-    pub insights: Option<Insights>,
+    pub insights: Insights,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Insights {
+    #[default]
     Disabled,
     Enabled,
     Enhanced,

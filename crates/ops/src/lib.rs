@@ -1,1 +1,19 @@
+//! What ecsmith's commands do, without printing any of it.
+//!
+//! [`check`] and [`prepare`] work offline. [`Stack::connect`] is the way to everything that reaches AWS.
+//!
+//! This crate is internal to ecsmith and has no stable API.
 
+mod converge;
+mod error;
+mod input;
+mod outputs;
+mod stack;
+mod status;
+
+pub use converge::{Approved, Consent, Goal, Proposal};
+pub use error::Error;
+pub use input::{Checked, CheckedStack, Input, Prepared, check, identify, prepare};
+pub use outputs::{BalancerOutputs, NetworkOutputs, Outputs, ServiceOutputs};
+pub use stack::Stack;
+pub use status::{Health, ServiceEvent, ServiceStatus, Status, Targets};

@@ -1,1 +1,36 @@
+//! An ECS stack: what a manifest asks of AWS, what AWS would refuse, and what is live.
+//!
+//! [`lower`] turns a manifest into [`Desired`], [`check`] holds that against AWS's rules, [`observe`]
+//! reads [`Live`], and [`plan`] compares the two. Only `observe` and [`choose_zones`] call AWS.
+//!
+//! This crate is internal to ecsmith and has no stable API.
 
+mod desired;
+mod lower;
+mod names;
+pub mod observe;
+mod plan;
+pub mod procedures;
+pub mod resources;
+mod rules;
+mod site;
+
+pub use desired::Desired;
+pub use lower::lower;
+pub use observe::{Live, observe};
+pub use plan::plan;
+pub use rules::check;
+pub use site::{Site, ZoneError, assumed_zones, choose_zones};
+
+/// A reply's member as text. AWS's models make every member optional, even those always sent.
+fn text(member: &Option<String>) -> &str {
+    member.as_deref().unwrap_or_default()
+}
+
+/// Turns "not found" into `None`, and leaves every other error an error.
+fn if_exists<T>(result: Result<T, ecsmith_aws::Error>) -> Result<Option<T>, ecsmith_aws::Error> {
+    match result {
+        Err(error) if error.kind == ecsmith_aws::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}

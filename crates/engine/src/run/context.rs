@@ -35,8 +35,11 @@ type Pending<R> = Shared<LocalBoxFuture<'static, Result<Rc<<R as SharedRead>::Re
 
 struct Batcher<R: SharedRead> {
     reader: R,
-    open: RefCell<Option<(BTreeSet<R::Subject>, Pending<R>)>>,
+    /// The batch that has not been sent yet.
+    open: RefCell<Option<Batch<R>>>,
 }
+
+type Batch<R> = (BTreeSet<<R as SharedRead>::Subject>, Pending<R>);
 
 pub struct Context {
     aws: Aws,

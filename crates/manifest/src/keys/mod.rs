@@ -102,8 +102,9 @@ fn tag_names() -> Names {
 
 fn cluster() -> Shape<Cluster> {
     let mut keys = Table::<Cluster>::new();
-    keys.add("insights", insights(), |cluster, insights| cluster.insights = Some(insights))
-        .doc("CloudWatch Container Insights: `true`, `false` or `enhanced`. Left out, the account's default applies.")
+    keys.add("insights", insights(), |cluster, insights| cluster.insights = insights)
+        .doc("CloudWatch Container Insights: `true`, `false` or `enhanced`.")
+        .default(false)
         .elsewhere_called(&["container_insights"]);
     keys.not_yet(&["existing"]);
     keys.shape()

@@ -1,0 +1,136 @@
+//! From a manifest's text to something that is safe to take to AWS. All of it is offline.
+
+use ecsmith_aws::Region;
+use ecsmith_engine::{Failure, Owner};
+use ecsmith_manifest::{
+    Diagnostic, Identity, KeyPath, Loaded, Manifest, Source, SourceMap, Variables, Zones,
+};
+use ecsmith_stack::{Site, assumed_zones};
+use serde::Serialize;
+
+use crate::Error;
+
+/// Stand-ins for what only AWS can tell. No rule depends on their values.
+const ANY_ACCOUNT: &str = "000000000000";
+const ANY_REGION: &str = "us-east-1";
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub source: &'a Source,
+    pub env: Option<&'a str>,
+    pub variables: Variables<'a>,
+    /// `--region`, which takes precedence over the manifest's.
+    pub region: Option<&'a Region>,
+}
+
+pub struct Checked {
+    /// The stacks that have no errors.
+    pub stacks: Vec<CheckedStack>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CheckedStack {
+    pub stack: String,
+    pub env: Option<String>,
+    pub services: Vec<String>,
+}
+
+/// A manifest that has passed every offline check.
+pub struct Prepared {
+    pub(crate) manifest: Manifest,
+    pub(crate) map: SourceMap,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Prepared {
+    pub fn identity(&self) -> &Identity {
+        &self.manifest.identity
+    }
+}
+
+/// Finds every problem in the chosen environment, or in all of them if none is chosen.
+pub fn check(input: Input<'_>) -> Checked {
+    let all = ecsmith_manifest::environments(input.source);
+    let envs: Vec<_> = match input.env {
+        None if !all.is_empty() => all.iter().map(|env| Some(env.as_str())).collect(),
+        chosen => vec![chosen],
+    };
+    let mut checked = Checked { stacks: Vec::new(), diagnostics: Vec::new() };
+    for env in envs {
+        let loaded = load(Input { env, ..input });
+        if let (false, Some(Manifest { identity, services, .. })) = (loaded.has_errors(), loaded.manifest) {
+            let services = services.into_keys().collect();
+            checked.stacks.push(CheckedStack { stack: identity.stack(), env: identity.env, services });
+        }
+        checked.diagnostics.extend(loaded.diagnostics);
+    }
+    tidy(&mut checked.diagnostics);
+    checked
+}
+
+/// For the commands that build the stack.
+pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
+    require_env(input)?;
+    let loaded = load(input);
+    match (loaded.has_errors(), loaded.manifest) {
+        (false, Some(manifest)) => Ok(Prepared { manifest, map: loaded.map, warnings: loaded.diagnostics }),
+        _ => Err(Error::Manifest(loaded.diagnostics)),
+    }
+}
+
+/// For the commands that only have to find the stack. They work whatever else is wrong in the file.
+pub fn identify(input: Input<'_>) -> Result<Identity, Error> {
+    require_env(input)?;
+    ecsmith_manifest::identify(input.source, input.env, input.variables).map_err(Error::Manifest)
+}
+
+pub(crate) fn owner(identity: &Identity) -> Owner {
+    Owner { stack: identity.stack(), env: identity.env.clone() }
+}
+
+fn require_env(input: Input<'_>) -> Result<(), Error> {
+    let environments = ecsmith_manifest::environments(input.source);
+    if input.env.is_some() || environments.is_empty() {
+        return Ok(());
+    }
+    let failure = Failure::new(format!("{} has environments, and none was chosen", input.source.name()));
+    Err(Error::refused(failure.fix(format!("pass --env with one of: {}", environments.join(", ")))))
+}
+
+/// Loads the manifest, and holds as much of it as could be read against AWS's rules.
+fn load(input: Input<'_>) -> Loaded {
+    let mut loaded = ecsmith_manifest::load(input.source, input.env, input.variables);
+    let Some(manifest) = &loaded.manifest else { return loaded };
+
+    let declared =
+        manifest.identity.region.as_deref().map(Region::new).transpose().unwrap_or_else(|invalid| {
+            let path = KeyPath::root().key("region");
+            loaded.diagnostics.push(loaded.map.error(&path, "this is not an AWS region", invalid.hint()));
+            None
+        });
+    if let Some(region) =
+        input.region.cloned().or(declared).or_else(|| likely_region(&manifest.network.zones))
+    {
+        let zones = assumed_zones(&manifest.network.zones, &region);
+        let site = Site { owner: owner(&manifest.identity), region, account: ANY_ACCOUNT.to_owned() };
+        let desired = ecsmith_stack::lower(manifest, &site, &zones);
+        loaded.diagnostics.extend(ecsmith_stack::check(&desired, &site, &loaded.map));
+    }
+    tidy(&mut loaded.diagnostics);
+    loaded
+}
+
+fn likely_region(zones: &Zones) -> Option<Region> {
+    let named = match zones {
+        Zones::Named(names) => names.first().map(|zone| zone.trim_end_matches(char::is_alphabetic)),
+        Zones::Count(_) => None,
+    };
+    named.into_iter().chain([ANY_REGION]).find_map(|name| Region::new(name).ok())
+}
+
+/// Puts diagnostics in file order. One mistake counts once, however many resources it spoils.
+pub(crate) fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
+    diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+}

@@ -1,0 +1,68 @@
+//! A stack in a particular account and region.
+
+use ecsmith_aws::{Aws, ErrorKind, sts};
+use ecsmith_engine::Failure;
+use ecsmith_manifest::Identity;
+use ecsmith_stack::Site;
+
+use crate::Error;
+use crate::input::owner;
+
+pub struct Stack {
+    pub(crate) aws: Aws,
+    pub(crate) site: Site,
+}
+
+impl Stack {
+    /// Finds out whose credentials these are, and refuses if the manifest is for another account.
+    pub async fn connect(aws: Aws, identity: &Identity) -> Result<Self, Error> {
+        let caller =
+            aws.call(sts::GetCallerIdentity::default()).await.map_err(|error| read_failed(&aws, error))?;
+        let account = caller.account.unwrap_or_default();
+        if let Some(expected) = identity.account.as_ref().filter(|expected| **expected != account) {
+            let failure = Failure::new(format!(
+                "the manifest is for account {expected}, but these credentials are for {account}"
+            ))
+            .detail(format!("they come from {}", aws.credentials_source()))
+            .detail(format!("caller: {}", caller.arn.unwrap_or_default()))
+            .fix("choose that account's credentials with --profile or AWS_PROFILE, or correct `account`");
+            return Err(Error::refused(failure));
+        }
+        let site = Site { owner: owner(identity), region: aws.region().clone(), account };
+        Ok(Self { aws, site })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.site.owner.stack
+    }
+
+    pub fn region(&self) -> &str {
+        self.site.region.as_str()
+    }
+
+    pub fn account(&self) -> &str {
+        &self.site.account
+    }
+
+    pub(crate) fn read_failed(&self, error: ecsmith_aws::Error) -> Error {
+        read_failed(&self.aws, error)
+    }
+
+    pub(crate) fn not_up(&self) -> Error {
+        let summary = format!(
+            "there is no stack `{}` in account {}, region {}",
+            self.name(),
+            self.account(),
+            self.region()
+        );
+        Error::refused(Failure::new(summary).fix("run `ecsmith up`, or check --env, --region and --profile"))
+    }
+}
+
+/// The client knows where its credentials come from, and so what exactly would renew them.
+fn read_failed(aws: &Aws, error: ecsmith_aws::Error) -> Error {
+    Error::Aws(match error.kind {
+        ErrorKind::Credentials(problem) => Failure::from(error).fix(aws.credentials_hint(problem)),
+        _ => error.into(),
+    })
+}

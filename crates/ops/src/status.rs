@@ -1,0 +1,142 @@
+//! How the stack's services are doing right now.
+
+use ecsmith_aws::ecs::DeploymentRolloutState;
+use ecsmith_aws::elbv2::TargetHealthStateEnum;
+use ecsmith_engine::Found;
+use ecsmith_stack::observe::{self, Balancing, Ecs};
+use ecsmith_stack::procedures::target_health;
+use ecsmith_stack::resources::Service;
+use ecsmith_stack::resources::ecs::service::LiveService;
+use ecsmith_stack::resources::ecs::short_name;
+use futures_util::future::try_join_all;
+use futures_util::try_join;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::outputs::service_url;
+use crate::{Error, Stack};
+
+const RECENT_EVENTS: usize = 3;
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub stack: String,
+    pub region: String,
+    pub account: String,
+    /// False when the stack's cluster does not exist.
+    pub exists: bool,
+    pub protected: bool,
+    pub services: Vec<ServiceStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ServiceStatus {
+    pub name: String,
+    pub health: Health,
+    pub desired: i32,
+    pub running: i32,
+    pub pending: i32,
+    /// `family:revision`.
+    pub task_definition: String,
+    /// Unknown when something other than ecsmith registered the revision.
+    pub image: Option<String>,
+    /// Absent for a service without a load balancer.
+    pub targets: Option<Targets>,
+    pub url: Option<String>,
+    /// The newest first.
+    pub events: Vec<ServiceEvent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Healthy,
+    /// Its count is 0.
+    Idle,
+    Deploying,
+    /// It has fewer running or healthy tasks than it should.
+    Degraded,
+    /// Its last deployment failed and was not rolled back.
+    Failed,
+    Deleting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Targets {
+    pub healthy: usize,
+    /// Leaves out those that are draining.
+    pub total: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ServiceEvent {
+    pub at: Option<Timestamp>,
+    pub message: String,
+}
+
+impl Stack {
+    pub async fn status(&self) -> Result<Status, Error> {
+        self.read_status().await.map_err(|error| self.read_failed(error))
+    }
+
+    async fn read_status(&self) -> Result<Status, ecsmith_aws::Error> {
+        let (balancing, ecs) =
+            try_join!(observe::balancing(&self.aws, &self.site), observe::running(&self.aws, &self.site))?;
+        let services = ecs.services.owned.iter().map(|found| self.service_status(found, &ecs, &balancing));
+        Ok(Status {
+            stack: self.name().to_owned(),
+            region: self.region().to_owned(),
+            account: self.account().to_owned(),
+            exists: !ecs.clusters.owned.is_empty(),
+            protected: ecs.is_protected(),
+            services: try_join_all(services).await?,
+        })
+    }
+
+    async fn service_status(
+        &self,
+        Found { name, live, .. }: &Found<Service>,
+        ecs: &Ecs,
+        balancing: &Balancing,
+    ) -> Result<ServiceStatus, ecsmith_aws::Error> {
+        let states = target_health(&self.aws, live.target_groups()).await?;
+        let healthy =
+            states.iter().filter(|target| target.state == Some(TargetHealthStateEnum::Healthy)).count();
+        let targets = live.target_groups().next().map(|_| Targets { healthy, total: states.len() });
+
+        let arn = live.service.task_definition.as_deref().unwrap_or_default();
+        let revision = ecs.task_definitions.by_name(name).and_then(|family| family.live.revision(arn));
+        let events = live.service.events.iter().take(RECENT_EVENTS);
+        Ok(ServiceStatus {
+            name: name.clone(),
+            health: health(live, targets),
+            desired: live.service.desired_count.unwrap_or_default(),
+            running: live.service.running_count.unwrap_or_default(),
+            pending: live.service.pending_count.unwrap_or_default(),
+            task_definition: short_name(arn).to_owned(),
+            image: revision
+                .and_then(|revision| revision.definition.container_definitions.first()?.image.clone()),
+            targets,
+            url: service_url(live, balancing),
+            events: events
+                .map(|event| ServiceEvent {
+                    at: event.created_at,
+                    message: event.message.clone().unwrap_or_default(),
+                })
+                .collect(),
+        })
+    }
+}
+
+fn health(live: &LiveService, targets: Option<Targets>) -> Health {
+    let desired = live.service.desired_count.unwrap_or_default();
+    let serving = targets.map_or(i32::MAX, |targets| i32::try_from(targets.healthy).unwrap_or(i32::MAX));
+    match live.primary().and_then(|deployment| deployment.rollout_state.as_ref()) {
+        _ if !live.is_active() => Health::Deleting,
+        Some(DeploymentRolloutState::Failed) => Health::Failed,
+        Some(DeploymentRolloutState::InProgress) => Health::Deploying,
+        _ if desired == 0 => Health::Idle,
+        _ if live.service.running_count.unwrap_or_default().min(serving) < desired => Health::Degraded,
+        _ => Health::Healthy,
+    }
+}

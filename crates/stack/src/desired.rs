@@ -1,0 +1,69 @@
+//! Everything that a manifest asks for, as AWS resources.
+
+use std::collections::BTreeMap;
+
+use ecsmith_engine::{Key, Tags, Wanted};
+use ecsmith_manifest::KeyPath;
+
+use crate::resources::{
+    Cluster, ElasticIp, InternetGateway, Listener, ListenerRule, LoadBalancer, LogGroup, NatGateway, Role,
+    RouteTable, SecurityGroup, Service, ServiceLinkedRole, Subnet, TargetGroup, TaskDefinition, Vpc,
+};
+
+/// The default is nothing at all, which is what `down` plans for.
+#[derive(Default)]
+pub struct Desired {
+    pub(crate) vpcs: Vec<Wanted<Vpc>>,
+    pub(crate) subnets: Vec<Wanted<Subnet>>,
+    pub(crate) internet_gateways: Vec<Wanted<InternetGateway>>,
+    pub(crate) elastic_ips: Vec<Wanted<ElasticIp>>,
+    pub(crate) nat_gateways: Vec<Wanted<NatGateway>>,
+    pub(crate) route_tables: Vec<Wanted<RouteTable>>,
+    pub(crate) security_groups: Vec<Wanted<SecurityGroup>>,
+    pub(crate) load_balancers: Vec<Wanted<LoadBalancer>>,
+    pub(crate) target_groups: Vec<Wanted<TargetGroup>>,
+    pub(crate) listeners: Vec<Wanted<Listener>>,
+    pub(crate) listener_rules: Vec<Wanted<ListenerRule>>,
+    pub(crate) service_linked_roles: Vec<Wanted<ServiceLinkedRole>>,
+    pub(crate) clusters: Vec<Wanted<Cluster>>,
+    pub(crate) log_groups: Vec<Wanted<LogGroup>>,
+    pub(crate) roles: Vec<Wanted<Role>>,
+    pub(crate) task_definitions: Vec<Wanted<TaskDefinition>>,
+    pub(crate) services: Vec<Wanted<Service>>,
+    /// The tags that the manifest puts on everything.
+    pub(crate) tags: Tags,
+    pub(crate) origins: BTreeMap<Key, Origin>,
+}
+
+/// Where in the manifest the members of a resource's request came from.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    whole: KeyPath,
+    members: Vec<(String, KeyPath)>,
+}
+
+impl Origin {
+    pub fn new(whole: KeyPath) -> Self {
+        Self { whole, members: Vec::new() }
+    }
+
+    /// Records that a request's member, and all within it, came from these keys under the whole.
+    pub fn with(mut self, member: impl Into<String>, keys: &[&str]) -> Self {
+        let path = keys.iter().fold(self.whole.clone(), |path, key| path.key(key));
+        self.members.push((member.into(), path));
+        self
+    }
+
+    pub fn with_path(mut self, member: &str, path: KeyPath) -> Self {
+        self.members.push((member.to_owned(), path));
+        self
+    }
+
+    pub fn of(&self, member: &str) -> &KeyPath {
+        let encloses = |outer: &str| {
+            member.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let enclosing = self.members.iter().filter(|(outer, _)| encloses(outer));
+        enclosing.max_by_key(|(outer, _)| outer.len()).map_or(&self.whole, |(_, path)| path)
+    }
+}

@@ -1,0 +1,80 @@
+//! The roles under the stack's path, and any others that have a name that it wants.
+
+use std::collections::BTreeSet;
+
+use ecsmith_aws::{Aws, Error, ErrorKind, iam};
+use ecsmith_engine::{Claim, Found, Observed, Tags, Wanted};
+use futures_util::future::try_join_all;
+use futures_util::try_join;
+
+use crate::resources::iam::policy::Policy;
+use crate::resources::iam::role::POLICY_NAME;
+use crate::resources::{Role, ServiceLinkedRole, read_tags};
+use crate::{Site, if_exists, text};
+
+pub(super) async fn roles(aws: &Aws, site: &Site, wanted: &[Wanted<Role>]) -> Result<Observed<Role>, Error> {
+    let listed =
+        aws.all(iam::ListRoles { path_prefix: Some(site.role_path()), ..Default::default() }).await?.roles;
+    let wanted = wanted.iter().map(|wanted| wanted.settings.name.clone());
+    let names: BTreeSet<_> = listed.into_iter().filter_map(|role| role.role_name).chain(wanted).collect();
+    // A role that has just been deleted can still be listed.
+    let reads = names.iter().map(|name| async { if_exists(read_role(aws, site, name).await) });
+
+    let mut observed = Observed::default();
+    for (name, read) in names.iter().zip(try_join_all(reads).await?) {
+        match read {
+            Some((role, Some(live))) => {
+                observed.add(&site.owner, name, text(&role.arn), read_tags(&role.tags), Vec::new(), live);
+            }
+            Some((_, None)) => observed.add_outsider(name, Claim::Unowned, Vec::new()),
+            None => {}
+        }
+    }
+    Ok(observed)
+}
+
+/// Reads the policies only of a role under the stack's path. The path is what tells the same
+/// stack in two regions apart, since their tags are alike.
+async fn read_role(aws: &Aws, site: &Site, name: &str) -> Result<(iam::Role, Option<Role>), Error> {
+    let role_name = || Some(name.to_owned());
+    let role = aws.call(iam::GetRole { role_name: role_name() }).await?.role.unwrap_or_default();
+    if text(&role.path) != site.role_path() {
+        return Ok((role, None));
+    }
+    let own_policy = iam::GetRolePolicy { role_name: role_name(), policy_name: Some(POLICY_NAME.to_owned()) };
+    let (inline, attached, policy) = try_join!(
+        aws.all(iam::ListRolePolicies { role_name: role_name(), ..Default::default() }),
+        aws.all(iam::ListAttachedRolePolicies { role_name: role_name(), ..Default::default() }),
+        async { if_exists(aws.call(own_policy).await) },
+    )?;
+    let live = Role {
+        name: name.to_owned(),
+        trust: Policy::read(text(&role.assume_role_policy_document)),
+        policy: policy.map(|reply| Policy::read(text(&reply.policy_document))).unwrap_or_default(),
+        other_inline_policies: inline.policy_names.into_iter().filter(|name| name != POLICY_NAME).collect(),
+        attached_policies: attached
+            .attached_policies
+            .into_iter()
+            .filter_map(|policy| policy.policy_arn)
+            .collect(),
+        ..Role::default()
+    };
+    Ok((role, Some(live)))
+}
+
+/// Only the wanted ones are looked for, so a plan never comes to delete one.
+pub(super) async fn service_linked_roles(
+    aws: &Aws,
+    wanted: &[Wanted<ServiceLinkedRole>],
+) -> Result<Observed<ServiceLinkedRole>, Error> {
+    let mut observed = Observed::default();
+    for Wanted { name, settings, .. } in wanted {
+        match aws.call(iam::GetRole { role_name: Some(settings.name.to_owned()) }).await {
+            Err(error) if error.kind == ErrorKind::NotFound => continue,
+            // A deployer that may read only its own roles could not make this one either.
+            Err(error) if error.kind != ErrorKind::Denied => return Err(error),
+            _ => observed.owned.push(Found::new(name, settings.name, Tags::new(), settings.clone())),
+        }
+    }
+    Ok(observed)
+}

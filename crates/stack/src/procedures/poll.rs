@@ -1,0 +1,119 @@
+//! Reads of services and their stopped tasks, made once for all the steps that are waiting.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use ecsmith_aws::elbv2::TargetHealthStateEnum;
+use ecsmith_aws::{Aws, Error, List, ecs, elbv2};
+use ecsmith_engine::{Context, SharedRead};
+use futures_util::future::try_join_all;
+
+use crate::resources::ecs::STOPPED;
+use crate::{if_exists, text};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ServiceId {
+    pub cluster: String,
+    pub name: String,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Snapshot {
+    pub service: Option<Rc<ecs::Service>>,
+    /// Its tasks that have stopped lately, or have been told to.
+    pub stopped: Vec<Rc<ecs::Task>>,
+}
+
+impl ServiceId {
+    pub(super) async fn snapshot(&self, context: &Context) -> Result<Snapshot, Error> {
+        Ok(context.shared::<Poll>(self.clone()).await?.get(self).cloned().unwrap_or_default())
+    }
+}
+
+#[derive(Default)]
+struct Poll {
+    /// A task that has stopped never changes, so it is described once.
+    finished: RefCell<BTreeMap<String, Rc<ecs::Task>>>,
+}
+
+impl SharedRead for Poll {
+    type Subject = ServiceId;
+    type Reply = BTreeMap<ServiceId, Snapshot>;
+
+    async fn read(&self, aws: &Aws, subjects: BTreeSet<ServiceId>) -> Result<Self::Reply, Error> {
+        let mut snapshots = BTreeMap::new();
+        let clusters: BTreeSet<_> = subjects.iter().map(|subject| &subject.cluster).collect();
+        for cluster in clusters {
+            let names = subjects
+                .iter()
+                .filter(|subject| subject.cluster == *cluster)
+                .map(|subject| subject.name.clone());
+            let request = ecs::DescribeServices {
+                cluster: Some(cluster.clone()),
+                services: names.collect(),
+                ..Default::default()
+            };
+            let Some(reply) = if_exists(aws.batched(request).await)? else { continue };
+            // Tasks are read second, so that they include whatever the services' counts reflect.
+            let stopped = self.stopped_tasks(aws, cluster).await?;
+            for service in reply.services {
+                let name = text(&service.service_name).to_owned();
+                let stopped = stopped.iter().filter(|task| is_task_of(task, &name)).cloned().collect();
+                let snapshot = Snapshot { service: Some(Rc::new(service)), stopped };
+                snapshots.insert(ServiceId { cluster: cluster.clone(), name }, snapshot);
+            }
+        }
+        Ok(snapshots)
+    }
+}
+
+impl Poll {
+    async fn stopped_tasks(&self, aws: &Aws, cluster: &str) -> Result<Vec<Rc<ecs::Task>>, Error> {
+        let arns = stopped_task_arns(aws, cluster).await?;
+        let unknown = arns.iter().filter(|arn| !self.finished.borrow().contains_key(*arn)).cloned().collect();
+        let request =
+            ecs::DescribeTasks { cluster: Some(cluster.to_owned()), tasks: unknown, ..Default::default() };
+        let described = aws.batched(request).await?.tasks.into_iter().map(Rc::new);
+
+        let (done, stopping): (Vec<_>, Vec<_>) =
+            described.partition(|task| text(&task.last_status) == STOPPED);
+        let mut finished = self.finished.borrow_mut();
+        finished.extend(done.into_iter().map(|task| (text(&task.task_arn).to_owned(), task)));
+        Ok(arns.iter().filter_map(|arn| finished.get(arn).cloned()).chain(stopping).collect())
+    }
+}
+
+pub(crate) async fn stopped_task_arns(aws: &Aws, cluster: &str) -> Result<List<String>, Error> {
+    let request = ecs::ListTasks {
+        cluster: Some(cluster.to_owned()),
+        desired_status: Some(ecs::DesiredStatus::Stopped),
+        ..Default::default()
+    };
+    Ok(aws.all(request).await?.task_arns)
+}
+
+pub(crate) fn is_task_of(task: &ecs::Task, service: &str) -> bool {
+    text(&task.group).strip_prefix("service:") == Some(service)
+}
+
+/// The health of every target in these groups, leaving out those that are draining.
+pub async fn target_health(
+    aws: &Aws,
+    groups: impl Iterator<Item = &String>,
+) -> Result<Vec<elbv2::TargetHealth>, Error> {
+    let reads = groups.map(|group| async {
+        let request =
+            elbv2::DescribeTargetHealth { target_group_arn: Some(group.clone()), ..Default::default() };
+        if_exists(aws.call(request).await)
+    });
+    let targets =
+        try_join_all(reads).await?.into_iter().flatten().flat_map(|reply| reply.target_health_descriptions);
+    let is_draining = |health: &elbv2::TargetHealth| {
+        matches!(
+            health.state,
+            Some(TargetHealthStateEnum::Draining | TargetHealthStateEnum::UnhealthyDraining)
+        )
+    };
+    Ok(targets.filter_map(|target| target.target_health).filter(|health| !is_draining(health)).collect())
+}

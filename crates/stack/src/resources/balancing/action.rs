@@ -1,0 +1,85 @@
+//! What a listener or a rule does with a request.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use ecsmith_aws::elbv2::ActionTypeEnum;
+use ecsmith_aws::{List, elbv2};
+use ecsmith_engine::{Ids, Link};
+use serde::{Serialize, Serializer};
+
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Forward(Link),
+    /// An empty response with this status code.
+    Respond(String),
+    /// Something that ecsmith never sets, in words.
+    Other(String),
+}
+
+impl Action {
+    pub fn read(actions: &[elbv2::Action], ids: &Ids) -> Self {
+        let groups: Vec<_> = target_groups(actions).into_iter().collect();
+        match (actions, groups.as_slice()) {
+            ([action], [group]) if action.r#type == Some(ActionTypeEnum::Forward) => {
+                Self::Forward(ids.link(group))
+            }
+            ([elbv2::Action { fixed_response_config: Some(response), .. }], []) => {
+                Self::Respond(text(&response.status_code).to_owned())
+            }
+            _ => {
+                let kinds =
+                    actions.iter().filter_map(|action| action.r#type.as_ref()).map(ActionTypeEnum::as_str);
+                Self::Other(kinds.chain(groups.iter().map(String::as_str)).collect::<Vec<_>>().join(" "))
+            }
+        }
+    }
+
+    pub fn wire(&self, ids: &Ids) -> List<elbv2::Action> {
+        match self {
+            Self::Forward(group) => [elbv2::Action {
+                r#type: Some(ActionTypeEnum::Forward),
+                target_group_arn: Some(ids.of(group)),
+                ..Default::default()
+            }]
+            .into(),
+            Self::Respond(status) => [elbv2::Action {
+                r#type: Some(ActionTypeEnum::FixedResponse),
+                fixed_response_config: Some(elbv2::FixedResponseActionConfig {
+                    status_code: Some(status.clone()),
+                    content_type: Some("text/plain".to_owned()),
+                    message_body: None,
+                }),
+                ..Default::default()
+            }]
+            .into(),
+            Self::Other(_) => List::default(),
+        }
+    }
+}
+
+/// AWS reports a forward as an ARN, as a weighted list, or as both.
+pub(crate) fn target_groups(actions: &[elbv2::Action]) -> BTreeSet<String> {
+    let plain = actions.iter().map(|action| &action.target_group_arn);
+    let weighted =
+        actions.iter().flat_map(|action| &action.forward_config).flat_map(|forward| &forward.target_groups);
+    plain.chain(weighted.map(|group| &group.target_group_arn)).flatten().cloned().collect()
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Forward(group) => write!(f, "forward to {group}"),
+            Self::Respond(status) => write!(f, "respond with {status}"),
+            Self::Other(words) => f.write_str(words),
+        }
+    }
+}
+
+impl Serialize for Action {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

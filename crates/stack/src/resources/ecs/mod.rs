@@ -1,0 +1,39 @@
+//! Clusters, task definitions and services.
+
+pub mod cluster;
+mod normal_form;
+pub mod service;
+mod service_requests;
+pub mod task_definition;
+
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Steps, TagChange, Write};
+
+use super::wire_tags;
+
+/// ECS's models leave these as plain strings.
+pub(crate) const ACTIVE: &str = "ACTIVE";
+pub(crate) const INACTIVE: &str = "INACTIVE";
+pub(crate) const PRIMARY: &str = "PRIMARY";
+pub(crate) const STOPPED: &str = "STOPPED";
+
+/// The end of an ECS ARN: a name, a task's id, or `family:revision`.
+pub fn short_name(arn: &str) -> &str {
+    arn.rsplit('/').next().unwrap_or(arn)
+}
+
+fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
+    let resource_arn = Some(arn.to_owned());
+    if !change.remove.is_empty() {
+        let request = ecs::UntagResource {
+            resource_arn: resource_arn.clone(),
+            tag_keys: change.remove.into(),
+            ..Default::default()
+        };
+        steps.write("remove tags", Write::fixed(request));
+    }
+    if !change.set.is_empty() {
+        let request = ecs::TagResource { resource_arn, tags: wire_tags(&change.set), ..Default::default() };
+        steps.write("set tags", Write::fixed(request));
+    }
+}

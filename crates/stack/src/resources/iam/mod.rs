@@ -1,0 +1,5 @@
+//! Roles and their policies.
+
+pub mod policy;
+pub mod role;
+pub mod service_linked_role;

@@ -1,0 +1,138 @@
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use ecsmith_aws::{Aws, Error, iam};
+use ecsmith_engine::{Ids, Kind, Pause, Resource, StepOptions, Steps, TagChange, Write};
+use serde::Serialize;
+
+use super::policy::Policy;
+use crate::resources::{has_tags, wire_tags};
+use crate::text;
+
+/// The inline policy that holds what ecsmith derives from the manifest.
+pub(crate) const POLICY_NAME: &str = "ecsmith";
+/// IAM gives no sign that a change has spread, and a task that starts before it has may count
+/// against the circuit breaker.
+const PROPAGATION: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Role {
+    pub name: String,
+    pub trust: Policy,
+    pub policy: Policy,
+    pub other_inline_policies: BTreeSet<String>,
+    pub attached_policies: BTreeSet<String>,
+    /// It follows from the same things as the name, so it never differs alone.
+    #[serde(skip)]
+    pub path: String,
+    #[serde(skip)]
+    pub description: String,
+}
+
+impl Resource for Role {
+    const KIND: Kind = Kind("role");
+    type Live = Self;
+
+    fn read(live: &Self, _: &Ids) -> Self {
+        live.clone()
+    }
+
+    fn unique_name(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+
+    fn create(&self, steps: &mut Steps<'_>) {
+        let request = iam::CreateRole {
+            role_name: Some(self.name.clone()),
+            path: Some(self.path.clone()),
+            description: Some(self.description.clone()),
+            assume_role_policy_document: Some(self.trust.document()),
+            tags: wire_tags(&steps.tags()),
+            ..Default::default()
+        };
+        steps.write("create", Write::create(move |_| request.clone(), look));
+        self.put_policy("grant permissions", &self.policy, steps);
+        await_propagation(steps);
+    }
+
+    /// Grants come first and removals last, since the revision that is serving may need the old ones.
+    fn update(&self, have: &Self, _: &Self, steps: &mut Steps<'_>) {
+        let retrusts = self.trust != have.trust;
+        if retrusts {
+            let request = iam::UpdateAssumeRolePolicy {
+                role_name: Some(self.name.clone()),
+                policy_document: Some(self.trust.document()),
+            };
+            steps.write("set who may assume it", Write::fixed(request));
+        }
+        // Nothing that ecsmith runs relies on these, and one of them may be denying it.
+        let others = &have.other_inline_policies - &self.other_inline_policies;
+        let attached = &have.attached_policies - &self.attached_policies;
+        self.remove_policies(&others, &attached, steps);
+
+        let both = self.policy.and_grants_of(&have.policy);
+        let widens = !both.has_same_statements(&have.policy);
+        if widens {
+            self.put_policy("grant permissions", &both, steps);
+        }
+        if retrusts || widens || !others.is_empty() || !attached.is_empty() {
+            await_propagation(steps);
+        }
+        if self.policy != *(if widens { &both } else { &have.policy }) {
+            self.put_policy("withdraw old permissions", &self.policy, steps).once_released();
+        }
+    }
+
+    fn retag(_: &str, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
+        let role_name = Some(live.name.clone());
+        if !change.remove.is_empty() {
+            let request = iam::UntagRole { role_name: role_name.clone(), tag_keys: change.remove.into() };
+            steps.write("remove tags", Write::fixed(request));
+        }
+        if !change.set.is_empty() {
+            steps.write("set tags", Write::fixed(iam::TagRole { role_name, tags: wire_tags(&change.set) }));
+        }
+    }
+
+    fn delete(_: &str, live: &Self, steps: &mut Steps<'_>) {
+        let mut inline = live.other_inline_policies.clone();
+        inline.insert(POLICY_NAME.to_owned());
+        live.remove_policies(&inline, &live.attached_policies, steps);
+        steps.write("delete", Write::remove(iam::DeleteRole { role_name: Some(live.name.clone()) }));
+    }
+}
+
+impl Role {
+    fn put_policy<'s>(&self, action: &str, policy: &Policy, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+        let request = iam::PutRolePolicy {
+            role_name: Some(self.name.clone()),
+            policy_name: Some(POLICY_NAME.to_owned()),
+            policy_document: Some(policy.document()),
+        };
+        steps.write(action, Write::fixed(request))
+    }
+
+    fn remove_policies(&self, inline: &BTreeSet<String>, attached: &BTreeSet<String>, steps: &mut Steps<'_>) {
+        let role_name = || Some(self.name.clone());
+        for name in inline {
+            let request = iam::DeleteRolePolicy { role_name: role_name(), policy_name: Some(name.clone()) };
+            steps.write(&format!("delete the policy {name}"), Write::remove(request));
+        }
+        for arn in attached {
+            let request = iam::DetachRolePolicy { role_name: role_name(), policy_arn: Some(arn.clone()) };
+            steps.write(&format!("detach {arn}"), Write::remove(request));
+        }
+    }
+}
+
+fn await_propagation(steps: &mut Steps<'_>) {
+    let pause = |_: &Ids| Pause { duration: PROPAGATION, waiting_for: "IAM to spread the change" };
+    steps.run("let it take effect", pause).takes_about(PROPAGATION);
+}
+
+async fn look(aws: Aws, request: iam::CreateRole) -> Result<Option<iam::CreateRoleOutput>, Error> {
+    let role = aws.call(iam::GetRole { role_name: request.role_name }).await?.role;
+    let ours =
+        role.filter(|role| text(&role.path) == text(&request.path) && has_tags(&role.tags, &request.tags));
+    Ok(ours.map(|role| iam::CreateRoleOutput { role: Some(role) }))
+}

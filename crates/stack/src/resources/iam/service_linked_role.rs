@@ -1,0 +1,41 @@
+//! The role through which an AWS service acts in the account. Every stack shares it, so ecsmith
+//! makes sure that it exists, and never tags, changes or deletes it.
+
+use ecsmith_aws::iam;
+use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ServiceLinkedRole {
+    pub name: &'static str,
+    pub service: &'static str,
+}
+
+impl ServiceLinkedRole {
+    pub(crate) const ECS: Self = Self { name: "AWSServiceRoleForECS", service: "ecs.amazonaws.com" };
+}
+
+impl Resource for ServiceLinkedRole {
+    const KIND: Kind = Kind("service_linked_role");
+    type Live = Self;
+
+    fn read(live: &Self, _: &Ids) -> Self {
+        live.clone()
+    }
+
+    fn create(&self, steps: &mut Steps<'_>) {
+        steps.note("shared by the whole account, so `down` leaves it");
+        let service = self.service;
+        let request = move |_: &Ids| iam::CreateServiceLinkedRole {
+            aws_service_name: Some(service.to_owned()),
+            ..Default::default()
+        };
+        steps.write("create", Write::add(request));
+    }
+
+    fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
+
+    fn retag(_: &str, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
+
+    fn delete(_: &str, _: &Self, _: &mut Steps<'_>) {}
+}

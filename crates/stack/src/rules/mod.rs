@@ -1,0 +1,104 @@
+//! What AWS would refuse, found before anything is sent.
+//!
+//! The rules read AWS's requests rather than the manifest, so they hold however a request came
+//! about. Each names the member at fault, and the resource's origin leads from there to a line.
+
+mod balancing;
+pub(crate) mod fargate;
+mod network;
+mod service;
+mod tags;
+mod task_definition;
+
+use std::ops::RangeInclusive;
+
+use ecsmith_engine::{Ids, Resource, Wanted};
+use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
+
+use crate::desired::Origin;
+use crate::{Desired, Site};
+
+pub fn check(desired: &Desired, site: &Site, map: &SourceMap) -> Vec<Diagnostic> {
+    let mut checker = Checker { desired, map, found: Vec::new() };
+    let ids = &Ids::default();
+
+    checker.each(&desired.vpcs, |vpc, findings| network::vpc(&vpc.request(), findings));
+    let mut subnets = network::Subnets::new(&site.region);
+    checker.each(&desired.subnets, |subnet, findings| subnets.check(&subnet.request(ids), findings));
+
+    checker.each(&desired.load_balancers, |balancer, findings| {
+        balancing::load_balancer(&balancer.request(ids), findings)
+    });
+    checker.each(&desired.target_groups, |group, findings| {
+        balancing::target_group(&group.request(ids), group.drain_seconds, findings);
+    });
+    let mut routes = balancing::Routes::default();
+    checker.each(&desired.listener_rules, |rule, findings| routes.check(&rule.request(ids), findings));
+
+    checker.each(&desired.clusters, |cluster, findings| service::cluster(&cluster.request(), findings));
+    checker.each(&desired.log_groups, |group, findings| {
+        group.retention_request().iter().for_each(|request| service::retention(request, findings));
+    });
+    checker.each(&desired.task_definitions, |definition, findings| {
+        task_definition::check(&definition.request, findings)
+    });
+    checker.each(&desired.services, |settings, findings| {
+        service::service(&settings.create_request(ids), findings)
+    });
+
+    checker.found.extend(tags::check(&desired.tags, map));
+    checker.found
+}
+
+struct Checker<'a> {
+    desired: &'a Desired,
+    map: &'a SourceMap,
+    found: Vec<Diagnostic>,
+}
+
+impl Checker<'_> {
+    fn each<R: Resource>(&mut self, wanted: &[Wanted<R>], mut rules: impl FnMut(&R, &mut Findings<'_>)) {
+        let nowhere = Origin::new(KeyPath::root());
+        for Wanted { name, settings, .. } in wanted {
+            let origin = self.desired.origins.get(&R::key(name)).unwrap_or(&nowhere);
+            rules(settings, &mut Findings { origin, map: self.map, found: &mut self.found });
+        }
+    }
+}
+
+/// Collects what is wrong with one request.
+struct Findings<'a> {
+    origin: &'a Origin,
+    map: &'a SourceMap,
+    found: &'a mut Vec<Diagnostic>,
+}
+
+impl Findings<'_> {
+    fn refuse(&mut self, member: &str, message: impl Into<String>, fix: impl Into<String>) {
+        self.found.push(self.map.error(self.origin.of(member), message, fix));
+    }
+
+    /// `unit` follows each number, as in `30s`. Returns whether the value is fine.
+    fn within(
+        &mut self,
+        member: &str,
+        what: &str,
+        value: Option<i32>,
+        range: RangeInclusive<i32>,
+        unit: &str,
+    ) -> bool {
+        let Some(value) = value.filter(|value| !range.contains(value)) else { return true };
+        let (least, most) = (*range.start(), *range.end());
+        let fix = if value < least {
+            format!("use {least}{unit} or more")
+        } else {
+            format!("use {most}{unit} or less")
+        };
+        self.refuse(
+            member,
+            format!("AWS takes {what} from {least}{unit} to {most}{unit}, not {value}{unit}"),
+            fix,
+        );
+        false
+    }
+}

@@ -1,0 +1,75 @@
+//! Refusals of CreateCluster, CreateService and PutRetentionPolicy (ECS and CloudWatch Logs API models).
+
+use ecsmith_aws::{ecs, logs};
+
+use super::Findings;
+use crate::text;
+
+/// It leaves room for the rest of the names and tags that are derived from the stack's.
+const LONGEST_STACK_NAME: usize = 128;
+const LONGEST_SERVICE_NAME: usize = 100;
+const MOST_TASKS: i32 = 5000;
+const RETENTION_DAYS: [i32; 22] =
+    [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653];
+
+pub(super) fn cluster(request: &ecs::CreateCluster, findings: &mut Findings<'_>) {
+    if text(&request.cluster_name).len() > LONGEST_STACK_NAME {
+        let message =
+            format!("a stack's name, with its environment, may have at most {LONGEST_STACK_NAME} characters");
+        findings.refuse("clusterName", message, "shorten it");
+    }
+}
+
+pub(super) fn retention(request: &logs::PutRetentionPolicy, findings: &mut Findings<'_>) {
+    let Some(days) = request.retention_in_days.filter(|days| !RETENTION_DAYS.contains(days)) else { return };
+    let below = RETENTION_DAYS.iter().rfind(|allowed| **allowed < days).map(i32::to_string);
+    let above =
+        RETENTION_DAYS.iter().find(|allowed| **allowed > days).map_or("forever".to_owned(), i32::to_string);
+    let nearest = below.into_iter().chain([above]).collect::<Vec<_>>().join(" or ");
+    findings.refuse(
+        "retentionInDays",
+        format!("CloudWatch Logs cannot keep events for {days} days"),
+        format!("use {nearest}"),
+    );
+}
+
+pub(super) fn service(request: &ecs::CreateService, findings: &mut Findings<'_>) {
+    if text(&request.service_name).len() > LONGEST_SERVICE_NAME {
+        findings.refuse(
+            "serviceName",
+            format!("a service's name may have at most {LONGEST_SERVICE_NAME} characters"),
+            "shorten it",
+        );
+    }
+    findings.within("desiredCount", "a count", request.desired_count, 0..=MOST_TASKS, "");
+    if let Some(configuration) = &request.deployment_configuration {
+        percentages(configuration, request.desired_count.unwrap_or_default(), findings);
+    }
+}
+
+fn percentages(configuration: &ecs::DeploymentConfiguration, count: i32, findings: &mut Findings<'_>) {
+    let (least, most) =
+        (configuration.minimum_healthy_percent.unwrap_or(100), configuration.maximum_percent.unwrap_or(200));
+    let member = "deploymentConfiguration.minimumHealthyPercent";
+    let is_in_range = findings.within(member, "a minimum healthy percent", Some(least), 0..=100, "");
+    let member = "deploymentConfiguration.maximumPercent";
+    if most < 100 {
+        return findings.refuse(
+            member,
+            format!("AWS takes a maximum percent of 100 or more, not {most}"),
+            "use 100 or more",
+        );
+    }
+    // ECS rounds the minimum up and the maximum down. It refuses 100 and 100 at any count.
+    let tasks = i64::from(count.max(1));
+    let can_stop_one = tasks * i64::from(least) <= (tasks - 1) * 100;
+    let can_start_one = tasks * i64::from(most) >= (tasks + 1) * 100;
+    if is_in_range && !can_stop_one && !can_start_one && (count > 0 || least == most) {
+        let message = format!(
+            "with a count of {count}, {least}% to {most}% lets ECS neither start nor stop a task, so no release could finish"
+        );
+        let (lower, higher) = ((tasks - 1) * 100 / tasks, ((tasks + 1) * 100 + tasks - 1) / tasks);
+        let fix = format!("raise `max_percent` to {higher}, or lower `min_healthy_percent` to {lower}");
+        findings.refuse("deploymentConfiguration", message, fix);
+    }
+}
