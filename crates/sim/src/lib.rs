@@ -1,1 +1,44 @@
+//! A simulator of the AWS services that ecsmith calls. Internal to ecsmith, with no stable API.
+//!
+//! [`Simulator`] is a synchronous, deterministic state machine that takes and returns wire bytes.
+//! [`Sandbox`] connects a client to it in process, [`serve`] does so over HTTP, and [`store`] saves it.
+//!
+//! It follows AWS, never ecsmith, and so keeps its own copy of AWS's rules. Each rule names its source:
+//! "model" is the service's API model as botocore ships it, "guide" a page of the service's own guide,
+//! "Terraform" a file of that tool's AWS provider, and "reported" a text seen in public logs or issues.
+//! "Unverified" marks the rest, and so does any wording whose source is not given.
 
+#[macro_use]
+mod refusal;
+#[macro_use]
+mod routes;
+
+mod agenda;
+mod browse;
+mod context;
+mod delays;
+mod ec2;
+mod ecs;
+mod elb;
+mod gate;
+mod iam;
+mod ids;
+mod inventory;
+mod logs;
+mod paging;
+mod sandbox;
+pub mod serve;
+mod simulator;
+pub mod store;
+mod sts;
+mod tags;
+mod text;
+mod throttle;
+mod time;
+mod world;
+
+pub use browse::Served;
+pub use inventory::Item;
+pub use sandbox::Sandbox;
+pub use simulator::{CallRecord, ReplyLost, Simulator};
+pub use world::{Behaviour, Effect, Fault, Quirks, World, WorldError};

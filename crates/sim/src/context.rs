@@ -1,0 +1,78 @@
+//! What a handler or an event can see and change.
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::{Partition, Service};
+use serde::{Deserialize, Serialize};
+
+use crate::agenda::Agenda;
+use crate::ec2::Ec2;
+use crate::ecs::Ecs;
+use crate::elb::Elb;
+use crate::iam::Iam;
+use crate::ids::Ids;
+use crate::logs::Logs;
+use crate::refusal::Reply;
+use crate::time::Time;
+use crate::world::World;
+use crate::{delays, gate};
+
+/// The IAM user whom every access key belongs to.
+pub const CALLER: &str = "sandbox";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Regional {
+    pub agenda: Agenda,
+    pub ec2: Ec2,
+    pub elb: Elb,
+    pub logs: Logs,
+    pub ecs: Ecs,
+}
+
+pub struct Cx<'a> {
+    pub env: Env<'a>,
+    pub ids: Ids<'a>,
+    pub incidents: &'a mut Vec<String>,
+    pub iam: &'a mut Iam,
+    pub agenda: &'a mut Agenda,
+    pub ec2: &'a mut Ec2,
+    pub elb: &'a mut Elb,
+    pub logs: &'a mut Logs,
+    pub ecs: &'a mut Ecs,
+    pub other_regions: &'a BTreeMap<String, Regional>,
+}
+
+/// The part that a call cannot change.
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    pub now: Time,
+    pub region: &'a str,
+    pub partition: Partition,
+    pub world: &'a World,
+}
+
+impl<'a> Env<'a> {
+    pub fn account(&self) -> &'a str {
+        &self.world.account
+    }
+
+    pub fn arn(&self, service: &str, resource: impl std::fmt::Display) -> String {
+        let region = if service == "iam" { "" } else { self.region };
+        format!("arn:{}:{service}:{region}:{}:{resource}", self.partition.as_str(), self.account())
+    }
+
+    pub fn caller(&self) -> String {
+        self.arn("iam", format_args!("user/{CALLER}"))
+    }
+
+    /// When a change that is made now will show in reads.
+    pub fn visible_at(&self) -> Time {
+        self.now + self.world.quirks.stale_reads.unwrap_or(delays::STALE_READS)
+    }
+
+    /// Checks an action that a call to `service` needs besides its own, such as `iam:PassRole`.
+    pub fn authorize(&self, service: Service, action: &str) -> Reply<()> {
+        if self.world.denies(action) { Err(gate::denial(self, service, action)) } else { Ok(()) }
+    }
+}

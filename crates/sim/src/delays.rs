@@ -1,0 +1,58 @@
+//! How long things take. AWS promises few of these: each is a typical value, unverified unless it says more.
+
+use std::time::Duration;
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+/// Each way, between an in-process client and the simulator.
+pub const NETWORK_LATENCY: Duration = Duration::from_millis(40);
+/// How long a new EC2 id is unknown, a new service missing and an updated one described as it was.
+pub const STALE_READS: Duration = seconds(2);
+/// Until a new role can be assumed, or a new policy grants anything. Reported: about ten seconds.
+pub const IAM_PROPAGATION: Duration = seconds(8);
+
+/// Reported in Terraform logs: one and a half to two minutes.
+pub const NAT_CREATION: Duration = seconds(100);
+pub const NAT_DELETION: Duration = seconds(55);
+/// Guide, "NAT gateway basics": a deleted or failed gateway stays visible for about an hour.
+pub const NAT_VISIBLE_AFTER_END: Duration = seconds(3600);
+
+/// Reported in Terraform logs: two to three and a half minutes.
+pub const BALANCER_PROVISIONING: Duration = seconds(150);
+pub const BALANCER_INTERFACE_LINGERS: Duration = seconds(45);
+pub const FIRST_HEALTH_CHECK: Duration = seconds(15);
+
+pub const CLUSTER_ATTACHMENT_UPDATE: Duration = seconds(3);
+/// One revision of a family is registered at a time.
+pub const REVISION_REGISTRATION: Duration = Duration::from_millis(50);
+pub const REVISION_DELETION: Duration = seconds(60);
+/// Model, DeleteCluster and DeleteService: INACTIVE ones stay visible "for a period of time".
+pub const INACTIVE_VISIBLE: Duration = seconds(3600);
+
+pub const SCHEDULER_PERIOD: Duration = seconds(5);
+pub const RELAUNCH: Duration = seconds(15);
+/// Guide, "Service throttle logic".
+pub const LONGEST_RELAUNCH: Duration = seconds(27 * 60);
+/// The least time for which a replaced deployment is still listed.
+pub const DEPLOYMENT_LINGERS: Duration = seconds(20);
+pub const SERVICE_DRAINING: Duration = seconds(10);
+
+pub const TASK_PROVISIONING: Duration = seconds(10);
+/// The most that is added to provisioning, so that tasks launched together do not move in step.
+pub const TASK_JITTER: Duration = seconds(6);
+pub const IMAGE_PULL: Duration = seconds(15);
+/// How long a task with no way out tries to reach a registry or CloudWatch Logs.
+pub const CONNECTION_ATTEMPTS: Duration = seconds(90);
+pub const TASK_ACTIVATION: Duration = seconds(5);
+/// Model, DeploymentConfiguration.minimumHealthyPercent: a task without health checks counts after this.
+pub const UNCHECKED_TASK_COUNTS: Duration = seconds(40);
+/// How long `sim-crash` and `sim-oom` run: long enough to be seen RUNNING, too short to count as healthy.
+pub const CRASH: Duration = seconds(20);
+pub const TASK_STOPPING: Duration = seconds(5);
+pub const TASK_DEPROVISIONING: Duration = seconds(20);
+pub const STUCK_TASK_RETRY: Duration = seconds(600);
+pub const TASK_INTERFACE_LINGERS: Duration = seconds(15);
+/// Model, ListTasks: stopped tasks appear for at least an hour.
+pub const STOPPED_TASK_VISIBLE: Duration = seconds(3600);

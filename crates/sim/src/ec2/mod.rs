@@ -1,0 +1,138 @@
+//! EC2's networking: VPCs and what is in them.
+
+mod addresses;
+mod gateways;
+mod groups;
+pub mod interfaces;
+mod nat;
+mod permissions;
+mod reach;
+mod route_tables;
+mod routing;
+mod subnets;
+mod table;
+mod tagging;
+mod vpcs;
+mod zones;
+
+use ecsmith_aws::ec2 as api;
+use serde::{Deserialize, Serialize};
+
+pub use self::reach::Peer;
+use self::table::{Kind, Table};
+use crate::context::Cx;
+use crate::inventory::Listing;
+use crate::refusal::Reply;
+
+const INVALID: &str = "InvalidParameterValue";
+const COMBINATION: &str = "InvalidParameterCombination";
+const DEPENDENCY: &str = "DependencyViolation";
+
+routes! {
+    DescribeAvailabilityZones => zones::describe,
+    CreateVpc => vpcs::create,
+    DescribeVpcs => vpcs::describe,
+    DeleteVpc => vpcs::delete,
+    DescribeVpcAttribute => vpcs::describe_attribute,
+    ModifyVpcAttribute => vpcs::modify_attribute,
+    CreateSubnet => subnets::create,
+    DescribeSubnets => subnets::describe,
+    DeleteSubnet => subnets::delete,
+    ModifySubnetAttribute => subnets::modify_attribute,
+    CreateInternetGateway => gateways::create,
+    DescribeInternetGateways => gateways::describe,
+    AttachInternetGateway => gateways::attach,
+    DetachInternetGateway => gateways::detach,
+    DeleteInternetGateway => gateways::delete,
+    AllocateAddress => addresses::allocate,
+    DescribeAddresses => addresses::describe,
+    ReleaseAddress => addresses::release,
+    CreateNatGateway => nat::create,
+    DescribeNatGateways => nat::describe,
+    DeleteNatGateway => nat::delete,
+    CreateRouteTable => route_tables::create,
+    DescribeRouteTables => route_tables::describe,
+    DeleteRouteTable => route_tables::delete,
+    AssociateRouteTable => route_tables::associate,
+    DisassociateRouteTable => route_tables::disassociate,
+    ReplaceRouteTableAssociation => route_tables::replace_association,
+    CreateRoute => routing::create,
+    ReplaceRoute => routing::replace,
+    DeleteRoute => routing::delete,
+    CreateSecurityGroup => groups::create,
+    DescribeSecurityGroups => groups::describe,
+    DeleteSecurityGroup => groups::delete,
+    AuthorizeSecurityGroupIngress => permissions::authorize_ingress,
+    AuthorizeSecurityGroupEgress => permissions::authorize_egress,
+    RevokeSecurityGroupIngress => permissions::revoke_ingress,
+    RevokeSecurityGroupEgress => permissions::revoke_egress,
+    DescribeNetworkInterfaces => interfaces::describe,
+    CreateTags => tagging::create,
+    DeleteTags => tagging::delete,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ec2 {
+    pub vpcs: Table<vpcs::Vpc>,
+    pub subnets: Table<subnets::Subnet>,
+    pub groups: Table<groups::Group>,
+    pub interfaces: Table<interfaces::Interface>,
+    gateways: Table<gateways::Gateway>,
+    addresses: Table<addresses::Address>,
+    nats: Table<nat::Nat>,
+    route_tables: Table<route_tables::RouteTable>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    NatProvisioned(String),
+    NatDeleted(String),
+    NatForgotten(String),
+    InterfaceReleased(String),
+}
+
+pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
+    match event {
+        Event::NatProvisioned(id) => nat::provisioned(cx, &id),
+        Event::NatDeleted(id) => nat::deleted(cx, &id),
+        Event::NatForgotten(id) => cx.ec2.nats.remove(&id),
+        Event::InterfaceReleased(id) => cx.ec2.interfaces.remove(&id),
+    }
+}
+
+impl Ec2 {
+    pub fn list(&self, listing: &mut Listing) {
+        fn add<T: Kind>(listing: &mut Listing, kind: &str, table: &Table<T>, listed: fn(&T) -> bool) {
+            for entry in table.iter().filter(|entry| listed(entry)) {
+                let name = entry.name().or(entry.tags.get("Name").map(String::as_str));
+                listing.add(kind, &entry.id, name.unwrap_or_default(), &entry.tags);
+            }
+        }
+        add(listing, "vpc", &self.vpcs, |_| true);
+        add(listing, "subnet", &self.subnets, |_| true);
+        add(listing, "internet-gateway", &self.gateways, |_| true);
+        add(listing, "elastic-ip", &self.addresses, |_| true);
+        add(listing, "nat-gateway", &self.nats, nat::Nat::exists);
+        add(listing, "route-table", &self.route_tables, |table| !table.is_main());
+        add(listing, "security-group", &self.groups, |group| !group.is_default());
+    }
+}
+
+/// Guide, "Error codes for the Amazon EC2 API".
+fn required<'a, T>(member: &'a Option<T>, name: &str) -> Reply<&'a T> {
+    member
+        .as_ref()
+        .ok_or_else(|| refusal!("MissingParameter", "The request must contain the parameter {name}"))
+}
+
+/// Model, CreateVpc.CidrBlock and others: a block is stored in its canonical form.
+fn cidr(text: &str, parameter: &str) -> Reply<ipnet::Ipv4Net> {
+    text.parse::<ipnet::Ipv4Net>().map(|block| block.trunc()).map_err(|_| {
+        refusal!(
+            INVALID,
+            "Value ({text}) for parameter {parameter} is invalid. This is not a valid CIDR block."
+        )
+    })
+}

@@ -1,0 +1,276 @@
+//! Clusters.
+
+use ecsmith_aws::{List, Service, ecs as api};
+use serde::{Deserialize, Serialize};
+
+use super::strategy::{self, Strategy};
+use super::tasks::Status;
+use super::{Ecs, Event, INVALID, PAGING, check_batch, count, failure, is_valid_name, tagging};
+use crate::context::{Cx, Env};
+use crate::refusal::{Refusal, Reply};
+use crate::tags::Tags;
+use crate::text::{last_segment, text};
+use crate::time::Time;
+use crate::{delays, iam};
+
+const NOT_FOUND: &str = "ClusterNotFoundException";
+const DEFAULT: &str = "default";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Cluster {
+    pub arn: String,
+    pub name: String,
+    pub providers: Vec<String>,
+    pub default_strategy: Strategy,
+    insights: String,
+    configuration: Option<api::ClusterConfiguration>,
+    /// When the latest change of providers ends.
+    updated_at: Option<Time>,
+    deleted: Option<Time>,
+    pub tags: Tags,
+}
+
+impl Cluster {
+    pub fn is_active(&self) -> bool {
+        self.deleted.is_none()
+    }
+
+    fn check_idle(&self, now: Time) -> Reply<()> {
+        ensure!(
+            self.updated_at.is_none_or(|at| at <= now),
+            "UpdateInProgressException",
+            "The specified cluster is in a busy state. Cluster attachments must be in UPDATE_COMPLETE or \
+             UPDATE_FAILED state before they can be updated. Wait and try again."
+        );
+        Ok(())
+    }
+}
+
+impl Ecs {
+    /// By name or ARN; with neither, the cluster called `default`. An inactive one can still be read.
+    pub(super) fn cluster(&self, reference: &Option<String>) -> Reply<&Cluster> {
+        let reference = reference.as_deref().unwrap_or(DEFAULT);
+        let found = self.clusters.get(last_segment(reference));
+        found
+            .filter(|cluster| cluster.name == reference || cluster.arn == reference)
+            .ok_or_else(|| refusal!(NOT_FOUND, "Cluster not found."))
+    }
+
+    /// Reported text.
+    pub(super) fn active_cluster(&self, reference: &Option<String>) -> Reply<&Cluster> {
+        let cluster = self.cluster(reference)?;
+        ensure!(cluster.is_active(), NOT_FOUND, "The referenced cluster was inactive.");
+        Ok(cluster)
+    }
+}
+
+/// Terraform, ecs/cluster.go and service.go. The call that makes the role is the first to fail for want of it.
+pub fn require_linked_role(cx: &mut Cx) -> Reply<()> {
+    let assumable = iam::ensure_linked_role(cx, Service::Ecs).unwrap_or(false);
+    ensure!(
+        assumable,
+        INVALID,
+        "Unable to assume the service linked role. Please verify that the ECS service linked role exists."
+    );
+    Ok(())
+}
+
+/// Model, DescribeClusters.include: tags, settings, configuration and attachments come only when asked for.
+fn render(env: &Env, ecs: &Ecs, cluster: &Cluster, include: &[api::ClusterField]) -> api::Cluster {
+    use api::ClusterField::{Attachments, Configurations, Settings, Tags};
+    let tasks = || ecs.tasks.values().filter(|task| task.cluster == cluster.name);
+    let insights = api::ClusterSetting {
+        name: Some("containerInsights".into()),
+        value: Some(cluster.insights.clone()),
+        ..Default::default()
+    };
+    let updated_at = cluster.updated_at.filter(|_| include.contains(&Attachments));
+    api::Cluster {
+        cluster_arn: Some(cluster.arn.clone()),
+        cluster_name: Some(cluster.name.clone()),
+        status: Some(if cluster.is_active() { "ACTIVE" } else { "INACTIVE" }.to_owned()),
+        registered_container_instances_count: Some(0),
+        running_tasks_count: Some(count(tasks().filter(|task| task.status == Status::Running))),
+        pending_tasks_count: Some(count(tasks().filter(|task| task.status < Status::Running))),
+        active_services_count: Some(count(
+            ecs.services.values().filter(|service| service.cluster == cluster.name && service.is_active()),
+        )),
+        statistics: Vec::new().into(),
+        capacity_providers: cluster.providers.clone().into(),
+        default_capacity_provider_strategy: cluster.default_strategy.clone().into(),
+        tags: if include.contains(&Tags) { tagging::render(&cluster.tags) } else { Vec::new().into() },
+        settings: include.contains(&Settings).then_some(insights).into_iter().collect(),
+        configuration: cluster.configuration.clone().filter(|_| include.contains(&Configurations)),
+        attachments: if include.contains(&Attachments) { Vec::new().into() } else { List::default() },
+        attachments_status: updated_at
+            .map(|at| if at <= env.now { "UPDATE_COMPLETE" } else { "UPDATE_IN_PROGRESS" }.to_owned()),
+        ..Default::default()
+    }
+}
+
+/// Stores a cluster, and gives it as a write returns it.
+fn save(cx: &mut Cx, cluster: Cluster) -> Option<api::Cluster> {
+    use api::ClusterField::{Attachments, Configurations, Settings, Tags};
+    let rendered = render(&cx.env, cx.ecs, &cluster, &[Attachments, Configurations, Settings, Tags]);
+    cx.ecs.clusters.insert(cluster.name.clone(), cluster);
+    Some(rendered)
+}
+
+/// Model, ClusterSetting.
+fn read_insights(settings: &[api::ClusterSetting]) -> Reply<Option<String>> {
+    for setting in settings {
+        ensure!(
+            setting.name == Some(api::ClusterSettingName::ContainerInsights),
+            INVALID,
+            "Invalid cluster setting name."
+        );
+        let known = matches!(text(&setting.value), "enabled" | "enhanced" | "disabled");
+        ensure!(known, INVALID, "The value of containerInsights must be enabled, enhanced or disabled.");
+    }
+    Ok(settings.last().and_then(|setting| setting.value.clone()))
+}
+
+fn read_providers(cx: &mut Cx, providers: List<String>) -> Reply<Vec<String>> {
+    for provider in &providers {
+        ensure!(
+            strategy::PROVIDERS.contains(&provider.as_str()),
+            INVALID,
+            "The specified capacity provider '{provider}' is not in an ACTIVE state. Specify a valid capacity provider and try again."
+        );
+    }
+    if !providers.is_empty() {
+        require_linked_role(cx)?;
+    }
+    Ok(providers.into_vec())
+}
+
+pub fn create(cx: &mut Cx, request: api::CreateCluster) -> Reply<api::CreateClusterOutput> {
+    not_simulated!(request => service_connect_defaults);
+    let name = request.cluster_name.unwrap_or_else(|| DEFAULT.to_owned());
+    ensure!(
+        is_valid_name(&name),
+        INVALID,
+        "Cluster name must match ^[a-zA-Z0-9\\-_]{{1,255}}$, but was: {name}"
+    );
+    let tags = tagging::on_create(&cx.env, request.tags)?;
+    let insights = read_insights(&request.settings)?.unwrap_or_else(|| "disabled".to_owned());
+    let providers = read_providers(cx, request.capacity_providers)?;
+    let default_strategy = strategy::read(&request.default_capacity_provider_strategy, &providers)?;
+    // Model, CreateCluster: it tries to make the role, and a bare cluster does without if it may not.
+    iam::ensure_linked_role(cx, Service::Ecs).ok();
+
+    // Unverified: a repeat returns the cluster as it is, whoever made it.
+    let existing = cx.ecs.clusters.get(&name).filter(|cluster| cluster.is_active()).cloned();
+    let cluster = existing.unwrap_or_else(|| Cluster {
+        arn: cx.env.arn("ecs", format_args!("cluster/{name}")),
+        name,
+        providers,
+        default_strategy,
+        insights,
+        configuration: request.configuration,
+        updated_at: None,
+        deleted: None,
+        tags,
+    });
+    Ok(api::CreateClusterOutput { cluster: save(cx, cluster), ..Default::default() })
+}
+
+pub fn describe(cx: &mut Cx, request: api::DescribeClusters) -> Reply<api::DescribeClustersOutput> {
+    if request.include.contains(&api::ClusterField::Statistics) {
+        return Err(Refusal::not_simulated("cluster statistics"));
+    }
+    let references =
+        if request.clusters.is_empty() { vec![DEFAULT.to_owned()] } else { request.clusters.into_vec() };
+    check_batch(&references, "clusters", 100)?;
+    let (mut clusters, mut failures) = (Vec::new(), Vec::new());
+    for reference in references {
+        let arn = cx.env.arn("ecs", format_args!("cluster/{}", last_segment(&reference)));
+        match cx.ecs.cluster(&Some(reference)) {
+            Ok(cluster) => clusters.push(render(&cx.env, cx.ecs, cluster, &request.include)),
+            Err(_) => failures.push(failure(arn, "MISSING")),
+        }
+    }
+    Ok(api::DescribeClustersOutput {
+        clusters: clusters.into(),
+        failures: failures.into(),
+        ..Default::default()
+    })
+}
+
+pub fn list(cx: &mut Cx, request: api::ListClusters) -> Reply<api::ListClustersOutput> {
+    let arns =
+        cx.ecs.clusters.values().filter(|cluster| cluster.is_active()).map(|cluster| cluster.arn.clone());
+    let (arns, next_token) = PAGING.page(arns, request.max_results, &request.next_token)?;
+    Ok(api::ListClustersOutput { cluster_arns: arns.into(), next_token, ..Default::default() })
+}
+
+pub fn update(cx: &mut Cx, request: api::UpdateCluster) -> Reply<api::UpdateClusterOutput> {
+    not_simulated!(request => service_connect_defaults);
+    let mut cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
+    cluster.insights = read_insights(&request.settings)?.unwrap_or(cluster.insights);
+    cluster.configuration = request.configuration.or(cluster.configuration);
+    Ok(api::UpdateClusterOutput { cluster: save(cx, cluster), ..Default::default() })
+}
+
+/// Model, PutClusterCapacityProviders: both lists are required and replace what was there, and a provider
+/// that is in use cannot go.
+pub fn put_providers(
+    cx: &mut Cx,
+    request: api::PutClusterCapacityProviders,
+) -> Reply<api::PutClusterCapacityProvidersOutput> {
+    let complete =
+        !request.capacity_providers.is_absent() && !request.default_capacity_provider_strategy.is_absent();
+    ensure!(
+        complete,
+        INVALID,
+        "capacityProviders and defaultCapacityProviderStrategy must both be specified."
+    );
+    let mut cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
+    cluster.check_idle(cx.env.now)?;
+    cluster.providers = read_providers(cx, request.capacity_providers)?;
+    cluster.default_strategy =
+        strategy::read(&request.default_capacity_provider_strategy, &cluster.providers)?;
+    let services =
+        cx.ecs.services.values().filter(|service| service.cluster == cluster.name && !service.is_inactive());
+    let in_use: Vec<_> = services
+        .flat_map(|service| service.deployments())
+        .flat_map(|deployment| &deployment.release.strategy)
+        .collect();
+    ensure!(
+        in_use
+            .iter()
+            .all(|item| cluster.providers.iter().any(|provider| provider == text(&item.capacity_provider))),
+        "ResourceInUseException",
+        "The specified capacity provider is in use and cannot be removed."
+    );
+    cluster.updated_at = Some(cx.env.now + delays::CLUSTER_ATTACHMENT_UPDATE);
+    Ok(api::PutClusterCapacityProvidersOutput { cluster: save(cx, cluster), ..Default::default() })
+}
+
+/// Model, DeleteCluster and its errors.
+pub fn delete(cx: &mut Cx, request: api::DeleteCluster) -> Reply<api::DeleteClusterOutput> {
+    let mut cluster = cx.ecs.cluster(&request.cluster)?.clone();
+    cluster.check_idle(cx.env.now)?;
+    let has_services =
+        cx.ecs.services.values().any(|service| service.cluster == cluster.name && !service.is_inactive());
+    ensure!(
+        !has_services,
+        "ClusterContainsServicesException",
+        "The Cluster cannot be deleted while Services are active."
+    );
+    let has_tasks = cx.ecs.live_tasks().any(|task| task.cluster == cluster.name);
+    ensure!(
+        !has_tasks,
+        "ClusterContainsTasksException",
+        "The Cluster cannot be deleted while Tasks are active."
+    );
+    let deleted = *cluster.deleted.get_or_insert(cx.env.now);
+    cluster.tags.clear();
+    cx.agenda.ecs(deleted + delays::INACTIVE_VISIBLE, Event::ClusterForgotten(cluster.name.clone()));
+    Ok(api::DeleteClusterOutput { cluster: save(cx, cluster), ..Default::default() })
+}
+
+pub fn forget(cx: &mut Cx, name: &str) -> Option<()> {
+    cx.ecs.clusters.get(name)?.deleted.filter(|&at| at + delays::INACTIVE_VISIBLE <= cx.env.now)?;
+    cx.ecs.clusters.remove(name).map(drop)
+}

@@ -1,0 +1,144 @@
+//! Amazon ECS: clusters, task definitions, and services on Fargate with rolling deployments.
+
+mod clusters;
+mod definitions;
+mod services;
+mod strategy;
+mod tagging;
+mod tasks;
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::ecs as api;
+use serde::{Deserialize, Serialize};
+
+use self::services::{create, lookup, scheduler, update};
+use self::tasks::lifecycle;
+use crate::context::{Cx, Env};
+use crate::inventory::Listing;
+use crate::paging::Paging;
+use crate::refusal::Reply;
+use crate::text::{is_name, last_segment};
+
+const INVALID: &str = "InvalidParameterException";
+const CLIENT: &str = "ClientException";
+const PAGING: Paging = Paging { default: 100, allowed: 1..=100, code: INVALID };
+
+routes! {
+    CreateCluster => clusters::create,
+    DescribeClusters => clusters::describe,
+    ListClusters => clusters::list,
+    UpdateCluster => clusters::update,
+    DeleteCluster => clusters::delete,
+    PutClusterCapacityProviders => clusters::put_providers,
+    RegisterTaskDefinition => definitions::register,
+    DescribeTaskDefinition => definitions::describe,
+    ListTaskDefinitions => definitions::list,
+    ListTaskDefinitionFamilies => definitions::list_families,
+    DeregisterTaskDefinition => definitions::deregister,
+    DeleteTaskDefinitions => definitions::delete,
+    CreateService => create::create,
+    DescribeServices => lookup::describe,
+    ListServices => lookup::list,
+    UpdateService => update::update,
+    DeleteService => update::delete,
+    ListTasks => tasks::calls::list,
+    DescribeTasks => tasks::calls::describe,
+    StopTask => tasks::calls::stop,
+    TagResource => tagging::tag,
+    UntagResource => tagging::untag,
+    ListTagsForResource => tagging::list,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ecs {
+    /// By name.
+    clusters: BTreeMap<String, clusters::Cluster>,
+    /// By name.
+    families: BTreeMap<String, definitions::Family>,
+    /// By ARN.
+    services: BTreeMap<String, services::Service>,
+    /// By id.
+    tasks: BTreeMap<String, tasks::Task>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Task(String, lifecycle::Step),
+    SchedulerPass(String),
+    ServiceForgotten(String),
+    ClusterForgotten(String),
+    RevisionDeleted(String),
+}
+
+pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
+    match event {
+        Event::Task(id, step) => lifecycle::take_step(cx, &id, step),
+        Event::SchedulerPass(arn) => scheduler::pass(cx, &arn),
+        Event::ServiceForgotten(arn) => services::forget(cx, &arn),
+        Event::ClusterForgotten(name) => clusters::forget(cx, &name),
+        Event::RevisionDeleted(arn) => definitions::finish_deleting(cx, &arn),
+    }
+}
+
+pub fn wake_service_of(cx: &mut Cx, task: &str) {
+    if let Some(task) = cx.ecs.tasks.get(task) {
+        scheduler::wake(cx.agenda, cx.env.now, &task.service);
+    }
+}
+
+impl Ecs {
+    pub fn list(&self, listing: &mut Listing) {
+        for (name, cluster) in self.clusters.iter().filter(|(_, cluster)| cluster.is_active()) {
+            listing.add("cluster", &cluster.arn, name, &cluster.tags);
+        }
+        let revisions = self.families.values().flat_map(|family| family.revisions.values());
+        for revision in revisions.filter(|revision| !revision.is(api::TaskDefinitionStatus::DeleteInProgress))
+        {
+            listing.add("task-definition", revision.arn(), last_segment(revision.arn()), &revision.tags);
+        }
+        for service in self.services.values().filter(|service| !service.is_inactive()) {
+            listing.add("service", &service.arn, &service.name, &service.tags);
+        }
+    }
+}
+
+/// Model: the names of clusters, services, families, containers and volumes.
+fn is_valid_name(name: &str) -> bool {
+    is_name(name, 255, "_-")
+}
+
+/// Model, `Failure`: a batch describe answers 200, and lists what it did not find.
+fn failure(arn: String, reason: &str) -> api::Failure {
+    api::Failure { arn: Some(arn), reason: Some(reason.to_owned()), ..Default::default() }
+}
+
+fn check_batch(items: &[String], what: &str, most: usize) -> Reply<()> {
+    ensure!(!items.is_empty(), INVALID, "{what} cannot be empty.");
+    ensure!(items.len() <= most, INVALID, "{what} can have at most {most} items.");
+    Ok(())
+}
+
+/// The ARN of something in a cluster, which a caller may name in full or by its last part.
+fn arn_in_cluster(env: &Env, kind: &str, cluster: &str, reference: &str) -> String {
+    env.arn("ecs", format_args!("{kind}/{cluster}/{}", last_segment(reference)))
+}
+
+/// AWS adds members to replies without notice. This one is in no model, so that every client meets one.
+fn with_new_member(
+    mut extra: serde_json::Map<String, serde_json::Value>,
+) -> serde_json::Map<String, serde_json::Value> {
+    extra.insert("sandboxAddedMember".to_owned(), "DEFAULT".into());
+    extra
+}
+
+fn pair(name: &str, value: impl ToString) -> api::KeyValuePair {
+    api::KeyValuePair { name: Some(name.to_owned()), value: Some(value.to_string()), ..Default::default() }
+}
+
+/// A count as the API has it.
+fn count<T>(items: impl IntoIterator<Item = T>) -> i32 {
+    i32::try_from(items.into_iter().count()).unwrap_or(i32::MAX)
+}

@@ -1,0 +1,143 @@
+//! CreateService.
+
+use std::collections::VecDeque;
+
+use ecsmith_aws::ecs as api;
+
+use super::settings::Settings;
+use super::update::{check_features, check_together};
+use super::{Deployment, Release, Service, Stale, Status, lookup, scheduler};
+use crate::context::Cx;
+use crate::ecs::clusters::{self, Cluster};
+use crate::ecs::{INVALID, arn_in_cluster, is_valid_name, tagging};
+use crate::ids::fingerprint;
+use crate::refusal::{Refusal, Reply};
+use crate::text::text;
+
+pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServiceOutput> {
+    let name = text(&request.service_name).to_owned();
+    ensure!(
+        is_valid_name(&name),
+        INVALID,
+        "Invalid service name: up to 255 letters, numbers, underscores and hyphens are allowed."
+    );
+    ensure!(text(&request.client_token).len() <= 36, INVALID, "clientToken can have at most 36 characters.");
+    let cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
+    clusters::require_linked_role(cx)?;
+    let arn = arn_in_cluster(&cx.env, "service", &cluster.name, &name);
+    let creation = request
+        .client_token
+        .clone()
+        .map(|token| (token, fingerprint(&serde_json::to_string(&request).unwrap_or_default())));
+
+    // Model, CreateService.clientToken. Reported texts.
+    if let Some(earlier) = cx.ecs.services.get(&arn).filter(|earlier| !earlier.is_inactive()) {
+        ensure!(earlier.is_active(), INVALID, "Unable to Start a service that is still Draining.");
+        ensure!(
+            creation.is_some() && earlier.creation == creation,
+            INVALID,
+            "Creation of service was not idempotent."
+        );
+        return Ok(api::CreateServiceOutput {
+            service: Some(lookup::render(cx, earlier, true)),
+            ..Default::default()
+        });
+    }
+    let tags = tagging::on_create(&cx.env, request.tags.clone())?;
+    let extra = request.extra.clone();
+    let (settings, release) = read(cx, &cluster, request)?;
+    let service = Service {
+        arn: arn.clone(),
+        name,
+        cluster: cluster.name,
+        settings,
+        primary: Deployment::new(cx.env.now, &mut cx.ids, release),
+        replaced: Vec::new(),
+        known_good: None,
+        status: Status::Active,
+        tasks: Vec::new(),
+        events: VecDeque::new(),
+        steady: false,
+        created: cx.env.now,
+        creation,
+        // Terraform, ecs/service.go: a describe straight after the create may not find it.
+        stale: Some(Stale { until: cx.env.visible_at(), shown: None }),
+        extra,
+        tags,
+    };
+    let output =
+        api::CreateServiceOutput { service: Some(lookup::render(cx, &service, true)), ..Default::default() };
+    scheduler::wake(cx.agenda, cx.env.now, &arn);
+    cx.ecs.services.insert(arn, service);
+    Ok(output)
+}
+
+/// Reads a create as an update of a service that has only its defaults.
+fn read(cx: &Cx, cluster: &Cluster, request: api::CreateService) -> Reply<(Settings, Release)> {
+    let blank = capacity(cluster, &request)?;
+    if request.scheduling_strategy == Some(api::SchedulingStrategy::Daemon) {
+        ensure!(
+            !blank.on_fargate(),
+            INVALID,
+            "The daemon scheduling strategy is not supported with Fargate."
+        );
+        return Err(Refusal::not_simulated("daemon services"));
+    }
+    ensure!(
+        request.role.is_none(),
+        INVALID,
+        "You cannot specify an IAM role for services that require a service linked role."
+    );
+    ensure!(request.task_definition.is_some(), INVALID, "Task definition can not be blank.");
+    ensure!(request.desired_count.is_some(), INVALID, "DesiredCount is missing.");
+    let change = api::UpdateService {
+        desired_count: request.desired_count,
+        task_definition: request.task_definition,
+        capacity_provider_strategy: if request.capacity_provider_strategy.is_empty() {
+            Default::default()
+        } else {
+            request.capacity_provider_strategy
+        },
+        deployment_configuration: request.deployment_configuration,
+        availability_zone_rebalancing: request.availability_zone_rebalancing,
+        network_configuration: request.network_configuration,
+        placement_constraints: request.placement_constraints,
+        placement_strategy: request.placement_strategy,
+        platform_version: request.platform_version,
+        health_check_grace_period_seconds: request.health_check_grace_period_seconds,
+        deployment_controller: request.deployment_controller,
+        enable_execute_command: request.enable_execute_command,
+        enable_ecs_managed_tags: request.enable_ecs_managed_tags,
+        load_balancers: request.load_balancers,
+        propagate_tags: request.propagate_tags,
+        service_registries: request.service_registries,
+        service_connect_configuration: request.service_connect_configuration,
+        volume_configurations: request.volume_configurations,
+        vpc_lattice_configurations: request.vpc_lattice_configurations,
+        gateway_connectors: request.gateway_connectors,
+        monitoring: request.monitoring,
+        ..Default::default()
+    };
+    let (settings, release) = (Settings::default().changed(&change)?, blank.changed(cx, cluster, &change)?);
+    check_features(&release, &change)?;
+    check_together(cx, &settings, &release)?;
+    Ok((settings, release))
+}
+
+/// Model, CreateService.capacityProviderStrategy: with neither a strategy nor a launch type, the cluster's
+/// default is copied onto the service. Without that too, it runs on EC2.
+fn capacity(cluster: &Cluster, request: &api::CreateService) -> Reply<Release> {
+    let on = |launch_type| Release { launch_type: Some(launch_type), ..Release::default() };
+    Ok(match (&request.launch_type, request.capacity_provider_strategy.is_empty()) {
+        (Some(_), false) => {
+            refuse!(
+                INVALID,
+                "Specifying both a launch type and capacity provider strategy is not supported. Remove one and try again."
+            )
+        }
+        (Some(kind @ (api::LaunchType::Fargate | api::LaunchType::Ec2)), true) => on(kind.clone()),
+        (Some(other), true) => return Err(Refusal::not_simulated(format_args!("the launch type {other}"))),
+        (None, true) if cluster.default_strategy.is_empty() => on(api::LaunchType::Ec2),
+        (None, _) => Release { strategy: cluster.default_strategy.clone(), ..Release::default() },
+    })
+}

@@ -1,0 +1,155 @@
+//! Finding, listing and describing services.
+
+use ecsmith_aws::{List, ecs as api};
+
+use super::release::PLATFORM;
+use super::{Deployment, Service, Status};
+use crate::context::Cx;
+use crate::ecs::clusters::Cluster;
+use crate::ecs::tasks::{self, Task};
+use crate::ecs::{PAGING, arn_in_cluster, check_batch, count, failure, tagging, with_new_member};
+use crate::iam;
+use crate::paging::Paging;
+use crate::refusal::Reply;
+
+pub fn find<'a>(cx: &'a Cx, cluster: &Cluster, reference: &str) -> Reply<&'a Service> {
+    let found = cx.ecs.services.get(&arn_in_cluster(&cx.env, "service", &cluster.name, reference));
+    found.filter(|service| service.name == reference || service.arn == reference).ok_or_else(not_found)
+}
+
+pub fn not_found() -> crate::refusal::Refusal {
+    refusal!("ServiceNotFoundException", "Service not found.")
+}
+
+/// Model, Deployment.status. Reported: a replaced deployment whose tasks are all leaving shows as DRAINING.
+fn render_deployment(service: &Service, deployment: &Deployment, tasks: &[&Task]) -> api::Deployment {
+    let own = || tasks.iter().filter(|task| task.deployment == deployment.id);
+    let staying = count(own().filter(|task| task.stop.is_none()));
+    let (status, desired) = match staying {
+        _ if deployment.id == service.primary.id => ("PRIMARY", service.settings.desired),
+        0 if deployment.state != api::DeploymentRolloutState::Failed => ("DRAINING", 0),
+        _ => ("ACTIVE", staying),
+    };
+    let release = &deployment.release;
+    api::Deployment {
+        id: Some(deployment.id.clone()),
+        status: Some(status.to_owned()),
+        task_definition: Some(release.definition.clone()),
+        desired_count: Some(desired),
+        running_count: Some(count(own().filter(|task| task.status == tasks::Status::Running))),
+        pending_count: Some(count(own().filter(|task| task.status < tasks::Status::Running))),
+        failed_tasks: Some(deployment.failed_tasks),
+        created_at: Some(deployment.created.timestamp()),
+        updated_at: Some(deployment.updated.timestamp()),
+        launch_type: release.launch_type.clone(),
+        capacity_provider_strategy: unless_empty(&release.strategy),
+        platform_version: release.on_fargate().then(|| PLATFORM.to_owned()),
+        platform_family: release.on_fargate().then(|| "Linux".to_owned()),
+        network_configuration: release.network_configuration(),
+        rollout_state: Some(deployment.state.clone()),
+        rollout_state_reason: Some(deployment.reason.clone()),
+        ..Default::default()
+    }
+}
+
+fn unless_empty<T: Clone>(items: &[T]) -> List<T> {
+    if items.is_empty() { List::default() } else { items.to_vec().into() }
+}
+
+pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
+    let (settings, release) = (&service.settings, &service.primary.release);
+    let tasks: Vec<_> = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).collect();
+    let listed = service.deployments().filter(|_| !service.is_inactive());
+    let deployments: List<_> =
+        listed.map(|deployment| render_deployment(service, deployment, &tasks)).collect();
+    let status = match service.status {
+        Status::Active => "ACTIVE",
+        Status::Draining { .. } => "DRAINING",
+        Status::Inactive { .. } => "INACTIVE",
+    };
+    api::Service {
+        service_arn: Some(service.arn.clone()),
+        service_name: Some(service.name.clone()),
+        cluster_arn: Some(cx.env.arn("ecs", format_args!("cluster/{}", service.cluster))),
+        status: Some(status.to_owned()),
+        desired_count: Some(settings.desired),
+        running_count: Some(deployments.iter().filter_map(|deployment| deployment.running_count).sum()),
+        pending_count: Some(deployments.iter().filter_map(|deployment| deployment.pending_count).sum()),
+        deployments,
+        task_definition: Some(release.definition.clone()),
+        launch_type: release.launch_type.clone(),
+        capacity_provider_strategy: unless_empty(&release.strategy),
+        platform_version: release.platform_version.clone(),
+        platform_family: release.on_fargate().then(|| "Linux".to_owned()),
+        network_configuration: release.network_configuration(),
+        load_balancers: release.load_balancers.clone().into(),
+        service_registries: Vec::new().into(),
+        placement_constraints: Vec::new().into(),
+        placement_strategy: Vec::new().into(),
+        deployment_configuration: Some(settings.deployment_configuration()),
+        deployment_controller: Some(api::DeploymentController {
+            r#type: Some(api::DeploymentControllerType::Ecs),
+            ..Default::default()
+        }),
+        scheduling_strategy: Some(api::SchedulingStrategy::Replica),
+        health_check_grace_period_seconds: Some(settings.grace_seconds),
+        availability_zone_rebalancing: Some(settings.rebalancing.clone()),
+        enable_ecs_managed_tags: Some(settings.managed_tags),
+        propagate_tags: Some(settings.propagate_tags.clone()),
+        enable_execute_command: Some(settings.execute_command),
+        resource_management_type: Some(api::ResourceManagementType::Customer),
+        role_arn: Some(iam::linked_role_arn(&cx.env, ecsmith_aws::Service::Ecs)),
+        events: service.events.iter().cloned().collect(),
+        created_at: Some(service.created.timestamp()),
+        created_by: Some(cx.env.caller()),
+        tags: render_tags(service, with_tags),
+        extra: with_new_member(service.extra.clone()),
+        ..Default::default()
+    }
+}
+
+fn render_tags(service: &Service, wanted: bool) -> List<api::Tag> {
+    if wanted && !service.tags.is_empty() { tagging::render(&service.tags) } else { List::default() }
+}
+
+pub fn describe(cx: &mut Cx, request: api::DescribeServices) -> Reply<api::DescribeServicesOutput> {
+    check_batch(&request.services, "Services", 10)?;
+    let cluster = cx.ecs.cluster(&request.cluster)?;
+    let with_tags = request.include.contains(&api::ServiceField::Tags);
+    let view = |service: &Service| match service.stale.as_ref().filter(|stale| cx.env.now < stale.until) {
+        Some(stale) => {
+            stale.shown.clone().map(|shown| api::Service { tags: render_tags(service, with_tags), ..*shown })
+        }
+        None => Some(render(cx, service, with_tags)),
+    };
+    let (mut services, mut failures) = (Vec::new(), Vec::new());
+    for reference in &request.services {
+        match find(cx, cluster, reference).ok().and_then(view) {
+            Some(service) => services.push(service),
+            None => failures
+                .push(failure(arn_in_cluster(&cx.env, "service", &cluster.name, reference), "MISSING")),
+        }
+    }
+    Ok(api::DescribeServicesOutput {
+        services: services.into(),
+        failures: failures.into(),
+        ..Default::default()
+    })
+}
+
+/// Model: ListServices gives ten unless asked for more, and by DeleteService a draining one is not listed.
+pub fn list(cx: &mut Cx, request: api::ListServices) -> Reply<api::ListServicesOutput> {
+    let cluster = cx.ecs.cluster(&request.cluster)?;
+    let is_listed = |service: &&Service| {
+        let launch_type = service.primary.release.launch_type.as_ref().unwrap_or(&api::LaunchType::Fargate);
+        service.cluster == cluster.name
+            && service.is_active()
+            && request.launch_type.as_ref().is_none_or(|wanted| wanted == launch_type)
+            && request.scheduling_strategy != Some(api::SchedulingStrategy::Daemon)
+            && request.resource_management_type != Some(api::ResourceManagementType::Ecs)
+    };
+    let arns = cx.ecs.services.values().filter(is_listed).map(|service| service.arn.clone());
+    let (arns, next_token) =
+        Paging { default: 10, ..PAGING }.page(arns, request.max_results, &request.next_token)?;
+    Ok(api::ListServicesOutput { service_arns: arns.into(), next_token, ..Default::default() })
+}

@@ -1,0 +1,142 @@
+//! Services and their deployments.
+
+pub mod create;
+pub mod lookup;
+mod release;
+mod rollout;
+pub mod scheduler;
+mod settings;
+pub mod update;
+
+use std::collections::VecDeque;
+
+use ecsmith_aws::ecs::{self as api, DeploymentRolloutState as Rollout};
+use serde::{Deserialize, Serialize};
+
+pub use self::release::{PLATFORM, Release};
+use self::settings::Settings;
+use crate::context::Cx;
+use crate::delays;
+use crate::ids::Ids;
+use crate::tags::Tags;
+use crate::time::Time;
+
+/// Model, Service.events.
+const MOST_EVENTS: usize = 100;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Service {
+    pub arn: String,
+    pub name: String,
+    pub cluster: String,
+    pub settings: Settings,
+    pub primary: Deployment,
+    /// Newest first.
+    replaced: Vec<Deployment>,
+    /// The last deployment that completed, which a rollback returns to.
+    known_good: Option<Deployment>,
+    status: Status,
+    /// Its tasks that have not stopped, oldest first.
+    tasks: Vec<String>,
+    /// Newest first.
+    events: VecDeque<api::ServiceEvent>,
+    steady: bool,
+    created: Time,
+    /// The create call's token, and a fingerprint of its parameters.
+    creation: Option<(String, u64)>,
+    stale: Option<Stale>,
+    /// Members of requests that the model does not know.
+    extra: serde_json::Map<String, serde_json::Value>,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Active,
+    Draining { since: Time },
+    Inactive { since: Time },
+}
+
+/// What DescribeServices shows in place of the truth.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Stale {
+    until: Time,
+    /// `None` shows as missing.
+    shown: Option<Box<api::Service>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Deployment {
+    pub id: String,
+    pub release: Release,
+    state: Rollout,
+    reason: String,
+    failed_tasks: i32,
+    /// Launches in a row that never reached RUNNING, which slow the scheduler down.
+    failed_starts: u32,
+    next_launch: Time,
+    created: Time,
+    updated: Time,
+}
+
+impl Deployment {
+    fn new(now: Time, ids: &mut Ids, release: Release) -> Self {
+        let id = format!("ecs-svc/{:019}", ids.number() >> 1);
+        Self {
+            reason: format!("ECS deployment {id} in progress."),
+            id,
+            release,
+            state: Rollout::InProgress,
+            failed_tasks: 0,
+            failed_starts: 0,
+            next_launch: now,
+            created: now,
+            updated: now,
+        }
+    }
+}
+
+impl Service {
+    pub fn is_active(&self) -> bool {
+        self.status == Status::Active
+    }
+
+    pub fn is_inactive(&self) -> bool {
+        matches!(self.status, Status::Inactive { .. })
+    }
+
+    pub fn deployments(&self) -> impl Iterator<Item = &Deployment> {
+        std::iter::once(&self.primary).chain(&self.replaced)
+    }
+
+    /// Whether it runs this task definition, or could roll back to it.
+    pub fn may_run(&self, definition: &str) -> bool {
+        self.deployments()
+            .chain(&self.known_good)
+            .any(|deployment| deployment.release.definition == definition)
+    }
+
+    /// Guide, "Amazon ECS service event messages".
+    pub fn announce(&mut self, now: Time, ids: &mut Ids, what: impl std::fmt::Display) {
+        self.events.truncate(MOST_EVENTS - 1);
+        self.events.push_front(api::ServiceEvent {
+            id: Some(ids.uuid()),
+            created_at: Some(now.timestamp()),
+            message: Some(format!("(service {}) {what}", self.name)),
+            ..Default::default()
+        });
+    }
+
+    fn promote(&mut self, now: Time, deployment: Deployment) {
+        self.replaced.retain(|other| other.id != deployment.id);
+        let demoted = std::mem::replace(&mut self.primary, deployment);
+        self.replaced.insert(0, Deployment { updated: now, ..demoted });
+        self.steady = false;
+    }
+}
+
+pub fn forget(cx: &mut Cx, arn: &str) -> Option<()> {
+    let Status::Inactive { since } = cx.ecs.services.get(arn)?.status else { return None };
+    (since + delays::INACTIVE_VISIBLE <= cx.env.now).then(|| drop(cx.ecs.services.remove(arn)))
+}

@@ -1,0 +1,224 @@
+//! The parts of a service that a deployment rolls out.
+//!
+//! Model: CreateService and UpdateService. Reported texts.
+
+use ecsmith_aws::{Service, ecs as api, elbv2};
+use serde::{Deserialize, Serialize};
+
+use crate::context::Cx;
+use crate::ecs::clusters::Cluster;
+use crate::ecs::definitions::LogDestination;
+use crate::ecs::strategy::{self, Strategy};
+use crate::ecs::{CLIENT, INVALID};
+use crate::refusal::{Refusal, Reply};
+use crate::text::{first_duplicate, text};
+
+/// Guide, "Fargate platform versions": what LATEST stands for.
+pub const PLATFORM: &str = "1.4.0";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Release {
+    /// The task definition's ARN.
+    pub definition: String,
+    /// Set only when `strategy` is empty.
+    pub launch_type: Option<api::LaunchType>,
+    pub strategy: Strategy,
+    pub platform_version: Option<String>,
+    pub network: Option<api::AwsVpcConfiguration>,
+    pub load_balancers: Vec<api::LoadBalancer>,
+}
+
+impl Release {
+    pub fn on_fargate(&self) -> bool {
+        self.launch_type.as_ref().is_none_or(|kind| *kind == api::LaunchType::Fargate)
+    }
+
+    /// What a request leaves out keeps its value, and an empty list clears one.
+    pub fn changed(&self, cx: &Cx, cluster: &Cluster, request: &api::UpdateService) -> Reply<Self> {
+        let mut release = self.clone();
+        if let Some(reference) = &request.task_definition {
+            release.definition = deployable(cx, reference)?;
+        }
+        if !request.capacity_provider_strategy.is_absent() {
+            release.strategy = strategy::read(&request.capacity_provider_strategy, &cluster.providers)?;
+            release.launch_type = release
+                .strategy
+                .is_empty()
+                .then(|| self.launch_type.clone().unwrap_or(api::LaunchType::Fargate));
+        }
+        if let Some(network) = &request.network_configuration {
+            release.network =
+                network.awsvpc_configuration.clone().map(|network| read_network(cx, network)).transpose()?;
+        }
+        if !request.load_balancers.is_absent() {
+            release.load_balancers = request.load_balancers.to_vec();
+        }
+        release.platform_version = request.platform_version.clone().or(release.platform_version);
+        if release.on_fargate() {
+            release.platform_version.get_or_insert_with(|| "LATEST".to_owned());
+        }
+        if release != *self {
+            release.check(cx)?;
+        }
+        Ok(release)
+    }
+
+    fn check(&self, cx: &Cx) -> Reply<()> {
+        let Some(definition) = cx.ecs.revision(&self.definition).map(|revision| &revision.definition) else {
+            refuse!(INVALID, "Task definition can not be blank.");
+        };
+        match (definition.network_mode == Some(api::NetworkMode::Awsvpc), &self.network) {
+            (true, None) => refuse!(
+                INVALID,
+                "Network Configuration must be provided when networkMode 'awsvpc' is specified."
+            ),
+            (false, Some(_)) => refuse!(
+                INVALID,
+                "Network Configuration is not valid for the given networkMode of this task definition."
+            ),
+            _ => {}
+        }
+        self.check_platform(definition)?;
+        ensure!(self.load_balancers.len() <= 5, INVALID, "load balancers can have at most 5 items.");
+        let distinct =
+            first_duplicate(self.load_balancers.iter().map(|entry| &entry.target_group_arn)).is_none();
+        ensure!(distinct, INVALID, "A target group can be specified only once.");
+        self.load_balancers.iter().try_for_each(|entry| check_load_balancer(cx, definition, entry))?;
+        check_runnable(cx, definition)
+    }
+
+    fn check_platform(&self, definition: &api::TaskDefinition) -> Reply<()> {
+        if !self.on_fargate() {
+            ensure!(
+                self.platform_version.is_none(),
+                INVALID,
+                "The platform version must be null when specifying an EC2 launch type."
+            );
+            ensure!(
+                !self.assigns_public_ip(),
+                INVALID,
+                "Assign public IP is not supported for this launch type."
+            );
+            return Ok(());
+        }
+        let compatible = definition.compatibilities.contains(&api::Compatibility::Fargate);
+        ensure!(compatible, INVALID, "Task definition does not support launch_type FARGATE.");
+        let known = matches!(text(&self.platform_version), "LATEST" | PLATFORM);
+        ensure!(known, "PlatformUnknownException", "The specified platform does not exist.");
+        Ok(())
+    }
+
+    pub fn assigns_public_ip(&self) -> bool {
+        self.network
+            .as_ref()
+            .is_some_and(|network| network.assign_public_ip == Some(api::AssignPublicIp::Enabled))
+    }
+
+    pub fn network_configuration(&self) -> Option<api::NetworkConfiguration> {
+        self.network.clone().map(|network| api::NetworkConfiguration {
+            awsvpc_configuration: Some(network),
+            ..Default::default()
+        })
+    }
+}
+
+/// Model, DeregisterTaskDefinition: an inactive revision keeps running, but cannot be deployed.
+fn deployable(cx: &Cx, reference: &str) -> Reply<String> {
+    let Some(revision) = cx.ecs.revision(reference) else { refuse!(CLIENT, "TaskDefinition not found.") };
+    ensure!(revision.is(api::TaskDefinitionStatus::Active), CLIENT, "TaskDefinition is inactive");
+    if revision.definition.execution_role_arn.is_some() || revision.definition.task_role_arn.is_some() {
+        cx.env.authorize(Service::Ecs, "iam:PassRole")?;
+    }
+    Ok(revision.arn().to_owned())
+}
+
+/// Subnets and groups are sets, and come back in an order of their own.
+fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::AwsVpcConfiguration> {
+    ensure!(!network.subnets.is_empty(), INVALID, "subnets can not be empty.");
+    ensure!(network.subnets.len() <= 16, INVALID, "subnets can have at most 16 items.");
+    ensure!(network.security_groups.len() <= 5, INVALID, "securityGroups can have at most 5 items.");
+    let mut vpcs = std::collections::BTreeSet::new();
+    for id in &network.subnets {
+        let Some(subnet) = cx.ec2.subnets.get(id) else {
+            refuse!(
+                INVALID,
+                "Error retrieving subnet information for [{id}]: The subnet ID '{id}' does not exist (ErrorCode: InvalidSubnetID.NotFound)"
+            );
+        };
+        vpcs.insert(&subnet.vpc);
+    }
+    for id in &network.security_groups {
+        let Some(group) = cx.ec2.groups.get(id) else {
+            refuse!(
+                INVALID,
+                "Error retrieving security group information for [{id}]: The security group '{id}' does not exist (ErrorCode: InvalidGroup.NotFound)"
+            );
+        };
+        vpcs.insert(&group.vpc);
+    }
+    ensure!(vpcs.len() == 1, INVALID, "At least one security group or subnet belongs to a different VPC.");
+    for ids in [network.subnets.to_mut(), network.security_groups.to_mut()] {
+        ids.sort_by(|left, right| right.cmp(left));
+        ids.dedup();
+    }
+    network.assign_public_ip.get_or_insert(api::AssignPublicIp::Disabled);
+    Ok(network)
+}
+
+fn check_load_balancer(cx: &Cx, definition: &api::TaskDefinition, entry: &api::LoadBalancer) -> Reply<()> {
+    ensure!(
+        entry.target_group_arn.is_none() || entry.load_balancer_name.is_none(),
+        INVALID,
+        "loadBalancerName and targetGroupArn cannot both be specified."
+    );
+    not_simulated!(entry => load_balancer_name, advanced_configuration);
+    let (arn, name) = (text(&entry.target_group_arn), text(&entry.container_name));
+    let Some(group) = cx.elb.target_groups.get(arn) else {
+        refuse!(
+            INVALID,
+            "Unable to assume role and validate the specified targetGroupArn. Please verify that the ECS service \
+             role being passed has the proper permissions."
+        );
+    };
+    // Terraform, ecs/service.go.
+    let attached = cx.elb.balancer_of(arn).is_some();
+    ensure!(
+        attached,
+        INVALID,
+        "The target group with targetGroupArn {arn} does not have an associated load balancer."
+    );
+    let mode = definition.network_mode.as_ref().map_or("bridge", |mode| mode.as_str());
+    ensure!(
+        (group.target_type == elbv2::TargetTypeEnum::Ip) == (mode == "awsvpc"),
+        INVALID,
+        "The provided target group {arn} has target type {}, which is incompatible with the {mode} network mode \
+         specified in the task definition.",
+        group.target_type
+    );
+    let Some(container) =
+        definition.container_definitions.iter().find(|container| container.name == entry.container_name)
+    else {
+        refuse!(INVALID, "The container {name} does not exist in the task definition.");
+    };
+    let port = entry.container_port.unwrap_or_default();
+    let mapped = container.port_mappings.iter().any(|mapping| mapping.container_port == Some(port));
+    ensure!(mapped, INVALID, "The container {name} did not have a container port {port} defined.");
+    Ok(())
+}
+
+/// Any valid definition can be registered, but not all of them can be run faithfully.
+fn check_runnable(cx: &Cx, definition: &api::TaskDefinition) -> Reply<()> {
+    not_simulated!(definition => proxy_configuration);
+    for volume in &definition.volumes {
+        not_simulated!(volume => efs_volume_configuration, s3files_volume_configuration,
+            fsx_windows_file_server_volume_configuration, configured_at_launch);
+    }
+    for container in &definition.container_definitions {
+        not_simulated!(container => secrets, environment_files, repository_credentials, depends_on, restart_policy,
+            firelens_configuration, credential_specs);
+        if LogDestination::of(container).is_some_and(|logs| logs.region != cx.env.region) {
+            return Err(Refusal::not_simulated("logging to another region"));
+        }
+    }
+    Ok(())
+}

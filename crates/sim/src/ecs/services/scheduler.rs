@@ -1,0 +1,231 @@
+//! The service scheduler: which tasks to start and stop.
+//!
+//! Guide: "Deploy Amazon ECS services by replacing tasks" and "Amazon ECS services". A pass runs only when
+//! something has happened to the service or one of its tasks.
+
+use ecsmith_aws::ecs::{DeploymentRolloutState as Rollout, TaskStopCode};
+
+use super::{Service, Status, rollout};
+use crate::agenda::Agenda;
+use crate::context::Cx;
+use crate::delays;
+use crate::ecs::tasks::standing::{Ailment, Standing, standing};
+use crate::ecs::tasks::{self, Stop, launch, lifecycle};
+use crate::ecs::{Event, count};
+use crate::text::text;
+use crate::time::{Time, seconds};
+
+const DEADLOCK: &str = "was unable to stop or start tasks during a deployment because of the service deployment \
+    configuration. Update the minimumHealthyPercent or maximumPercent value and try again.";
+
+/// Asks for a pass soon after `at`.
+pub fn wake(agenda: &mut Agenda, at: Time, service: &str) {
+    agenda.ecs(at.next_multiple(delays::SCHEDULER_PERIOD), Event::SchedulerPass(service.to_owned()));
+}
+
+pub fn pass(cx: &mut Cx, arn: &str) -> Option<()> {
+    let mut service = cx.ecs.services.remove(arn)?;
+    service.stale.take_if(|stale| stale.until <= cx.env.now);
+    match service.status {
+        Status::Active => converge(cx, &mut service),
+        Status::Draining { since } => drain(cx, &mut service, since),
+        Status::Inactive { .. } => {}
+    }
+    service.tasks.retain(|id| cx.ecs.tasks.get(id).is_some_and(|task| task.is_live()));
+    cx.ecs.services.insert(arn.to_owned(), service);
+    Some(())
+}
+
+/// The tasks that have not been told to stop, oldest first.
+#[derive(Default)]
+pub struct Census {
+    pub ready: Vec<String>,
+    pub starting: Vec<String>,
+    pub ailing: Vec<(String, Ailment)>,
+    /// Of replaced deployments.
+    pub old_ready: Vec<String>,
+    pub old_unready: Vec<String>,
+}
+
+impl Census {
+    fn take(cx: &mut Cx, service: &Service) -> Self {
+        let mut census = Self::default();
+        let grace = seconds(service.settings.grace_seconds);
+        for task in
+            service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).filter(|task| task.stop.is_none())
+        {
+            let standing = standing(cx.env.now, cx.elb, task, grace);
+            if let Standing::Starting { review_at: Some(at) } = standing {
+                wake(cx.agenda, at, &service.arn);
+            }
+            let id = task.id.clone();
+            match (task.deployment == service.primary.id, standing) {
+                (true, Standing::Ready) => census.ready.push(id),
+                (true, Standing::Starting { .. }) => census.starting.push(id),
+                (true, Standing::Ailing(ailment)) => census.ailing.push((id, ailment)),
+                (false, Standing::Ready) => census.old_ready.push(id),
+                (false, _) => census.old_unready.push(id),
+            }
+        }
+        census
+    }
+
+    fn shortfall(&self, desired: i32) -> i32 {
+        desired - count(&self.ready) - count(&self.starting)
+    }
+
+    fn room(&self, ceiling: i32) -> i32 {
+        ceiling - count(&self.ready) - count(&self.starting) - count(&self.ailing) - count(&self.old_ready)
+    }
+}
+
+fn converge(cx: &mut Cx, service: &mut Service) {
+    let mut census = Census::take(cx, service);
+    rollout::note_ready(cx, service, &census.ready);
+    stop_ailing(cx, service, &mut census);
+    rollout::note_failures(cx, service);
+    if rollout::trip_breaker(cx, service) {
+        census = Census::take(cx, service);
+    }
+    let surplus = surplus(service, &mut census);
+    retire(cx, service, &surplus);
+    // Model, Deployment.rolloutState: a failed deployment launches no more tasks.
+    if service.primary.state != Rollout::Failed {
+        start_tasks(cx, service, &census);
+    }
+    rollout::settle(cx, service, &census);
+}
+
+/// Guide, "Amazon ECS services": a task that was healthy stays until its replacement is, if there is room for both.
+fn stop_ailing(cx: &mut Cx, service: &mut Service, census: &mut Census) {
+    let never_ready = |cx: &Cx, id: &String| cx.ecs.tasks.get(id).is_some_and(|task| !task.was_ready);
+    let settings = &service.settings;
+    let waiting_helps = count(&census.ready) < settings.desired
+        && census.shortfall(settings.desired) <= census.room(settings.ceiling())
+        && !census.ailing.iter().any(|(id, _)| never_ready(cx, id));
+    if waiting_helps {
+        return;
+    }
+    let mut stopped = Vec::new();
+    for (id, ailment) in census.ailing.drain(..) {
+        service.announce(cx.env.now, &mut cx.ids, ailment.event);
+        lifecycle::stop(
+            cx,
+            &id,
+            Stop::failure(TaskStopCode::ServiceSchedulerInitiated, ailment.stopped_reason),
+        );
+        stopped.push(id);
+    }
+    announce_stops(cx, service, &stopped);
+}
+
+/// Takes out of the census the tasks that should go: old ones as new ones become ready, or sooner, down to
+/// the minimum, if that is the only way to make room; and new ones beyond the desired count.
+fn surplus(service: &Service, census: &mut Census) -> Vec<String> {
+    let settings = &service.settings;
+    let healthy = count(&census.ready) + count(&census.old_ready);
+    let wanted =
+        if service.primary.state == Rollout::Failed { 0 } else { census.shortfall(settings.desired) };
+    let for_room = (wanted - census.room(settings.ceiling())).min(healthy - settings.floor());
+    let old = (healthy - settings.desired).max(for_room).clamp(0, count(&census.old_ready));
+
+    let mut surplus = std::mem::take(&mut census.old_unready);
+    surplus.extend(census.old_ready.drain(..old.unsigned_abs() as usize));
+    for _ in census.shortfall(settings.desired)..0 {
+        surplus.extend(census.starting.pop().or_else(|| census.ready.pop()));
+    }
+    surplus
+}
+
+fn retire(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
+    for id in tasks {
+        let reason = format!("Scaling activity initiated by (deployment {})", service.primary.id);
+        lifecycle::stop(cx, id, Stop::routine(TaskStopCode::ServiceSchedulerInitiated, reason));
+    }
+    announce_stops(cx, service, tasks);
+}
+
+fn announce_stops(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
+    if tasks.is_empty() {
+        return;
+    }
+    service.announce(
+        cx.env.now,
+        &mut cx.ids,
+        format_args!("has stopped {} running tasks: {}.", tasks.len(), listed(tasks)),
+    );
+    let draining = count(
+        tasks
+            .iter()
+            .filter_map(|id| cx.ecs.tasks.get(id))
+            .filter(|task| task.status == tasks::Status::Deactivating),
+    );
+    for entry in service.primary.release.load_balancers.clone().iter().filter(|_| draining > 0) {
+        let group = text(&entry.target_group_arn);
+        service.announce(
+            cx.env.now,
+            &mut cx.ids,
+            format_args!("deregistered {draining} targets in (target-group {group})"),
+        );
+        service.announce(
+            cx.env.now,
+            &mut cx.ids,
+            format_args!("has begun draining connections on {draining} tasks."),
+        );
+    }
+}
+
+fn listed(tasks: &[String]) -> String {
+    tasks.iter().map(|id| format!("(task {id})")).collect::<Vec<_>>().join(" ")
+}
+
+fn start_tasks(cx: &mut Cx, service: &mut Service, census: &Census) {
+    let shortfall = census.shortfall(service.settings.desired);
+    let launches = shortfall.min(census.room(service.settings.ceiling()));
+    if shortfall <= 0 {
+        return;
+    }
+    if launches <= 0 {
+        if census.starting.is_empty() {
+            service.announce(cx.env.now, &mut cx.ids, DEADLOCK);
+        }
+        return;
+    }
+    if cx.env.now < service.primary.next_launch {
+        return wake(cx.agenda, service.primary.next_launch, &service.arn);
+    }
+    let earlier = service.tasks.len();
+    for _ in 0..launches {
+        match launch::launch(cx, service, &service.tasks) {
+            Ok(id) => service.tasks.push(id),
+            Err(event) => {
+                service.announce(cx.env.now, &mut cx.ids, event);
+                // Unverified: a refused launch counts against the circuit breaker, once for each attempt.
+                rollout::note_failure(cx, service, true);
+                wake(cx.agenda, cx.env.now, &service.arn);
+                break;
+            }
+        }
+    }
+    if let started @ [_, ..] = &service.tasks[earlier..] {
+        let event = format!("has started {} tasks: {}.", started.len(), listed(started));
+        service.announce(cx.env.now, &mut cx.ids, event);
+    }
+}
+
+/// Model, DeleteService: a service is INACTIVE once its tasks are STOPPING or STOPPED, so they may outlast it.
+fn drain(cx: &mut Cx, service: &mut Service, since: Time) {
+    let tasks = |cx: &Cx, wanted: fn(&tasks::Task) -> bool| -> Vec<String> {
+        service.tasks.iter().filter(|id| cx.ecs.tasks.get(*id).is_some_and(wanted)).cloned().collect()
+    };
+    let staying = tasks(cx, |task| task.stop.is_none());
+    let all_stopping = tasks(cx, |task| task.status < tasks::Status::Stopping).is_empty();
+    retire(cx, service, &staying);
+    if cx.env.now < since + delays::SERVICE_DRAINING {
+        wake(cx.agenda, since + delays::SERVICE_DRAINING, &service.arn);
+    } else if all_stopping {
+        service.status = Status::Inactive { since: cx.env.now };
+        service.tags.clear();
+        cx.agenda.ecs(cx.env.now + delays::INACTIVE_VISIBLE, Event::ServiceForgotten(service.arn.clone()));
+    }
+}

@@ -1,0 +1,107 @@
+//! UpdateService and DeleteService.
+
+use ecsmith_aws::ecs as api;
+
+use super::settings::Settings;
+use super::{Deployment, Release, Service, Stale, Status, lookup, scheduler};
+use crate::context::Cx;
+use crate::ecs::INVALID;
+use crate::refusal::{Refusal, Reply};
+use crate::text::text;
+
+/// Refuses what Fargate lacks, and what the simulator lacks. Reported texts.
+pub fn check_features(release: &Release, request: &api::UpdateService) -> Reply<()> {
+    if release.on_fargate() {
+        ensure!(
+            request.placement_constraints.is_empty(),
+            INVALID,
+            "Placement constraints are not supported with FARGATE launch type."
+        );
+        ensure!(
+            request.placement_strategy.is_empty(),
+            INVALID,
+            "Placement strategies are not supported with FARGATE launch type."
+        );
+    }
+    not_simulated!(request => placement_constraints, placement_strategy, service_registries, volume_configurations,
+        vpc_lattice_configurations, gateway_connectors, monitoring);
+    if request.service_connect_configuration.as_ref().is_some_and(|connect| connect.enabled == Some(true)) {
+        return Err(Refusal::not_simulated("Service Connect"));
+    }
+    match request.deployment_controller.as_ref().and_then(|controller| controller.r#type.as_ref()) {
+        None | Some(api::DeploymentControllerType::Ecs) => Ok(()),
+        Some(other) => Err(Refusal::not_simulated(format_args!("the {other} deployment controller"))),
+    }
+}
+
+/// Reported text.
+pub fn check_together(cx: &Cx, settings: &Settings, release: &Release) -> Reply<()> {
+    let has_task_role = cx
+        .ecs
+        .revision(&release.definition)
+        .is_some_and(|revision| revision.definition.task_role_arn.is_some());
+    ensure!(
+        has_task_role || !settings.execute_command,
+        INVALID,
+        "The service couldn't be created because a valid taskRoleArn is not being used. Specify a valid task \
+         role in your task definition and try again."
+    );
+    Ok(())
+}
+
+/// Guide, "Update Amazon ECS service parameters", says which changes start a deployment.
+pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServiceOutput> {
+    let cluster = cx.ecs.active_cluster(&request.cluster)?;
+    let mut service = lookup::find(cx, cluster, text(&request.service))?.clone();
+    ensure!(service.is_active(), "ServiceNotActiveException", "Service was not ACTIVE.");
+    let current = &service.primary.release;
+    let (settings, release) = (service.settings.changed(&request)?, current.changed(cx, cluster, &request)?);
+    check_features(&release, &request)?;
+    check_together(cx, &settings, &release)?;
+    let forced = request.force_new_deployment == Some(true);
+    // Terraform, ecs/service.go. Reported text.
+    ensure!(
+        forced || release.strategy == current.strategy,
+        INVALID,
+        "When switching from launch type to capacity provider strategy on an existing service, or making a \
+         change to a capacity provider strategy on a service that is already using one, you must force a new \
+         deployment."
+    );
+
+    let deploys = forced || release != *current;
+    hide_change(cx, &mut service);
+    service.steady &= settings.desired == service.settings.desired;
+    service.settings = settings;
+    service.extra.extend(request.extra);
+    if deploys {
+        service.promote(cx.env.now, Deployment::new(cx.env.now, &mut cx.ids, release));
+    }
+    Ok(api::UpdateServiceOutput { service: Some(save(cx, service)), ..Default::default() })
+}
+
+/// Model, DeleteService: it must be scaled to zero, or the call forced. Reported text.
+pub fn delete(cx: &mut Cx, request: api::DeleteService) -> Reply<api::DeleteServiceOutput> {
+    let mut service = lookup::find(cx, cx.ecs.cluster(&request.cluster)?, text(&request.service))?.clone();
+    if service.is_active() {
+        let allowed = request.force == Some(true) || service.settings.desired == 0;
+        ensure!(allowed, INVALID, "The service cannot be stopped while it is scaled above 0.");
+        hide_change(cx, &mut service);
+        service.settings.desired = 0;
+        service.status = Status::Draining { since: cx.env.now };
+    }
+    Ok(api::DeleteServiceOutput { service: Some(save(cx, service)), ..Default::default() })
+}
+
+/// Unverified, but it would explain reported waits that end before a rollout starts: for a moment, reads
+/// show the service as it was.
+fn hide_change(cx: &Cx, service: &mut Service) {
+    service.stale =
+        Some(Stale { until: cx.env.visible_at(), shown: Some(Box::new(lookup::render(cx, service, false))) });
+}
+
+fn save(cx: &mut Cx, service: Service) -> api::Service {
+    let rendered = lookup::render(cx, &service, false);
+    scheduler::wake(cx.agenda, cx.env.now, &service.arn);
+    cx.ecs.services.insert(service.arn.clone(), service);
+    rendered
+}

@@ -1,0 +1,200 @@
+//! ListTasks, DescribeTasks and StopTask.
+
+use ecsmith_aws::ecs as api;
+
+use super::{Container, Status, Stop, Task, lifecycle};
+use crate::context::{Cx, Env};
+use crate::ec2::interfaces::private_dns_name;
+use crate::ecs::services::{PLATFORM, lookup};
+use crate::ecs::{INVALID, PAGING, arn_in_cluster, check_batch, failure, pair, tagging, wake_service_of};
+use crate::ids::{Ids, fingerprint};
+use crate::refusal::Reply;
+use crate::text::{last_segment, text};
+use crate::time::Time;
+
+/// An id that follows from `text`, for things that need no state of their own.
+pub fn uuid_of(text: &str) -> String {
+    Ids { seed: fingerprint(text), issued: &mut 0 }.uuid()
+}
+
+impl Task {
+    fn arn(&self, env: &Env) -> String {
+        arn_in_cluster(env, "task", &self.cluster, &self.id)
+    }
+
+    fn desired_status(&self) -> &'static str {
+        if self.stop.is_some() { "STOPPED" } else { "RUNNING" }
+    }
+}
+
+impl Status {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Provisioning => "PROVISIONING",
+            Self::Pending => "PENDING",
+            Self::Activating => "ACTIVATING",
+            Self::Running => "RUNNING",
+            Self::Deactivating => "DEACTIVATING",
+            Self::Stopping => "STOPPING",
+            Self::Deprovisioning => "DEPROVISIONING",
+            Self::Stopped => "STOPPED",
+        }
+    }
+}
+
+fn render_container(env: &Env, task: &Task, container: &Container) -> api::Container {
+    let pulled = task.times.pulled.is_some();
+    let status = match pulled {
+        _ if container.exit_code.is_some() || task.status >= Status::Deprovisioning => "STOPPED",
+        true => "RUNNING",
+        false => "PENDING",
+    };
+    let interface = api::NetworkInterface {
+        attachment_id: Some(uuid_of(&task.id)),
+        private_ipv4_address: Some(task.ip.to_string()),
+        ..Default::default()
+    };
+    let runtime_id = format!("{}-{}", task.id, fingerprint(&container.name) >> 32);
+    let digest = || format!("sha256:{}", Ids { seed: fingerprint(&container.image), issued: &mut 0 }.hex(64));
+    api::Container {
+        container_arn: Some(
+            env.arn("ecs", format_args!("container/{}/{}/{}", task.cluster, task.id, uuid_of(&runtime_id))),
+        ),
+        task_arn: Some(task.arn(env)),
+        name: Some(container.name.clone()),
+        image: Some(container.image.clone()),
+        image_digest: pulled.then(digest),
+        runtime_id: pulled.then_some(runtime_id),
+        last_status: Some(status.to_owned()),
+        exit_code: container.exit_code,
+        reason: container.reason.clone(),
+        health_status: Some(task.container_health(container, env.now)),
+        network_bindings: Vec::new().into(),
+        network_interfaces: [interface].into(),
+        ..Default::default()
+    }
+}
+
+fn render_attachment(env: &Env, task: &Task) -> api::Attachment {
+    let mut details = vec![pair("subnetId", &task.subnet)];
+    if task.times.connected.is_some() {
+        details.extend([
+            pair("networkInterfaceId", &task.interface),
+            pair("privateDnsName", private_dns_name(env, task.ip)),
+            pair("privateIPv4Address", task.ip),
+        ]);
+    }
+    let status = match task.status {
+        Status::Provisioning => "PRECREATED",
+        Status::Deprovisioning => "DETACHING",
+        Status::Stopped => "DELETED",
+        _ => "ATTACHED",
+    };
+    api::Attachment {
+        id: Some(uuid_of(&task.id)),
+        r#type: Some("ElasticNetworkInterface".to_owned()),
+        status: Some(status.to_owned()),
+        details: details.into(),
+        ..Default::default()
+    }
+}
+
+fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
+    let (times, at) = (&task.times, |time: Option<Time>| time.map(Time::timestamp));
+    api::Task {
+        task_arn: Some(task.arn(env)),
+        cluster_arn: Some(env.arn("ecs", format_args!("cluster/{}", task.cluster))),
+        task_definition_arn: Some(task.definition.clone()),
+        group: Some(format!("service:{}", last_segment(&task.service))),
+        started_by: Some(task.deployment.clone()),
+        last_status: Some(task.status.as_str().to_owned()),
+        desired_status: Some(task.desired_status().to_owned()),
+        health_status: Some(task.health(env.now)),
+        stop_code: task.stop.as_ref().map(|stop| stop.code.clone()),
+        stopped_reason: task.stop.as_ref().map(|stop| stop.reason.clone()),
+        containers: task.containers.iter().map(|container| render_container(env, task, container)).collect(),
+        attachments: [render_attachment(env, task)].into(),
+        availability_zone: Some(task.zone.clone()),
+        launch_type: Some(api::LaunchType::Fargate),
+        capacity_provider_name: task.provider.clone(),
+        platform_version: Some(PLATFORM.to_owned()),
+        platform_family: Some("Linux".to_owned()),
+        cpu: task.cpu.clone(),
+        memory: task.memory.clone(),
+        enable_execute_command: Some(task.execute_command),
+        connectivity: times.connected.map(|_| api::Connectivity::Connected),
+        created_at: Some(times.created.timestamp()),
+        connectivity_at: at(times.connected),
+        pull_started_at: at(times.connected),
+        pull_stopped_at: at(times.pulled),
+        started_at: at(times.started),
+        stopping_at: at(times.stopping),
+        execution_stopped_at: at(times.execution_stopped),
+        stopped_at: at(times.stopped),
+        version: Some(task.version),
+        tags: if with_tags { tagging::render(&task.tags) } else { Vec::new().into() },
+        ..Default::default()
+    }
+}
+
+/// Model, ListTasks: it goes by desired status, so a task that is still draining is listed under STOPPED.
+pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput> {
+    not_simulated!(request => container_instance, daemon_name);
+    let cluster = cx.ecs.cluster(&request.cluster)?;
+    // The model says that startedBy must be the only filter. Reported: desiredStatus goes with it all the same.
+    let alone = request.service_name.is_none() && request.family.is_none() && request.launch_type.is_none();
+    ensure!(request.started_by.is_none() || alone, INVALID, "cannot specify startedBy with other arguments");
+    let service = request.service_name.as_ref().map(|name| lookup::find(cx, cluster, name)).transpose()?;
+    // Unverified: an inactive service is not found, though its last tasks may still be stopping.
+    if service.is_some_and(|service| service.is_inactive()) {
+        return Err(lookup::not_found());
+    }
+    let is_listed = |task: &&Task| {
+        let family = last_segment(&task.definition).split(':').next();
+        task.cluster == cluster.name
+            && task.desired_status()
+                == request.desired_status.as_ref().map_or("RUNNING", |status| status.as_str())
+            && service.is_none_or(|service| service.arn == task.service)
+            && request.started_by.as_ref().is_none_or(|deployment| *deployment == task.deployment)
+            && (request.family.is_none() || request.family.as_deref() == family)
+            && request.launch_type.as_ref().is_none_or(|kind| *kind == api::LaunchType::Fargate)
+    };
+    let (tasks, next_token) =
+        PAGING.page(cx.ecs.tasks.values().filter(is_listed), request.max_results, &request.next_token)?;
+    Ok(api::ListTasksOutput {
+        task_arns: tasks.iter().map(|task| task.arn(&cx.env)).collect(),
+        next_token,
+        ..Default::default()
+    })
+}
+
+fn find<'a>(cx: &'a Cx, cluster: &str, reference: &str) -> Option<&'a Task> {
+    cx.ecs.tasks.get(last_segment(reference)).filter(|task| task.cluster == cluster)
+}
+
+pub fn describe(cx: &mut Cx, request: api::DescribeTasks) -> Reply<api::DescribeTasksOutput> {
+    check_batch(&request.tasks, "Tasks", 100)?;
+    let cluster = &cx.ecs.cluster(&request.cluster)?.name;
+    let (mut tasks, mut failures) = (Vec::new(), Vec::new());
+    for reference in &request.tasks {
+        match find(cx, cluster, reference) {
+            Some(task) => tasks.push(render(&cx.env, task, request.include.contains(&api::TaskField::Tags))),
+            None => failures.push(failure(arn_in_cluster(&cx.env, "task", cluster, reference), "MISSING")),
+        }
+    }
+    Ok(api::DescribeTasksOutput { tasks: tasks.into(), failures: failures.into(), ..Default::default() })
+}
+
+pub fn stop(cx: &mut Cx, request: api::StopTask) -> Reply<api::StopTaskOutput> {
+    let cluster = &cx.ecs.cluster(&request.cluster)?.name;
+    let Some(id) = find(cx, cluster, text(&request.task)).map(|task| task.id.clone()) else {
+        refuse!(INVALID, "The referenced task was not found.");
+    };
+    let reason = request.reason.unwrap_or_else(|| "Task stopped by user".to_owned());
+    lifecycle::stop(cx, &id, Stop::routine(api::TaskStopCode::UserInitiated, reason));
+    wake_service_of(cx, &id);
+    Ok(api::StopTaskOutput {
+        task: cx.ecs.tasks.get(&id).map(|task| render(&cx.env, task, false)),
+        ..Default::default()
+    })
+}

@@ -1,0 +1,183 @@
+//! Tasks.
+
+pub mod calls;
+pub mod launch;
+pub mod lifecycle;
+pub mod standing;
+mod startup;
+
+use std::fmt;
+use std::net::Ipv4Addr;
+
+use ecsmith_aws::ecs::TaskStopCode;
+use serde::{Deserialize, Serialize};
+
+use super::Ecs;
+use super::definitions::LogDestination;
+use crate::browse::Served;
+use crate::elb::Answer;
+use crate::tags::Tags;
+use crate::text::last_segment;
+use crate::time::Time;
+use crate::world::Behaviour;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub cluster: String,
+    /// Its service's ARN.
+    pub service: String,
+    pub deployment: String,
+    /// Its task definition's ARN.
+    pub definition: String,
+    pub status: Status,
+    /// Set once its desired status is STOPPED.
+    pub stop: Option<Stop>,
+    /// Whether the scheduler has ever counted it as healthy.
+    pub was_ready: bool,
+    pub subnet: String,
+    zone: String,
+    interface: String,
+    ip: Ipv4Addr,
+    provider: Option<String>,
+    cpu: Option<String>,
+    memory: Option<String>,
+    execute_command: bool,
+    containers: Vec<Container>,
+    /// The target groups that it joins, each with a port.
+    targets: Vec<(String, i32)>,
+    times: Times,
+    version: i64,
+    pub tags: Tags,
+}
+
+/// Guide, "Amazon ECS task lifecycle", in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Provisioning,
+    Pending,
+    Activating,
+    Running,
+    Deactivating,
+    Stopping,
+    Deprovisioning,
+    Stopped,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stop {
+    pub code: TaskStopCode,
+    reason: String,
+    /// It is the task's own fault, and the scheduler has yet to count it.
+    pub uncounted_failure: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Times {
+    created: Time,
+    connected: Option<Time>,
+    pulled: Option<Time>,
+    started: Option<Time>,
+    stopping: Option<Time>,
+    execution_stopped: Option<Time>,
+    stopped: Option<Time>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Container {
+    name: String,
+    image: String,
+    behaviour: Behaviour,
+    essential: bool,
+    ports: Vec<i32>,
+    /// Its log group and stream.
+    logs: Option<(String, String)>,
+    /// How many seconds after the start its health check passes, or is given up on.
+    verdict_after: Option<i32>,
+    exit_code: Option<i32>,
+    reason: Option<String>,
+}
+
+impl Stop {
+    pub fn routine(code: TaskStopCode, reason: String) -> Self {
+        Self { code, reason, uncounted_failure: false }
+    }
+
+    pub fn failure(code: TaskStopCode, reason: String) -> Self {
+        Self { code, reason, uncounted_failure: true }
+    }
+}
+
+impl Behaviour {
+    fn passes_health_checks(self) -> bool {
+        matches!(self, Self::Healthy | Self::Exits { .. })
+    }
+}
+
+impl Task {
+    pub fn is_live(&self) -> bool {
+        self.status != Status::Stopped
+    }
+
+    fn enter(&mut self, status: Status) {
+        self.status = status;
+        self.version += 1;
+    }
+
+    /// An image listens on the ports that its container maps.
+    fn listener(&self, port: i32) -> Option<&Container> {
+        self.containers
+            .iter()
+            .find(|container| container.ports.contains(&port) && container.exit_code.is_none())
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "task {} of service {}", self.id, last_segment(&self.service))
+    }
+}
+
+impl Ecs {
+    pub fn live_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| task.is_live())
+    }
+
+    pub fn uses_role(&self, task: &Task, arn: &str) -> bool {
+        self.revision(&task.definition).is_some_and(|revision| {
+            [&revision.definition.execution_role_arn, &revision.definition.task_role_arn]
+                .iter()
+                .any(|role| role.as_deref() == Some(arn))
+        })
+    }
+
+    pub fn logs_to(&self, task: &Task, group: &str) -> bool {
+        let mut containers = self
+            .revision(&task.definition)
+            .into_iter()
+            .flat_map(|revision| &revision.definition.container_definitions);
+        containers.any(|container| LogDestination::of(container).is_some_and(|logs| logs.group == group))
+    }
+
+    pub fn answer(&self, task: &str, port: i32) -> Answer {
+        match self.tasks.get(task).and_then(|task| task.listener(port)).map(|container| container.behaviour) {
+            Some(behaviour) if behaviour.passes_health_checks() => Answer::Success,
+            Some(Behaviour::Unhealthy) => Answer::ServerError,
+            _ => Answer::NotListening,
+        }
+    }
+
+    pub fn served_by(&self, task: &str, port: i32) -> Result<Served, String> {
+        let served = self.tasks.get(task).and_then(|task| {
+            let image = task.listener(port)?.image.clone();
+            Some(Served {
+                service: last_segment(&task.service).to_owned(),
+                task_definition: task.definition.clone(),
+                image,
+            })
+        });
+        served.ok_or_else(|| format!("task {task} is not listening on port {port}"))
+    }
+}

@@ -1,0 +1,157 @@
+//! What a listener or a rule does with a request.
+
+use ecsmith_aws::{List, elbv2 as api};
+
+use super::{BAD_CONFIGURATION, INVALID, TARGET_GROUP, in_range};
+use crate::context::Cx;
+use crate::refusal::{Refusal, Reply};
+use crate::text::{first_duplicate, text};
+
+const BAD_ACTION: &str = "InvalidLoadBalancerAction";
+
+pub fn forwards(actions: &[api::Action]) -> impl Iterator<Item = &api::TargetGroupTuple> {
+    actions
+        .iter()
+        .filter_map(|action| action.forward_config.as_ref())
+        .flat_map(|config| &config.target_groups)
+}
+
+pub fn target_groups(actions: &[api::Action]) -> impl Iterator<Item = &str> {
+    forwards(actions).map(|tuple| text(&tuple.target_group_arn))
+}
+
+/// Checks actions for a balancer's listener, and gives them as AWS returns them.
+pub fn read(cx: &Cx, balancer: &str, actions: List<api::Action>) -> Reply<Vec<api::Action>> {
+    for action in &actions {
+        not_simulated!(action => authenticate_oidc_config, authenticate_cognito_config, jwt_validation_config);
+    }
+    // Model, Action: a rule has exactly one routing action.
+    let Ok([mut action]) = <[api::Action; 1]>::try_from(actions.into_vec()) else {
+        refuse!(
+            BAD_ACTION,
+            "Exactly one of the actions forward, redirect and fixed-response must be specified"
+        );
+    };
+    match action.r#type.as_ref().map_or("", |kind| kind.as_str()) {
+        "forward" => complete_forward(cx, balancer, &mut action)?,
+        "redirect" => complete_redirect(&mut action)?,
+        "fixed-response" => check_fixed_response(&action)?,
+        other => return Err(Refusal::not_simulated(format_args!("the action type '{other}'"))),
+    }
+    let kinds = [
+        action.forward_config.is_some() || action.target_group_arn.is_some(),
+        action.redirect_config.is_some(),
+        action.fixed_response_config.is_some(),
+    ];
+    ensure!(
+        kinds.into_iter().filter(|&set| set).count() == 1,
+        INVALID,
+        "An action can only have the configuration of its own type"
+    );
+    Ok(vec![action])
+}
+
+/// Model, Action.ForwardConfig. Unverified: a single group comes back in both forms, with weight 1.
+fn complete_forward(cx: &Cx, balancer: &str, action: &mut api::Action) -> Reply<()> {
+    let config = action.forward_config.get_or_insert_default();
+    if let Some(arn) = &action.target_group_arn {
+        if config.target_groups.is_empty() {
+            config.target_groups =
+                [api::TargetGroupTuple { target_group_arn: Some(arn.clone()), weight: None }].into();
+        }
+        let agree =
+            matches!(&config.target_groups[..], [only] if only.target_group_arn.as_ref() == Some(arn));
+        ensure!(
+            agree,
+            INVALID,
+            "TargetGroupArn and ForwardConfig must specify the same, single target group"
+        );
+    }
+    ensure!(!config.target_groups.is_empty(), INVALID, "A target group ARN must be specified");
+    ensure!(
+        config.target_groups.len() <= 5,
+        "TooManyUniqueTargetGroupsPerLoadBalancer",
+        "An action can have at most 5 target groups"
+    );
+    let repeated =
+        first_duplicate(config.target_groups.iter().map(|tuple| &tuple.target_group_arn)).is_some();
+    ensure!(!repeated, INVALID, "A target group can appear only once in an action");
+    for tuple in config.target_groups.to_mut() {
+        tuple.weight = Some(in_range(tuple.weight.or(Some(1)), "weight", 0..=999)?);
+        check_target_group(cx, balancer, text(&tuple.target_group_arn))?;
+    }
+    config.target_group_stickiness_config.get_or_insert_default().enabled.get_or_insert(false);
+    if let [only] = &config.target_groups[..] {
+        action.target_group_arn = only.target_group_arn.clone();
+    }
+    Ok(())
+}
+
+fn check_target_group(cx: &Cx, balancer: &str, arn: &str) -> Reply<()> {
+    let group = TARGET_GROUP.find(&cx.env, &cx.elb.target_groups, arn)?;
+    let same_vpc = cx.elb.balancers.get(balancer).is_some_and(|balancer| balancer.vpc == group.vpc);
+    ensure!(
+        same_vpc,
+        BAD_CONFIGURATION,
+        "The following target groups are in a different VPC than load balancer '{balancer}': {arn}"
+    );
+    ensure!(
+        cx.elb.balancer_of(arn).is_none_or(|other| other == balancer),
+        "TargetGroupAssociationLimit",
+        "The following target groups cannot be associated with more than one load balancer: {arn}"
+    );
+    // Guide, "Quotas for your Application Load Balancers".
+    let rules = cx.elb.rules.values().filter(|rule| rule.balancer == balancer);
+    let groups: std::collections::BTreeSet<_> =
+        rules.flat_map(|rule| target_groups(&rule.actions)).chain([arn]).collect();
+    ensure!(
+        groups.len() <= 100,
+        "TooManyUniqueTargetGroupsPerLoadBalancer",
+        "A load balancer can have at most 100 target groups"
+    );
+    Ok(())
+}
+
+/// Model, RedirectActionConfig: what is left out keeps its value, and something must change.
+fn complete_redirect(action: &mut api::Action) -> Reply<()> {
+    let Some(config) = action.redirect_config.as_mut().filter(|config| config.status_code.is_some()) else {
+        refuse!(INVALID, "A redirect configuration with a status code must be specified");
+    };
+    config.query.get_or_insert_with(|| "#{query}".to_owned());
+    let parts = [
+        (&mut config.protocol, "#{protocol}"),
+        (&mut config.host, "#{host}"),
+        (&mut config.port, "#{port}"),
+        (&mut config.path, "/#{path}"),
+    ];
+    let changed = parts.map(|(part, kept)| part.get_or_insert_with(|| kept.to_owned()) != kept);
+    ensure!(
+        changed.contains(&true),
+        BAD_ACTION,
+        "The redirect configuration is not valid because it creates a loop."
+    );
+    Ok(())
+}
+
+/// Model, FixedResponseActionConfig.
+fn check_fixed_response(action: &api::Action) -> Reply<()> {
+    const TYPES: [&str; 5] =
+        ["text/plain", "text/css", "text/html", "application/javascript", "application/json"];
+    let Some(config) = &action.fixed_response_config else {
+        refuse!(INVALID, "A fixed response configuration must be specified")
+    };
+    let status = text(&config.status_code);
+    ensure!(
+        matches!(status.parse(), Ok(200..=299 | 400..=599)),
+        INVALID,
+        "The status code '{status}' must be 2XX, 4XX or 5XX"
+    );
+    let known = config.content_type.as_deref().is_none_or(|kind| TYPES.contains(&kind));
+    ensure!(known, INVALID, "The content type must be one of {TYPES:?}");
+    ensure!(
+        text(&config.message_body).len() <= 1024,
+        INVALID,
+        "The message body cannot be longer than 1024 characters"
+    );
+    Ok(())
+}

@@ -1,0 +1,216 @@
+//! Elastic Load Balancing: Application Load Balancers with HTTP listeners.
+
+mod actions;
+mod attributes;
+mod balancers;
+mod conditions;
+mod health;
+mod listeners;
+mod rules;
+mod tagging;
+mod target_groups;
+mod traffic;
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::elbv2 as api;
+use serde::{Deserialize, Serialize};
+
+pub use self::health::{Answer, Health, deregister, recheck_targets, register};
+pub use self::traffic::Visit;
+use crate::context::{Cx, Env};
+use crate::inventory::Listing;
+use crate::paging::Paging;
+use crate::refusal::Reply;
+use crate::text::{is_name, text};
+
+const INVALID: &str = "ValidationError";
+const BAD_CONFIGURATION: &str = "InvalidConfigurationRequest";
+const PAGING: Paging = Paging { default: 400, allowed: 1..=400, code: INVALID };
+/// Model: DescribeLoadBalancers.LoadBalancerArns and DescribeTags.ResourceArns. Reported for target groups.
+const LARGEST_BATCH: usize = 20;
+
+routes! {
+    CreateLoadBalancer => balancers::create,
+    DescribeLoadBalancers => balancers::describe,
+    DeleteLoadBalancer => balancers::delete,
+    SetSubnets => balancers::set_subnets,
+    SetSecurityGroups => balancers::set_groups,
+    DescribeLoadBalancerAttributes => attributes::describe_balancer,
+    ModifyLoadBalancerAttributes => attributes::modify_balancer,
+    CreateListener => listeners::create,
+    DescribeListeners => listeners::describe,
+    ModifyListener => listeners::modify,
+    DeleteListener => listeners::delete,
+    CreateRule => rules::create,
+    DescribeRules => rules::describe,
+    ModifyRule => rules::modify,
+    SetRulePriorities => rules::set_priorities,
+    DeleteRule => rules::delete,
+    CreateTargetGroup => target_groups::create,
+    DescribeTargetGroups => target_groups::describe,
+    ModifyTargetGroup => target_groups::modify,
+    DeleteTargetGroup => target_groups::delete,
+    DescribeTargetGroupAttributes => attributes::describe_target_group,
+    ModifyTargetGroupAttributes => attributes::modify_target_group,
+    DescribeTargetHealth => health::describe,
+    DescribeTags => tagging::describe,
+    AddTags => tagging::add,
+    RemoveTags => tagging::remove,
+}
+
+/// Each map is by ARN.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Elb {
+    balancers: BTreeMap<String, balancers::Balancer>,
+    listeners: BTreeMap<String, listeners::Listener>,
+    /// A listener's default actions are a rule without a priority, as they are in the API.
+    rules: BTreeMap<String, rules::Rule>,
+    pub target_groups: BTreeMap<String, target_groups::TargetGroup>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    BalancerProvisioned(String),
+    HealthCheck { group: String, task: String },
+    Drained { group: String, task: String },
+}
+
+pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
+    match event {
+        Event::BalancerProvisioned(arn) => {
+            cx.elb.balancers.get_mut(&arn)?.active = true;
+            recheck_targets(cx);
+            Some(())
+        }
+        Event::HealthCheck { group, task } => health::check(cx, &group, &task),
+        Event::Drained { group, task } => {
+            cx.elb.target_groups.get_mut(&group)?.targets.remove(&task).map(drop)
+        }
+    }
+}
+
+impl Elb {
+    /// The balancer whose rules name a target group. Model, `TargetGroupAssociationLimit`: there is at most one.
+    pub fn balancer_of(&self, group: &str) -> Option<&str> {
+        let rule = self
+            .rules
+            .values()
+            .find(|rule| actions::target_groups(&rule.actions).any(|named| named == group))?;
+        Some(&rule.balancer)
+    }
+
+    pub fn list(&self, listing: &mut Listing) {
+        for (arn, balancer) in &self.balancers {
+            listing.add("load-balancer", arn, &balancer.name, &balancer.tags);
+        }
+        for (arn, listener) in &self.listeners {
+            listing.add("listener", arn, &listener.port.to_string(), &listener.tags);
+        }
+        for (arn, rule) in &self.rules {
+            if let Some(priority) = rule.priority {
+                listing.add("listener-rule", arn, &priority.to_string(), &rule.tags);
+            }
+        }
+        for (arn, group) in &self.target_groups {
+            listing.add("target-group", arn, &group.name, &group.tags);
+        }
+    }
+}
+
+/// How the API names a kind of resource in ARNs and errors.
+struct Kind {
+    in_arn: &'static str,
+    noun: &'static str,
+    /// Model: these codes lack the `Exception` that ends their shapes' names.
+    not_found: &'static str,
+}
+
+const BALANCER: Kind =
+    Kind { in_arn: "loadbalancer/", noun: "load balancer", not_found: "LoadBalancerNotFound" };
+const LISTENER: Kind = Kind { in_arn: "listener/", noun: "listener", not_found: "ListenerNotFound" };
+const RULE: Kind = Kind { in_arn: "listener-rule/", noun: "rule", not_found: "RuleNotFound" };
+const TARGET_GROUP: Kind =
+    Kind { in_arn: "targetgroup/", noun: "target group", not_found: "TargetGroupNotFound" };
+
+impl Kind {
+    fn check_arn(&self, env: &Env, arn: &str) -> Reply<()> {
+        let valid = arn.starts_with(&env.arn("elasticloadbalancing", self.in_arn));
+        ensure!(valid, INVALID, "'{arn}' is not a valid {} ARN", self.noun);
+        Ok(())
+    }
+
+    fn missing(&self) -> crate::refusal::Refusal {
+        refusal!(self.not_found, "One or more {}s not found", self.noun)
+    }
+
+    fn find<'a, T>(&self, env: &Env, all: &'a BTreeMap<String, T>, arn: &str) -> Reply<&'a T> {
+        self.check_arn(env, arn)?;
+        all.get(arn).ok_or_else(|| self.missing())
+    }
+
+    fn find_mut<'a, T>(&self, env: &Env, all: &'a mut BTreeMap<String, T>, arn: &str) -> Reply<&'a mut T> {
+        self.check_arn(env, arn)?;
+        all.get_mut(arn).ok_or_else(|| self.missing())
+    }
+
+    /// What a describe call names, or everything if it names nothing. One unknown ARN or name fails it.
+    fn select<'a, T>(
+        &self,
+        env: &Env,
+        all: &'a BTreeMap<String, T>,
+        (arns, names): (&[String], &[String]),
+        name_of: fn(&T) -> &str,
+    ) -> Reply<Vec<(&'a String, &'a T)>> {
+        let noun = self.noun;
+        ensure!(
+            arns.is_empty() || names.is_empty(),
+            INVALID,
+            "The {noun} names and {noun} ARNs cannot be specified at the same time"
+        );
+        ensure!(
+            arns.len().max(names.len()) <= LARGEST_BATCH,
+            INVALID,
+            "You cannot describe more than '{LARGEST_BATCH}' {noun}s at a time"
+        );
+        for arn in arns {
+            self.find(env, all, arn)?;
+        }
+        if !names.iter().all(|name| all.values().any(|item| name_of(item) == name)) {
+            return Err(self.missing());
+        }
+        let everything = arns.is_empty() && names.is_empty();
+        Ok(all
+            .iter()
+            .filter(|(arn, item)| {
+                everything || arns.contains(arn) || names.iter().any(|name| name == name_of(item))
+            })
+            .collect())
+    }
+
+    /// Model, CreateLoadBalancer.Name and CreateTargetGroup.Name.
+    fn valid_name<'a>(&self, name: &'a Option<String>) -> Reply<&'a str> {
+        let (name, noun) = (text(name), self.noun);
+        ensure!(name.len() <= 32, INVALID, "The {noun} name '{name}' cannot be longer than '32' characters");
+        ensure!(
+            is_name(name, 32, "-"),
+            INVALID,
+            "The {noun} name '{name}' can only contain characters that are alphanumeric characters and hyphens(-)"
+        );
+        ensure!(
+            !name.starts_with('-') && !name.ends_with('-'),
+            INVALID,
+            "The {noun} name '{name}' cannot begin or end with a hyphen(-)"
+        );
+        Ok(name)
+    }
+}
+
+fn in_range(value: Option<i32>, member: &str, range: std::ops::RangeInclusive<i32>) -> Reply<i32> {
+    value.filter(|value| range.contains(value)).ok_or_else(|| {
+        let (least, most) = range.into_inner();
+        refusal!(INVALID, "1 validation error detected: Value at '{member}' failed to satisfy constraint: Member must be between {least} and {most}")
+    })
+}

@@ -1,0 +1,50 @@
+//! What stops a call before its handler: credentials and permissions, in each service's own words.
+
+use ecsmith_aws::{HttpRequest, Service};
+
+use crate::context::Env;
+use crate::refusal::{Refusal, Reply};
+use crate::routes::Route;
+
+pub fn admit(env: &Env, route: &Route, request: &HttpRequest) -> Reply<()> {
+    if env.world.expired_credentials {
+        return Err(expiry(route.service));
+    }
+    // Model, GetCallerIdentity: it needs no permission, and no policy can deny it.
+    if route.service != Service::Sts {
+        env.authorize(route.service, &route.action())?;
+    }
+    // Model, `DryRun` of every EC2 request.
+    if route.service == Service::Ec2
+        && request.body().split(|&byte| byte == b'&').any(|pair| pair == b"DryRun=true")
+    {
+        refuse!("DryRunOperation", "Request would have succeeded, but DryRun flag is set.");
+    }
+    Ok(())
+}
+
+/// Reported texts.
+fn expiry(service: Service) -> Refusal {
+    let code = match service {
+        Service::Ec2 => return refusal!("RequestExpired", "Request has expired."),
+        Service::Ecs | Service::Logs => "ExpiredTokenException",
+        Service::Elbv2 | Service::Iam | Service::Sts => "ExpiredToken",
+    };
+    refusal!(code, "The security token included in the request is expired")
+}
+
+/// Guide, IAM's "Troubleshoot access denied error messages".
+pub fn denial(env: &Env, service: Service, action: &str) -> Refusal {
+    let reason = format!(
+        "User: {} is not authorized to perform: {action} on resource: * because no identity-based policy \
+         allows the {action} action",
+        env.caller()
+    );
+    match service {
+        Service::Ec2 => {
+            refusal!("UnauthorizedOperation", "You are not authorized to perform this operation. {reason}.")
+        }
+        Service::Ecs | Service::Logs => refusal!("AccessDeniedException", "{reason}"),
+        Service::Elbv2 | Service::Iam | Service::Sts => refusal!("AccessDenied", "{reason}"),
+    }
+}

@@ -1,0 +1,176 @@
+//! One simulated account: the way in for requests and for time.
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::server::{self, Call};
+use ecsmith_aws::{HttpRequest, HttpResponse, Region, Service};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::context::{Cx, Env, Regional};
+use crate::iam::Iam;
+use crate::ids::Ids;
+use crate::refusal::{Refusal, Reply};
+use crate::throttle::Buckets;
+use crate::time::Time;
+use crate::world::{Effect, World};
+use crate::{agenda, elb, gate, routes};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Simulator {
+    world: World,
+    now: Time,
+    ids_issued: u64,
+    requests: u64,
+    buckets: Buckets,
+    incidents: Vec<String>,
+    pub(crate) iam: Iam,
+    pub(crate) regions: BTreeMap<String, Regional>,
+}
+
+/// The call had its effect, and the caller hears nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the connection closed before the reply arrived")]
+pub struct ReplyLost;
+
+/// One request as it reached the simulator. A retry is another record.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallRecord {
+    pub at: Timestamp,
+    pub region: String,
+    pub service: Service,
+    pub operation: String,
+    pub is_write: bool,
+    /// The error code, if the call was refused. A lost reply is no refusal.
+    pub error: Option<String>,
+    pub input: serde_json::Value,
+}
+
+impl Simulator {
+    pub fn new(world: World, now: Timestamp) -> Self {
+        Self { world, now: now.into(), ..Self::default() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now.timestamp()
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Changes apply from the next call on. A task keeps the image behaviour that it started with.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// Harm that AWS permits, oldest first.
+    pub fn incidents(&self) -> Vec<String> {
+        self.incidents.clone()
+    }
+
+    /// Runs everything that is due by `now`. Time never goes back.
+    pub fn advance_to(&mut self, now: Timestamp) {
+        let now = Time::from(now);
+        while let Some((due, region)) = self.next_due(now) {
+            self.now = self.now.max(due);
+            self.within(&region, agenda::run_next);
+        }
+        self.now = self.now.max(now);
+    }
+
+    pub fn handle(&mut self, now: Timestamp, request: &HttpRequest) -> Result<HttpResponse, ReplyLost> {
+        self.handle_recording(now, request, None)
+    }
+
+    pub(crate) fn handle_recording(
+        &mut self,
+        now: Timestamp,
+        request: &HttpRequest,
+        records: Option<&mut Vec<CallRecord>>,
+    ) -> Result<HttpResponse, ReplyLost> {
+        self.advance_to(now);
+        // Request ids have their own sequence, so that an extra read changes no resource's id.
+        let request_id = Ids { seed: !self.world.seed, issued: &mut self.requests }.uuid();
+        let call = match Call::parse(request) {
+            Ok(call) => call,
+            Err(unroutable) => return Ok(unroutable.response(&request_id)),
+        };
+        let fault = self.world.take_fault(&format!("{}:{}", call.service.iam_prefix(), call.operation));
+        let reply = match &fault {
+            Some(Effect::Error { code, status }) => Err(Refusal {
+                status: *status,
+                ..refusal!(code, "A fault in the sandbox's world failed this call.")
+            }),
+            Some(Effect::LostReply) | None => self.dispatch(&call, request, &request_id),
+        };
+        if let Some(records) = records {
+            records.push(self.record(&call, &reply));
+        }
+        match reply {
+            _ if fault == Some(Effect::LostReply) => Err(ReplyLost),
+            Ok(response) => Ok(response),
+            Err(error) => {
+                Ok(server::error(call.service, error.status, &error.code, &error.message, &request_id))
+            }
+        }
+    }
+
+    fn dispatch(&mut self, call: &Call, request: &HttpRequest, request_id: &str) -> Reply<HttpResponse> {
+        let route = routes::find(call)?;
+        let region = Region::new(&call.region).map_err(|_| {
+            refusal!("InvalidSignatureException", "Credential should be scoped to a valid region.")
+        })?;
+        self.buckets.take(self.now, region.as_str(), call.service, &call.operation)?;
+        self.within(&region, |cx| {
+            gate::admit(&cx.env, route, request)?;
+            let response = (route.run)(cx, call, request_id)?;
+            if matches!(call.service, Service::Ec2 | Service::Elbv2) && routes::is_write(&call.operation) {
+                elb::recheck_targets(cx);
+            }
+            Ok(response)
+        })
+    }
+
+    fn record(&self, call: &Call, reply: &Reply<HttpResponse>) -> CallRecord {
+        CallRecord {
+            at: self.now(),
+            region: call.region.clone(),
+            service: call.service,
+            operation: call.operation.clone(),
+            is_write: routes::is_write(&call.operation),
+            error: reply.as_ref().err().map(|refusal| refusal.code.clone()),
+            input: routes::find(call).map(|route| (route.input)(call)).unwrap_or_default(),
+        }
+    }
+
+    fn next_due(&self, by: Time) -> Option<(Time, Region)> {
+        let dues = self.regions.iter().filter_map(|(name, state)| Some((state.agenda.next_due()?, name)));
+        let (due, name) = dues.min().filter(|(due, _)| *due <= by)?;
+        Some((due, Region::new(name).ok()?))
+    }
+
+    fn within<T>(&mut self, region: &Region, work: impl FnOnce(&mut Cx) -> T) -> T {
+        let mut state = self.regions.remove(region.as_str()).unwrap_or_default();
+        let outcome = work(&mut Cx {
+            env: Env {
+                now: self.now,
+                region: region.as_str(),
+                partition: region.partition(),
+                world: &self.world,
+            },
+            ids: Ids { seed: self.world.seed, issued: &mut self.ids_issued },
+            incidents: &mut self.incidents,
+            iam: &mut self.iam,
+            agenda: &mut state.agenda,
+            ec2: &mut state.ec2,
+            elb: &mut state.elb,
+            logs: &mut state.logs,
+            ecs: &mut state.ecs,
+            other_regions: &self.regions,
+        });
+        self.regions.insert(region.as_str().to_owned(), state);
+        outcome
+    }
+}

@@ -1,0 +1,54 @@
+//! Pattern and name checks that several services share.
+
+/// Matches `*` (any run of characters) and `?` (any one), as IAM, EC2 filters and listener rules do.
+pub fn glob(pattern: &str, text: &str) -> bool {
+    if !pattern.contains(['*', '?']) {
+        return pattern == text;
+    }
+    let pattern: Vec<char> = pattern.chars().collect();
+    let text: Vec<char> = text.chars().collect();
+    let (mut in_pattern, mut in_text, mut last_star) = (0, 0, None);
+    while in_text < text.len() {
+        match (pattern.get(in_pattern), last_star) {
+            (Some('*'), _) => {
+                in_pattern += 1;
+                last_star = Some((in_pattern, in_text));
+            }
+            (Some(&wanted), _) if wanted == '?' || wanted == text[in_text] => {
+                in_pattern += 1;
+                in_text += 1;
+            }
+            (_, Some((after_star, swallowed))) => {
+                (in_pattern, in_text) = (after_star, swallowed + 1);
+                last_star = Some((in_pattern, in_text));
+            }
+            (_, None) => return false,
+        }
+    }
+    pattern[in_pattern..].iter().all(|&rest| rest == '*')
+}
+
+pub fn glob_ignoring_case(pattern: &str, text: &str) -> bool {
+    glob(&pattern.to_ascii_lowercase(), &text.to_ascii_lowercase())
+}
+
+/// Whether `name` is 1 to `longest` ASCII letters, digits and characters of `others`.
+pub fn is_name(name: &str, longest: usize, others: &str) -> bool {
+    (1..=longest).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+/// What follows the last slash of an ARN, or all of a bare name.
+pub fn last_segment(arn: &str) -> &str {
+    arn.rsplit('/').next().unwrap_or(arn)
+}
+
+pub fn first_duplicate<T: Ord + Copy>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.into_iter().find(|&item| !seen.insert(item))
+}
+
+/// An optional member's text; empty if it is absent.
+pub fn text(member: &Option<String>) -> &str {
+    member.as_deref().unwrap_or_default()
+}

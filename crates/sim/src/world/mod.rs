@@ -1,0 +1,176 @@
+//! Everything about an account that no API call sets.
+
+mod values;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{glob, glob_ignoring_case};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct World {
+    /// Decides every id.
+    pub seed: u64,
+    #[serde(deserialize_with = "values::account")]
+    pub account: String,
+    /// By image name, with `*` and `?`. The longest match wins, and any match wins over a `sim-` tag.
+    pub images: BTreeMap<String, Behaviour>,
+    /// IAM actions that the caller may not perform, such as `ecs:CreateService` or `iam:*`.
+    #[serde(deserialize_with = "values::denied")]
+    pub denied: Vec<String>,
+    pub expired_credentials: bool,
+    pub quirks: Quirks,
+    /// A fault with `nth` counts down as calls match it, and leaves this list once it has struck.
+    pub faults: Vec<Fault>,
+}
+
+/// What a container does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Behaviour {
+    #[default]
+    Healthy,
+    /// Runs briefly, never passes a health check, logs a line and exits with 1.
+    Crash,
+    /// Cannot be pulled.
+    Missing,
+    /// Runs briefly, never passes a health check, and is killed for its memory use.
+    Oom,
+    /// Runs, and fails every health check.
+    Unhealthy,
+    /// Runs well for a time, and then exits.
+    Exits {
+        #[serde(with = "values::duration")]
+        after: Duration,
+        #[serde(default)]
+        code: u8,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quirks {
+    /// `failedTasks` stays at zero, so the circuit breaker never trips.
+    pub breaker_never_counts: bool,
+    /// How long a new EC2 id is unknown, a new service missing, and an updated one described as it was.
+    #[serde(with = "values::optional_duration")]
+    pub stale_reads: Option<Duration>,
+    /// How long each Fargate Spot task runs before it is interrupted. Without this, none is.
+    #[serde(with = "values::optional_duration")]
+    pub spot_lifetime: Option<Duration>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fault {
+    /// Such as `ec2:CreateVpc`, with `*` and `?`.
+    #[serde(deserialize_with = "values::operation")]
+    pub action: String,
+    /// Which matching call it strikes, counting from 1 and from when it was added. `None` is every call.
+    #[serde(default)]
+    pub nth: Option<NonZeroU32>,
+    pub effect: Effect,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Effect {
+    /// The call is refused, and changes nothing.
+    Error {
+        code: String,
+        #[serde(default = "values::bad_request", deserialize_with = "values::error_status")]
+        status: u16,
+    },
+    /// The call has its effect, and the reply never arrives.
+    LostReply,
+}
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("line {line}, column {column}: {message}")]
+pub struct WorldError {
+    pub line: u64,
+    pub column: u64,
+    pub message: String,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            account: "123456789012".to_owned(),
+            images: BTreeMap::new(),
+            denied: Vec::new(),
+            expired_credentials: false,
+            quirks: Quirks::default(),
+            faults: Vec::new(),
+        }
+    }
+}
+
+impl World {
+    pub fn from_yaml(text: &str) -> Result<Self, WorldError> {
+        serde_saphyr::from_str::<Option<Self>>(text).map(Option::unwrap_or_default).map_err(|error| {
+            let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
+            let message = error.without_snippet().to_string();
+            let message = message.trim_end_matches(&format!(" at line {line}, column {column}")).to_owned();
+            WorldError { line, column, message }
+        })
+    }
+
+    pub(crate) fn denies(&self, action: &str) -> bool {
+        self.denied.iter().any(|pattern| glob_ignoring_case(pattern, action))
+    }
+
+    pub(crate) fn behaviour(&self, image: &str) -> Behaviour {
+        let matches = self.images.iter().filter(|(pattern, _)| glob(pattern, image));
+        if let Some((_, behaviour)) = matches.max_by_key(|(pattern, _)| pattern.len()) {
+            return *behaviour;
+        }
+        let without_digest = image.split('@').next().unwrap_or(image);
+        match without_digest.rsplit_once(':').map(|(_, tag)| tag) {
+            Some("sim-crash") => Behaviour::Crash,
+            Some("sim-missing") => Behaviour::Missing,
+            Some("sim-oom") => Behaviour::Oom,
+            Some("sim-unhealthy") => Behaviour::Unhealthy,
+            _ => Behaviour::Healthy,
+        }
+    }
+
+    /// Counts a call against every fault that matches it. The first that is due strikes.
+    pub(crate) fn take_fault(&mut self, action: &str) -> Option<Effect> {
+        let mut struck = None;
+        self.faults.retain_mut(|fault| {
+            if !glob_ignoring_case(&fault.action, action) {
+                return true;
+            }
+            if let Some(sooner) = fault.nth.and_then(|nth| NonZeroU32::new(nth.get() - 1)) {
+                fault.nth = Some(sooner);
+                return true;
+            }
+            struck.get_or_insert_with(|| fault.effect.clone());
+            fault.nth.is_none()
+        });
+        struck
+    }
+}
+
+impl Fault {
+    /// Refuses every matching call.
+    pub fn error(action: &str, status: u16, code: &str) -> Self {
+        Self { action: action.to_owned(), nth: None, effect: Effect::Error { code: code.to_owned(), status } }
+    }
+
+    /// Loses the reply to every matching call.
+    pub fn lost_reply(action: &str) -> Self {
+        Self { action: action.to_owned(), nth: None, effect: Effect::LostReply }
+    }
+
+    /// Strikes only the `nth` matching call, counting from 1.
+    pub fn on_call(self, nth: u32) -> Self {
+        Self { nth: Some(NonZeroU32::new(nth).unwrap_or(NonZeroU32::MIN)), ..self }
+    }
+}
