@@ -63,10 +63,9 @@ fn http_goes_to_the_proxy_unless_the_host_is_exempt() {
 
 #[test]
 fn a_write_that_could_not_connect_certainly_did_not_happen() {
-    let closed =
-        format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let closed = "http://127.0.0.1:1";
     let outcome =
-        Machine::with_keys(&StandIn::aws()).endpoint_flag(&closed).calling(&[Request::CreateVpc]).run();
+        Machine::with_keys(&StandIn::aws()).endpoint_flag(closed).calling(&[Request::CreateVpc]).run();
     assert_eq!(outcome.kind, "Unavailable");
     assert!(
         outcome.message.starts_with(&format!("ec2:CreateVpc failed: cannot connect to {closed}/: ")),
