@@ -38,13 +38,14 @@ pub(super) struct DraftStep {
     work: Work,
     pub needs: Vec<Need>,
     pub estimate: Duration,
-    pub is_cleanup: bool,
+    /// The resource is ready for use without this step.
+    pub is_background: bool,
     pub is_rollout: bool,
 }
 
 impl DraftStep {
     pub fn new(info: StepInfo, needs: Vec<Need>, work: Work) -> Self {
-        Self { info, work, needs, estimate: Duration::from_secs(1), is_cleanup: false, is_rollout: false }
+        Self { info, work, needs, estimate: Duration::from_secs(1), is_background: false, is_rollout: false }
     }
 }
 
@@ -71,7 +72,7 @@ impl Draft {
     }
 
     fn ready_after(&self, key: &Key) -> Option<usize> {
-        self.converging.get(key)?.iter().copied().rfind(|index| !self.steps[*index].is_cleanup)
+        self.converging.get(key)?.iter().copied().rfind(|index| !self.steps[*index].is_background)
     }
 
     fn holders_of(&self, id: &str, order: Order) -> impl Iterator<Item = usize> {

@@ -133,8 +133,13 @@ impl StepOptions<'_> {
     /// Takes something away that running tasks may still need, so it waits for all that holds this
     /// resource to finish changing. The resource counts as ready without it. It must come last.
     pub fn once_released(self) -> Self {
-        self.step.is_cleanup = true;
         self.step.needs.extend(self.live_id.map(|id| Need::Released(id.to_owned())));
+        self.in_background()
+    }
+
+    /// The run waits for this step, but what uses the resource does not.
+    pub fn in_background(self) -> Self {
+        self.step.is_background = true;
         self
     }
 

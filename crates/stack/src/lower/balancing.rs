@@ -108,6 +108,7 @@ impl Lowering<'_> {
         let balancer_group = SecurityGroup::link(group_name(http.public));
         let mut needs =
             vec![target_group.clone(), balancer_group.clone(), Listener::link(listener_name(http.public))];
+        needs.push(LoadBalancer::link(balancer_name(http.public)));
         needs.extend(self.rules(&name, &path, http, &target_group));
         let grace = http.grace.unwrap_or(GRACE);
         let handover = grace + drain + Duration::from_secs(checks.unsigned_abs().into());

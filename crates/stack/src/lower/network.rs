@@ -9,13 +9,12 @@ use ipnet::Ipv4Net;
 use super::Lowering;
 use crate::desired::Origin;
 use crate::observe::Tier;
-use crate::resources::network::MAIN;
+use crate::resources::network::{MAIN, PUBLIC_TABLE};
 use crate::resources::{ElasticIp, InternetGateway, NatGateway, RouteTable, Subnet, Vpc};
 
 /// The VPC is cut into sixteen blocks: eight private, then eight public.
 const BLOCK_BITS: u8 = 4;
 const BLOCKS_PER_TIER: usize = 8;
-const PUBLIC_TABLE: &str = "public";
 
 impl Lowering<'_> {
     pub(super) fn network(&mut self) {

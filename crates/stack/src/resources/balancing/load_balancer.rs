@@ -10,8 +10,8 @@ use ecsmith_engine::{
 use serde::Serialize;
 
 use super::if_made_with;
-use crate::resources::network::MAIN;
-use crate::resources::{InternetGateway, wire_tags};
+use crate::resources::network::{MAIN, PUBLIC_TABLE};
+use crate::resources::{InternetGateway, RouteTable, wire_tags};
 use crate::{if_exists, text};
 
 const USUAL_TIME: Duration = Duration::from_secs(180);
@@ -90,7 +90,9 @@ impl Resource for LoadBalancer {
             .filter(|zone| !self.zones.iter().any(|kept| kept == text(&zone.zone_name)));
         let leaving: BTreeSet<_> = leaving.map(|zone| Link::Id(text(&zone.subnet_id).to_owned())).collect();
         if !self.subnets.is_subset(&have.subnets) {
-            set_subnets("set subnets", &self.subnets | &leaving, steps);
+            // Clients are sent to a new zone at once, so its route has to be there first.
+            set_subnets("set subnets", &self.subnets | &leaving, steps)
+                .after([&RouteTable::link(PUBLIC_TABLE)]);
         }
         if !leaving.is_empty() && self.subnets != have.subnets {
             set_subnets("leave the old zones", self.subnets.clone(), steps).once_released();
@@ -140,9 +142,11 @@ fn set_subnets<'s>(action: &str, subnets: BTreeSet<Link>, steps: &'s mut Steps<'
     steps.write(action, Write::set(request))
 }
 
+/// Listeners and services can be made, and tasks can start, while AWS provisions the balancer.
 fn await_active(steps: &mut Steps<'_>) {
     let this = steps.this();
-    steps.run("wait until active", move |ids| AwaitActive { arn: ids.of(&this) }).takes_about(USUAL_TIME);
+    let wait = move |ids: &Ids| AwaitActive { arn: ids.of(&this) };
+    steps.run("wait until active", wait).in_background().takes_about(USUAL_TIME);
 }
 
 struct AwaitActive {

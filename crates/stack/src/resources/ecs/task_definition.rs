@@ -117,8 +117,10 @@ impl TaskDefinition {
     fn revision_tags(&self, steps: &Steps<'_>) -> Tags {
         let images: Vec<_> =
             self.request.container_definitions.iter().map(|container| text(&container.image)).collect();
+        let mut declared = self.request.to_json();
+        declared.sort_all_objects();
         let mut tags = steps.tags();
-        tags.insert("ecsmith:declared".to_owned(), digest(&[&self.request.to_json().to_string()], 16));
+        tags.insert("ecsmith:declared".to_owned(), digest(&[&declared.to_string()], 16));
         tags.insert("ecsmith:image".to_owned(), digest(&images, 16));
         tags.insert("ecsmith:command".to_owned(), "up".to_owned());
         tags

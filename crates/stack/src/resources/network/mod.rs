@@ -17,6 +17,8 @@ use crate::text;
 
 /// The name of the VPC and of its internet gateway, of which a stack has one each.
 pub(crate) const MAIN: &str = "main";
+/// The name of the route table that all the public subnets share.
+pub(crate) const PUBLIC_TABLE: &str = "public";
 
 pub(crate) fn filter(name: &str, values: impl IntoIterator<Item = impl Into<String>>) -> ec2::Filter {
     ec2::Filter { name: Some(name.to_owned()), values: values.into_iter().map(Into::into).collect() }

@@ -1,0 +1,81 @@
+//! Any run can be killed and run again.
+
+use std::time::Duration;
+
+use ecsmith_aws::ec2;
+use ecsmith_engine::{Ending, Mark, PlanOptions};
+use serde_json::json;
+
+use crate::account::*;
+
+const ONE_SERVICE: &str =
+    "name: shop\nservices:\n  web: {image: 'nginx:1', port: 80, http: {public: true}}\n";
+
+/// Completes as soon as AWS has taken this many writes, before the last one's reply is back.
+async fn after_writes(account: &Account, count: usize) {
+    account.sandbox.clear_calls();
+    let mut seen = 0;
+    while seen < count {
+        tokio::time::sleep(Duration::from_millis(30)).await;
+        seen += account.writes().iter().filter(|call| call.error.is_none()).count();
+        account.sandbox.clear_calls();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_up_killed_after_any_write_is_finished_by_the_next_or_removed_by_down() {
+    let clean = Account::running(ONE_SERVICE).await.keys();
+    for count in 1.. {
+        let account = Account::new();
+        let proposal = account.try_plan(ONE_SERVICE, PlanOptions::default()).await.unwrap();
+        if account.apply(ONE_SERVICE, proposal, after_writes(&account, count)).await.ending == Ending::Done {
+            return assert!(count > 30, "only {count} writes");
+        }
+        let (resumed, abandoned) = (account.fork(), account.fork());
+        let resume = async {
+            pass(3).await;
+            resumed.converge(ONE_SERVICE).await;
+            assert_eq!(resumed.keys(), clean, "killed after {count} writes");
+        };
+        let abandon = async {
+            pass(3).await;
+            abandoned.remove(ONE_SERVICE).await;
+        };
+        tokio::join!(resume, abandon);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_down_killed_after_any_write_leaves_status_working_and_is_finished_by_the_next() {
+    let base = Account::running(ONE_SERVICE).await.sandbox.snapshot();
+    for count in 1.. {
+        let account = Account::resuming(base.clone());
+        let proposal = account.plan_down(ONE_SERVICE, DELETE_DATA).await;
+        if account.apply(ONE_SERVICE, proposal, after_writes(&account, count)).await.ending == Ending::Done {
+            return assert!(count > 20, "only {count} writes");
+        }
+        account.stack(ONE_SERVICE).await.unwrap().status().await.unwrap();
+        pass(3).await;
+        let revived = account.fork();
+        tokio::join!(account.remove(ONE_SERVICE), revived.converge(ONE_SERVICE));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_two_duplicates_the_linked_one_stays() {
+    let it = &Account::running(SHOP).await;
+    let (keys, vpc) = (it.keys(), it.id("vpc/main"));
+    let first =
+        |operation: &str| it.writes().into_iter().find(|call| call.operation == operation).unwrap().input;
+    by_hand::<ec2::CreateVpc>(it, first("CreateVpc")).await;
+    by_hand::<ec2::CreateInternetGateway>(it, first("CreateInternetGateway")).await;
+    by_hand::<ec2::AllocateAddress>(it, first("AllocateAddress")).await;
+    let table = json!({"VpcId": vpc, "TagSpecifications": first("CreateRouteTable")["TagSpecifications"]});
+    by_hand::<ec2::CreateRouteTable>(it, table).await;
+
+    let plan = it.plan(SHOP).await;
+    assert_eq!(plan.changes.len(), 4, "{:?}", changes(&plan));
+    assert!(plan.changes.iter().all(|change| change.marks.contains(&Mark::Leftover)));
+    it.converge_serving(SHOP, &it.url(SHOP).await).await;
+    assert_eq!((it.keys(), it.id("vpc/main")), (keys, vpc));
+}

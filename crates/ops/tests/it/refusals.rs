@@ -1,0 +1,150 @@
+//! What AWS would refuse is refused offline, at its line.
+
+use ecsmith_manifest::Source;
+use ecsmith_ops::Input;
+
+fn check(manifest: &str) -> String {
+    let source = Source::new("ecsmith.yaml", manifest);
+    let checked =
+        ecsmith_ops::check(Input { source: &source, env: None, variables: &|_| None, region: None });
+    let lines = checked.diagnostics.iter().map(|found| {
+        let (line, _) = source.position(found.span);
+        format!(
+            "{}\n  {}\n  fix: {}\n",
+            manifest.lines().nth(line - 1).unwrap().trim(),
+            found.message,
+            found.fix
+        )
+    });
+    lines.collect()
+}
+
+#[test]
+fn every_refusal_is_reported_in_one_run_beside_errors_of_shape() {
+    let found = check(
+        r#"name: shop
+region: us-east-1
+tags:
+  cost: "1,000"
+  aws:owner: me
+  Team: a
+  team: b
+network:
+  cidr: 10.0.0.0/8
+  zones:
+    - us-east-1a
+    - eu-west-1b
+services:
+  typo:
+    image: nginx
+    prot: 80
+  sizes:
+    image: nginx
+    cpu: 256
+    memory: 4GiB
+  odd-cpu:
+    image: nginx
+    cpu: 300
+  odd-memory:
+    image: nginx
+    memory: 1500
+  huge:
+    image: nginx
+    memory: 500GiB
+  container:
+    image: https://docker.io/nginx
+    stop_timeout: 5m
+    count: 6000
+    logs: {retention: 8d}
+    health_check:
+      command: "true"
+      interval: 1s
+      timeout: 2m
+      retries: 11
+      start_period: 10m
+  no-tag:
+    image: "nginx:"
+    deploy: {min_healthy_percent: 120}
+  deadlock:
+    image: nginx
+    deploy: {max_percent: 150}
+  checks:
+    image: nginx
+    port: 80
+    http:
+      path:
+        - api/*
+        - /a b
+      drain: 2h
+      health_check:
+        path: health
+        codes: 200-599
+        interval: 10s
+        timeout: 10s
+        healthy_threshold: 1
+  one:
+    image: nginx
+    port: 80
+    http: {path: /*, public: true}
+  two:
+    image: nginx
+    port: 80
+    http: {public: true}
+  hosts:
+    image: nginx
+    port: 80
+    http:
+      host:
+        - localhost
+        - http://example.com
+"#,
+    );
+    insta::assert_snapshot!(found);
+}
+
+#[test]
+fn a_balancer_needs_two_zones_and_a_worker_does_not() {
+    assert_eq!(check("name: a\nnetwork: {zones: 1}\nservices: {w: {image: x}}\n"), "");
+    assert!(
+        check("name: a\nnetwork: {zones: 1}\nservices: {w: {image: x, port: 80, http: {}}}\n")
+            .contains("needs two zones")
+    );
+}
+
+#[test]
+fn a_network_must_hold_its_subnets_and_is_reported_once() {
+    for (cidr, cause) in [("10.0.0.0/24", "/27"), ("10.0.0.0/30", "/27"), ("127.0.0.0/16", "reserves")] {
+        let found = check(&format!("name: a\nnetwork: {{cidr: {cidr}}}\n"));
+        assert!(found.contains(cause) && found.lines().count() == 3, "{found}");
+    }
+}
+
+#[test]
+fn a_balancer_takes_a_hundred_routes() {
+    let with = |count| {
+        let paths: Vec<_> = (0..count).map(|n| format!("/p{n}")).collect();
+        check(&format!(
+            "name: a\nservices: {{w: {{image: x, port: 80, http: {{path: [{}]}}}}}}\n",
+            paths.join(", ")
+        ))
+    };
+    assert_eq!(with(100), "");
+    assert!(with(101).contains("a load balancer takes 100"));
+}
+
+#[test]
+fn a_task_definition_has_a_size_limit() {
+    let found = check(&format!(
+        "name: a\nservices:\n  w:\n    image: x\n    env:\n      BIG: {}\n",
+        "x".repeat(66_000)
+    ));
+    assert!(found.contains("64 KiB"));
+}
+
+#[test]
+fn every_environment_is_checked_and_a_shared_mistake_counts_once() {
+    let found = check(
+        "name: a\nregion: us-east1\nservices:\n  w: {image: x}\nenvironments:\n  dev: {}\n  prod:\n    services:\n      w: {cpu: 300}\n",
+    );
+    assert_eq!(found.lines().step_by(3).collect::<Vec<_>>(), ["region: us-east1", "w: {cpu: 300}"]);
+}
