@@ -20,7 +20,8 @@ macro_rules! routes {
         pub const ROUTES: &[$crate::routes::Route] = &[$($crate::routes::Route {
             service: <api::$operation as ecsmith_aws::Operation>::SERVICE,
             operation: <api::$operation as ecsmith_aws::Operation>::NAME,
-            run: |cx, call, request_id| $crate::routes::run::<api::$operation>(cx, call, request_id, $handler),
+            run: |cx, call, request_id| $crate::routes::run::<api::$operation>(cx, call, request_id,
+                $handler),
             input: $crate::routes::input::<api::$operation>,
         }),+];
     };

@@ -24,12 +24,13 @@ pub enum StoreError {
     #[error("cannot use {}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
     #[error(
-        "{} has format {found}, and this ecsmith reads format {FORMAT}; upgrade ecsmith, or run \
-         `ecsmith sandbox reset` to start with an empty account",
+        "{} has format {found}, and this ecsmith reads format {FORMAT}; upgrade ecsmith, or run `ecsmith \
+         sandbox reset` to start with an empty account",
         path.display()
     )]
     Format { path: PathBuf, found: u64 },
-    #[error("{} is damaged ({reason}); run `ecsmith sandbox reset` to start with an empty account", path.display())]
+    #[error("{} is damaged ({reason}); run `ecsmith sandbox reset` to start with an empty account",
+        path.display())]
     Corrupt { path: PathBuf, reason: String },
 }
 

@@ -57,7 +57,8 @@ impl TagRules {
         ensure!(
             self.any_character || key.chars().chain(value.chars()).all(allowed),
             self.invalid,
-            "Some tags contain invalid characters. Valid characters: UTF-8 letters, spaces, numbers and _ . / = + - : @."
+            "Some tags contain invalid characters. Valid characters: UTF-8 letters, spaces, numbers and _ . \
+             / = + - : @."
         );
         Ok(())
     }

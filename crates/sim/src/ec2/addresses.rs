@@ -60,7 +60,8 @@ fn render(cx: &Cx, address: &Entry<Address>) -> api::Address {
 }
 
 pub fn allocate(cx: &mut Cx, request: api::AllocateAddress) -> Reply<api::AllocateAddressOutput> {
-    not_simulated!(request => address, public_ipv4_pool, network_border_group, customer_owned_ipv4_pool, ipam_pool_id);
+    not_simulated!(request => address, public_ipv4_pool, network_border_group, customer_owned_ipv4_pool,
+        ipam_pool_id);
     let tags = tagging::on_create::<Address>(&cx.env, &request.tag_specifications)?;
     let address = Address { ip: public_ip(&mut cx.ids) };
     let address = cx.ec2.addresses.insert(&cx.env, &mut cx.ids, tags, address);

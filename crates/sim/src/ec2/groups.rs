@@ -112,8 +112,8 @@ pub fn create(cx: &mut Cx, request: api::CreateSecurityGroup) -> Reply<api::Crea
         ensure!(
             is_name(value, 255, PUNCTUATION),
             INVALID,
-            "Invalid security group {what}. Valid {what}s are non-empty strings less than 256 characters from \
-             the following set:  a-zA-Z0-9{PUNCTUATION}"
+            "Invalid security group {what}. Valid {what}s are non-empty strings less than 256 characters \
+             from the following set:  a-zA-Z0-9{PUNCTUATION}"
         );
     }
     ensure!(

@@ -120,8 +120,8 @@ fn coming_failure(cx: &Cx, vpc: &str, subnet: &str, allocation: &str) -> Option<
 }
 
 pub fn create(cx: &mut Cx, request: api::CreateNatGateway) -> Reply<api::CreateNatGatewayOutput> {
-    not_simulated!(request => vpc_id, availability_zone_addresses, private_ip_address, secondary_allocation_ids,
-        secondary_private_ip_addresses, secondary_private_ip_address_count);
+    not_simulated!(request => vpc_id, availability_zone_addresses, private_ip_address,
+        secondary_allocation_ids, secondary_private_ip_addresses, secondary_private_ip_address_count);
     if request.connectivity_type.as_ref().is_some_and(|kind| kind.as_str() != "public")
         || request.availability_mode.as_ref().is_some_and(|mode| mode.as_str() != "zonal")
     {
@@ -130,7 +130,8 @@ pub fn create(cx: &mut Cx, request: api::CreateNatGateway) -> Reply<api::CreateN
     let (subnet, allocation) =
         (required(&request.subnet_id, "SubnetId")?, required(&request.allocation_id, "AllocationId")?);
     let token = request.client_token.clone();
-    // Guide, "Ensuring idempotency in Amazon EC2 API requests". Unverified: even a deleted gateway comes back.
+    // Guide, "Ensuring idempotency in Amazon EC2 API requests". Unverified: even a deleted gateway comes
+    // back.
     ensure!(
         token.as_ref().is_none_or(|token| token.len() <= 64),
         INVALID,

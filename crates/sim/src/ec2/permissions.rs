@@ -142,7 +142,8 @@ fn render_rule(env: &Env, group: &str, rule: &Rule) -> api::SecurityGroupRule {
     rendered
 }
 
-/// Model, IpPermission.IpProtocol: well-known numbers come back as names, and other protocols lose their ports.
+/// Model, IpPermission.IpProtocol: well-known numbers come back as names, and other protocols lose their
+/// ports.
 fn protocol_and_ports(permission: &api::IpPermission) -> Reply<(String, Option<(i32, i32)>)> {
     let given = text(&permission.ip_protocol).to_ascii_lowercase();
     let protocol = match given.as_str() {

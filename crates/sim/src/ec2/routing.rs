@@ -106,7 +106,8 @@ pub fn create(cx: &mut Cx, request: api::CreateRoute) -> Reply<api::CreateRouteO
     ensure!(
         !local,
         INVALID,
-        "The destination CIDR block {destination} is equal to or more specific than one of this VPC's CIDR blocks."
+        "The destination CIDR block {destination} is equal to or more specific than one of this VPC's CIDR \
+         blocks."
     );
     let existing =
         cx.ec2.route_tables.find_mut(&cx.env, id)?.routes.entry(destination).or_insert_with(|| hop.clone());
@@ -116,9 +117,10 @@ pub fn create(cx: &mut Cx, request: api::CreateRoute) -> Reply<api::CreateRouteO
 }
 
 pub fn replace(cx: &mut Cx, request: api::ReplaceRoute) -> Reply<api::ReplaceRouteOutput> {
-    not_simulated!(request => destination_prefix_list_id, destination_ipv6_cidr_block, vpc_endpoint_id, local_target,
-        transit_gateway_id, local_gateway_id, carrier_gateway_id, core_network_arn, odb_network_arn,
-        egress_only_internet_gateway_id, instance_id, network_interface_id, vpc_peering_connection_id);
+    not_simulated!(request => destination_prefix_list_id, destination_ipv6_cidr_block, vpc_endpoint_id,
+        local_target, transit_gateway_id, local_gateway_id, carrier_gateway_id, core_network_arn,
+        odb_network_arn, egress_only_internet_gateway_id, instance_id, network_interface_id,
+        vpc_peering_connection_id);
     let (id, destination, _) = locate(cx, &request.route_table_id, &request.destination_cidr_block)?;
     let hop = hop(cx, id, &request.gateway_id, &request.nat_gateway_id)?;
     let Some(route) = cx.ec2.route_tables.find_mut(&cx.env, id)?.routes.get_mut(&destination) else {

@@ -86,8 +86,8 @@ fn choose_zone(region: &str, request: &api::CreateSubnet) -> Reply<Zone> {
 }
 
 pub fn create(cx: &mut Cx, request: api::CreateSubnet) -> Reply<api::CreateSubnetOutput> {
-    not_simulated!(request => ipv6_cidr_block, outpost_arn, ipv6_native, ipv4_ipam_pool_id, ipv4_netmask_length,
-        ipv6_ipam_pool_id, ipv6_netmask_length);
+    not_simulated!(request => ipv6_cidr_block, outpost_arn, ipv6_native, ipv4_ipam_pool_id,
+        ipv4_netmask_length, ipv6_ipam_pool_id, ipv6_netmask_length);
     let vpc = cx.ec2.vpcs.find(&cx.env, required(&request.vpc_id, "vpcId")?)?;
     let block = cidr(required(&request.cidr_block, "cidrBlock")?, "cidrBlock")?;
     // Model, CreateSubnet: /16 to /28, inside the VPC's block, and overlapping no other subnet's.

@@ -61,8 +61,8 @@ fn render(env: &Env, vpc: &Entry<Vpc>) -> api::Vpc {
 }
 
 pub fn create(cx: &mut Cx, request: api::CreateVpc) -> Reply<api::CreateVpcOutput> {
-    not_simulated!(request => ipv6_pool, ipv6_cidr_block, ipv4_ipam_pool_id, ipv4_netmask_length, ipv6_ipam_pool_id,
-        ipv6_netmask_length, ipv6_cidr_block_network_border_group, vpc_encryption_control,
+    not_simulated!(request => ipv6_pool, ipv6_cidr_block, ipv4_ipam_pool_id, ipv4_netmask_length,
+        ipv6_ipam_pool_id, ipv6_netmask_length, ipv6_cidr_block_network_border_group, vpc_encryption_control,
         amazon_provided_ipv6_cidr_block);
     if request.instance_tenancy.as_ref().is_some_and(|tenancy| tenancy.as_str() != "default") {
         return Err(Refusal::not_simulated("dedicated tenancy"));

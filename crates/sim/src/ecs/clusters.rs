@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::strategy::{self, Strategy};
 use super::tasks::Status;
-use super::{Ecs, Event, INVALID, PAGING, check_batch, count, failure, is_valid_name, tagging};
+use super::{CLIENT, Ecs, Event, INVALID, PAGING, check_batch, count, failure, is_valid_name, tagging};
 use crate::context::{Cx, Env};
 use crate::refusal::{Refusal, Reply};
 use crate::tags::Tags;
@@ -64,7 +64,8 @@ impl Ecs {
     }
 }
 
-/// Terraform, ecs/cluster.go and service.go. The call that makes the role is the first to fail for want of it.
+/// Terraform, ecs/cluster.go and service.go. The call that makes the role is the first to fail for want of
+/// it.
 pub fn require_linked_role(cx: &mut Cx) -> Reply<()> {
     let assumable = iam::ensure_linked_role(cx, Service::Ecs).unwrap_or(false);
     ensure!(
@@ -135,7 +136,8 @@ fn read_providers(cx: &mut Cx, providers: List<String>) -> Reply<Vec<String>> {
         ensure!(
             strategy::PROVIDERS.contains(&provider.as_str()),
             INVALID,
-            "The specified capacity provider '{provider}' is not in an ACTIVE state. Specify a valid capacity provider and try again."
+            "The specified capacity provider '{provider}' is not in an ACTIVE state. Specify a valid \
+             capacity provider and try again."
         );
     }
     if !providers.is_empty() {
@@ -225,7 +227,9 @@ pub fn put_providers(
         INVALID,
         "capacityProviders and defaultCapacityProviderStrategy must both be specified."
     );
-    let mut cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
+    let mut cluster = cx.ecs.cluster(&request.cluster)?.clone();
+    // Terraform, ecs/cluster_capacity_providers.go.
+    ensure!(cluster.is_active(), CLIENT, "Cluster was not ACTIVE.");
     cluster.check_idle(cx.env.now)?;
     cluster.providers = read_providers(cx, request.capacity_providers)?;
     cluster.default_strategy =

@@ -115,6 +115,13 @@ fn failure(arn: String, reason: &str) -> api::Failure {
     api::Failure { arn: Some(arn), reason: Some(reason.to_owned()), ..Default::default() }
 }
 
+/// The client's enums take any text, and the service takes only the model's values.
+fn check_enum(member: &str, value: Option<impl std::fmt::Display>, values: &[&str]) -> Reply<()> {
+    let valid = value.is_none_or(|value| values.contains(&value.to_string().as_str()));
+    ensure!(valid, INVALID, "{member} should be one of [{}]", values.join(","));
+    Ok(())
+}
+
 fn check_batch(items: &[String], what: &str, most: usize) -> Reply<()> {
     ensure!(!items.is_empty(), INVALID, "{what} cannot be empty.");
     ensure!(items.len() <= most, INVALID, "{what} can have at most {most} items.");

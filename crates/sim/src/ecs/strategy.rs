@@ -20,9 +20,9 @@ pub fn read(items: &[api::CapacityProviderStrategyItem], on_cluster: &[String]) 
         ensure!(
             on_cluster.iter().any(|provider| provider == text(&item.capacity_provider)),
             INVALID,
-            "The specified capacity provider strategy cannot contain a capacity provider that is not associated \
-             with the cluster. Associate the capacity provider with the cluster or specify a valid capacity \
-             provider and try again."
+            "The specified capacity provider strategy cannot contain a capacity provider that is not \
+             associated with the cluster. Associate the capacity provider with the cluster or specify a \
+             valid capacity provider and try again."
         );
         ensure!(
             (0..=1000).contains(item.weight.get_or_insert(0)),

@@ -11,7 +11,7 @@ use crate::text::{last_segment, text};
 const RULES: TagRules =
     TagRules { invalid: INVALID, too_many: INVALID, any_character: false, duplicate: Some(INVALID) };
 
-/// Reported text.
+/// Terraform, ecs/task_definition.go, has the text.
 fn read(tags: List<api::Tag>) -> Reply<Tags> {
     ensure!(!tags.is_empty(), CLIENT, "Tags can not be empty.");
     RULES.read(tags.into_iter().map(|tag| (tag.key, tag.value)))

@@ -23,7 +23,8 @@ pub fn target_groups(actions: &[api::Action]) -> impl Iterator<Item = &str> {
 /// Checks actions for a balancer's listener, and gives them as AWS returns them.
 pub fn read(cx: &Cx, balancer: &str, actions: List<api::Action>) -> Reply<Vec<api::Action>> {
     for action in &actions {
-        not_simulated!(action => authenticate_oidc_config, authenticate_cognito_config, jwt_validation_config);
+        not_simulated!(action => authenticate_oidc_config, authenticate_cognito_config,
+            jwt_validation_config);
     }
     // Model, Action: a rule has exactly one routing action.
     let Ok([mut action]) = <[api::Action; 1]>::try_from(actions.into_vec()) else {

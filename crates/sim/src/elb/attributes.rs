@@ -105,7 +105,8 @@ impl Attributes {
         })
     }
 
-    /// Model, ModifyLoadBalancerAttributes: one bad attribute fails the call, and the others keep their values.
+    /// Model, ModifyLoadBalancerAttributes: one bad attribute fails the call, and the others keep their
+    /// values.
     fn set(&mut self, schema: Schema, changes: Vec<Pair>) -> Reply<()> {
         ensure!((1..=20).contains(&changes.len()), INVALID, "Between 1 and 20 attributes must be specified");
         for (key, value) in &changes {

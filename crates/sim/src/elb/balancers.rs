@@ -75,7 +75,8 @@ fn read_subnets(subnets: List<String>, mappings: &[api::SubnetMapping]) -> Reply
         "You can specify either subnets or subnet mappings, not both"
     );
     for mapping in mappings {
-        not_simulated!(mapping => allocation_id, private_i_pv4_address, i_pv6_address, source_nat_ipv6_prefix);
+        not_simulated!(mapping => allocation_id, private_i_pv4_address, i_pv6_address,
+            source_nat_ipv6_prefix);
     }
     Ok(subnets.into_iter().chain(mappings.iter().filter_map(|mapping| mapping.subnet_id.clone())).collect())
 }
@@ -103,7 +104,8 @@ fn check_subnets(cx: &Cx, ids: &[String], internet_facing: bool) -> Reply<String
     if let Some(full) = ids.iter().find(|id| cx.ec2.free_addresses(id) < 8) {
         refuse!(
             "InvalidSubnet",
-            "Not enough IP space available in {full}. ELB requires at least 8 free IP addresses in each subnet."
+            "Not enough IP space available in {full}. ELB requires at least 8 free IP addresses in each \
+             subnet."
         );
     }
     // Reported. Whether the subnets have a route to that gateway is not checked.
@@ -172,7 +174,11 @@ pub fn create(cx: &mut Cx, request: api::CreateLoadBalancer) -> Reply<api::Creat
         INVALID,
         "The load balancer name '{name}' cannot begin with 'internal-'"
     );
-    let internet_facing = request.scheme != Some(api::LoadBalancerSchemeEnum::Internal);
+    let internet_facing = match request.scheme {
+        None | Some(api::LoadBalancerSchemeEnum::InternetFacing) => true,
+        Some(api::LoadBalancerSchemeEnum::Internal) => false,
+        Some(other) => refuse!(INVALID, "The scheme '{other}' must be one of 'internet-facing, internal'"),
+    };
     let subnets = read_subnets(request.subnets, &request.subnet_mappings)?;
     let vpc = check_subnets(cx, &subnets, internet_facing)?;
     let mut groups = request.security_groups.into_vec();

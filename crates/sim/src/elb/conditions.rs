@@ -39,7 +39,7 @@ fn complete(mut condition: api::RuleCondition) -> Reply<api::RuleCondition> {
     if !regex.is_empty() {
         return Err(Refusal::not_simulated("regular expressions in conditions"));
     }
-    // Reported: so a described condition cannot be sent back as it is.
+    // Unverified: both at once are refused, so a described condition cannot be sent back as it is.
     ensure!(
         typed.is_empty() || condition.values.is_empty(),
         INVALID,

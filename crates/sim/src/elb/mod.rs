@@ -93,7 +93,8 @@ pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
 }
 
 impl Elb {
-    /// The balancer whose rules name a target group. Model, `TargetGroupAssociationLimit`: there is at most one.
+    /// The balancer whose rules name a target group. Model, `TargetGroupAssociationLimit`: there is at most
+    /// one.
     pub fn balancer_of(&self, group: &str) -> Option<&str> {
         let rule = self
             .rules
@@ -197,7 +198,8 @@ impl Kind {
         ensure!(
             is_name(name, 32, "-"),
             INVALID,
-            "The {noun} name '{name}' can only contain characters that are alphanumeric characters and hyphens(-)"
+            "The {noun} name '{name}' can only contain characters that are alphanumeric characters and \
+             hyphens(-)"
         );
         ensure!(
             !name.starts_with('-') && !name.ends_with('-'),
@@ -211,6 +213,10 @@ impl Kind {
 fn in_range(value: Option<i32>, member: &str, range: std::ops::RangeInclusive<i32>) -> Reply<i32> {
     value.filter(|value| range.contains(value)).ok_or_else(|| {
         let (least, most) = range.into_inner();
-        refusal!(INVALID, "1 validation error detected: Value at '{member}' failed to satisfy constraint: Member must be between {least} and {most}")
+        refusal!(
+            INVALID,
+            "1 validation error detected: Value at '{member}' failed to satisfy constraint: Member must be \
+             between {least} and {most}"
+        )
     })
 }

@@ -114,7 +114,8 @@ impl HealthCheck {
         ensure!(
             path.starts_with('/') && path.len() <= 1024 && path.bytes().all(|byte| byte.is_ascii_graphic()),
             INVALID,
-            "Health check path '{path}' must begin with a '/' and can only contain printable ASCII characters, without spaces"
+            "Health check path '{path}' must begin with a '/' and can only contain printable ASCII \
+             characters, without spaces"
         );
         let valid = codes
             .split(',')
@@ -246,7 +247,8 @@ pub fn modify(cx: &mut Cx, request: api::ModifyTargetGroup) -> Reply<api::Modify
     Ok(api::ModifyTargetGroupOutput { target_groups: [render(cx.elb, &arn, group)].into() })
 }
 
-/// Model, DeleteTargetGroup: only an action blocks it, not its targets. It lists no error for an absent group.
+/// Model, DeleteTargetGroup: only an action blocks it, not its targets. It lists no error for an absent
+/// group.
 pub fn delete(cx: &mut Cx, request: api::DeleteTargetGroup) -> Reply<api::DeleteTargetGroupOutput> {
     let arn = text(&request.target_group_arn);
     TARGET_GROUP.check_arn(&cx.env, arn)?;

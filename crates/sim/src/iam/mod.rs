@@ -115,7 +115,8 @@ impl Iam {
         ensure!(
             !role.is_linked(),
             "UnmodifiableEntity",
-            "Cannot perform the operation on the protected role '{name}' - this role is only modifiable by AWS"
+            "Cannot perform the operation on the protected role '{name}' - this role is only modifiable by \
+             AWS"
         );
         Ok(role)
     }
@@ -169,14 +170,14 @@ fn valid_name<'a>(name: &'a Option<String>, member: &str, longest: usize) -> Rep
     ensure!(
         name.len() <= longest,
         INVALID,
-        "1 validation error detected: Value '{name}' at '{member}' failed to satisfy constraint: Member must \
-         have length less than or equal to {longest}"
+        "1 validation error detected: Value '{name}' at '{member}' failed to satisfy constraint: Member \
+         must have length less than or equal to {longest}"
     );
     ensure!(
         is_name(name, longest, "+=,.@_-"),
         INVALID,
-        "The specified value for {member} is invalid. It must contain only alphanumeric characters and/or the \
-         following: +=,.@_-"
+        "The specified value for {member} is invalid. It must contain only alphanumeric characters and/or \
+         the following: +=,.@_-"
     );
     Ok(name)
 }

@@ -125,7 +125,8 @@ impl Patterns {
 }
 
 impl Condition {
-    /// Guide, "Condition operators": a key that the request lacks satisfies only negated and IfExists operators.
+    /// Guide, "Condition operators": a key that the request lacks satisfies only negated and IfExists
+    /// operators.
     fn holds(&self, access: &Access) -> bool {
         let value = match self.key.to_ascii_lowercase().as_str() {
             "aws:sourcearn" => access.source_arn,

@@ -110,8 +110,8 @@ fn check_settings(path: &str, request: &api::CreateRole) -> Reply<()> {
             && path.len() <= 512
             && path.bytes().all(|byte| byte.is_ascii_graphic()),
         INVALID,
-        "The specified value for path is invalid. It must begin and end with / and contain only alphanumeric \
-         characters and/or / characters."
+        "The specified value for path is invalid. It must begin and end with / and contain only \
+         alphanumeric characters and/or / characters."
     );
     let reserved = path.starts_with(super::linked::PATH);
     ensure!(

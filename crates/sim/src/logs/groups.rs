@@ -68,7 +68,8 @@ pub fn create(cx: &mut Cx, request: api::CreateLogGroup) -> Reply<api::CreateLog
 }
 
 pub fn describe(cx: &mut Cx, request: api::DescribeLogGroups) -> Reply<api::DescribeLogGroupsOutput> {
-    not_simulated!(request => account_identifiers, include_linked_accounts, log_group_class, log_group_identifiers);
+    not_simulated!(request => account_identifiers, include_linked_accounts, log_group_class,
+        log_group_identifiers);
     let (prefix, pattern) = (&request.log_group_name_prefix, &request.log_group_name_pattern);
     // Model, DescribeLogGroups.logGroupNamePattern.
     ensure!(

@@ -86,12 +86,14 @@ fn check_memory(task: &TaskDefinition, container: &ContainerDefinition) -> Reply
     ensure!(
         limit.or(reservation).or(of_task).is_some(),
         CLIENT,
-        "Invalid setting for container '{name}'. At least one of 'memory' or 'memoryReservation' must be specified."
+        "Invalid setting for container '{name}'. At least one of 'memory' or 'memoryReservation' must be \
+         specified."
     );
     ensure!(
         limit.is_none() || reservation <= limit,
         CLIENT,
-        "Invalid setting for container '{name}'. 'memory' must be greater than or equal to 'memoryReservation'."
+        "Invalid setting for container '{name}'. 'memory' must be greater than or equal to \
+         'memoryReservation'."
     );
     ensure!(
         of_task.is_none() || limit.max(reservation) <= of_task,
@@ -164,7 +166,8 @@ fn check_references(task: &TaskDefinition, container: &ContainerDefinition) -> R
                 ensure!(
                     other.essential == Some(false),
                     CLIENT,
-                    "A dependency container with SUCCESS or COMPLETE condition cannot be an essential container."
+                    "A dependency container with SUCCESS or COMPLETE condition cannot be an essential \
+                     container."
                 );
             }
             _ => {}
@@ -219,7 +222,8 @@ pub fn check_fargate(task: &TaskDefinition, container: &ContainerDefinition) -> 
         ensure!(
             !logs.prefix.is_empty(),
             CLIENT,
-            "Fargate requires log configuration options to include awslogs-stream-prefix to support log driver awslogs."
+            "Fargate requires log configuration options to include awslogs-stream-prefix to support log \
+             driver awslogs."
         );
     }
     match container
@@ -235,7 +239,8 @@ pub fn check_fargate(task: &TaskDefinition, container: &ContainerDefinition) -> 
             ensure!(
                 has_router,
                 CLIENT,
-                "When awsfirelens log driver is specified in log configuration, a firelens configuration object must be configured for one of the containers."
+                "When awsfirelens log driver is specified in log configuration, a firelens configuration \
+                 object must be configured for one of the containers."
             );
         }
         Some(driver) => refuse!(

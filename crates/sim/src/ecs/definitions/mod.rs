@@ -71,7 +71,7 @@ pub fn register(
     // Guide, "Amazon ECS service quotas".
     ensure!(size <= 65_536, CLIENT, "Actual length: '{size}'. Max allowed length is '65536' bytes.");
     let tags_sent = std::mem::take(&mut request.tags);
-    // Reported: unlike the other creates, this one refuses an empty list.
+    // Terraform, ecs/task_definition.go: an empty list is refused.
     ensure!(tags_sent.is_absent() || !tags_sent.is_empty(), CLIENT, "Tags can not be empty.");
     let tags = tagging::on_create(&cx.env, tags_sent)?;
     let mut definition = defaults::complete(&cx.env, request)?;
@@ -192,15 +192,23 @@ pub fn delete(cx: &mut Cx, request: api::DeleteTaskDefinitions) -> Reply<api::De
     let (mut deleted, mut failures) = (Vec::new(), Vec::new());
     for reference in request.task_definitions {
         match cx.ecs.revision_mut(&reference) {
-            None => failures.push(failure(reference, "The specified task definition does not exist. Specify a valid account, family, revision and try again.")),
+            None => failures.push(failure(
+                reference,
+                "The specified task definition does not exist. Specify a valid account, family, revision \
+                 and try again.",
+            )),
             Some(revision) if revision.is(Status::Active) => failures.push(failure(
                 reference,
-                "The specified task definition is still in ACTIVE status. Please deregister the target and try again.",
+                "The specified task definition is still in ACTIVE status. Please deregister the target and \
+                 try again.",
             )),
             Some(revision) => {
                 revision.definition.status = Some(Status::DeleteInProgress);
                 revision.definition.delete_requested_at.get_or_insert(cx.env.now.timestamp());
-                cx.agenda.ecs(cx.env.now + delays::REVISION_DELETION, Event::RevisionDeleted(revision.arn().to_owned()));
+                cx.agenda.ecs(
+                    cx.env.now + delays::REVISION_DELETION,
+                    Event::RevisionDeleted(revision.arn().to_owned()),
+                );
                 deleted.push(revision.definition.clone());
             }
         }

@@ -5,12 +5,13 @@
 use ecsmith_aws::{List, ecs as api};
 
 use super::containers;
-use crate::ecs::{CLIENT, is_valid_name};
+use crate::ecs::{CLIENT, check_enum, is_valid_name};
 use crate::refusal::Reply;
 use crate::text::{first_duplicate, text};
 
 pub fn check(definition: &api::TaskDefinition) -> Reply<()> {
     ensure!(is_valid_name(text(&definition.family)), CLIENT, "Family contains invalid characters.");
+    check_enums(definition)?;
     check_containers(definition)?;
     check_volumes(definition)?;
     if let Some(storage) = &definition.ephemeral_storage {
@@ -36,6 +37,20 @@ pub fn compatibilities(definition: &api::TaskDefinition) -> List<api::Compatibil
 
 pub fn amount(size: &Option<String>) -> Option<i32> {
     size.as_ref()?.parse().ok()
+}
+
+fn check_enums(definition: &api::TaskDefinition) -> Reply<()> {
+    let platform = definition.runtime_platform.clone().unwrap_or_default();
+    check_enum("cpuArchitecture", platform.cpu_architecture, api::CPUArchitecture::VALUES)?;
+    check_enum("operatingSystemFamily", platform.operating_system_family, api::OSFamily::VALUES)?;
+    check_enum("networkMode", definition.network_mode.as_ref(), api::NetworkMode::VALUES)?;
+    for compatibility in &definition.requires_compatibilities {
+        check_enum("requiresCompatibilities", Some(compatibility), api::Compatibility::VALUES)?;
+    }
+    let mut mappings = definition.container_definitions.iter().flat_map(|container| &container.port_mappings);
+    mappings.try_for_each(|mapping| {
+        check_enum("protocol", mapping.protocol.as_ref(), api::TransportProtocol::VALUES)
+    })
 }
 
 fn check_containers(definition: &api::TaskDefinition) -> Reply<()> {
@@ -107,7 +122,8 @@ fn check_volumes(definition: &api::TaskDefinition) -> Reply<()> {
             ensure!(
                 at_root || !access_point,
                 CLIENT,
-                "When using an EFS access point, the root directory must either be set to \"/\" or be omitted."
+                "When using an EFS access point, the root directory must either be set to \"/\" or be \
+                 omitted."
             );
         }
     }

@@ -132,7 +132,8 @@ fn capacity(cluster: &Cluster, request: &api::CreateService) -> Reply<Release> {
         (Some(_), false) => {
             refuse!(
                 INVALID,
-                "Specifying both a launch type and capacity provider strategy is not supported. Remove one and try again."
+                "Specifying both a launch type and capacity provider strategy is not supported. Remove one \
+                 and try again."
             )
         }
         (Some(kind @ (api::LaunchType::Fargate | api::LaunchType::Ec2)), true) => on(kind.clone()),

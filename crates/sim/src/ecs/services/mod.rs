@@ -37,7 +37,7 @@ pub struct Service {
     known_good: Option<Deployment>,
     status: Status,
     /// Its tasks that have not stopped, oldest first.
-    tasks: Vec<String>,
+    pub tasks: Vec<String>,
     /// Newest first.
     events: VecDeque<api::ServiceEvent>,
     steady: bool,

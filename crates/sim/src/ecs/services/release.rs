@@ -9,7 +9,7 @@ use crate::context::Cx;
 use crate::ecs::clusters::Cluster;
 use crate::ecs::definitions::LogDestination;
 use crate::ecs::strategy::{self, Strategy};
-use crate::ecs::{CLIENT, INVALID};
+use crate::ecs::{CLIENT, INVALID, check_enum};
 use crate::refusal::{Refusal, Reply};
 use crate::text::{first_duplicate, text};
 
@@ -134,6 +134,7 @@ fn deployable(cx: &Cx, reference: &str) -> Reply<String> {
 
 /// Subnets and groups are sets, and come back in an order of their own.
 fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::AwsVpcConfiguration> {
+    check_enum("assignPublicIp", network.assign_public_ip.as_ref(), api::AssignPublicIp::VALUES)?;
     ensure!(!network.subnets.is_empty(), INVALID, "subnets can not be empty.");
     ensure!(network.subnets.len() <= 16, INVALID, "subnets can have at most 16 items.");
     ensure!(network.security_groups.len() <= 5, INVALID, "securityGroups can have at most 5 items.");
@@ -142,7 +143,8 @@ fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::Aw
         let Some(subnet) = cx.ec2.subnets.get(id) else {
             refuse!(
                 INVALID,
-                "Error retrieving subnet information for [{id}]: The subnet ID '{id}' does not exist (ErrorCode: InvalidSubnetID.NotFound)"
+                "Error retrieving subnet information for [{id}]: The subnet ID '{id}' does not exist \
+                 (ErrorCode: InvalidSubnetID.NotFound)"
             );
         };
         vpcs.insert(&subnet.vpc);
@@ -151,7 +153,8 @@ fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::Aw
         let Some(group) = cx.ec2.groups.get(id) else {
             refuse!(
                 INVALID,
-                "Error retrieving security group information for [{id}]: The security group '{id}' does not exist (ErrorCode: InvalidGroup.NotFound)"
+                "Error retrieving security group information for [{id}]: The security group '{id}' does not \
+                 exist (ErrorCode: InvalidGroup.NotFound)"
             );
         };
         vpcs.insert(&group.vpc);
@@ -176,8 +179,8 @@ fn check_load_balancer(cx: &Cx, definition: &api::TaskDefinition, entry: &api::L
     let Some(group) = cx.elb.target_groups.get(arn) else {
         refuse!(
             INVALID,
-            "Unable to assume role and validate the specified targetGroupArn. Please verify that the ECS service \
-             role being passed has the proper permissions."
+            "Unable to assume role and validate the specified targetGroupArn. Please verify that the ECS \
+             service role being passed has the proper permissions."
         );
     };
     // Terraform, ecs/service.go.
@@ -191,8 +194,8 @@ fn check_load_balancer(cx: &Cx, definition: &api::TaskDefinition, entry: &api::L
     ensure!(
         (group.target_type == elbv2::TargetTypeEnum::Ip) == (mode == "awsvpc"),
         INVALID,
-        "The provided target group {arn} has target type {}, which is incompatible with the {mode} network mode \
-         specified in the task definition.",
+        "The provided target group {arn} has target type {}, which is incompatible with the {mode} network \
+         mode specified in the task definition.",
         group.target_type
     );
     let Some(container) =
@@ -209,13 +212,18 @@ fn check_load_balancer(cx: &Cx, definition: &api::TaskDefinition, entry: &api::L
 /// Any valid definition can be registered, but not all of them can be run faithfully.
 fn check_runnable(cx: &Cx, definition: &api::TaskDefinition) -> Reply<()> {
     not_simulated!(definition => proxy_configuration);
+    let system =
+        definition.runtime_platform.as_ref().and_then(|platform| platform.operating_system_family.as_ref());
+    if system.is_some_and(|system| system.as_str() != "LINUX") {
+        return Err(Refusal::not_simulated("Windows tasks"));
+    }
     for volume in &definition.volumes {
         not_simulated!(volume => efs_volume_configuration, s3files_volume_configuration,
             fsx_windows_file_server_volume_configuration, configured_at_launch);
     }
     for container in &definition.container_definitions {
-        not_simulated!(container => secrets, environment_files, repository_credentials, depends_on, restart_policy,
-            firelens_configuration, credential_specs);
+        not_simulated!(container => secrets, environment_files, repository_credentials, depends_on,
+            restart_policy, firelens_configuration, credential_specs);
         if LogDestination::of(container).is_some_and(|logs| logs.region != cx.env.region) {
             return Err(Refusal::not_simulated("logging to another region"));
         }

@@ -40,7 +40,8 @@ pub fn note_failures(cx: &mut Cx, service: &mut Service) {
     }
 }
 
-/// Model, Deployment.failedTasks. Guide, "Service throttle logic": only tasks that never ran slow the scheduler.
+/// Model, Deployment.failedTasks. Guide, "Service throttle logic": only tasks that never ran slow the
+/// scheduler.
 pub fn note_failure(cx: &mut Cx, service: &mut Service, never_ran: bool) {
     let deployment = &mut service.primary;
     if deployment.state == Rollout::InProgress && !cx.env.world.quirks.breaker_never_counts {
@@ -85,7 +86,8 @@ pub fn trip_breaker(cx: &mut Cx, service: &mut Service) -> bool {
     true
 }
 
-/// Drops the replaced deployments that have drained. With none left and every task ready, the service is steady.
+/// Drops the replaced deployments that have drained. With none left and every task ready, the service is
+/// steady.
 pub fn settle(cx: &mut Cx, service: &mut Service, census: &Census) {
     let now = cx.env.now;
     service.replaced.retain(|deployment| {

@@ -15,8 +15,8 @@ use crate::ecs::{Event, count};
 use crate::text::text;
 use crate::time::{Time, seconds};
 
-const DEADLOCK: &str = "was unable to stop or start tasks during a deployment because of the service deployment \
-    configuration. Update the minimumHealthyPercent or maximumPercent value and try again.";
+const DEADLOCK: &str = "was unable to stop or start tasks during a deployment because of the service \
+    deployment configuration. Update the minimumHealthyPercent or maximumPercent value and try again.";
 
 /// Asks for a pass soon after `at`.
 pub fn wake(agenda: &mut Agenda, at: Time, service: &str) {
@@ -96,7 +96,8 @@ fn converge(cx: &mut Cx, service: &mut Service) {
     rollout::settle(cx, service, &census);
 }
 
-/// Guide, "Amazon ECS services": a task that was healthy stays until its replacement is, if there is room for both.
+/// Guide, "Amazon ECS services": a task that was healthy stays until its replacement is, if there is room for
+/// both.
 fn stop_ailing(cx: &mut Cx, service: &mut Service, census: &mut Census) {
     let never_ready = |cx: &Cx, id: &String| cx.ecs.tasks.get(id).is_some_and(|task| !task.was_ready);
     let settings = &service.settings;
@@ -196,7 +197,7 @@ fn start_tasks(cx: &mut Cx, service: &mut Service, census: &Census) {
     }
     let earlier = service.tasks.len();
     for _ in 0..launches {
-        match launch::launch(cx, service, &service.tasks) {
+        match launch::launch(cx, service) {
             Ok(id) => service.tasks.push(id),
             Err(event) => {
                 service.announce(cx.env.now, &mut cx.ids, event);
@@ -213,7 +214,8 @@ fn start_tasks(cx: &mut Cx, service: &mut Service, census: &Census) {
     }
 }
 
-/// Model, DeleteService: a service is INACTIVE once its tasks are STOPPING or STOPPED, so they may outlast it.
+/// Model, DeleteService: a service is INACTIVE once its tasks are STOPPING or STOPPED, so they may outlast
+/// it.
 fn drain(cx: &mut Cx, service: &mut Service, since: Time) {
     let tasks = |cx: &Cx, wanted: fn(&tasks::Task) -> bool| -> Vec<String> {
         service.tasks.iter().filter(|id| cx.ecs.tasks.get(*id).is_some_and(wanted)).cloned().collect()

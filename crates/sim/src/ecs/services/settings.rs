@@ -5,7 +5,7 @@
 use ecsmith_aws::ecs as api;
 use serde::{Deserialize, Serialize};
 
-use crate::ecs::{INVALID, with_new_member};
+use crate::ecs::{INVALID, check_enum, with_new_member};
 use crate::refusal::{Refusal, Reply};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,7 +59,8 @@ impl Default for Breaker {
 }
 
 impl Settings {
-    /// What a request leaves out keeps its value. Unverified: so does each member of the deployment configuration.
+    /// What a request leaves out keeps its value. Unverified: so does each member of the deployment
+    /// configuration.
     pub fn changed(&self, request: &api::UpdateService) -> Reply<Self> {
         let deployment = request.deployment_configuration.clone().unwrap_or_default();
         check_rolling(&deployment)?;
@@ -79,6 +80,12 @@ impl Settings {
     }
 
     fn check(&self) -> Reply<()> {
+        check_enum("propagateTags", Some(&self.propagate_tags), api::PropagateTags::VALUES)?;
+        check_enum(
+            "availabilityZoneRebalancing",
+            Some(&self.rebalancing),
+            api::AvailabilityZoneRebalancing::VALUES,
+        )?;
         // Guide, "Amazon ECS service quotas".
         ensure!((0..=5000).contains(&self.desired), INVALID, "desiredCount must be between 0 and 5000.");
         ensure!(self.grace_seconds >= 0, INVALID, "healthCheckGracePeriodSeconds must not be negative.");
@@ -93,7 +100,8 @@ impl Settings {
         ensure!(
             self.maximum_percent > 100 || self.rebalancing != api::AvailabilityZoneRebalancing::Enabled,
             INVALID,
-            "Availability Zone Rebalancing does not support maximumPercent <= 100 % as deployment configuration."
+            "Availability Zone Rebalancing does not support maximumPercent <= 100 % as deployment \
+             configuration."
         );
         Ok(())
     }

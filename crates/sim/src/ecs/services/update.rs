@@ -23,8 +23,8 @@ pub fn check_features(release: &Release, request: &api::UpdateService) -> Reply<
             "Placement strategies are not supported with FARGATE launch type."
         );
     }
-    not_simulated!(request => placement_constraints, placement_strategy, service_registries, volume_configurations,
-        vpc_lattice_configurations, gateway_connectors, monitoring);
+    not_simulated!(request => placement_constraints, placement_strategy, service_registries,
+        volume_configurations, vpc_lattice_configurations, gateway_connectors, monitoring);
     if request.service_connect_configuration.as_ref().is_some_and(|connect| connect.enabled == Some(true)) {
         return Err(Refusal::not_simulated("Service Connect"));
     }
@@ -43,8 +43,8 @@ pub fn check_together(cx: &Cx, settings: &Settings, release: &Release) -> Reply<
     ensure!(
         has_task_role || !settings.execute_command,
         INVALID,
-        "The service couldn't be created because a valid taskRoleArn is not being used. Specify a valid task \
-         role in your task definition and try again."
+        "The service couldn't be created because a valid taskRoleArn is not being used. Specify a valid \
+         task role in your task definition and try again."
     );
     Ok(())
 }
@@ -64,8 +64,8 @@ pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServ
         forced || release.strategy == current.strategy,
         INVALID,
         "When switching from launch type to capacity provider strategy on an existing service, or making a \
-         change to a capacity provider strategy on a service that is already using one, you must force a new \
-         deployment."
+         change to a capacity provider strategy on a service that is already using one, you must force a \
+         new deployment."
     );
 
     let deploys = forced || release != *current;

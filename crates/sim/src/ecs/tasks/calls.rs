@@ -141,7 +141,8 @@ fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
 pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput> {
     not_simulated!(request => container_instance, daemon_name);
     let cluster = cx.ecs.cluster(&request.cluster)?;
-    // The model says that startedBy must be the only filter. Reported: desiredStatus goes with it all the same.
+    // The model says that startedBy must be the only filter. Unverified: desiredStatus goes with it all the
+    // same.
     let alone = request.service_name.is_none() && request.family.is_none() && request.launch_type.is_none();
     ensure!(request.started_by.is_none() || alone, INVALID, "cannot specify startedBy with other arguments");
     let service = request.service_name.as_ref().map(|name| lookup::find(cx, cluster, name)).transpose()?;

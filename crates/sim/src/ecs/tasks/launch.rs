@@ -21,14 +21,14 @@ const NO_HOSTS: &str = "was unable to place a task because no container instance
     section of the Amazon ECS Developer Guide.";
 
 /// Starts a task of the primary deployment and gives its id, or else the service event that says why not.
-pub fn launch(cx: &mut Cx, service: &Service, siblings: &[String]) -> Result<String, String> {
+pub fn launch(cx: &mut Cx, service: &Service) -> Result<String, String> {
     let release = &service.primary.release;
     let network = release.network.as_ref().filter(|_| release.on_fargate()).ok_or(NO_HOSTS)?;
     let revision =
         cx.ecs.revision(&release.definition).ok_or_else(|| failed("TaskDefinition not found."))?.clone();
     check_roles(cx, &revision.definition)?;
 
-    let siblings: Vec<_> = siblings.iter().filter_map(|id| cx.ecs.tasks.get(id)).collect();
+    let siblings: Vec<_> = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).collect();
     let placed = |alike: &dyn Fn(&Task) -> bool| {
         count(
             siblings
@@ -103,9 +103,9 @@ fn check_roles(cx: &Cx, definition: &api::TaskDefinition) -> Result<(), String> 
     let mut roles = definition.execution_role_arn.iter().chain(&definition.task_role_arn);
     roles.find(|role| !cx.iam.tasks_can_assume(&cx.env, role)).map_or(Ok(()), |role| {
         Err(failed(format_args!(
-            "ECS was unable to assume the role '{role}' that was provided for this task. Please verify that the \
-             role being passed has the proper trust relationship and permissions and that your IAM user has \
-             permissions to pass this role."
+            "ECS was unable to assume the role '{role}' that was provided for this task. Please verify that \
+             the role being passed has the proper trust relationship and permissions and that your IAM user \
+             has permissions to pass this role."
         )))
     })
 }
@@ -122,7 +122,8 @@ fn groups(cx: &Cx, network: &api::AwsVpcConfiguration, vpc: &str) -> Result<Vec<
 fn container(env: &Env, task: &str, definition: &api::ContainerDefinition) -> Container {
     let (name, image) = (text(&definition.name), text(&definition.image));
     let behaviour = env.world.behaviour(image);
-    // Model, HealthCheck: the first check comes after one interval, and failures in the start period do not count.
+    // Model, HealthCheck: the first check comes after one interval, and failures in the start period do not
+    // count.
     let verdict_after = |check: &api::HealthCheck| match behaviour.passes_health_checks() {
         true => check.interval,
         false => Some(check.start_period.unwrap_or(0) + check.interval? * check.retries?),

@@ -103,8 +103,8 @@ fn register_targets(cx: &mut Cx, id: &str) -> Option<()> {
     for (group, port) in task.targets.clone() {
         if elb::register(cx, &group, id, &interface, port).is_none() {
             let event = format!(
-                "failed to register targets in (target-group {group}) with (error The target group does not exist, \
-                 or the target is not within its VPC)"
+                "failed to register targets in (target-group {group}) with (error The target group does not \
+                 exist, or the target is not within its VPC)"
             );
             cx.ecs.services.get_mut(&service)?.announce(cx.env.now, &mut cx.ids, &event);
             return stop(cx, id, Stop::failure(TaskStopCode::TaskFailedToStart, format!("Task {event}")));
@@ -161,7 +161,8 @@ fn exit(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     Some(())
 }
 
-/// Sets a task's desired status to STOPPED. One that is serving drains first, for the whole deregistration delay.
+/// Sets a task's desired status to STOPPED. One that is serving drains first, for the whole deregistration
+/// delay.
 pub fn stop(cx: &mut Cx, id: &str, stop: Stop) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id).filter(|task| task.stop.is_none())?;
     let serving = task.status == Status::Running && stop.code != TaskStopCode::EssentialContainerExited;

@@ -44,7 +44,8 @@ impl Startup<'_> {
             return Ok(());
         }
         Err(format!(
-            "AccessDeniedException: User: arn:{}:sts::{}:assumed-role/{}/{} is not authorized to perform: {action} on resource: {resource}",
+            "AccessDeniedException: User: arn:{}:sts::{}:assumed-role/{}/{} is not authorized to perform: \
+             {action} on resource: {resource}",
             env.partition,
             env.account(),
             last_segment(self.role),
@@ -56,11 +57,14 @@ impl Startup<'_> {
         match ecr_repository(image) {
             None => Ok(()),
             Some(_) if !self.connected => Err(format!(
-                "{REGISTRY_AUTH}: The task cannot pull registry auth from Amazon ECR: There is a connection issue \
-                 between the task and Amazon ECR. Check your task network configuration."
+                "{REGISTRY_AUTH}: The task cannot pull registry auth from Amazon ECR: There is a connection \
+                 issue between the task and Amazon ECR. Check your task network configuration."
             )),
             Some(_) => self.permit("ecr:GetAuthorizationToken", "*").map_err(|denial| {
-                format!("{REGISTRY_AUTH}: execution resource retrieval failed: unable to retrieve ecr registry auth: {denial}")
+                format!(
+                    "{REGISTRY_AUTH}: execution resource retrieval failed: unable to retrieve ecr registry \
+                     auth: {denial}"
+                )
             }),
         }
     }
@@ -69,13 +73,15 @@ impl Startup<'_> {
     fn open_stream(&self, logs: &LogDestination) -> Result<(), String> {
         if !self.connected {
             return Err(format!(
-                "{LOGGER}: The task cannot find the Amazon CloudWatch log group defined in the task definition. There \
-                 is a connection issue between the task and Amazon CloudWatch. Check your network configuration."
+                "{LOGGER}: The task cannot find the Amazon CloudWatch log group defined in the task \
+                 definition. There is a connection issue between the task and Amazon CloudWatch. Check your \
+                 network configuration."
             ));
         }
         let failed = |cause: String| {
             format!(
-                "{LOGGER}: create stream has been retried 1 times: failed to create Cloudwatch log stream: {cause}"
+                "{LOGGER}: create stream has been retried 1 times: failed to create Cloudwatch log stream: \
+                 {cause}"
             )
         };
         let arn = |stream: &str| {
