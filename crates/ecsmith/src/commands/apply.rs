@@ -18,15 +18,15 @@ pub async fn run(
 ) -> Result<Ending, Error> {
     let Session { stack, flags, ui, interrupt, .. } = session;
     let (goal, place) = (proposal.goal, session.place());
-    let mut shown = plan::lines(&proposal, place, ui.width());
+    let shown = plan::lines(&proposal, place, ui.width());
     ui.record(plan::json(&proposal.plan));
 
     let (changes, steps) = (proposal.plan.changes.len(), proposal.plan.steps().len());
     let (unverified, kept) = (proposal.plan.unawaited.clone(), proposal.plan.kept.len());
-    if changes + steps > 0 {
-        shown.push(Line::default());
-    }
     ui.show(shown.clone());
+    if changes + steps > 0 {
+        ui.say([Line::default()]);
+    }
     let approved = proposal.approve(consent).map_err(|error| session.explain(error))?;
     if changes > 0 && !yes {
         ask(session, goal, changes, shown).await?;
@@ -57,7 +57,7 @@ async fn ask(session: &Session<'_>, goal: Goal, changes: usize, plan: Vec<Line>)
         return Err(Error::refused("this needs approval, and there is no terminal to ask on", "add --yes"));
     }
     if !ui.shows_on_terminal() {
-        ui.say(plan);
+        ui.say(plan.into_iter().chain([Line::default()]));
     }
     let question = match goal {
         Goal::Up => format!("Apply {} to ", count(changes, "change")),

@@ -23,7 +23,7 @@ pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags)?;
     session::run(&file, &file.identify()?, Access::Read, ui, async |session| {
         let found = session.read(session.stack.status()).await?;
-        ui.show(status::lines(&found, session.place()));
+        ui.show(status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width())));
         ui.record(json!(found));
         Ok(Exit::Done)
     })

@@ -9,11 +9,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::View;
 use super::board::{Board, Running};
-use crate::render::duration;
+use crate::render::{count, duration};
 use crate::ui::{Line, Ui, style};
 
 const FRAME: Duration = Duration::from_millis(100);
 const MOST_ROWS: usize = 16;
+const MOST_REASON_ROWS: usize = 3;
 
 /// Lines at the foot of the terminal, the first with a spinner. They vanish when this is dropped.
 pub struct Spinner(ProgressBar);
@@ -94,7 +95,7 @@ fn columns() -> usize {
 /// A heading, and as many running steps as fit.
 fn panel(board: &Board, now: Duration, rows: usize, columns: usize) -> Vec<Line> {
     let mut heading =
-        Line::styled(style::STRONG, format_args!("{} of {} steps done", board.done, board.total));
+        Line::styled(style::STRONG, format_args!("{} of {} done", board.done, count(board.total, "step")));
     if board.failed > 0 {
         heading = heading.plain(", ").with(style::BAD, format_args!("{} failed", board.failed));
     }
@@ -115,7 +116,7 @@ fn panel(board: &Board, now: Duration, rows: usize, columns: usize) -> Vec<Line>
     lines
 }
 
-/// The reason for a wait moves to a line of its own rather than being cut short.
+/// The reason for a wait moves to lines of its own rather than being cut short.
 fn entry(running: &Running, now: Duration, columns: usize) -> Vec<Line> {
     let time =
         Line::styled(style::QUIET, format_args!("{:>9}  ", duration(now.saturating_sub(running.since))));
@@ -124,7 +125,11 @@ fn entry(running: &Running, now: Duration, columns: usize) -> Vec<Line> {
         match running.waiting_for.as_ref().map(|reason| Line::new(format_args!("waiting for {reason}"))) {
             None => vec![start.plain(format_args!(": {}", running.step.action))],
             Some(wait) if start.width() + 2 + wait.width() <= columns => vec![start.plain(": ").append(wait)],
-            Some(wait) => vec![start.plain(":"), wait.indented(13)],
+            Some(wait) => {
+                let mut reason = wait.indented(13).wrapped(columns);
+                reason.truncate(MOST_REASON_ROWS);
+                [vec![start.plain(":")], reason].concat()
+            }
         };
     lines.into_iter().map(|line| line.truncated(columns)).collect()
 }
@@ -145,6 +150,7 @@ mod tests {
         }
         let lines = panel(&board, Duration::from_secs(90), 10, 79);
         assert!(lines.len() <= 10 && lines.iter().all(|line| line.width() <= 79));
-        assert!(lines.last().unwrap().to_string().contains("and 45 more running"));
+        let shown = lines.iter().filter(|line| line.to_string().contains("service/")).count();
+        assert!(lines.last().unwrap().to_string().contains(&format!("and {} more running", 50 - shown)));
     }
 }

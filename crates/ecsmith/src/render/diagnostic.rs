@@ -1,5 +1,7 @@
 //! A problem in the manifest, shown in its place.
 
+use std::ops::Range;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use ecsmith_manifest::{Diagnostic, Source};
 use serde_json::{Value, json};
@@ -8,7 +10,7 @@ use super::{count, mask};
 use crate::ui::{Line, Ui, clean, is_unsafe, style};
 
 /// A longer line is generated text, which is no help to look at.
-const LONGEST_LINE: usize = 2000;
+const LONGEST_LINE: usize = 1000;
 
 pub fn report(ui: &Ui, source: &Source, diagnostics: &[Diagnostic]) {
     let renderer = Renderer::styled()
@@ -63,12 +65,13 @@ fn group(source: &Source, diagnostic: &Diagnostic) -> Group<'static> {
 
 /// The line where the diagnostic starts, and its span within that. Each character that may not be shown is
 /// replaced by one that may, so the columns stay true.
-fn excerpt(source: &Source, diagnostic: &Diagnostic) -> Option<(String, std::ops::Range<usize>)> {
+fn excerpt(source: &Source, diagnostic: &Diagnostic) -> Option<(String, Range<usize>)> {
     let text = source.text();
     let start = text.floor_char_boundary(diagnostic.span.start);
-    let line_start = text[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
-    let line_end = text[start..].find(['\n', '\r']).map_or(text.len(), |at| start + at);
-    let line = Some(&text[line_start..line_end]).filter(|line| (1..=LONGEST_LINE).contains(&line.len()))?;
+    let (before, after) = text.as_bytes().split_at(start);
+    let line_start = start - run_to_break(before.iter().rev())?;
+    let line =
+        Some(&text[line_start..start + run_to_break(after.iter())?]).filter(|line| !line.is_empty())?;
     let hidden = mask::env_values(&text[..line_start], line, &diagnostic.path);
 
     let (mut shown, mut span) = (String::new(), 0..0);
@@ -86,4 +89,10 @@ fn excerpt(source: &Source, diagnostic: &Diagnostic) -> Option<(String, std::ops
         }
     }
     Some((shown, span))
+}
+
+/// How many bytes come before a line break or the end, unless that is too many.
+fn run_to_break<'a>(bytes: impl Iterator<Item = &'a u8>) -> Option<usize> {
+    let length = bytes.take(LONGEST_LINE).take_while(|byte| !matches!(byte, b'\n' | b'\r')).count();
+    (length < LONGEST_LINE).then_some(length)
 }

@@ -1,13 +1,15 @@
 //! Results as text and as JSON.
 
 pub mod diagnostic;
+mod difference;
 pub mod failure;
-mod fields;
 mod mask;
 pub mod outputs;
 pub mod plan;
 pub mod report;
+mod settings;
 pub mod status;
+mod value;
 
 use std::time::Duration;
 

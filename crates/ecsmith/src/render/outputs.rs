@@ -3,7 +3,7 @@
 use ecsmith_ops::Outputs;
 use serde_json::{Value, json};
 
-use super::{Place, fields, table};
+use super::{Place, table, value};
 use crate::ui::{Line, style};
 
 /// The heading says these.
@@ -30,8 +30,8 @@ fn flatten(path: &str, value: &Value, lines: &mut Vec<Line>) {
                 .iter()
                 .for_each(|(name, member)| flatten(&format!("{path}.{name}"), member, lines));
         }
-        Value::Array(items) => items.iter().map(fields::text).collect::<Vec<_>>().join(","),
-        scalar => fields::text(scalar),
+        Value::Array(items) => items.iter().map(value::text).collect::<Vec<_>>().join(","),
+        scalar => value::text(scalar),
     };
     lines.push(Line::styled(style::ACCENT, path).with(style::QUIET, " = ").plain(text));
 }

@@ -7,7 +7,7 @@ use ecsmith_engine::{Action, Change, Field, Kept, Mark, Plan};
 use ecsmith_ops::{Goal, Proposal};
 use serde_json::{Value, json};
 
-use super::{Place, count, fields};
+use super::{Place, count, difference, settings};
 use crate::ui::{Line, style};
 
 const INDENT: usize = 4;
@@ -19,7 +19,9 @@ pub fn json(plan: &Plan) -> Value {
 pub fn lines(Proposal { goal, plan, .. }: &Proposal, place: Place<'_>, width: usize) -> Vec<Line> {
     let mut paragraphs = vec![vec![Line::new("Plan for ").append(place.line())]];
     let shared = shared_tags(&plan.changes);
-    paragraphs.push(plan.changes.iter().flat_map(|change| describe(change, &shared, width)).collect());
+    for alike in plan.changes.chunk_by(belong_together) {
+        paragraphs.push(alike.iter().flat_map(|change| describe(change, &shared, width)).collect());
+    }
     paragraphs.push(describe_shared(&shared, &plan.changes, width));
     paragraphs.push(kept(&plan.kept));
     paragraphs.push(match (plan.changes.as_slice(), goal) {
@@ -29,6 +31,15 @@ pub fn lines(Proposal { goal, plan, .. }: &Proposal, place: Place<'_>, width: us
     });
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join(&Line::default())
+}
+
+/// A paragraph for each kind, and one for all the deletions, which are a line each.
+fn belong_together(a: &Change, b: &Change) -> bool {
+    match (a.action, b.action) {
+        (Action::Delete, Action::Delete) => true,
+        (Action::Delete, _) | (_, Action::Delete) => false,
+        _ => a.key.kind == b.key.kind,
+    }
 }
 
 fn describe(change: &Change, shared: &[&Field], width: usize) -> Vec<Line> {
@@ -48,10 +59,8 @@ fn describe(change: &Change, shared: &[&Field], width: usize) -> Vec<Line> {
 
     let room = width.saturating_sub(INDENT);
     let mut body = match change.action {
-        Action::Create => {
-            fields::settings(change.fields.iter().filter(|field| !shared.contains(field)), room)
-        }
-        _ => change.fields.iter().flat_map(|field| fields::difference(field, room)).collect(),
+        Action::Create => settings::lines(change.fields.iter().filter(|field| !shared.contains(field)), room),
+        _ => change.fields.iter().flat_map(|field| difference::lines(field, room)).collect(),
     };
     body.extend(change.notes.iter().map(|note| Line::styled(style::ACCENT, "note: ").plain(note)));
     [heading].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
@@ -106,7 +115,7 @@ fn describe_shared(shared: &[&Field], changes: &[Change], width: usize) -> Vec<L
         [] => "On every new resource:".to_owned(),
         kinds => format!("On every new resource but the {}:", kinds.join(" and the ")),
     };
-    let body = fields::settings(shared.iter().copied(), width.saturating_sub(INDENT));
+    let body = settings::lines(shared.iter().copied(), width.saturating_sub(INDENT));
     [Line::new(heading)].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
 }
 
@@ -149,7 +158,7 @@ fn summary(changes: &[Change]) -> Vec<Line> {
 }
 
 fn marked(changes: &[Change], mark: Mark) -> Option<Line> {
-    const MOST_NAMED: usize = 2;
+    const MOST_NAMED: usize = 4;
     let keys =
         changes.iter().filter(|change| change.marks.contains(&mark)).map(|change| change.key.to_string());
     let keys: Vec<_> = keys.collect();
@@ -157,7 +166,7 @@ fn marked(changes: &[Change], mark: Mark) -> Option<Line> {
     let line = Line::styled(colour, format_args!("[{label}] "));
     match keys.len() {
         0 => None,
-        ..=MOST_NAMED => Some(line.plain(keys.join(", "))),
+        1..=MOST_NAMED => Some(line.plain(keys.join(", "))),
         all => {
             Some(line.plain(format_args!("{} and {} more", keys[..MOST_NAMED].join(", "), all - MOST_NAMED)))
         }

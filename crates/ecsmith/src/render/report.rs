@@ -70,14 +70,14 @@ impl Run<'_> {
     }
 
     fn verdict(&self) -> Line {
-        let (colour, verdict) = match (self.report.ending, self.goal) {
-            (Ending::Done, Goal::Up) if self.unverified.is_empty() => (style::GOOD, "is up"),
-            (Ending::Done, Goal::Up) => (style::CAUTION, "is applied, but not verified"),
-            (Ending::Done, Goal::Down) => (style::GOOD, "is down"),
-            (Ending::Failed, Goal::Up) => (style::BAD, "failed to come up"),
-            (Ending::Failed, Goal::Down) => (style::BAD, "failed to go down"),
-            (Ending::InProgress, _) => (style::CAUTION, "is still in progress"),
-            (Ending::Interrupted, _) => (style::CAUTION, "was interrupted"),
+        let stack = self.place.stack;
+        let command = if self.goal == Goal::Up { "up" } else { "down" };
+        let (colour, verdict) = match self.report.ending {
+            Ending::Done if self.unverified.is_empty() => (style::GOOD, format!("{stack} is {command}")),
+            Ending::Done => (style::CAUTION, format!("{stack} is applied, but not verified")),
+            Ending::Failed => (style::BAD, format!("`{command}` of {stack} failed")),
+            Ending::InProgress => (style::CAUTION, format!("`{command}` of {stack} is still in progress")),
+            Ending::Interrupted => (style::CAUTION, format!("`{command}` of {stack} was interrupted")),
         };
         let time = match (self.report.elapsed.as_secs(), self.place.is_simulated) {
             (0, false) => String::new(),
@@ -85,7 +85,7 @@ impl Run<'_> {
             (_, false) => format!(" ({})", duration(self.report.elapsed)),
             (_, true) => format!(" ({} of simulated time)", duration(self.report.elapsed)),
         };
-        Line::styled(colour, format_args!("{} {verdict}", self.place.stack)).with(style::QUIET, time)
+        Line::styled(colour, verdict).with(style::QUIET, time)
     }
 
     /// What to do next. It is no result, so it is said even with `--json`.

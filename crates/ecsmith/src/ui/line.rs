@@ -64,6 +64,48 @@ impl Line {
         }
         kept
     }
+
+    /// Breaks between words, with a hanging indent. What is in backticks stays whole, so it can be copied.
+    pub fn wrapped(self, columns: usize) -> Vec<Self> {
+        if self.width() <= columns {
+            return vec![self];
+        }
+        let words = self.words();
+        let margin = words.iter().take_while(|word| word.is_blank()).count();
+        let (mut lines, mut line) = (Vec::new(), Self::default());
+        for word in words {
+            // A word that fits no line is left for the terminal to break.
+            if line.width() + word.width() > columns
+                && margin + 2 + word.width() <= columns
+                && !line.is_blank()
+            {
+                lines.push(std::mem::replace(&mut line, Self::default().indented(margin + 2)));
+            }
+            line = line.append(word);
+        }
+        lines.push(line);
+        lines
+    }
+
+    /// Each with the space that follows it.
+    fn words(self) -> Vec<Self> {
+        let (mut words, mut word, mut is_quoted) = (Vec::new(), Self::default(), false);
+        for (style, text) in &self.spans {
+            for piece in text.split_inclusive(' ') {
+                is_quoted ^= piece.matches('`').count() % 2 == 1;
+                word.spans.push((*style, piece.to_owned()));
+                if piece.ends_with(' ') && !is_quoted {
+                    words.push(std::mem::take(&mut word));
+                }
+            }
+        }
+        words.push(word);
+        words
+    }
+
+    fn is_blank(&self) -> bool {
+        self.spans.iter().all(|(_, text)| text.trim().is_empty())
+    }
 }
 
 /// With the styles as ANSI escapes.
@@ -111,6 +153,13 @@ mod tests {
     fn cleaning_leaves_only_text() {
         let text = "a\x1b[2Jb\x1b]0;title\x07c\u{202e}d\u{9b}e\x08f\r\ng é 日本";
         assert_eq!(clean(text), "abcdef  g é 日本");
+    }
+
+    #[test]
+    fn wrapping_hangs_and_keeps_commands_whole() {
+        let lines = Line::new("  fix: ").plain("sign in with `aws sso login` and try again").wrapped(24);
+        let lines: Vec<_> = lines.iter().map(|line| line.to_string().trim_end().to_owned()).collect();
+        assert_eq!(lines, ["  fix: sign in with", "    `aws sso login` and", "    try again"]);
     }
 
     #[test]

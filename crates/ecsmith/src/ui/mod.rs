@@ -39,7 +39,7 @@ impl Ui {
     /// Prints results, unless the JSON document stands for them.
     pub fn show(&self, lines: impl IntoIterator<Item = Line>) {
         if !self.is_json {
-            self.write(join(lines));
+            self.write(join(lines, &Term::stdout()));
         }
     }
 
@@ -51,7 +51,7 @@ impl Ui {
 
     /// Prints on standard error.
     pub fn say(&self, lines: impl IntoIterator<Item = Line>) {
-        self.say_rendered(&join(lines));
+        self.say_rendered(&join(lines, &Term::stderr()));
     }
 
     /// [`Self::say`] for text that a library has styled, from input that was cleaned.
@@ -61,7 +61,7 @@ impl Ui {
 
     /// [`Self::say`] for callbacks that may run on any thread.
     pub fn log(line: Line) {
-        write_stderr(&join([line]));
+        write_stderr(&join([line], &Term::stderr()));
     }
 
     pub fn warn(&self, warning: &Failure) {
@@ -155,6 +155,8 @@ fn write_stderr(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-fn join(lines: impl IntoIterator<Item = Line>) -> String {
-    lines.into_iter().map(|line| format!("{line}\n")).collect()
+/// Only a terminal gets its lines wrapped: in a log, a message is easier to search for whole.
+fn join(lines: impl IntoIterator<Item = Line>, stream: &Term) -> String {
+    let columns = stream.size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+    lines.into_iter().flat_map(|line| line.wrapped(columns)).map(|line| format!("{line}\n")).collect()
 }

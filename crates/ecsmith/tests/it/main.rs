@@ -1,0 +1,17 @@
+//! What the binary prints and returns.
+
+#![allow(clippy::unwrap_used)]
+
+mod check;
+mod credentials;
+mod examples;
+mod harness;
+mod init;
+mod life_cycle;
+mod plans;
+mod sandbox;
+#[cfg(unix)]
+mod signals;
+#[cfg(unix)]
+mod terminal;
+mod usage;

@@ -1,0 +1,62 @@
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::harness::{Project, Run, WEB, WORKER};
+
+pub fn send(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+/// Reads standard error up to a line with this text, and leaves the pipe open.
+fn await_line(child: &mut Child, text: &str) {
+    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains(text)), "no line has {text:?}");
+}
+
+#[test]
+fn a_signal_while_planning_exits_130() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let project = Project::new(WORKER);
+        let child = project.command("up --yes --json").spawn().unwrap();
+        let _call = project.silent.accept().unwrap();
+        send(&child, signal);
+        let run = Run::from(child.wait_with_output().unwrap()).exits(130).says("before anything was changed");
+        assert_eq!(run.json()["exit_code"], 130);
+    }
+}
+
+#[test]
+fn a_signal_while_applying_exits_130_with_a_report() {
+    let mut project = Project::new(WEB);
+    let _server = project.serve("");
+    let mut child = project.command("up --yes --json").spawn().unwrap();
+    await_line(&mut child, "done");
+    send(&child, Signal::TERM);
+    let document = Run::from(child.wait_with_output().unwrap()).exits(130).says("again to resume").json();
+    assert_eq!(document["ending"], "interrupted");
+    assert!(!document["unfinished"].as_array().unwrap().is_empty());
+}
+
+#[test]
+fn a_signal_ends_the_wait_for_the_sandboxs_lock() {
+    let project = Project::new(WORKER);
+    let _held = ecsmith_sim::store::Account::open(&project.path(".ecsmith"), || {}).unwrap();
+    let mut child = project.command("status --sandbox").spawn().unwrap();
+    await_line(&mut child, "Waiting for another ecsmith");
+    send(&child, Signal::INT);
+    Run::from(child.wait_with_output().unwrap()).exits(130);
+}
+
+#[test]
+fn a_signal_is_how_serve_stops() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let mut server = Project::empty().serve("--region eu-west-2");
+        assert_eq!(server.announced["environment"]["AWS_ENDPOINT_URL"], server.announced["url"]);
+        assert_eq!(server.announced["environment"]["AWS_REGION"], "eu-west-2");
+        send(&server.child, signal);
+        assert_eq!(server.child.wait().unwrap().code(), Some(0));
+        assert_eq!(std::io::read_to_string(server.child.stdout.take().unwrap()).unwrap().trim(), "");
+    }
+}

@@ -1,0 +1,77 @@
+//! The question and the live view, on a pseudo-terminal.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::process::Child;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::Signal;
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+use crate::harness::{Project, Run, WORKER};
+use crate::signals::send;
+
+/// A command whose standard input and error are a terminal, stopped at its question.
+struct Asking {
+    child: Child,
+    terminal: File,
+    screen: Vec<u8>,
+}
+
+impl Asking {
+    fn start(project: &Project, arguments: &str) -> Self {
+        let outer = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        fcntl_setfd(&outer, FdFlags::CLOEXEC)
+            .and_then(|()| grantpt(&outer))
+            .and_then(|()| unlockpt(&outer))
+            .unwrap();
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let inner = rustix::fs::open(ptsname(&outer, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+        let mut command = project.command(arguments);
+        command.env("TERM", "xterm").env("NO_COLOR", "1").stdin(inner.try_clone().unwrap()).stderr(inner);
+        let mut asking = Self { child: command.spawn().unwrap(), terminal: outer.into(), screen: Vec::new() };
+        drop(command);
+        while !asking.screen.ends_with(b"[y/N] ") {
+            let mut byte = [0];
+            asking.terminal.read_exact(&mut byte).unwrap();
+            asking.screen.extend(byte);
+        }
+        asking
+    }
+
+    fn answer(mut self, keys: &str) -> Run {
+        self.terminal.write_all(keys.as_bytes()).unwrap();
+        // Linux ends a terminal's output with an error.
+        let _ = self.terminal.read_to_end(&mut self.screen);
+        Run {
+            stderr: String::from_utf8(self.screen).unwrap(),
+            ..self.child.wait_with_output().unwrap().into()
+        }
+    }
+}
+
+#[test]
+fn yes_applies_the_plan_with_live_progress() {
+    let run = Asking::start(&Project::new(WORKER), "up --sandbox --json").answer("y\n").exits(0);
+    assert_eq!(run.json()["ending"], "done");
+    run.says("+ service/worker").says("steps done").says("✓ service/worker").hides("[00:").hides("\x1b[1m");
+}
+
+#[test]
+fn anything_else_changes_nothing() {
+    let project = Project::up(WORKER);
+    for keys in ["n\n", "\n", "yy\n", "\x04"] {
+        Asking::start(&project, "down --sandbox").answer(keys).exits(2).says("nothing was changed");
+    }
+    project.run("plan --sandbox --exit-code").exits(0);
+}
+
+#[test]
+fn a_signal_at_the_question_exits_130_and_saves_the_sandbox() {
+    let project = Project::new(WORKER);
+    let asking = Asking::start(&project, "up --sandbox");
+    send(&asking.child, Signal::INT);
+    asking.answer("").exits(130).says("before anything was changed");
+    assert!(project.path(".ecsmith/sandbox.json").exists());
+}
