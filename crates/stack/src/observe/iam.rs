@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ecsmith_aws::{Aws, Error, ErrorKind, iam};
+use ecsmith_aws::{Aws, Error, iam};
 use ecsmith_engine::{Claim, Found, Observed, Tags, Wanted};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
@@ -69,11 +69,10 @@ pub(super) async fn service_linked_roles(
 ) -> Result<Observed<ServiceLinkedRole>, Error> {
     let mut observed = Observed::default();
     for Wanted { name, settings, .. } in wanted {
-        match aws.call(iam::GetRole { role_name: Some(settings.name.to_owned()) }).await {
-            Err(error) if error.kind == ErrorKind::NotFound => continue,
-            // A deployer that may read only its own roles could not make this one either.
-            Err(error) if error.kind != ErrorKind::Denied => return Err(error),
-            _ => observed.owned.push(Found::new(name, settings.name, Tags::new(), settings.clone())),
+        let request = iam::ListRoles { path_prefix: Some(settings.path()), ..Default::default() };
+        // One with a custom suffix is not the one that the service uses by default.
+        if aws.all(request).await?.roles.iter().any(|role| !text(&role.role_name).contains('_')) {
+            observed.owned.push(Found::new(name, settings.service, Tags::new(), settings.clone()));
         }
     }
     Ok(observed)

@@ -93,7 +93,10 @@ impl Resource for Service {
         });
         Self {
             name: live.name().to_owned(),
-            task_definition: ids.link(text(&service.task_definition)),
+            task_definition: match ids.link(text(&service.task_definition)) {
+                Link::Id(arn) => Link::Id(super::short_name(&arn).to_owned()),
+                owned => owned,
+            },
             count: service.desired_count.unwrap_or_default(),
             capacity: capacity(service),
             vpc: live.vpc.as_ref().map_or_else(|| Vpc::link(MAIN), |vpc| ids.link(vpc)),

@@ -7,12 +7,15 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ServiceLinkedRole {
-    pub name: &'static str,
     pub service: &'static str,
 }
 
 impl ServiceLinkedRole {
-    pub(crate) const ECS: Self = Self { name: "AWSServiceRoleForECS", service: "ecs.amazonaws.com" };
+    pub(crate) const ECS: Self = Self { service: "ecs.amazonaws.com" };
+
+    pub(crate) fn path(&self) -> String {
+        format!("/aws-service-role/{}/", self.service)
+    }
 }
 
 impl Resource for ServiceLinkedRole {
