@@ -24,6 +24,9 @@ enum Test {
 /// ECS gives these two codes to most refusals, and not consistently, so only the message tells them apart.
 const ECS: &[&str] = &["ClientException", "InvalidParameterException"];
 
+/// Auto Scaling's codes for nearly everything.
+const AUTO_SCALING: &[&str] = &["ValidationError", "InvalidQueryParameter"];
+
 /// The first match wins.
 const TABLE: &[(ErrorKind, Test)] = &[
     // AWS's SDKs count this as a throttle, but the services that we call mean a quota by it.
@@ -49,6 +52,9 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotYetVisible, Says(ECS, "does not have an associated load balancer")),
     (NotYetVisible, Says(ECS, "too many concurrent attempts")),
     (NotYetVisible, Says(ECS, "cluster was not active")),
+    (NotYetVisible, Says(AUTO_SCALING, "invalid iam instance profile")),
+    (NotYetVisible, Says(AUTO_SCALING, "access denied when attempting to assume role")),
+    (NotYetVisible, Code(&["ScalingActivityInProgress", "ResourceContention", "TooManyUpdates"])),
     (
         NotYetVisible,
         Code(&["UpdateInProgressException", "OperationAbortedException", "ConcurrentModification"]),
@@ -63,6 +69,12 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotFound, Says(ECS, "taskdefinition not found")),
     (NotFound, Says(ECS, "taskdefinition is inactive")),
     (NotFound, Says(ECS, "task was not found")),
+    (NotFound, Says(ECS, "capacity provider does not exist")),
+    (NotFound, Says(ECS, "container instance not registered")),
+    (NotFound, Says(ECS, "could not find container instance")),
+    (NotFound, Says(AUTO_SCALING, "not found")),
+    (NotFound, Says(AUTO_SCALING, "does not exist")),
+    (NotFound, Says(AUTO_SCALING, "no active lifecycle action found")),
     (Invalid, Code(&["DuplicateTagKeys"])),
     (AlreadyExists, CodeHas(&["AlreadyExists", "AlreadyAssociated", "Duplicate"])),
     (AlreadyExists, Code(&["InvalidSubnet.Conflict", "PriorityInUse"])),

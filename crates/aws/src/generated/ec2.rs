@@ -26,7 +26,22 @@ operation! { Ec2 CreateInternetGateway -> CreateInternetGatewayOutput {
     is_write: true,
 } }
 
+operation! { Ec2 CreateLaunchTemplate -> CreateLaunchTemplateOutput {
+    is_write: true,
+    token: Some("ClientToken"),
+} }
+
+operation! { Ec2 CreateLaunchTemplateVersion -> CreateLaunchTemplateVersionOutput {
+    is_write: true,
+    token: Some("ClientToken"),
+} }
+
 operation! { Ec2 CreateNatGateway -> CreateNatGatewayOutput {
+    is_write: true,
+    token: Some("ClientToken"),
+} }
+
+operation! { Ec2 CreateNetworkInterface -> CreateNetworkInterfaceOutput {
     is_write: true,
     token: Some("ClientToken"),
 } }
@@ -60,7 +75,15 @@ operation! { Ec2 DeleteInternetGateway -> DeleteInternetGatewayOutput {
     is_write: true,
 } }
 
+operation! { Ec2 DeleteLaunchTemplate -> DeleteLaunchTemplateOutput {
+    is_write: true,
+} }
+
 operation! { Ec2 DeleteNatGateway -> DeleteNatGatewayOutput {
+    is_write: true,
+} }
+
+operation! { Ec2 DeleteNetworkInterface -> DeleteNetworkInterfaceOutput {
     is_write: true,
 } }
 
@@ -88,6 +111,10 @@ operation! { Ec2 DeleteVpc -> DeleteVpcOutput {
     is_write: true,
 } }
 
+operation! { Ec2 DeleteVpcEndpoints -> DeleteVpcEndpointsOutput {
+    is_write: true,
+} }
+
 operation! { Ec2 DescribeAddresses -> DescribeAddressesOutput {
     is_write: false,
 } }
@@ -96,9 +123,39 @@ operation! { Ec2 DescribeAvailabilityZones -> DescribeAvailabilityZonesOutput {
     is_write: false,
 } }
 
+operation! { Ec2 DescribeImages -> DescribeImagesOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+} }
+
+operation! { Ec2 DescribeInstanceTypeOfferings -> DescribeInstanceTypeOfferingsOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+} }
+
+operation! { Ec2 DescribeInstanceTypes -> DescribeInstanceTypesOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 100)) }),
+} }
+
+operation! { Ec2 DescribeInstances -> DescribeInstancesOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+} }
+
 operation! { Ec2 DescribeInternetGateways -> DescribeInternetGatewaysOutput {
     is_write: false,
     paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+} }
+
+operation! { Ec2 DescribeLaunchTemplateVersions -> DescribeLaunchTemplateVersionsOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+} }
+
+operation! { Ec2 DescribeLaunchTemplates -> DescribeLaunchTemplatesOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 200)) }),
 } }
 
 operation! { Ec2 DescribeNatGateways -> DescribeNatGatewaysOutput {
@@ -126,8 +183,18 @@ operation! { Ec2 DescribeSubnets -> DescribeSubnetsOutput {
     paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
+operation! { Ec2 DescribeVolumes -> DescribeVolumesOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+} }
+
 operation! { Ec2 DescribeVpcAttribute -> DescribeVpcAttributeOutput {
     is_write: false,
+} }
+
+operation! { Ec2 DescribeVpcEndpoints -> DescribeVpcEndpointsOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
 } }
 
 operation! { Ec2 DescribeVpcs -> DescribeVpcsOutput {
@@ -171,6 +238,10 @@ operation! { Ec2 RevokeSecurityGroupIngress -> RevokeSecurityGroupIngressOutput 
     is_write: true,
 } }
 
+operation! { Ec2 TerminateInstances -> TerminateInstancesOutput {
+    is_write: true,
+} }
+
 operations! {
     AllocateAddress,
     AssociateRouteTable,
@@ -178,7 +249,10 @@ operations! {
     AuthorizeSecurityGroupEgress,
     AuthorizeSecurityGroupIngress,
     CreateInternetGateway,
+    CreateLaunchTemplate,
+    CreateLaunchTemplateVersion,
     CreateNatGateway,
+    CreateNetworkInterface,
     CreateRoute,
     CreateRouteTable,
     CreateSecurityGroup,
@@ -186,22 +260,33 @@ operations! {
     CreateTags,
     CreateVpc,
     DeleteInternetGateway,
+    DeleteLaunchTemplate,
     DeleteNatGateway,
+    DeleteNetworkInterface,
     DeleteRoute,
     DeleteRouteTable,
     DeleteSecurityGroup,
     DeleteSubnet,
     DeleteTags,
     DeleteVpc,
+    DeleteVpcEndpoints,
     DescribeAddresses,
     DescribeAvailabilityZones,
+    DescribeImages,
+    DescribeInstanceTypeOfferings,
+    DescribeInstanceTypes,
+    DescribeInstances,
     DescribeInternetGateways,
+    DescribeLaunchTemplateVersions,
+    DescribeLaunchTemplates,
     DescribeNatGateways,
     DescribeNetworkInterfaces,
     DescribeRouteTables,
     DescribeSecurityGroups,
     DescribeSubnets,
+    DescribeVolumes,
     DescribeVpcAttribute,
+    DescribeVpcEndpoints,
     DescribeVpcs,
     DetachInternetGateway,
     DisassociateRouteTable,
@@ -212,7 +297,65 @@ operations! {
     ReplaceRouteTableAssociation,
     RevokeSecurityGroupEgress,
     RevokeSecurityGroupIngress,
+    TerminateInstances,
 }
+
+structure! { AcceleratorCount {
+    min: Option<i32> = "Min".xml("min"),
+    max: Option<i32> = "Max".xml("max"),
+} }
+
+structure! { AcceleratorCountRequest {
+    min: Option<i32> = "Min",
+    max: Option<i32> = "Max",
+} }
+
+enumeration! { AcceleratorManufacturer {
+    AmazonWebServices = "amazon-web-services",
+    Amd = "amd",
+    Nvidia = "nvidia",
+    Xilinx = "xilinx",
+    Habana = "habana",
+} }
+
+enumeration! { AcceleratorName {
+    A100 = "a100",
+    Inferentia = "inferentia",
+    K520 = "k520",
+    K80 = "k80",
+    M60 = "m60",
+    RadeonProV520 = "radeon-pro-v520",
+    T4 = "t4",
+    Vu9p = "vu9p",
+    V100 = "v100",
+    A10g = "a10g",
+    H100 = "h100",
+    T4g = "t4g",
+    L40s = "l40s",
+    L4 = "l4",
+    GaudiHl205 = "gaudi-hl-205",
+    Inferentia2 = "inferentia2",
+    Trainium = "trainium",
+    Trainium2 = "trainium2",
+    U30 = "u30",
+} }
+
+structure! { AcceleratorTotalMemoryMiB {
+    min: Option<i32> = "Min".xml("min"),
+    max: Option<i32> = "Max".xml("max"),
+} }
+
+structure! { AcceleratorTotalMemoryMiBRequest {
+    min: Option<i32> = "Min",
+    max: Option<i32> = "Max",
+} }
+
+enumeration! { AcceleratorType {
+    Gpu = "gpu",
+    Fpga = "fpga",
+    Inference = "inference",
+    Media = "media",
+} }
 
 structure! { Address {
     allocation_id: Option<String> = "AllocationId".xml("allocationId"),
@@ -255,6 +398,27 @@ structure! { AllocateAddressOutput {
     public_ip: Option<String> = "PublicIp".xml("publicIp"),
 } }
 
+enumeration! { AmdSevSnpSpecification {
+    Enabled = "enabled",
+    Disabled = "disabled",
+} }
+
+enumeration! { ArchitectureType {
+    I386 = "i386",
+    X86_64 = "x86_64",
+    Arm64 = "arm64",
+    X86_64Mac = "x86_64_mac",
+    Arm64Mac = "arm64_mac",
+} }
+
+enumeration! { ArchitectureValues {
+    I386 = "i386",
+    X86_64 = "x86_64",
+    Arm64 = "arm64",
+    X86_64Mac = "x86_64_mac",
+    Arm64Mac = "arm64_mac",
+} }
+
 structure! { AssociateRouteTable {
     gateway_id: Option<String> = "GatewayId",
     public_ipv4_pool: Option<String> = "PublicIpv4Pool",
@@ -284,6 +448,11 @@ structure! { AttachmentEnaSrdSpecification {
 
 structure! { AttachmentEnaSrdUdpSpecification {
     ena_srd_udp_enabled: Option<bool> = "EnaSrdUdpEnabled".xml("enaSrdUdpEnabled"),
+} }
+
+enumeration! { AttachmentLimitType {
+    Shared = "shared",
+    Dedicated = "dedicated",
 } }
 
 enumeration! { AttachmentStatus {
@@ -398,6 +567,43 @@ structure! { AvailabilityZoneSubGeography {
     name: Option<String> = "Name".xml("name"),
 } }
 
+enumeration! { BandwidthWeightingType {
+    Default = "default",
+    Vpc1 = "vpc-1",
+    Ebs1 = "ebs-1",
+} }
+
+enumeration! { BareMetal {
+    Included = "included",
+    Required = "required",
+    Excluded = "excluded",
+} }
+
+structure! { BaselineEbsBandwidthMbps {
+    min: Option<i32> = "Min".xml("min"),
+    max: Option<i32> = "Max".xml("max"),
+} }
+
+structure! { BaselineEbsBandwidthMbpsRequest {
+    min: Option<i32> = "Min",
+    max: Option<i32> = "Max",
+} }
+
+structure! { BaselinePerformanceFactors {
+    cpu: Option<CpuPerformanceFactor> = "Cpu".xml("cpu"),
+} }
+
+structure! { BaselinePerformanceFactorsRequest {
+    cpu: Option<CpuPerformanceFactorRequest> = "Cpu",
+} }
+
+structure! { BlockDeviceMapping {
+    ebs: Option<EbsBlockDevice> = "Ebs".xml("ebs"),
+    no_device: Option<String> = "NoDevice".xml("noDevice"),
+    device_name: Option<String> = "DeviceName".xml("deviceName"),
+    virtual_name: Option<String> = "VirtualName".xml("virtualName"),
+} }
+
 enumeration! { BlockPublicAccessMode {
     Off = "off",
     BlockBidirectional = "block-bidirectional",
@@ -408,7 +614,63 @@ structure! { BlockPublicAccessStates {
     internet_gateway_block_mode: Option<BlockPublicAccessMode> = "InternetGatewayBlockMode".xml("internetGatewayBlockMode"),
 } }
 
+enumeration! { BootModeType {
+    LegacyBios = "legacy-bios",
+    Uefi = "uefi",
+} }
+
+enumeration! { BootModeValues {
+    LegacyBios = "legacy-bios",
+    Uefi = "uefi",
+    UefiPreferred = "uefi-preferred",
+} }
+
+enumeration! { BurstablePerformance {
+    Included = "included",
+    Required = "required",
+    Excluded = "excluded",
+} }
+
+enumeration! { CapacityReservationPreference {
+    CapacityReservationsOnly = "capacity-reservations-only",
+    Open = "open",
+    None = "none",
+} }
+
+structure! { CapacityReservationSpecificationResponse {
+    capacity_reservation_preference: Option<CapacityReservationPreference> = "CapacityReservationPreference".xml("capacityReservationPreference"),
+    capacity_reservation_target: Option<CapacityReservationTargetResponse> = "CapacityReservationTarget".xml("capacityReservationTarget"),
+} }
+
+structure! { CapacityReservationTarget {
+    capacity_reservation_id: Option<String> = "CapacityReservationId",
+    capacity_reservation_resource_group_arn: Option<String> = "CapacityReservationResourceGroupArn",
+} }
+
+structure! { CapacityReservationTargetResponse {
+    capacity_reservation_id: Option<String> = "CapacityReservationId".xml("capacityReservationId"),
+    capacity_reservation_resource_group_arn: Option<String> = "CapacityReservationResourceGroupArn".xml("capacityReservationResourceGroupArn"),
+} }
+
 structure! { ConnectionTrackingConfiguration {
+    tcp_established_timeout: Option<i32> = "TcpEstablishedTimeout".xml("tcpEstablishedTimeout"),
+    udp_stream_timeout: Option<i32> = "UdpStreamTimeout".xml("udpStreamTimeout"),
+    udp_timeout: Option<i32> = "UdpTimeout".xml("udpTimeout"),
+} }
+
+structure! { ConnectionTrackingSpecification {
+    tcp_established_timeout: Option<i32> = "TcpEstablishedTimeout".xml("tcpEstablishedTimeout"),
+    udp_timeout: Option<i32> = "UdpTimeout".xml("udpTimeout"),
+    udp_stream_timeout: Option<i32> = "UdpStreamTimeout".xml("udpStreamTimeout"),
+} }
+
+structure! { ConnectionTrackingSpecificationRequest {
+    tcp_established_timeout: Option<i32> = "TcpEstablishedTimeout",
+    udp_stream_timeout: Option<i32> = "UdpStreamTimeout",
+    udp_timeout: Option<i32> = "UdpTimeout",
+} }
+
+structure! { ConnectionTrackingSpecificationResponse {
     tcp_established_timeout: Option<i32> = "TcpEstablishedTimeout".xml("tcpEstablishedTimeout"),
     udp_stream_timeout: Option<i32> = "UdpStreamTimeout".xml("udpStreamTimeout"),
     udp_timeout: Option<i32> = "UdpTimeout".xml("udpTimeout"),
@@ -419,6 +681,28 @@ enumeration! { ConnectivityType {
     Public = "public",
 } }
 
+enumeration! { CpuManufacturer {
+    Intel = "intel",
+    Amd = "amd",
+    AmazonWebServices = "amazon-web-services",
+    Apple = "apple",
+} }
+
+structure! { CpuOptions {
+    core_count: Option<i32> = "CoreCount".xml("coreCount"),
+    threads_per_core: Option<i32> = "ThreadsPerCore".xml("threadsPerCore"),
+    amd_sev_snp: Option<AmdSevSnpSpecification> = "AmdSevSnp".xml("amdSevSnp"),
+    nested_virtualization: Option<NestedVirtualizationSpecification> = "NestedVirtualization".xml("nestedVirtualization"),
+} }
+
+structure! { CpuPerformanceFactor {
+    references: List<PerformanceFactorReference> = "References".form("ReferenceSet").xml("referenceSet").item("item"),
+} }
+
+structure! { CpuPerformanceFactorRequest {
+    references: List<PerformanceFactorReferenceRequest> = "References".form("Reference").xml("Reference").item("item"),
+} }
+
 structure! { CreateInternetGateway {
     tag_specifications: List<TagSpecification> = "TagSpecifications".form("TagSpecification").xml("TagSpecification").item("item"),
     dry_run: Option<bool> = "DryRun".xml("dryRun"),
@@ -426,6 +710,37 @@ structure! { CreateInternetGateway {
 
 structure! { CreateInternetGatewayOutput {
     internet_gateway: Option<InternetGateway> = "InternetGateway".xml("internetGateway"),
+} }
+
+structure! { CreateLaunchTemplate {
+    dry_run: Option<bool> = "DryRun",
+    client_token: Option<String> = "ClientToken",
+    launch_template_name: Option<String> = "LaunchTemplateName",
+    version_description: Option<String> = "VersionDescription",
+    launch_template_data: Option<RequestLaunchTemplateData> = "LaunchTemplateData",
+    operator: Option<OperatorRequest> = "Operator",
+    tag_specifications: List<TagSpecification> = "TagSpecifications".form("TagSpecification").xml("TagSpecification").item("item"),
+} }
+
+structure! { CreateLaunchTemplateOutput {
+    launch_template: Option<LaunchTemplate> = "LaunchTemplate".xml("launchTemplate"),
+    warning: Option<ValidationWarning> = "Warning".xml("warning"),
+} }
+
+structure! { CreateLaunchTemplateVersion {
+    dry_run: Option<bool> = "DryRun",
+    client_token: Option<String> = "ClientToken",
+    launch_template_id: Option<String> = "LaunchTemplateId",
+    launch_template_name: Option<String> = "LaunchTemplateName",
+    source_version: Option<String> = "SourceVersion",
+    version_description: Option<String> = "VersionDescription",
+    launch_template_data: Option<RequestLaunchTemplateData> = "LaunchTemplateData",
+    resolve_alias: Option<bool> = "ResolveAlias",
+} }
+
+structure! { CreateLaunchTemplateVersionOutput {
+    launch_template_version: Option<LaunchTemplateVersion> = "LaunchTemplateVersion".xml("launchTemplateVersion"),
+    warning: Option<ValidationWarning> = "Warning".xml("warning"),
 } }
 
 structure! { CreateNatGateway {
@@ -447,6 +762,33 @@ structure! { CreateNatGateway {
 structure! { CreateNatGatewayOutput {
     client_token: Option<String> = "ClientToken".xml("clientToken"),
     nat_gateway: Option<NatGateway> = "NatGateway".xml("natGateway"),
+} }
+
+structure! { CreateNetworkInterface {
+    ipv4_prefixes: List<Ipv4PrefixSpecificationRequest> = "Ipv4Prefixes".form("Ipv4Prefix").xml("Ipv4Prefix").item("item"),
+    ipv4_prefix_count: Option<i32> = "Ipv4PrefixCount",
+    ipv6_prefixes: List<Ipv6PrefixSpecificationRequest> = "Ipv6Prefixes".form("Ipv6Prefix").xml("Ipv6Prefix").item("item"),
+    ipv6_prefix_count: Option<i32> = "Ipv6PrefixCount",
+    interface_type: Option<NetworkInterfaceCreationType> = "InterfaceType",
+    tag_specifications: List<TagSpecification> = "TagSpecifications".form("TagSpecification").xml("TagSpecification").item("item"),
+    client_token: Option<String> = "ClientToken",
+    enable_primary_ipv6: Option<bool> = "EnablePrimaryIpv6",
+    connection_tracking_specification: Option<ConnectionTrackingSpecificationRequest> = "ConnectionTrackingSpecification",
+    operator: Option<OperatorRequest> = "Operator",
+    subnet_id: Option<String> = "SubnetId".xml("subnetId"),
+    description: Option<String> = "Description".xml("description"),
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+    groups: List<String> = "Groups".form("SecurityGroupId").xml("SecurityGroupId").item("SecurityGroupId"),
+    private_ip_addresses: List<PrivateIpAddressSpecification> = "PrivateIpAddresses".xml("privateIpAddresses").item("item"),
+    secondary_private_ip_address_count: Option<i32> = "SecondaryPrivateIpAddressCount".xml("secondaryPrivateIpAddressCount"),
+    ipv6_addresses: List<InstanceIpv6Address> = "Ipv6Addresses".xml("ipv6Addresses").item("item"),
+    ipv6_address_count: Option<i32> = "Ipv6AddressCount".xml("ipv6AddressCount"),
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+} }
+
+structure! { CreateNetworkInterfaceOutput {
+    network_interface: Option<NetworkInterface> = "NetworkInterface".xml("networkInterface"),
+    client_token: Option<String> = "ClientToken".xml("clientToken"),
 } }
 
 structure! { CreateRoute {
@@ -550,12 +892,36 @@ structure! { CreateVpcOutput {
     vpc: Option<Vpc> = "Vpc".xml("vpc"),
 } }
 
+structure! { CreditSpecification {
+    cpu_credits: Option<String> = "CpuCredits".xml("cpuCredits"),
+} }
+
+structure! { CreditSpecificationRequest {
+    cpu_credits: Option<String> = "CpuCredits",
+} }
+
+structure! { DefaultConnectionTrackingConfiguration {
+    default_tcp_established_timeout: Option<i32> = "DefaultTcpEstablishedTimeout".xml("defaultTcpEstablishedTimeout"),
+    default_udp_timeout: Option<i32> = "DefaultUdpTimeout".xml("defaultUdpTimeout"),
+    default_udp_stream_timeout: Option<i32> = "DefaultUdpStreamTimeout".xml("defaultUdpStreamTimeout"),
+} }
+
 structure! { DeleteInternetGateway {
     dry_run: Option<bool> = "DryRun".xml("dryRun"),
     internet_gateway_id: Option<String> = "InternetGatewayId".xml("internetGatewayId"),
 } }
 
 structure! { DeleteInternetGatewayOutput {
+} }
+
+structure! { DeleteLaunchTemplate {
+    dry_run: Option<bool> = "DryRun",
+    launch_template_id: Option<String> = "LaunchTemplateId",
+    launch_template_name: Option<String> = "LaunchTemplateName",
+} }
+
+structure! { DeleteLaunchTemplateOutput {
+    launch_template: Option<LaunchTemplate> = "LaunchTemplate".xml("launchTemplate"),
 } }
 
 structure! { DeleteNatGateway {
@@ -565,6 +931,14 @@ structure! { DeleteNatGateway {
 
 structure! { DeleteNatGatewayOutput {
     nat_gateway_id: Option<String> = "NatGatewayId".xml("natGatewayId"),
+} }
+
+structure! { DeleteNetworkInterface {
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+    network_interface_id: Option<String> = "NetworkInterfaceId".xml("networkInterfaceId"),
+} }
+
+structure! { DeleteNetworkInterfaceOutput {
 } }
 
 structure! { DeleteRoute {
@@ -619,6 +993,15 @@ structure! { DeleteVpc {
     dry_run: Option<bool> = "DryRun".xml("dryRun"),
 } }
 
+structure! { DeleteVpcEndpoints {
+    dry_run: Option<bool> = "DryRun",
+    vpc_endpoint_ids: List<String> = "VpcEndpointIds".form("VpcEndpointId").xml("VpcEndpointId").item("item"),
+} }
+
+structure! { DeleteVpcEndpointsOutput {
+    unsuccessful: List<UnsuccessfulItem> = "Unsuccessful".xml("unsuccessful").item("item"),
+} }
+
 structure! { DeleteVpcOutput {
 } }
 
@@ -645,6 +1028,64 @@ structure! { DescribeAvailabilityZonesOutput {
     availability_zones: List<AvailabilityZone> = "AvailabilityZones".form("AvailabilityZoneInfo").xml("availabilityZoneInfo").item("item"),
 } }
 
+structure! { DescribeImages {
+    executable_users: List<String> = "ExecutableUsers".form("ExecutableBy").xml("ExecutableBy").item("ExecutableBy"),
+    image_ids: List<String> = "ImageIds".form("ImageId").xml("ImageId").item("ImageId"),
+    owners: List<String> = "Owners".form("Owner").xml("Owner").item("Owner"),
+    include_deprecated: Option<bool> = "IncludeDeprecated",
+    include_disabled: Option<bool> = "IncludeDisabled",
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+} }
+
+structure! { DescribeImagesOutput {
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+    images: List<Image> = "Images".form("ImagesSet").xml("imagesSet").item("item"),
+} }
+
+structure! { DescribeInstanceTypeOfferings {
+    dry_run: Option<bool> = "DryRun",
+    location_type: Option<LocationType> = "LocationType",
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+} }
+
+structure! { DescribeInstanceTypeOfferingsOutput {
+    instance_type_offerings: List<InstanceTypeOffering> = "InstanceTypeOfferings".form("InstanceTypeOfferingSet").xml("instanceTypeOfferingSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
+structure! { DescribeInstanceTypes {
+    dry_run: Option<bool> = "DryRun",
+    instance_types: List<String> = "InstanceTypes".form("InstanceType").xml("InstanceType"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+    include_unsupported_in_region: Option<bool> = "IncludeUnsupportedInRegion",
+} }
+
+structure! { DescribeInstanceTypesOutput {
+    instance_types: List<InstanceTypeInfo> = "InstanceTypes".form("InstanceTypeSet").xml("instanceTypeSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
+structure! { DescribeInstances {
+    instance_ids: List<String> = "InstanceIds".form("InstanceId").xml("InstanceId").item("InstanceId"),
+    include_managed_resources: Option<bool> = "IncludeManagedResources",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+    max_results: Option<i32> = "MaxResults".xml("maxResults"),
+} }
+
+structure! { DescribeInstancesOutput {
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+    reservations: List<Reservation> = "Reservations".form("ReservationSet").xml("reservationSet").item("item"),
+} }
+
 structure! { DescribeInternetGateways {
     next_token: Option<String> = "NextToken",
     max_results: Option<i32> = "MaxResults",
@@ -655,6 +1096,40 @@ structure! { DescribeInternetGateways {
 
 structure! { DescribeInternetGatewaysOutput {
     internet_gateways: List<InternetGateway> = "InternetGateways".form("InternetGatewaySet").xml("internetGatewaySet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
+structure! { DescribeLaunchTemplateVersions {
+    dry_run: Option<bool> = "DryRun",
+    launch_template_id: Option<String> = "LaunchTemplateId",
+    launch_template_name: Option<String> = "LaunchTemplateName",
+    versions: List<String> = "Versions".form("LaunchTemplateVersion").xml("LaunchTemplateVersion").item("item"),
+    min_version: Option<String> = "MinVersion",
+    max_version: Option<String> = "MaxVersion",
+    next_token: Option<String> = "NextToken",
+    max_results: Option<i32> = "MaxResults",
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    resolve_alias: Option<bool> = "ResolveAlias",
+    include_managed_resources: Option<bool> = "IncludeManagedResources",
+} }
+
+structure! { DescribeLaunchTemplateVersionsOutput {
+    launch_template_versions: List<LaunchTemplateVersion> = "LaunchTemplateVersions".form("LaunchTemplateVersionSet").xml("launchTemplateVersionSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
+structure! { DescribeLaunchTemplates {
+    dry_run: Option<bool> = "DryRun",
+    launch_template_ids: List<String> = "LaunchTemplateIds".form("LaunchTemplateId").xml("LaunchTemplateId").item("item"),
+    launch_template_names: List<String> = "LaunchTemplateNames".form("LaunchTemplateName").xml("LaunchTemplateName").item("item"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    next_token: Option<String> = "NextToken",
+    max_results: Option<i32> = "MaxResults",
+    include_managed_resources: Option<bool> = "IncludeManagedResources",
+} }
+
+structure! { DescribeLaunchTemplatesOutput {
+    launch_templates: List<LaunchTemplate> = "LaunchTemplates".xml("launchTemplates").item("item"),
     next_token: Option<String> = "NextToken".xml("nextToken"),
 } }
 
@@ -725,6 +1200,20 @@ structure! { DescribeSubnetsOutput {
     subnets: List<Subnet> = "Subnets".form("SubnetSet").xml("subnetSet").item("item"),
 } }
 
+structure! { DescribeVolumes {
+    volume_ids: List<String> = "VolumeIds".form("VolumeId").xml("VolumeId").item("VolumeId"),
+    include_managed_resources: Option<bool> = "IncludeManagedResources",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+    max_results: Option<i32> = "MaxResults".xml("maxResults"),
+} }
+
+structure! { DescribeVolumesOutput {
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+    volumes: List<Volume> = "Volumes".form("VolumeSet").xml("volumeSet").item("item"),
+} }
+
 structure! { DescribeVpcAttribute {
     attribute: Option<VpcAttributeName> = "Attribute",
     vpc_id: Option<String> = "VpcId",
@@ -736,6 +1225,19 @@ structure! { DescribeVpcAttributeOutput {
     enable_dns_support: Option<AttributeBooleanValue> = "EnableDnsSupport".xml("enableDnsSupport"),
     enable_network_address_usage_metrics: Option<AttributeBooleanValue> = "EnableNetworkAddressUsageMetrics".xml("enableNetworkAddressUsageMetrics"),
     vpc_id: Option<String> = "VpcId".xml("vpcId"),
+} }
+
+structure! { DescribeVpcEndpoints {
+    dry_run: Option<bool> = "DryRun",
+    vpc_endpoint_ids: List<String> = "VpcEndpointIds".form("VpcEndpointId").xml("VpcEndpointId").item("item"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+} }
+
+structure! { DescribeVpcEndpointsOutput {
+    vpc_endpoints: List<VpcEndpoint> = "VpcEndpoints".form("VpcEndpointSet").xml("vpcEndpointSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
 } }
 
 structure! { DescribeVpcs {
@@ -760,6 +1262,11 @@ structure! { DetachInternetGateway {
 structure! { DetachInternetGatewayOutput {
 } }
 
+enumeration! { DeviceType {
+    Ebs = "ebs",
+    InstanceStore = "instance-store",
+} }
+
 structure! { DisassociateRouteTable {
     dry_run: Option<bool> = "DryRun".xml("dryRun"),
     association_id: Option<String> = "AssociationId".xml("associationId"),
@@ -768,9 +1275,168 @@ structure! { DisassociateRouteTable {
 structure! { DisassociateRouteTableOutput {
 } }
 
+structure! { DiskInfo {
+    size_in_gb: Option<i64> = "SizeInGB".xml("sizeInGB"),
+    count: Option<i32> = "Count".xml("count"),
+    r#type: Option<DiskType> = "Type".xml("type"),
+} }
+
+enumeration! { DiskType {
+    Hdd = "hdd",
+    Ssd = "ssd",
+} }
+
+structure! { DnsEntry {
+    dns_name: Option<String> = "DnsName".xml("dnsName"),
+    hosted_zone_id: Option<String> = "HostedZoneId".xml("hostedZoneId"),
+} }
+
+structure! { DnsOptions {
+    dns_record_ip_type: Option<DnsRecordIpType> = "DnsRecordIpType".xml("dnsRecordIpType"),
+    private_dns_only_for_inbound_resolver_endpoint: Option<bool> = "PrivateDnsOnlyForInboundResolverEndpoint".xml("privateDnsOnlyForInboundResolverEndpoint"),
+    private_dns_preference: Option<String> = "PrivateDnsPreference".xml("privateDnsPreference"),
+    private_dns_specified_domains: List<String> = "PrivateDnsSpecifiedDomains".form("PrivateDnsSpecifiedDomainSet").xml("privateDnsSpecifiedDomainSet").item("item"),
+} }
+
+enumeration! { DnsRecordIpType {
+    Ipv4 = "ipv4",
+    Dualstack = "dualstack",
+    Ipv6 = "ipv6",
+    ServiceDefined = "service-defined",
+} }
+
 enumeration! { DomainType {
     Vpc = "vpc",
     Standard = "standard",
+} }
+
+structure! { EbsBlockDevice {
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    iops: Option<i32> = "Iops".xml("iops"),
+    snapshot_id: Option<String> = "SnapshotId".xml("snapshotId"),
+    volume_size: Option<i32> = "VolumeSize".xml("volumeSize"),
+    volume_type: Option<VolumeType> = "VolumeType".xml("volumeType"),
+    kms_key_id: Option<String> = "KmsKeyId".xml("kmsKeyId"),
+    throughput: Option<i32> = "Throughput".xml("throughput"),
+    outpost_arn: Option<String> = "OutpostArn".xml("outpostArn"),
+    availability_zone: Option<String> = "AvailabilityZone".xml("availabilityZone"),
+    multi_availability_zone_configuration: Option<MultiAvailabilityZoneVolumeConfiguration> = "MultiAvailabilityZoneConfiguration".xml("multiAvailabilityZoneConfiguration"),
+    encrypted: Option<bool> = "Encrypted".xml("encrypted"),
+    volume_initialization_rate: Option<i32> = "VolumeInitializationRate",
+    availability_zone_id: Option<String> = "AvailabilityZoneId",
+    ebs_card_index: Option<i32> = "EbsCardIndex",
+    volume_placement: Option<VolumePlacement> = "VolumePlacement",
+} }
+
+structure! { EbsCardInfo {
+    ebs_card_index: Option<i32> = "EbsCardIndex".xml("ebsCardIndex"),
+    baseline_bandwidth_in_mbps: Option<i32> = "BaselineBandwidthInMbps".xml("baselineBandwidthInMbps"),
+    baseline_throughput_in_m_bps: Option<f64> = "BaselineThroughputInMBps".xml("baselineThroughputInMBps"),
+    baseline_iops: Option<i32> = "BaselineIops".xml("baselineIops"),
+    maximum_bandwidth_in_mbps: Option<i32> = "MaximumBandwidthInMbps".xml("maximumBandwidthInMbps"),
+    maximum_throughput_in_m_bps: Option<f64> = "MaximumThroughputInMBps".xml("maximumThroughputInMBps"),
+    maximum_iops: Option<i32> = "MaximumIops".xml("maximumIops"),
+} }
+
+enumeration! { EbsEncryptionSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+} }
+
+structure! { EbsInfo {
+    ebs_optimized_support: Option<EbsOptimizedSupport> = "EbsOptimizedSupport".xml("ebsOptimizedSupport"),
+    encryption_support: Option<EbsEncryptionSupport> = "EncryptionSupport".xml("encryptionSupport"),
+    ebs_optimized_info: Option<EbsOptimizedInfo> = "EbsOptimizedInfo".xml("ebsOptimizedInfo"),
+    nvme_support: Option<EbsNvmeSupport> = "NvmeSupport".xml("nvmeSupport"),
+    maximum_ebs_attachments: Option<i32> = "MaximumEbsAttachments".xml("maximumEbsAttachments"),
+    attachment_limit_type: Option<AttachmentLimitType> = "AttachmentLimitType".xml("attachmentLimitType"),
+    maximum_ebs_cards: Option<i32> = "MaximumEbsCards".xml("maximumEbsCards"),
+    ebs_cards: List<EbsCardInfo> = "EbsCards".form("EbsCardSet").xml("ebsCardSet").item("item"),
+} }
+
+structure! { EbsInstanceBlockDevice {
+    attach_time: Option<Timestamp> = "AttachTime".xml("attachTime"),
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    status: Option<AttachmentStatus> = "Status".xml("status"),
+    volume_id: Option<String> = "VolumeId".xml("volumeId"),
+    associated_resource: Option<String> = "AssociatedResource".xml("associatedResource"),
+    volume_owner_id: Option<String> = "VolumeOwnerId".xml("volumeOwnerId"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+    ebs_card_index: Option<i32> = "EbsCardIndex".xml("ebsCardIndex"),
+    multi_availability_zone_configuration: Option<MultiAvailabilityZoneVolumeConfiguration> = "MultiAvailabilityZoneConfiguration".xml("multiAvailabilityZoneConfiguration"),
+    trim_state: Option<TrimState> = "TrimState".xml("trimState"),
+} }
+
+enumeration! { EbsNvmeSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+    Required = "required",
+} }
+
+structure! { EbsOptimizedInfo {
+    baseline_bandwidth_in_mbps: Option<i32> = "BaselineBandwidthInMbps".xml("baselineBandwidthInMbps"),
+    baseline_throughput_in_m_bps: Option<f64> = "BaselineThroughputInMBps".xml("baselineThroughputInMBps"),
+    baseline_iops: Option<i32> = "BaselineIops".xml("baselineIops"),
+    maximum_bandwidth_in_mbps: Option<i32> = "MaximumBandwidthInMbps".xml("maximumBandwidthInMbps"),
+    maximum_throughput_in_m_bps: Option<f64> = "MaximumThroughputInMBps".xml("maximumThroughputInMBps"),
+    maximum_iops: Option<i32> = "MaximumIops".xml("maximumIops"),
+} }
+
+enumeration! { EbsOptimizedSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+    Default = "default",
+} }
+
+structure! { EfaInfo {
+    maximum_efa_interfaces: Option<i32> = "MaximumEfaInterfaces".xml("maximumEfaInterfaces"),
+} }
+
+structure! { ElasticGpuAssociation {
+    elastic_gpu_id: Option<String> = "ElasticGpuId".xml("elasticGpuId"),
+    elastic_gpu_association_id: Option<String> = "ElasticGpuAssociationId".xml("elasticGpuAssociationId"),
+    elastic_gpu_association_state: Option<String> = "ElasticGpuAssociationState".xml("elasticGpuAssociationState"),
+    elastic_gpu_association_time: Option<String> = "ElasticGpuAssociationTime".xml("elasticGpuAssociationTime"),
+} }
+
+structure! { ElasticGpuSpecification {
+    r#type: Option<String> = "Type",
+} }
+
+structure! { ElasticGpuSpecificationResponse {
+    r#type: Option<String> = "Type".xml("type"),
+} }
+
+structure! { ElasticInferenceAcceleratorAssociation {
+    elastic_inference_accelerator_arn: Option<String> = "ElasticInferenceAcceleratorArn".xml("elasticInferenceAcceleratorArn"),
+    elastic_inference_accelerator_association_id: Option<String> = "ElasticInferenceAcceleratorAssociationId".xml("elasticInferenceAcceleratorAssociationId"),
+    elastic_inference_accelerator_association_state: Option<String> = "ElasticInferenceAcceleratorAssociationState".xml("elasticInferenceAcceleratorAssociationState"),
+    elastic_inference_accelerator_association_time: Option<Timestamp> = "ElasticInferenceAcceleratorAssociationTime".xml("elasticInferenceAcceleratorAssociationTime"),
+} }
+
+structure! { EnaSrdSpecificationRequest {
+    ena_srd_enabled: Option<bool> = "EnaSrdEnabled",
+    ena_srd_udp_specification: Option<EnaSrdUdpSpecificationRequest> = "EnaSrdUdpSpecification",
+} }
+
+structure! { EnaSrdUdpSpecificationRequest {
+    ena_srd_udp_enabled: Option<bool> = "EnaSrdUdpEnabled",
+} }
+
+enumeration! { EnaSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+    Required = "required",
+} }
+
+structure! { EnclaveOptions {
+    enabled: Option<bool> = "Enabled".xml("enabled"),
+} }
+
+enumeration! { EphemeralNvmeSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+    Required = "required",
 } }
 
 structure! { Filter {
@@ -789,9 +1455,53 @@ enumeration! { FirewallOnboardingStatus {
     Disabling = "disabling",
 } }
 
+enumeration! { FlexibleEnaQueuesSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+} }
+
+structure! { FpgaDeviceInfo {
+    name: Option<String> = "Name".xml("name"),
+    manufacturer: Option<String> = "Manufacturer".xml("manufacturer"),
+    count: Option<i32> = "Count".xml("count"),
+    memory_info: Option<FpgaDeviceMemoryInfo> = "MemoryInfo".xml("memoryInfo"),
+} }
+
+structure! { FpgaDeviceMemoryInfo {
+    size_in_mi_b: Option<i32> = "SizeInMiB".xml("sizeInMiB"),
+} }
+
+structure! { FpgaInfo {
+    fpgas: List<FpgaDeviceInfo> = "Fpgas".xml("fpgas").item("item"),
+    total_fpga_memory_in_mi_b: Option<i32> = "TotalFpgaMemoryInMiB".xml("totalFpgaMemoryInMiB"),
+} }
+
+structure! { GpuDeviceInfo {
+    name: Option<String> = "Name".xml("name"),
+    manufacturer: Option<String> = "Manufacturer".xml("manufacturer"),
+    count: Option<i32> = "Count".xml("count"),
+    logical_gpu_count: Option<i32> = "LogicalGpuCount".xml("logicalGpuCount"),
+    gpu_partition_size: Option<f64> = "GpuPartitionSize".xml("gpuPartitionSize"),
+    workloads: List<String> = "Workloads".form("WorkloadSet").xml("workloadSet").item("item"),
+    memory_info: Option<GpuDeviceMemoryInfo> = "MemoryInfo".xml("memoryInfo"),
+} }
+
+structure! { GpuDeviceMemoryInfo {
+    size_in_mi_b: Option<i32> = "SizeInMiB".xml("sizeInMiB"),
+} }
+
+structure! { GpuInfo {
+    gpus: List<GpuDeviceInfo> = "Gpus".xml("gpus").item("item"),
+    total_gpu_memory_in_mi_b: Option<i32> = "TotalGpuMemoryInMiB".xml("totalGpuMemoryInMiB"),
+} }
+
 structure! { GroupIdentifier {
     group_id: Option<String> = "GroupId".xml("groupId"),
     group_name: Option<String> = "GroupName".xml("groupName"),
+} }
+
+structure! { HibernationOptions {
+    configured: Option<bool> = "Configured".xml("configured"),
 } }
 
 enumeration! { HostnameType {
@@ -799,9 +1509,513 @@ enumeration! { HostnameType {
     ResourceName = "resource-name",
 } }
 
+enumeration! { HttpTokensState {
+    Optional = "optional",
+    Required = "required",
+} }
+
+enumeration! { HypervisorType {
+    Ovm = "ovm",
+    Xen = "xen",
+} }
+
+structure! { IamInstanceProfile {
+    arn: Option<String> = "Arn".xml("arn"),
+    id: Option<String> = "Id".xml("id"),
+} }
+
 structure! { IgwFirewall {
     firewall_arn: Option<String> = "FirewallArn".xml("firewallArn"),
     status: Option<FirewallOnboardingStatus> = "Status".xml("status"),
+} }
+
+structure! { Image {
+    platform_details: Option<String> = "PlatformDetails".xml("platformDetails"),
+    usage_operation: Option<String> = "UsageOperation".xml("usageOperation"),
+    block_device_mappings: List<BlockDeviceMapping> = "BlockDeviceMappings".form("BlockDeviceMapping").xml("blockDeviceMapping").item("item"),
+    description: Option<String> = "Description".xml("description"),
+    ena_support: Option<bool> = "EnaSupport".xml("enaSupport"),
+    hypervisor: Option<HypervisorType> = "Hypervisor".xml("hypervisor"),
+    image_owner_alias: Option<String> = "ImageOwnerAlias".xml("imageOwnerAlias"),
+    name: Option<String> = "Name".xml("name"),
+    root_device_name: Option<String> = "RootDeviceName".xml("rootDeviceName"),
+    root_device_type: Option<DeviceType> = "RootDeviceType".xml("rootDeviceType"),
+    sriov_net_support: Option<String> = "SriovNetSupport".xml("sriovNetSupport"),
+    state_reason: Option<StateReason> = "StateReason".xml("stateReason"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    virtualization_type: Option<VirtualizationType> = "VirtualizationType".xml("virtualizationType"),
+    boot_mode: Option<BootModeValues> = "BootMode".xml("bootMode"),
+    tpm_support: Option<TpmSupportValues> = "TpmSupport".xml("tpmSupport"),
+    deprecation_time: Option<String> = "DeprecationTime".xml("deprecationTime"),
+    imds_support: Option<ImdsSupportValues> = "ImdsSupport".xml("imdsSupport"),
+    source_instance_id: Option<String> = "SourceInstanceId".xml("sourceInstanceId"),
+    deregistration_protection: Option<String> = "DeregistrationProtection".xml("deregistrationProtection"),
+    last_launched_time: Option<String> = "LastLaunchedTime".xml("lastLaunchedTime"),
+    image_allowed: Option<bool> = "ImageAllowed".xml("imageAllowed"),
+    source_image_id: Option<String> = "SourceImageId".xml("sourceImageId"),
+    source_image_region: Option<String> = "SourceImageRegion".xml("sourceImageRegion"),
+    free_tier_eligible: Option<bool> = "FreeTierEligible".xml("freeTierEligible"),
+    public_ssm_parameter_name: Option<String> = "PublicSsmParameterName".xml("publicSsmParameterName"),
+    image_watermarks: List<ImageWatermark> = "ImageWatermarks".form("ImageWatermarkSet").xml("imageWatermarkSet").item("item"),
+    scan_results: Option<ScanResults> = "ScanResults".xml("scanResults"),
+    instance_type_specification: Option<InstanceTypeSpecification> = "InstanceTypeSpecification".xml("instanceTypeSpecification"),
+    owner_organization_paths: List<OwnerOrganizationPath> = "OwnerOrganizationPaths".form("OwnerOrganizationPathSet").xml("ownerOrganizationPathSet").item("item"),
+    image_id: Option<String> = "ImageId".xml("imageId"),
+    image_location: Option<String> = "ImageLocation".xml("imageLocation"),
+    state: Option<ImageState> = "State".form("ImageState").xml("imageState"),
+    owner_id: Option<String> = "OwnerId".form("ImageOwnerId").xml("imageOwnerId"),
+    creation_date: Option<String> = "CreationDate".xml("creationDate"),
+    public: Option<bool> = "Public".form("IsPublic").xml("isPublic"),
+    product_codes: List<ProductCode> = "ProductCodes".xml("productCodes").item("item"),
+    architecture: Option<ArchitectureValues> = "Architecture".xml("architecture"),
+    image_type: Option<ImageTypeValues> = "ImageType".xml("imageType"),
+    kernel_id: Option<String> = "KernelId".xml("kernelId"),
+    ramdisk_id: Option<String> = "RamdiskId".xml("ramdiskId"),
+    platform: Option<PlatformValues> = "Platform".xml("platform"),
+} }
+
+enumeration! { ImageState {
+    Pending = "pending",
+    Available = "available",
+    Invalid = "invalid",
+    Deregistered = "deregistered",
+    Transient = "transient",
+    Failed = "failed",
+    Error = "error",
+    Disabled = "disabled",
+} }
+
+enumeration! { ImageTypeValues {
+    Machine = "machine",
+    Kernel = "kernel",
+    Ramdisk = "ramdisk",
+} }
+
+structure! { ImageWatermark {
+    watermark_key: Option<String> = "WatermarkKey".xml("watermarkKey"),
+    source_image_region: Option<String> = "SourceImageRegion".xml("sourceImageRegion"),
+    source_image_id: Option<String> = "SourceImageId".xml("sourceImageId"),
+    source_image_creation_time: Option<Timestamp> = "SourceImageCreationTime".xml("sourceImageCreationTime"),
+    watermark_creation_time: Option<Timestamp> = "WatermarkCreationTime".xml("watermarkCreationTime"),
+} }
+
+enumeration! { ImdsSupportValues {
+    V2_0 = "v2.0",
+} }
+
+structure! { InferenceAcceleratorInfo {
+    accelerators: List<InferenceDeviceInfo> = "Accelerators".xml("accelerators"),
+    total_inference_memory_in_mi_b: Option<i32> = "TotalInferenceMemoryInMiB".xml("totalInferenceMemoryInMiB"),
+} }
+
+structure! { InferenceDeviceInfo {
+    count: Option<i32> = "Count".xml("count"),
+    name: Option<String> = "Name".xml("name"),
+    manufacturer: Option<String> = "Manufacturer".xml("manufacturer"),
+    memory_info: Option<InferenceDeviceMemoryInfo> = "MemoryInfo".xml("memoryInfo"),
+} }
+
+structure! { InferenceDeviceMemoryInfo {
+    size_in_mi_b: Option<i32> = "SizeInMiB".xml("sizeInMiB"),
+} }
+
+structure! { Instance {
+    architecture: Option<ArchitectureValues> = "Architecture".xml("architecture"),
+    block_device_mappings: List<InstanceBlockDeviceMapping> = "BlockDeviceMappings".form("BlockDeviceMapping").xml("blockDeviceMapping").item("item"),
+    client_token: Option<String> = "ClientToken".xml("clientToken"),
+    ebs_optimized: Option<bool> = "EbsOptimized".xml("ebsOptimized"),
+    ena_support: Option<bool> = "EnaSupport".xml("enaSupport"),
+    hypervisor: Option<HypervisorType> = "Hypervisor".xml("hypervisor"),
+    iam_instance_profile: Option<IamInstanceProfile> = "IamInstanceProfile".xml("iamInstanceProfile"),
+    instance_lifecycle: Option<InstanceLifecycleType> = "InstanceLifecycle".xml("instanceLifecycle"),
+    elastic_gpu_associations: List<ElasticGpuAssociation> = "ElasticGpuAssociations".form("ElasticGpuAssociationSet").xml("elasticGpuAssociationSet").item("item"),
+    elastic_inference_accelerator_associations: List<ElasticInferenceAcceleratorAssociation> = "ElasticInferenceAcceleratorAssociations".form("ElasticInferenceAcceleratorAssociationSet").xml("elasticInferenceAcceleratorAssociationSet").item("item"),
+    network_interfaces: List<InstanceNetworkInterface> = "NetworkInterfaces".form("NetworkInterfaceSet").xml("networkInterfaceSet").item("item"),
+    outpost_arn: Option<String> = "OutpostArn".xml("outpostArn"),
+    root_device_name: Option<String> = "RootDeviceName".xml("rootDeviceName"),
+    root_device_type: Option<DeviceType> = "RootDeviceType".xml("rootDeviceType"),
+    security_groups: List<GroupIdentifier> = "SecurityGroups".form("GroupSet").xml("groupSet").item("item"),
+    source_dest_check: Option<bool> = "SourceDestCheck".xml("sourceDestCheck"),
+    spot_instance_request_id: Option<String> = "SpotInstanceRequestId".xml("spotInstanceRequestId"),
+    sriov_net_support: Option<String> = "SriovNetSupport".xml("sriovNetSupport"),
+    state_reason: Option<StateReason> = "StateReason".xml("stateReason"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    virtualization_type: Option<VirtualizationType> = "VirtualizationType".xml("virtualizationType"),
+    cpu_options: Option<CpuOptions> = "CpuOptions".xml("cpuOptions"),
+    capacity_block_id: Option<String> = "CapacityBlockId".xml("capacityBlockId"),
+    capacity_reservation_id: Option<String> = "CapacityReservationId".xml("capacityReservationId"),
+    capacity_reservation_specification: Option<CapacityReservationSpecificationResponse> = "CapacityReservationSpecification".xml("capacityReservationSpecification"),
+    hibernation_options: Option<HibernationOptions> = "HibernationOptions".xml("hibernationOptions"),
+    licenses: List<LicenseConfiguration> = "Licenses".form("LicenseSet").xml("licenseSet").item("item"),
+    metadata_options: Option<InstanceMetadataOptionsResponse> = "MetadataOptions".xml("metadataOptions"),
+    enclave_options: Option<EnclaveOptions> = "EnclaveOptions".xml("enclaveOptions"),
+    boot_mode: Option<BootModeValues> = "BootMode".xml("bootMode"),
+    platform_details: Option<String> = "PlatformDetails".xml("platformDetails"),
+    usage_operation: Option<String> = "UsageOperation".xml("usageOperation"),
+    usage_operation_update_time: Option<Timestamp> = "UsageOperationUpdateTime".xml("usageOperationUpdateTime"),
+    private_dns_name_options: Option<PrivateDnsNameOptionsResponse> = "PrivateDnsNameOptions".xml("privateDnsNameOptions"),
+    ipv6_address: Option<String> = "Ipv6Address".xml("ipv6Address"),
+    tpm_support: Option<String> = "TpmSupport".xml("tpmSupport"),
+    maintenance_options: Option<InstanceMaintenanceOptions> = "MaintenanceOptions".xml("maintenanceOptions"),
+    current_instance_boot_mode: Option<InstanceBootModeValues> = "CurrentInstanceBootMode".xml("currentInstanceBootMode"),
+    network_performance_options: Option<InstanceNetworkPerformanceOptions> = "NetworkPerformanceOptions".xml("networkPerformanceOptions"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+    secondary_interfaces: List<InstanceSecondaryInterface> = "SecondaryInterfaces".form("SecondaryInterfaceSet").xml("secondaryInterfaceSet").item("item"),
+    instance_id: Option<String> = "InstanceId".xml("instanceId"),
+    image_id: Option<String> = "ImageId".xml("imageId"),
+    state: Option<InstanceState> = "State".form("InstanceState").xml("instanceState"),
+    private_dns_name: Option<String> = "PrivateDnsName".xml("privateDnsName"),
+    public_dns_name: Option<String> = "PublicDnsName".form("DnsName").xml("dnsName"),
+    state_transition_reason: Option<String> = "StateTransitionReason".form("Reason").xml("reason"),
+    key_name: Option<String> = "KeyName".xml("keyName"),
+    ami_launch_index: Option<i32> = "AmiLaunchIndex".xml("amiLaunchIndex"),
+    product_codes: List<ProductCode> = "ProductCodes".xml("productCodes").item("item"),
+    instance_type: Option<String> = "InstanceType".xml("instanceType"),
+    launch_time: Option<Timestamp> = "LaunchTime".xml("launchTime"),
+    placement: Option<Placement> = "Placement".xml("placement"),
+    kernel_id: Option<String> = "KernelId".xml("kernelId"),
+    ramdisk_id: Option<String> = "RamdiskId".xml("ramdiskId"),
+    platform: Option<PlatformValues> = "Platform".xml("platform"),
+    monitoring: Option<Monitoring> = "Monitoring".xml("monitoring"),
+    subnet_id: Option<String> = "SubnetId".xml("subnetId"),
+    vpc_id: Option<String> = "VpcId".xml("vpcId"),
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+    public_ip_address: Option<String> = "PublicIpAddress".form("IpAddress").xml("ipAddress"),
+} }
+
+structure! { InstanceAttachmentEnaSrdSpecification {
+    ena_srd_enabled: Option<bool> = "EnaSrdEnabled".xml("enaSrdEnabled"),
+    ena_srd_udp_specification: Option<InstanceAttachmentEnaSrdUdpSpecification> = "EnaSrdUdpSpecification".xml("enaSrdUdpSpecification"),
+} }
+
+structure! { InstanceAttachmentEnaSrdUdpSpecification {
+    ena_srd_udp_enabled: Option<bool> = "EnaSrdUdpEnabled".xml("enaSrdUdpEnabled"),
+} }
+
+enumeration! { InstanceAutoRecoveryState {
+    Disabled = "disabled",
+    Default = "default",
+} }
+
+enumeration! { InstanceBandwidthWeighting {
+    Default = "default",
+    Vpc1 = "vpc-1",
+    Ebs1 = "ebs-1",
+} }
+
+structure! { InstanceBlockDeviceMapping {
+    device_name: Option<String> = "DeviceName".xml("deviceName"),
+    ebs: Option<EbsInstanceBlockDevice> = "Ebs".xml("ebs"),
+} }
+
+enumeration! { InstanceBootModeValues {
+    LegacyBios = "legacy-bios",
+    Uefi = "uefi",
+} }
+
+enumeration! { InstanceGeneration {
+    Current = "current",
+    Previous = "previous",
+} }
+
+enumeration! { InstanceInterruptionBehavior {
+    Hibernate = "hibernate",
+    Stop = "stop",
+    Terminate = "terminate",
+} }
+
+structure! { InstanceIpv4Prefix {
+    ipv4_prefix: Option<String> = "Ipv4Prefix".xml("ipv4Prefix"),
+} }
+
+structure! { InstanceIpv6Address {
+    ipv6_address: Option<String> = "Ipv6Address".xml("ipv6Address"),
+    is_primary_ipv6: Option<bool> = "IsPrimaryIpv6".xml("isPrimaryIpv6"),
+} }
+
+structure! { InstanceIpv6AddressRequest {
+    ipv6_address: Option<String> = "Ipv6Address",
+} }
+
+structure! { InstanceIpv6Prefix {
+    ipv6_prefix: Option<String> = "Ipv6Prefix".xml("ipv6Prefix"),
+} }
+
+enumeration! { InstanceLifecycleType {
+    Spot = "spot",
+    Scheduled = "scheduled",
+    CapacityBlock = "capacity-block",
+    InterruptibleCapacityReservation = "interruptible-capacity-reservation",
+} }
+
+structure! { InstanceMaintenanceOptions {
+    auto_recovery: Option<InstanceAutoRecoveryState> = "AutoRecovery".xml("autoRecovery"),
+    reboot_migration: Option<InstanceRebootMigrationState> = "RebootMigration".xml("rebootMigration"),
+} }
+
+enumeration! { InstanceMetadataEndpointState {
+    Disabled = "disabled",
+    Enabled = "enabled",
+} }
+
+structure! { InstanceMetadataOptionsResponse {
+    state: Option<InstanceMetadataOptionsState> = "State".xml("state"),
+    http_tokens: Option<HttpTokensState> = "HttpTokens".xml("httpTokens"),
+    http_put_response_hop_limit: Option<i32> = "HttpPutResponseHopLimit".xml("httpPutResponseHopLimit"),
+    http_endpoint: Option<InstanceMetadataEndpointState> = "HttpEndpoint".xml("httpEndpoint"),
+    http_protocol_ipv6: Option<InstanceMetadataProtocolState> = "HttpProtocolIpv6".xml("httpProtocolIpv6"),
+    instance_metadata_tags: Option<InstanceMetadataTagsState> = "InstanceMetadataTags".xml("instanceMetadataTags"),
+} }
+
+enumeration! { InstanceMetadataOptionsState {
+    Pending = "pending",
+    Applied = "applied",
+} }
+
+enumeration! { InstanceMetadataProtocolState {
+    Disabled = "disabled",
+    Enabled = "enabled",
+} }
+
+enumeration! { InstanceMetadataTagsState {
+    Disabled = "disabled",
+    Enabled = "enabled",
+} }
+
+structure! { InstanceNetworkInterface {
+    association: Option<InstanceNetworkInterfaceAssociation> = "Association".xml("association"),
+    attachment: Option<InstanceNetworkInterfaceAttachment> = "Attachment".xml("attachment"),
+    description: Option<String> = "Description".xml("description"),
+    groups: List<GroupIdentifier> = "Groups".form("GroupSet").xml("groupSet").item("item"),
+    ipv6_addresses: List<InstanceIpv6Address> = "Ipv6Addresses".form("Ipv6AddressesSet").xml("ipv6AddressesSet").item("item"),
+    mac_address: Option<String> = "MacAddress".xml("macAddress"),
+    network_interface_id: Option<String> = "NetworkInterfaceId".xml("networkInterfaceId"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+    private_dns_name: Option<String> = "PrivateDnsName".xml("privateDnsName"),
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+    private_ip_addresses: List<InstancePrivateIpAddress> = "PrivateIpAddresses".form("PrivateIpAddressesSet").xml("privateIpAddressesSet").item("item"),
+    source_dest_check: Option<bool> = "SourceDestCheck".xml("sourceDestCheck"),
+    status: Option<NetworkInterfaceStatus> = "Status".xml("status"),
+    subnet_id: Option<String> = "SubnetId".xml("subnetId"),
+    vpc_id: Option<String> = "VpcId".xml("vpcId"),
+    interface_type: Option<String> = "InterfaceType".xml("interfaceType"),
+    ipv4_prefixes: List<InstanceIpv4Prefix> = "Ipv4Prefixes".form("Ipv4PrefixSet").xml("ipv4PrefixSet").item("item"),
+    ipv6_prefixes: List<InstanceIpv6Prefix> = "Ipv6Prefixes".form("Ipv6PrefixSet").xml("ipv6PrefixSet").item("item"),
+    connection_tracking_configuration: Option<ConnectionTrackingSpecificationResponse> = "ConnectionTrackingConfiguration".xml("connectionTrackingConfiguration"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+} }
+
+structure! { InstanceNetworkInterfaceAssociation {
+    carrier_ip: Option<String> = "CarrierIp".xml("carrierIp"),
+    customer_owned_ip: Option<String> = "CustomerOwnedIp".xml("customerOwnedIp"),
+    ip_owner_id: Option<String> = "IpOwnerId".xml("ipOwnerId"),
+    public_dns_name: Option<String> = "PublicDnsName".xml("publicDnsName"),
+    public_ip: Option<String> = "PublicIp".xml("publicIp"),
+} }
+
+structure! { InstanceNetworkInterfaceAttachment {
+    attach_time: Option<Timestamp> = "AttachTime".xml("attachTime"),
+    attachment_id: Option<String> = "AttachmentId".xml("attachmentId"),
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    device_index: Option<i32> = "DeviceIndex".xml("deviceIndex"),
+    status: Option<AttachmentStatus> = "Status".xml("status"),
+    network_card_index: Option<i32> = "NetworkCardIndex".xml("networkCardIndex"),
+    ena_srd_specification: Option<InstanceAttachmentEnaSrdSpecification> = "EnaSrdSpecification".xml("enaSrdSpecification"),
+    ena_queue_count: Option<i32> = "EnaQueueCount".xml("enaQueueCount"),
+} }
+
+structure! { InstanceNetworkPerformanceOptions {
+    bandwidth_weighting: Option<InstanceBandwidthWeighting> = "BandwidthWeighting".xml("bandwidthWeighting"),
+} }
+
+structure! { InstancePrivateIpAddress {
+    association: Option<InstanceNetworkInterfaceAssociation> = "Association".xml("association"),
+    primary: Option<bool> = "Primary".xml("primary"),
+    private_dns_name: Option<String> = "PrivateDnsName".xml("privateDnsName"),
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+} }
+
+enumeration! { InstanceRebootMigrationState {
+    Disabled = "disabled",
+    Default = "default",
+} }
+
+structure! { InstanceRequirements {
+    v_cpu_count: Option<VCpuCountRange> = "VCpuCount".xml("vCpuCount"),
+    memory_mi_b: Option<MemoryMiB> = "MemoryMiB".xml("memoryMiB"),
+    cpu_manufacturers: List<CpuManufacturer> = "CpuManufacturers".form("CpuManufacturerSet").xml("cpuManufacturerSet").item("item"),
+    memory_gi_b_per_v_cpu: Option<MemoryGiBPerVCpu> = "MemoryGiBPerVCpu".xml("memoryGiBPerVCpu"),
+    excluded_instance_types: List<String> = "ExcludedInstanceTypes".form("ExcludedInstanceTypeSet").xml("excludedInstanceTypeSet").item("item"),
+    instance_generations: List<InstanceGeneration> = "InstanceGenerations".form("InstanceGenerationSet").xml("instanceGenerationSet").item("item"),
+    spot_max_price_percentage_over_lowest_price: Option<i32> = "SpotMaxPricePercentageOverLowestPrice".xml("spotMaxPricePercentageOverLowestPrice"),
+    on_demand_max_price_percentage_over_lowest_price: Option<i32> = "OnDemandMaxPricePercentageOverLowestPrice".xml("onDemandMaxPricePercentageOverLowestPrice"),
+    bare_metal: Option<BareMetal> = "BareMetal".xml("bareMetal"),
+    burstable_performance: Option<BurstablePerformance> = "BurstablePerformance".xml("burstablePerformance"),
+    require_hibernate_support: Option<bool> = "RequireHibernateSupport".xml("requireHibernateSupport"),
+    network_interface_count: Option<NetworkInterfaceCount> = "NetworkInterfaceCount".xml("networkInterfaceCount"),
+    local_storage: Option<LocalStorage> = "LocalStorage".xml("localStorage"),
+    local_storage_types: List<LocalStorageType> = "LocalStorageTypes".form("LocalStorageTypeSet").xml("localStorageTypeSet").item("item"),
+    total_local_storage_gb: Option<TotalLocalStorageGB> = "TotalLocalStorageGB".xml("totalLocalStorageGB"),
+    baseline_ebs_bandwidth_mbps: Option<BaselineEbsBandwidthMbps> = "BaselineEbsBandwidthMbps".xml("baselineEbsBandwidthMbps"),
+    accelerator_types: List<AcceleratorType> = "AcceleratorTypes".form("AcceleratorTypeSet").xml("acceleratorTypeSet").item("item"),
+    accelerator_count: Option<AcceleratorCount> = "AcceleratorCount".xml("acceleratorCount"),
+    accelerator_manufacturers: List<AcceleratorManufacturer> = "AcceleratorManufacturers".form("AcceleratorManufacturerSet").xml("acceleratorManufacturerSet").item("item"),
+    accelerator_names: List<AcceleratorName> = "AcceleratorNames".form("AcceleratorNameSet").xml("acceleratorNameSet").item("item"),
+    accelerator_total_memory_mi_b: Option<AcceleratorTotalMemoryMiB> = "AcceleratorTotalMemoryMiB".xml("acceleratorTotalMemoryMiB"),
+    network_bandwidth_gbps: Option<NetworkBandwidthGbps> = "NetworkBandwidthGbps".xml("networkBandwidthGbps"),
+    allowed_instance_types: List<String> = "AllowedInstanceTypes".form("AllowedInstanceTypeSet").xml("allowedInstanceTypeSet").item("item"),
+    max_spot_price_as_percentage_of_optimal_on_demand_price: Option<i32> = "MaxSpotPriceAsPercentageOfOptimalOnDemandPrice".xml("maxSpotPriceAsPercentageOfOptimalOnDemandPrice"),
+    baseline_performance_factors: Option<BaselinePerformanceFactors> = "BaselinePerformanceFactors".xml("baselinePerformanceFactors"),
+    require_encryption_in_transit: Option<bool> = "RequireEncryptionInTransit".xml("requireEncryptionInTransit"),
+} }
+
+structure! { InstanceRequirementsRequest {
+    v_cpu_count: Option<VCpuCountRangeRequest> = "VCpuCount",
+    memory_mi_b: Option<MemoryMiBRequest> = "MemoryMiB",
+    cpu_manufacturers: List<CpuManufacturer> = "CpuManufacturers".form("CpuManufacturer").xml("CpuManufacturer").item("item"),
+    memory_gi_b_per_v_cpu: Option<MemoryGiBPerVCpuRequest> = "MemoryGiBPerVCpu",
+    excluded_instance_types: List<String> = "ExcludedInstanceTypes".form("ExcludedInstanceType").xml("ExcludedInstanceType").item("item"),
+    instance_generations: List<InstanceGeneration> = "InstanceGenerations".form("InstanceGeneration").xml("InstanceGeneration").item("item"),
+    spot_max_price_percentage_over_lowest_price: Option<i32> = "SpotMaxPricePercentageOverLowestPrice",
+    on_demand_max_price_percentage_over_lowest_price: Option<i32> = "OnDemandMaxPricePercentageOverLowestPrice",
+    bare_metal: Option<BareMetal> = "BareMetal",
+    burstable_performance: Option<BurstablePerformance> = "BurstablePerformance",
+    require_hibernate_support: Option<bool> = "RequireHibernateSupport",
+    network_interface_count: Option<NetworkInterfaceCountRequest> = "NetworkInterfaceCount",
+    local_storage: Option<LocalStorage> = "LocalStorage",
+    local_storage_types: List<LocalStorageType> = "LocalStorageTypes".form("LocalStorageType").xml("LocalStorageType").item("item"),
+    total_local_storage_gb: Option<TotalLocalStorageGBRequest> = "TotalLocalStorageGB",
+    baseline_ebs_bandwidth_mbps: Option<BaselineEbsBandwidthMbpsRequest> = "BaselineEbsBandwidthMbps",
+    accelerator_types: List<AcceleratorType> = "AcceleratorTypes".form("AcceleratorType").xml("AcceleratorType").item("item"),
+    accelerator_count: Option<AcceleratorCountRequest> = "AcceleratorCount",
+    accelerator_manufacturers: List<AcceleratorManufacturer> = "AcceleratorManufacturers".form("AcceleratorManufacturer").xml("AcceleratorManufacturer").item("item"),
+    accelerator_names: List<AcceleratorName> = "AcceleratorNames".form("AcceleratorName").xml("AcceleratorName").item("item"),
+    accelerator_total_memory_mi_b: Option<AcceleratorTotalMemoryMiBRequest> = "AcceleratorTotalMemoryMiB",
+    network_bandwidth_gbps: Option<NetworkBandwidthGbpsRequest> = "NetworkBandwidthGbps",
+    allowed_instance_types: List<String> = "AllowedInstanceTypes".form("AllowedInstanceType").xml("AllowedInstanceType").item("item"),
+    max_spot_price_as_percentage_of_optimal_on_demand_price: Option<i32> = "MaxSpotPriceAsPercentageOfOptimalOnDemandPrice",
+    baseline_performance_factors: Option<BaselinePerformanceFactorsRequest> = "BaselinePerformanceFactors",
+    require_encryption_in_transit: Option<bool> = "RequireEncryptionInTransit",
+} }
+
+structure! { InstanceSecondaryInterface {
+    attachment: Option<InstanceSecondaryInterfaceAttachment> = "Attachment".xml("attachment"),
+    mac_address: Option<String> = "MacAddress".xml("macAddress"),
+    secondary_interface_id: Option<String> = "SecondaryInterfaceId".xml("secondaryInterfaceId"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+    private_ip_addresses: List<InstanceSecondaryInterfacePrivateIpAddress> = "PrivateIpAddresses".form("PrivateIpAddressSet").xml("privateIpAddressSet").item("item"),
+    source_dest_check: Option<bool> = "SourceDestCheck".xml("sourceDestCheck"),
+    status: Option<SecondaryInterfaceStatus> = "Status".xml("status"),
+    secondary_subnet_id: Option<String> = "SecondarySubnetId".xml("secondarySubnetId"),
+    secondary_network_id: Option<String> = "SecondaryNetworkId".xml("secondaryNetworkId"),
+    interface_type: Option<SecondaryInterfaceType> = "InterfaceType".xml("interfaceType"),
+    ipv6_addresses: List<InstanceSecondaryInterfaceIpv6Address> = "Ipv6Addresses".form("Ipv6AddressSet").xml("ipv6AddressSet").item("item"),
+    vlan_mode: Option<SecondaryInterfaceVlanMode> = "VlanMode".xml("vlanMode"),
+} }
+
+structure! { InstanceSecondaryInterfaceAttachment {
+    attach_time: Option<Timestamp> = "AttachTime".xml("attachTime"),
+    attachment_id: Option<String> = "AttachmentId".xml("attachmentId"),
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    device_index: Option<i32> = "DeviceIndex".xml("deviceIndex"),
+    status: Option<AttachmentStatus> = "Status".xml("status"),
+    network_card_index: Option<i32> = "NetworkCardIndex".xml("networkCardIndex"),
+    ena_queue_count: Option<i32> = "EnaQueueCount".xml("enaQueueCount"),
+} }
+
+structure! { InstanceSecondaryInterfaceIpv6Address {
+    ipv6_address: Option<String> = "Ipv6Address".xml("ipv6Address"),
+} }
+
+structure! { InstanceSecondaryInterfacePrivateIpAddress {
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+} }
+
+structure! { InstanceState {
+    code: Option<i32> = "Code".xml("code"),
+    name: Option<InstanceStateName> = "Name".xml("name"),
+} }
+
+structure! { InstanceStateChange {
+    instance_id: Option<String> = "InstanceId".xml("instanceId"),
+    current_state: Option<InstanceState> = "CurrentState".xml("currentState"),
+    previous_state: Option<InstanceState> = "PreviousState".xml("previousState"),
+} }
+
+enumeration! { InstanceStateName {
+    Pending = "pending",
+    Running = "running",
+    ShuttingDown = "shutting-down",
+    Terminated = "terminated",
+    Stopping = "stopping",
+    Stopped = "stopped",
+} }
+
+enumeration! { InstanceStorageEncryptionSupport {
+    Unsupported = "unsupported",
+    Required = "required",
+} }
+
+structure! { InstanceStorageInfo {
+    total_size_in_gb: Option<i64> = "TotalSizeInGB".xml("totalSizeInGB"),
+    disks: List<DiskInfo> = "Disks".xml("disks").item("item"),
+    nvme_support: Option<EphemeralNvmeSupport> = "NvmeSupport".xml("nvmeSupport"),
+    encryption_support: Option<InstanceStorageEncryptionSupport> = "EncryptionSupport".xml("encryptionSupport"),
+} }
+
+enumeration! { InstanceTypeHypervisor {
+    Nitro = "nitro",
+    Xen = "xen",
+} }
+
+structure! { InstanceTypeInfo {
+    instance_type: Option<String> = "InstanceType".xml("instanceType"),
+    current_generation: Option<bool> = "CurrentGeneration".xml("currentGeneration"),
+    free_tier_eligible: Option<bool> = "FreeTierEligible".xml("freeTierEligible"),
+    supported_usage_classes: List<UsageClassType> = "SupportedUsageClasses".xml("supportedUsageClasses").item("item"),
+    supported_root_device_types: List<RootDeviceType> = "SupportedRootDeviceTypes".xml("supportedRootDeviceTypes").item("item"),
+    supported_virtualization_types: List<VirtualizationType> = "SupportedVirtualizationTypes".xml("supportedVirtualizationTypes").item("item"),
+    bare_metal: Option<bool> = "BareMetal".xml("bareMetal"),
+    hypervisor: Option<InstanceTypeHypervisor> = "Hypervisor".xml("hypervisor"),
+    processor_info: Option<ProcessorInfo> = "ProcessorInfo".xml("processorInfo"),
+    v_cpu_info: Option<VCpuInfo> = "VCpuInfo".xml("vCpuInfo"),
+    memory_info: Option<MemoryInfo> = "MemoryInfo".xml("memoryInfo"),
+    instance_storage_supported: Option<bool> = "InstanceStorageSupported".xml("instanceStorageSupported"),
+    instance_storage_info: Option<InstanceStorageInfo> = "InstanceStorageInfo".xml("instanceStorageInfo"),
+    ebs_info: Option<EbsInfo> = "EbsInfo".xml("ebsInfo"),
+    network_info: Option<NetworkInfo> = "NetworkInfo".xml("networkInfo"),
+    gpu_info: Option<GpuInfo> = "GpuInfo".xml("gpuInfo"),
+    fpga_info: Option<FpgaInfo> = "FpgaInfo".xml("fpgaInfo"),
+    placement_group_info: Option<PlacementGroupInfo> = "PlacementGroupInfo".xml("placementGroupInfo"),
+    inference_accelerator_info: Option<InferenceAcceleratorInfo> = "InferenceAcceleratorInfo".xml("inferenceAcceleratorInfo"),
+    hibernation_supported: Option<bool> = "HibernationSupported".xml("hibernationSupported"),
+    burstable_performance_supported: Option<bool> = "BurstablePerformanceSupported".xml("burstablePerformanceSupported"),
+    dedicated_hosts_supported: Option<bool> = "DedicatedHostsSupported".xml("dedicatedHostsSupported"),
+    auto_recovery_supported: Option<bool> = "AutoRecoverySupported".xml("autoRecoverySupported"),
+    supported_boot_modes: List<BootModeType> = "SupportedBootModes".xml("supportedBootModes").item("item"),
+    nitro_enclaves_support: Option<NitroEnclavesSupport> = "NitroEnclavesSupport".xml("nitroEnclavesSupport"),
+    nitro_tpm_support: Option<NitroTpmSupport> = "NitroTpmSupport".xml("nitroTpmSupport"),
+    nitro_tpm_info: Option<NitroTpmInfo> = "NitroTpmInfo".xml("nitroTpmInfo"),
+    media_accelerator_info: Option<MediaAcceleratorInfo> = "MediaAcceleratorInfo".xml("mediaAcceleratorInfo"),
+    neuron_info: Option<NeuronInfo> = "NeuronInfo".xml("neuronInfo"),
+    phc_support: Option<PhcSupport> = "PhcSupport".xml("phcSupport"),
+    reboot_migration_support: Option<RebootMigrationSupport> = "RebootMigrationSupport".xml("rebootMigrationSupport"),
+    supported_in_region: Option<bool> = "SupportedInRegion".xml("supportedInRegion"),
+} }
+
+structure! { InstanceTypeItem {
+    instance_type: Option<String> = "InstanceType".xml("instanceType"),
+} }
+
+structure! { InstanceTypeOffering {
+    instance_type: Option<String> = "InstanceType".xml("instanceType"),
+    location_type: Option<LocationType> = "LocationType".xml("locationType"),
+    location: Option<String> = "Location".xml("location"),
+} }
+
+structure! { InstanceTypeSpecification {
+    supported_instance_types: List<InstanceTypeItem> = "SupportedInstanceTypes".form("SupportedInstanceTypeSet").xml("supportedInstanceTypeSet").item("item"),
+    unsupported_instance_types: List<InstanceTypeItem> = "UnsupportedInstanceTypes".form("UnsupportedInstanceTypeSet").xml("unsupportedInstanceTypeSet").item("item"),
 } }
 
 structure! { InternetGateway {
@@ -814,6 +2028,12 @@ structure! { InternetGateway {
 structure! { InternetGatewayAttachment {
     state: Option<AttachmentStatus> = "State".xml("state"),
     vpc_id: Option<String> = "VpcId".xml("vpcId"),
+} }
+
+enumeration! { IpAddressType {
+    Ipv4 = "ipv4",
+    Dualstack = "dualstack",
+    Ipv6 = "ipv6",
 } }
 
 structure! { IpPermission {
@@ -841,6 +2061,14 @@ structure! { Ipv4PrefixSpecification {
     ipv4_prefix: Option<String> = "Ipv4Prefix".xml("ipv4Prefix"),
 } }
 
+structure! { Ipv4PrefixSpecificationRequest {
+    ipv4_prefix: Option<String> = "Ipv4Prefix",
+} }
+
+structure! { Ipv4PrefixSpecificationResponse {
+    ipv4_prefix: Option<String> = "Ipv4Prefix".xml("ipv4Prefix"),
+} }
+
 enumeration! { Ipv6AddressAttribute {
     Public = "public",
     Private = "private",
@@ -850,9 +2078,428 @@ structure! { Ipv6PrefixSpecification {
     ipv6_prefix: Option<String> = "Ipv6Prefix".xml("ipv6Prefix"),
 } }
 
+structure! { Ipv6PrefixSpecificationRequest {
+    ipv6_prefix: Option<String> = "Ipv6Prefix",
+} }
+
+structure! { Ipv6PrefixSpecificationResponse {
+    ipv6_prefix: Option<String> = "Ipv6Prefix".xml("ipv6Prefix"),
+} }
+
 structure! { Ipv6Range {
     description: Option<String> = "Description".xml("description"),
     cidr_ipv6: Option<String> = "CidrIpv6".xml("cidrIpv6"),
+} }
+
+structure! { LastError {
+    message: Option<String> = "Message".xml("message"),
+    code: Option<String> = "Code".xml("code"),
+} }
+
+structure! { LaunchTemplate {
+    launch_template_id: Option<String> = "LaunchTemplateId".xml("launchTemplateId"),
+    launch_template_name: Option<String> = "LaunchTemplateName".xml("launchTemplateName"),
+    create_time: Option<Timestamp> = "CreateTime".xml("createTime"),
+    created_by: Option<String> = "CreatedBy".xml("createdBy"),
+    default_version_number: Option<i64> = "DefaultVersionNumber".xml("defaultVersionNumber"),
+    latest_version_number: Option<i64> = "LatestVersionNumber".xml("latestVersionNumber"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+} }
+
+enumeration! { LaunchTemplateAutoRecoveryState {
+    Default = "default",
+    Disabled = "disabled",
+} }
+
+structure! { LaunchTemplateBlockDeviceMapping {
+    device_name: Option<String> = "DeviceName".xml("deviceName"),
+    virtual_name: Option<String> = "VirtualName".xml("virtualName"),
+    ebs: Option<LaunchTemplateEbsBlockDevice> = "Ebs".xml("ebs"),
+    no_device: Option<String> = "NoDevice".xml("noDevice"),
+} }
+
+structure! { LaunchTemplateBlockDeviceMappingRequest {
+    device_name: Option<String> = "DeviceName",
+    virtual_name: Option<String> = "VirtualName",
+    ebs: Option<LaunchTemplateEbsBlockDeviceRequest> = "Ebs",
+    no_device: Option<String> = "NoDevice",
+} }
+
+structure! { LaunchTemplateCapacityReservationSpecificationRequest {
+    capacity_reservation_preference: Option<CapacityReservationPreference> = "CapacityReservationPreference",
+    capacity_reservation_target: Option<CapacityReservationTarget> = "CapacityReservationTarget",
+} }
+
+structure! { LaunchTemplateCapacityReservationSpecificationResponse {
+    capacity_reservation_preference: Option<CapacityReservationPreference> = "CapacityReservationPreference".xml("capacityReservationPreference"),
+    capacity_reservation_target: Option<CapacityReservationTargetResponse> = "CapacityReservationTarget".xml("capacityReservationTarget"),
+} }
+
+structure! { LaunchTemplateCpuOptions {
+    core_count: Option<i32> = "CoreCount".xml("coreCount"),
+    threads_per_core: Option<i32> = "ThreadsPerCore".xml("threadsPerCore"),
+    amd_sev_snp: Option<AmdSevSnpSpecification> = "AmdSevSnp".xml("amdSevSnp"),
+    nested_virtualization: Option<NestedVirtualizationSpecification> = "NestedVirtualization".xml("nestedVirtualization"),
+} }
+
+structure! { LaunchTemplateCpuOptionsRequest {
+    core_count: Option<i32> = "CoreCount",
+    threads_per_core: Option<i32> = "ThreadsPerCore",
+    amd_sev_snp: Option<AmdSevSnpSpecification> = "AmdSevSnp",
+    nested_virtualization: Option<NestedVirtualizationSpecification> = "NestedVirtualization",
+} }
+
+structure! { LaunchTemplateEbsBlockDevice {
+    encrypted: Option<bool> = "Encrypted".xml("encrypted"),
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    iops: Option<i32> = "Iops".xml("iops"),
+    kms_key_id: Option<String> = "KmsKeyId".xml("kmsKeyId"),
+    snapshot_id: Option<String> = "SnapshotId".xml("snapshotId"),
+    volume_size: Option<i32> = "VolumeSize".xml("volumeSize"),
+    volume_type: Option<VolumeType> = "VolumeType".xml("volumeType"),
+    throughput: Option<i32> = "Throughput".xml("throughput"),
+    volume_initialization_rate: Option<i32> = "VolumeInitializationRate".xml("volumeInitializationRate"),
+    ebs_card_index: Option<i32> = "EbsCardIndex".xml("ebsCardIndex"),
+    multi_availability_zone_configuration: Option<MultiAvailabilityZoneVolumeConfiguration> = "MultiAvailabilityZoneConfiguration".xml("multiAvailabilityZoneConfiguration"),
+} }
+
+structure! { LaunchTemplateEbsBlockDeviceRequest {
+    encrypted: Option<bool> = "Encrypted",
+    delete_on_termination: Option<bool> = "DeleteOnTermination",
+    iops: Option<i32> = "Iops",
+    kms_key_id: Option<String> = "KmsKeyId",
+    snapshot_id: Option<String> = "SnapshotId",
+    volume_size: Option<i32> = "VolumeSize",
+    volume_type: Option<VolumeType> = "VolumeType",
+    throughput: Option<i32> = "Throughput",
+    volume_initialization_rate: Option<i32> = "VolumeInitializationRate",
+    ebs_card_index: Option<i32> = "EbsCardIndex",
+    multi_availability_zone_configuration: Option<MultiAvailabilityZoneVolumeConfigurationRequest> = "MultiAvailabilityZoneConfiguration",
+} }
+
+structure! { LaunchTemplateElasticInferenceAccelerator {
+    r#type: Option<String> = "Type",
+    count: Option<i32> = "Count",
+} }
+
+structure! { LaunchTemplateElasticInferenceAcceleratorResponse {
+    r#type: Option<String> = "Type".xml("type"),
+    count: Option<i32> = "Count".xml("count"),
+} }
+
+structure! { LaunchTemplateEnaSrdSpecification {
+    ena_srd_enabled: Option<bool> = "EnaSrdEnabled".xml("enaSrdEnabled"),
+    ena_srd_udp_specification: Option<LaunchTemplateEnaSrdUdpSpecification> = "EnaSrdUdpSpecification".xml("enaSrdUdpSpecification"),
+} }
+
+structure! { LaunchTemplateEnaSrdUdpSpecification {
+    ena_srd_udp_enabled: Option<bool> = "EnaSrdUdpEnabled".xml("enaSrdUdpEnabled"),
+} }
+
+structure! { LaunchTemplateEnclaveOptions {
+    enabled: Option<bool> = "Enabled".xml("enabled"),
+} }
+
+structure! { LaunchTemplateEnclaveOptionsRequest {
+    enabled: Option<bool> = "Enabled",
+} }
+
+structure! { LaunchTemplateHibernationOptions {
+    configured: Option<bool> = "Configured".xml("configured"),
+} }
+
+structure! { LaunchTemplateHibernationOptionsRequest {
+    configured: Option<bool> = "Configured",
+} }
+
+enumeration! { LaunchTemplateHttpTokensState {
+    Optional = "optional",
+    Required = "required",
+} }
+
+structure! { LaunchTemplateIamInstanceProfileSpecification {
+    arn: Option<String> = "Arn".xml("arn"),
+    name: Option<String> = "Name".xml("name"),
+} }
+
+structure! { LaunchTemplateIamInstanceProfileSpecificationRequest {
+    arn: Option<String> = "Arn",
+    name: Option<String> = "Name",
+} }
+
+structure! { LaunchTemplateInstanceMaintenanceOptions {
+    auto_recovery: Option<LaunchTemplateAutoRecoveryState> = "AutoRecovery".xml("autoRecovery"),
+} }
+
+structure! { LaunchTemplateInstanceMaintenanceOptionsRequest {
+    auto_recovery: Option<LaunchTemplateAutoRecoveryState> = "AutoRecovery",
+} }
+
+structure! { LaunchTemplateInstanceMarketOptions {
+    market_type: Option<MarketType> = "MarketType".xml("marketType"),
+    spot_options: Option<LaunchTemplateSpotMarketOptions> = "SpotOptions".xml("spotOptions"),
+} }
+
+structure! { LaunchTemplateInstanceMarketOptionsRequest {
+    market_type: Option<MarketType> = "MarketType",
+    spot_options: Option<LaunchTemplateSpotMarketOptionsRequest> = "SpotOptions",
+} }
+
+enumeration! { LaunchTemplateInstanceMetadataEndpointState {
+    Disabled = "disabled",
+    Enabled = "enabled",
+} }
+
+structure! { LaunchTemplateInstanceMetadataOptions {
+    state: Option<LaunchTemplateInstanceMetadataOptionsState> = "State".xml("state"),
+    http_tokens: Option<LaunchTemplateHttpTokensState> = "HttpTokens".xml("httpTokens"),
+    http_put_response_hop_limit: Option<i32> = "HttpPutResponseHopLimit".xml("httpPutResponseHopLimit"),
+    http_endpoint: Option<LaunchTemplateInstanceMetadataEndpointState> = "HttpEndpoint".xml("httpEndpoint"),
+    http_protocol_ipv6: Option<LaunchTemplateInstanceMetadataProtocolIpv6> = "HttpProtocolIpv6".xml("httpProtocolIpv6"),
+    instance_metadata_tags: Option<LaunchTemplateInstanceMetadataTagsState> = "InstanceMetadataTags".xml("instanceMetadataTags"),
+} }
+
+structure! { LaunchTemplateInstanceMetadataOptionsRequest {
+    http_tokens: Option<LaunchTemplateHttpTokensState> = "HttpTokens",
+    http_put_response_hop_limit: Option<i32> = "HttpPutResponseHopLimit",
+    http_endpoint: Option<LaunchTemplateInstanceMetadataEndpointState> = "HttpEndpoint",
+    http_protocol_ipv6: Option<LaunchTemplateInstanceMetadataProtocolIpv6> = "HttpProtocolIpv6",
+    instance_metadata_tags: Option<LaunchTemplateInstanceMetadataTagsState> = "InstanceMetadataTags",
+} }
+
+enumeration! { LaunchTemplateInstanceMetadataOptionsState {
+    Pending = "pending",
+    Applied = "applied",
+} }
+
+enumeration! { LaunchTemplateInstanceMetadataProtocolIpv6 {
+    Disabled = "disabled",
+    Enabled = "enabled",
+} }
+
+enumeration! { LaunchTemplateInstanceMetadataTagsState {
+    Disabled = "disabled",
+    Enabled = "enabled",
+} }
+
+structure! { LaunchTemplateInstanceNetworkInterfaceSpecification {
+    associate_carrier_ip_address: Option<bool> = "AssociateCarrierIpAddress".xml("associateCarrierIpAddress"),
+    associate_public_ip_address: Option<bool> = "AssociatePublicIpAddress".xml("associatePublicIpAddress"),
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    description: Option<String> = "Description".xml("description"),
+    device_index: Option<i32> = "DeviceIndex".xml("deviceIndex"),
+    groups: List<String> = "Groups".form("GroupSet").xml("groupSet").item("groupId"),
+    interface_type: Option<String> = "InterfaceType".xml("interfaceType"),
+    ipv6_address_count: Option<i32> = "Ipv6AddressCount".xml("ipv6AddressCount"),
+    ipv6_addresses: List<InstanceIpv6Address> = "Ipv6Addresses".form("Ipv6AddressesSet").xml("ipv6AddressesSet").item("item"),
+    network_interface_id: Option<String> = "NetworkInterfaceId".xml("networkInterfaceId"),
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+    private_ip_addresses: List<PrivateIpAddressSpecification> = "PrivateIpAddresses".form("PrivateIpAddressesSet").xml("privateIpAddressesSet").item("item"),
+    secondary_private_ip_address_count: Option<i32> = "SecondaryPrivateIpAddressCount".xml("secondaryPrivateIpAddressCount"),
+    subnet_id: Option<String> = "SubnetId".xml("subnetId"),
+    network_card_index: Option<i32> = "NetworkCardIndex".xml("networkCardIndex"),
+    ipv4_prefixes: List<Ipv4PrefixSpecificationResponse> = "Ipv4Prefixes".form("Ipv4PrefixSet").xml("ipv4PrefixSet").item("item"),
+    ipv4_prefix_count: Option<i32> = "Ipv4PrefixCount".xml("ipv4PrefixCount"),
+    ipv6_prefixes: List<Ipv6PrefixSpecificationResponse> = "Ipv6Prefixes".form("Ipv6PrefixSet").xml("ipv6PrefixSet").item("item"),
+    ipv6_prefix_count: Option<i32> = "Ipv6PrefixCount".xml("ipv6PrefixCount"),
+    primary_ipv6: Option<bool> = "PrimaryIpv6".xml("primaryIpv6"),
+    ena_srd_specification: Option<LaunchTemplateEnaSrdSpecification> = "EnaSrdSpecification".xml("enaSrdSpecification"),
+    connection_tracking_specification: Option<ConnectionTrackingSpecification> = "ConnectionTrackingSpecification".xml("connectionTrackingSpecification"),
+    ena_queue_count: Option<i32> = "EnaQueueCount".xml("enaQueueCount"),
+} }
+
+structure! { LaunchTemplateInstanceNetworkInterfaceSpecificationRequest {
+    associate_carrier_ip_address: Option<bool> = "AssociateCarrierIpAddress",
+    associate_public_ip_address: Option<bool> = "AssociatePublicIpAddress",
+    delete_on_termination: Option<bool> = "DeleteOnTermination",
+    description: Option<String> = "Description",
+    device_index: Option<i32> = "DeviceIndex",
+    groups: List<String> = "Groups".form("SecurityGroupId").xml("SecurityGroupId").item("SecurityGroupId"),
+    interface_type: Option<String> = "InterfaceType",
+    ipv6_address_count: Option<i32> = "Ipv6AddressCount",
+    ipv6_addresses: List<InstanceIpv6AddressRequest> = "Ipv6Addresses".item("InstanceIpv6Address"),
+    network_interface_id: Option<String> = "NetworkInterfaceId",
+    private_ip_address: Option<String> = "PrivateIpAddress",
+    private_ip_addresses: List<PrivateIpAddressSpecification> = "PrivateIpAddresses".item("item"),
+    secondary_private_ip_address_count: Option<i32> = "SecondaryPrivateIpAddressCount",
+    subnet_id: Option<String> = "SubnetId",
+    network_card_index: Option<i32> = "NetworkCardIndex",
+    ipv4_prefixes: List<Ipv4PrefixSpecificationRequest> = "Ipv4Prefixes".form("Ipv4Prefix").xml("Ipv4Prefix").item("item"),
+    ipv4_prefix_count: Option<i32> = "Ipv4PrefixCount",
+    ipv6_prefixes: List<Ipv6PrefixSpecificationRequest> = "Ipv6Prefixes".form("Ipv6Prefix").xml("Ipv6Prefix").item("item"),
+    ipv6_prefix_count: Option<i32> = "Ipv6PrefixCount",
+    primary_ipv6: Option<bool> = "PrimaryIpv6",
+    ena_srd_specification: Option<EnaSrdSpecificationRequest> = "EnaSrdSpecification",
+    connection_tracking_specification: Option<ConnectionTrackingSpecificationRequest> = "ConnectionTrackingSpecification",
+    ena_queue_count: Option<i32> = "EnaQueueCount",
+} }
+
+structure! { LaunchTemplateInstanceSecondaryInterfaceSpecification {
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    device_index: Option<i32> = "DeviceIndex".xml("deviceIndex"),
+    private_ip_addresses: List<SecondaryInterfacePrivateIpAddressSpecification> = "PrivateIpAddresses".form("PrivateIpAddressesSet").xml("privateIpAddressesSet").item("item"),
+    private_ip_address_count: Option<i32> = "PrivateIpAddressCount".xml("privateIpAddressCount"),
+    secondary_subnet_id: Option<String> = "SecondarySubnetId".xml("secondarySubnetId"),
+    interface_type: Option<SecondaryInterfaceType> = "InterfaceType".xml("interfaceType"),
+    network_card_index: Option<i32> = "NetworkCardIndex".xml("networkCardIndex"),
+    ipv6_addresses: List<LaunchTemplateSecondaryInterfaceIpv6Address> = "Ipv6Addresses".form("Ipv6AddressSet").xml("ipv6AddressSet").item("item"),
+    ipv6_address_count: Option<i32> = "Ipv6AddressCount".xml("ipv6AddressCount"),
+    ena_queue_count: Option<i32> = "EnaQueueCount".xml("enaQueueCount"),
+    vlan_mode: Option<SecondaryInterfaceVlanMode> = "VlanMode".xml("vlanMode"),
+} }
+
+structure! { LaunchTemplateInstanceSecondaryInterfaceSpecificationRequest {
+    delete_on_termination: Option<bool> = "DeleteOnTermination",
+    device_index: Option<i32> = "DeviceIndex",
+    private_ip_addresses: List<SecondaryInterfacePrivateIpAddressSpecificationRequest> = "PrivateIpAddresses".form("PrivateIpAddress").xml("PrivateIpAddress").item("SecondaryInterfacePrivateIpAddressSpecification"),
+    private_ip_address_count: Option<i32> = "PrivateIpAddressCount",
+    secondary_subnet_id: Option<String> = "SecondarySubnetId",
+    interface_type: Option<SecondaryInterfaceType> = "InterfaceType",
+    network_card_index: Option<i32> = "NetworkCardIndex",
+    ipv6_addresses: List<LaunchTemplateSecondaryInterfaceIpv6AddressRequest> = "Ipv6Addresses".form("Ipv6Address").xml("Ipv6Address").item("item"),
+    ipv6_address_count: Option<i32> = "Ipv6AddressCount",
+    ena_queue_count: Option<i32> = "EnaQueueCount",
+    vlan_mode: Option<SecondaryInterfaceVlanMode> = "VlanMode",
+} }
+
+structure! { LaunchTemplateLicenseConfiguration {
+    license_configuration_arn: Option<String> = "LicenseConfigurationArn".xml("licenseConfigurationArn"),
+} }
+
+structure! { LaunchTemplateLicenseConfigurationRequest {
+    license_configuration_arn: Option<String> = "LicenseConfigurationArn",
+} }
+
+structure! { LaunchTemplateNetworkPerformanceOptions {
+    bandwidth_weighting: Option<InstanceBandwidthWeighting> = "BandwidthWeighting".xml("bandwidthWeighting"),
+} }
+
+structure! { LaunchTemplateNetworkPerformanceOptionsRequest {
+    bandwidth_weighting: Option<InstanceBandwidthWeighting> = "BandwidthWeighting",
+} }
+
+structure! { LaunchTemplatePlacement {
+    availability_zone: Option<String> = "AvailabilityZone".xml("availabilityZone"),
+    availability_zone_id: Option<String> = "AvailabilityZoneId".xml("availabilityZoneId"),
+    affinity: Option<String> = "Affinity".xml("affinity"),
+    group_name: Option<String> = "GroupName".xml("groupName"),
+    host_id: Option<String> = "HostId".xml("hostId"),
+    tenancy: Option<Tenancy> = "Tenancy".xml("tenancy"),
+    spread_domain: Option<String> = "SpreadDomain".xml("spreadDomain"),
+    host_resource_group_arn: Option<String> = "HostResourceGroupArn".xml("hostResourceGroupArn"),
+    partition_number: Option<i32> = "PartitionNumber".xml("partitionNumber"),
+    group_id: Option<String> = "GroupId".xml("groupId"),
+} }
+
+structure! { LaunchTemplatePlacementRequest {
+    availability_zone: Option<String> = "AvailabilityZone",
+    availability_zone_id: Option<String> = "AvailabilityZoneId",
+    affinity: Option<String> = "Affinity",
+    group_name: Option<String> = "GroupName",
+    host_id: Option<String> = "HostId",
+    tenancy: Option<Tenancy> = "Tenancy",
+    spread_domain: Option<String> = "SpreadDomain",
+    host_resource_group_arn: Option<String> = "HostResourceGroupArn",
+    partition_number: Option<i32> = "PartitionNumber",
+    group_id: Option<String> = "GroupId",
+} }
+
+structure! { LaunchTemplatePrivateDnsNameOptions {
+    hostname_type: Option<HostnameType> = "HostnameType".xml("hostnameType"),
+    enable_resource_name_dns_a_record: Option<bool> = "EnableResourceNameDnsARecord".xml("enableResourceNameDnsARecord"),
+    enable_resource_name_dns_aaaa_record: Option<bool> = "EnableResourceNameDnsAAAARecord".xml("enableResourceNameDnsAAAARecord"),
+} }
+
+structure! { LaunchTemplatePrivateDnsNameOptionsRequest {
+    hostname_type: Option<HostnameType> = "HostnameType",
+    enable_resource_name_dns_a_record: Option<bool> = "EnableResourceNameDnsARecord",
+    enable_resource_name_dns_aaaa_record: Option<bool> = "EnableResourceNameDnsAAAARecord",
+} }
+
+structure! { LaunchTemplateSecondaryInterfaceIpv6Address {
+    ipv6_address: Option<String> = "Ipv6Address".xml("ipv6Address"),
+} }
+
+structure! { LaunchTemplateSecondaryInterfaceIpv6AddressRequest {
+    ipv6_address: Option<String> = "Ipv6Address",
+} }
+
+structure! { LaunchTemplateSpotMarketOptions {
+    max_price: Option<String> = "MaxPrice".xml("maxPrice"),
+    spot_instance_type: Option<SpotInstanceType> = "SpotInstanceType".xml("spotInstanceType"),
+    block_duration_minutes: Option<i32> = "BlockDurationMinutes".xml("blockDurationMinutes"),
+    valid_until: Option<Timestamp> = "ValidUntil".xml("validUntil"),
+    instance_interruption_behavior: Option<InstanceInterruptionBehavior> = "InstanceInterruptionBehavior".xml("instanceInterruptionBehavior"),
+} }
+
+structure! { LaunchTemplateSpotMarketOptionsRequest {
+    max_price: Option<String> = "MaxPrice",
+    spot_instance_type: Option<SpotInstanceType> = "SpotInstanceType",
+    block_duration_minutes: Option<i32> = "BlockDurationMinutes",
+    valid_until: Option<Timestamp> = "ValidUntil",
+    instance_interruption_behavior: Option<InstanceInterruptionBehavior> = "InstanceInterruptionBehavior",
+} }
+
+structure! { LaunchTemplateTagSpecification {
+    resource_type: Option<ResourceType> = "ResourceType".xml("resourceType"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+} }
+
+structure! { LaunchTemplateTagSpecificationRequest {
+    resource_type: Option<ResourceType> = "ResourceType",
+    tags: List<Tag> = "Tags".form("Tag").xml("Tag").item("item"),
+} }
+
+structure! { LaunchTemplateVersion {
+    launch_template_id: Option<String> = "LaunchTemplateId".xml("launchTemplateId"),
+    launch_template_name: Option<String> = "LaunchTemplateName".xml("launchTemplateName"),
+    version_number: Option<i64> = "VersionNumber".xml("versionNumber"),
+    version_description: Option<String> = "VersionDescription".xml("versionDescription"),
+    create_time: Option<Timestamp> = "CreateTime".xml("createTime"),
+    created_by: Option<String> = "CreatedBy".xml("createdBy"),
+    default_version: Option<bool> = "DefaultVersion".xml("defaultVersion"),
+    launch_template_data: Option<ResponseLaunchTemplateData> = "LaunchTemplateData".xml("launchTemplateData"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+} }
+
+structure! { LaunchTemplatesMonitoring {
+    enabled: Option<bool> = "Enabled".xml("enabled"),
+    metric_category_ids: List<String> = "MetricCategoryIds".form("MetricCategoryIdSet").xml("metricCategoryIdSet").item("item"),
+} }
+
+structure! { LaunchTemplatesMonitoringRequest {
+    enabled: Option<bool> = "Enabled",
+    metric_category_ids: List<String> = "MetricCategoryIds".form("MetricCategoryId").xml("MetricCategoryId").item("item"),
+} }
+
+structure! { LicenseConfiguration {
+    license_configuration_arn: Option<String> = "LicenseConfigurationArn".xml("licenseConfigurationArn"),
+} }
+
+enumeration! { LocalStorage {
+    Included = "included",
+    Required = "required",
+    Excluded = "excluded",
+} }
+
+enumeration! { LocalStorageType {
+    Hdd = "hdd",
+    Ssd = "ssd",
+} }
+
+enumeration! { LocationType {
+    Region = "region",
+    AvailabilityZone = "availability-zone",
+    AvailabilityZoneId = "availability-zone-id",
+    Outpost = "outpost",
+} }
+
+enumeration! { MarketType {
+    Spot = "spot",
+    CapacityBlock = "capacity-block",
+    InterruptibleCapacityReservation = "interruptible-capacity-reservation",
+    OnDemand = "on-demand",
 } }
 
 structure! { MaxRulesUpdate {
@@ -865,6 +2512,46 @@ enumeration! { MaxRulesUpdateStatusCode {
     ModifyInProgress = "modify-in-progress",
     ModifyComplete = "modify-complete",
     ModifyFailed = "modify-failed",
+} }
+
+structure! { MediaAcceleratorInfo {
+    accelerators: List<MediaDeviceInfo> = "Accelerators".xml("accelerators").item("item"),
+    total_media_memory_in_mi_b: Option<i32> = "TotalMediaMemoryInMiB".xml("totalMediaMemoryInMiB"),
+} }
+
+structure! { MediaDeviceInfo {
+    count: Option<i32> = "Count".xml("count"),
+    name: Option<String> = "Name".xml("name"),
+    manufacturer: Option<String> = "Manufacturer".xml("manufacturer"),
+    memory_info: Option<MediaDeviceMemoryInfo> = "MemoryInfo".xml("memoryInfo"),
+} }
+
+structure! { MediaDeviceMemoryInfo {
+    size_in_mi_b: Option<i32> = "SizeInMiB".xml("sizeInMiB"),
+} }
+
+structure! { MemoryGiBPerVCpu {
+    min: Option<f64> = "Min".xml("min"),
+    max: Option<f64> = "Max".xml("max"),
+} }
+
+structure! { MemoryGiBPerVCpuRequest {
+    min: Option<f64> = "Min",
+    max: Option<f64> = "Max",
+} }
+
+structure! { MemoryInfo {
+    size_in_mi_b: Option<i64> = "SizeInMiB".xml("sizeInMiB"),
+} }
+
+structure! { MemoryMiB {
+    min: Option<i32> = "Min".xml("min"),
+    max: Option<i32> = "Max".xml("max"),
+} }
+
+structure! { MemoryMiBRequest {
+    min: Option<i32> = "Min",
+    max: Option<i32> = "Max",
 } }
 
 structure! { ModifySubnetAttribute {
@@ -892,6 +2579,32 @@ structure! { ModifyVpcAttribute {
 } }
 
 structure! { ModifyVpcAttributeOutput {
+} }
+
+structure! { Monitoring {
+    metric_category_ids: List<String> = "MetricCategoryIds".form("MetricCategoryIdSet").xml("metricCategoryIdSet").item("item"),
+    state: Option<MonitoringState> = "State".xml("state"),
+} }
+
+enumeration! { MonitoringState {
+    Disabled = "disabled",
+    Disabling = "disabling",
+    Enabled = "enabled",
+    Pending = "pending",
+} }
+
+structure! { MultiAvailabilityZoneVolumeConfiguration {
+    configuration_type: Option<MultiAzConfigurationType> = "ConfigurationType".xml("configurationType"),
+    standby_availability_zones: List<StandbyVolumeAvailabilityZone> = "StandbyAvailabilityZones".form("StandbyAvailabilityZone").xml("standbyAvailabilityZoneSet").item("item"),
+} }
+
+structure! { MultiAvailabilityZoneVolumeConfigurationRequest {
+    configuration_type: Option<MultiAzConfigurationType> = "ConfigurationType",
+    standby_availability_zones: List<StandbyVolumeAvailabilityZoneRequest> = "StandbyAvailabilityZones".form("StandbyAvailabilityZone").xml("StandbyAvailabilityZone").item("StandbyAvailabilityZone"),
+} }
+
+enumeration! { MultiAzConfigurationType {
+    MultiAz1 = "multi-az-1",
 } }
 
 structure! { NatGateway {
@@ -973,6 +2686,41 @@ enumeration! { NatGatewayState {
     Deleted = "deleted",
 } }
 
+enumeration! { NestedVirtualizationSpecification {
+    Enabled = "enabled",
+    Disabled = "disabled",
+} }
+
+structure! { NetworkBandwidthGbps {
+    min: Option<f64> = "Min".xml("min"),
+    max: Option<f64> = "Max".xml("max"),
+} }
+
+structure! { NetworkBandwidthGbpsRequest {
+    min: Option<f64> = "Min",
+    max: Option<f64> = "Max",
+} }
+
+structure! { NetworkCardInfo {
+    network_card_index: Option<i32> = "NetworkCardIndex".xml("networkCardIndex"),
+    network_performance: Option<String> = "NetworkPerformance".xml("networkPerformance"),
+    maximum_network_interfaces: Option<i32> = "MaximumNetworkInterfaces".xml("maximumNetworkInterfaces"),
+    additional_flexible_network_interfaces: Option<i32> = "AdditionalFlexibleNetworkInterfaces".xml("additionalFlexibleNetworkInterfaces"),
+    baseline_bandwidth_in_gbps: Option<f64> = "BaselineBandwidthInGbps".xml("baselineBandwidthInGbps"),
+    peak_bandwidth_in_gbps: Option<f64> = "PeakBandwidthInGbps".xml("peakBandwidthInGbps"),
+    default_ena_queue_count_per_interface: Option<i32> = "DefaultEnaQueueCountPerInterface".xml("defaultEnaQueueCountPerInterface"),
+    maximum_ena_queue_count: Option<i32> = "MaximumEnaQueueCount".xml("maximumEnaQueueCount"),
+    maximum_ena_queue_count_per_interface: Option<i32> = "MaximumEnaQueueCountPerInterface".xml("maximumEnaQueueCountPerInterface"),
+    interface_types: List<NetworkCardInterfaceType> = "InterfaceTypes".form("InterfaceTypeSet").xml("interfaceTypeSet").item("item"),
+} }
+
+enumeration! { NetworkCardInterfaceType {
+    Interface = "interface",
+    Efa = "efa",
+    EfaOnly = "efa-only",
+    Secondary = "secondary",
+} }
+
 structure! { NetworkFirewallAssociation {
     firewall_arn: Option<String> = "FirewallArn".xml("firewallArn"),
     firewall_onboarding_status: Option<FirewallOnboardingStatus> = "FirewallOnboardingStatus".xml("firewallOnboardingStatus"),
@@ -985,6 +2733,28 @@ enumeration! { NetworkFirewallConnectivityType {
     Bidirectional = "bidirectional",
     Exclude = "exclude",
     AzUnsupported = "az-unsupported",
+} }
+
+structure! { NetworkInfo {
+    network_performance: Option<String> = "NetworkPerformance".xml("networkPerformance"),
+    maximum_network_interfaces: Option<i32> = "MaximumNetworkInterfaces".xml("maximumNetworkInterfaces"),
+    maximum_network_cards: Option<i32> = "MaximumNetworkCards".xml("maximumNetworkCards"),
+    default_network_card_index: Option<i32> = "DefaultNetworkCardIndex".xml("defaultNetworkCardIndex"),
+    network_cards: List<NetworkCardInfo> = "NetworkCards".xml("networkCards").item("item"),
+    ipv4_addresses_per_interface: Option<i32> = "Ipv4AddressesPerInterface".xml("ipv4AddressesPerInterface"),
+    ipv6_addresses_per_interface: Option<i32> = "Ipv6AddressesPerInterface".xml("ipv6AddressesPerInterface"),
+    ipv6_supported: Option<bool> = "Ipv6Supported".xml("ipv6Supported"),
+    ena_support: Option<EnaSupport> = "EnaSupport".xml("enaSupport"),
+    efa_supported: Option<bool> = "EfaSupported".xml("efaSupported"),
+    efa_info: Option<EfaInfo> = "EfaInfo".xml("efaInfo"),
+    encryption_in_transit_supported: Option<bool> = "EncryptionInTransitSupported".xml("encryptionInTransitSupported"),
+    ena_srd_supported: Option<bool> = "EnaSrdSupported".xml("enaSrdSupported"),
+    bandwidth_weightings: List<BandwidthWeightingType> = "BandwidthWeightings".xml("bandwidthWeightings").item("item"),
+    flexible_ena_queues_support: Option<FlexibleEnaQueuesSupport> = "FlexibleEnaQueuesSupport".xml("flexibleEnaQueuesSupport"),
+    connection_tracking_configuration: Option<DefaultConnectionTrackingConfiguration> = "ConnectionTrackingConfiguration".xml("connectionTrackingConfiguration"),
+    secondary_network_supported: Option<bool> = "SecondaryNetworkSupported".xml("secondaryNetworkSupported"),
+    maximum_secondary_network_interfaces: Option<i32> = "MaximumSecondaryNetworkInterfaces".xml("maximumSecondaryNetworkInterfaces"),
+    ipv4_addresses_per_secondary_interface: Option<i32> = "Ipv4AddressesPerSecondaryInterface".xml("ipv4AddressesPerSecondaryInterface"),
 } }
 
 structure! { NetworkInterface {
@@ -1045,6 +2815,23 @@ structure! { NetworkInterfaceAttachment {
     ena_queue_count: Option<i32> = "EnaQueueCount".xml("enaQueueCount"),
 } }
 
+structure! { NetworkInterfaceCount {
+    min: Option<i32> = "Min".xml("min"),
+    max: Option<i32> = "Max".xml("max"),
+} }
+
+structure! { NetworkInterfaceCountRequest {
+    min: Option<i32> = "Min",
+    max: Option<i32> = "Max",
+} }
+
+enumeration! { NetworkInterfaceCreationType {
+    Efa = "efa",
+    EfaOnly = "efa-only",
+    Branch = "branch",
+    Trunk = "trunk",
+} }
+
 structure! { NetworkInterfaceIpv6Address {
     ipv6_address: Option<String> = "Ipv6Address".xml("ipv6Address"),
     public_ipv6_dns_name: Option<String> = "PublicIpv6DnsName".xml("publicIpv6DnsName"),
@@ -1087,10 +2874,109 @@ enumeration! { NetworkInterfaceType {
     AwsCodestarConnectionsManaged = "aws_codestar_connections_managed",
 } }
 
+structure! { NeuronDeviceCoreInfo {
+    count: Option<i32> = "Count".xml("count"),
+    version: Option<i32> = "Version".xml("version"),
+} }
+
+structure! { NeuronDeviceInfo {
+    count: Option<i32> = "Count".xml("count"),
+    name: Option<String> = "Name".xml("name"),
+    core_info: Option<NeuronDeviceCoreInfo> = "CoreInfo".xml("coreInfo"),
+    memory_info: Option<NeuronDeviceMemoryInfo> = "MemoryInfo".xml("memoryInfo"),
+} }
+
+structure! { NeuronDeviceMemoryInfo {
+    size_in_mi_b: Option<i32> = "SizeInMiB".xml("sizeInMiB"),
+} }
+
+structure! { NeuronInfo {
+    neuron_devices: List<NeuronDeviceInfo> = "NeuronDevices".xml("neuronDevices").item("item"),
+    total_neuron_device_memory_in_mi_b: Option<i32> = "TotalNeuronDeviceMemoryInMiB".xml("totalNeuronDeviceMemoryInMiB"),
+} }
+
+enumeration! { NitroEnclavesSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+} }
+
+structure! { NitroTpmInfo {
+    supported_versions: List<String> = "SupportedVersions".xml("supportedVersions").item("item"),
+} }
+
+enumeration! { NitroTpmSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+} }
+
+structure! { OperatorRequest {
+    principal: Option<String> = "Principal",
+} }
+
 structure! { OperatorResponse {
     managed: Option<bool> = "Managed".xml("managed"),
     principal: Option<String> = "Principal".xml("principal"),
     hidden_by_default: Option<bool> = "HiddenByDefault".xml("hiddenByDefault"),
+} }
+
+structure! { OwnerOrganizationPath {
+    path: Option<String> = "Path".xml("path"),
+} }
+
+structure! { PayerResponsibilityEntry {
+    scope: Option<PayerResponsibilityScope> = "Scope".xml("scope"),
+    payer_responsibility_type: Option<PayerResponsibilityType> = "PayerResponsibilityType".xml("payerResponsibilityType"),
+} }
+
+enumeration! { PayerResponsibilityScope {
+    VpcEndpointCharges = "vpc-endpoint-charges",
+    ResourceGatewayCharges = "resource-gateway-charges",
+} }
+
+enumeration! { PayerResponsibilityType {
+    VpcEndpointAccount = "vpc-endpoint-account",
+    ResourceGatewayAccount = "resource-gateway-account",
+    VpcEndpointServiceAccount = "vpc-endpoint-service-account",
+} }
+
+structure! { PerformanceFactorReference {
+    instance_family: Option<String> = "InstanceFamily".xml("instanceFamily"),
+} }
+
+structure! { PerformanceFactorReferenceRequest {
+    instance_family: Option<String> = "InstanceFamily",
+} }
+
+enumeration! { PhcSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
+} }
+
+structure! { Placement {
+    availability_zone_id: Option<String> = "AvailabilityZoneId".xml("availabilityZoneId"),
+    affinity: Option<String> = "Affinity".xml("affinity"),
+    group_name: Option<String> = "GroupName".xml("groupName"),
+    partition_number: Option<i32> = "PartitionNumber".xml("partitionNumber"),
+    host_id: Option<String> = "HostId".xml("hostId"),
+    tenancy: Option<Tenancy> = "Tenancy".xml("tenancy"),
+    spread_domain: Option<String> = "SpreadDomain".xml("spreadDomain"),
+    host_resource_group_arn: Option<String> = "HostResourceGroupArn".xml("hostResourceGroupArn"),
+    group_id: Option<String> = "GroupId".xml("groupId"),
+    availability_zone: Option<String> = "AvailabilityZone".xml("availabilityZone"),
+} }
+
+structure! { PlacementGroupInfo {
+    supported_strategies: List<PlacementGroupStrategy> = "SupportedStrategies".xml("supportedStrategies").item("item"),
+} }
+
+enumeration! { PlacementGroupStrategy {
+    Cluster = "cluster",
+    Partition = "partition",
+    Spread = "spread",
+} }
+
+enumeration! { PlatformValues {
+    Windows = "Windows",
 } }
 
 structure! { PrefixListId {
@@ -1102,6 +2988,34 @@ structure! { PrivateDnsNameOptionsOnLaunch {
     hostname_type: Option<HostnameType> = "HostnameType".xml("hostnameType"),
     enable_resource_name_dns_a_record: Option<bool> = "EnableResourceNameDnsARecord".xml("enableResourceNameDnsARecord"),
     enable_resource_name_dns_aaaa_record: Option<bool> = "EnableResourceNameDnsAAAARecord".xml("enableResourceNameDnsAAAARecord"),
+} }
+
+structure! { PrivateDnsNameOptionsResponse {
+    hostname_type: Option<HostnameType> = "HostnameType".xml("hostnameType"),
+    enable_resource_name_dns_a_record: Option<bool> = "EnableResourceNameDnsARecord".xml("enableResourceNameDnsARecord"),
+    enable_resource_name_dns_aaaa_record: Option<bool> = "EnableResourceNameDnsAAAARecord".xml("enableResourceNameDnsAAAARecord"),
+} }
+
+structure! { PrivateIpAddressSpecification {
+    primary: Option<bool> = "Primary".xml("primary"),
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+} }
+
+structure! { ProcessorInfo {
+    supported_architectures: List<ArchitectureType> = "SupportedArchitectures".xml("supportedArchitectures").item("item"),
+    sustained_clock_speed_in_ghz: Option<f64> = "SustainedClockSpeedInGhz".xml("sustainedClockSpeedInGhz"),
+    supported_features: List<SupportedAdditionalProcessorFeature> = "SupportedFeatures".xml("supportedFeatures").item("item"),
+    manufacturer: Option<String> = "Manufacturer".xml("manufacturer"),
+} }
+
+structure! { ProductCode {
+    product_code_id: Option<String> = "ProductCodeId".form("ProductCode").xml("productCode"),
+    product_code_type: Option<ProductCodeValues> = "ProductCodeType".form("Type").xml("type"),
+} }
+
+enumeration! { ProductCodeValues {
+    Devpay = "devpay",
+    Marketplace = "marketplace",
 } }
 
 structure! { PropagatingVgw {
@@ -1121,6 +3035,11 @@ structure! { PublicIpDnsNameOptions {
     public_ipv4_dns_name: Option<String> = "PublicIpv4DnsName".xml("publicIpv4DnsName"),
     public_ipv6_dns_name: Option<String> = "PublicIpv6DnsName".xml("publicIpv6DnsName"),
     public_dual_stack_dns_name: Option<String> = "PublicDualStackDnsName".xml("publicDualStackDnsName"),
+} }
+
+enumeration! { RebootMigrationSupport {
+    Unsupported = "unsupported",
+    Supported = "supported",
 } }
 
 structure! { ReferencedSecurityGroup {
@@ -1174,6 +3093,51 @@ structure! { ReplaceRouteTableAssociation {
 structure! { ReplaceRouteTableAssociationOutput {
     new_association_id: Option<String> = "NewAssociationId".xml("newAssociationId"),
     association_state: Option<RouteTableAssociationState> = "AssociationState".xml("associationState"),
+} }
+
+structure! { RequestLaunchTemplateData {
+    kernel_id: Option<String> = "KernelId",
+    ebs_optimized: Option<bool> = "EbsOptimized",
+    iam_instance_profile: Option<LaunchTemplateIamInstanceProfileSpecificationRequest> = "IamInstanceProfile",
+    block_device_mappings: List<LaunchTemplateBlockDeviceMappingRequest> = "BlockDeviceMappings".form("BlockDeviceMapping").xml("BlockDeviceMapping").item("BlockDeviceMapping"),
+    network_interfaces: List<LaunchTemplateInstanceNetworkInterfaceSpecificationRequest> = "NetworkInterfaces".form("NetworkInterface").xml("NetworkInterface").item("InstanceNetworkInterfaceSpecification"),
+    image_id: Option<String> = "ImageId",
+    instance_type: Option<String> = "InstanceType",
+    key_name: Option<String> = "KeyName",
+    monitoring: Option<LaunchTemplatesMonitoringRequest> = "Monitoring",
+    placement: Option<LaunchTemplatePlacementRequest> = "Placement",
+    ram_disk_id: Option<String> = "RamDiskId",
+    disable_api_termination: Option<bool> = "DisableApiTermination",
+    instance_initiated_shutdown_behavior: Option<ShutdownBehavior> = "InstanceInitiatedShutdownBehavior",
+    user_data: Option<String> = "UserData".sensitive(),
+    tag_specifications: List<LaunchTemplateTagSpecificationRequest> = "TagSpecifications".form("TagSpecification").xml("TagSpecification").item("LaunchTemplateTagSpecificationRequest"),
+    elastic_gpu_specifications: List<ElasticGpuSpecification> = "ElasticGpuSpecifications".form("ElasticGpuSpecification").xml("ElasticGpuSpecification").item("ElasticGpuSpecification"),
+    elastic_inference_accelerators: List<LaunchTemplateElasticInferenceAccelerator> = "ElasticInferenceAccelerators".form("ElasticInferenceAccelerator").xml("ElasticInferenceAccelerator").item("item"),
+    security_group_ids: List<String> = "SecurityGroupIds".form("SecurityGroupId").xml("SecurityGroupId").item("SecurityGroupId"),
+    security_groups: List<String> = "SecurityGroups".form("SecurityGroup").xml("SecurityGroup").item("SecurityGroup"),
+    instance_market_options: Option<LaunchTemplateInstanceMarketOptionsRequest> = "InstanceMarketOptions",
+    credit_specification: Option<CreditSpecificationRequest> = "CreditSpecification",
+    cpu_options: Option<LaunchTemplateCpuOptionsRequest> = "CpuOptions",
+    capacity_reservation_specification: Option<LaunchTemplateCapacityReservationSpecificationRequest> = "CapacityReservationSpecification",
+    license_specifications: List<LaunchTemplateLicenseConfigurationRequest> = "LicenseSpecifications".form("LicenseSpecification").xml("LicenseSpecification").item("item"),
+    hibernation_options: Option<LaunchTemplateHibernationOptionsRequest> = "HibernationOptions",
+    metadata_options: Option<LaunchTemplateInstanceMetadataOptionsRequest> = "MetadataOptions",
+    enclave_options: Option<LaunchTemplateEnclaveOptionsRequest> = "EnclaveOptions",
+    instance_requirements: Option<InstanceRequirementsRequest> = "InstanceRequirements",
+    private_dns_name_options: Option<LaunchTemplatePrivateDnsNameOptionsRequest> = "PrivateDnsNameOptions",
+    maintenance_options: Option<LaunchTemplateInstanceMaintenanceOptionsRequest> = "MaintenanceOptions",
+    disable_api_stop: Option<bool> = "DisableApiStop",
+    operator: Option<OperatorRequest> = "Operator",
+    network_performance_options: Option<LaunchTemplateNetworkPerformanceOptionsRequest> = "NetworkPerformanceOptions",
+    secondary_interfaces: List<LaunchTemplateInstanceSecondaryInterfaceSpecificationRequest> = "SecondaryInterfaces".form("SecondaryInterface").xml("SecondaryInterface").item("InstanceSecondaryInterfaceSpecification"),
+} }
+
+structure! { Reservation {
+    reservation_id: Option<String> = "ReservationId".xml("reservationId"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+    requester_id: Option<String> = "RequesterId".xml("requesterId"),
+    groups: List<GroupIdentifier> = "Groups".form("GroupSet").xml("groupSet").item("item"),
+    instances: List<Instance> = "Instances".form("InstancesSet").xml("instancesSet").item("item"),
 } }
 
 enumeration! { ResourceType {
@@ -1299,6 +3263,43 @@ enumeration! { ResourceType {
     VirtualEdgeNetworkRouteServerPeer = "virtual-edge-network-route-server-peer",
 } }
 
+structure! { ResponseLaunchTemplateData {
+    kernel_id: Option<String> = "KernelId".xml("kernelId"),
+    ebs_optimized: Option<bool> = "EbsOptimized".xml("ebsOptimized"),
+    iam_instance_profile: Option<LaunchTemplateIamInstanceProfileSpecification> = "IamInstanceProfile".xml("iamInstanceProfile"),
+    block_device_mappings: List<LaunchTemplateBlockDeviceMapping> = "BlockDeviceMappings".form("BlockDeviceMappingSet").xml("blockDeviceMappingSet").item("item"),
+    network_interfaces: List<LaunchTemplateInstanceNetworkInterfaceSpecification> = "NetworkInterfaces".form("NetworkInterfaceSet").xml("networkInterfaceSet").item("item"),
+    image_id: Option<String> = "ImageId".xml("imageId"),
+    instance_type: Option<String> = "InstanceType".xml("instanceType"),
+    key_name: Option<String> = "KeyName".xml("keyName"),
+    monitoring: Option<LaunchTemplatesMonitoring> = "Monitoring".xml("monitoring"),
+    placement: Option<LaunchTemplatePlacement> = "Placement".xml("placement"),
+    ram_disk_id: Option<String> = "RamDiskId".xml("ramDiskId"),
+    disable_api_termination: Option<bool> = "DisableApiTermination".xml("disableApiTermination"),
+    instance_initiated_shutdown_behavior: Option<ShutdownBehavior> = "InstanceInitiatedShutdownBehavior".xml("instanceInitiatedShutdownBehavior"),
+    user_data: Option<String> = "UserData".xml("userData").sensitive(),
+    tag_specifications: List<LaunchTemplateTagSpecification> = "TagSpecifications".form("TagSpecificationSet").xml("tagSpecificationSet").item("item"),
+    elastic_gpu_specifications: List<ElasticGpuSpecificationResponse> = "ElasticGpuSpecifications".form("ElasticGpuSpecificationSet").xml("elasticGpuSpecificationSet").item("item"),
+    elastic_inference_accelerators: List<LaunchTemplateElasticInferenceAcceleratorResponse> = "ElasticInferenceAccelerators".form("ElasticInferenceAcceleratorSet").xml("elasticInferenceAcceleratorSet").item("item"),
+    security_group_ids: List<String> = "SecurityGroupIds".form("SecurityGroupIdSet").xml("securityGroupIdSet").item("item"),
+    security_groups: List<String> = "SecurityGroups".form("SecurityGroupSet").xml("securityGroupSet").item("item"),
+    instance_market_options: Option<LaunchTemplateInstanceMarketOptions> = "InstanceMarketOptions".xml("instanceMarketOptions"),
+    credit_specification: Option<CreditSpecification> = "CreditSpecification".xml("creditSpecification"),
+    cpu_options: Option<LaunchTemplateCpuOptions> = "CpuOptions".xml("cpuOptions"),
+    capacity_reservation_specification: Option<LaunchTemplateCapacityReservationSpecificationResponse> = "CapacityReservationSpecification".xml("capacityReservationSpecification"),
+    license_specifications: List<LaunchTemplateLicenseConfiguration> = "LicenseSpecifications".form("LicenseSet").xml("licenseSet").item("item"),
+    hibernation_options: Option<LaunchTemplateHibernationOptions> = "HibernationOptions".xml("hibernationOptions"),
+    metadata_options: Option<LaunchTemplateInstanceMetadataOptions> = "MetadataOptions".xml("metadataOptions"),
+    enclave_options: Option<LaunchTemplateEnclaveOptions> = "EnclaveOptions".xml("enclaveOptions"),
+    instance_requirements: Option<InstanceRequirements> = "InstanceRequirements".xml("instanceRequirements"),
+    private_dns_name_options: Option<LaunchTemplatePrivateDnsNameOptions> = "PrivateDnsNameOptions".xml("privateDnsNameOptions"),
+    maintenance_options: Option<LaunchTemplateInstanceMaintenanceOptions> = "MaintenanceOptions".xml("maintenanceOptions"),
+    disable_api_stop: Option<bool> = "DisableApiStop".xml("disableApiStop"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+    network_performance_options: Option<LaunchTemplateNetworkPerformanceOptions> = "NetworkPerformanceOptions".xml("networkPerformanceOptions"),
+    secondary_interfaces: List<LaunchTemplateInstanceSecondaryInterfaceSpecification> = "SecondaryInterfaces".form("SecondaryInterfaceSet").xml("secondaryInterfaceSet").item("item"),
+} }
+
 structure! { RevokeSecurityGroupEgress {
     security_group_rule_ids: List<String> = "SecurityGroupRuleIds".form("SecurityGroupRuleId").xml("SecurityGroupRuleId").item("item"),
     dry_run: Option<bool> = "DryRun".xml("dryRun"),
@@ -1350,6 +3351,11 @@ structure! { RevokedSecurityGroupRule {
     prefix_list_id: Option<String> = "PrefixListId".xml("prefixListId"),
     referenced_group_id: Option<String> = "ReferencedGroupId".xml("referencedGroupId"),
     description: Option<String> = "Description".xml("description"),
+} }
+
+enumeration! { RootDeviceType {
+    Ebs = "ebs",
+    InstanceStore = "instance-store",
 } }
 
 structure! { Route {
@@ -1420,6 +3426,43 @@ enumeration! { RouteTableAssociationStateCode {
     Failed = "failed",
 } }
 
+enumeration! { SSEType {
+    SseEbs = "sse-ebs",
+    SseKms = "sse-kms",
+    None = "none",
+} }
+
+structure! { ScanResults {
+    highest_finding_severity_label: Option<SeverityLabel> = "HighestFindingSeverityLabel".xml("highestFindingSeverityLabel"),
+    finding_scan_date: Option<Timestamp> = "FindingScanDate".xml("findingScanDate"),
+    informational_fix_available_since: Option<Timestamp> = "InformationalFixAvailableSince".xml("informationalFixAvailableSince"),
+    low_fix_available_since: Option<Timestamp> = "LowFixAvailableSince".xml("lowFixAvailableSince"),
+    medium_fix_available_since: Option<Timestamp> = "MediumFixAvailableSince".xml("mediumFixAvailableSince"),
+    high_fix_available_since: Option<Timestamp> = "HighFixAvailableSince".xml("highFixAvailableSince"),
+    critical_fix_available_since: Option<Timestamp> = "CriticalFixAvailableSince".xml("criticalFixAvailableSince"),
+} }
+
+structure! { SecondaryInterfacePrivateIpAddressSpecification {
+    private_ip_address: Option<String> = "PrivateIpAddress".xml("privateIpAddress"),
+} }
+
+structure! { SecondaryInterfacePrivateIpAddressSpecificationRequest {
+    private_ip_address: Option<String> = "PrivateIpAddress",
+} }
+
+enumeration! { SecondaryInterfaceStatus {
+    Available = "available",
+    InUse = "in-use",
+} }
+
+enumeration! { SecondaryInterfaceType {
+    Secondary = "secondary",
+} }
+
+enumeration! { SecondaryInterfaceVlanMode {
+    Access = "access",
+} }
+
 structure! { SecurityGroup {
     group_id: Option<String> = "GroupId".xml("groupId"),
     ip_permissions_egress: List<IpPermission> = "IpPermissionsEgress".xml("ipPermissionsEgress").item("item"),
@@ -1432,6 +3475,11 @@ structure! { SecurityGroup {
     group_name: Option<String> = "GroupName".xml("groupName"),
     description: Option<String> = "Description".form("GroupDescription").xml("groupDescription"),
     ip_permissions: List<IpPermission> = "IpPermissions".xml("ipPermissions").item("item"),
+} }
+
+structure! { SecurityGroupIdentifier {
+    group_id: Option<String> = "GroupId".xml("groupId"),
+    group_name: Option<String> = "GroupName".xml("groupName"),
 } }
 
 structure! { SecurityGroupRule {
@@ -1458,6 +3506,51 @@ enumeration! { ServiceManaged {
     Rds = "rds",
     LambdaNetworkConnector = "lambda-network-connector",
     IgwFirewall = "igw-firewall",
+} }
+
+enumeration! { SeverityLabel {
+    Informational = "informational",
+    Low = "low",
+    Medium = "medium",
+    High = "high",
+    Critical = "critical",
+} }
+
+enumeration! { ShutdownBehavior {
+    Stop = "stop",
+    Terminate = "terminate",
+} }
+
+enumeration! { SpotInstanceType {
+    OneTime = "one-time",
+    Persistent = "persistent",
+} }
+
+structure! { StandbyVolumeAvailabilityZone {
+    availability_zone: Option<String> = "AvailabilityZone".xml("availabilityZone"),
+    availability_zone_id: Option<String> = "AvailabilityZoneId".xml("availabilityZoneId"),
+} }
+
+structure! { StandbyVolumeAvailabilityZoneRequest {
+    availability_zone: Option<String> = "AvailabilityZone",
+    availability_zone_id: Option<String> = "AvailabilityZoneId",
+} }
+
+enumeration! { State {
+    PendingAcceptance = "PendingAcceptance",
+    Pending = "Pending",
+    Available = "Available",
+    Deleting = "Deleting",
+    Deleted = "Deleted",
+    Rejected = "Rejected",
+    Failed = "Failed",
+    Expired = "Expired",
+    Partial = "Partial",
+} }
+
+structure! { StateReason {
+    code: Option<String> = "Code".xml("code"),
+    message: Option<String> = "Message".xml("message"),
 } }
 
 structure! { Subnet {
@@ -1501,6 +3594,11 @@ enumeration! { SubnetCidrBlockStateCode {
     Failed = "failed",
 } }
 
+structure! { SubnetIpPrefixes {
+    subnet_id: Option<String> = "SubnetId".xml("subnetId"),
+    ip_prefixes: List<String> = "IpPrefixes".form("IpPrefixSet").xml("ipPrefixSet").item("item"),
+} }
+
 structure! { SubnetIpv6CidrBlockAssociation {
     association_id: Option<String> = "AssociationId".xml("associationId"),
     ipv6_cidr_block: Option<String> = "Ipv6CidrBlock".xml("ipv6CidrBlock"),
@@ -1515,6 +3613,11 @@ enumeration! { SubnetState {
     Unavailable = "unavailable",
     Failed = "failed",
     FailedInsufficientCapacity = "failed-insufficient-capacity",
+} }
+
+enumeration! { SupportedAdditionalProcessorFeature {
+    AmdSevSnp = "amd-sev-snp",
+    NestedVirtualization = "nested-virtualization",
 } }
 
 structure! { Tag {
@@ -1533,6 +3636,57 @@ enumeration! { Tenancy {
     Host = "host",
 } }
 
+structure! { TerminateInstances {
+    instance_ids: List<String> = "InstanceIds".form("InstanceId").xml("InstanceId").item("InstanceId"),
+    force: Option<bool> = "Force",
+    skip_os_shutdown: Option<bool> = "SkipOsShutdown",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+} }
+
+structure! { TerminateInstancesOutput {
+    terminating_instances: List<InstanceStateChange> = "TerminatingInstances".form("InstancesSet").xml("instancesSet").item("item"),
+} }
+
+structure! { TotalLocalStorageGB {
+    min: Option<f64> = "Min".xml("min"),
+    max: Option<f64> = "Max".xml("max"),
+} }
+
+structure! { TotalLocalStorageGBRequest {
+    min: Option<f64> = "Min",
+    max: Option<f64> = "Max",
+} }
+
+enumeration! { TpmSupportValues {
+    V2_0 = "v2.0",
+} }
+
+enumeration! { TrimOnAttach {
+    Enabled = "enabled",
+    Disabled = "disabled",
+} }
+
+enumeration! { TrimState {
+    Enabled = "enabled",
+    Disabled = "disabled",
+} }
+
+structure! { UnsuccessfulItem {
+    error: Option<UnsuccessfulItemError> = "Error".xml("error"),
+    resource_id: Option<String> = "ResourceId".xml("resourceId"),
+} }
+
+structure! { UnsuccessfulItemError {
+    code: Option<String> = "Code".xml("code"),
+    message: Option<String> = "Message".xml("message"),
+} }
+
+enumeration! { UsageClassType {
+    Spot = "spot",
+    OnDemand = "on-demand",
+    CapacityBlock = "capacity-block",
+} }
+
 structure! { UserIdGroupPair {
     description: Option<String> = "Description".xml("description"),
     user_id: Option<String> = "UserId".xml("userId"),
@@ -1541,6 +3695,121 @@ structure! { UserIdGroupPair {
     vpc_id: Option<String> = "VpcId".xml("vpcId"),
     vpc_peering_connection_id: Option<String> = "VpcPeeringConnectionId".xml("vpcPeeringConnectionId"),
     peering_status: Option<String> = "PeeringStatus".xml("peeringStatus"),
+} }
+
+structure! { VCpuCountRange {
+    min: Option<i32> = "Min".xml("min"),
+    max: Option<i32> = "Max".xml("max"),
+} }
+
+structure! { VCpuCountRangeRequest {
+    min: Option<i32> = "Min",
+    max: Option<i32> = "Max",
+} }
+
+structure! { VCpuInfo {
+    default_v_cpus: Option<i32> = "DefaultVCpus".xml("defaultVCpus"),
+    default_cores: Option<i32> = "DefaultCores".xml("defaultCores"),
+    default_threads_per_core: Option<i32> = "DefaultThreadsPerCore".xml("defaultThreadsPerCore"),
+    valid_cores: List<i32> = "ValidCores".xml("validCores").item("item"),
+    valid_threads_per_core: List<i32> = "ValidThreadsPerCore".xml("validThreadsPerCore").item("item"),
+} }
+
+structure! { ValidationError {
+    code: Option<String> = "Code".xml("code"),
+    message: Option<String> = "Message".xml("message"),
+} }
+
+structure! { ValidationWarning {
+    errors: List<ValidationError> = "Errors".form("ErrorSet").xml("errorSet").item("item"),
+} }
+
+enumeration! { VirtualizationType {
+    Hvm = "hvm",
+    Paravirtual = "paravirtual",
+} }
+
+structure! { Volume {
+    availability_zone_id: Option<String> = "AvailabilityZoneId".xml("availabilityZoneId"),
+    outpost_arn: Option<String> = "OutpostArn".xml("outpostArn"),
+    source_volume_id: Option<String> = "SourceVolumeId".xml("sourceVolumeId"),
+    iops: Option<i32> = "Iops".xml("iops"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    volume_type: Option<VolumeType> = "VolumeType".xml("volumeType"),
+    fast_restored: Option<bool> = "FastRestored".xml("fastRestored"),
+    multi_attach_enabled: Option<bool> = "MultiAttachEnabled".xml("multiAttachEnabled"),
+    throughput: Option<i32> = "Throughput".xml("throughput"),
+    sse_type: Option<SSEType> = "SseType".xml("sseType"),
+    operator: Option<OperatorResponse> = "Operator".xml("operator"),
+    volume_initialization_rate: Option<i32> = "VolumeInitializationRate".xml("volumeInitializationRate"),
+    volume_placement: Option<VolumePlacementResponse> = "VolumePlacement".xml("volumePlacement"),
+    volume_arn: Option<String> = "VolumeArn".xml("volumeArn"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+    multi_availability_zone_configuration: Option<MultiAvailabilityZoneVolumeConfiguration> = "MultiAvailabilityZoneConfiguration".xml("multiAvailabilityZoneConfiguration"),
+    trim_on_attach: Option<TrimOnAttach> = "TrimOnAttach".xml("trimOnAttach"),
+    volume_id: Option<String> = "VolumeId".xml("volumeId"),
+    size: Option<i32> = "Size".xml("size"),
+    snapshot_id: Option<String> = "SnapshotId".xml("snapshotId"),
+    availability_zone: Option<String> = "AvailabilityZone".xml("availabilityZone"),
+    state: Option<VolumeState> = "State".form("Status").xml("status"),
+    create_time: Option<Timestamp> = "CreateTime".xml("createTime"),
+    attachments: List<VolumeAttachment> = "Attachments".form("AttachmentSet").xml("attachmentSet").item("item"),
+    encrypted: Option<bool> = "Encrypted".xml("encrypted"),
+    kms_key_id: Option<String> = "KmsKeyId".xml("kmsKeyId"),
+} }
+
+structure! { VolumeAttachment {
+    delete_on_termination: Option<bool> = "DeleteOnTermination".xml("deleteOnTermination"),
+    associated_resource: Option<String> = "AssociatedResource".xml("associatedResource"),
+    instance_owning_service: Option<String> = "InstanceOwningService".xml("instanceOwningService"),
+    ebs_card_index: Option<i32> = "EbsCardIndex".xml("ebsCardIndex"),
+    availability_zone: Option<String> = "AvailabilityZone".xml("availabilityZone"),
+    availability_zone_id: Option<String> = "AvailabilityZoneId".xml("availabilityZoneId"),
+    trim_state: Option<TrimState> = "TrimState".xml("trimState"),
+    volume_id: Option<String> = "VolumeId".xml("volumeId"),
+    instance_id: Option<String> = "InstanceId".xml("instanceId"),
+    device: Option<String> = "Device".xml("device"),
+    state: Option<VolumeAttachmentState> = "State".form("Status").xml("status"),
+    attach_time: Option<Timestamp> = "AttachTime".xml("attachTime"),
+} }
+
+enumeration! { VolumeAttachmentState {
+    Attaching = "attaching",
+    Attached = "attached",
+    Detaching = "detaching",
+    Detached = "detached",
+    Busy = "busy",
+} }
+
+structure! { VolumePlacement {
+    group_id: Option<String> = "GroupId",
+    partition_number: Option<i32> = "PartitionNumber",
+} }
+
+structure! { VolumePlacementResponse {
+    group_id: Option<String> = "GroupId".xml("groupId"),
+    partition_number: Option<i32> = "PartitionNumber".xml("partitionNumber"),
+} }
+
+enumeration! { VolumeState {
+    Creating = "creating",
+    Available = "available",
+    InUse = "in-use",
+    Deleting = "deleting",
+    Deleted = "deleted",
+    Error = "error",
+} }
+
+enumeration! { VolumeType {
+    Standard = "standard",
+    Io1 = "io1",
+    Io2 = "io2",
+    Gp2 = "gp2",
+    Sc1 = "sc1",
+    St1 = "st1",
+    Gp3 = "gp3",
+    Gp3a = "gp3a",
+    Io2a = "io2a",
 } }
 
 structure! { Vpc {
@@ -1654,6 +3923,44 @@ enumeration! { VpcEncryptionControlState {
     Available = "available",
     Creating = "creating",
     DeleteFailed = "delete-failed",
+} }
+
+structure! { VpcEndpoint {
+    vpc_endpoint_id: Option<String> = "VpcEndpointId".xml("vpcEndpointId"),
+    vpc_endpoint_type: Option<VpcEndpointType> = "VpcEndpointType".xml("vpcEndpointType"),
+    vpc_id: Option<String> = "VpcId".xml("vpcId"),
+    service_name: Option<String> = "ServiceName".xml("serviceName"),
+    state: Option<State> = "State".xml("state"),
+    policy_document: Option<String> = "PolicyDocument".xml("policyDocument"),
+    route_table_ids: List<String> = "RouteTableIds".form("RouteTableIdSet").xml("routeTableIdSet").item("item"),
+    subnet_ids: List<String> = "SubnetIds".form("SubnetIdSet").xml("subnetIdSet").item("item"),
+    groups: List<SecurityGroupIdentifier> = "Groups".form("GroupSet").xml("groupSet").item("item"),
+    ip_address_type: Option<IpAddressType> = "IpAddressType".xml("ipAddressType"),
+    dns_options: Option<DnsOptions> = "DnsOptions".xml("dnsOptions"),
+    private_dns_enabled: Option<bool> = "PrivateDnsEnabled".xml("privateDnsEnabled"),
+    requester_managed: Option<bool> = "RequesterManaged".xml("requesterManaged"),
+    network_interface_ids: List<String> = "NetworkInterfaceIds".form("NetworkInterfaceIdSet").xml("networkInterfaceIdSet").item("item"),
+    dns_entries: List<DnsEntry> = "DnsEntries".form("DnsEntrySet").xml("dnsEntrySet").item("item"),
+    creation_timestamp: Option<Timestamp> = "CreationTimestamp".xml("creationTimestamp"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+    last_error: Option<LastError> = "LastError".xml("lastError"),
+    ipv4_prefixes: List<SubnetIpPrefixes> = "Ipv4Prefixes".form("Ipv4PrefixSet").xml("ipv4PrefixSet").item("item"),
+    ipv6_prefixes: List<SubnetIpPrefixes> = "Ipv6Prefixes".form("Ipv6PrefixSet").xml("ipv6PrefixSet").item("item"),
+    failure_reason: Option<String> = "FailureReason".xml("failureReason"),
+    service_network_arn: Option<String> = "ServiceNetworkArn".xml("serviceNetworkArn"),
+    resource_configuration_arn: Option<String> = "ResourceConfigurationArn".xml("resourceConfigurationArn"),
+    service_region: Option<String> = "ServiceRegion".xml("serviceRegion"),
+    payer_responsibilities: List<PayerResponsibilityEntry> = "PayerResponsibilities".form("PayerResponsibilitySet").xml("payerResponsibilitySet").item("item"),
+} }
+
+enumeration! { VpcEndpointType {
+    Interface = "Interface",
+    Gateway = "Gateway",
+    GatewayLoadBalancer = "GatewayLoadBalancer",
+    Resource = "Resource",
+    ServiceNetwork = "ServiceNetwork",
+    Tunnel = "Tunnel",
 } }
 
 structure! { VpcIpv6CidrBlockAssociation {

@@ -2,6 +2,10 @@
 
 use crate::model::prelude::*;
 
+operation! { Ecs CreateCapacityProvider -> CreateCapacityProviderOutput {
+    is_write: true,
+} }
+
 operation! { Ecs CreateCluster -> CreateClusterOutput {
     is_write: true,
 } }
@@ -9,6 +13,10 @@ operation! { Ecs CreateCluster -> CreateClusterOutput {
 operation! { Ecs CreateService -> CreateServiceOutput {
     is_write: true,
     token: Some("clientToken"),
+} }
+
+operation! { Ecs DeleteCapacityProvider -> DeleteCapacityProviderOutput {
+    is_write: true,
 } }
 
 operation! { Ecs DeleteCluster -> DeleteClusterOutput {
@@ -24,13 +32,27 @@ operation! { Ecs DeleteTaskDefinitions -> DeleteTaskDefinitionsOutput {
     batch: Some(Batch { member: "taskDefinitions", most: 10 }),
 } }
 
+operation! { Ecs DeregisterContainerInstance -> DeregisterContainerInstanceOutput {
+    is_write: true,
+} }
+
 operation! { Ecs DeregisterTaskDefinition -> DeregisterTaskDefinitionOutput {
     is_write: true,
+} }
+
+operation! { Ecs DescribeCapacityProviders -> DescribeCapacityProvidersOutput {
+    is_write: false,
+    batch: Some(Batch { member: "capacityProviders", most: 10 }),
 } }
 
 operation! { Ecs DescribeClusters -> DescribeClustersOutput {
     is_write: false,
     batch: Some(Batch { member: "clusters", most: 100 }),
+} }
+
+operation! { Ecs DescribeContainerInstances -> DescribeContainerInstancesOutput {
+    is_write: false,
+    batch: Some(Batch { member: "containerInstances", most: 100 }),
 } }
 
 operation! { Ecs DescribeServices -> DescribeServicesOutput {
@@ -47,7 +69,17 @@ operation! { Ecs DescribeTasks -> DescribeTasksOutput {
     batch: Some(Batch { member: "tasks", most: 100 }),
 } }
 
+operation! { Ecs ListAccountSettings -> ListAccountSettingsOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+} }
+
 operation! { Ecs ListClusters -> ListClustersOutput {
+    is_write: false,
+    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+} }
+
+operation! { Ecs ListContainerInstances -> ListContainerInstancesOutput {
     is_write: false,
     paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
 } }
@@ -76,12 +108,25 @@ operation! { Ecs ListTasks -> ListTasksOutput {
     paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
 } }
 
+operation! { Ecs PutAccountSetting -> PutAccountSettingOutput {
+    is_write: true,
+} }
+
+operation! { Ecs PutAccountSettingDefault -> PutAccountSettingDefaultOutput {
+    is_write: true,
+} }
+
 operation! { Ecs PutClusterCapacityProviders -> PutClusterCapacityProvidersOutput {
     is_write: true,
 } }
 
 operation! { Ecs RegisterTaskDefinition -> RegisterTaskDefinitionOutput {
     is_write: true,
+} }
+
+operation! { Ecs RunTask -> RunTaskOutput {
+    is_write: true,
+    token: Some("clientToken"),
 } }
 
 operation! { Ecs StopTask -> StopTaskOutput {
@@ -96,7 +141,15 @@ operation! { Ecs UntagResource -> UntagResourceOutput {
     is_write: true,
 } }
 
+operation! { Ecs UpdateCapacityProvider -> UpdateCapacityProviderOutput {
+    is_write: true,
+} }
+
 operation! { Ecs UpdateCluster -> UpdateClusterOutput {
+    is_write: true,
+} }
+
+operation! { Ecs UpdateContainerInstancesState -> UpdateContainerInstancesStateOutput {
     is_write: true,
 } }
 
@@ -105,30 +158,83 @@ operation! { Ecs UpdateService -> UpdateServiceOutput {
 } }
 
 operations! {
+    CreateCapacityProvider,
     CreateCluster,
     CreateService,
+    DeleteCapacityProvider,
     DeleteCluster,
     DeleteService,
     DeleteTaskDefinitions,
+    DeregisterContainerInstance,
     DeregisterTaskDefinition,
+    DescribeCapacityProviders,
     DescribeClusters,
+    DescribeContainerInstances,
     DescribeServices,
     DescribeTaskDefinition,
     DescribeTasks,
+    ListAccountSettings,
     ListClusters,
+    ListContainerInstances,
     ListServices,
     ListTagsForResource,
     ListTaskDefinitionFamilies,
     ListTaskDefinitions,
     ListTasks,
+    PutAccountSetting,
+    PutAccountSettingDefault,
     PutClusterCapacityProviders,
     RegisterTaskDefinition,
+    RunTask,
     StopTask,
     TagResource,
     UntagResource,
+    UpdateCapacityProvider,
     UpdateCluster,
+    UpdateContainerInstancesState,
     UpdateService,
 }
+
+structure! { AcceleratorCountRequest {
+    min: Option<i32> = "min",
+    max: Option<i32> = "max",
+} + extra }
+
+enumeration! { AcceleratorManufacturer {
+    AmazonWebServices = "amazon-web-services",
+    Amd = "amd",
+    Nvidia = "nvidia",
+    Xilinx = "xilinx",
+    Habana = "habana",
+} }
+
+enumeration! { AcceleratorName {
+    A100 = "a100",
+    Inferentia = "inferentia",
+    K520 = "k520",
+    K80 = "k80",
+    M60 = "m60",
+    RadeonProV520 = "radeon-pro-v520",
+    T4 = "t4",
+    Vu9p = "vu9p",
+    V100 = "v100",
+    A10g = "a10g",
+    H100 = "h100",
+    T4g = "t4g",
+    L40s = "l40s",
+    L4 = "l4",
+} }
+
+structure! { AcceleratorTotalMemoryMiBRequest {
+    min: Option<i32> = "min",
+    max: Option<i32> = "max",
+} + extra }
+
+enumeration! { AcceleratorType {
+    Gpu = "gpu",
+    Fpga = "fpga",
+    Inference = "inference",
+} }
 
 enumeration! { AccessType {
     Public = "PUBLIC",
@@ -141,6 +247,15 @@ structure! { AdvancedConfiguration {
     test_listener_rule: Option<String> = "testListenerRule",
     role_arn: Option<String> = "roleArn",
 } + extra }
+
+enumeration! { AgentUpdateStatus {
+    Pending = "PENDING",
+    Staging = "STAGING",
+    Staged = "STAGED",
+    Updating = "UPDATING",
+    Updated = "UPDATED",
+    Failed = "FAILED",
+} }
 
 enumeration! { ApplicationProtocol {
     Http = "http",
@@ -171,6 +286,28 @@ structure! { Attribute {
     target_id: Option<String> = "targetId",
 } + extra }
 
+enumeration! { AutoRepairActionsStatus {
+    Enabled = "ENABLED",
+    Disabled = "DISABLED",
+} }
+
+structure! { AutoRepairConfiguration {
+    actions_status: Option<AutoRepairActionsStatus> = "actionsStatus",
+} + extra }
+
+structure! { AutoScalingGroupProvider {
+    auto_scaling_group_arn: Option<String> = "autoScalingGroupArn",
+    managed_scaling: Option<ManagedScaling> = "managedScaling",
+    managed_termination_protection: Option<ManagedTerminationProtection> = "managedTerminationProtection",
+    managed_draining: Option<ManagedDraining> = "managedDraining",
+} + extra }
+
+structure! { AutoScalingGroupProviderUpdate {
+    managed_scaling: Option<ManagedScaling> = "managedScaling",
+    managed_termination_protection: Option<ManagedTerminationProtection> = "managedTerminationProtection",
+    managed_draining: Option<ManagedDraining> = "managedDraining",
+} + extra }
+
 enumeration! { AvailabilityZoneRebalancing {
     Enabled = "ENABLED",
     Disabled = "DISABLED",
@@ -182,6 +319,23 @@ structure! { AwsVpcConfiguration {
     assign_public_ip: Option<AssignPublicIp> = "assignPublicIp",
 } + extra }
 
+enumeration! { BareMetal {
+    Included = "included",
+    Required = "required",
+    Excluded = "excluded",
+} }
+
+structure! { BaselineEbsBandwidthMbpsRequest {
+    min: Option<i32> = "min",
+    max: Option<i32> = "max",
+} + extra }
+
+enumeration! { BurstablePerformance {
+    Included = "included",
+    Required = "required",
+    Excluded = "excluded",
+} }
+
 enumeration! { CPUArchitecture {
     X86_64 = "X86_64",
     Arm64 = "ARM64",
@@ -192,10 +346,70 @@ structure! { CanaryConfiguration {
     canary_bake_time_in_minutes: Option<i32> = "canaryBakeTimeInMinutes",
 } + extra }
 
+enumeration! { CapacityOptionType {
+    OnDemand = "ON_DEMAND",
+    Spot = "SPOT",
+    Reserved = "RESERVED",
+} }
+
+structure! { CapacityProvider {
+    capacity_provider_arn: Option<String> = "capacityProviderArn",
+    name: Option<String> = "name",
+    cluster: Option<String> = "cluster",
+    status: Option<CapacityProviderStatus> = "status",
+    auto_scaling_group_provider: Option<AutoScalingGroupProvider> = "autoScalingGroupProvider",
+    managed_instances_provider: Option<ManagedInstancesProvider> = "managedInstancesProvider",
+    update_status: Option<CapacityProviderUpdateStatus> = "updateStatus",
+    update_status_reason: Option<String> = "updateStatusReason",
+    tags: List<Tag> = "tags",
+    r#type: Option<CapacityProviderType> = "type",
+} + extra }
+
+enumeration! { CapacityProviderField {
+    Tags = "TAGS",
+} }
+
+enumeration! { CapacityProviderStatus {
+    Provisioning = "PROVISIONING",
+    Active = "ACTIVE",
+    Deprovisioning = "DEPROVISIONING",
+    Inactive = "INACTIVE",
+} }
+
 structure! { CapacityProviderStrategyItem {
     capacity_provider: Option<String> = "capacityProvider",
     weight: Option<i32> = "weight",
     base: Option<i32> = "base",
+} + extra }
+
+enumeration! { CapacityProviderType {
+    Ec2Autoscaling = "EC2_AUTOSCALING",
+    ManagedInstances = "MANAGED_INSTANCES",
+    Fargate = "FARGATE",
+    FargateSpot = "FARGATE_SPOT",
+} }
+
+enumeration! { CapacityProviderUpdateStatus {
+    CreateInProgress = "CREATE_IN_PROGRESS",
+    CreateComplete = "CREATE_COMPLETE",
+    CreateFailed = "CREATE_FAILED",
+    DeleteInProgress = "DELETE_IN_PROGRESS",
+    DeleteComplete = "DELETE_COMPLETE",
+    DeleteFailed = "DELETE_FAILED",
+    UpdateInProgress = "UPDATE_IN_PROGRESS",
+    UpdateComplete = "UPDATE_COMPLETE",
+    UpdateFailed = "UPDATE_FAILED",
+} }
+
+enumeration! { CapacityReservationPreference {
+    ReservationsOnly = "RESERVATIONS_ONLY",
+    ReservationsFirst = "RESERVATIONS_FIRST",
+    ReservationsExcluded = "RESERVATIONS_EXCLUDED",
+} }
+
+structure! { CapacityReservationRequest {
+    reservation_group_arn: Option<String> = "reservationGroupArn",
+    reservation_preference: Option<CapacityReservationPreference> = "reservationPreference",
 } + extra }
 
 structure! { Cluster {
@@ -338,6 +552,46 @@ structure! { ContainerDependency {
     condition: Option<ContainerCondition> = "condition",
 } + extra }
 
+structure! { ContainerInstance {
+    container_instance_arn: Option<String> = "containerInstanceArn",
+    ec2_instance_id: Option<String> = "ec2InstanceId",
+    capacity_provider_name: Option<String> = "capacityProviderName",
+    version: Option<i64> = "version",
+    version_info: Option<VersionInfo> = "versionInfo",
+    remaining_resources: List<Resource> = "remainingResources",
+    registered_resources: List<Resource> = "registeredResources",
+    status: Option<String> = "status",
+    status_reason: Option<String> = "statusReason",
+    agent_connected: Option<bool> = "agentConnected",
+    running_tasks_count: Option<i32> = "runningTasksCount",
+    pending_tasks_count: Option<i32> = "pendingTasksCount",
+    agent_update_status: Option<AgentUpdateStatus> = "agentUpdateStatus",
+    attributes: List<Attribute> = "attributes",
+    registered_at: Option<Timestamp> = "registeredAt",
+    attachments: List<Attachment> = "attachments",
+    tags: List<Tag> = "tags",
+    health_status: Option<ContainerInstanceHealthStatus> = "healthStatus",
+    gpu_devices: List<GpuDevice> = "gpuDevices",
+} + extra }
+
+enumeration! { ContainerInstanceField {
+    Tags = "TAGS",
+    ContainerInstanceHealth = "CONTAINER_INSTANCE_HEALTH",
+} }
+
+structure! { ContainerInstanceHealthStatus {
+    overall_status: Option<InstanceHealthCheckState> = "overallStatus",
+    details: List<InstanceHealthCheckResult> = "details",
+} + extra }
+
+enumeration! { ContainerInstanceStatus {
+    Active = "ACTIVE",
+    Draining = "DRAINING",
+    Registering = "REGISTERING",
+    Deregistering = "DEREGISTERING",
+    RegistrationFailed = "REGISTRATION_FAILED",
+} }
+
 structure! { ContainerOverride {
     name: Option<String> = "name",
     command: List<String> = "command",
@@ -355,6 +609,24 @@ structure! { ContainerRestartPolicy {
     restart_attempt_period: Option<i32> = "restartAttemptPeriod",
 } + extra }
 
+enumeration! { CpuManufacturer {
+    Intel = "intel",
+    Amd = "amd",
+    AmazonWebServices = "amazon-web-services",
+} }
+
+structure! { CreateCapacityProvider {
+    name: Option<String> = "name",
+    cluster: Option<String> = "cluster",
+    auto_scaling_group_provider: Option<AutoScalingGroupProvider> = "autoScalingGroupProvider",
+    managed_instances_provider: Option<CreateManagedInstancesProviderConfiguration> = "managedInstancesProvider",
+    tags: List<Tag> = "tags",
+} + extra }
+
+structure! { CreateCapacityProviderOutput {
+    capacity_provider: Option<CapacityProvider> = "capacityProvider",
+} + extra }
+
 structure! { CreateCluster {
     cluster_name: Option<String> = "clusterName",
     tags: List<Tag> = "tags",
@@ -367,6 +639,14 @@ structure! { CreateCluster {
 
 structure! { CreateClusterOutput {
     cluster: Option<Cluster> = "cluster",
+} + extra }
+
+structure! { CreateManagedInstancesProviderConfiguration {
+    infrastructure_role_arn: Option<String> = "infrastructureRoleArn",
+    instance_launch_template: Option<InstanceLaunchTemplate> = "instanceLaunchTemplate",
+    propagate_tags: Option<PropagateMITags> = "propagateTags",
+    infrastructure_optimization: Option<InfrastructureOptimization> = "infrastructureOptimization",
+    auto_repair_configuration: Option<AutoRepairConfiguration> = "autoRepairConfiguration",
 } + extra }
 
 structure! { CreateService {
@@ -402,6 +682,15 @@ structure! { CreateService {
 
 structure! { CreateServiceOutput {
     service: Option<Service> = "service",
+} + extra }
+
+structure! { DeleteCapacityProvider {
+    capacity_provider: Option<String> = "capacityProvider",
+    cluster: Option<String> = "cluster",
+} + extra }
+
+structure! { DeleteCapacityProviderOutput {
+    capacity_provider: Option<CapacityProvider> = "capacityProvider",
 } + extra }
 
 structure! { DeleteCluster {
@@ -549,12 +838,36 @@ enumeration! { DeploymentStrategy {
     Canary = "CANARY",
 } }
 
+structure! { DeregisterContainerInstance {
+    cluster: Option<String> = "cluster",
+    container_instance: Option<String> = "containerInstance",
+    force: Option<bool> = "force",
+} + extra }
+
+structure! { DeregisterContainerInstanceOutput {
+    container_instance: Option<ContainerInstance> = "containerInstance",
+} + extra }
+
 structure! { DeregisterTaskDefinition {
     task_definition: Option<String> = "taskDefinition",
 } + extra }
 
 structure! { DeregisterTaskDefinitionOutput {
     task_definition: Option<TaskDefinition> = "taskDefinition",
+} + extra }
+
+structure! { DescribeCapacityProviders {
+    capacity_providers: List<String> = "capacityProviders",
+    cluster: Option<String> = "cluster",
+    include: List<CapacityProviderField> = "include",
+    max_results: Option<i32> = "maxResults",
+    next_token: Option<String> = "nextToken",
+} + extra }
+
+structure! { DescribeCapacityProvidersOutput {
+    capacity_providers: List<CapacityProvider> = "capacityProviders",
+    failures: List<Failure> = "failures",
+    next_token: Option<String> = "nextToken",
 } + extra }
 
 structure! { DescribeClusters {
@@ -564,6 +877,17 @@ structure! { DescribeClusters {
 
 structure! { DescribeClustersOutput {
     clusters: List<Cluster> = "clusters",
+    failures: List<Failure> = "failures",
+} + extra }
+
+structure! { DescribeContainerInstances {
+    cluster: Option<String> = "cluster",
+    container_instances: List<String> = "containerInstances",
+    include: List<ContainerInstanceField> = "include",
+} + extra }
+
+structure! { DescribeContainerInstancesOutput {
+    container_instances: List<ContainerInstance> = "containerInstances",
     failures: List<Failure> = "failures",
 } + extra }
 
@@ -754,6 +1078,20 @@ enumeration! { GatewayConnectorHealthCheckProtocol {
     Https = "HTTPS",
 } }
 
+structure! { GpuDevice {
+    gpu_id: Option<String> = "gpuId",
+    sharing_mode: Option<GpuSharingMode> = "sharingMode",
+    total_memory_in_mi_b: Option<i32> = "totalMemoryInMiB",
+    remaining_memory_in_mi_b: Option<i32> = "remainingMemoryInMiB",
+    container_count: Option<i32> = "containerCount",
+} + extra }
+
+enumeration! { GpuSharingMode {
+    Idle = "IDLE",
+    NvidiaMps = "NVIDIA_MPS",
+    Dedicated = "DEDICATED",
+} }
+
 structure! { HealthCheck {
     command: List<String> = "command",
     interval: Option<i32> = "interval",
@@ -785,6 +1123,89 @@ structure! { InferenceAccelerator {
 structure! { InferenceAcceleratorOverride {
     device_name: Option<String> = "deviceName",
     device_type: Option<String> = "deviceType",
+} + extra }
+
+structure! { InfrastructureOptimization {
+    scale_in_after: Option<i32> = "scaleInAfter",
+} + extra }
+
+enumeration! { InstanceGeneration {
+    Current = "current",
+    Previous = "previous",
+} }
+
+structure! { InstanceHealthCheckResult {
+    r#type: Option<InstanceHealthCheckType> = "type",
+    status: Option<InstanceHealthCheckState> = "status",
+    status_reason: Option<String> = "statusReason",
+    last_updated: Option<Timestamp> = "lastUpdated",
+    last_status_change: Option<Timestamp> = "lastStatusChange",
+} + extra }
+
+enumeration! { InstanceHealthCheckState {
+    Ok = "OK",
+    Impaired = "IMPAIRED",
+    InsufficientData = "INSUFFICIENT_DATA",
+    Initializing = "INITIALIZING",
+} }
+
+enumeration! { InstanceHealthCheckType {
+    ContainerRuntime = "CONTAINER_RUNTIME",
+    AcceleratedCompute = "ACCELERATED_COMPUTE",
+    Daemon = "DAEMON",
+    AgentConnectivity = "AGENT_CONNECTIVITY",
+} }
+
+structure! { InstanceLaunchTemplate {
+    ec2_instance_profile_arn: Option<String> = "ec2InstanceProfileArn",
+    network_configuration: Option<ManagedInstancesNetworkConfiguration> = "networkConfiguration",
+    storage_configuration: Option<ManagedInstancesStorageConfiguration> = "storageConfiguration",
+    local_storage_configuration: Option<ManagedInstancesLocalStorageConfiguration> = "localStorageConfiguration",
+    monitoring: Option<ManagedInstancesMonitoringOptions> = "monitoring",
+    capacity_option_type: Option<CapacityOptionType> = "capacityOptionType",
+    instance_metadata_tags_propagation: Option<bool> = "instanceMetadataTagsPropagation",
+    instance_requirements: Option<InstanceRequirementsRequest> = "instanceRequirements",
+    fips_enabled: Option<bool> = "fipsEnabled",
+    capacity_reservations: Option<CapacityReservationRequest> = "capacityReservations",
+    nitro_enclaves_enabled: Option<bool> = "nitroEnclavesEnabled",
+} + extra }
+
+structure! { InstanceLaunchTemplateUpdate {
+    ec2_instance_profile_arn: Option<String> = "ec2InstanceProfileArn",
+    network_configuration: Option<ManagedInstancesNetworkConfiguration> = "networkConfiguration",
+    storage_configuration: Option<ManagedInstancesStorageConfiguration> = "storageConfiguration",
+    instance_metadata_tags_propagation: Option<bool> = "instanceMetadataTagsPropagation",
+    local_storage_configuration: Option<ManagedInstancesLocalStorageConfiguration> = "localStorageConfiguration",
+    monitoring: Option<ManagedInstancesMonitoringOptions> = "monitoring",
+    instance_requirements: Option<InstanceRequirementsRequest> = "instanceRequirements",
+    capacity_reservations: Option<CapacityReservationRequest> = "capacityReservations",
+} + extra }
+
+structure! { InstanceRequirementsRequest {
+    v_cpu_count: Option<VCpuCountRangeRequest> = "vCpuCount",
+    memory_mi_b: Option<MemoryMiBRequest> = "memoryMiB",
+    cpu_manufacturers: List<CpuManufacturer> = "cpuManufacturers",
+    memory_gi_b_per_v_cpu: Option<MemoryGiBPerVCpuRequest> = "memoryGiBPerVCpu",
+    excluded_instance_types: List<String> = "excludedInstanceTypes",
+    instance_generations: List<InstanceGeneration> = "instanceGenerations",
+    spot_max_price_percentage_over_lowest_price: Option<i32> = "spotMaxPricePercentageOverLowestPrice",
+    on_demand_max_price_percentage_over_lowest_price: Option<i32> = "onDemandMaxPricePercentageOverLowestPrice",
+    bare_metal: Option<BareMetal> = "bareMetal",
+    burstable_performance: Option<BurstablePerformance> = "burstablePerformance",
+    require_hibernate_support: Option<bool> = "requireHibernateSupport",
+    network_interface_count: Option<NetworkInterfaceCountRequest> = "networkInterfaceCount",
+    local_storage: Option<LocalStorage> = "localStorage",
+    local_storage_types: List<LocalStorageType> = "localStorageTypes",
+    total_local_storage_gb: Option<TotalLocalStorageGBRequest> = "totalLocalStorageGB",
+    baseline_ebs_bandwidth_mbps: Option<BaselineEbsBandwidthMbpsRequest> = "baselineEbsBandwidthMbps",
+    accelerator_types: List<AcceleratorType> = "acceleratorTypes",
+    accelerator_count: Option<AcceleratorCountRequest> = "acceleratorCount",
+    accelerator_manufacturers: List<AcceleratorManufacturer> = "acceleratorManufacturers",
+    accelerator_names: List<AcceleratorName> = "acceleratorNames",
+    accelerator_total_memory_mi_b: Option<AcceleratorTotalMemoryMiBRequest> = "acceleratorTotalMemoryMiB",
+    network_bandwidth_gbps: Option<NetworkBandwidthGbpsRequest> = "networkBandwidthGbps",
+    allowed_instance_types: List<String> = "allowedInstanceTypes",
+    max_spot_price_as_percentage_of_optimal_on_demand_price: Option<i32> = "maxSpotPriceAsPercentageOfOptimalOnDemandPrice",
 } + extra }
 
 enumeration! { IpcMode {
@@ -831,6 +1252,20 @@ structure! { LinuxParameters {
     swappiness: Option<i32> = "swappiness",
 } + extra }
 
+structure! { ListAccountSettings {
+    name: Option<SettingName> = "name",
+    value: Option<String> = "value",
+    principal_arn: Option<String> = "principalArn",
+    effective_settings: Option<bool> = "effectiveSettings",
+    next_token: Option<String> = "nextToken",
+    max_results: Option<i32> = "maxResults",
+} + extra }
+
+structure! { ListAccountSettingsOutput {
+    settings: List<Setting> = "settings",
+    next_token: Option<String> = "nextToken",
+} + extra }
+
 structure! { ListClusters {
     next_token: Option<String> = "nextToken",
     max_results: Option<i32> = "maxResults",
@@ -838,6 +1273,19 @@ structure! { ListClusters {
 
 structure! { ListClustersOutput {
     cluster_arns: List<String> = "clusterArns",
+    next_token: Option<String> = "nextToken",
+} + extra }
+
+structure! { ListContainerInstances {
+    cluster: Option<String> = "cluster",
+    filter: Option<String> = "filter",
+    next_token: Option<String> = "nextToken",
+    max_results: Option<i32> = "maxResults",
+    status: Option<ContainerInstanceStatus> = "status",
+} + extra }
+
+structure! { ListContainerInstancesOutput {
+    container_instance_arns: List<String> = "containerInstanceArns",
     next_token: Option<String> = "nextToken",
 } + extra }
 
@@ -914,6 +1362,17 @@ structure! { LoadBalancer {
     advanced_configuration: Option<AdvancedConfiguration> = "advancedConfiguration",
 } + extra }
 
+enumeration! { LocalStorage {
+    Included = "included",
+    Required = "required",
+    Excluded = "excluded",
+} }
+
+enumeration! { LocalStorageType {
+    Hdd = "hdd",
+    Ssd = "ssd",
+} }
+
 structure! { LogConfiguration {
     log_driver: Option<LogDriver> = "logDriver",
     options: Option<BTreeMap<String, String>> = "options",
@@ -942,9 +1401,71 @@ enumeration! { ManagedAgentName {
     ExecuteCommandAgent = "ExecuteCommandAgent",
 } }
 
+enumeration! { ManagedDraining {
+    Enabled = "ENABLED",
+    Disabled = "DISABLED",
+} }
+
+structure! { ManagedInstancesLocalStorageConfiguration {
+    use_local_storage: Option<bool> = "useLocalStorage",
+} + extra }
+
+enumeration! { ManagedInstancesMonitoringOptions {
+    Basic = "BASIC",
+    Detailed = "DETAILED",
+} }
+
+structure! { ManagedInstancesNetworkConfiguration {
+    subnets: List<String> = "subnets",
+    security_groups: List<String> = "securityGroups",
+} + extra }
+
+structure! { ManagedInstancesProvider {
+    infrastructure_role_arn: Option<String> = "infrastructureRoleArn",
+    instance_launch_template: Option<InstanceLaunchTemplate> = "instanceLaunchTemplate",
+    propagate_tags: Option<PropagateMITags> = "propagateTags",
+    infrastructure_optimization: Option<InfrastructureOptimization> = "infrastructureOptimization",
+    auto_repair_configuration: Option<AutoRepairConfiguration> = "autoRepairConfiguration",
+} + extra }
+
+structure! { ManagedInstancesStorageConfiguration {
+    storage_size_gi_b: Option<i32> = "storageSizeGiB",
+    volume_type: Option<String> = "volumeType",
+    iops: Option<i32> = "iops",
+    throughput_mi_bps: Option<i32> = "throughputMiBps",
+} + extra }
+
+structure! { ManagedScaling {
+    status: Option<ManagedScalingStatus> = "status",
+    target_capacity: Option<i32> = "targetCapacity",
+    minimum_scaling_step_size: Option<i32> = "minimumScalingStepSize",
+    maximum_scaling_step_size: Option<i32> = "maximumScalingStepSize",
+    instance_warmup_period: Option<i32> = "instanceWarmupPeriod",
+} + extra }
+
+enumeration! { ManagedScalingStatus {
+    Enabled = "ENABLED",
+    Disabled = "DISABLED",
+} }
+
 structure! { ManagedStorageConfiguration {
     kms_key_id: Option<String> = "kmsKeyId",
     fargate_ephemeral_storage_kms_key_id: Option<String> = "fargateEphemeralStorageKmsKeyId",
+} + extra }
+
+enumeration! { ManagedTerminationProtection {
+    Enabled = "ENABLED",
+    Disabled = "DISABLED",
+} }
+
+structure! { MemoryGiBPerVCpuRequest {
+    min: Option<f64> = "min",
+    max: Option<f64> = "max",
+} + extra }
+
+structure! { MemoryMiBRequest {
+    min: Option<i32> = "min",
+    max: Option<i32> = "max",
 } + extra }
 
 structure! { MetricConfiguration {
@@ -960,6 +1481,11 @@ structure! { MountPoint {
     source_volume: Option<String> = "sourceVolume",
     container_path: Option<String> = "containerPath",
     read_only: Option<bool> = "readOnly",
+} + extra }
+
+structure! { NetworkBandwidthGbpsRequest {
+    min: Option<f64> = "min",
+    max: Option<f64> = "max",
 } + extra }
 
 structure! { NetworkBinding {
@@ -979,6 +1505,11 @@ structure! { NetworkInterface {
     attachment_id: Option<String> = "attachmentId",
     private_ipv4_address: Option<String> = "privateIpv4Address",
     ipv6_address: Option<String> = "ipv6Address",
+} + extra }
+
+structure! { NetworkInterfaceCountRequest {
+    min: Option<i32> = "min",
+    max: Option<i32> = "max",
 } + extra }
 
 enumeration! { NetworkMode {
@@ -1041,6 +1572,11 @@ structure! { PortMapping {
     container_port_range: Option<String> = "containerPortRange",
 } + extra }
 
+enumeration! { PropagateMITags {
+    CapacityProvider = "CAPACITY_PROVIDER",
+    None = "NONE",
+} }
+
 enumeration! { PropagateTags {
     TaskDefinition = "TASK_DEFINITION",
     Service = "SERVICE",
@@ -1056,6 +1592,25 @@ structure! { ProxyConfiguration {
 enumeration! { ProxyConfigurationType {
     Appmesh = "APPMESH",
 } }
+
+structure! { PutAccountSetting {
+    name: Option<SettingName> = "name",
+    value: Option<String> = "value",
+    principal_arn: Option<String> = "principalArn",
+} + extra }
+
+structure! { PutAccountSettingDefault {
+    name: Option<SettingName> = "name",
+    value: Option<String> = "value",
+} + extra }
+
+structure! { PutAccountSettingDefaultOutput {
+    setting: Option<Setting> = "setting",
+} + extra }
+
+structure! { PutAccountSettingOutput {
+    setting: Option<Setting> = "setting",
+} + extra }
 
 structure! { PutClusterCapacityProviders {
     cluster: Option<String> = "cluster",
@@ -1098,6 +1653,15 @@ structure! { RepositoryCredentials {
     credentials_parameter: Option<String> = "credentialsParameter",
 } + extra }
 
+structure! { Resource {
+    name: Option<String> = "name",
+    r#type: Option<String> = "type",
+    double_value: Option<f64> = "doubleValue",
+    long_value: Option<i64> = "longValue",
+    integer_value: Option<i32> = "integerValue",
+    string_set_value: List<String> = "stringSetValue",
+} + extra }
+
 enumeration! { ResourceManagementType {
     Customer = "CUSTOMER",
     Ecs = "ECS",
@@ -1114,6 +1678,33 @@ enumeration! { ResourceType {
     InferenceAccelerator = "InferenceAccelerator",
     NeuronDevice = "NeuronDevice",
 } }
+
+structure! { RunTask {
+    capacity_provider_strategy: List<CapacityProviderStrategyItem> = "capacityProviderStrategy",
+    cluster: Option<String> = "cluster",
+    count: Option<i32> = "count",
+    enable_ecs_managed_tags: Option<bool> = "enableECSManagedTags",
+    enable_execute_command: Option<bool> = "enableExecuteCommand",
+    group: Option<String> = "group",
+    launch_type: Option<LaunchType> = "launchType",
+    network_configuration: Option<NetworkConfiguration> = "networkConfiguration",
+    overrides: Option<TaskOverride> = "overrides",
+    placement_constraints: List<PlacementConstraint> = "placementConstraints",
+    placement_strategy: List<PlacementStrategy> = "placementStrategy",
+    platform_version: Option<String> = "platformVersion",
+    propagate_tags: Option<PropagateTags> = "propagateTags",
+    reference_id: Option<String> = "referenceId",
+    started_by: Option<String> = "startedBy",
+    tags: List<Tag> = "tags",
+    task_definition: Option<String> = "taskDefinition",
+    client_token: Option<String> = "clientToken",
+    volume_configurations: List<TaskVolumeConfiguration> = "volumeConfigurations",
+} + extra }
+
+structure! { RunTaskOutput {
+    tasks: List<Task> = "tasks",
+    failures: List<Failure> = "failures",
+} + extra }
 
 structure! { RuntimePlatform {
     cpu_architecture: Option<CPUArchitecture> = "cpuArchitecture",
@@ -1313,6 +1904,32 @@ structure! { ServiceVolumeConfiguration {
     managed_ebs_volume: Option<ServiceManagedEBSVolumeConfiguration> = "managedEBSVolume",
 } + extra }
 
+structure! { Setting {
+    name: Option<SettingName> = "name",
+    value: Option<String> = "value",
+    principal_arn: Option<String> = "principalArn",
+    r#type: Option<SettingType> = "type",
+} + extra }
+
+enumeration! { SettingName {
+    ServiceLongArnFormat = "serviceLongArnFormat",
+    TaskLongArnFormat = "taskLongArnFormat",
+    ContainerInstanceLongArnFormat = "containerInstanceLongArnFormat",
+    AwsvpcTrunking = "awsvpcTrunking",
+    ContainerInsights = "containerInsights",
+    FargateFipsMode = "fargateFIPSMode",
+    TagResourceAuthorization = "tagResourceAuthorization",
+    FargateTaskRetirementWaitPeriod = "fargateTaskRetirementWaitPeriod",
+    GuardDutyActivate = "guardDutyActivate",
+    DefaultLogDriverMode = "defaultLogDriverMode",
+    FargateEventWindows = "fargateEventWindows",
+} }
+
+enumeration! { SettingType {
+    User = "user",
+    AwsManaged = "aws_managed",
+} }
+
 structure! { SharingStrategy {
     nvidia_mps: Option<NvidiaMpsAllocation> = "nvidiaMps",
 } + extra }
@@ -1471,6 +2088,25 @@ enumeration! { TaskFilesystemType {
     Ntfs = "ntfs",
 } }
 
+structure! { TaskManagedEBSVolumeConfiguration {
+    encrypted: Option<bool> = "encrypted",
+    kms_key_id: Option<String> = "kmsKeyId",
+    volume_type: Option<String> = "volumeType",
+    size_in_gi_b: Option<i32> = "sizeInGiB",
+    snapshot_id: Option<String> = "snapshotId",
+    volume_initialization_rate: Option<i32> = "volumeInitializationRate",
+    iops: Option<i32> = "iops",
+    throughput: Option<i32> = "throughput",
+    tag_specifications: List<EBSTagSpecification> = "tagSpecifications",
+    role_arn: Option<String> = "roleArn",
+    termination_policy: Option<TaskManagedEBSVolumeTerminationPolicy> = "terminationPolicy",
+    filesystem_type: Option<TaskFilesystemType> = "filesystemType",
+} + extra }
+
+structure! { TaskManagedEBSVolumeTerminationPolicy {
+    delete_on_termination: Option<bool> = "deleteOnTermination",
+} + extra }
+
 structure! { TaskOverride {
     container_overrides: List<ContainerOverride> = "containerOverrides",
     cpu: Option<String> = "cpu",
@@ -1519,6 +2155,11 @@ enumeration! { TaskStopCode {
     InfrastructureHealth = "InfrastructureHealth",
 } }
 
+structure! { TaskVolumeConfiguration {
+    name: Option<String> = "name",
+    managed_ebs_volume: Option<TaskManagedEBSVolumeConfiguration> = "managedEBSVolume",
+} + extra }
+
 structure! { ThresholdConfiguration {
     r#type: Option<ThresholdType> = "type",
     value: Option<i32> = "value",
@@ -1539,6 +2180,11 @@ structure! { Tmpfs {
     container_path: Option<String> = "containerPath",
     size: Option<i32> = "size",
     mount_options: List<String> = "mountOptions",
+} + extra }
+
+structure! { TotalLocalStorageGBRequest {
+    min: Option<f64> = "min",
+    max: Option<f64> = "max",
 } + extra }
 
 enumeration! { TransportProtocol {
@@ -1588,6 +2234,17 @@ structure! { UntagResource {
 structure! { UntagResourceOutput {
 } + extra }
 
+structure! { UpdateCapacityProvider {
+    name: Option<String> = "name",
+    cluster: Option<String> = "cluster",
+    auto_scaling_group_provider: Option<AutoScalingGroupProviderUpdate> = "autoScalingGroupProvider",
+    managed_instances_provider: Option<UpdateManagedInstancesProviderConfiguration> = "managedInstancesProvider",
+} + extra }
+
+structure! { UpdateCapacityProviderOutput {
+    capacity_provider: Option<CapacityProvider> = "capacityProvider",
+} + extra }
+
 structure! { UpdateCluster {
     cluster: Option<String> = "cluster",
     settings: List<ClusterSetting> = "settings",
@@ -1597,6 +2254,25 @@ structure! { UpdateCluster {
 
 structure! { UpdateClusterOutput {
     cluster: Option<Cluster> = "cluster",
+} + extra }
+
+structure! { UpdateContainerInstancesState {
+    cluster: Option<String> = "cluster",
+    container_instances: List<String> = "containerInstances",
+    status: Option<ContainerInstanceStatus> = "status",
+} + extra }
+
+structure! { UpdateContainerInstancesStateOutput {
+    container_instances: List<ContainerInstance> = "containerInstances",
+    failures: List<Failure> = "failures",
+} + extra }
+
+structure! { UpdateManagedInstancesProviderConfiguration {
+    infrastructure_role_arn: Option<String> = "infrastructureRoleArn",
+    instance_launch_template: Option<InstanceLaunchTemplateUpdate> = "instanceLaunchTemplate",
+    propagate_tags: Option<PropagateMITags> = "propagateTags",
+    infrastructure_optimization: Option<InfrastructureOptimization> = "infrastructureOptimization",
+    auto_repair_configuration: Option<AutoRepairConfiguration> = "autoRepairConfiguration",
 } + extra }
 
 structure! { UpdateService {
@@ -1630,10 +2306,21 @@ structure! { UpdateServiceOutput {
     service: Option<Service> = "service",
 } + extra }
 
+structure! { VCpuCountRangeRequest {
+    min: Option<i32> = "min",
+    max: Option<i32> = "max",
+} + extra }
+
 enumeration! { VersionConsistency {
     Enabled = "enabled",
     Disabled = "disabled",
 } }
+
+structure! { VersionInfo {
+    agent_version: Option<String> = "agentVersion",
+    agent_hash: Option<String> = "agentHash",
+    docker_version: Option<String> = "dockerVersion",
+} + extra }
 
 structure! { Volume {
     name: Option<String> = "name",

@@ -2,8 +2,17 @@
 
 use crate::model::prelude::*;
 
+operation! { Iam AddRoleToInstanceProfile -> AddRoleToInstanceProfileOutput {
+    is_write: true,
+} }
+
 operation! { Iam AttachRolePolicy -> AttachRolePolicyOutput {
     is_write: true,
+} }
+
+operation! { Iam CreateInstanceProfile -> CreateInstanceProfileOutput {
+    is_write: true,
+    result_wrapper: Some("CreateInstanceProfileResult"),
 } }
 
 operation! { Iam CreateRole -> CreateRoleOutput {
@@ -16,6 +25,10 @@ operation! { Iam CreateServiceLinkedRole -> CreateServiceLinkedRoleOutput {
     result_wrapper: Some("CreateServiceLinkedRoleResult"),
 } }
 
+operation! { Iam DeleteInstanceProfile -> DeleteInstanceProfileOutput {
+    is_write: true,
+} }
+
 operation! { Iam DeleteRole -> DeleteRoleOutput {
     is_write: true,
 } }
@@ -26,6 +39,11 @@ operation! { Iam DeleteRolePolicy -> DeleteRolePolicyOutput {
 
 operation! { Iam DetachRolePolicy -> DetachRolePolicyOutput {
     is_write: true,
+} }
+
+operation! { Iam GetInstanceProfile -> GetInstanceProfileOutput {
+    is_write: false,
+    result_wrapper: Some("GetInstanceProfileResult"),
 } }
 
 operation! { Iam GetRole -> GetRoleOutput {
@@ -41,6 +59,12 @@ operation! { Iam GetRolePolicy -> GetRolePolicyOutput {
 operation! { Iam ListAttachedRolePolicies -> ListAttachedRolePoliciesOutput {
     is_write: false,
     result_wrapper: Some("ListAttachedRolePoliciesResult"),
+    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+} }
+
+operation! { Iam ListInstanceProfiles -> ListInstanceProfilesOutput {
+    is_write: false,
+    result_wrapper: Some("ListInstanceProfilesResult"),
     paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }
 
@@ -60,7 +84,25 @@ operation! { Iam PutRolePolicy -> PutRolePolicyOutput {
     is_write: true,
 } }
 
+operation! { Iam RemoveRoleFromInstanceProfile -> RemoveRoleFromInstanceProfileOutput {
+    is_write: true,
+} }
+
+operation! { Iam SimulatePrincipalPolicy -> SimulatePrincipalPolicyOutput {
+    is_write: true,
+    result_wrapper: Some("SimulatePrincipalPolicyResult"),
+    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+} }
+
+operation! { Iam TagInstanceProfile -> TagInstanceProfileOutput {
+    is_write: true,
+} }
+
 operation! { Iam TagRole -> TagRoleOutput {
+    is_write: true,
+} }
+
+operation! { Iam UntagInstanceProfile -> UntagInstanceProfileOutput {
     is_write: true,
 } }
 
@@ -73,22 +115,39 @@ operation! { Iam UpdateAssumeRolePolicy -> UpdateAssumeRolePolicyOutput {
 } }
 
 operations! {
+    AddRoleToInstanceProfile,
     AttachRolePolicy,
+    CreateInstanceProfile,
     CreateRole,
     CreateServiceLinkedRole,
+    DeleteInstanceProfile,
     DeleteRole,
     DeleteRolePolicy,
     DetachRolePolicy,
+    GetInstanceProfile,
     GetRole,
     GetRolePolicy,
     ListAttachedRolePolicies,
+    ListInstanceProfiles,
     ListRolePolicies,
     ListRoles,
     PutRolePolicy,
+    RemoveRoleFromInstanceProfile,
+    SimulatePrincipalPolicy,
+    TagInstanceProfile,
     TagRole,
+    UntagInstanceProfile,
     UntagRole,
     UpdateAssumeRolePolicy,
 }
+
+structure! { AddRoleToInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+    role_name: Option<String> = "RoleName",
+} }
+
+structure! { AddRoleToInstanceProfileOutput {
+} }
 
 structure! { AttachRolePolicy {
     role_name: Option<String> = "RoleName",
@@ -106,6 +165,43 @@ structure! { AttachedPermissionsBoundary {
 structure! { AttachedPolicy {
     policy_name: Option<String> = "PolicyName",
     policy_arn: Option<String> = "PolicyArn",
+} }
+
+enumeration! { AttachmentType {
+    User = "user",
+    Group = "group",
+    Role = "role",
+} }
+
+structure! { ContextEntry {
+    context_key_name: Option<String> = "ContextKeyName",
+    context_key_values: List<String> = "ContextKeyValues",
+    context_key_type: Option<ContextKeyTypeEnum> = "ContextKeyType",
+} }
+
+enumeration! { ContextKeyTypeEnum {
+    String = "string",
+    StringList = "stringList",
+    Numeric = "numeric",
+    NumericList = "numericList",
+    Boolean = "boolean",
+    BooleanList = "booleanList",
+    Ip = "ip",
+    IpList = "ipList",
+    Binary = "binary",
+    BinaryList = "binaryList",
+    Date = "date",
+    DateList = "dateList",
+} }
+
+structure! { CreateInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+    path: Option<String> = "Path",
+    tags: List<Tag> = "Tags",
+} }
+
+structure! { CreateInstanceProfileOutput {
+    instance_profile: Option<InstanceProfile> = "InstanceProfile",
 } }
 
 structure! { CreateRole {
@@ -133,6 +229,13 @@ structure! { CreateServiceLinkedRoleOutput {
     role: Option<Role> = "Role",
 } }
 
+structure! { DeleteInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+} }
+
+structure! { DeleteInstanceProfileOutput {
+} }
+
 structure! { DeleteRole {
     role_name: Option<String> = "RoleName",
 } }
@@ -156,6 +259,26 @@ structure! { DetachRolePolicy {
 structure! { DetachRolePolicyOutput {
 } }
 
+structure! { EvaluationResult {
+    eval_action_name: Option<String> = "EvalActionName",
+    eval_resource_name: Option<String> = "EvalResourceName",
+    eval_decision: Option<PolicyEvaluationDecisionType> = "EvalDecision",
+    matched_statements: List<Statement> = "MatchedStatements",
+    missing_context_values: List<String> = "MissingContextValues",
+    organizations_decision_detail: Option<OrganizationsDecisionDetail> = "OrganizationsDecisionDetail",
+    permissions_boundary_decision_detail: Option<PermissionsBoundaryDecisionDetail> = "PermissionsBoundaryDecisionDetail",
+    eval_decision_details: Option<BTreeMap<String, PolicyEvaluationDecisionType>> = "EvalDecisionDetails",
+    resource_specific_results: List<ResourceSpecificResult> = "ResourceSpecificResults",
+} }
+
+structure! { GetInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+} }
+
+structure! { GetInstanceProfileOutput {
+    instance_profile: Option<InstanceProfile> = "InstanceProfile",
+} }
+
 structure! { GetRole {
     role_name: Option<String> = "RoleName",
 } }
@@ -175,6 +298,22 @@ structure! { GetRolePolicyOutput {
     policy_document: Option<String> = "PolicyDocument",
 } }
 
+structure! { InlinePolicyIdentifierType {
+    policy_name: Option<String> = "PolicyName",
+    attachment_type: Option<AttachmentType> = "AttachmentType",
+    attachment_name: Option<String> = "AttachmentName",
+} }
+
+structure! { InstanceProfile {
+    path: Option<String> = "Path",
+    instance_profile_name: Option<String> = "InstanceProfileName",
+    instance_profile_id: Option<String> = "InstanceProfileId",
+    arn: Option<String> = "Arn",
+    create_date: Option<Timestamp> = "CreateDate",
+    roles: List<Role> = "Roles",
+    tags: List<Tag> = "Tags",
+} }
+
 structure! { ListAttachedRolePolicies {
     role_name: Option<String> = "RoleName",
     path_prefix: Option<String> = "PathPrefix",
@@ -184,6 +323,18 @@ structure! { ListAttachedRolePolicies {
 
 structure! { ListAttachedRolePoliciesOutput {
     attached_policies: List<AttachedPolicy> = "AttachedPolicies",
+    is_truncated: Option<bool> = "IsTruncated",
+    marker: Option<String> = "Marker",
+} }
+
+structure! { ListInstanceProfiles {
+    path_prefix: Option<String> = "PathPrefix",
+    marker: Option<String> = "Marker",
+    max_items: Option<i32> = "MaxItems",
+} }
+
+structure! { ListInstanceProfilesOutput {
+    instance_profiles: List<InstanceProfile> = "InstanceProfiles",
     is_truncated: Option<bool> = "IsTruncated",
     marker: Option<String> = "Marker",
 } }
@@ -212,8 +363,52 @@ structure! { ListRolesOutput {
     marker: Option<String> = "Marker",
 } }
 
+structure! { OrganizationsDecisionDetail {
+    allowed_by_organizations: Option<bool> = "AllowedByOrganizations",
+} }
+
 enumeration! { PermissionsBoundaryAttachmentType {
     PermissionsBoundaryPolicy = "PermissionsBoundaryPolicy",
+} }
+
+structure! { PermissionsBoundaryDecisionDetail {
+    allowed_by_permissions_boundary: Option<bool> = "AllowedByPermissionsBoundary",
+} }
+
+enumeration! { PolicyEvaluationDecisionType {
+    Allowed = "allowed",
+    ExplicitDeny = "explicitDeny",
+    ImplicitDeny = "implicitDeny",
+} }
+
+structure! { PolicyIdentifier {
+    policy_type: Option<PolicyIdentifierPolicyType> = "PolicyType",
+    policy_arn: Option<String> = "PolicyArn",
+    inline_policy_identifier: Option<InlinePolicyIdentifierType> = "InlinePolicyIdentifier",
+} }
+
+enumeration! { PolicyIdentifierPolicyType {
+    Inline = "inline",
+    AwsManaged = "aws-managed",
+    UserManaged = "user-managed",
+    PermissionBoundary = "permission-boundary",
+    Scp = "scp",
+    Rcp = "rcp",
+} }
+
+enumeration! { PolicySourceType {
+    User = "user",
+    Group = "group",
+    Role = "role",
+    AwsManaged = "aws-managed",
+    UserManaged = "user-managed",
+    Resource = "resource",
+    None = "none",
+} }
+
+structure! { Position {
+    line: Option<i32> = "Line",
+    column: Option<i32> = "Column",
 } }
 
 structure! { PutRolePolicy {
@@ -223,6 +418,23 @@ structure! { PutRolePolicy {
 } }
 
 structure! { PutRolePolicyOutput {
+} }
+
+structure! { RemoveRoleFromInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+    role_name: Option<String> = "RoleName",
+} }
+
+structure! { RemoveRoleFromInstanceProfileOutput {
+} }
+
+structure! { ResourceSpecificResult {
+    eval_resource_name: Option<String> = "EvalResourceName",
+    eval_resource_decision: Option<PolicyEvaluationDecisionType> = "EvalResourceDecision",
+    matched_statements: List<Statement> = "MatchedStatements",
+    missing_context_values: List<String> = "MissingContextValues",
+    eval_decision_details: Option<BTreeMap<String, PolicyEvaluationDecisionType>> = "EvalDecisionDetails",
+    permissions_boundary_decision_detail: Option<PermissionsBoundaryDecisionDetail> = "PermissionsBoundaryDecisionDetail",
 } }
 
 structure! { Role {
@@ -246,14 +458,51 @@ structure! { RoleLastUsed {
     region: Option<String> = "Region",
 } }
 
+structure! { SimulatePrincipalPolicy {
+    policy_source_arn: Option<String> = "PolicySourceArn",
+    policy_input_list: List<String> = "PolicyInputList",
+    permissions_boundary_policy_input_list: List<String> = "PermissionsBoundaryPolicyInputList",
+    policy_exclusion_list: List<PolicyIdentifier> = "PolicyExclusionList",
+    action_names: List<String> = "ActionNames",
+    resource_arns: List<String> = "ResourceArns",
+    resource_policy: Option<String> = "ResourcePolicy",
+    resource_owner: Option<String> = "ResourceOwner",
+    caller_arn: Option<String> = "CallerArn",
+    context_entries: List<ContextEntry> = "ContextEntries",
+    resource_handling_option: Option<String> = "ResourceHandlingOption",
+    max_items: Option<i32> = "MaxItems",
+    marker: Option<String> = "Marker",
+} }
+
+structure! { SimulatePrincipalPolicyOutput {
+    evaluation_results: List<EvaluationResult> = "EvaluationResults",
+    is_truncated: Option<bool> = "IsTruncated",
+    marker: Option<String> = "Marker",
+} }
+
 structure! { SourceRoleTemplate {
     template_arn: Option<String> = "TemplateArn",
     template_minor_version: Option<i32> = "TemplateMinorVersion",
 } }
 
+structure! { Statement {
+    source_policy_id: Option<String> = "SourcePolicyId",
+    source_policy_type: Option<PolicySourceType> = "SourcePolicyType",
+    start_position: Option<Position> = "StartPosition",
+    end_position: Option<Position> = "EndPosition",
+} }
+
 structure! { Tag {
     key: Option<String> = "Key",
     value: Option<String> = "Value",
+} }
+
+structure! { TagInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+    tags: List<Tag> = "Tags",
+} }
+
+structure! { TagInstanceProfileOutput {
 } }
 
 structure! { TagRole {
@@ -262,6 +511,14 @@ structure! { TagRole {
 } }
 
 structure! { TagRoleOutput {
+} }
+
+structure! { UntagInstanceProfile {
+    instance_profile_name: Option<String> = "InstanceProfileName",
+    tag_keys: List<String> = "TagKeys",
+} }
+
+structure! { UntagInstanceProfileOutput {
 } }
 
 structure! { UntagRole {
