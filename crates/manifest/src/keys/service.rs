@@ -7,7 +7,7 @@ use crate::shape::scalar::{LARGEST, Refusal, boolean, choice, digits, integer, m
 use crate::shape::table::Table;
 use crate::shape::{Shape, is_list, is_map, suggest, units};
 use crate::yaml::Node;
-use crate::{Architecture, Capacity, Deploy, Logs, Retention, Service};
+use crate::{Architecture, Count, Deploy, Logs, Provider, Retention, Service, Share};
 
 pub fn service() -> Shape<Service> {
     let mut keys = Table::<Service>::new();
@@ -18,7 +18,7 @@ pub fn service() -> Shape<Service> {
     keys.add("memory", units::memory(), |service, memory| service.memory = Some(memory))
         .doc("Memory for each task, in MiB (`512`) or with a unit (`2GiB`). Left out, the smallest Fargate size that fits.")
         .elsewhere_called(&["mem", "ram", "mem_limit", "task_memory"]);
-    keys.add("count", count(), |service, count| service.count = count)
+    keys.add("count", count(), |service, count| service.count = Count::Tasks(count))
         .doc("How many tasks to run.")
         .default(1)
         .elsewhere_called(&["replicas", "desired_count", "scale", "instances"]);
@@ -27,10 +27,12 @@ pub fn service() -> Shape<Service> {
         .default("fargate")
         .elsewhere_called(&["launch_type", "capacity_provider", "capacity_provider_strategy", "spot"])
         .vital();
-    keys.add("architecture", architecture(), |service, architecture| service.architecture = architecture)
-        .doc("The CPU architecture that the image was built for.")
-        .default("x86_64")
-        .elsewhere_called(&["arch", "platform", "cpu_architecture", "runtime_platform"]);
+    keys.add("architecture", architecture(), |service, architecture| {
+        service.architecture = Some(architecture)
+    })
+    .doc("The CPU architecture that the image was built for.")
+    .default("x86_64")
+    .elsewhere_called(&["arch", "platform", "cpu_architecture", "runtime_platform"]);
     keys.add("http", http::http(), |service, http| service.http = Some(http))
         .doc("Routes requests from a load balancer to `port`. The most specific route wins: an exact host, a wildcard host, no host; then the longest path.")
         .elsewhere_called(&["alb", "ingress", "route", "routes", "load_balancer"])
@@ -56,19 +58,21 @@ fn count() -> Shape<u32> {
     )
 }
 
-fn capacity() -> Shape<Capacity> {
+fn capacity() -> Shape<Vec<Share>> {
     const FIX: &str = "write `fargate` or `fargate-spot`";
-    const OPTIONS: &[(&str, Capacity)] =
-        &[("fargate", Capacity::Fargate), ("fargate-spot", Capacity::FargateSpot)];
+    const OPTIONS: &[(&str, bool)] = &[("fargate", false), ("fargate-spot", true)];
     fn names_a_pool(node: &Node) -> bool {
         let words = OPTIONS.iter().map(|(word, _)| *word);
         node.as_text().is_some_and(|text| !text.contains("${") && suggest::closest(text, words).is_none())
     }
-    choice(OPTIONS).not_yet(is_list, "as a weighted list", FIX).not_yet(
-        names_a_pool,
-        "on a pool of EC2 hosts",
-        FIX,
-    )
+    let share = |is_spot| Share {
+        provider: if is_spot { Provider::FargateSpot } else { Provider::Fargate },
+        ..Share::default()
+    };
+    choice(OPTIONS)
+        .map(move |is_spot| vec![share(is_spot)])
+        .not_yet(is_list, "as a weighted list", FIX)
+        .not_yet(names_a_pool, "on a pool of EC2 hosts", FIX)
 }
 
 fn architecture() -> Shape<Architecture> {

@@ -2,11 +2,17 @@
 //!
 //! `None` means that the key was left out, and that the layer which knows AWS picks the value.
 
+mod pool;
+mod scheduling;
+
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use ipnet::Ipv4Net;
+
+pub use self::pool::*;
+pub use self::scheduling::*;
 
 /// One stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,6 +22,7 @@ pub struct Manifest {
     pub tags: BTreeMap<String, String>,
     pub network: Network,
     pub cluster: Cluster,
+    pub capacity: BTreeMap<String, Pool>,
     pub services: BTreeMap<String, Service>,
 }
 
@@ -87,9 +94,14 @@ pub struct Service {
     pub cpu: Option<u32>,
     /// MiB for the whole task.
     pub memory: Option<u32>,
-    pub count: u32,
-    pub capacity: Capacity,
-    pub architecture: Architecture,
+    pub count: Count,
+    /// Never empty, and names no provider twice.
+    pub capacity: Vec<Share>,
+    pub architecture: Option<Architecture>,
+    /// Whole GPUs for each task.
+    pub gpu: u32,
+    pub network_mode: NetworkMode,
+    pub placement: Placement,
     pub http: Option<Http>,
     pub logs: Logs,
     pub deploy: Deploy,
@@ -101,21 +113,17 @@ impl Default for Service {
             container: Container::default(),
             cpu: None,
             memory: None,
-            count: 1,
-            capacity: Capacity::default(),
-            architecture: Architecture::default(),
+            count: Count::Tasks(1),
+            capacity: vec![Share::default()],
+            architecture: None,
+            gpu: 0,
+            network_mode: NetworkMode::default(),
+            placement: Placement::default(),
             http: None,
             logs: Logs::default(),
             deploy: Deploy::default(),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Capacity {
-    #[default]
-    Fargate,
-    FargateSpot,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

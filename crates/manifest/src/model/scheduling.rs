@@ -1,0 +1,66 @@
+//! How many tasks a service runs, and where.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    Tasks(u32),
+    /// One task on each host of the pool.
+    Daemon,
+}
+
+/// A provider's part of a service's tasks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Share {
+    pub provider: Provider,
+    pub weight: u32,
+    pub base: u32,
+}
+
+impl Default for Share {
+    fn default() -> Self {
+        Self { provider: Provider::Fargate, weight: 1, base: 0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Fargate,
+    FargateSpot,
+    /// A key of [`super::Manifest::capacity`].
+    Pool(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum NetworkMode {
+    #[default]
+    Awsvpc,
+    Bridge,
+    Host,
+    None,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Placement {
+    pub strategies: Vec<Strategy>,
+    pub constraints: Vec<Constraint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    /// The field as ECS spells it: `instanceId` or `attribute:...`.
+    Spread(String),
+    Binpack(Binpack),
+    Random,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binpack {
+    Cpu,
+    Memory,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    DistinctInstance,
+    /// An expression in ECS's cluster query language.
+    MemberOf(String),
+}
