@@ -55,6 +55,7 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotYetVisible, Says(AUTO_SCALING, "invalid iam instance profile")),
     (NotYetVisible, Says(AUTO_SCALING, "access denied when attempting to assume role")),
     (NotYetVisible, Code(&["ScalingActivityInProgress", "ResourceContention", "TooManyUpdates"])),
+    (NotYetVisible, Code(&["ServiceLinkedRoleFailure"])),
     (
         NotYetVisible,
         Code(&["UpdateInProgressException", "OperationAbortedException", "ConcurrentModification"]),
@@ -62,7 +63,7 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (Denied, CodeHas(&["AccessDenied", "UnauthorizedOperation"])),
     (Denied, Code(&["Blocked", "BlockedException", "OptInRequired", "PendingVerification"])),
     (Denied, Says(ECS, "is not authorized to perform")),
-    (NotFound, CodeHas(&["NotFound", "NoSuchEntity"])),
+    (NotFound, CodeHas(&["NotFound", "NoSuchEntity", "NoSuchResource"])),
     (NotFound, Code(&["Gateway.NotAttached", "ServiceNotActiveException"])),
     (NotFound, Says(ECS, "unable to describe task definition")),
     (NotFound, Says(ECS, "task definition does not exist")),
@@ -74,6 +75,7 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotFound, Says(ECS, "could not find container instance")),
     (NotFound, Says(AUTO_SCALING, "not found")),
     (NotFound, Says(AUTO_SCALING, "does not exist")),
+    (NotFound, Says(AUTO_SCALING, "is not part of auto scaling group")),
     (NotFound, Says(AUTO_SCALING, "no active lifecycle action found")),
     (Invalid, Code(&["DuplicateTagKeys"])),
     (AlreadyExists, CodeHas(&["AlreadyExists", "AlreadyAssociated", "Duplicate"])),
@@ -85,6 +87,8 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (InUse, Code(&["DependencyViolation", "DeleteConflict", "TargetGroupAssociationLimit"])),
     (InUse, Says(ECS, "still draining")),
     (InUse, Says(ECS, "scaled above 0")),
+    (InUse, Says(ECS, "already being used by another capacity provider")),
+    (InUse, Says(ECS, "because it is associated with cluster")),
     (LimitExceeded, CodeHas(&["LimitExceeded", "QuotaExceeded", "TooMany"])),
 ];
 

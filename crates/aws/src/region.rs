@@ -54,8 +54,8 @@ impl InvalidRegion {
     pub fn hint(&self) -> String {
         let tidied = self.name.trim().to_ascii_lowercase().replace(['_', ' '], "-");
         match Region::new(tidied.trim_end_matches(|letter: char| letter.is_ascii_lowercase())) {
-            Ok(region) => format!("Did you mean {region}?"),
-            Err(_) => "Use a region's code, such as us-east-1 or eu-west-2.".to_owned(),
+            Ok(region) => format!("did you mean {region}?"),
+            Err(_) => "use a region's code, such as us-east-1 or eu-west-2".to_owned(),
         }
     }
 }

@@ -10,6 +10,10 @@ pub struct Listing {
     pub keeps_unknown_members: bool,
     /// The largest page, for operations whose model gives no maximum.
     pub page_size: Option<u64>,
+    /// An operation and its largest page, where that is not the service's.
+    pub page_sizes: &'static [(&'static str, u64)],
+    /// Operations that page by `nextToken` and `maxResults`, though botocore has no paginator for them.
+    pub also_paged: &'static [&'static str],
     /// An operation, its list member, and the most items that one call may name.
     pub batches: &'static [(&'static str, &'static str, usize)],
     /// An operation and its idempotency token, where the model does not mark one.
@@ -21,6 +25,8 @@ const PLAIN: Listing = Listing {
     operations: &[],
     keeps_unknown_members: false,
     page_size: None,
+    page_sizes: &[],
+    also_paged: &[],
     batches: &[],
     tokens: &[],
 };
@@ -43,6 +49,7 @@ pub const SERVICES: &[Listing] = &[
             "UpdateAutoScalingGroup",
         ],
         page_size: Some(100),
+        batches: &[("SetInstanceProtection", "InstanceIds", 50)],
         ..PLAIN
     },
     Listing {
@@ -104,6 +111,8 @@ pub const SERVICES: &[Listing] = &[
             "RevokeSecurityGroupIngress",
             "TerminateInstances",
         ],
+        page_sizes: &[("DescribeLaunchTemplateVersions", 200), ("DescribeVpcEndpoints", 1000)],
+        batches: &[("TerminateInstances", "InstanceIds", 1000)],
         ..PLAIN
     },
     Listing {
@@ -147,6 +156,8 @@ pub const SERVICES: &[Listing] = &[
         ],
         keeps_unknown_members: true,
         page_size: Some(100),
+        page_sizes: &[("DescribeCapacityProviders", 10), ("ListAccountSettings", 10)],
+        also_paged: &["DescribeCapacityProviders"],
         batches: &[
             ("DeleteTaskDefinitions", "taskDefinitions", 10),
             ("DescribeCapacityProviders", "capacityProviders", 10),
@@ -154,6 +165,7 @@ pub const SERVICES: &[Listing] = &[
             ("DescribeContainerInstances", "containerInstances", 100),
             ("DescribeServices", "services", 10),
             ("DescribeTasks", "tasks", 100),
+            ("UpdateContainerInstancesState", "containerInstances", 10),
         ],
         tokens: &[("CreateService", "clientToken")],
     },

@@ -156,7 +156,7 @@ struct Paginators {
     pagination: BTreeMap<String, Paginator>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Paginator {
     pub input_token: Value,
     pub output_token: Value,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::model::{Model, Paginator, Reference};
 
 /// Most models do not mark their reads, but AWS names them consistently.
-const READ_VERBS: &[&str] = &["BatchGet", "Describe", "Filter", "Get", "List"];
+const READ_VERBS: &[&str] = &["BatchGet", "Describe", "Filter", "Get", "List", "Simulate"];
 
 pub fn definition(model: &Model, name: &str) -> Result<String> {
     let operation = model.operation(name)?;
@@ -26,8 +26,8 @@ pub fn definition(model: &Model, name: &str) -> Result<String> {
     if let Some(token) = token(&input, name)? {
         writeln!(text, "    token: Some({token:?}),")?;
     }
-    if let Some(paginator) = model.paginators.get(name) {
-        writeln!(text, "    paging: Some({}),", paging(paginator, &input, &output)?)?;
+    if let Some(paginator) = paginator(model, name) {
+        writeln!(text, "    paging: Some({}),", paging(name, &paginator, &input, &output)?)?;
     }
     if let Some((_, member, most)) = model.listing.batches.iter().find(|(operation, ..)| *operation == name) {
         ensure!(model.shape(input.get(member)?)?.r#type == "list", "{member} is not a list");
@@ -43,14 +43,26 @@ fn token<'a>(input: &Members<'a>, operation: &str) -> Result<Option<&'a str>> {
     Ok(input.all()?.into_iter().find(|(_, reference)| reference.idempotency_token).map(|(name, _)| name))
 }
 
-fn paging(paginator: &Paginator, input: &Members, output: &Members) -> Result<String> {
+fn paginator(model: &Model, operation: &str) -> Option<Paginator> {
+    let unlisted = model.listing.also_paged.contains(&operation).then(|| Paginator {
+        input_token: "nextToken".into(),
+        output_token: "nextToken".into(),
+        limit_key: Some("maxResults".into()),
+        more_results: None,
+    });
+    model.paginators.get(operation).cloned().or(unlisted)
+}
+
+fn paging(operation: &str, paginator: &Paginator, input: &Members, output: &Members) -> Result<String> {
     let request_token = input.named_by(&paginator.input_token)?;
     let reply_token = output.named_by(&paginator.output_token)?;
     let more = paginator.more_results.as_deref().map(|name| output.get(name).map(|_| name)).transpose()?;
     let size = match &paginator.limit_key {
         Some(name) => {
             let modelled = input.model.shape(input.get(name)?)?.max.map(|most| most as u64);
-            modelled.or(input.model.listing.page_size).map(|most| (name, most))
+            let listing = input.model.listing;
+            let own = listing.page_sizes.iter().find(|(name, _)| *name == operation).map(|(_, most)| *most);
+            modelled.or(own).or(listing.page_size).map(|most| (name, most))
         }
         None => None,
     };

@@ -4,11 +4,12 @@
 //! - <https://docs.aws.amazon.com/ec2/latest/devguide/ec2-api-throttling.html>
 //! - <https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-api-throttling.html>
 //! - <https://docs.aws.amazon.com/AmazonCloudWatch/latest/logs/cloudwatch_limits_cwl.html>
+//! - <https://docs.aws.amazon.com/general/latest/gr/ssm.html>
 
 use self::Calls::{About, Every, Named, Reads, Rest};
 use super::bucket::Bucket;
 use crate::OperationInfo;
-use crate::Service::{self, Ec2, Ecs, Elbv2, Iam, Logs};
+use crate::Service::{self, Autoscaling, Ec2, Ecs, Elbv2, Iam, Logs, ServiceQuotas, Ssm};
 
 /// The calls that share a bucket.
 enum Calls {
@@ -40,10 +41,21 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Ecs, writes("Service"), 50, 5.0),
     (Ecs, writes("Cluster"), 20, 1.0),
     (Ecs, writes("CapacityProvider"), 10, 1.0),
-    (Ecs, writes("Task"), 100, 40.0),
+    (Ecs, writes("AccountSetting"), 10, 1.0),
+    (
+        Ecs,
+        Named(&["RunTask", "StopTask", "DeregisterContainerInstance", "UpdateContainerInstancesState"]),
+        100,
+        40.0,
+    ),
     (Ecs, Named(&["DescribeServices", "ListServices"]), 100, 20.0),
     (Ecs, reads("TaskDefinition"), 50, 20.0),
-    (Ecs, reads("Task"), 100, 20.0),
+    (
+        Ecs,
+        Named(&["DescribeTasks", "ListTasks", "DescribeContainerInstances", "ListContainerInstances"]),
+        100,
+        20.0,
+    ),
     (Ecs, reads("Cluster"), 50, 20.0),
     (Ecs, Reads, 50, 20.0),
     (Ecs, Rest, 20, 1.0),
@@ -65,7 +77,13 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Logs, Named(&["GetLogEvents"]), 10, 10.0),
     (Logs, Reads, 10, 10.0),
     (Logs, Rest, 5, 5.0),
-    // IAM publishes no figures. These are cautious guesses, and throttles lower them further.
+    // Parameter Store's standard throughput, which the account's own applications draw on too.
+    (Ssm, Reads, 40, 40.0),
+    (Ssm, Rest, 3, 3.0),
+    // The rest are cautious guesses, and throttles lower them further.
+    (Autoscaling, Reads, 40, 10.0),
+    (Autoscaling, Rest, 20, 2.0),
+    (ServiceQuotas, Rest, 5, 5.0),
     (Iam, Reads, 40, 15.0),
     (Iam, Rest, 20, 5.0),
 ];

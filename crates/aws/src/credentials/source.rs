@@ -75,21 +75,21 @@ impl Source {
     pub(crate) fn hint(&self, problem: CredentialsProblem) -> String {
         match (self, problem) {
             (Self::Profile { sign_in, assumes_role: true, .. }, Invalid) => {
-                format!("Check the profile's role_arn and source, and that the role trusts that source. {}", sign_in.hint(problem))
+                format!("check the profile's role_arn and source, and that the role trusts that source; {}", sign_in.hint(problem))
             }
             (Self::Profile { sign_in, .. }, _) => sign_in.hint(problem),
             (Self::Variables, Expired) => {
-                "Export fresh keys, or unset AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN to use a profile.".into()
+                "export fresh keys, or unset AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN to use a profile".into()
             }
-            (Self::Variables, _) => "Check that AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN belong together, \
-                                     and that the account has this region enabled."
+            (Self::Variables, _) => "check that AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN belong together, \
+                                     and that the account has this region enabled"
                 .into(),
-            (Self::WebIdentity, _) => "Check that AWS_WEB_IDENTITY_TOKEN_FILE holds a current token, and that the role in \
-                                       AWS_ROLE_ARN trusts its issuer and subject."
+            (Self::WebIdentity, _) => "check that AWS_WEB_IDENTITY_TOKEN_FILE holds a current token, and that the role in \
+                                       AWS_ROLE_ARN trusts its issuer and subject"
                 .into(),
-            (Self::Container, _) => "Check that this task or pod has a role, and that its credential agent is running.".into(),
-            (Self::Given | Self::Instance, _) => "Sign in with `aws login` or `aws sso login`, choose a profile with --profile, \
-                                                  or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            (Self::Container, _) => "check that this task or pod has a role, and that its credential agent is running".into(),
+            (Self::Given | Self::Instance, _) => "sign in with `aws login` or `aws sso login`, choose a profile with --profile, \
+                                                  or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
                 .into(),
         }
     }
@@ -98,16 +98,14 @@ impl Source {
 impl SignIn {
     fn hint(&self, problem: CredentialsProblem) -> String {
         match (self, problem) {
-            (Self::Sso(profile), _) => format!("Sign in with `aws sso login --profile {profile}`."),
-            (Self::Console(profile), _) => format!("Sign in with `aws login --profile {profile}`."),
+            (Self::Sso(profile), _) => format!("sign in with `aws sso login --profile {profile}`"),
+            (Self::Console(profile), _) => format!("sign in with `aws login --profile {profile}`"),
             (Self::Process(profile), _) => {
-                format!(
-                    "Run the credential_process of the profile {profile:?} by hand, to see what it needs."
-                )
+                format!("run the credential_process of the profile {profile:?} by hand, to see what it needs")
             }
-            (Self::Keys(profile), Expired) => format!("Renew the temporary keys in the profile {profile:?}."),
-            (Self::Keys(profile), _) => format!("`aws configure --profile {profile}` sets its keys."),
-            (Self::Other, _) => "`aws sts get-caller-identity` tests the same settings.".into(),
+            (Self::Keys(profile), Expired) => format!("renew the temporary keys in the profile {profile:?}"),
+            (Self::Keys(profile), _) => format!("set its keys with `aws configure --profile {profile}`"),
+            (Self::Other, _) => "test the same settings with `aws sts get-caller-identity`".into(),
         }
     }
 }

@@ -20,22 +20,22 @@ pub enum SetupError {
 }
 
 impl SetupError {
-    /// What to do, as a sentence or two.
+    /// What to do, as a phrase to follow `fix:`.
     pub fn hint(&self) -> String {
         match self {
             Self::NoRegion => {
-                "Add `region:` to the manifest, pass --region, set AWS_REGION, or give your AWS profile a region.".into()
+                "add `region:` to the manifest, pass --region, set AWS_REGION, or give your AWS profile a region".into()
             }
             Self::InvalidRegion { error, .. } => error.hint(),
             Self::UnknownProfile { name, known } if known.is_empty() => {
-                format!("No profiles are configured. Create it with `aws configure --profile {name}`.")
+                format!("no profiles are configured: create it with `aws configure --profile {name}`")
             }
             Self::UnknownProfile { known, .. } => {
-                format!("Check --profile and AWS_PROFILE. The profiles are: {}.", known.join(", "))
+                format!("check --profile and AWS_PROFILE; the profiles are: {}", known.join(", "))
             }
             Self::NeedsMfa { profile } => format!(
-                "Let the AWS CLI ask: run `eval \"$(aws configure export-credentials --profile {profile} --format env)\"`, \
-                 then run ecsmith without --profile."
+                "let the AWS CLI ask: run `eval \"$(aws configure export-credentials --profile {profile} --format env)\"`, \
+                 then run ecsmith without --profile"
             ),
             Self::Credentials { hint, .. } => hint.clone(),
             Self::Setting { hint, .. } => (*hint).to_owned(),

@@ -100,7 +100,7 @@ impl Proxy {
         let config = ProxyConfig::all(url.as_str()).map_err(|_| {
             setting.refused(
                 "it is not an http:// or https:// URL",
-                "Give a URL such as http://proxy.example.com:3128.",
+                "give a URL such as http://proxy.example.com:3128",
             )
         })?;
         let exceptions = in_either_case("no_proxy").map(|setting| setting.value).unwrap_or_default();

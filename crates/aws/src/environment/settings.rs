@@ -44,7 +44,7 @@ impl Settings {
         let profiles = loaded.map_err(|error| SetupError::Setting {
             origin: "the AWS config files".to_owned(),
             cause: explain(&error),
-            hint: "Correct that file. `aws configure list` reads it too.",
+            hint: "correct that file, which `aws configure list` reads too",
         })?;
         if let Some(name) = named.filter(|name| profiles.get_profile(name).is_none()) {
             let mut known: Vec<String> = profiles.profiles().map(str::to_owned).collect();
@@ -72,7 +72,7 @@ impl Settings {
     fn is_on(&self, key: &str) -> Result<bool, SetupError> {
         let Some(setting) = self.get(key) else { return Ok(false) };
         let flag = setting.value.trim().to_ascii_lowercase().parse();
-        flag.map_err(|_| setting.refused(format!("it is {:?}", setting.value), "Set it to true or false."))
+        flag.map_err(|_| setting.refused(format!("it is {:?}", setting.value), "set it to true or false"))
     }
 
     pub(super) fn region(&self) -> Result<Option<Region>, SetupError> {
@@ -104,7 +104,7 @@ impl Settings {
                 .map(|value| Setting { value, origin: "--endpoint-url".into() });
             let configured = || self.configured_endpoint(service).filter(|_| !ignores_configured);
             if let Some(setting) = flag.or_else(configured) {
-                let hint = "Give a whole URL, such as https://aws.example.com or http://127.0.0.1:4566.";
+                let hint = "give a whole URL, such as https://aws.example.com or http://127.0.0.1:4566";
                 let url = EndpointUrl::new(&setting.value).map_err(|error| setting.refused(error, hint))?;
                 endpoints.overrides.insert(service, url);
             }

@@ -8,7 +8,7 @@ use rustls::pki_types::pem::PemObject;
 use super::SetupError;
 use super::settings::Settings;
 
-const HINT: &str = "Point it at a file of PEM certificates, or unset it to trust the system's.";
+const HINT: &str = "point it at a file of PEM certificates, or unset it to trust the system's";
 
 /// A CA bundle replaces the system's roots, as it does in the AWS CLI.
 pub(super) fn tls_context(settings: &Settings) -> Result<TlsContext, SetupError> {

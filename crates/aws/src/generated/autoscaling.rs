@@ -48,6 +48,7 @@ operation! { Autoscaling PutLifecycleHook -> PutLifecycleHookOutput {
 operation! { Autoscaling SetInstanceProtection -> SetInstanceProtectionOutput {
     is_write: true,
     result_wrapper: Some("SetInstanceProtectionResult"),
+    batch: Some(Batch { member: "InstanceIds", most: 50 }),
 } }
 
 operation! { Autoscaling TerminateInstanceInAutoScalingGroup -> TerminateInstanceInAutoScalingGroupOutput {

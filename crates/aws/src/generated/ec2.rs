@@ -150,7 +150,7 @@ operation! { Ec2 DescribeInternetGateways -> DescribeInternetGatewaysOutput {
 
 operation! { Ec2 DescribeLaunchTemplateVersions -> DescribeLaunchTemplateVersionsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 200)) }),
 } }
 
 operation! { Ec2 DescribeLaunchTemplates -> DescribeLaunchTemplatesOutput {
@@ -194,7 +194,7 @@ operation! { Ec2 DescribeVpcAttribute -> DescribeVpcAttributeOutput {
 
 operation! { Ec2 DescribeVpcEndpoints -> DescribeVpcEndpointsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeVpcs -> DescribeVpcsOutput {
@@ -240,6 +240,7 @@ operation! { Ec2 RevokeSecurityGroupIngress -> RevokeSecurityGroupIngressOutput 
 
 operation! { Ec2 TerminateInstances -> TerminateInstancesOutput {
     is_write: true,
+    batch: Some(Batch { member: "InstanceIds", most: 1000 }),
 } }
 
 operations! {

@@ -42,6 +42,7 @@ operation! { Ecs DeregisterTaskDefinition -> DeregisterTaskDefinitionOutput {
 
 operation! { Ecs DescribeCapacityProviders -> DescribeCapacityProvidersOutput {
     is_write: false,
+    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 10)) }),
     batch: Some(Batch { member: "capacityProviders", most: 10 }),
 } }
 
@@ -71,7 +72,7 @@ operation! { Ecs DescribeTasks -> DescribeTasksOutput {
 
 operation! { Ecs ListAccountSettings -> ListAccountSettingsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 10)) }),
 } }
 
 operation! { Ecs ListClusters -> ListClustersOutput {
@@ -151,6 +152,7 @@ operation! { Ecs UpdateCluster -> UpdateClusterOutput {
 
 operation! { Ecs UpdateContainerInstancesState -> UpdateContainerInstancesStateOutput {
     is_write: true,
+    batch: Some(Batch { member: "containerInstances", most: 10 }),
 } }
 
 operation! { Ecs UpdateService -> UpdateServiceOutput {

@@ -89,7 +89,7 @@ operation! { Iam RemoveRoleFromInstanceProfile -> RemoveRoleFromInstanceProfileO
 } }
 
 operation! { Iam SimulatePrincipalPolicy -> SimulatePrincipalPolicyOutput {
-    is_write: true,
+    is_write: false,
     result_wrapper: Some("SimulatePrincipalPolicyResult"),
     paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }

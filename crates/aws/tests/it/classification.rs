@@ -11,6 +11,7 @@ async fn error_from(answer: Answer) -> Error {
 
 const CLIENT: &str = "ClientException";
 const PARAMETER: &str = "InvalidParameterException";
+const VALIDATION: &str = "ValidationError";
 
 #[rustfmt::skip]
 const CASES: &[(ErrorKind, u16, &str, &str)] = &[
@@ -27,6 +28,21 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (NotYetVisible, 400, PARAMETER, "The target group with targetGroupArn x does not have an associated load balancer."),
     (NotYetVisible, 400, CLIENT, "Too many concurrent attempts to create a new revision of the specified family."),
     (NotYetVisible, 400, "UpdateInProgressException", ""),
+    (NotYetVisible, 400, VALIDATION, "You must use a valid fully-formed launch template. Value (x) for parameter iamInstanceProfile.arn is invalid. Invalid IAM Instance Profile ARN"),
+    (NotYetVisible, 400, VALIDATION, "Access denied when attempting to assume role AWSServiceRoleForAutoScaling."),
+    (NotYetVisible, 400, "ScalingActivityInProgress", ""),
+    (NotYetVisible, 500, "ResourceContention", ""),
+    (NotYetVisible, 500, "ServiceLinkedRoleFailure", ""),
+    (NotYetVisible, 400, "TooManyUpdates", ""),
+    (NotFound, 400, VALIDATION, "AutoScalingGroup name not found - AutoScalingGroup 'x' not found"),
+    (NotFound, 400, VALIDATION, "The specified launch template, with template ID lt-1, does not exist."),
+    (NotFound, 400, VALIDATION, "The instance i-1 is not part of Auto Scaling group x."),
+    (NotFound, 400, VALIDATION, "No active Lifecycle Action found with instance ID i-1"),
+    (NotFound, 400, CLIENT, "The specified capacity provider does not exist. Specify a valid name or ARN and try again."),
+    (NotFound, 400, "InvalidLaunchTemplateName.NotFoundException", ""),
+    (NotFound, 400, "InvalidLaunchTemplateId.VersionNotFound", ""),
+    (NotFound, 400, "ParameterNotFound", ""),
+    (NotFound, 400, "NoSuchResourceException", ""),
     (NotFound, 400, "InvalidVpcID.NotFound", ""),
     (NotFound, 400, "NatGatewayNotFound", ""),
     (NotFound, 400, "Gateway.NotAttached", ""),
@@ -40,6 +56,13 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (AlreadyExists, 400, "PriorityInUse", ""),
     (AlreadyExists, 400, "InvalidInput", "Service role name AWSServiceRoleForECS has been taken in this account"),
     (AlreadyExists, 400, PARAMETER, "Creation of service was not idempotent."),
+    (AlreadyExists, 400, "AlreadyExists", "AutoScalingGroup by this name already exists"),
+    (AlreadyExists, 400, "InvalidLaunchTemplateName.AlreadyExistsException", "Launch template name already in use."),
+    (AlreadyExists, 400, "ParameterAlreadyExists", ""),
+    (InUse, 400, "ResourceInUseException", "The specified capacity provider is in use and cannot be removed."),
+    (InUse, 400, "ClusterContainsContainerInstancesException", ""),
+    (InUse, 400, CLIENT, "The specified Auto Scaling group ARN is already being used by another capacity provider."),
+    (InUse, 400, PARAMETER, "The capacity provider cannot be deleted because it is associated with cluster: x."),
     (InUse, 400, "DependencyViolation", ""),
     (InUse, 400, "ResourceInUse", ""),
     (InUse, 409, "DeleteConflict", ""),
@@ -56,6 +79,7 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (Unavailable, 500, "InternalFailure", ""),
     (Unavailable, 400, "RequestTimeout", ""),
     (Invalid, 400, "DuplicateTagKeys", ""),
+    (Invalid, 400, "InvalidQueryParameter", "Invalid launch template: When a network interface is provided, the security groups must be a part of it."),
     (Invalid, 400, PARAMETER, "The container web does not exist in the task definition."),
     (Invalid, 400, "ValidationError", "Health check interval must be greater than the timeout."),
 ];

@@ -2,7 +2,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use ecsmith_aws::Service::Ecs;
-use ecsmith_aws::{Aws, ecs, elbv2};
+use ecsmith_aws::{Aws, ecs, elbv2, ssm};
 use futures_util::future::{join, join_all};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -61,6 +61,28 @@ async fn load_balancer_reads_and_writes_also_share_one_limit() {
     join(reads, join_all((0..60).map(|_| aws.call(elbv2::DeleteRule::default())))).await;
     assert_eq!(script.count(), 210);
     assert!(fits(&script.times(), 40.0, 10.0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn reads_of_tasks_and_of_hosts_share_one_limit() {
+    let script = Script::new(|_, call| match call.operation.as_str() {
+        "ListTasks" => empty::<ecs::ListTasks>(),
+        _ => empty::<ecs::ListContainerInstances>(),
+    });
+    let aws = script.aws();
+    let tasks = join_all((0..150).map(|_| aws.call(ecs::ListTasks::default())));
+    join(tasks, join_all((0..150).map(|_| aws.call(ecs::ListContainerInstances::default())))).await;
+    assert_eq!(script.count(), 300);
+    assert!(fits(&script.times(), 100.0, 20.0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn parameters_are_written_at_most_three_a_second() {
+    let script = Script::of([empty::<ssm::PutParameter>()]);
+    let aws = script.aws();
+    join_all((0..20).map(|_| aws.call(ssm::PutParameter::default()))).await;
+    assert_eq!(script.count(), 20);
+    assert!(fits(&script.times(), 3.0, 3.0));
 }
 
 #[tokio::test(start_paused = true)]

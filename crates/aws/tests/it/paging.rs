@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use ecsmith_aws::Service::Ecs;
-use ecsmith_aws::{ErrorKind, ec2, ecs, elbv2, iam};
+use ecsmith_aws::{ErrorKind, Operation, autoscaling, ec2, ecs, elbv2, iam, ssm};
+use serde_json::Value;
 
 use crate::script::{Answer, Script, empty, refusal, reply};
 
@@ -70,6 +71,73 @@ async fn no_page_size_is_sent_beside_ids_or_names() {
         .await
         .unwrap();
     assert_eq!(script.inputs::<elbv2::DescribeLoadBalancers>()[0].page_size, None);
+}
+
+/// The page size that `all` adds to a request.
+async fn page_size<O: Operation<Output: Default>>(request: O) -> Option<u64> {
+    let script = Script::of([empty::<O>()]);
+    script.aws().all(request).await.unwrap();
+    let sent = serde_json::to_value(&script.inputs::<O>()[0]).unwrap();
+    ["MaxResults", "maxResults", "MaxRecords", "MaxItems"]
+        .iter()
+        .find_map(|name| sent.get(name).and_then(Value::as_u64))
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_page_size_is_the_largest_that_the_api_reference_allows() {
+    assert_eq!(page_size(autoscaling::DescribeAutoScalingGroups::default()).await, Some(100));
+    assert_eq!(page_size(autoscaling::DescribeScalingActivities::default()).await, Some(100));
+    assert_eq!(page_size(ec2::DescribeInstanceTypeOfferings::default()).await, Some(1000));
+    assert_eq!(page_size(ec2::DescribeInstanceTypes::default()).await, Some(100));
+    assert_eq!(page_size(ec2::DescribeLaunchTemplates::default()).await, Some(200));
+    assert_eq!(page_size(ec2::DescribeLaunchTemplateVersions::default()).await, Some(200));
+    assert_eq!(page_size(ec2::DescribeVpcEndpoints::default()).await, Some(1000));
+    assert_eq!(page_size(ecs::DescribeCapacityProviders::default()).await, Some(10));
+    assert_eq!(page_size(ecs::ListAccountSettings::default()).await, Some(10));
+    assert_eq!(page_size(ecs::ListContainerInstances::default()).await, Some(100));
+    assert_eq!(page_size(iam::ListInstanceProfiles::default()).await, Some(1000));
+    assert_eq!(page_size(ssm::GetParametersByPath::default()).await, Some(10));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_page_size_is_sent_beside_instance_types_or_template_names() {
+    let types =
+        ec2::DescribeInstanceTypes { instance_types: ["g5.xlarge".into()].into(), ..Default::default() };
+    assert_eq!(page_size(types).await, None);
+    let names =
+        ec2::DescribeLaunchTemplates { launch_template_names: ["gpu".into()].into(), ..Default::default() };
+    assert_eq!(page_size(names).await, None);
+    let versions =
+        ec2::DescribeLaunchTemplateVersions { versions: ["$Latest".into()].into(), ..Default::default() };
+    assert_eq!(page_size(versions).await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn capacity_providers_past_the_first_page_are_fetched() {
+    let page = |token: Option<&str>| {
+        reply::<ecs::DescribeCapacityProviders>(ecs::DescribeCapacityProvidersOutput {
+            capacity_providers: [Default::default()].into(),
+            next_token: token.map(str::to_owned),
+            ..Default::default()
+        })
+    };
+    let script = Script::of([page(Some("1")), page(None)]);
+    let all = script.aws().all(ecs::DescribeCapacityProviders::default()).await.unwrap();
+    assert_eq!(all.capacity_providers.len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn hosts_are_drained_ten_at_a_time_and_unprotected_fifty_at_a_time() {
+    let hosts = || (0..51).map(|number| number.to_string()).collect();
+    let script = Script::of([empty::<ecs::UpdateContainerInstancesState>()]);
+    let drain = ecs::UpdateContainerInstancesState { container_instances: hosts(), ..Default::default() };
+    script.aws().batched(drain).await.unwrap();
+    assert_eq!(script.count(), 6);
+
+    let script = Script::of([empty::<autoscaling::SetInstanceProtection>()]);
+    let unprotect = autoscaling::SetInstanceProtection { instance_ids: hosts(), ..Default::default() };
+    script.aws().batched(unprotect).await.unwrap();
+    assert_eq!(script.count(), 2);
 }
 
 #[tokio::test(start_paused = true)]

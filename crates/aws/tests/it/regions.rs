@@ -29,10 +29,10 @@ fn a_region_knows_its_partition_even_if_it_is_new() {
 #[test]
 fn a_malformed_region_is_refused_with_the_likely_one() {
     for name in ["us-east-1a", "US-EAST-1", "us_east_1", " us-east-1\n"] {
-        assert_eq!(Region::new(name).unwrap_err().hint(), "Did you mean us-east-1?");
+        assert_eq!(Region::new(name).unwrap_err().hint(), "did you mean us-east-1?");
     }
     for name in ["", "virginia", "us-east", "us-east1", "us--1", "example.com/us-east-1"] {
-        assert!(Region::new(name).unwrap_err().hint().starts_with("Use a region's code"), "{name}");
+        assert!(Region::new(name).unwrap_err().hint().starts_with("use a region's code"), "{name}");
     }
 }
 

@@ -164,7 +164,9 @@ async fn follow(Orders { region, profile, endpoint_url, calls, is_paused }: Orde
                 SetupError::Credentials { problem, .. } => format!("{problem:?}"),
                 other => format!("{other:?}").chars().take_while(char::is_ascii_alphabetic).collect(),
             };
-            return Outcome { kind, message: error.to_string(), hint: error.hint() };
+            let hint = error.hint();
+            assert!(hint.starts_with(char::is_lowercase) && !hint.ends_with('.'), "not a phrase: {hint}");
+            return Outcome { kind, message: error.to_string(), hint };
         }
     };
     for call in calls {

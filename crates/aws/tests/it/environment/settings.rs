@@ -45,7 +45,7 @@ fn a_missing_region_says_where_to_set_one() {
 fn a_malformed_region_says_where_it_was_set() {
     let outcome = Machine::with_keys(&StandIn::aws()).set("AWS_REGION", "eu-west-1b").run();
     assert_eq!(outcome.message, r#""eu-west-1b" is not an AWS region (from AWS_REGION)"#);
-    assert_eq!(outcome.hint, "Did you mean eu-west-1?");
+    assert_eq!(outcome.hint, "did you mean eu-west-1?");
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_mistyped_profile_is_refused_even_when_other_keys_are_at_hand() {
     let aws = StandIn::aws();
     let outcome = Machine::with_keys(&aws).config(PROFILES).set("AWS_PROFILE", "prd").run();
     assert_eq!(outcome.kind, "UnknownProfile");
-    assert!(outcome.hint.ends_with("default, prod."));
+    assert!(outcome.hint.ends_with("default, prod"));
     assert!(aws.take().is_empty());
 }
 

@@ -171,7 +171,7 @@ fn a_missing_expired_or_revoked_sso_session_says_to_sign_in() {
         let outcome = machine.run();
         assert_eq!(
             (&*outcome.kind, &*outcome.hint),
-            (kind, "Sign in with `aws sso login --profile sso`."),
+            (kind, "sign in with `aws sso login --profile sso`"),
             "{outcome:?}"
         );
     }
@@ -185,7 +185,7 @@ fn a_console_session_is_read_from_its_cache_or_says_to_sign_in() {
     let outcome = machine.run();
     assert_eq!(
         (&*outcome.kind, &*outcome.hint),
-        ("Missing", "Sign in with `aws login --profile default`."),
+        ("Missing", "sign in with `aws login --profile default`"),
         "{outcome:?}"
     );
 
