@@ -55,7 +55,7 @@ class _Sampler:
     def scalar(self, shape: Any, number: int) -> Any:
         if self.fill is Fill.BLANK:
             blanks = {"string": "", "boolean": False, "timestamp": datetime(1970, 1, 1, tzinfo=UTC)}
-            return blanks.get(shape.type_name, 0)
+            return blanks.get(shape.type_name, 0.0 if shape.type_name in ("double", "float") else 0)
         is_extreme = self.fill is Fill.AWKWARD
         match shape.type_name:
             case "string" if shape.enum and not is_extreme:
@@ -71,6 +71,6 @@ class _Sampler:
             case "boolean":
                 return (number % 2 == 0) == is_extreme
             case "timestamp":
-                later = timedelta(seconds=number, milliseconds=123 if is_extreme else 0)
+                later = timedelta(seconds=number, microseconds=123456 if is_extreme else 0)
                 return datetime(2030, 1, 2, 3, 4, 5, tzinfo=UTC) + later
         raise NotImplementedError(f"no sample for a {shape.type_name}")

@@ -1,4 +1,4 @@
-"""Starts the public AWS emulators on 127.0.0.1."""
+"""Starts the public AWS emulators, and ecsmith's own simulator, on 127.0.0.1."""
 
 import os
 import socket
@@ -8,7 +8,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,13 @@ START_SECONDS = 120
 @dataclass(frozen=True)
 class Server:
     url: str
-    reset_path: str
+    reset_path: str | None
     log: Path
+    # A session is not safe to share between threads, and each server is used by one.
+    session: Any = field(default_factory=boto3.Session)
 
     def client(self, service: str, region: str = REGION) -> Any:
-        return boto3.client(service, endpoint_url=self.url, region_name=region)
+        return self.session.client(service, endpoint_url=self.url, region_name=region)
 
     def environment(self) -> dict[str, str]:
         """The variables that point a child process at this server."""
@@ -34,6 +36,7 @@ class Server:
 
     def reset(self) -> None:
         """Empty the account."""
+        assert self.reset_path is not None
         request = urllib.request.Request(self.url + self.reset_path, method="POST")
         urllib.request.urlopen(request, timeout=START_SECONDS).close()
 
@@ -62,6 +65,14 @@ def ministack(folder: Path, program: Path) -> Iterator[Server]:
     }
     with _running([str(program)], settings, port, folder) as log:
         yield Server(f"http://{LOOPBACK}:{port}", "/_ministack/reset", log)
+
+
+@contextmanager
+def sandbox(folder: Path, ecsmith: Path, speed: int) -> Iterator[Server]:
+    port = _free_port()
+    command = [str(ecsmith), "sandbox", "serve", "--port", str(port), "--speed", str(speed)]
+    with _running(command, {}, port, folder) as log:
+        yield Server(f"http://{LOOPBACK}:{port}", None, log)
 
 
 @contextmanager

@@ -176,6 +176,56 @@ def test_iam_and_sts(account):
     account.read("sts", "GetCallerIdentity")
 
 
+def test_hosts(account, network):
+    _, subnets = network
+    profile = account.write("iam", "CreateInstanceProfile", InstanceProfileName="gpu", Tags=TAGS)
+    data = {
+        "ImageId": account.server.client("ec2").describe_images()["Images"][0]["ImageId"],
+        "InstanceType": "g5.xlarge",
+        "IamInstanceProfile": {"Arn": profile["InstanceProfile"]["Arn"]},
+        "MetadataOptions": {"HttpTokens": "required"},
+    }
+    template = {"LaunchTemplateName": "gpu"}
+    account.write("ec2", "CreateLaunchTemplate", LaunchTemplateData=data, **template)
+    named = {"AutoScalingGroupName": "gpu"}
+    group = {**named, "MinSize": 1, "MaxSize": 2, "VPCZoneIdentifier": ",".join(subnets), "Tags": TAGS}
+    account.write("autoscaling", "CreateAutoScalingGroup", LaunchTemplate=template, **group)
+    [made] = account.read("autoscaling", "DescribeAutoScalingGroups")["AutoScalingGroups"]
+    provider = {"autoScalingGroupArn": made["AutoScalingGroupARN"]}
+    account.write("ecs", "CreateCapacityProvider", name="gpu", autoScalingGroupProvider=provider)
+
+    assert made["MaxSize"] == 2
+    account.read("iam", "ListInstanceProfiles")
+    account.read("ec2", "DescribeInstanceTypes", InstanceTypes=["g5.xlarge"])
+    account.read("ec2", "DescribeLaunchTemplateVersions", **template)
+    for kind in ["LaunchTemplates", "Instances", "Volumes", "VpcEndpoints"]:
+        account.read("ec2", f"Describe{kind}")
+    account.read("autoscaling", "DescribeLifecycleHooks", **named)
+    account.read("ecs", "DescribeCapacityProviders", capacityProviders=["gpu"], include=["TAGS"])
+    account.read("ecs", "ListAccountSettings", effectiveSettings=True)
+    again = account.ask("iam", "CreateInstanceProfile", InstanceProfileName="gpu")
+    assert again["error"]["kind"] == "AlreadyExists"
+    account.write("autoscaling", "DeleteAutoScalingGroup", ForceDelete=True, **named)
+
+
+def test_parameters_over_several_pages(account):
+    names = [f"/shop/{number:02}" for number in range(12)]
+    for name in names:
+        account.server.client("ssm").put_parameter(Name=name, Value="é", Type="String")
+    listed = account.write("ssm", "GetParametersByPath", Path="/shop")["Parameters"]
+    assert sorted(parameter["Name"] for parameter in listed) == names
+    account.read("ssm", "GetParameter", Name=names[0])
+    again = account.ask("ssm", "PutParameter", Name=names[0], Value="x", Type="String")
+    assert again["error"]["kind"] == "AlreadyExists"
+
+
+def test_a_quota_that_moto_lacks_is_not_found(driver, moto):
+    answer = Account(driver, moto).ask(
+        "service-quotas", "GetServiceQuota", ServiceCode="ec2", QuotaCode="L-DB2E81BA"
+    )
+    assert (answer["error"]["kind"], answer["error"]["code"]) == ("NotFound", "NoSuchResourceException")
+
+
 def test_logs_over_several_pages(account):
     names = [f"/ecs/{number:02}" for number in range(55)]
     client = account.server.client("logs")
@@ -195,6 +245,10 @@ def test_logs_over_several_pages(account):
         ("iam", "GetRole", {"RoleName": "absent"}),
         ("logs", "DeleteLogGroup", {"logGroupName": "absent"}),
         ("ecs", "DeleteCluster", {"cluster": "absent"}),
+        ("autoscaling", "UpdateAutoScalingGroup", {"AutoScalingGroupName": "absent", "MinSize": 0}),
+        ("ec2", "DescribeLaunchTemplateVersions", {"LaunchTemplateName": "absent"}),
+        ("iam", "GetInstanceProfile", {"InstanceProfileName": "absent"}),
+        ("ssm", "GetParameter", {"Name": "/absent"}),
     ],
 )
 def test_an_absent_resource_is_not_found(account, api, name, parameters):

@@ -1,0 +1,168 @@
+"""What the examples should become, in the words of AWS's APIs. A resource's key stands for its id or ARN."""
+
+from account import Record
+
+Resources = dict[str, Record]
+
+ZONES = ["us-east-1a", "us-east-1b"]
+PUBLIC = [f"subnet/public.{zone}" for zone in ZONES]
+PRIVATE = [f"subnet/private.{zone}" for zone in ZONES]
+VPC = "vpc/main"
+NAT = "nat_gateway/us-east-1a"
+BALANCER_GROUP = "security_group/balancer.public"
+NGINX = "public.ecr.aws/nginx/nginx:1.27"
+ANYWHERE = [{"CidrIp": "0.0.0.0/0"}]
+HTTP = {"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80}
+FROM_BALANCER = {**HTTP, "IpRanges": [], "UserIdGroupPairs": [{"GroupId": BALANCER_GROUP}]}
+
+
+def web(image: str = NGINX) -> Resources:
+    """examples/web.yaml"""
+    tags = {"team": "checkout", "ecsmith:stack": "shop"}
+    server = {
+        "image": image,
+        "portMappings": [{"containerPort": 80}],
+        "environment": [{"name": "MODE", "value": "production"}],
+    }
+    worker = {
+        "image": "public.ecr.aws/docker/library/busybox:1.36",
+        "command": ["sh", "-c", "while true; do echo $HOSTNAME; sleep 60; done"],
+    }
+    resources = {
+        **_network(),
+        **_balancer("web", "/index.html", tags),
+        "cluster/main": {"clusterName": "shop", "status": "ACTIVE"},
+        **_service("shop", "web", server, routed=True),
+        **_service("shop", "worker", worker, routed=False),
+    }
+    for name, cpu, memory in [("web", "512", "1024"), ("worker", "256", "512")]:
+        size = {"cpu": cpu, "memory": memory, "requiresCompatibilities": ["FARGATE"]}
+        resources[f"task_definition/{name}"] |= size
+        resources[f"service/{name}"]["launchType"] = "FARGATE"
+    return _tagged(resources, tags)
+
+
+def _tagged(resources: Resources, tags: dict[str, str]) -> Resources:
+    return {key: {**record, "tags": tags | record.get("tags", {})} for key, record in resources.items()}
+
+
+def _network() -> Resources:
+    on = {"Value": True}
+    blocks = ["10.0.0.0/20", "10.0.16.0/20", "10.0.128.0/20", "10.0.144.0/20"]
+    subnets = {
+        key: {"VpcId": VPC, "CidrBlock": block, "AvailabilityZone": zone, "MapPublicIpOnLaunch": False}
+        for key, block, zone in zip(PRIVATE + PUBLIC, blocks, ZONES * 2, strict=True)
+    }
+    return {
+        VPC: {"CidrBlock": "10.0.0.0/16", "EnableDnsSupport": on, "EnableDnsHostnames": on},
+        **subnets,
+        "internet_gateway/main": {"Attachments": [{"VpcId": VPC}]},
+        "elastic_ip/us-east-1a": {"Domain": "vpc"},
+        NAT: {
+            "State": "available",
+            "SubnetId": PUBLIC[0],
+            "NatGatewayAddresses": [{"AllocationId": "elastic_ip/us-east-1a"}],
+        },
+        "route_table/public": _route_table(PUBLIC, GatewayId="internet_gateway/main"),
+        "route_table/private.us-east-1a": _route_table(PRIVATE[:1], NatGatewayId=NAT),
+        "route_table/private.us-east-1b": _route_table(PRIVATE[1:], NatGatewayId=NAT),
+    }
+
+
+def _route_table(subnets: list[str], **way_out: str) -> Record:
+    return {
+        "VpcId": VPC,
+        "Associations": [{"SubnetId": subnet} for subnet in subnets],
+        "Routes": [
+            {"DestinationCidrBlock": "10.0.0.0/16", "GatewayId": "local"},
+            {"DestinationCidrBlock": "0.0.0.0/0", **way_out},
+        ],
+    }
+
+
+def _balancer(service: str, health_check: str, tags: dict[str, str]) -> Resources:
+    targets = f"target_group/public.{service}"
+    into_vpc = {"IpProtocol": "tcp", "FromPort": 1, "ToPort": 65535, "IpRanges": [{"CidrIp": "10.0.0.0/16"}]}
+    return {
+        BALANCER_GROUP: {
+            "VpcId": VPC,
+            "IpPermissions": [{**HTTP, "IpRanges": ANYWHERE}],
+            "IpPermissionsEgress": [into_vpc],
+        },
+        "load_balancer/public": {
+            "Type": "application",
+            "Scheme": "internet-facing",
+            "State": {"Code": "active"},
+            "VpcId": VPC,
+            "AvailabilityZones": [{"SubnetId": subnet} for subnet in PUBLIC],
+            "SecurityGroups": [BALANCER_GROUP],
+        },
+        "listener/public.80": {
+            "LoadBalancerArn": "load_balancer/public",
+            "Protocol": "HTTP",
+            "Port": 80,
+            "DefaultActions": [{"Type": "fixed-response", "FixedResponseConfig": {"StatusCode": "404"}}],
+            "RuleCount": 2,
+            "Rules": {"/*": {"Actions": [{"Type": "forward", "TargetGroupArn": targets}], "tags": tags}},
+        },
+        targets: {
+            "VpcId": VPC,
+            "LoadBalancerArns": ["load_balancer/public"],
+            "TargetType": "ip",
+            "Protocol": "HTTP",
+            "Port": 80,
+            "HealthCheckPath": health_check,
+            "HealthCheckIntervalSeconds": 10,
+            "HealthyThresholdCount": 2,
+            "Matcher": {"HttpCode": "200-399"},
+            "Attributes": {"deregistration_delay.timeout_seconds": "30"},
+        },
+    }
+
+
+def _security_group(*inbound: Record) -> Record:
+    outbound = {"IpProtocol": "-1", "IpRanges": ANYWHERE}
+    return {"VpcId": VPC, "IpPermissions": list(inbound), "IpPermissionsEgress": [outbound]}
+
+
+def _role(stack: str, trusts: str) -> Record:
+    trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": trusts}}
+    return {"Path": f"/ecsmith/us-east-1/{stack}/", "AssumeRolePolicyDocument": {"Statement": [trust]}}
+
+
+def _service(stack: str, name: str, container: Record, *, routed: bool) -> Resources:
+    logs, group, role = f"/ecsmith/{stack}/{name}", f"security_group/service.{name}", f"role/{name}.execution"
+    write_logs = {
+        "Effect": "Allow",
+        "Action": ["logs:CreateLogStream", "logs:PutLogEvents"],
+        "Resource": f"log_group/{name}:*",
+    }
+    logging = {"logDriver": "awslogs", "options": {"awslogs-group": logs, "awslogs-region": "us-east-1"}}
+    target = {"targetGroupArn": f"target_group/public.{name}", "containerName": name, "containerPort": 80}
+    network = {"subnets": PRIVATE, "securityGroups": [group], "assignPublicIp": "DISABLED"}
+    return {
+        group: _security_group(FROM_BALANCER) if routed else _security_group(),
+        f"log_group/{name}": {"logGroupName": logs, "retentionInDays": 30},
+        role: {**_role(stack, "ecs-tasks.amazonaws.com"), "Statements": [write_logs], "Attached": []},
+        f"task_definition/{name}": {
+            "status": "ACTIVE",
+            "networkMode": "awsvpc",
+            "executionRoleArn": role,
+            "containerDefinitions": [
+                {"name": name, "essential": True, "logConfiguration": logging, **container}
+            ],
+        },
+        f"service/{name}": {
+            "serviceName": name,
+            "clusterArn": "cluster/main",
+            "taskDefinition": f"task_definition/{name}",
+            "desiredCount": 2,
+            "networkConfiguration": {"awsvpcConfiguration": network},
+            "loadBalancers": [target] if routed else [],
+            "deploymentConfiguration": {"deploymentCircuitBreaker": {"enable": True, "rollback": True}},
+            "availabilityZoneRebalancing": "ENABLED",
+            "enableECSManagedTags": True,
+            "propagateTags": "SERVICE",
+            **({"healthCheckGracePeriodSeconds": 60} if routed else {}),
+        },
+    }
