@@ -95,8 +95,14 @@ fn read(
     variables: Variables<'_>,
     report: &mut Report,
 ) -> Option<Manifest> {
-    let mut reader =
-        Reader { report, expander: Expander::new(variables), root: &shape.form, guesses: HashMap::new() };
+    let mut reader = Reader {
+        report,
+        expander: Expander::new(variables),
+        root: &shape.form,
+        file: root,
+        guesses: HashMap::new(),
+        misspelt_sections: Vec::new(),
+    };
     // In another format, every other error would be noise.
     if let Some(node) = root.get(VERSION).filter(|node| !node.is_unset()) {
         keys::version().read(&Place { node, path: KeyPath::root().key(VERSION) }, &mut reader)?;

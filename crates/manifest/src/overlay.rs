@@ -121,9 +121,8 @@ fn written_out(node: &Node, form: Option<&Form>) -> Node {
 }
 
 fn nothing_to_remove(base: &Node, key: &str, null: &Node, path: &KeyPath) -> Diagnostic {
-    const MOST_CANDIDATES: usize = 100;
     let candidates =
-        base.entries().map(|(name, _)| &**name).filter(|name| *name != key).take(MOST_CANDIDATES);
+        base.entries().map(|(name, _)| &**name).filter(|name| *name != key).take(suggest::MOST_CANDIDATES);
     let fix = match suggest::closest(key, candidates) {
         Some(close) => format!("did you mean {}?", quoted(close)),
         None => "delete the line".to_owned(),

@@ -140,7 +140,11 @@ impl<'v> Expander<'v> {
                 let reason =
                     if operand.is_empty() { String::new() } else { format!(": {}", printable(operand)) };
                 let message = format!("the variable {} {state}{reason}", quoted(name));
-                Err(Problem::new(message, format!("set {} where ecsmith runs", quoted(name))))
+                let fix = format!(
+                    "set {} where ecsmith runs, or write `$${{` to leave it to a shell",
+                    quoted(name)
+                );
+                Err(Problem::new(message, fix))
             }
             _ => Err(Problem::malformed("only `:-` or `:?` may follow a variable's name")),
         }

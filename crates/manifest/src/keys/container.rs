@@ -38,7 +38,7 @@ pub fn container() -> Table<Container> {
         .elsewhere_called(&["stop_grace_period"]);
     keys.add("health_check", health_check(), |container, check| container.health_check = Some(check))
         .doc("A command that ECS runs in the container to see if it is healthy. The load balancer's check is `http.health_check`.");
-    keys.not_yet(&["build", "depends_on", "env_file", "gpu", "mounts", "secrets"]);
+    keys.not_yet(&["build", "depends_on", "env_file", "mounts", "secrets"]);
     keys
 }
 
@@ -52,7 +52,7 @@ fn port() -> Shape<u16> {
         .not_yet(is_list, "as a list", "write one port, like `8080`")
 }
 
-fn variable_names() -> Names {
+pub fn variable_names() -> Names {
     Names {
         schema: json!({"pattern": "^[^=]+$"}),
         refuse: |name| {

@@ -2,9 +2,14 @@
 //!
 //! To add a key, add its field to the model and one `keys.add` here, and take its name out of `not_yet`.
 
+mod allow;
 mod container;
+mod group;
 mod http;
 mod network;
+mod pool;
+mod references;
+mod scheduling;
 mod service;
 
 use serde_json::json;
@@ -19,6 +24,8 @@ use crate::{Cluster, Identity, Insights, Manifest};
 
 pub const VERSION: &str = "version";
 pub const ENVIRONMENTS: &str = "environments";
+const CAPACITY: &str = "capacity";
+const SERVICES: &str = "services";
 /// Keys that are the same in every environment.
 pub const FIXED: [&str; 2] = ["name", ENVIRONMENTS];
 
@@ -39,14 +46,17 @@ pub fn manifest() -> Shape<Manifest> {
         .elsewhere_called(&["networks", "vpc"]);
     keys.add("cluster", cluster(), |manifest, cluster| manifest.cluster = cluster)
         .doc("Settings of the ECS cluster, which is named after the stack.");
+    keys.add(CAPACITY, pool::pools(), |manifest, pools| manifest.capacity = pools)
+        .doc("Pools of EC2 hosts, by name. A service's `capacity` chooses among them.")
+        .elsewhere_called(&["pools", "capacity_providers", "auto_scaling_groups", "node_groups"]);
     let services = map(Names::identifiers(), service::service(), "web: {image: nginx}");
-    keys.add("services", services, |manifest, services| manifest.services = services)
+    keys.add(SERVICES, services, |manifest, services| manifest.services = services)
         .doc("Long-running services, by name.");
     keys.add(ENVIRONMENTS, applied_before_reading(), |_, ()| {})
         .doc("Overlays, chosen with `--env`: maps merge, lists replace and `null` removes. The stack is then named `<name>-<env>`.")
         .elsewhere_called(&["environment", "envs", "stages"]);
-    keys.not_yet(&["capacity", "jobs", "load_balancers", "naming"]);
-    keys.shape()
+    keys.not_yet(&["jobs", "load_balancers", "naming"]);
+    keys.shape().map(references::drop_dangling)
 }
 
 pub fn identity() -> Table<Identity> {

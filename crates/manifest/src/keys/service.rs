@@ -2,37 +2,51 @@
 
 use serde_json::json;
 
-use super::{container, http};
+use super::{container, http, scheduling};
 use crate::shape::scalar::{LARGEST, Refusal, boolean, choice, digits, integer, matching, scalar};
 use crate::shape::table::Table;
-use crate::shape::{Shape, is_list, is_map, suggest, units};
-use crate::yaml::Node;
-use crate::{Architecture, Count, Deploy, Logs, Provider, Retention, Service, Share};
+use crate::shape::{Shape, units};
+use crate::{Architecture, Deploy, Logs, NetworkMode, Retention, Service};
 
 pub fn service() -> Shape<Service> {
     let mut keys = Table::<Service>::new();
     keys.inline(container::container(), |service| &mut service.container);
     keys.add("cpu", units::cpu(), |service, cpu| service.cpu = Some(cpu))
-        .doc("CPU for each task, in units (`512`) or vCPUs (`0.5 vCPU`). Left out, the smallest Fargate size that fits.")
+        .doc("CPU for each task, in units (`512`) or vCPUs (`0.5 vCPU`). On Fargate, left out, the smallest size that fits. On a pool, an optional hard limit.")
         .elsewhere_called(&["cpus", "vcpu", "task_cpu", "cpu_shares"]);
     keys.add("memory", units::memory(), |service, memory| service.memory = Some(memory))
-        .doc("Memory for each task, in MiB (`512`) or with a unit (`2GiB`). Left out, the smallest Fargate size that fits.")
+        .doc("Memory for each task, in MiB (`512`) or with a unit (`2GiB`). On Fargate, left out, the smallest size that fits. On a pool, a hard limit; left out, 512 MiB is reserved.")
         .elsewhere_called(&["mem", "ram", "mem_limit", "task_memory"]);
-    keys.add("count", count(), |service, count| service.count = Count::Tasks(count))
-        .doc("How many tasks to run.")
+    keys.add("gpu", integer(0..=LARGEST, 1), |service, gpus| service.gpu = gpus)
+        .doc("Whole GPUs for each task. They need a pool whose hosts have them.")
+        .default(0)
+        .elsewhere_called(&["gpus", "gpu_count", "resource_requirements"]);
+    keys.add("count", scheduling::count(), |service, count| service.count = count)
+        .doc("How many tasks to run, or `daemon` for one on each host of a pool. Changing to or from `daemon` replaces the service.")
         .default(1)
-        .elsewhere_called(&["replicas", "desired_count", "scale", "instances"]);
-    keys.add("capacity", capacity(), |service, capacity| service.capacity = capacity)
-        .doc("Where the tasks run. Spot costs less, and AWS may stop its tasks at two minutes' notice.")
+        .elsewhere_called(&["replicas", "desired_count", "scale", "instances", "daemon", "scheduling_strategy"]);
+    keys.add("capacity", scheduling::capacity(), |service, capacity| service.capacity = capacity)
+        .doc("Where the tasks run: `fargate`, `fargate-spot`, a pool, or a weighted list. Spot costs less, and AWS may stop its tasks at two minutes' notice.")
         .default("fargate")
-        .elsewhere_called(&["launch_type", "capacity_provider", "capacity_provider_strategy", "spot"])
+        .elsewhere_called(&["launch_type", "capacity_provider", "capacity_provider_strategy", "capacity_provider_strategies", "requires_compatibilities", "pool", "spot"])
         .vital();
-    keys.add("architecture", architecture(), |service, architecture| {
-        service.architecture = Some(architecture)
-    })
-    .doc("The CPU architecture that the image was built for.")
-    .default("x86_64")
-    .elsewhere_called(&["arch", "platform", "cpu_architecture", "runtime_platform"]);
+    keys.add("architecture", architecture(), |service, architecture| service.architecture = Some(architecture))
+        .doc("The CPU architecture that the image was built for. Left out, `x86_64` on Fargate, and the hosts' own on a pool.")
+        .elsewhere_called(&["arch", "platform", "cpu_architecture", "runtime_platform"]);
+    keys.add("network_mode", network_mode(), |service, mode| service.network_mode = mode)
+        .doc("How tasks join the network. Only `awsvpc` runs on Fargate, and `bridge` uses dynamic host ports. Changing to or from `awsvpc` replaces the service.")
+        .default("awsvpc")
+        .elsewhere_called(&["ecs_network_mode", "net"])
+        .vital();
+    keys.add("placement", scheduling::placement(), |service, placement| service.placement = placement)
+        .doc("Which of a pool's hosts get the tasks.")
+        .elsewhere_called(&[
+            "task_placement",
+            "placement_strategy",
+            "placement_strategies",
+            "ordered_placement_strategy",
+            "placement_constraints",
+        ]);
     keys.add("http", http::http(), |service, http| service.http = Some(http))
         .doc("Routes requests from a load balancer to `port`. The most specific route wins: an exact host, a wildcard host, no host; then the longest path.")
         .elsewhere_called(&["alb", "ingress", "route", "routes", "load_balancer"])
@@ -44,35 +58,14 @@ pub fn service() -> Shape<Service> {
     keys.add("deploy", deploy(), |service, deploy| service.deploy = deploy)
         .doc("How a release replaces the running tasks.")
         .elsewhere_called(&["deployment", "deployment_configuration"]);
-    keys.not_yet(&["allow", "connects_to", "discovery", "exec", "from", "iam", "ignore", "network_mode"]);
+    keys.not_yet(&["allow", "connects_to", "discovery", "exec", "from", "iam", "ignore"]);
     keys.not_yet(&["raw", "sidecars", "target_groups", "task_definition", "volumes"]);
     keys.shape()
 }
 
-fn count() -> Shape<u32> {
-    const FIX: &str = "write a fixed number of tasks, like `2`";
-    integer(0..=LARGEST, 2).not_yet(is_map, "as a range to scale in", FIX).not_yet(
-        |node| node.as_text() == Some("daemon"),
-        "as `daemon`",
-        FIX,
-    )
-}
-
-fn capacity() -> Shape<Vec<Share>> {
-    const FIX: &str = "write `fargate` or `fargate-spot`";
-    const OPTIONS: &[(&str, bool)] = &[("fargate", false), ("fargate-spot", true)];
-    fn names_a_pool(node: &Node) -> bool {
-        let words = OPTIONS.iter().map(|(word, _)| *word);
-        node.as_text().is_some_and(|text| !text.contains("${") && suggest::closest(text, words).is_none())
-    }
-    let share = |is_spot| Share {
-        provider: if is_spot { Provider::FargateSpot } else { Provider::Fargate },
-        ..Share::default()
-    };
-    choice(OPTIONS)
-        .map(move |is_spot| vec![share(is_spot)])
-        .not_yet(is_list, "as a weighted list", FIX)
-        .not_yet(names_a_pool, "on a pool of EC2 hosts", FIX)
+fn network_mode() -> Shape<NetworkMode> {
+    use NetworkMode::{Awsvpc, Bridge, Host};
+    choice(&[("awsvpc", Awsvpc), ("bridge", Bridge), ("host", Host), ("none", NetworkMode::None)])
 }
 
 fn architecture() -> Shape<Architecture> {
@@ -109,12 +102,14 @@ fn deploy() -> Shape<Deploy> {
     keys.add("min_healthy_percent", units::percent(), |deploy, percent| {
         deploy.min_healthy_percent = Some(percent)
     })
-    .doc("The share of `count` that stays healthy during a release.")
+    .doc("The share of `count` that stays healthy during a release. A daemon's default is 0.")
     .default(100)
     .elsewhere_called(&["minimum_healthy_percent", "deployment_minimum_healthy_percent"])
     .vital();
     keys.add("max_percent", units::percent(), |deploy, percent| deploy.max_percent = Some(percent))
-        .doc("The most tasks that may run during a release, as a share of `count`.")
+        .doc(
+            "The most tasks that may run during a release, as a share of `count`. A daemon's default is 100.",
+        )
         .default(200)
         .elsewhere_called(&["maximum_percent", "deployment_maximum_percent"])
         .vital();

@@ -21,7 +21,7 @@ impl Default for Share {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Provider {
     Fargate,
     FargateSpot,

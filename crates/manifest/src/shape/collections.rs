@@ -1,6 +1,6 @@
 //! Lists, and maps whose keys the user names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde_json::json;
@@ -32,6 +32,15 @@ pub fn list<T: 'static>(item: Shape<T>) -> Shape<Vec<T>> {
 
 pub fn one_or_more<T: 'static>(item: impl Fn() -> Shape<T>) -> Shape<Vec<T>> {
     item().map(|one| vec![one]).or_list(list(item()))
+}
+
+pub fn distinct(names: Shape<Vec<String>>) -> Shape<Vec<String>> {
+    names.then(|names, place, reader| {
+        if names.iter().collect::<BTreeSet<_>>().len() < names.len() {
+            return reader.refuse(place, "has the same item twice", "list each once");
+        }
+        Some(names)
+    })
 }
 
 /// The rule for a map's keys.

@@ -77,8 +77,17 @@ impl<T: 'static> Shape<T> {
 
     /// Reads a list with `list`, and anything else with `self`.
     pub fn or_list(self, list: Self) -> Self {
-        Self::new(Form::Either(Rc::new([self.form.clone(), list.form.clone()])), move |place, reader| {
-            if is_list(place.node) { list.read(place, reader) } else { self.read(place, reader) }
+        self.or(is_list, list)
+    }
+
+    /// Reads a map with `map`, and anything else with `self`.
+    pub fn or_map(self, map: Self) -> Self {
+        self.or(is_map, map)
+    }
+
+    fn or(self, is_other: fn(&Node) -> bool, other: Self) -> Self {
+        Self::new(Form::Either(Rc::new([self.form.clone(), other.form.clone()])), move |place, reader| {
+            if is_other(place.node) { other.read(place, reader) } else { self.read(place, reader) }
         })
     }
 
@@ -116,14 +125,25 @@ pub struct Place<'a> {
     pub path: KeyPath,
 }
 
+impl Place<'_> {
+    /// Where to report a problem with `key`: at its value, or here if it has none.
+    pub fn child(&self, key: &str) -> Self {
+        Self { node: self.node.get(key).unwrap_or(self.node), path: self.path.key(key) }
+    }
+}
+
 /// What reading a file needs besides the node at hand.
 pub struct Reader<'a> {
     pub report: &'a mut Report,
     pub expander: Expander<'a>,
     /// The whole manifest's form, to find where a misplaced key belongs.
     pub root: &'a Form,
+    /// The whole file, to look up the names that values refer to.
+    pub file: &'a Node,
     /// What each unknown key seemed to mean. An anchor's keys come by many times, and guessing is slow.
     pub guesses: HashMap<Span, Option<&'static str>>,
+    /// Top-level keys that the file seems to have under another spelling.
+    pub misspelt_sections: Vec<&'static str>,
 }
 
 impl Reader<'_> {

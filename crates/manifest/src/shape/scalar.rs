@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value as Json, json};
 
-use super::{Form, Shape, suggest};
+use super::{Form, Reader, Shape, suggest};
 
 /// ECS's integers are signed and 32 bits wide.
 pub const LARGEST: u32 = i32::MAX.unsigned_abs();
@@ -28,13 +28,23 @@ pub fn scalar<T: 'static>(
     schemas: Vec<Json>,
     parse: impl Fn(&str) -> Result<T, Refusal> + 'static,
 ) -> Shape<T> {
+    reference(expected, fix, schemas, move |text, _| parse(text))
+}
+
+/// A [`scalar`] whose meaning depends on the rest of the file.
+pub fn reference<T: 'static>(
+    expected: impl Into<String>,
+    fix: impl Into<String>,
+    schemas: Vec<Json>,
+    parse: impl Fn(&str, &Reader<'_>) -> Result<T, Refusal> + 'static,
+) -> Shape<T> {
     let (expected, usual_fix) = (expected.into(), fix.into());
     Shape::new(Form::Scalar(schemas), move |place, reader| {
         let Some(written) = place.node.as_text() else {
             return reader.mismatch(place, &expected, &usual_fix);
         };
         let expanded = reader.expand(place, written)?;
-        let (problem, fix) = match parse(&expanded.text()) {
+        let (problem, fix) = match parse(&expanded.text(), reader) {
             Ok(value) => return Some(value),
             Err(Refusal::Unexpected) => (format!("must be {expected}"), usual_fix.clone()),
             Err(Refusal::Instead(fix)) => (format!("must be {expected}"), fix),
@@ -52,7 +62,7 @@ pub fn matching(types: &[&str], pattern: &str) -> Json {
     json!({"type": ([types, &["string"]].concat()), "pattern": format!(r"^\s*(?:{pattern})\s*$|\$\{{")})
 }
 
-fn any_scalar() -> Vec<Json> {
+pub fn any_scalar() -> Vec<Json> {
     vec![json!({"type": ["string", "number", "boolean"]})]
 }
 
@@ -93,6 +103,21 @@ pub fn name() -> Shape<String> {
     let schema = matching(&["number", "boolean"], NAME_PATTERN);
     scalar(NAME_RULE, "write a name like `shop-api`", vec![schema], |text| {
         if is_name(text) { Ok(text.to_owned()) } else { Err(Refusal::Instead(rename(text))) }
+    })
+}
+
+/// Whether `text` is an EC2 ID such as `sg-0123abcd`.
+pub fn is_id(prefix: &str, text: &str) -> bool {
+    let is_hex = |digits: &str| digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    text.split_once('-')
+        .is_some_and(|(start, digits)| start == prefix && !digits.is_empty() && is_hex(digits))
+}
+
+pub fn id(prefix: &'static str) -> Shape<String> {
+    let schema = matching(&[], &format!("{prefix}-[0-9a-f]+"));
+    let fix = format!("write one like `{prefix}-0123456789abcdef0`");
+    scalar(format!("an ID that starts with `{prefix}-`"), fix, vec![schema], move |text| {
+        if is_id(prefix, text.trim()) { Ok(text.trim().to_owned()) } else { Err(Refusal::Unexpected) }
     })
 }
 
@@ -139,9 +164,13 @@ pub fn choice<T: Copy>(options: &'static [(&'static str, T)]) -> Shape<T> {
     let schemas = vec![json!({"enum": words}), matching(&[], &words.join("|"))];
     scalar(suggest::one_of(&words), "write one of those", schemas, move |text| {
         let chosen = options.iter().find(|(word, _)| *word == text.trim());
-        chosen.map(|(_, value)| *value).ok_or_else(|| match suggest::closest(text, words.iter().copied()) {
-            Some(word) => Refusal::Instead(format!("did you mean `{word}`?")),
-            None => Refusal::Unexpected,
-        })
+        chosen.map(|(_, value)| *value).ok_or_else(|| did_you_mean(text, &words))
     })
+}
+
+pub fn did_you_mean(text: &str, words: &[&str]) -> Refusal {
+    match suggest::closest(text, words.iter().copied()) {
+        Some(word) => Refusal::Instead(format!("did you mean `{word}`?")),
+        None => Refusal::Unexpected,
+    }
 }

@@ -6,6 +6,9 @@ use crate::KeyPath;
 use crate::path::quoted;
 use crate::yaml::Node;
 
+/// How many of the user's own names are worth comparing with a misspelt one.
+pub const MOST_CANDIDATES: usize = 100;
+
 pub struct Advice {
     /// The table's own key that was meant, if any.
     pub meant: Option<&'static str>,
@@ -57,8 +60,9 @@ pub fn for_table(layout: &Layout, path: &KeyPath) -> String {
     if let Some(key) = path.keys().next_back().and_then(|name| layout.key(name)) {
         return format!("put a name above `{}`, and indent the keys under that name", key.name);
     }
-    match layout.keys.iter().find_map(|key| Some((key.name, key.required?))) {
-        Some((name, example)) => format!("give it keys, starting with `{name}: {example}`"),
+    let required = layout.keys.iter().find_map(|key| Some(format!("{}: {}", key.name, key.required?)));
+    match required.as_deref().or(layout.example) {
+        Some(line) => format!("give it keys, starting with `{line}`"),
         None => {
             let names: Vec<_> = layout.keys.iter().map(|key| key.name).collect();
             format!("indent {} under it, or write `{{}}` for the defaults", one_of(&names))

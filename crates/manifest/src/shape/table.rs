@@ -25,6 +25,8 @@ pub struct Layout {
     pub reserved: Vec<&'static str>,
     /// The key that a lone scalar in place of the table stands for.
     pub shorthand: Option<&'static str>,
+    /// A line to start with, for a table that has no one required key.
+    pub example: Option<&'static str>,
     /// The top level has `x-*` keys, and is kept whatever is wrong in it.
     pub is_top_level: bool,
 }
@@ -138,6 +140,10 @@ impl<T: Default + 'static> Table<T> {
         self.layout.shorthand = Some(name);
     }
 
+    pub fn starts_like(&mut self, example: &'static str) {
+        self.layout.example = Some(example);
+    }
+
     pub fn top_level(&mut self) {
         self.layout.is_top_level = true;
     }
@@ -176,6 +182,9 @@ fn read_keys<T: Default>(
         if layout.key(name).is_none() && !(layout.is_top_level && name.starts_with("x-")) {
             progress.refuse_stranger(layout, name, entry, place, reader);
         }
+    }
+    if layout.is_top_level {
+        reader.misspelt_sections.clone_from(&progress.failed);
     }
     let mut target = T::default();
     for (key, set) in layout.keys.iter().zip(setters) {

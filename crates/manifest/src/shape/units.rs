@@ -1,4 +1,4 @@
-//! CPU, memory, durations and percentages.
+//! CPU, memory, disks, durations and percentages.
 
 use std::time::Duration;
 
@@ -57,6 +57,22 @@ pub fn memory() -> Shape<u32> {
             _ => return Err(Refusal::Unexpected),
         };
         mebibytes.ok_or_else(|| Refusal::Because("is not a whole number of MiB", "write it in MiB".into()))
+    })
+}
+
+/// GiB, which is what EBS counts. Every unit is binary, as for memory.
+pub fn disk() -> Shape<u32> {
+    const FIX: &str = "write a size like `100GiB` or `1TiB`";
+    let schema = matching(&["integer"], r"[0-9.]+\s*(?:[gGtT][iI]?[bB]?)?");
+    scalar("a size in GiB or TiB", FIX, vec![schema], |text| {
+        let (number, unit) = Decimal::split(text.trim())?;
+        let gibibytes = match unit.to_ascii_lowercase().as_str() {
+            _ if number.digits == 0 => return Err(Refusal::Because("cannot be zero", FIX.into())),
+            "" | "g" | "gb" | "gi" | "gib" => number.times(1),
+            "t" | "tb" | "ti" | "tib" => number.times(1024),
+            _ => return Err(Refusal::Unexpected),
+        };
+        gibibytes.ok_or_else(|| Refusal::Because("is not a whole number of GiB", FIX.into()))
     })
 }
 

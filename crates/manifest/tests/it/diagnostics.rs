@@ -113,14 +113,10 @@ fn reserved_keys_and_forms_are_refused_as_unsupported() {
         "secrets: {}",
         "raw: {}",
         "count: {min: 1, max: 2}",
-        "count: daemon",
-        "capacity: gpu",
-        "capacity: [a, b]",
         "deploy: {strategy: canary}",
         "http: {domain: example.com}",
     ];
     let at_top = [
-        "capacity: {}",
         "jobs: {}",
         "load_balancers: {}",
         "naming: {}",

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::support::{EVERY_KEY, run_with, with_service};
+use crate::support::{EVERY_KEY, run_with, with_pool, with_service};
 
 /// Text that means something to YAML, to variables or to a shell.
 fn awkward_text() -> impl Strategy<Value = String> {
@@ -101,6 +101,14 @@ proptest! {
         value in awkward_text(),
     ) {
         assert_well_behaved(&with_service(&format!("{key}: {}", serde_json::json!(value))), None);
+    }
+
+    #[test]
+    fn any_value_in_a_pool_is_read_or_explained(
+        line in select(vec!["disk: @", "spot: {max_price: @}", "user_data: @", "allow: [{from: @, port: @}]"]),
+        value in awkward_text(),
+    ) {
+        assert_well_behaved(&with_pool(&line.replace('@', &serde_json::json!(value).to_string())), None);
     }
 
     #[test]

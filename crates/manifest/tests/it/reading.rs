@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ecsmith_manifest::{HealthCommand, Http, KeyPath, Manifest, Retention, Service};
+use ecsmith_manifest::{Count, HealthCommand, Http, KeyPath, Manifest, Retention, Service};
 
 use crate::support::{EVERY_KEY, run, service, with_service};
 
@@ -106,7 +106,10 @@ services:
     http: null
     env: {<<: *env, B: null}";
     let web = run(text).web();
-    assert_eq!((web.container.image.as_str(), web.count, web.cpu, web.http), ("a", 5, Some(512), None));
+    assert_eq!(
+        (web.container.image.as_str(), web.count, web.cpu, web.http),
+        ("a", Count::Tasks(5), Some(512), None)
+    );
     assert_eq!(web.container.env.into_keys().collect::<Vec<_>>(), ["A"]);
 }
 

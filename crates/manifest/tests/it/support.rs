@@ -27,6 +27,12 @@ pub fn with_service(lines: &str) -> String {
     format!("name: shop\nservices:\n  web:\n    image: nginx\n    port: 80\n{lines}")
 }
 
+/// A manifest whose service `web` runs on the pool `hosts`, which has an instance type and these lines.
+pub fn with_pool(lines: &str) -> String {
+    let lines: String = lines.lines().map(|line| format!("    {line}\n")).collect();
+    format!("{}capacity:\n  hosts:\n    instance_type: m6i.large\n{lines}", with_service("capacity: hosts"))
+}
+
 #[track_caller]
 pub fn service(lines: &str) -> Service {
     run(&with_service(lines)).web()

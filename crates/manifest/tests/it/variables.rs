@@ -1,3 +1,5 @@
+use ecsmith_manifest::Count;
+
 use crate::support::{one_error_each, run_with, with_service};
 
 const VARIABLES: &[(&str, &str)] =
@@ -27,7 +29,7 @@ fn a_variable_can_give_a_number_but_only_one_argument() {
     let web =
         run_with(&with_service("count: ${N}\ncommand: run --to=${WORDS} ${UNSET:-y z}"), None, VARIABLES)
             .web();
-    assert_eq!(web.count, 3);
+    assert_eq!(web.count, Count::Tasks(3));
     assert_eq!(web.container.command.unwrap(), ["run", "--to=a 'b; c", "y", "z"]);
     let whole = run_with(&with_service("command: ${WORDS}"), None, VARIABLES);
     assert!(whole.only_diagnostic().message.contains("never split"));
