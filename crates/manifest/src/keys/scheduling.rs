@@ -7,7 +7,7 @@ use serde_json::json;
 use super::references::Section;
 use crate::shape::collections::list;
 use crate::shape::scalar::{
-    LARGEST, Refusal, any_scalar, choice, did_you_mean, digits, integer, matching, reference, scalar, text,
+    LARGEST, any_scalar, choice, did_you_mean, digits, integer, matching, reference, scalar, text,
 };
 use crate::shape::table::Table;
 use crate::shape::{Shape, is_map, suggest};
