@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use ecsmith_engine::{Action, Change, Event, Failure, Mark, Plan, PlanOptions, Report, Writer, execute};
-use ecsmith_manifest::{Diagnostic, KeyPath};
-use ecsmith_stack::{Desired, ZoneError};
+use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
+use ecsmith_stack::{Desired, Live};
 
 use crate::input::tidy;
 use crate::{Error, Prepared, Stack};
@@ -19,6 +19,9 @@ pub enum Goal {
 pub struct Proposal {
     pub goal: Goal,
     pub plan: Plan,
+    /// Those that took AWS to find. The rest came with the manifest.
+    pub warnings: Vec<Diagnostic>,
+    pub notices: Vec<String>,
     is_protected: bool,
 }
 
@@ -32,35 +35,35 @@ pub struct Approved(Plan);
 
 impl Stack {
     pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
-        let Prepared { manifest, map, .. } = prepared;
-        let zones =
-            match ecsmith_stack::choose_zones(&self.aws, &self.site.owner, &manifest.network.zones).await {
-                Ok(zones) => zones,
-                Err(ZoneError::Aws(error)) => return Err(self.read_failed(error)),
-                Err(ZoneError::NotOffered { offered }) => {
-                    let message = format!("this account does not have these zones in {}", self.region());
-                    let fix = format!("choose among its {}: {}", offered.len(), offered.join(", "));
-                    return Err(Error::Manifest(vec![map.error(
-                        &KeyPath::root().key("network").key("zones"),
-                        message,
-                        fix,
-                    )]));
-                }
-            };
-        let desired = ecsmith_stack::lower(manifest, &self.site, &zones);
-        // The offline check had to assume a region and zones.
-        let mut diagnostics = ecsmith_stack::check(&desired, &self.site, map);
-        if diagnostics.iter().any(Diagnostic::is_error) {
-            tidy(&mut diagnostics);
-            return Err(Error::Manifest(diagnostics));
+        let Prepared { manifest, map, refresh_ami, .. } = prepared;
+        let facts = ecsmith_stack::survey(&self.aws, &self.site, manifest, map, *refresh_ami).await;
+        let facts = facts.map_err(|error| self.read_failed(error))?;
+        if !facts.problems.is_empty() {
+            return Err(Error::Manifest(facts.problems));
         }
-        let mut proposal = self.propose(Goal::Up, desired, options).await?;
-        proposal.is_protected |= manifest.protect;
-        Ok(proposal)
+        // The offline check had to assume a region and zones, and knew no hardware.
+        let desired = ecsmith_stack::lower(manifest, &self.site, &facts);
+        let mut warnings = ecsmith_stack::check(manifest, &desired, &self.site, &facts, map);
+        warnings.retain(|found| !prepared.warnings.contains(found));
+        tidy(&mut warnings);
+        if warnings.iter().any(Diagnostic::is_error) {
+            return Err(Error::Manifest(warnings));
+        }
+        let (plan, live) = self.plan(&desired, options).await?;
+        warnings.extend(desired.untaggable_services(&live).iter().map(|name| untaggable(name, map)));
+        let is_protected = manifest.protect || live.is_protected();
+        Ok(Proposal { goal: Goal::Up, plan, warnings, notices: facts.notices, is_protected })
     }
 
     pub async fn plan_down(&self, options: PlanOptions) -> Result<Proposal, Error> {
-        self.propose(Goal::Down, Desired::default(), options).await
+        let (plan, live) = self.plan(&Desired::default(), options).await?;
+        Ok(Proposal {
+            goal: Goal::Down,
+            plan,
+            warnings: Vec::new(),
+            notices: Vec::new(),
+            is_protected: live.is_protected(),
+        })
     }
 
     /// The only way to a write. `interrupt` and `timeout` end the run early, at a point from which
@@ -76,12 +79,26 @@ impl Stack {
         execute(plan, &writer, timeout, interrupt, on_event).await
     }
 
-    async fn propose(&self, goal: Goal, desired: Desired, options: PlanOptions) -> Result<Proposal, Error> {
-        let live = ecsmith_stack::observe(&self.aws, &self.site, &desired).await;
-        let live = live.map_err(|error| self.read_failed(error))?;
-        let plan = ecsmith_stack::plan(&self.site.owner, desired, &live, options).map_err(Error::Refused)?;
-        Ok(Proposal { goal, plan, is_protected: live.is_protected() })
+    /// Only a plan that deletes something needs to know what else is in the cluster and the VPC.
+    async fn plan(&self, desired: &Desired, options: PlanOptions) -> Result<(Plan, Live), Error> {
+        let plan_from =
+            |live: &Live| ecsmith_stack::plan(&self.site, desired, live, options).map_err(Error::Refused);
+        let mut live = ecsmith_stack::observe(&self.aws, &self.site, desired)
+            .await
+            .map_err(|error| self.read_failed(error))?;
+        let mut plan = plan_from(&live)?;
+        if plan.deletes_anything() {
+            live.observe_obstacles(&self.aws, &self.site).await.map_err(|error| self.read_failed(error))?;
+            plan = plan_from(&live)?;
+        }
+        Ok((plan, live))
     }
+}
+
+fn untaggable(service: &str, map: &SourceMap) -> Diagnostic {
+    let message = "this service has a short ARN, so it and its tasks go without tags, and an SSM parameter records its owner";
+    let fix = "turn on the ECS account setting serviceLongArnFormat; it applies to services made after that";
+    map.warning(&KeyPath::root().key("services").key(service), message, fix)
 }
 
 impl Proposal {

@@ -5,7 +5,7 @@ use ecsmith_engine::{Failure, Owner};
 use ecsmith_manifest::{
     Diagnostic, Identity, KeyPath, Loaded, Manifest, Source, SourceMap, Variables, Zones,
 };
-use ecsmith_stack::{Site, assumed_zones};
+use ecsmith_stack::{Facts, Site};
 use serde::Serialize;
 
 use crate::Error;
@@ -41,6 +41,8 @@ pub struct Prepared {
     pub(crate) manifest: Manifest,
     pub(crate) map: SourceMap,
     pub warnings: Vec<Diagnostic>,
+    /// Whether to take the AMIs that AWS recommends now, rather than keep the pools' own.
+    pub refresh_ami: bool,
 }
 
 impl Prepared {
@@ -74,7 +76,9 @@ pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
     require_env(input)?;
     let loaded = load(input);
     match (loaded.has_errors(), loaded.manifest) {
-        (false, Some(manifest)) => Ok(Prepared { manifest, map: loaded.map, warnings: loaded.diagnostics }),
+        (false, Some(manifest)) => {
+            Ok(Prepared { manifest, map: loaded.map, warnings: loaded.diagnostics, refresh_ami: false })
+        }
         _ => Err(Error::Manifest(loaded.diagnostics)),
     }
 }
@@ -112,10 +116,10 @@ fn load(input: Input<'_>) -> Loaded {
     if let Some(region) =
         input.region.cloned().or(declared).or_else(|| likely_region(&manifest.network.zones))
     {
-        let zones = assumed_zones(&manifest.network.zones, &region);
+        let facts = Facts::assumed(manifest, &region);
         let site = Site { owner: owner(&manifest.identity), region, account: ANY_ACCOUNT.to_owned() };
-        let desired = ecsmith_stack::lower(manifest, &site, &zones);
-        loaded.diagnostics.extend(ecsmith_stack::check(&desired, &site, &loaded.map));
+        let desired = ecsmith_stack::lower(manifest, &site, &facts);
+        loaded.diagnostics.extend(ecsmith_stack::check(manifest, &desired, &site, &facts, &loaded.map));
     }
     tidy(&mut loaded.diagnostics);
     loaded

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::elbv2::LoadBalancerSchemeEnum;
 use ecsmith_stack::observe::{self, Balancing, Network, Tier};
-use ecsmith_stack::resources::ecs::service::LiveService;
+use ecsmith_stack::resources::ecs::live_service::LiveService;
 use futures_util::try_join;
 use serde::Serialize;
 
@@ -90,7 +90,7 @@ impl Stack {
             region: self.region().to_owned(),
             account: self.account().to_owned(),
             url: front.map(|balancer| format!("http://{}", balancer.dns_name)),
-            cluster_name: cluster.and_then(|cluster| cluster.live.cluster_name.clone()),
+            cluster_name: cluster.and_then(|cluster| cluster.live.cluster.cluster_name.clone()),
             cluster_arn: cluster.map(|cluster| cluster.id.clone()),
             network: network_outputs(&network),
             services: services.collect(),

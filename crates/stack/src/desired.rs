@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use ecsmith_engine::{Key, Tags, Wanted};
+use ecsmith_engine::{Key, Wanted};
 use ecsmith_manifest::KeyPath;
 
-use crate::resources::{
-    Cluster, ElasticIp, InternetGateway, Listener, ListenerRule, LoadBalancer, LogGroup, NatGateway, Role,
-    RouteTable, SecurityGroup, Service, ServiceLinkedRole, Subnet, TargetGroup, TaskDefinition, Vpc,
-};
+use crate::resources::*;
 
 /// The default is nothing at all, which is what `down` plans for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Desired {
     pub(crate) vpcs: Vec<Wanted<Vpc>>,
     pub(crate) subnets: Vec<Wanted<Subnet>>,
@@ -28,10 +25,17 @@ pub struct Desired {
     pub(crate) clusters: Vec<Wanted<Cluster>>,
     pub(crate) log_groups: Vec<Wanted<LogGroup>>,
     pub(crate) roles: Vec<Wanted<Role>>,
+    pub(crate) instance_profiles: Vec<Wanted<InstanceProfile>>,
+    pub(crate) launch_templates: Vec<Wanted<LaunchTemplate>>,
+    pub(crate) auto_scaling_groups: Vec<Wanted<AutoScalingGroup>>,
+    pub(crate) capacity_providers: Vec<Wanted<CapacityProvider>>,
+    pub(crate) managed_instances: Vec<Wanted<ManagedInstances>>,
+    pub(crate) hosts: Vec<Wanted<Hosts>>,
+    pub(crate) records: Vec<Wanted<Record>>,
     pub(crate) task_definitions: Vec<Wanted<TaskDefinition>>,
     pub(crate) services: Vec<Wanted<Service>>,
-    /// The tags that the manifest puts on everything.
-    pub(crate) tags: Tags,
+    /// Whether a service that is made now gets a short ARN.
+    pub(crate) has_short_service_arns: bool,
     pub(crate) origins: BTreeMap<Key, Origin>,
 }
 

@@ -1,7 +1,8 @@
 //! An ECS stack: what a manifest asks of AWS, what AWS would refuse, and what is live.
 //!
-//! [`lower`] turns a manifest into [`Desired`], [`check`] holds that against AWS's rules, [`observe`]
-//! reads [`Live`], and [`plan`] compares the two. Only `observe` and [`choose_zones`] call AWS.
+//! [`survey`] finds the [`Facts`] that a manifest depends on, [`lower`] turns both into [`Desired`],
+//! [`check`] holds that against AWS's rules, [`observe()`] reads [`Live`], and [`plan`] compares the
+//! two. Only `survey` and `observe` call AWS.
 //!
 //! This crate is internal to ecsmith and has no stable API.
 
@@ -13,14 +14,17 @@ mod plan;
 pub mod procedures;
 pub mod resources;
 mod rules;
+mod short_arns;
 mod site;
+mod survey;
 
 pub use desired::Desired;
 pub use lower::lower;
 pub use observe::{Live, observe};
 pub use plan::plan;
 pub use rules::check;
-pub use site::{Site, ZoneError, assumed_zones, choose_zones};
+pub use site::Site;
+pub use survey::{Facts, survey};
 
 /// A reply's member as text. AWS's models make every member optional, even those always sent.
 fn text(member: &Option<String>) -> &str {

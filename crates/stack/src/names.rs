@@ -4,10 +4,11 @@
 //! wherever `a-b` + `c` could meet `a` + `b-c`. Users' accounts hold these names: changing how one is
 //! derived would replace the resource.
 
-use ecsmith_engine::{Key, digest};
+use ecsmith_engine::{Key, Resource, digest};
 use ipnet::Ipv4Net;
 
 use crate::Site;
+use crate::resources::Role;
 
 const BALANCING_LIMIT: usize = 32;
 const BALANCING_MARK: usize = 4;
@@ -51,6 +52,39 @@ impl Site {
     pub(crate) fn role_name(&self, key: &Key, service: &str, purpose: &str) -> String {
         let suffix = digest(&[self.region.as_str(), &self.owner.stack, &key.to_string()], 8);
         fit(&[&self.owner.stack, service, purpose], &suffix, 64)
+    }
+
+    pub(crate) fn host_role_arn(&self, pool: &str) -> String {
+        self.iam_arn("role", &self.role_name(&Role::key(format!("{pool}.host")), pool, "host"))
+    }
+
+    pub(crate) fn instance_profile_name(&self, pool: &str, role: &str) -> String {
+        fit(
+            &[&self.owner.stack, pool],
+            &digest(&[self.region.as_str(), &self.owner.stack, pool, role], 8),
+            128,
+        )
+    }
+
+    pub(crate) fn launch_template_name(&self, pool: &str) -> String {
+        fit(&[&self.owner.stack, pool], &digest(&[&self.owner.stack, pool], 6), 125)
+    }
+
+    /// A group cannot move to another VPC, so the digest covers the network.
+    pub(crate) fn auto_scaling_group_name(&self, pool: &str, network: Ipv4Net) -> String {
+        fit(&[&self.owner.stack, pool], &digest(&[&self.owner.stack, pool, &network.to_string()], 6), 255)
+    }
+
+    pub(crate) fn provider_name(&self, key: &Key) -> String {
+        let name =
+            fit(&[&self.owner.stack, &key.name], &digest(&[&self.owner.stack, &key.to_string()], 6), 240);
+        let is_reserved =
+            ["aws", "ecs", "fargate"].iter().any(|prefix| name.to_lowercase().starts_with(prefix));
+        if is_reserved { format!("pool-{name}") } else { name }
+    }
+
+    pub(crate) fn record_path(&self) -> String {
+        format!("/ecsmith/{}", self.owner.stack)
     }
 
     pub(crate) fn security_group_name(&self, key: &Key, label: &str) -> String {

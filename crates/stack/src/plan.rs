@@ -1,20 +1,18 @@
 //! Compares what is desired with what is live, kind by kind.
 
-use ecsmith_engine::{Failure, Owner, Plan, PlanOptions, Planner};
+use ecsmith_engine::{Failure, Plan, PlanOptions, Planner};
 
 use crate::resources::balancing::priority;
+use crate::resources::capacity::{hosts, provider};
 use crate::resources::network::route_table;
-use crate::{Desired, Live};
+use crate::{Desired, Live, Site};
 
 /// Each kind follows the kinds that it links to. Deletions are ordered by live links instead.
-pub fn plan(
-    owner: &Owner,
-    mut desired: Desired,
-    live: &Live,
-    options: PlanOptions,
-) -> Result<Plan, Vec<Failure>> {
-    let mut planner = Planner::new(owner, live.references(), options);
-    let (network, balancing) = (&live.network, &live.balancing);
+pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -> Result<Plan, Vec<Failure>> {
+    let mut desired = desired.clone();
+    desired.leave_short_arns_untagged(site, live);
+    let mut planner = Planner::new(&site.owner, live.references(), options);
+    let Live { network, balancing, capacity, ecs, .. } = live;
 
     planner.reconcile(&desired.vpcs, &network.vpcs);
     planner.reconcile(&desired.subnets, &network.subnets);
@@ -33,10 +31,22 @@ pub fn plan(
     planner.reconcile(&desired.listener_rules, &balancing.listener_rules);
 
     planner.reconcile(&desired.service_linked_roles, &live.service_linked_roles);
-    planner.reconcile(&desired.clusters, &live.ecs.clusters);
-    planner.reconcile(&desired.log_groups, &live.log_groups);
     planner.reconcile(&desired.roles, &live.roles);
-    planner.reconcile(&desired.task_definitions, &live.ecs.task_definitions);
-    planner.reconcile(&desired.services, &live.ecs.services);
+    planner.reconcile(&desired.instance_profiles, &capacity.instance_profiles);
+    planner.reconcile(&desired.launch_templates, &capacity.launch_templates);
+    planner.reconcile(&desired.auto_scaling_groups, &capacity.auto_scaling_groups);
+    provider::settle_names(&mut desired.capacity_providers, &capacity.capacity_providers, planner.ids());
+    planner.reconcile(&desired.capacity_providers, &capacity.capacity_providers);
+    planner.reconcile(&desired.clusters, &ecs.clusters);
+    provider::settle_names(&mut desired.managed_instances, &capacity.managed_instances, planner.ids());
+    planner.reconcile(&desired.managed_instances, &capacity.managed_instances);
+    hosts::note_outdated(&mut desired.hosts, &desired.launch_templates, &capacity.hosts, planner.ids());
+    planner.reconcile(&desired.hosts, &capacity.hosts);
+
+    planner.reconcile(&desired.log_groups, &live.log_groups);
+    planner.reconcile(&desired.task_definitions, &ecs.task_definitions);
+    planner.reconcile(&desired.records, &ecs.records);
+    planner.reconcile(&desired.services, &ecs.services);
+    planner.sweep(&live.obstacles);
     planner.finish()
 }

@@ -32,7 +32,7 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
-    /// Tasks are replaced.
+    /// Tasks are replaced, or moved to other hosts.
     Restart,
     /// Something that is serving stops.
     Downtime,

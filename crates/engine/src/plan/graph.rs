@@ -20,6 +20,8 @@ pub(super) enum Need {
     Id(Key),
     /// The resource is ready for use.
     Ready(Key),
+    /// The resource has no step left, not even in the background.
+    Finished(Key),
     /// All that holds this id has finished changing.
     Released(String),
     /// As `Released`; but what stays cannot let go before a delete-first replacement exists.
@@ -89,6 +91,7 @@ impl Draft {
             match need {
                 Need::Step(previous) => waits.extend([*previous]),
                 Need::Ready(key) => waits.extend(self.ready_after(key)),
+                Need::Finished(key) => waits.extend(self.converging.get(key).and_then(|steps| steps.last())),
                 Need::Released(id) => waits.extend(self.holders_of(id, Order::CreateFirst)),
                 Need::Deletable(id, order) => waits.extend(self.holders_of(id, *order)),
                 Need::Id(key) => {
@@ -107,12 +110,12 @@ impl Draft {
         let waits: Vec<_> =
             (0..self.steps.len()).map(|index| self.waits_of(index)).collect::<Result<_, _>>()?;
         let chains = self.chains(&waits)?;
-        let depended_on: BTreeSet<usize> = waits.iter().flatten().copied().collect();
+        let required = self.required(&waits, no_wait);
 
         let (mut steps, mut unawaited, mut new_index) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (draft, waits_for)) in self.steps.into_iter().zip(waits).enumerate() {
             new_index.push(steps.len());
-            if no_wait && draft.is_rollout && !depended_on.contains(&index) {
+            if !required.contains(&index) {
                 unawaited.push(draft.info.key);
                 continue;
             }
@@ -127,6 +130,19 @@ impl Draft {
             step.waits_for = step.waits_for.iter().map(|index| new_index[*index]).collect();
         }
         Ok((steps, unawaited))
+    }
+
+    /// The steps that may not be skipped, with all that they wait for.
+    fn required(&self, waits: &[BTreeSet<usize>], no_wait: bool) -> BTreeSet<usize> {
+        let mut unvisited: Vec<_> =
+            (0..waits.len()).filter(|index| !(no_wait && self.steps[*index].is_rollout)).collect();
+        let mut required = BTreeSet::new();
+        while let Some(index) = unvisited.pop() {
+            if required.insert(index) {
+                unvisited.extend(&waits[index]);
+            }
+        }
+        required
     }
 
     /// Works back from the steps that nothing waits for. A step that is never reached is in a cycle.

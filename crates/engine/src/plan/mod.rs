@@ -26,6 +26,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn deletes_anything(&self) -> bool {
+        self.changes.iter().any(|change| matches!(change.action, Action::Delete | Action::Replace))
+    }
+
     /// A plan without changes can still have steps: waits that an earlier run did not finish.
     pub fn steps(&self) -> impl ExactSizeIterator<Item = &StepInfo> {
         self.steps.iter().map(|step| &step.info)

@@ -1,7 +1,7 @@
 //! Matches wanted resources with live ones, and decides each one's fate.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Leaves;
 use super::graph::{Draft, Holder};
@@ -28,6 +28,8 @@ pub struct Planner<'a> {
     draft: Draft,
     changes: Vec<Change>,
     deletions: Vec<Change>,
+    /// The ids that will be gone.
+    deleted: BTreeSet<String>,
     kept: Vec<Kept>,
     refusals: Vec<Failure>,
     unreadable: Option<Failure>,
@@ -59,6 +61,7 @@ impl<'a> Planner<'a> {
             draft: Draft::default(),
             changes: Vec::new(),
             deletions: Vec::new(),
+            deleted: BTreeSet::new(),
             kept: Vec::new(),
             refusals: Vec::new(),
             unreadable: None,
@@ -98,6 +101,17 @@ impl<'a> Planner<'a> {
         }
         for unwanted in by_name.into_values().flatten().rev() {
             self.remove(unwanted, None);
+        }
+    }
+
+    /// Deletes those of a kind that the stack never wants, where they are in the way of something
+    /// that it deletes. It must come after every [`reconcile`](Self::reconcile).
+    pub fn sweep<R: Resource>(&mut self, observed: &Observed<R>) {
+        self.meet_outsiders::<R>(&[], &observed.outsiders);
+        for found in &observed.owned {
+            if found.holds.iter().any(|id| self.deleted.contains(id)) {
+                self.remove(found, None);
+            }
         }
     }
 
@@ -214,6 +228,7 @@ impl<'a> Planner<'a> {
         if R::HOLDS_DATA {
             change.marks.insert(Mark::DataLoss);
         }
+        self.deleted.insert(found.id.clone());
         let phase = Phase::Delete { id: found.id.clone(), order };
         let mut steps = Steps::new(&mut self.draft, change, phase, found.tags.clone(), Vec::new());
         R::delete(&found.id, &found.live, &mut steps);

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::Operation;
+use ecsmith_aws::{Aws, Error, Operation};
 
 use super::graph::{Draft, DraftStep, Need};
-use crate::run::{Work, procedure_work};
+use crate::run::{Work, find_work, procedure_work};
 use crate::{Change, Ids, Key, Link, Mark, Order, Procedure, StepInfo, Tags, Write};
 
 pub(super) enum Phase {
@@ -76,11 +76,17 @@ impl<'a> Steps<'a> {
 
     pub fn write<O: Operation>(&mut self, action: &str, write: Write<O>) -> StepOptions<'_> {
         let inputs = self.draft.ids.unknown_in(|ids| write.request(ids));
-        for key in write.outputs() {
-            self.draft.ids.forget(key);
-            self.draft.makers.insert(key.clone(), self.draft.steps.len());
-        }
+        write.outputs().for_each(|key| self.next_step_gives(key));
         self.push(action, inputs, write.into_work())
+    }
+
+    /// Gives `key` the id that `read` finds, trying again until there is one.
+    pub fn find<F>(&mut self, action: &str, key: Key, read: impl Fn(Aws) -> F + 'static)
+    where
+        F: Future<Output = Result<Option<String>, Error>> + 'static,
+    {
+        self.next_step_gives(&key);
+        self.push(action, [], find_work(key, read));
     }
 
     pub fn run<P: Procedure>(
@@ -98,6 +104,11 @@ impl<'a> Steps<'a> {
 
     pub(super) fn last(&self) -> Option<usize> {
         self.last
+    }
+
+    fn next_step_gives(&mut self, key: &Key) {
+        self.draft.ids.forget(key);
+        self.draft.makers.insert(key.clone(), self.draft.steps.len());
     }
 
     fn push(&mut self, action: &str, inputs: impl IntoIterator<Item = Key>, work: Work) -> StepOptions<'_> {
@@ -127,6 +138,12 @@ impl StepOptions<'_> {
     /// Waits until these resources are ready for use, rather than just for their ids.
     pub fn after<'l>(self, links: impl IntoIterator<Item = &'l Link>) -> Self {
         self.step.needs.extend(links.into_iter().filter_map(Link::key).cloned().map(Need::Ready));
+        self
+    }
+
+    /// As [`after`](Self::after), but also waits for what they do in the background.
+    pub fn after_all_of<'l>(self, links: impl IntoIterator<Item = &'l Link>) -> Self {
+        self.step.needs.extend(links.into_iter().filter_map(Link::key).cloned().map(Need::Finished));
         self
     }
 

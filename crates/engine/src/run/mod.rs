@@ -3,6 +3,7 @@
 mod context;
 mod event;
 mod executor;
+mod find;
 mod procedure;
 mod write;
 mod writer;
@@ -10,10 +11,11 @@ mod writer;
 pub use context::{Context, SharedRead};
 pub use event::{Ending, Event, Report, StepInfo, StepState};
 pub use executor::execute;
+pub(crate) use find::find_work;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 pub(crate) use procedure::procedure_work;
-pub use procedure::{Next, Pause, Procedure};
+pub use procedure::{Next, Pause, PendingWrite, Procedure};
 pub use write::Write;
 pub use writer::Writer;
 

@@ -36,7 +36,8 @@ pub trait Procedure: 'static {
 }
 
 pub enum Next {
-    Write(PendingWrite),
+    /// Makes these writes in order, then looks again.
+    Write(Vec<PendingWrite>),
     /// Look again at the next tick. The text completes "waiting for".
     Wait(String),
     /// Done, provided that this same answer is given for the whole period.
@@ -49,13 +50,21 @@ pub enum Next {
     Sleep(Duration, String),
     Done(Option<String>),
     Fail(Failure),
+    /// Fails, after writes that undo what the procedure began.
+    Abort(Vec<PendingWrite>, Failure),
 }
 
 pub struct PendingWrite(Work);
 
+impl<O: Operation> From<Write<O>> for PendingWrite {
+    fn from(write: Write<O>) -> Self {
+        Self(write.into_work())
+    }
+}
+
 impl Next {
     pub fn write<O: Operation>(write: Write<O>) -> Self {
-        Self::Write(PendingWrite(write.into_work()))
+        Self::Write(vec![write.into()])
     }
 }
 
@@ -116,8 +125,14 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
                 }
                 // The read straight after a write may not show it yet.
                 Next::Write(_) if wrote_last => step.waiting("AWS to catch up"),
-                Next::Write(PendingWrite(write)) => {
-                    write(step).await?;
+                Next::Abort(writes, failure) => {
+                    return Err(match perform(writes, step).await {
+                        Ok(()) => failure,
+                        Err(undo) => failure.detail(format!("undoing it failed too: {}", undo.summary)),
+                    });
+                }
+                Next::Write(writes) => {
+                    perform(writes, step).await?;
                     just_wrote = true;
                     continue;
                 }
@@ -133,6 +148,13 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
         }
         step.context.next_tick().await;
     }
+}
+
+async fn perform(writes: Vec<PendingWrite>, step: &StepContext<'_>) -> Result<(), Failure> {
+    for PendingWrite(write) in writes {
+        write(step).await?;
+    }
+    Ok(())
 }
 
 fn overdue(deadline: Duration, waiting_for: &str) -> Failure {

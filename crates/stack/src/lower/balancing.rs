@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ecsmith_aws::elbv2::{LoadBalancerSchemeEnum, ProtocolEnum};
+use ecsmith_aws::elbv2::{LoadBalancerSchemeEnum, ProtocolEnum, TargetTypeEnum};
 use ecsmith_engine::{Link, Resource};
-use ecsmith_manifest::{Http, HttpHealthCheck, KeyPath};
+use ecsmith_manifest::{Http, HttpHealthCheck, KeyPath, NetworkMode};
 
 use super::{Lowering, int, seconds, service_path};
 use crate::desired::Origin;
@@ -79,7 +79,7 @@ impl Lowering<'_> {
             subnets: self.subnets(if is_public { Tier::Public } else { Tier::Private }),
             security_groups: [group].into(),
             state: None,
-            zones: self.zones.to_vec(),
+            zones: self.facts.zones.to_vec(),
         };
         let zones = origin().with_path("Subnets", KeyPath::root().key("network").key("zones"));
         let listener = Listener {
@@ -91,12 +91,18 @@ impl Lowering<'_> {
         self.add(|desired| &mut desired.listeners, &listener_name(is_public), origin(), listener);
     }
 
-    pub(super) fn routes(&mut self, service: &str, http: &Http) -> Front {
+    pub(super) fn routes(&mut self, service: &str, http: &Http, mode: NetworkMode) -> Front {
         // A target group serves one balancer for life, so the balancer is part of its key.
         let name = format!("{}.{service}", balancer_name(http.public));
         let (path, drain) = (service_path(service).key("http"), http.drain.unwrap_or(DRAIN));
+        // A group cannot change its type either, and the old one goes only once the new one is in use.
+        let (target_type, named_for) = match mode {
+            NetworkMode::Awsvpc => (TargetTypeEnum::Ip, name.clone()),
+            _ => (TargetTypeEnum::Instance, format!("{name}.instance")),
+        };
         let group = TargetGroup {
-            name: self.site.balancing_name(&TargetGroup::key(&name), service, self.manifest.network.cidr),
+            name: self.site.balancing_name(&TargetGroup::key(named_for), service, self.manifest.network.cidr),
+            target_type,
             vpc: Vpc::link(MAIN),
             health_check: health_check(&http.health_check),
             drain_seconds: seconds(drain),
@@ -105,7 +111,7 @@ impl Lowering<'_> {
         let target_group =
             self.add(|desired| &mut desired.target_groups, &name, target_group_origin(&path), group);
 
-        let balancer_group = SecurityGroup::link(group_name(http.public));
+        let balancer_group = group_link(http.public);
         let mut needs =
             vec![target_group.clone(), balancer_group.clone(), Listener::link(listener_name(http.public))];
         needs.push(LoadBalancer::link(balancer_name(http.public)));
@@ -150,6 +156,10 @@ fn balancer_name(is_public: bool) -> &'static str {
 
 fn group_name(is_public: bool) -> String {
     format!("balancer.{}", balancer_name(is_public))
+}
+
+pub(super) fn group_link(is_public: bool) -> Link {
+    SecurityGroup::link(group_name(is_public))
 }
 
 fn listener_name(is_public: bool) -> String {

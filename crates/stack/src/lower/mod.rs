@@ -4,27 +4,36 @@
 
 mod balancing;
 mod network;
+pub(crate) mod placement;
+mod pool;
 mod role;
 mod service;
 mod task;
+pub(crate) mod user_data;
 
 use std::time::Duration;
 
 use ecsmith_engine::{Link, Resource, Tags, Wanted};
-use ecsmith_manifest::{Insights, KeyPath, Manifest};
+use ecsmith_manifest::{self as manifest, Insights, KeyPath, Manifest, Provider};
 
 use crate::desired::Origin;
 use crate::resources::ecs::cluster::{FARGATE, FARGATE_SPOT, PROTECT_TAG};
 use crate::resources::network::MAIN;
-use crate::resources::{Cluster, ServiceLinkedRole};
-use crate::{Desired, Site};
+use crate::resources::{CapacityProvider, Cluster, ServiceLinkedRole};
+use crate::{Desired, Facts, Site};
 
-pub fn lower(manifest: &Manifest, site: &Site, zones: &[String]) -> Desired {
-    let mut lowering = Lowering { manifest, site, zones, desired: Desired::default() };
-    lowering.desired.tags = manifest.tags.clone();
+/// What a task on a host reserves when the manifest gives no `memory`, in MiB.
+pub(crate) const RESERVED_MEMORY: u32 = 512;
+
+pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
+    let desired = Desired { has_short_service_arns: facts.has_short_service_arns, ..Desired::default() };
+    let mut lowering = Lowering { manifest, site, facts, desired };
     lowering.network();
-    lowering.cluster();
     lowering.balancers();
+    for (name, pool) in &manifest.capacity {
+        lowering.pool(name, pool);
+    }
+    lowering.cluster();
     for (name, service) in &manifest.services {
         lowering.service(name, service);
     }
@@ -34,7 +43,7 @@ pub fn lower(manifest: &Manifest, site: &Site, zones: &[String]) -> Desired {
 struct Lowering<'a> {
     manifest: &'a Manifest,
     site: &'a Site,
-    zones: &'a [String],
+    facts: &'a Facts,
     desired: Desired,
 }
 
@@ -67,14 +76,18 @@ impl Lowering<'_> {
         R::link(name)
     }
 
-    fn cluster(&mut self) {
-        let role = ServiceLinkedRole::ECS;
-        self.desired.service_linked_roles.push(Wanted {
-            name: role.service.to_owned(),
-            settings: role,
-            tags: Tags::new(),
-        });
+    fn service_linked_role(&mut self, role: ServiceLinkedRole) -> Link {
+        let (link, wanted) = (role.as_link(), &mut self.desired.service_linked_roles);
+        if wanted.iter().all(|wanted| wanted.name != role.service) {
+            wanted.push(Wanted { name: role.service.to_owned(), settings: role, tags: Tags::new() });
+        }
+        link
+    }
 
+    fn cluster(&mut self) {
+        self.service_linked_role(ServiceLinkedRole::ECS);
+        let fargate = [FARGATE, FARGATE_SPOT].map(|name| Link::Id(name.to_owned()));
+        let pools = self.desired.capacity_providers.iter().map(|wanted| CapacityProvider::link(&wanted.name));
         let container_insights = match self.manifest.cluster.insights {
             Insights::Disabled => "disabled",
             Insights::Enabled => "enabled",
@@ -82,7 +95,7 @@ impl Lowering<'_> {
         };
         let cluster = Cluster {
             name: self.site.cluster_name().to_owned(),
-            capacity_providers: [FARGATE, FARGATE_SPOT].map(str::to_owned).into(),
+            capacity_providers: pools.chain(fargate).collect(),
             container_insights: container_insights.to_owned(),
         };
         let tags =
@@ -97,7 +110,18 @@ impl Lowering<'_> {
     }
 }
 
-fn service_path(name: &str) -> KeyPath {
+pub(crate) fn pools_of(service: &manifest::Service) -> impl Iterator<Item = &str> {
+    service.capacity.iter().filter_map(|share| match &share.provider {
+        Provider::Pool(name) => Some(name.as_str()),
+        Provider::Fargate | Provider::FargateSpot => None,
+    })
+}
+
+pub(crate) fn pool_path(name: &str) -> KeyPath {
+    KeyPath::root().key("capacity").key(name)
+}
+
+pub(crate) fn service_path(name: &str) -> KeyPath {
     KeyPath::root().key("services").key(name)
 }
 

@@ -26,7 +26,7 @@ impl Lowering<'_> {
         let gateway = self.add_named(|desired| &mut desired.internet_gateways, MAIN, origin(), gateway);
 
         for tier in [Tier::Public, Tier::Private] {
-            for (index, zone) in self.zones.iter().enumerate() {
+            for (index, zone) in self.facts.zones.iter().enumerate() {
                 let cidr = block(network.cidr, tier, zone).to_string();
                 let subnet =
                     Subnet { vpc: vpc.clone(), cidr, zone: zone.clone(), public_ip_on_launch: false };
@@ -38,9 +38,9 @@ impl Lowering<'_> {
         self.route_table(PUBLIC_TABLE, Some(gateway), self.subnets(Tier::Public));
 
         // Each private subnet has a table of its own, so a change of `nat` only moves routes.
-        let first = self.zones.iter().min();
+        let first = self.facts.zones.iter().min();
         let shared = first.filter(|_| network.nat == Nat::Single).map(|zone| self.nat_gateway(zone));
-        for zone in self.zones {
+        for zone in &self.facts.zones {
             let way_out =
                 if network.nat == Nat::PerZone { Some(self.nat_gateway(zone)) } else { shared.clone() };
             let name = Tier::Private.name_in(zone);
@@ -49,7 +49,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn subnets(&self, tier: Tier) -> BTreeSet<Link> {
-        self.zones.iter().map(|zone| Subnet::link(tier.name_in(zone))).collect()
+        self.facts.zones.iter().map(|zone| Subnet::link(tier.name_in(zone))).collect()
     }
 
     /// Without NAT, a task can only reach its image with a public address of its own.

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use ecsmith_aws::ecs::PropagateTags;
 use ecsmith_engine::{Link, Resource};
-use ecsmith_manifest::{self as manifest, Capacity, Retention};
+use ecsmith_manifest::{self as manifest, NetworkMode, Retention};
 
 use super::balancing::Front;
-use super::{Lowering, int, seconds, service_path};
+use super::{Lowering, int, pools_of, seconds, service_path};
 use crate::desired::Origin;
 use crate::observe::Tier;
-use crate::resources::ecs::cluster::{FARGATE, FARGATE_SPOT};
-use crate::resources::ecs::service::{Deploy, Network, Target};
+use crate::resources::ecs::capacity::Placement;
+use crate::resources::ecs::service::{Count, Deploy, Network, Target};
 use crate::resources::network::MAIN;
 use crate::resources::network::permission::{Peer, Permission};
 use crate::resources::{Cluster, LogGroup, SecurityGroup, Service, ServiceLinkedRole, Vpc};
@@ -21,15 +21,20 @@ const ECS_STOP_TIMEOUT: Duration = Duration::from_secs(30);
 impl Lowering<'_> {
     pub(super) fn service(&mut self, name: &str, service: &manifest::Service) {
         let port = service.container.port;
-        let front = service.http.as_ref().zip(port).map(|(http, port)| (self.routes(name, http), port));
-        let group = self.task_group(name, front.as_ref());
+        let front = service
+            .http
+            .as_ref()
+            .zip(port)
+            .map(|(http, port)| (self.routes(name, http, service.network_mode), port));
+        let group =
+            (service.network_mode == NetworkMode::Awsvpc).then(|| self.task_group(name, front.as_ref()));
         let log_group = self.log_group(name, service.logs.retention);
         let (role, role_arn) = self.execution_role(name, &service.container.image);
         let task_definition = self.task_definition(name, service, role.clone(), role_arn);
 
         let mut needs = self.way_out();
-        needs.extend([Cluster::link(MAIN), ServiceLinkedRole::link(ServiceLinkedRole::ECS.service)]);
-        needs.extend([group.clone(), log_group, role]);
+        needs.extend([Cluster::link(MAIN), ServiceLinkedRole::ECS.as_link()]);
+        needs.extend([log_group, role].into_iter().chain(group.clone()).chain(self.pool_needs(service)));
         needs.extend(front.iter().flat_map(|(front, _)| front.needs.clone()));
 
         let targets = front.iter().map(|(front, port)| Target {
@@ -37,24 +42,30 @@ impl Lowering<'_> {
             container: name.to_owned(),
             port: (*port).into(),
         });
-        let tier = self.workload_tier();
+        let (tier, placement) = (self.workload_tier(), self.placement(service));
+        // Only Fargate gives a task's own interface a public address.
+        let public_ip = tier == Tier::Public && pools_of(service).next().is_none();
+        let count = match service.count {
+            manifest::Count::Daemon => Count::Daemon,
+            manifest::Count::Tasks(count) => Count::Tasks(int(count)),
+        };
         let settings = Service {
             name: name.to_owned(),
             task_definition,
-            count: int(service.count),
-            capacity: match service.capacity {
-                Capacity::Fargate => FARGATE.to_owned(),
-                Capacity::FargateSpot => FARGATE_SPOT.to_owned(),
-            },
+            count,
+            capacity: self.capacity(service),
             vpc: Vpc::link(MAIN),
-            network: Network {
+            network: group.map(|group| Network {
                 subnets: self.subnets(tier),
                 security_groups: [group].into(),
-                public_ip: tier == Tier::Public,
-            },
+                public_ip,
+            }),
             targets: targets.collect(),
             grace_seconds: front.as_ref().map_or(0, |(front, _)| seconds(front.grace)),
-            deploy: deploy(&service.deploy),
+            deploy: deploy(&service.deploy, count, &placement),
+            placement,
+            pools: self.watched_pools(service),
+            is_taggable: true,
             exec: false,
             propagate_tags: PropagateTags::Service,
             managed_tags: true,
@@ -67,6 +78,9 @@ impl Lowering<'_> {
         };
         let origin = Origin::new(service_path(name))
             .with("desiredCount", &["count"])
+            .with("schedulingStrategy", &["count"])
+            .with("capacityProviderStrategy", &["capacity"])
+            .with("placementStrategy", &["placement"])
             .with("healthCheckGracePeriodSeconds", &["http", "grace"])
             .with("deploymentConfiguration", &["deploy"])
             .with("deploymentConfiguration.minimumHealthyPercent", &["deploy", "min_healthy_percent"])
@@ -76,7 +90,7 @@ impl Lowering<'_> {
 
     /// Closed to all but the service's balancer.
     fn task_group(&mut self, service: &str, front: Option<&(Front, u16)>) -> Link {
-        let name = format!("service.{service}");
+        let name = group_name(service);
         let ingress = front
             .map(|(front, port)| Permission::tcp(*port, *port, Peer::Group(front.balancer_group.clone())));
         let group = SecurityGroup {
@@ -105,14 +119,19 @@ impl Lowering<'_> {
     }
 }
 
-fn deploy(deploy: &manifest::Deploy) -> Deploy {
-    let max_percent = deploy.max_percent.map_or(200, int);
+pub(super) fn group_name(service: &str) -> String {
+    format!("service.{service}")
+}
+
+fn deploy(deploy: &manifest::Deploy, count: Count, placement: &Placement) -> Deploy {
+    let (least, most) = Deploy::default_percents(count);
+    let max_percent = deploy.max_percent.map_or(most, int);
     Deploy {
-        min_healthy_percent: deploy.min_healthy_percent.map_or(100, int),
+        min_healthy_percent: deploy.min_healthy_percent.map_or(least, int),
         max_percent,
         circuit_breaker: true,
         rollback: deploy.rollback,
         // Rebalancing starts a task before it stops one, so ECS refuses it without room for that.
-        zone_rebalancing: max_percent > 100,
+        zone_rebalancing: max_percent > 100 && placement.allows_rebalancing(),
     }
 }

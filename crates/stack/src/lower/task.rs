@@ -2,9 +2,11 @@
 
 use ecsmith_aws::{List, ecs};
 use ecsmith_engine::Link;
-use ecsmith_manifest::{self as manifest, Architecture, Container, ContainerHealthCheck, HealthCommand};
+use ecsmith_manifest::{
+    self as manifest, Architecture, Container, ContainerHealthCheck, HealthCommand, NetworkMode,
+};
 
-use super::{Lowering, int, seconds, service_path};
+use super::{Lowering, RESERVED_MEMORY, int, seconds, service_path};
 use crate::desired::Origin;
 use crate::resources::TaskDefinition;
 use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION};
@@ -18,24 +20,37 @@ impl Lowering<'_> {
         role: Link,
         role_arn: String,
     ) -> Link {
-        let (cpu, memory) = fargate::complete(service.cpu, service.memory);
-        let architecture = match service.architecture {
-            Architecture::X86_64 => ecs::CPUArchitecture::X86_64,
-            Architecture::Arm64 => ecs::CPUArchitecture::Arm64,
+        let compatibility = self.compatibility(service);
+        let (mut cpu, mut memory, mut architecture) = (service.cpu, service.memory, service.architecture);
+        if compatibility == ecs::Compatibility::Fargate {
+            let size = fargate::complete(cpu, memory);
+            (cpu, memory, architecture) =
+                (Some(size.0), Some(size.1), Some(architecture.unwrap_or(Architecture::X86_64)));
+        }
+        let gpus = ecs::ResourceRequirement {
+            r#type: Some(ecs::ResourceType::Gpu),
+            value: Some(service.gpu.to_string()),
+            ..Default::default()
+        };
+        let container = ecs::ContainerDefinition {
+            memory_reservation: memory.is_none().then(|| int(RESERVED_MEMORY)),
+            resource_requirements: if service.gpu > 0 { [gpus].into() } else { List::default() },
+            ..self.container(name, &service.container)
         };
         let request = ecs::RegisterTaskDefinition {
             family: Some(self.site.family_name(name)),
-            requires_compatibilities: [ecs::Compatibility::Fargate].into(),
-            network_mode: Some(ecs::NetworkMode::Awsvpc),
-            cpu: Some(cpu.to_string()),
-            memory: Some(memory.to_string()),
-            runtime_platform: Some(ecs::RuntimePlatform {
-                cpu_architecture: Some(architecture),
-                operating_system_family: Some(ecs::OSFamily::Linux),
-                ..Default::default()
+            requires_compatibilities: [compatibility].into(),
+            network_mode: Some(match service.network_mode {
+                NetworkMode::Awsvpc => ecs::NetworkMode::Awsvpc,
+                NetworkMode::Bridge => ecs::NetworkMode::Bridge,
+                NetworkMode::Host => ecs::NetworkMode::Host,
+                NetworkMode::None => ecs::NetworkMode::None,
             }),
+            cpu: cpu.map(|units| units.to_string()),
+            memory: memory.map(|mib| mib.to_string()),
+            runtime_platform: architecture.map(platform),
             execution_role_arn: Some(role_arn),
-            container_definitions: [self.container(name, &service.container)].into(),
+            container_definitions: [container].into(),
             ..Default::default()
         };
         let definition = TaskDefinition { request, needs: vec![role] };
@@ -78,6 +93,18 @@ impl Lowering<'_> {
     }
 }
 
+fn platform(architecture: Architecture) -> ecs::RuntimePlatform {
+    let cpu_architecture = Some(match architecture {
+        Architecture::X86_64 => ecs::CPUArchitecture::X86_64,
+        Architecture::Arm64 => ecs::CPUArchitecture::Arm64,
+    });
+    ecs::RuntimePlatform {
+        cpu_architecture,
+        operating_system_family: Some(ecs::OSFamily::Linux),
+        ..Default::default()
+    }
+}
+
 fn health_check(check: &ContainerHealthCheck) -> ecs::HealthCheck {
     let command = match &check.command {
         HealthCommand::Shell(script) => ["CMD-SHELL".to_owned(), script.clone()].into(),
@@ -99,6 +126,9 @@ fn origin(service: &str, container: &Container) -> Origin {
     let member = |name: &str| format!("containerDefinitions[0].{name}");
     let origin = Origin::new(service_path(service))
         .with("cpu", &["cpu"])
+        .with("networkMode", &["network_mode"])
+        .with(member("resourceRequirements"), &["gpu"])
+        .with(member("portMappings"), &["port"])
         .with("memory", &["memory"])
         .with(member("image"), &["image"])
         .with(member("stopTimeout"), &["stop_timeout"])

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, ecs};
-use ecsmith_engine::{Found, Observed, Tags};
+use ecsmith_engine::{Found, Observed, Resource, Tags};
 use futures_util::try_join;
 
-use super::families;
-use crate::procedures::{is_task_of, stopped_task_arns};
-use crate::resources::ecs::cluster::PROTECT_TAG;
-use crate::resources::ecs::service::{LiveService, awsvpc};
-use crate::resources::ecs::{ACTIVE, INACTIVE, STOPPED, short_name};
-use crate::resources::{Cluster, Service, TaskDefinition, read_tags};
+use super::{families, records};
+use crate::procedures::{is_task_of, stopping_tasks};
+use crate::resources::ecs::cluster::{LiveCluster, PROTECT_TAG};
+use crate::resources::ecs::live_service::{LiveService, awsvpc};
+use crate::resources::ecs::{ACTIVE, INACTIVE, short_name};
+use crate::resources::{Cluster, Record, Service, TaskDefinition, read_tags, record};
 use crate::{Site, text};
 
 #[derive(Default)]
@@ -19,6 +19,7 @@ pub struct Ecs {
     pub clusters: Observed<Cluster>,
     pub services: Observed<Service>,
     pub task_definitions: Observed<TaskDefinition>,
+    pub(crate) records: Observed<Record>,
 }
 
 impl Ecs {
@@ -33,14 +34,24 @@ pub async fn running(aws: &Aws, site: &Site) -> Result<Ecs, Error> {
 }
 
 pub(super) async fn ecs(aws: &Aws, site: &Site, stays: &dyn Fn(&str) -> bool) -> Result<Ecs, Error> {
-    let (cluster, with_families) =
-        try_join!(read_cluster(aws, site), families::services_with_one(aws, site))?;
-    let mut observed = Ecs::default();
+    let (cluster, with_families, records) = try_join!(
+        read_cluster(aws, site),
+        families::services_with_one(aws, site),
+        records::records(aws, site)
+    )?;
+    let mut observed = Ecs { records, ..Ecs::default() };
     let mut services = Vec::new();
     if let Some(cluster) = cluster {
         services = read_services(aws, site, &with_families).await?;
         let (arn, tags) = (text(&cluster.cluster_arn), read_tags(&cluster.tags));
-        observed.clusters.add(&site.owner, site.cluster_name(), arn, tags, Vec::new(), cluster.clone());
+        observed.clusters.add(
+            &site.owner,
+            site.cluster_name(),
+            arn,
+            tags,
+            Vec::new(),
+            LiveCluster { cluster: cluster.clone(), pools: Vec::new() },
+        );
     }
     observed.task_definitions = families::read(aws, site, &with_families, &services, stays).await?;
 
@@ -48,8 +59,12 @@ pub(super) async fn ecs(aws: &Aws, site: &Site, stays: &dyn Fn(&str) -> bool) ->
         services.into_iter().partition(|service| text(&service.status) == ACTIVE);
     for service in active {
         let (name, arn) = (text(&service.service_name).to_owned(), text(&service.service_arn).to_owned());
-        let (tags, holds) = (read_tags(&service.tags), holds(&service));
-        observed.services.add(&site.owner, &name, &arn, tags, holds, LiveService { service, vpc: None });
+        let (mut tags, holds) = (read_tags(&service.tags), holds(&service));
+        let live = LiveService { service, vpc: None };
+        if live.has_short_arn() && observed.records.by_name(&record::of_service(&name)).is_some() {
+            tags = site.owner.tags(&Service::key(&name));
+        }
+        observed.services.add(&site.owner, &name, &arn, tags, holds, live);
     }
     // A deleted service may have lost its tags. It is only waited for, so its family is proof enough.
     let deleted = deleted
@@ -105,11 +120,7 @@ async fn still_stopping(
     if deleted.is_empty() {
         return Ok(deleted);
     }
-    let tasks = stopped_task_arns(aws, site.cluster_name()).await?;
-    let request =
-        ecs::DescribeTasks { cluster: Some(site.cluster_name().to_owned()), tasks, ..Default::default() };
-    let mut stopping = aws.batched(request).await?.tasks.into_vec();
-    stopping.retain(|task| text(&task.last_status) != STOPPED);
+    let stopping = stopping_tasks(aws, site.cluster_name()).await?;
     deleted.retain(|service| {
         text(&service.status) != INACTIVE
             || stopping.iter().any(|task| is_task_of(task, text(&service.service_name)))
@@ -135,5 +146,10 @@ fn holds(service: &ecs::Service) -> Vec<String> {
         );
     }
     holds.extend(service.load_balancers.iter().filter_map(|target| target.target_group_arn.clone()));
+    let strategies = service.deployments.iter().map(|deployment| &deployment.capacity_provider_strategy);
+    let providers = strategies.chain([&service.capacity_provider_strategy]).flatten();
+    holds.extend(providers.filter_map(|item| item.capacity_provider.clone()));
+    // A daemon names its pool only in a constraint.
+    holds.extend(service.placement_constraints.iter().filter_map(|constraint| constraint.expression.clone()));
     holds.into_iter().collect()
 }

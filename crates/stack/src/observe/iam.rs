@@ -7,9 +7,10 @@ use ecsmith_engine::{Claim, Found, Observed, Tags, Wanted};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use crate::resources::iam::instance_profile;
 use crate::resources::iam::policy::Policy;
 use crate::resources::iam::role::POLICY_NAME;
-use crate::resources::{Role, ServiceLinkedRole, read_tags};
+use crate::resources::{InstanceProfile, Role, ServiceLinkedRole, read_tags};
 use crate::{Site, if_exists, text};
 
 pub(super) async fn roles(aws: &Aws, site: &Site, wanted: &[Wanted<Role>]) -> Result<Observed<Role>, Error> {
@@ -60,6 +61,32 @@ async fn read_role(aws: &Aws, site: &Site, name: &str) -> Result<(iam::Role, Opt
         ..Role::default()
     };
     Ok((role, Some(live)))
+}
+
+pub(super) async fn instance_profiles(
+    aws: &Aws,
+    site: &Site,
+    wanted: &[Wanted<InstanceProfile>],
+) -> Result<Observed<InstanceProfile>, Error> {
+    let request = iam::ListInstanceProfiles { path_prefix: Some(site.role_path()), ..Default::default() };
+    let listed = aws
+        .all(request)
+        .await?
+        .instance_profiles
+        .into_iter()
+        .filter_map(|profile| profile.instance_profile_name);
+    let names: BTreeSet<_> = listed.chain(wanted.iter().map(|wanted| wanted.settings.name.clone())).collect();
+    let reads = names.iter().map(async |name| if_exists(instance_profile::get(aws, name).await));
+
+    let mut observed = Observed::default();
+    for profile in try_join_all(reads).await?.into_iter().flatten() {
+        let name = text(&profile.instance_profile_name);
+        let tags =
+            if text(&profile.path) == site.role_path() { read_tags(&profile.tags) } else { Tags::new() };
+        let roles = profile.roles.iter().filter_map(|role| role.arn.clone()).collect();
+        observed.add(&site.owner, name, name, tags, roles, profile.clone());
+    }
+    Ok(observed)
 }
 
 /// Only the wanted ones are looked for, so a plan never comes to delete one.

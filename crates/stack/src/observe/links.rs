@@ -2,19 +2,36 @@
 
 use ecsmith_aws::elbv2::LoadBalancerSchemeEnum;
 
+use super::capacity::Capacity;
 use super::{Live, Network};
+use crate::lower::placement::pool_expression;
 use crate::resources::network::route_table::default_target;
+use crate::resources::record;
 use crate::text;
 
 pub(super) fn link_up(live: &mut Live) {
-    let Live { network, balancing, ecs, .. } = live;
+    link_pools(live);
+    link_services(live);
+    // A gateway cannot be detached while anything in its VPC has a public address.
+    for balancer in &mut live.balancing.load_balancers.owned {
+        if balancer.live.scheme == Some(LoadBalancerSchemeEnum::InternetFacing) {
+            balancer.holds.extend(live.network.gateway_of(&balancer.live.vpc_id));
+        }
+    }
+}
 
+fn link_services(Live { network, balancing, capacity, ecs, .. }: &mut Live) {
     for service in &mut ecs.services.owned {
         // Tasks need their roles, their log and their way out until the last one has stopped.
         if let Some(family) = ecs.task_definitions.by_name(&service.name) {
             service.holds.extend(family.holds.iter().chain([&family.id]).cloned());
         }
-        service.holds.extend(ways_out(network, &service.holds));
+        service
+            .holds
+            .extend(ecs.records.by_name(&record::of_service(&service.name)).map(|record| record.id.clone()));
+        service
+            .holds
+            .extend([ways_out(network, &service.holds), pools(capacity, network, &service.holds)].concat());
         service.live.vpc = service
             .live
             .subnets()
@@ -29,18 +46,75 @@ pub(super) fn link_up(live: &mut Live) {
         }
     }
     for service in &mut ecs.services.outsiders {
-        service.holds.extend(ways_out(network, &service.holds));
-    }
-    // A gateway cannot be detached while anything in its VPC has a public address.
-    for balancer in &mut balancing.load_balancers.owned {
-        if balancer.live.scheme == Some(LoadBalancerSchemeEnum::InternetFacing) {
-            balancer.holds.extend(network.gateway_of(&balancer.live.vpc_id));
-        }
+        service
+            .holds
+            .extend([ways_out(network, &service.holds), pools(capacity, network, &service.holds)].concat());
     }
 }
 
+/// A pool goes in this order: hosts, the cluster's tie to the provider, the provider, the group,
+/// and then what the hosts were made from.
+fn link_pools(Live { network, capacity, ecs, .. }: &mut Live) {
+    for hosts in &mut capacity.hosts.owned {
+        hosts.holds.extend(ways_out(network, &hosts.holds).into_iter().chain(ecs.clusters.ids()));
+        let providers = capacity
+            .capacity_providers
+            .owned
+            .iter()
+            .filter(|provider| provider.holds.iter().any(|id| hosts.holds.contains(id)));
+        let providers: Vec<_> = providers.map(|provider| provider.id.clone()).collect();
+        hosts.holds.extend(providers);
+    }
+    for cluster in &mut ecs.clusters.owned {
+        let attached = cluster
+            .live
+            .cluster
+            .capacity_providers
+            .iter()
+            .filter(|name| capacity.capacity_providers.by_id(name).is_some());
+        cluster.live.pools = attached.cloned().collect();
+        cluster.holds.extend(cluster.live.pools.clone());
+    }
+    for provider in &mut capacity.managed_instances.owned {
+        provider.holds.extend(ways_out(network, &provider.holds).into_iter().chain(ecs.clusters.ids()));
+    }
+    for provider in &mut capacity.capacity_providers.owned {
+        // The profile is how a provider without a group is found.
+        provider.holds.extend(
+            capacity
+                .instance_profiles
+                .by_name(&provider.name)
+                .filter(|_| provider.holds.is_empty())
+                .map(|it| it.id.clone()),
+        );
+    }
+    for group in &mut capacity.auto_scaling_groups.owned {
+        group
+            .holds
+            .extend(capacity.launch_templates.by_name(&group.name).map(|template| template.id.clone()));
+    }
+}
+
+/// The hosts behind any capacity provider or daemon's constraint among `ids`, and their own group.
+fn pools(capacity: &Capacity, network: &Network, ids: &[String]) -> Vec<String> {
+    let is_used = |hosts: &&ecsmith_engine::Found<_>| {
+        let providers =
+            capacity.capacity_providers.owned.iter().filter(|provider| hosts.holds.contains(&provider.id));
+        ids.contains(&pool_expression(&hosts.name))
+            || providers.into_iter().any(|provider| ids.contains(&provider.id))
+    };
+    let hosts = capacity.hosts.owned.iter().filter(is_used);
+    let managed = capacity.managed_instances.owned.iter().filter(|provider| ids.contains(&provider.id));
+    let held =
+        hosts.clone().flat_map(|hosts| &hosts.holds).chain(managed.flat_map(|provider| &provider.holds));
+    held.filter(|id| network.security_groups.by_id(id).is_some())
+        .chain(hosts.map(|hosts| &hosts.id))
+        .cloned()
+        .collect()
+}
+
 /// The route tables between the internet and any subnets among `ids`, those of NAT gateways included.
-fn ways_out(network: &Network, ids: &[String]) -> Vec<String> {
+pub(super) fn ways_out(network: &Network, ids: &[String]) -> Vec<String> {
     let nat_table = |table: &String| {
         let gateway =
             network.nat_gateways.by_id(default_target(&network.route_tables.by_id(table)?.live)?)?;

@@ -5,6 +5,7 @@ use ecsmith_engine::{Observed, Owner};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use super::obstacles::is_guard_dutys;
 use crate::resources::network::elastic_ip::LiveElasticIp;
 use crate::resources::network::route_table::{self, Association};
 use crate::resources::network::security_group::{self, LiveSecurityGroup};
@@ -25,6 +26,7 @@ pub struct Network {
     pub security_groups: Observed<SecurityGroup>,
     /// Those of every table in the VPC.
     pub(crate) associations: Vec<Association>,
+    pub(super) guard_duty_groups: Vec<ec2::SecurityGroup>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,6 +194,10 @@ impl Network {
         let named: Vec<_> = groups.iter().flat_map(security_group::peers).collect();
         for group in groups.iter().filter(|group| text(&group.group_name) != "default") {
             let (id, tags) = (text(&group.group_id), read_tags(&group.tags));
+            if is_guard_dutys(&tags) {
+                self.guard_duty_groups.push(group.clone());
+                continue;
+            }
             let peers: Vec<_> = security_group::peers(group).cloned().collect();
             let is_entangled = !peers.is_empty()
                 && named.iter().any(|peer| *peer == id)

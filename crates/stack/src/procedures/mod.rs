@@ -1,11 +1,14 @@
-//! The procedures that follow a service: its rollout and its removal.
+//! Work that takes many reads: following a service, a cluster's providers or a pool's hosts.
 
+mod attach;
 mod diagnosis;
 mod drain;
+pub mod hosts;
 mod poll;
 mod rollout;
 
+pub(crate) use attach::Attach;
 pub(crate) use drain::Drain;
 pub use poll::target_health;
-pub(crate) use poll::{ServiceId, is_task_of, stopped_task_arns};
+pub(crate) use poll::{ServiceId, is_task_of, stopping_tasks};
 pub(crate) use rollout::Rollout;

@@ -84,7 +84,16 @@ impl Poll {
     }
 }
 
-pub(crate) async fn stopped_task_arns(aws: &Aws, cluster: &str) -> Result<List<String>, Error> {
+/// The cluster's tasks that have been told to stop, and have not yet.
+pub(crate) async fn stopping_tasks(aws: &Aws, cluster: &str) -> Result<Vec<ecs::Task>, Error> {
+    let tasks = stopped_task_arns(aws, cluster).await?;
+    let reply = aws
+        .batched(ecs::DescribeTasks { cluster: Some(cluster.to_owned()), tasks, ..Default::default() })
+        .await?;
+    Ok(reply.tasks.into_iter().filter(|task| text(&task.last_status) != STOPPED).collect())
+}
+
+async fn stopped_task_arns(aws: &Aws, cluster: &str) -> Result<List<String>, Error> {
     let request = ecs::ListTasks {
         cluster: Some(cluster.to_owned()),
         desired_status: Some(ecs::DesiredStatus::Stopped),

@@ -10,11 +10,13 @@ use ecsmith_aws::ecs::DeploymentRolloutState::{Completed, Failed, InProgress};
 use ecsmith_aws::elbv2::TargetHealthStateEnum;
 use ecsmith_aws::{Error, ecs, elbv2};
 use ecsmith_engine::{Context, Failure, Next, Procedure};
+use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::diagnosis::{self, has_failed, tasks};
+use super::hosts::{PoolId, Watch};
 use super::poll::{ServiceId, Snapshot, target_health};
-use crate::resources::ecs::service::primary;
+use crate::resources::ecs::live_service::primary;
 use crate::resources::ecs::{ACTIVE, PRIMARY, short_name};
 use crate::text;
 
@@ -31,7 +33,9 @@ pub(crate) struct Rollout {
     pub deployment: String,
     /// Whether this run started the deployment. If not, earlier failures may have been put right.
     pub is_new: bool,
-    pub count: i32,
+    /// `None` for a daemon, whose count is its hosts'.
+    pub count: Option<i32>,
+    pub pools: Vec<PoolId>,
     pub handover: Duration,
 }
 
@@ -39,6 +43,8 @@ pub(crate) struct Progress {
     snapshot: Snapshot,
     /// Read only once ECS calls the deployment complete.
     targets: Vec<elbv2::TargetHealth>,
+    /// Read only while tasks are missing.
+    pools: Vec<Rc<Watch>>,
     now: Timestamp,
 }
 
@@ -59,7 +65,17 @@ impl Procedure for Rollout {
             .flat_map(|service| &service.load_balancers)
             .filter_map(|target| target.target_group_arn.as_ref());
         let targets = target_health(context.aws(), groups).await?;
-        Ok(Progress { snapshot, targets, now: context.aws().clock().now() })
+        let ours = snapshot.service.as_ref().and_then(|service| self.find(service));
+        let is_short = ours.is_some_and(|ours| ours.running_count < Some(self.count(ours)));
+        let pools =
+            try_join_all(self.pools.iter().filter(|_| is_short).map(|pool| Watch::read(context, pool)))
+                .await?;
+        Ok(Progress {
+            pools: pools.into_iter().flatten().collect(),
+            snapshot,
+            targets,
+            now: context.aws().clock().now(),
+        })
     }
 
     fn next(&self, live: &Progress, elapsed: Duration) -> Next {
@@ -88,15 +104,22 @@ impl Procedure for Rollout {
                 tasks(failures)
             )));
         }
-        if service.desired_count != Some(self.count) && elapsed >= STALE_READS {
+        if let Some(failure) = live.pools.iter().find_map(|pool| pool.trouble(elapsed)) {
+            return Next::Fail(Failure {
+                summary: format!("its tasks have nowhere to run, because {}", failure.summary),
+                ..failure
+            });
+        }
+        if self.count.is_some_and(|count| service.desired_count != Some(count)) && elapsed >= STALE_READS {
             let count = service.desired_count.unwrap_or_default();
             let failure = Failure::new(format!("something else changed the service's count to {count}"));
             return Next::Fail(failure.fix("stop it from doing that, or set `count` to match"));
         }
         if !self.is_complete(ours) {
-            return Next::Wait(self.progress(service, ours, failures, began));
+            let suspicions: String = live.pools.iter().map(|pool| pool.suspicion()).collect();
+            return Next::Wait(self.progress(service, ours, failures, began) + &suspicions);
         }
-        self.confirm(revision, service, &live.targets, failures)
+        confirm(revision, self.count(ours), service, &live.targets, failures)
     }
 
     async fn explain(&self, context: &Context, live: &Progress, failure: Failure) -> Failure {
@@ -107,13 +130,17 @@ impl Procedure for Rollout {
 }
 
 impl Rollout {
+    fn count(&self, ours: &ecs::Deployment) -> i32 {
+        self.count.or(ours.desired_count).unwrap_or_default()
+    }
+
     fn find<'a>(&self, service: &'a ecs::Service) -> Option<&'a ecs::Deployment> {
         service.deployments.iter().find(|deployment| text(&deployment.id) == self.deployment)
     }
 
     fn is_complete(&self, ours: &ecs::Deployment) -> bool {
         ours.rollout_state == Some(Completed)
-            && [ours.desired_count, ours.running_count] == [Some(self.count); 2]
+            && [ours.desired_count, ours.running_count] == [Some(self.count(ours)); 2]
     }
 
     fn failures<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Rc<ecs::Task>> {
@@ -123,7 +150,7 @@ impl Rollout {
     /// The circuit breaker's own threshold, for the failures that it does not count. While it is
     /// counting, it gets to decide first, so that its rollback has begun when the run ends.
     fn most_failures(&self, ours: &ecs::Deployment) -> usize {
-        let threshold = usize::try_from(self.count).unwrap_or_default().div_ceil(2).clamp(3, 200);
+        let threshold = usize::try_from(self.count(ours)).unwrap_or_default().div_ceil(2).clamp(3, 200);
         let is_counting = ours.rollout_state == Some(InProgress) && ours.failed_tasks > Some(0);
         if is_counting { threshold * 2 } else { threshold }
     }
@@ -153,8 +180,12 @@ impl Rollout {
             .filter(|other| other.id != ours.id)
             .filter_map(|other| other.running_count);
         let mut reason = match old.sum::<i32>() {
-            _ if running < self.count => format!("tasks to start ({running} of {} running)", self.count),
-            _ if running > self.count => format!("tasks to stop ({running} running, {} wanted)", self.count),
+            _ if running < self.count(ours) => {
+                format!("tasks to start ({running} of {} running)", self.count(ours))
+            }
+            _ if running > self.count(ours) => {
+                format!("tasks to stop ({running} running, {} wanted)", self.count(ours))
+            }
             0 => "ECS to find the tasks healthy".to_owned(),
             old => format!("the new tasks to be healthy and {old} old to stop"),
         };
@@ -168,41 +199,39 @@ impl Rollout {
         }
         reason
     }
+}
 
-    /// ECS calls it complete. The balancer must agree, and it must last.
-    fn confirm(
-        &self,
-        revision: &str,
-        service: &ecs::Service,
-        targets: &[elbv2::TargetHealth],
-        failures: usize,
-    ) -> Next {
-        if self.count == 0 {
-            return Next::Done(Some(format!("the count is 0, so {revision} was not verified")));
-        }
-        if let Some(target) =
-            targets.iter().find(|target| target.state != Some(TargetHealthStateEnum::Healthy))
-        {
-            return Next::Wait(format!(
-                "the load balancer to find every task healthy ({})",
-                text(&target.description)
-            ));
-        }
-        let running = tasks(usize::try_from(self.count).unwrap_or_default());
-        let remark = match (service.load_balancers.is_empty(), targets.is_empty()) {
-            (true, _) => format!("{revision} is running on {running}"),
-            (false, false) => format!("{revision} is serving on {running}"),
-            (false, true) => format!(
-                "{revision} is running on {running}, but its target group lists none, so traffic was not verified"
-            ),
-        };
-        // The count of failures is part of the text, so another one starts the period again.
-        let (period, waiting_for) = match failures {
-            0 => (HOLD, "the tasks to stay up".to_owned()),
-            _ => (HOLD_AFTER_A_FAILURE, format!("the tasks to stay up; {failures} failed")),
-        };
-        Next::Hold { period, waiting_for, remark: Some(remark) }
+/// ECS calls it complete. The balancer must agree, and it must last.
+fn confirm(
+    revision: &str,
+    count: i32,
+    service: &ecs::Service,
+    targets: &[elbv2::TargetHealth],
+    failures: usize,
+) -> Next {
+    if count == 0 {
+        return Next::Done(Some(format!("the count is 0, so {revision} was not verified")));
     }
+    if let Some(target) = targets.iter().find(|target| target.state != Some(TargetHealthStateEnum::Healthy)) {
+        return Next::Wait(format!(
+            "the load balancer to find every task healthy ({})",
+            text(&target.description)
+        ));
+    }
+    let running = tasks(usize::try_from(count).unwrap_or_default());
+    let remark = match (service.load_balancers.is_empty(), targets.is_empty()) {
+        (true, _) => format!("{revision} is running on {running}"),
+        (false, false) => format!("{revision} is serving on {running}"),
+        (false, true) => format!(
+            "{revision} is running on {running}, but its target group lists none, so traffic was not verified"
+        ),
+    };
+    // The count of failures is part of the text, so another one starts the period again.
+    let (period, waiting_for) = match failures {
+        0 => (HOLD, "the tasks to stay up".to_owned()),
+        _ => (HOLD_AFTER_A_FAILURE, format!("the tasks to stay up; {failures} failed")),
+    };
+    Next::Hold { period, waiting_for, remark: Some(remark) }
 }
 
 fn superseded(service: &ecs::Service) -> Failure {

@@ -1,19 +1,28 @@
 //! One file for each kind of resource: its settings, and how it is created, changed and deleted.
 
 pub mod balancing;
+pub mod capacity;
 pub mod ecs;
 pub mod iam;
 pub mod log_group;
 pub mod network;
+pub mod record;
+pub mod remnant;
 
 pub use balancing::listener::Listener;
 pub use balancing::listener_rule::ListenerRule;
 pub use balancing::load_balancer::LoadBalancer;
 pub use balancing::target_group::TargetGroup;
+pub use capacity::auto_scaling_group::AutoScalingGroup;
+pub use capacity::capacity_provider::CapacityProvider;
+pub use capacity::hosts::Hosts;
+pub use capacity::launch_template::LaunchTemplate;
+pub use capacity::managed_instances::ManagedInstances;
 pub use ecs::cluster::Cluster;
 pub use ecs::service::Service;
 pub use ecs::task_definition::TaskDefinition;
 use ecsmith_engine::Tags;
+pub use iam::instance_profile::InstanceProfile;
 pub use iam::role::Role;
 pub use iam::service_linked_role::ServiceLinkedRole;
 pub use log_group::LogGroup;
@@ -24,6 +33,8 @@ pub use network::route_table::RouteTable;
 pub use network::security_group::SecurityGroup;
 pub use network::subnet::Subnet;
 pub use network::vpc::Vpc;
+pub use record::Record;
+pub use remnant::Remnant;
 
 /// Each AWS service has a tag type of its own.
 pub(crate) trait WireTag: Sized {

@@ -5,7 +5,10 @@
 
 mod balancing;
 pub(crate) mod fargate;
+mod fit;
 mod network;
+mod placement;
+mod pool;
 mod service;
 mod tags;
 mod task_definition;
@@ -13,12 +16,19 @@ mod task_definition;
 use std::ops::RangeInclusive;
 
 use ecsmith_engine::{Ids, Resource, Wanted};
-use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
+use ecsmith_manifest::{Diagnostic, KeyPath, Manifest, SourceMap};
 
 use crate::desired::Origin;
-use crate::{Desired, Site};
+use crate::{Desired, Facts, Site};
 
-pub fn check(desired: &Desired, site: &Site, map: &SourceMap) -> Vec<Diagnostic> {
+/// Offline, the facts have no hardware, so whether tasks fit is left open.
+pub fn check(
+    manifest: &Manifest,
+    desired: &Desired,
+    site: &Site,
+    facts: &Facts,
+    map: &SourceMap,
+) -> Vec<Diagnostic> {
     let mut checker = Checker { desired, map, found: Vec::new() };
     let ids = &Ids::default();
 
@@ -43,10 +53,20 @@ pub fn check(desired: &Desired, site: &Site, map: &SourceMap) -> Vec<Diagnostic>
         task_definition::check(&definition.request, findings)
     });
     checker.each(&desired.services, |settings, findings| {
-        service::service(&settings.create_request(ids), findings)
+        let request = settings.create_request(ids);
+        service::service(&request, findings);
+        placement::check(&request, findings);
+    });
+    checker.each(&desired.launch_templates, |template, findings| {
+        pool::launch_template(&template.request(ids), findings)
+    });
+    checker.each(&desired.capacity_providers, |provider, findings| {
+        pool::capacity_provider(&provider.request(ids), findings)
     });
 
-    checker.found.extend(tags::check(&desired.tags, map));
+    checker.found.extend(tags::check(&manifest.tags, map));
+    checker.found.extend(pool::check(manifest, map));
+    checker.found.extend(fit::check(manifest, facts, map));
     checker.found
 }
 

@@ -42,8 +42,8 @@ pub(super) fn service(request: &ecs::CreateService, findings: &mut Findings<'_>)
         );
     }
     findings.within("desiredCount", "a count", request.desired_count, 0..=MOST_TASKS, "");
-    if let Some(configuration) = &request.deployment_configuration {
-        percentages(configuration, request.desired_count.unwrap_or_default(), findings);
+    if let (Some(configuration), Some(count)) = (&request.deployment_configuration, request.desired_count) {
+        percentages(configuration, count, findings);
     }
 }
 

@@ -16,6 +16,10 @@ pub(super) fn check(request: &ecs::RegisterTaskDefinition, findings: &mut Findin
     {
         findings.refuse(bad.member, bad.message, bad.fix);
     }
+    if !is_fargate {
+        findings.within("cpu", "a task's CPU units", text(&request.cpu).parse().ok(), 128..=196_608, "");
+    }
+    network_mode(request, findings);
     if let Some(excess) = text(&request.family).len().checked_sub(LONGEST_NAME).filter(|excess| *excess > 0) {
         let message = "the names of the stack and the service are too long for a task definition's family";
         findings.refuse("family", message, format!("shorten them by {excess} characters in all"));
@@ -32,6 +36,25 @@ pub(super) fn check(request: &ecs::RegisterTaskDefinition, findings: &mut Findin
     }
 }
 
+fn network_mode(request: &ecs::RegisterTaskDefinition, findings: &mut Findings<'_>) {
+    use ecs::Compatibility::{Fargate, ManagedInstances};
+    use ecs::NetworkMode::{Awsvpc, Host};
+    let has_ports = request.container_definitions.iter().any(|container| !container.port_mappings.is_empty());
+    let (message, fix) = match (&request.requires_compatibilities[..], &request.network_mode) {
+        ([Fargate], mode) if *mode != Some(Awsvpc) => {
+            ("Fargate has only the awsvpc network mode", "remove `network_mode`, or set `capacity` to a pool")
+        }
+        ([ManagedInstances], mode) if !matches!(mode, Some(Awsvpc | Host)) => {
+            ("a managed pool has only the awsvpc and host network modes", "use one of those")
+        }
+        (_, Some(ecs::NetworkMode::None)) if has_ports => {
+            ("a task without a network cannot have a port", "remove `port` and `http`, or use another mode")
+        }
+        _ => return,
+    };
+    findings.refuse("networkMode", message, fix);
+}
+
 fn container(
     container: &ecs::ContainerDefinition,
     path: &str,
@@ -41,6 +64,10 @@ fn container(
     let member = |name: &str| format!("{path}.{name}");
     if let Some((message, fix)) = bad_image(text(&container.image)) {
         findings.refuse(&member("image"), message, fix);
+    }
+    if is_fargate && !container.resource_requirements.is_empty() {
+        let fix = "add a pool under `capacity`, such as `gpu: {instance_type: g5.xlarge}`, and name it in the service's `capacity`";
+        findings.refuse(&member("resourceRequirements"), "Fargate has no GPUs", fix);
     }
     if is_fargate {
         findings.within(

@@ -18,6 +18,7 @@ const AWS_DEFAULT_DRAIN: i32 = 300;
 pub struct TargetGroup {
     pub name: String,
     pub vpc: Link,
+    pub target_type: elbv2::TargetTypeEnum,
     pub health_check: HealthCheck,
     pub drain_seconds: i32,
 }
@@ -48,6 +49,7 @@ impl Resource for TargetGroup {
         Self {
             name: text(&group.target_group_name).to_owned(),
             vpc: ids.link(text(&group.vpc_id)),
+            target_type: group.target_type.clone().unwrap_or(elbv2::TargetTypeEnum::Instance),
             health_check: HealthCheck {
                 protocol: group.health_check_protocol.clone().unwrap_or(ProtocolEnum::Http),
                 port: group.health_check_port.as_deref().unwrap_or(TRAFFIC_PORT).to_owned(),
@@ -77,7 +79,7 @@ impl Resource for TargetGroup {
             return Some(Order::CreateFirst);
         }
         // A group outlives its VPC, if that is deleted by hand.
-        (self.vpc != have.vpc).then_some(Order::DeleteFirst)
+        (self.vpc != have.vpc || self.target_type != have.target_type).then_some(Order::DeleteFirst)
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
@@ -128,7 +130,7 @@ impl TargetGroup {
         elbv2::CreateTargetGroup {
             name: Some(self.name.clone()),
             vpc_id: Some(ids.of(&self.vpc)),
-            target_type: Some(elbv2::TargetTypeEnum::Ip),
+            target_type: Some(self.target_type.clone()),
             protocol: Some(ProtocolEnum::Http),
             port: Some(UNUSED_PORT),
             health_check_protocol: Some(check.protocol),

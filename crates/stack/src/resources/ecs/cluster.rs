@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{List, ecs};
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
+use crate::procedures::Attach;
 use crate::resources::{ServiceLinkedRole, wire_tags};
 use crate::text;
 
@@ -15,25 +16,31 @@ pub(crate) const PROTECT_TAG: &str = "ecsmith:protect";
 #[derive(Clone, Debug, Serialize)]
 pub struct Cluster {
     pub name: String,
-    /// Only those that ecsmith attaches. Any others are left as they are.
-    pub capacity_providers: BTreeSet<String>,
+    /// Only those that ecsmith attaches. Any others, managed pools' included, are left as they are.
+    pub capacity_providers: BTreeSet<Link>,
     pub container_insights: String,
+}
+
+pub struct LiveCluster {
+    pub cluster: ecs::Cluster,
+    /// Those of its capacity providers that the stack made for its groups.
+    pub pools: Vec<String>,
 }
 
 impl Resource for Cluster {
     const KIND: Kind = Kind("cluster");
-    type Live = ecs::Cluster;
+    type Live = LiveCluster;
 
-    fn read(live: &ecs::Cluster, _: &Ids) -> Self {
-        let ours =
-            live.capacity_providers.iter().filter(|name| [FARGATE, FARGATE_SPOT].contains(&name.as_str()));
-        let insights = live
+    fn read(LiveCluster { cluster, pools }: &LiveCluster, ids: &Ids) -> Self {
+        let fargate =
+            cluster.capacity_providers.iter().filter(|name| [FARGATE, FARGATE_SPOT].contains(&name.as_str()));
+        let insights = cluster
             .settings
             .iter()
             .find(|setting| setting.name == Some(ecs::ClusterSettingName::ContainerInsights));
         Self {
-            name: text(&live.cluster_name).to_owned(),
-            capacity_providers: ours.cloned().collect(),
+            name: text(&cluster.cluster_name).to_owned(),
+            capacity_providers: fargate.chain(pools).map(|name| ids.link(name)).collect(),
             container_insights: insights.map_or("disabled", |setting| text(&setting.value)).to_owned(),
         }
     }
@@ -47,38 +54,38 @@ impl Resource for Cluster {
         let request = ecs::CreateCluster { tags: wire_tags(&steps.tags()), ..self.request() };
         let write =
             Write::fixed(request).gives(steps.key(), |reply| reply.cluster.as_ref()?.cluster_arn.clone());
-        steps.write("create", write).after([&ServiceLinkedRole::link(ServiceLinkedRole::ECS.service)]);
+        steps.write("create", write).after([&ServiceLinkedRole::ECS.as_link()]);
+        self.attach(
+            self.capacity_providers.iter().filter(|link| link.key().is_some()).cloned().collect(),
+            steps,
+        );
     }
 
-    fn update(&self, have: &Self, live: &ecs::Cluster, steps: &mut Steps<'_>) {
-        let cluster = live.cluster_name.clone();
+    fn update(&self, have: &Self, live: &LiveCluster, steps: &mut Steps<'_>) {
         if self.container_insights != have.container_insights {
             let request = ecs::UpdateCluster {
-                cluster: cluster.clone(),
+                cluster: Some(self.name.clone()),
                 settings: self.settings(),
                 ..Default::default()
             };
             steps.write("set Container Insights", Write::fixed(request));
         }
-        if self.capacity_providers != have.capacity_providers {
-            // The call replaces both lists, so what others put in them is sent back.
-            let all: BTreeSet<_> =
-                live.capacity_providers.iter().chain(&self.capacity_providers).cloned().collect();
-            let request = ecs::PutClusterCapacityProviders {
-                cluster,
-                capacity_providers: all.into_iter().collect(),
-                default_capacity_provider_strategy: live.default_capacity_provider_strategy.to_vec().into(),
-                ..Default::default()
-            };
-            steps.write("attach capacity providers", Write::fixed(request));
+        self.attach(&self.capacity_providers - &have.capacity_providers, steps);
+        let unwanted: Vec<_> =
+            have.capacity_providers.difference(&self.capacity_providers).map(Link::to_string).collect();
+        if !unwanted.is_empty() {
+            detach(live, unwanted, steps).once_released();
         }
     }
 
-    fn retag(arn: &str, _: &ecs::Cluster, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &str, _: &LiveCluster, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, _: &ecs::Cluster, steps: &mut Steps<'_>) {
+    fn delete(arn: &str, live: &LiveCluster, steps: &mut Steps<'_>) {
+        if !live.pools.is_empty() {
+            detach(live, live.pools.clone(), steps);
+        }
         steps.write(
             "delete",
             Write::remove(ecs::DeleteCluster { cluster: Some(arn.to_owned()), ..Default::default() }),
@@ -87,10 +94,16 @@ impl Resource for Cluster {
 }
 
 impl Cluster {
+    /// The pools' providers are attached later, so that the cluster need not wait for them.
     pub(crate) fn request(&self) -> ecs::CreateCluster {
         ecs::CreateCluster {
             cluster_name: Some(self.name.clone()),
-            capacity_providers: self.capacity_providers.iter().cloned().collect(),
+            capacity_providers: self
+                .capacity_providers
+                .iter()
+                .filter(|link| link.key().is_none())
+                .map(Link::to_string)
+                .collect(),
             settings: self.settings(),
             ..Default::default()
         }
@@ -101,4 +114,25 @@ impl Cluster {
         [ecs::ClusterSetting { name, value: Some(self.container_insights.clone()), ..Default::default() }]
             .into()
     }
+
+    fn attach(&self, providers: BTreeSet<Link>, steps: &mut Steps<'_>) {
+        if !providers.is_empty() {
+            let (cluster, add) = (self.name.clone(), providers.clone());
+            let attach = move |ids: &Ids| Attach {
+                cluster: cluster.clone(),
+                add: add.iter().map(|it| ids.of(it)).collect(),
+                remove: Vec::new(),
+            };
+            steps.run("attach capacity providers", attach).after(&providers);
+        }
+    }
+}
+
+fn detach<'s>(live: &LiveCluster, remove: Vec<String>, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+    let cluster = text(&live.cluster.cluster_name).to_owned();
+    steps.run("detach capacity providers", move |_| Attach {
+        cluster: cluster.clone(),
+        add: Vec::new(),
+        remove: remove.clone(),
+    })
 }

@@ -1,6 +1,8 @@
 //! Clusters, task definitions and services.
 
+pub mod capacity;
 pub mod cluster;
+pub mod live_service;
 mod normal_form;
 pub mod service;
 mod service_requests;
@@ -22,7 +24,7 @@ pub fn short_name(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }
 
-fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
+pub(super) fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
     let resource_arn = Some(arn.to_owned());
     if !change.remove.is_empty() {
         let request = ecs::UntagResource {

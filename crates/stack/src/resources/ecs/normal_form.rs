@@ -26,6 +26,11 @@ pub(super) fn normal_form(request: &ecs::RegisterTaskDefinition) -> Value {
         .collect();
     request.requires_compatibilities.to_mut().sort();
     request.enable_fault_injection.take_if(|enabled| !*enabled);
+    request.task_role_arn.take_if(|arn| arn.is_empty());
+    request.pid_mode.take_if(|mode| mode.as_str().is_empty());
+    request.ipc_mode.take_if(|mode| mode.as_str().is_empty());
+    request.cpu.take_if(|units| units.is_empty());
+    request.memory.take_if(|mib| mib.is_empty());
 
     let mut form = request.to_json();
     form["containers"] = containers.into();

@@ -9,9 +9,10 @@ use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
 use ecsmith_engine::{Ids, Key, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
 use serde::{Serialize, Serializer};
 
-use super::cluster::FARGATE;
+use super::capacity::{Capacity, Placement};
+use super::live_service::{LiveService, awsvpc, primary_id};
 use super::service_requests::look;
-use super::{ACTIVE, PRIMARY};
+use crate::procedures::hosts::PoolId;
 use crate::procedures::{Drain, Rollout, ServiceId};
 use crate::resources::network::MAIN;
 use crate::resources::{Vpc, wire_tags};
@@ -25,11 +26,13 @@ const USUAL_ROLLOUT: Duration = Duration::from_secs(120);
 pub struct Service {
     pub name: String,
     pub task_definition: Link,
-    pub count: i32,
-    pub capacity: String,
+    pub count: Count,
+    pub capacity: Capacity,
+    pub placement: Placement,
     pub vpc: Link,
+    /// Only for tasks with interfaces of their own.
     #[serde(flatten)]
-    pub network: Network,
+    pub network: Option<Network>,
     pub targets: BTreeSet<Target>,
     pub grace_seconds: i32,
     pub deploy: Deploy,
@@ -45,9 +48,31 @@ pub struct Service {
     /// What must be ready before a task starts.
     #[serde(skip)]
     pub needs: Vec<Link>,
+    #[serde(skip)]
+    pub pools: Vec<PoolId>,
+    #[serde(skip)]
+    pub is_taggable: bool,
     /// How long one task may take to become healthy and its predecessor to stop.
     #[serde(skip)]
     pub handover: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Count {
+    /// One task on each host.
+    Daemon,
+    #[serde(untagged)]
+    Tasks(i32),
+}
+
+impl Count {
+    pub(crate) fn tasks(self) -> Option<i32> {
+        match self {
+            Self::Daemon => None,
+            Self::Tasks(count) => Some(count),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,18 +98,15 @@ pub struct Deploy {
     pub zone_rebalancing: bool,
 }
 
-pub struct LiveService {
-    pub service: ecs::Service,
-    /// The VPC of its subnets, if that is one of the stack's.
-    pub vpc: Option<String>,
-}
-
 impl Resource for Service {
     const KIND: Kind = Kind("service");
     type Live = LiveService;
 
     fn read(live: &LiveService, ids: &Ids) -> Self {
         let service = &live.service;
+        let is_daemon = service.scheduling_strategy == Some(ecs::SchedulingStrategy::Daemon);
+        let count =
+            if is_daemon { Count::Daemon } else { Count::Tasks(service.desired_count.unwrap_or_default()) };
         let links = |live: &[String]| live.iter().map(|id| ids.link(id)).collect();
         let targets = service.load_balancers.iter().map(|target| Target {
             group: ids.link(text(&target.target_group_arn)),
@@ -97,18 +119,18 @@ impl Resource for Service {
                 Link::Id(arn) => Link::Id(super::short_name(&arn).to_owned()),
                 owned => owned,
             },
-            count: service.desired_count.unwrap_or_default(),
-            capacity: capacity(service),
+            count,
+            capacity: Capacity::read(service, ids),
+            placement: Placement::read(service),
             vpc: live.vpc.as_ref().map_or_else(|| Vpc::link(MAIN), |vpc| ids.link(vpc)),
-            network: Network {
-                subnets: links(live.subnets()),
-                security_groups: links(live.security_groups()),
-                public_ip: awsvpc(&service.network_configuration)
-                    .is_some_and(|network| network.assign_public_ip == Some(ecs::AssignPublicIp::Enabled)),
-            },
+            network: awsvpc(&service.network_configuration).map(|network| Network {
+                subnets: links(&network.subnets),
+                security_groups: links(&network.security_groups),
+                public_ip: network.assign_public_ip == Some(ecs::AssignPublicIp::Enabled),
+            }),
             targets: targets.collect(),
             grace_seconds: service.health_check_grace_period_seconds.unwrap_or_default(),
-            deploy: Deploy::read(service),
+            deploy: Deploy::read(service, count),
             exec: service.enable_execute_command.unwrap_or_default(),
             propagate_tags: service.propagate_tags.clone().unwrap_or(PropagateTags::None),
             managed_tags: service.enable_ecs_managed_tags.unwrap_or_default(),
@@ -116,6 +138,8 @@ impl Resource for Service {
             rollout: live.rollout_state().filter(|state| **state == DeploymentRolloutState::Failed).cloned(),
             cluster: live.id().cluster,
             needs: Vec::new(),
+            pools: Vec::new(),
+            is_taggable: !live.has_short_arn(),
             handover: Duration::ZERO,
         }
     }
@@ -124,15 +148,18 @@ impl Resource for Service {
         Some(self.name.clone())
     }
 
-    /// AWS does not document moving a service to another VPC, so that is not relied on.
+    /// ECS cannot make a service a daemon or take its network configuration away, and does not
+    /// document moving it to another VPC.
     fn replacement(&self, have: &Self) -> Option<Order> {
-        (have.status.is_some() || self.vpc != have.vpc).then_some(Order::DeleteFirst)
+        let nature = |it: &Self| (it.count == Count::Daemon, it.network.is_some(), it.vpc.clone());
+        (have.status.is_some() || nature(self) != nature(have)).then_some(Order::DeleteFirst)
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
-        let (service, tags) = (self.clone(), steps.tags());
+        let (service, tags) =
+            (self.clone(), if self.is_taggable { wire_tags(&steps.tags()) } else { Default::default() });
         let request =
-            move |ids: &Ids| ecs::CreateService { tags: wire_tags(&tags), ..service.create_request(ids) };
+            move |ids: &Ids| ecs::CreateService { tags: tags.clone(), ..service.create_request(ids) };
         let write = Write::create(request, look)
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
         steps.write("create", write).after(&self.needs);
@@ -142,10 +169,11 @@ impl Resource for Service {
     fn update(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
         if self.update_request(have, &Ids::default()).is_some() {
             let restarts = self.restarts(have);
-            if restarts && (have.count > 0 || self.count > 0) {
+            let [was_idle, is_idle] = [have.count, self.count].map(|count| count == Count::Tasks(0));
+            if restarts && !(was_idle && is_idle) {
                 steps.mark(Mark::Restart);
             }
-            if self.count == 0 && have.count > 0 {
+            if is_idle && !was_idle {
                 steps.note("stops every task");
             }
             let (service, have) = (self.clone(), have.clone());
@@ -185,35 +213,47 @@ impl Service {
 
     /// ECS starts no deployment of its own for these.
     pub(super) fn must_force(&self, have: &Self) -> bool {
-        self.capacity != have.capacity || self.exec != have.exec || have.rollout.is_some()
+        (&self.capacity, &self.placement) != (&have.capacity, &have.placement)
+            || self.exec != have.exec
+            || have.rollout.is_some()
     }
 
     fn await_rollout(&self, is_new: bool, steps: &mut Steps<'_>) {
         let service = ServiceId { cluster: self.cluster.clone(), name: self.name.clone() };
-        let (deployment, count, handover) = (Link::from(deployment(steps)), self.count, self.handover);
+        let (deployment, pools) = (Link::from(deployment(steps)), self.pools.clone());
+        let (count, handover) = (self.count.tasks(), self.handover);
         let rollout = move |ids: &Ids| Rollout {
             service: service.clone(),
             deployment: ids.of(&deployment),
+            pools: pools.clone(),
             is_new,
             count,
             handover,
         };
-        steps
-            .run("wait until it is serving", rollout)
-            .after(&self.needs)
-            .is_rollout()
-            .takes_about(USUAL_ROLLOUT);
+        let step = steps.run("wait until it is serving", rollout).is_rollout().takes_about(USUAL_ROLLOUT);
+        // A daemon has no tasks to wait for until its hosts have joined.
+        if self.count == Count::Daemon {
+            step.after_all_of(&self.needs)
+        } else {
+            step.after(&self.needs)
+        };
     }
 }
 
 impl Deploy {
+    /// ECS's minimum healthy and maximum percent.
+    pub(crate) fn default_percents(count: Count) -> (i32, i32) {
+        if count == Count::Daemon { (0, 100) } else { (100, 200) }
+    }
+
     /// ECS's defaults apply to each member on its own, not just to an absent block.
-    fn read(service: &ecs::Service) -> Self {
+    fn read(service: &ecs::Service, count: Count) -> Self {
+        let (least, most) = Self::default_percents(count);
         let configuration = service.deployment_configuration.clone().unwrap_or_default();
         let breaker = configuration.deployment_circuit_breaker.unwrap_or_default();
         Self {
-            min_healthy_percent: configuration.minimum_healthy_percent.unwrap_or(100),
-            max_percent: configuration.maximum_percent.unwrap_or(200),
+            min_healthy_percent: configuration.minimum_healthy_percent.unwrap_or(least),
+            max_percent: configuration.maximum_percent.unwrap_or(most),
             circuit_breaker: breaker.enable.unwrap_or_default(),
             rollback: breaker.rollback.unwrap_or_default(),
             zone_rebalancing: service.availability_zone_rebalancing
@@ -222,73 +262,8 @@ impl Deploy {
     }
 }
 
-impl LiveService {
-    pub fn name(&self) -> &str {
-        text(&self.service.service_name)
-    }
-
-    pub fn is_active(&self) -> bool {
-        text(&self.service.status) == ACTIVE
-    }
-
-    pub fn primary(&self) -> Option<&ecs::Deployment> {
-        primary(&self.service)
-    }
-
-    pub fn subnets(&self) -> &[String] {
-        awsvpc(&self.service.network_configuration).map_or(&[], |network| &network.subnets)
-    }
-
-    pub fn security_groups(&self) -> &[String] {
-        awsvpc(&self.service.network_configuration).map_or(&[], |network| &network.security_groups)
-    }
-
-    pub fn target_groups(&self) -> impl Iterator<Item = &String> {
-        self.service.load_balancers.iter().filter_map(|target| target.target_group_arn.as_ref())
-    }
-
-    fn id(&self) -> ServiceId {
-        ServiceId {
-            cluster: super::short_name(text(&self.service.cluster_arn)).to_owned(),
-            name: self.name().to_owned(),
-        }
-    }
-
-    fn rollout_state(&self) -> Option<&DeploymentRolloutState> {
-        self.primary()?.rollout_state.as_ref()
-    }
-
-    fn is_steady(&self) -> bool {
-        self.rollout_state() == Some(&DeploymentRolloutState::Completed)
-            && self.service.running_count == self.service.desired_count
-    }
-}
-
-pub(crate) fn awsvpc(configuration: &Option<ecs::NetworkConfiguration>) -> Option<&ecs::AwsVpcConfiguration> {
-    configuration.as_ref()?.awsvpc_configuration.as_ref()
-}
-
-pub(crate) fn primary(service: &ecs::Service) -> Option<&ecs::Deployment> {
-    service.deployments.iter().find(|deployment| text(&deployment.status) == PRIMARY)
-}
-
-fn primary_id(service: &ecs::Service) -> Option<String> {
-    primary(service)?.id.clone()
-}
-
 fn deployment(steps: &Steps<'_>) -> Key {
     DEPLOYMENT.key(steps.key().name)
-}
-
-/// The Fargate launch type and a strategy of the Fargate provider alone are the same thing.
-fn capacity(service: &ecs::Service) -> String {
-    let providers: Vec<_> =
-        service.capacity_provider_strategy.iter().map(|item| text(&item.capacity_provider)).collect();
-    if providers.is_empty() {
-        service.launch_type.as_ref().map_or(FARGATE, ecs::LaunchType::as_str).to_owned()
-    } else {
-        providers.join(" + ")
-    }
 }
 
 impl fmt::Display for Target {

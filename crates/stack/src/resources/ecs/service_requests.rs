@@ -4,8 +4,7 @@ use ecsmith_aws::{Aws, Error, List, ecs};
 use ecsmith_engine::Ids;
 
 use super::ACTIVE;
-use super::cluster::FARGATE;
-use super::service::{Deploy, Network, Service};
+use super::service::{Count, Deploy, Network, Service};
 use crate::resources::has_tags;
 use crate::text;
 
@@ -13,16 +12,23 @@ impl Service {
     /// Capacity is always stated, or ECS would copy the cluster's default onto the service. There is
     /// never a `role`: the service-linked one serves.
     pub(crate) fn create_request(&self, ids: &Ids) -> ecs::CreateService {
-        let is_plain_fargate = self.capacity == FARGATE;
+        let (launch_type, placement) = (self.capacity.launch_type(), &self.placement);
         ecs::CreateService {
             cluster: Some(self.cluster.clone()),
             service_name: Some(self.name.clone()),
             task_definition: Some(ids.of(&self.task_definition)),
-            desired_count: Some(self.count),
-            launch_type: is_plain_fargate.then_some(ecs::LaunchType::Fargate),
-            capacity_provider_strategy: if is_plain_fargate { List::default() } else { self.strategy() },
-            network_configuration: Some(self.network.wire(ids)),
-            load_balancers: if self.targets.is_empty() { List::default() } else { self.load_balancers(ids) },
+            desired_count: self.count.tasks(),
+            scheduling_strategy: (self.count == Count::Daemon).then_some(ecs::SchedulingStrategy::Daemon),
+            capacity_provider_strategy: list_if(launch_type.is_none(), || self.capacity.strategy(ids)),
+            launch_type,
+            placement_strategy: list_if(!placement.strategies.is_empty(), || {
+                placement.strategies.clone().into()
+            }),
+            placement_constraints: list_if(!placement.constraints.is_empty(), || {
+                placement.constraints.clone().into()
+            }),
+            network_configuration: self.network.as_ref().map(|network| network.wire(ids)),
+            load_balancers: list_if(!self.targets.is_empty(), || self.load_balancers(ids)),
             health_check_grace_period_seconds: Some(self.grace_seconds).filter(|seconds| *seconds > 0),
             deployment_configuration: Some(self.deploy.wire()),
             availability_zone_rebalancing: Some(self.deploy.rebalancing()),
@@ -39,18 +45,22 @@ impl Service {
         let changes = ecs::UpdateService {
             task_definition: (self.task_definition != have.task_definition)
                 .then(|| ids.of(&self.task_definition)),
-            load_balancers: if self.targets == have.targets {
-                List::default()
-            } else {
-                self.load_balancers(ids)
-            },
-            desired_count: changed(&self.count, &have.count),
-            capacity_provider_strategy: if self.capacity == have.capacity {
-                List::default()
-            } else {
-                self.strategy()
-            },
-            network_configuration: (self.network != have.network).then(|| self.network.wire(ids)),
+            load_balancers: list_if(self.targets != have.targets, || self.load_balancers(ids)),
+            desired_count: changed(&self.count, &have.count).and_then(Count::tasks),
+            capacity_provider_strategy: list_if(self.capacity != have.capacity, || {
+                self.capacity.strategy(ids)
+            }),
+            placement_strategy: list_if(self.placement != have.placement, || {
+                self.placement.strategies.clone().into()
+            }),
+            placement_constraints: list_if(self.placement != have.placement, || {
+                self.placement.constraints.clone().into()
+            }),
+            network_configuration: self
+                .network
+                .as_ref()
+                .filter(|_| self.network != have.network)
+                .map(|network| network.wire(ids)),
             health_check_grace_period_seconds: changed(&self.grace_seconds, &have.grace_seconds),
             deployment_configuration: deploy.map(Deploy::wire),
             availability_zone_rebalancing: deploy.map(Deploy::rebalancing),
@@ -67,13 +77,6 @@ impl Service {
         })
     }
 
-    /// The default weight is 0, which places no task.
-    fn strategy(&self) -> List<ecs::CapacityProviderStrategyItem> {
-        let capacity_provider = Some(self.capacity.clone());
-        [ecs::CapacityProviderStrategyItem { capacity_provider, weight: Some(1), ..Default::default() }]
-            .into()
-    }
-
     fn load_balancers(&self, ids: &Ids) -> List<ecs::LoadBalancer> {
         let targets = self.targets.iter().map(|target| ecs::LoadBalancer {
             target_group_arn: Some(ids.of(&target.group)),
@@ -83,6 +86,11 @@ impl Service {
         });
         targets.collect()
     }
+}
+
+/// An absent list leaves things as they are, where an empty one clears them.
+fn list_if<T>(is_sent: bool, list: impl FnOnce() -> List<T>) -> List<T> {
+    if is_sent { list() } else { List::default() }
 }
 
 fn changed<T: PartialEq + Clone>(wanted: &T, live: &T) -> Option<T> {

@@ -2,8 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use ecsmith_engine::digest;
 use serde::Serialize;
 use serde_json::{Value, json};
+
+pub(crate) const WRITE_LOGS: &str = "WriteLogs";
+pub(crate) const SIGN_IN_TO_ECR: &str = "SignInToEcr";
+pub(crate) const PULL_IMAGE: &str = "PullImage";
+pub(crate) const PASS_HOST_ROLE: &str = "PassHostRole";
+/// What the `Sid` of each of ecsmith's own statements starts with.
+const PURPOSES: [&str; 4] = [WRITE_LOGS, SIGN_IN_TO_ECR, PULL_IMAGE, PASS_HOST_ROLE];
 
 /// Statements by their `Sid`, or by position where they have none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -52,15 +60,25 @@ impl Policy {
         json!({"Version": "2012-10-17", "Statement": statements.collect::<Vec<_>>()}).to_string()
     }
 
-    /// This policy, plus whatever `earlier` allowed.
+    /// This policy, plus the grants that ecsmith made in `earlier`. Those made by hand do not linger.
     pub fn and_grants_of(&self, earlier: &Self) -> Self {
         let mut wider = self.clone();
-        for statement in earlier.0.values().filter(|statement| statement["Effect"] == "Allow") {
-            if !wider.0.values().any(|present| present == statement) {
-                wider.add(None, statement.clone());
+        for (label, statement) in &earlier.0 {
+            let purpose = PURPOSES.into_iter().find(|purpose| label.starts_with(purpose));
+            if let Some(purpose) = purpose
+                .filter(|_| statement["Effect"] == "Allow" && !wider.0.values().any(|it| it == statement))
+            {
+                wider.add(
+                    Some(&format!("{purpose}{}", digest(&[&statement.to_string()], 6))),
+                    statement.clone(),
+                );
             }
         }
         wider
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn has_same_statements(&self, other: &Self) -> bool {

@@ -1,19 +1,16 @@
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, iam};
-use ecsmith_engine::{Ids, Kind, Pause, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
+use super::await_propagation;
 use super::policy::Policy;
 use crate::resources::{has_tags, wire_tags};
 use crate::text;
 
 /// The inline policy that holds what ecsmith derives from the manifest.
 pub(crate) const POLICY_NAME: &str = "ecsmith";
-/// IAM gives no sign that a change has spread, and a task that starts before it has may count
-/// against the circuit breaker.
-const PROPAGATION: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Role {
@@ -51,7 +48,10 @@ impl Resource for Role {
             ..Default::default()
         };
         steps.write("create", Write::create(move |_| request.clone(), look));
-        self.put_policy("grant permissions", &self.policy, steps);
+        if !self.policy.is_empty() {
+            self.put_policy("grant permissions", &self.policy, steps);
+        }
+        self.attach(&self.attached_policies, steps);
         await_propagation(steps);
     }
 
@@ -70,12 +70,15 @@ impl Resource for Role {
         let attached = &have.attached_policies - &self.attached_policies;
         self.remove_policies(&others, &attached, steps);
 
+        let missing = &self.attached_policies - &have.attached_policies;
+        self.attach(&missing, steps);
+
         let both = self.policy.and_grants_of(&have.policy);
         let widens = !both.has_same_statements(&have.policy);
         if widens {
             self.put_policy("grant permissions", &both, steps);
         }
-        if retrusts || widens || !others.is_empty() || !attached.is_empty() {
+        if retrusts || widens || [others, attached, missing].iter().any(|changed| !changed.is_empty()) {
             await_propagation(steps);
         }
         if self.policy != *(if widens { &both } else { &have.policy }) {
@@ -96,7 +99,7 @@ impl Resource for Role {
 
     fn delete(_: &str, live: &Self, steps: &mut Steps<'_>) {
         let mut inline = live.other_inline_policies.clone();
-        inline.insert(POLICY_NAME.to_owned());
+        inline.extend((!live.policy.is_empty()).then(|| POLICY_NAME.to_owned()));
         live.remove_policies(&inline, &live.attached_policies, steps);
         steps.write("delete", Write::remove(iam::DeleteRole { role_name: Some(live.name.clone()) }));
     }
@@ -104,12 +107,20 @@ impl Resource for Role {
 
 impl Role {
     fn put_policy<'s>(&self, action: &str, policy: &Policy, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
-        let request = iam::PutRolePolicy {
-            role_name: Some(self.name.clone()),
-            policy_name: Some(POLICY_NAME.to_owned()),
-            policy_document: Some(policy.document()),
-        };
+        let (role_name, policy_name) = (Some(self.name.clone()), Some(POLICY_NAME.to_owned()));
+        if policy.is_empty() {
+            return steps.write(action, Write::remove(iam::DeleteRolePolicy { role_name, policy_name }));
+        }
+        let request = iam::PutRolePolicy { role_name, policy_name, policy_document: Some(policy.document()) };
         steps.write(action, Write::fixed(request))
+    }
+
+    fn attach(&self, policies: &BTreeSet<String>, steps: &mut Steps<'_>) {
+        for arn in policies {
+            let request =
+                iam::AttachRolePolicy { role_name: Some(self.name.clone()), policy_arn: Some(arn.clone()) };
+            steps.write(&format!("attach {}", arn.rsplit('/').next().unwrap_or(arn)), Write::fixed(request));
+        }
     }
 
     fn remove_policies(&self, inline: &BTreeSet<String>, attached: &BTreeSet<String>, steps: &mut Steps<'_>) {
@@ -123,11 +134,6 @@ impl Role {
             steps.write(&format!("detach {arn}"), Write::remove(request));
         }
     }
-}
-
-fn await_propagation(steps: &mut Steps<'_>) {
-    let pause = |_: &Ids| Pause { duration: PROPAGATION, waiting_for: "IAM to spread the change" };
-    steps.run("let it take effect", pause).takes_about(PROPAGATION);
 }
 
 async fn look(aws: Aws, request: iam::CreateRole) -> Result<Option<iam::CreateRoleOutput>, Error> {

@@ -2,7 +2,7 @@
 //! makes sure that it exists, and never tags, changes or deletes it.
 
 use ecsmith_aws::iam;
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -12,6 +12,12 @@ pub struct ServiceLinkedRole {
 
 impl ServiceLinkedRole {
     pub(crate) const ECS: Self = Self { service: "ecs.amazonaws.com" };
+
+    pub(crate) const AUTO_SCALING: Self = Self { service: "autoscaling.amazonaws.com" };
+
+    pub(crate) fn as_link(&self) -> Link {
+        Self::link(self.service)
+    }
 
     pub(crate) fn path(&self) -> String {
         format!("/aws-service-role/{}/", self.service)

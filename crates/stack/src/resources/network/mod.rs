@@ -29,12 +29,15 @@ pub(crate) fn stack_filter(owner: &Owner) -> ec2::Filter {
     filter(&format!("tag:{key}"), [value])
 }
 
-fn tag_specifications(resource_type: ec2::ResourceType, tags: &Tags) -> List<ec2::TagSpecification> {
+pub(super) fn tag_specifications(
+    resource_type: ec2::ResourceType,
+    tags: &Tags,
+) -> List<ec2::TagSpecification> {
     [ec2::TagSpecification { resource_type: Some(resource_type), tags: wire_tags(tags) }].into()
 }
 
 /// Filters that find what a create call with these tags made.
-fn ownership_filters(specifications: &[ec2::TagSpecification]) -> List<ec2::Filter> {
+pub(super) fn ownership_filters(specifications: &[ec2::TagSpecification]) -> List<ec2::Filter> {
     let tags = specifications.iter().flat_map(|specification| &specification.tags);
     let ownership = tags.filter(|tag| Owner::is_ownership_tag(text(&tag.key)));
     ownership.map(|tag| filter(&format!("tag:{}", text(&tag.key)), [text(&tag.value)])).collect()
@@ -45,7 +48,7 @@ fn newcomer<T>(found: List<T>, existing: &[String], id: impl Fn(&T) -> &Option<S
     found.into_iter().find(|item| id(item).as_ref().is_some_and(|id| !existing.contains(id)))
 }
 
-fn retag(id: &str, change: TagChange, steps: &mut Steps<'_>) {
+pub(super) fn retag(id: &str, change: TagChange, steps: &mut Steps<'_>) {
     let resources = List::from([id.to_owned()]);
     if !change.remove.is_empty() {
         let tags = change.remove.into_iter().map(|key| ec2::Tag { key: Some(key), value: None }).collect();

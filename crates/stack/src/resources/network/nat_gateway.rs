@@ -17,6 +17,8 @@ const DEADLINE: Duration = Duration::from_secs(15 * 60);
 #[derive(Clone, Debug, Serialize)]
 pub struct NatGateway {
     pub subnet: Link,
+    /// A gateway cannot change its address, so this only ever decides a replacement.
+    #[serde(skip)]
     pub address: Option<Link>,
     /// Set only when the gateway is on its way out.
     pub state: Option<NatGatewayState>,
@@ -34,15 +36,12 @@ impl Resource for NatGateway {
         }
     }
 
+    /// An address serves one gateway at a time.
     fn replacement(&self, have: &Self) -> Option<Order> {
-        let moves = self.subnet != have.subnet || self.address != have.address;
-        // An address serves one gateway at a time.
-        let order = if self.address == have.address || have.state.is_some() {
-            Order::DeleteFirst
-        } else {
-            Order::CreateFirst
-        };
-        (moves || have.state.is_some()).then_some(order)
+        let keeps_address = have.address.is_none() || self.address == have.address;
+        let order =
+            if keeps_address || have.state.is_some() { Order::DeleteFirst } else { Order::CreateFirst };
+        (self.subnet != have.subnet || !keeps_address || have.state.is_some()).then_some(order)
     }
 
     fn create(&self, steps: &mut Steps<'_>) {

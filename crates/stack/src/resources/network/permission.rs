@@ -27,6 +27,10 @@ pub enum Peer {
 }
 
 impl Peer {
+    pub fn is_anywhere(&self) -> bool {
+        matches!(self, Self::Ipv4(block) | Self::Ipv6(block) if block.ends_with("/0"))
+    }
+
     pub fn anywhere() -> Self {
         Self::Ipv4("0.0.0.0/0".to_owned())
     }
@@ -35,6 +39,15 @@ impl Peer {
 impl Permission {
     pub fn tcp(from: u16, to: u16, peer: Peer) -> Self {
         Self { protocol: "tcp".to_owned(), ports: Some((from.into(), to.into())), peer }
+    }
+
+    pub fn udp(from: u16, to: u16, peer: Peer) -> Self {
+        Self { protocol: "udp".to_owned(), ..Self::tcp(from, to, peer) }
+    }
+
+    pub fn covers_tcp(&self, port: i32) -> bool {
+        [ANY_PROTOCOL, "tcp"].contains(&self.protocol.as_str())
+            && self.ports.is_none_or(|(from, to)| (from..=to).contains(&port))
     }
 
     /// The egress rule that AWS gives every new group.

@@ -73,10 +73,16 @@ impl Resource for SecurityGroup {
         }
     }
 
-    /// New rules come first and old ones go last, so tasks on either side of a rollout stay reachable.
+    /// A rule that names another group may be how the old tasks of a rollout are reached, so it goes
+    /// last. Any other, such as a port opened by hand, is closed at once.
     fn update(&self, have: &Self, _: &Self::Live, steps: &mut Steps<'_>) {
         self.authorize_beyond(have, steps);
-        for (direction, permission) in have.beyond(self) {
+        let (later, now): (Vec<_>, Vec<_>) =
+            have.beyond(self).partition(|(_, rule)| matches!(rule.peer, Peer::Group(_)));
+        for (direction, permission) in now {
+            revoke(steps.this(), direction, permission, steps);
+        }
+        for (direction, permission) in later {
             revoke(steps.this(), direction, permission, steps).once_released();
         }
     }
@@ -116,7 +122,7 @@ impl SecurityGroup {
     /// One call a rule, because a single duplicate makes AWS refuse a whole batch.
     fn authorize_beyond(&self, have: &Self, steps: &mut Steps<'_>) {
         for (direction, permission) in self.beyond(have) {
-            if matches!(direction, Direction::In) && permission.peer == Peer::anywhere() {
+            if matches!(direction, Direction::In) && permission.peer.is_anywhere() {
                 steps.mark(Mark::Public);
             }
             let (action, this) = (direction.action("allow", &permission), steps.this());

@@ -1,0 +1,34 @@
+//! Reads the id of something whose create call does not return one.
+
+use std::time::Duration;
+
+use ecsmith_aws::{Aws, Error};
+use futures_util::FutureExt;
+use tokio::time::sleep;
+
+use super::Work;
+use crate::{Failure, Key};
+
+const PAUSE: Duration = Duration::from_secs(2);
+const MOST_READS: u32 = 60;
+
+pub(crate) fn find_work<F>(key: Key, read: impl Fn(Aws) -> F + 'static) -> Work
+where
+    F: Future<Output = Result<Option<String>, Error>> + 'static,
+{
+    Box::new(move |step| {
+        let work = async move {
+            for _ in 0..MOST_READS {
+                if let Some(id) = read(step.context.aws().clone()).await? {
+                    step.ids.borrow_mut().set(key, id);
+                    return Ok(None);
+                }
+                step.waiting("AWS to catch up");
+                sleep(PAUSE).await;
+            }
+            Err(Failure::new(format!("AWS does not show the {key} that it has just made"))
+                .fix("run the command again"))
+        };
+        work.boxed_local()
+    })
+}

@@ -1,0 +1,258 @@
+//! A pool of hosts, with the role, profile and group that are its own.
+
+use std::collections::BTreeSet;
+
+use ecsmith_engine::{Kind, Link, Resource, Tags, Wanted};
+use ecsmith_manifest::{self as manifest, Group, NetworkMode, Pool, Subnets};
+
+use super::user_data::Boot;
+use super::{Lowering, balancing, int, pool_path, pools_of};
+use crate::desired::Origin;
+use crate::observe::Tier;
+use crate::procedures::hosts::PoolId;
+use crate::resources::capacity::auto_scaling_group::{Spot, plain_price};
+use crate::resources::capacity::hosts::Launch;
+use crate::resources::capacity::launch_template::{Disk, Host};
+use crate::resources::capacity::managed_instances::DEFAULT_DISK_GIB;
+use crate::resources::network::MAIN;
+use crate::resources::network::permission::{Peer, Permission};
+use crate::resources::{
+    AutoScalingGroup, CapacityProvider, Cluster, Hosts, LaunchTemplate, ManagedInstances, SecurityGroup,
+    ServiceLinkedRole, Subnet, Vpc,
+};
+use crate::survey::{Accelerator, Image, PoolFacts};
+
+/// Where Docker picks a bridge container's host port from.
+const DYNAMIC_PORTS: (u16, u16) = (32768, 65535);
+/// Not a resource of its own: the key in the ownership tags of an instance and its volumes.
+const HOST: Kind = Kind("host");
+
+/// What both kinds of pool are made of.
+struct Parts<'a> {
+    name: &'a str,
+    pool: &'a Pool,
+    facts: &'a PoolFacts,
+    subnets: BTreeSet<Link>,
+    security_groups: BTreeSet<Link>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn pool(&mut self, name: &str, pool: &Pool) {
+        let (unknown, all_facts) = (PoolFacts::default(), self.facts);
+        let facts = all_facts.pools.get(name).unwrap_or(&unknown);
+        let existing = pool.security_groups.iter().cloned().map(Link::Id);
+        let security_groups = existing.chain([self.host_group(name, pool)]).collect();
+        let subnets = match self.tier_of(pool) {
+            Some(tier) => {
+                let zones = self.facts.zones.iter().filter(|zone| facts.is_offered_in(zone));
+                zones.map(|zone| Subnet::link(tier.name_in(zone))).collect()
+            }
+            None => facts.subnets.iter().cloned().map(Link::Id).collect(),
+        };
+        let parts = Parts { name, pool, facts, subnets, security_groups };
+        match &pool.hosts {
+            manifest::Hosts::Group(group) => self.group_pool(parts, group),
+            manifest::Hosts::Managed { spot } => self.managed_pool(parts, *spot),
+        }
+    }
+
+    /// `None` for subnets that the manifest names.
+    pub(super) fn tier_of(&self, pool: &Pool) -> Option<Tier> {
+        match pool.subnets {
+            None => Some(self.workload_tier()),
+            Some(Subnets::Public) => Some(Tier::Public),
+            Some(Subnets::Private) => Some(Tier::Private),
+            Some(Subnets::Ids(_)) => None,
+        }
+    }
+
+    pub(super) fn pool_id(&self, name: &str) -> PoolId {
+        let group = self.site.auto_scaling_group_name(name, self.manifest.network.cidr);
+        PoolId { cluster: self.site.cluster_name().to_owned(), group }
+    }
+
+    fn group_pool(&mut self, parts: Parts<'_>, group: &Group) {
+        let Parts { name, pool, .. } = parts;
+        let origin = || Origin::new(pool_path(name));
+        let profile = self.instance_profile(name, pool, parts.facts);
+        let mut needs = self.way_out();
+        needs.extend(parts.security_groups.iter().cloned().chain(profile.needs));
+        let template = self.launch_template(&parts, group, profile.link);
+        needs.push(self.service_linked_role(ServiceLinkedRole::AUTO_SCALING));
+
+        let spot = group.spot.as_ref().map(|spot| Spot {
+            percent: int(spot.percent),
+            max_price: spot.max_price.as_deref().map(plain_price),
+        });
+        let settings = AutoScalingGroup {
+            name: self.pool_id(name).group,
+            launch_template: template.clone(),
+            instance_types: if spot.is_some() || pool.instance_types.len() > 1 {
+                pool.instance_types.clone()
+            } else {
+                Vec::new()
+            },
+            spot,
+            subnets: parts.subnets.clone(),
+            protect_new_hosts: group.termination_protection,
+            status: None,
+            max: int(group.max),
+            needs: needs.clone(),
+        };
+        let scaling_group = self.add(|desired| &mut desired.auto_scaling_groups, name, origin(), settings);
+
+        let provider = CapacityProvider {
+            name: self.site.provider_name(&CapacityProvider::key(name)),
+            group: scaling_group.clone(),
+            managed_scaling: group.managed_scaling,
+            target_capacity: group.target_capacity.map_or(100, int),
+            termination_protection: group.termination_protection,
+            managed_draining: group.managed_draining,
+            status: None,
+        };
+        let origin = origin()
+            .with("autoScalingGroupProvider.managedScaling.targetCapacity", &["target_capacity"])
+            .with("autoScalingGroupProvider.managedTerminationProtection", &["termination_protection"]);
+        let provider = self.add(|desired| &mut desired.capacity_providers, name, origin, provider);
+
+        needs.extend([scaling_group.clone(), provider, Cluster::link(MAIN)]);
+        let launch = Launch {
+            pool: self.pool_id(name),
+            template,
+            instance_types: pool.instance_types.clone(),
+            subnets: parts.subnets,
+            needs,
+        };
+        let hosts = Hosts {
+            group: scaling_group,
+            min: int(group.min),
+            max: int(group.max),
+            to_replace: Vec::new(),
+            launch: Some(launch),
+        };
+        self.desired.hosts.push(Wanted { name: name.to_owned(), settings: hosts, tags: Tags::new() });
+    }
+
+    fn launch_template(&mut self, parts: &Parts<'_>, group: &Group, instance_profile: Link) -> Link {
+        let Parts { name, pool, facts, .. } = *parts;
+        let image = facts.image.clone().unwrap_or_else(|| Image::assumed(group));
+        let disks = image.devices.iter().map(|device| {
+            let gib = pool.disk.filter(|_| image.devices.last() == Some(device)).map(int);
+            (device.clone(), Disk { gib, encrypted: true })
+        });
+        let untagged = Tags::new();
+        let boot = Boot {
+            cluster: self.site.cluster_name(),
+            pool: name,
+            group,
+            has_gpus: facts
+                .hardware
+                .iter()
+                .any(|hardware| matches!(hardware.accelerator, Accelerator::Nvidia { .. })),
+            tags: if facts.has_short_arns { &untagged } else { &self.manifest.tags },
+        };
+        let mut host_tags = Tags::from([("Name".to_owned(), format!("{} {name}", self.site.owner.stack))]);
+        host_tags.extend(self.manifest.tags.clone().into_iter().chain(self.site.owner.tags(&HOST.key(name))));
+        let template = LaunchTemplate {
+            name: self.site.launch_template_name(name),
+            instance_type: pool.instance_types.first().cloned().unwrap_or_default(),
+            host: Host {
+                instance_profile,
+                security_groups: parts.security_groups.clone(),
+                public_ip: group.public_ip.unwrap_or(self.tier_of(pool) == Some(Tier::Public)),
+                key_pair: group.key_pair.clone(),
+                disks: disks.collect(),
+                imdsv2_only: true,
+                user_data: boot.user_data(),
+                host_tags,
+                image: image.id,
+            },
+            image_from: image.from,
+        };
+        let origin = Origin::new(pool_path(name))
+            .with("LaunchTemplateData.UserData", &["user_data"])
+            .with("LaunchTemplateData.BlockDeviceMappings", &["disk"])
+            .with("LaunchTemplateData.NetworkInterfaces", &["security_groups"]);
+        self.add(|desired| &mut desired.launch_templates, name, origin, template)
+    }
+
+    fn managed_pool(&mut self, parts: Parts<'_>, spot: bool) {
+        let Parts { name, pool, facts, subnets, security_groups } = parts;
+        let profile = self.instance_profile(name, pool, facts);
+        let (role, infrastructure_role) = self.infrastructure_role(name, &profile.role_arn);
+        let mut needs = self.way_out();
+        needs.extend(security_groups.iter().cloned().chain(profile.needs).chain([role]));
+        let provider = ManagedInstances {
+            name: self.site.provider_name(&ManagedInstances::key(name)),
+            infrastructure_role,
+            instance_profile: profile.arn,
+            instance_types: pool.instance_types.iter().cloned().collect(),
+            spot,
+            disk_gib: pool.disk.map_or(DEFAULT_DISK_GIB, int),
+            subnets,
+            security_groups,
+            status: None,
+            needs,
+        };
+        self.add(|desired| &mut desired.managed_instances, name, Origin::new(pool_path(name)), provider);
+    }
+
+    /// Closed but for `allow`, and for the balancers of the services that listen on the host's network.
+    fn host_group(&mut self, pool_name: &str, pool: &Pool) -> Link {
+        let allowed = pool.allow.iter().flat_map(|allow| {
+            self.peers(&allow.from).into_iter().map(|peer| match allow.protocol {
+                manifest::Protocol::Tcp => Permission::tcp(allow.ports.0, allow.ports.1, peer),
+                manifest::Protocol::Udp => Permission::udp(allow.ports.0, allow.ports.1, peer),
+            })
+        });
+        let here =
+            self.manifest.services.values().filter(|service| pools_of(service).any(|name| name == pool_name));
+        let balanced = here.filter_map(|service| {
+            let (http, port) = service.http.as_ref().zip(service.container.port)?;
+            let (from, to) = match service.network_mode {
+                NetworkMode::Bridge => DYNAMIC_PORTS,
+                NetworkMode::Host => (port, port),
+                NetworkMode::Awsvpc | NetworkMode::None => return None,
+            };
+            Some(Permission::tcp(from, to, Peer::Group(balancing::group_link(http.public))))
+        });
+        let name = group_name(pool_name);
+        let group = SecurityGroup {
+            name: self.site.security_group_name(&SecurityGroup::key(&name), &format!("{pool_name}-hosts")),
+            vpc: Vpc::link(MAIN),
+            ingress: allowed.chain(balanced).collect(),
+            egress: [Permission::everything()].into(),
+            description: "The hosts of an ecsmith pool",
+        };
+        self.add_named(
+            |desired| &mut desired.security_groups,
+            &name,
+            Origin::new(pool_path(pool_name)),
+            group,
+        )
+    }
+
+    /// A service without interfaces of its own speaks from its hosts'.
+    fn peers(&self, peer: &manifest::Peer) -> Vec<Peer> {
+        match peer {
+            manifest::Peer::Cidr(ipnet::IpNet::V4(block)) => vec![Peer::Ipv4(block.to_string())],
+            manifest::Peer::Cidr(ipnet::IpNet::V6(block)) => vec![Peer::Ipv6(block.to_string())],
+            manifest::Peer::SecurityGroup(id) => vec![Peer::Group(Link::Id(id.clone()))],
+            manifest::Peer::PrefixList(id) => vec![Peer::PrefixList(id.clone())],
+            manifest::Peer::Service(name) => match self.manifest.services.get(name) {
+                Some(service) if service.network_mode != NetworkMode::Awsvpc => {
+                    pools_of(service).map(group_link).map(Peer::Group).collect()
+                }
+                _ => vec![Peer::Group(SecurityGroup::link(super::service::group_name(name)))],
+            },
+        }
+    }
+}
+
+fn group_name(pool: &str) -> String {
+    format!("pool.{pool}")
+}
+
+pub(super) fn group_link(pool: &str) -> Link {
+    SecurityGroup::link(group_name(pool))
+}

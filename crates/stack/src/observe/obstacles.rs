@@ -1,0 +1,263 @@
+//! What else is in the stack's cluster and VPC. It matters only to a plan that deletes something.
+//!
+//! What AWS left there is a remnant, to be removed. What someone else made is an outsider, and stops
+//! the deletion of whatever it uses at once, by name, rather than after a wait that cannot succeed.
+
+use std::collections::BTreeSet;
+
+use ecsmith_aws::ec2::NetworkInterfaceStatus;
+use ecsmith_aws::{Aws, Error, List, ec2, ecs};
+use ecsmith_engine::{Claim, Found, Kind, Observed, Outsider, Tags};
+use futures_util::try_join;
+
+use super::Live;
+use super::links::ways_out;
+use crate::procedures::hosts::container_instances;
+use crate::resources::ecs::{STOPPED, short_name};
+use crate::resources::network::filter;
+use crate::resources::{Remnant, read_tags};
+use crate::{Site, text};
+
+pub(super) fn is_guard_dutys(tags: &Tags) -> bool {
+    tags.get("GuardDutyManaged").is_some_and(|value| value == "true")
+}
+
+impl Live {
+    pub async fn observe_obstacles(&mut self, aws: &Aws, site: &Site) -> Result<(), Error> {
+        // Interfaces first: a task that starts in between is then known without its interface, not the reverse.
+        let (interfaces, endpoints) = self.read_vpcs(aws).await?;
+        let (tasks, agents) = self.read_cluster(aws, site).await?;
+        let mut obstacles = Obstacles { live: self, site, found: Observed::default() };
+        obstacles.tasks(&tasks, &interfaces, &agents);
+        obstacles.container_instances(aws, &agents).await?;
+        obstacles.interfaces(&interfaces, &tasks);
+        obstacles.endpoints(&endpoints);
+        for group in &self.network.guard_duty_groups {
+            obstacles.remnant(
+                "security_group",
+                text(&group.group_id),
+                Vec::from_iter(group.vpc_id.clone()),
+                Remnant::GuardDutyGroup,
+            );
+        }
+        self.obstacles = obstacles.found;
+        Ok(())
+    }
+
+    async fn read_vpcs(
+        &self,
+        aws: &Aws,
+    ) -> Result<(List<ec2::NetworkInterface>, List<ec2::VpcEndpoint>), Error> {
+        if self.network.vpcs.owned.is_empty() {
+            return Ok(Default::default());
+        }
+        let filters = || List::from([filter("vpc-id", self.network.vpcs.ids())]);
+        let (interfaces, endpoints) = try_join!(
+            aws.all(ec2::DescribeNetworkInterfaces { filters: filters(), ..Default::default() }),
+            aws.all(ec2::DescribeVpcEndpoints { filters: filters(), ..Default::default() }),
+        )?;
+        Ok((interfaces.network_interfaces, endpoints.vpc_endpoints))
+    }
+
+    async fn read_cluster(
+        &self,
+        aws: &Aws,
+        site: &Site,
+    ) -> Result<(List<ecs::Task>, Vec<ecs::ContainerInstance>), Error> {
+        if self.ecs.clusters.owned.is_empty() {
+            return Ok(Default::default());
+        }
+        let cluster = || Some(site.cluster_name().to_owned());
+        let list = |status| {
+            aws.all(ecs::ListTasks { cluster: cluster(), desired_status: Some(status), ..Default::default() })
+        };
+        let (running, stopped, agents) = try_join!(
+            list(ecs::DesiredStatus::Running),
+            list(ecs::DesiredStatus::Stopped),
+            container_instances(aws, site.cluster_name()),
+        )?;
+        let arns: BTreeSet<_> = running.task_arns.into_iter().chain(stopped.task_arns).collect();
+        let request = ecs::DescribeTasks {
+            cluster: cluster(),
+            tasks: arns.into_iter().collect(),
+            ..Default::default()
+        };
+        Ok((aws.batched(request).await?.tasks, agents))
+    }
+}
+
+struct Obstacles<'a> {
+    live: &'a Live,
+    site: &'a Site,
+    found: Observed<Remnant>,
+}
+
+impl Obstacles<'_> {
+    fn remnant(&mut self, what: &str, id: &str, holds: Vec<String>, remnant: Remnant) {
+        let name = format!("{what}.{}", short_name(id));
+        self.found.owned.push(Found { holds, ..Found::new(&name, id, Tags::new(), remnant) });
+    }
+
+    fn outsider(&mut self, kind: &'static str, name: String, holds: Vec<String>) {
+        self.found.outsiders.push(Outsider { kind: Kind(kind), name, claim: Claim::Unowned, holds });
+    }
+
+    /// An interface's subnet and groups, and its way out.
+    fn used_by(&self, interface: &ec2::NetworkInterface) -> Vec<String> {
+        let groups = interface.groups.iter().filter_map(|group| group.group_id.clone());
+        let mut holds: Vec<_> = groups.chain(interface.subnet_id.clone()).collect();
+        holds.extend(ways_out(&self.live.network, &holds));
+        holds
+    }
+
+    fn tasks(
+        &mut self,
+        tasks: &[ecs::Task],
+        interfaces: &[ec2::NetworkInterface],
+        agents: &[ecs::ContainerInstance],
+    ) {
+        let Live { ecs, capacity, .. } = self.live;
+        let is_standalone = |task: &&ecs::Task| {
+            !text(&task.group).starts_with("service:") && text(&task.last_status) != STOPPED
+        };
+        for task in tasks.iter().filter(is_standalone) {
+            let mut holds = ecs.clusters.ids();
+            holds.extend(
+                interfaces
+                    .iter()
+                    .filter(|interface| is_of_task(interface, task))
+                    .flat_map(|interface| self.used_by(interface)),
+            );
+            let family = short_name(text(&task.task_definition_arn))
+                .split(':')
+                .next()
+                .and_then(|it| self.site.service_of_family(it));
+            holds.extend(
+                family
+                    .and_then(|name| ecs.task_definitions.by_name(name))
+                    .into_iter()
+                    .flat_map(|found| found.holds.clone()),
+            );
+            holds.extend(task.capacity_provider_name.clone());
+            let agent =
+                agents.iter().find(|agent| agent.container_instance_arn == task.container_instance_arn);
+            let pool = agent.and_then(|agent| capacity.pool_of_instance(text(&agent.ec2_instance_id)));
+            holds.extend(pool.map(|hosts| hosts.id.clone()));
+
+            let remnant = Remnant::Task {
+                cluster: self.site.cluster_name().to_owned(),
+                is_stopping: text(&task.desired_status) == STOPPED,
+            };
+            self.remnant("task", text(&task.task_arn), holds, remnant);
+        }
+    }
+
+    /// Those of the stack's own pools go with their pool.
+    async fn container_instances(
+        &mut self,
+        aws: &Aws,
+        agents: &[ecs::ContainerInstance],
+    ) -> Result<(), Error> {
+        let Live { ecs, capacity, .. } = self.live;
+        let is_pools = |agent: &ecs::ContainerInstance| {
+            capacity.pool_of_instance(text(&agent.ec2_instance_id)).is_some()
+                || capacity.managed_instances.by_id(text(&agent.capacity_provider_name)).is_some()
+        };
+        let others: Vec<_> = agents.iter().filter(|agent| !is_pools(agent)).collect();
+        if others.is_empty() {
+            return Ok(());
+        }
+        let ids = filter("instance-id", others.iter().map(|agent| text(&agent.ec2_instance_id)));
+        let standing = filter("instance-state-name", ["pending", "running", "stopping", "stopped"]);
+        let reply =
+            aws.all(ec2::DescribeInstances { filters: [ids, standing].into(), ..Default::default() }).await?;
+        let standing: Vec<_> = reply
+            .reservations
+            .iter()
+            .flat_map(|it| &it.instances)
+            .map(|instance| text(&instance.instance_id))
+            .collect();
+
+        for agent in others {
+            let (host, mut holds) = (text(&agent.ec2_instance_id), ecs.clusters.ids());
+            // An id of another form is a machine outside EC2, which may well be alive.
+            if standing.contains(&host) || !host.starts_with("i-") {
+                self.outsider("host", host.to_owned(), holds);
+            } else {
+                holds.extend(agent.capacity_provider_name.clone());
+                let remnant = Remnant::ContainerInstance { cluster: self.site.cluster_name().to_owned() };
+                self.remnant("container_instance", text(&agent.container_instance_arn), holds, remnant);
+            }
+        }
+        Ok(())
+    }
+
+    fn interfaces(&mut self, interfaces: &[ec2::NetworkInterface], tasks: &[ecs::Task]) {
+        for interface in interfaces {
+            let (id, description) = (text(&interface.network_interface_id), text(&interface.description));
+            let is_ecs = description.starts_with("arn:") && description.contains(":ecs:");
+            if is_ecs
+                && interface.status == Some(NetworkInterfaceStatus::Available)
+                && interface.requester_managed != Some(true)
+            {
+                self.remnant("network_interface", id, self.used_by(interface), Remnant::NetworkInterface);
+            } else if !(self.goes_by_itself(interface, is_ecs)
+                || tasks.iter().any(|task| is_of_task(interface, task)))
+            {
+                let user = interface
+                    .attachment
+                    .as_ref()
+                    .and_then(|it| it.instance_id.as_deref())
+                    .unwrap_or(description);
+                let name = if user.is_empty() { id.to_owned() } else { format!("{id} ({user})") };
+                self.outsider("network_interface", name, self.used_by(interface));
+            }
+        }
+    }
+
+    /// AWS removes these a while after what they belong to. NAT gateways and endpoints are dealt
+    /// with as such.
+    fn goes_by_itself(&self, interface: &ec2::NetworkInterface, is_ecs: bool) -> bool {
+        let Live { network, capacity, .. } = self.live;
+        let description = text(&interface.description);
+        let balancer = description.strip_prefix("ELB ").and_then(|arn| arn.split('/').nth(1));
+        let instance = interface.attachment.as_ref().map_or("", |attachment| text(&attachment.instance_id));
+        let mut groups =
+            interface.groups.iter().filter_map(|group| network.security_groups.by_id(text(&group.group_id)));
+        // Only ECS puts a task, or a managed host, into a group that the stack made for those.
+        let is_for_ecs = groups
+            .any(|group| is_ecs || capacity.managed_instances.references().any(|held| *held == group.id));
+        is_for_ecs
+            || balancer.is_some_and(|name| self.site.may_own_balancing_name(name))
+            || capacity.pool_of_instance(instance).is_some()
+            || capacity.is_leaving_with_its_group(interface)
+            || ["Interface for NAT Gateway", "VPC Endpoint Interface"]
+                .iter()
+                .any(|start| description.starts_with(start))
+    }
+
+    fn endpoints(&mut self, endpoints: &[ec2::VpcEndpoint]) {
+        let is_going = |endpoint: &ec2::VpcEndpoint| {
+            endpoint.state.as_ref().is_some_and(|state| state.as_str().to_lowercase().starts_with("delet"))
+        };
+        for endpoint in endpoints.iter().filter(|endpoint| !is_going(endpoint)) {
+            let groups = endpoint.groups.iter().filter_map(|group| group.group_id.clone());
+            let places =
+                endpoint.subnet_ids.iter().chain(&endpoint.route_table_ids).chain(&endpoint.vpc_id).cloned();
+            let (id, holds) = (text(&endpoint.vpc_endpoint_id), places.chain(groups).collect());
+            if is_guard_dutys(&read_tags(&endpoint.tags)) {
+                self.remnant("vpc_endpoint", id, holds, Remnant::GuardDutyEndpoint);
+            } else {
+                self.outsider("vpc_endpoint", id.to_owned(), holds);
+            }
+        }
+    }
+}
+
+/// ECS describes a task's interface by the ARN of the attachment.
+fn is_of_task(interface: &ec2::NetworkInterface, task: &ecs::Task) -> bool {
+    task.attachments
+        .iter()
+        .filter_map(|attachment| attachment.id.as_ref())
+        .any(|id| text(&interface.description).ends_with(id))
+}

@@ -1,0 +1,126 @@
+//! A fleet, with whatever explains why it is short of working hosts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use ecsmith_aws::autoscaling::ScalingActivityStatusCode::{Cancelled, Failed};
+use ecsmith_aws::{Aws, Error, autoscaling};
+use ecsmith_engine::{Context, Failure, SharedRead};
+use jiff::Timestamp;
+
+use super::causes::{self, Cause, SOONEST};
+use super::fleet::{Fleet, FleetHost, PoolId};
+use crate::resources::capacity::auto_scaling_group;
+use crate::text;
+
+/// Auto Scaling tries other zones and types before a launch has really failed.
+const LAUNCH_RETRIES: Duration = Duration::from_secs(120);
+/// For a failure from before this run, or one that usually passes.
+const LAUNCH_RECOVERY: Duration = Duration::from_secs(270);
+
+pub(crate) struct Watch {
+    pub fleet: Fleet,
+    /// The newest launch, if it failed and the group is still short.
+    failed_launch: Option<autoscaling::Activity>,
+    /// The host that has gone longest without registering, with its age and the likeliest cause.
+    stray: Option<(String, Duration, Cause)>,
+    now: Timestamp,
+}
+
+impl Watch {
+    /// `None` if the group does not exist, or cannot be seen yet.
+    pub async fn read(context: &Context, pool: &PoolId) -> Result<Option<Rc<Self>>, Error> {
+        Ok(context.shared::<Watches>(pool.clone()).await?.get(pool).cloned())
+    }
+
+    /// Why more hosts are not coming, once that is certain enough. Joining fails silently: to Auto
+    /// Scaling such a host looks healthy, and ECS never hears of it.
+    pub fn trouble(&self, elapsed: Duration) -> Option<Failure> {
+        if let Some((host, age, cause)) = &self.stray
+            && *age >= cause.certain_after
+            && elapsed >= SOONEST
+        {
+            let summary = format!("the host {host} has not joined the cluster: {}", cause.what);
+            return Some(Failure {
+                details: cause.evidence.clone(),
+                ..Failure::new(summary).fix(cause.fix.clone())
+            });
+        }
+        let launch = self.failed_launch.as_ref()?;
+        let is_fresh = launch.start_time >= self.now.checked_sub(elapsed).ok();
+        let message = text(&launch.status_message);
+        let patience =
+            if is_fresh && !causes::usually_passes(message) { LAUNCH_RETRIES } else { LAUNCH_RECOVERY };
+        (elapsed >= patience).then(|| causes::failed_launch(message))
+    }
+
+    /// What to add to "waiting for", while it is too early to give up.
+    pub fn suspicion(&self) -> String {
+        match (&self.failed_launch, &self.stray) {
+            (Some(launch), _) => format!("; Auto Scaling says: {}", text(&launch.status_message)),
+            (None, Some((host, _, cause))) if cause.is_specific => {
+                format!("; {host} is late, perhaps because {}", cause.what)
+            }
+            _ => String::new(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Watches;
+
+impl SharedRead for Watches {
+    type Subject = PoolId;
+    type Reply = BTreeMap<PoolId, Rc<Watch>>;
+
+    async fn read(&self, aws: &Aws, pools: BTreeSet<PoolId>) -> Result<Self::Reply, Error> {
+        let mut watches = BTreeMap::new();
+        for pool in pools {
+            let Some(group) = auto_scaling_group::describe(aws, &pool.group).await? else { continue };
+            let (fleet, now) = (Fleet::read(aws, &pool.cluster, group).await?, aws.clock().now());
+            let watch = Watch {
+                failed_launch: failed_launch(aws, &fleet).await?,
+                stray: stray(aws, &fleet, now).await,
+                fleet,
+                now,
+            };
+            watches.insert(pool, Rc::new(watch));
+        }
+        Ok(watches)
+    }
+}
+
+async fn failed_launch(aws: &Aws, fleet: &Fleet) -> Result<Option<autoscaling::Activity>, Error> {
+    if fleet.staying().count() >= fleet.desired() {
+        return Ok(None);
+    }
+    let request = autoscaling::DescribeScalingActivities {
+        auto_scaling_group_name: Some(fleet.pool.group.clone()),
+        max_records: Some(20),
+        ..Default::default()
+    };
+    let launches = aws
+        .call(request)
+        .await?
+        .activities
+        .into_iter()
+        .filter(|it| text(&it.description).starts_with("Launching"));
+    // Launches that began together may have ended differently.
+    let newest = launches
+        .max_by_key(|launch| (launch.start_time, matches!(launch.status_code, Some(Failed | Cancelled))));
+    Ok(newest.filter(|launch| matches!(launch.status_code, Some(Failed | Cancelled))))
+}
+
+/// Only hosts of the present template count: an older one that never joined is about to be replaced.
+async fn stray(aws: &Aws, fleet: &Fleet, now: Timestamp) -> Option<(String, Duration, Cause)> {
+    let age = |host: &FleetHost| {
+        host.instance.launch_time.and_then(|at| Duration::try_from(now.duration_since(at)).ok())
+    };
+    let unregistered = fleet.staying().filter(|host| host.agent.is_none() && host.template == fleet.template);
+    let (age, host) = unregistered.filter_map(|host| Some((age(host)?, host))).max_by_key(|(age, _)| *age)?;
+    if age < SOONEST {
+        return None;
+    }
+    Some((host.id().to_owned(), age, causes::investigate(aws, &fleet.pool.cluster, host).await))
+}

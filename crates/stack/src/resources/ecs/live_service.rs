@@ -1,0 +1,72 @@
+//! A service as ECS describes it.
+
+use ecsmith_aws::ecs::{self, DeploymentRolloutState};
+
+use super::{ACTIVE, PRIMARY};
+use crate::procedures::ServiceId;
+use crate::text;
+
+pub struct LiveService {
+    pub service: ecs::Service,
+    /// The VPC of its subnets, if that is one of the stack's.
+    pub vpc: Option<String>,
+}
+
+impl LiveService {
+    pub fn name(&self) -> &str {
+        text(&self.service.service_name)
+    }
+
+    pub fn is_active(&self) -> bool {
+        text(&self.service.status) == ACTIVE
+    }
+
+    /// `service/name`, where the present format is `service/cluster/name`.
+    pub fn has_short_arn(&self) -> bool {
+        text(&self.service.service_arn).matches('/').count() == 1
+    }
+
+    pub fn primary(&self) -> Option<&ecs::Deployment> {
+        primary(&self.service)
+    }
+
+    pub fn subnets(&self) -> &[String] {
+        awsvpc(&self.service.network_configuration).map_or(&[], |network| &network.subnets)
+    }
+
+    pub fn security_groups(&self) -> &[String] {
+        awsvpc(&self.service.network_configuration).map_or(&[], |network| &network.security_groups)
+    }
+
+    pub fn target_groups(&self) -> impl Iterator<Item = &String> {
+        self.service.load_balancers.iter().filter_map(|target| target.target_group_arn.as_ref())
+    }
+
+    pub(super) fn id(&self) -> ServiceId {
+        ServiceId {
+            cluster: super::short_name(text(&self.service.cluster_arn)).to_owned(),
+            name: self.name().to_owned(),
+        }
+    }
+
+    pub(super) fn rollout_state(&self) -> Option<&DeploymentRolloutState> {
+        self.primary()?.rollout_state.as_ref()
+    }
+
+    pub(super) fn is_steady(&self) -> bool {
+        self.rollout_state() == Some(&DeploymentRolloutState::Completed)
+            && self.service.running_count == self.service.desired_count
+    }
+}
+
+pub(crate) fn awsvpc(configuration: &Option<ecs::NetworkConfiguration>) -> Option<&ecs::AwsVpcConfiguration> {
+    configuration.as_ref()?.awsvpc_configuration.as_ref()
+}
+
+pub(crate) fn primary(service: &ecs::Service) -> Option<&ecs::Deployment> {
+    service.deployments.iter().find(|deployment| text(&deployment.status) == PRIMARY)
+}
+
+pub(super) fn primary_id(service: &ecs::Service) -> Option<String> {
+    primary(service)?.id.clone()
+}

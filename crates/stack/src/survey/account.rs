@@ -1,0 +1,76 @@
+//! The account's settings and quotas. They only improve a plan, so one that cannot be read is taken
+//! to be AWS's default, or ample.
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::{Aws, ecs, service_quotas};
+use futures_util::future::join_all;
+
+use crate::text;
+
+/// A vCPU quota is shared by the families that start with these letters. The codes are for On-Demand
+/// and for Spot (Amazon EC2 User Guide, "Instance type quotas"). The first match wins.
+const FAMILIES: &[(&[&str], &str, [&str; 2])] = &[
+    (&["inf"], "Inf", ["L-1945791B", "L-B5D1601B"]),
+    (&["trn"], "Trn", ["L-2C3B7624", "L-6B0D517C"]),
+    (&["dl"], "DL", ["L-6E869C2A", "L-85EED4F7"]),
+    (&["g", "vt"], "G and VT", ["L-DB2E81BA", "L-3819A6DF"]),
+    (&["p"], "P", ["L-417A185B", "L-7212CCBC"]),
+    (&["x"], "X", ["L-7295265B", "L-E3A00192"]),
+    (&["f"], "F", ["L-74FC7D96", "L-88CF9481"]),
+    (&["a", "c", "d", "h1", "i", "m", "r", "t", "z"], "Standard", ["L-1216C47A", "L-34B43A08"]),
+];
+
+pub(crate) struct Quota {
+    /// Such as `On-Demand G and VT`.
+    pub name: String,
+    pub code: &'static str,
+    pub vcpus: u32,
+    /// How much of the pool draws on it.
+    pub percent: u32,
+}
+
+pub(super) async fn quotas(aws: &Aws, instance_types: &[String], spot_percent: u32) -> Vec<Quota> {
+    let family = |name: &String| {
+        FAMILIES.iter().find(|(starts, ..)| starts.iter().any(|start| name.starts_with(start)))
+    };
+    let mut wanted = BTreeMap::new();
+    for (_, family, [on_demand, spot]) in instance_types.iter().filter_map(family) {
+        wanted.insert(*on_demand, (format!("On-Demand {family}"), 100 - spot_percent.min(100)));
+        wanted.insert(*spot, (format!("Spot {family}"), spot_percent));
+    }
+    let reads =
+        wanted.into_iter().filter(|(_, (_, percent))| *percent > 0).map(async |(code, (name, percent))| {
+            let request = service_quotas::GetServiceQuota {
+                service_code: Some("ec2".to_owned()),
+                quota_code: Some(code.to_owned()),
+                ..Default::default()
+            };
+            Some(Quota { name, code, vcpus: aws.call(request).await.ok()?.quota?.value? as u32, percent })
+        });
+    join_all(reads).await.into_iter().flatten().collect()
+}
+
+/// Whether `principal`, or else the caller, still gets ARNs in the old format, which cannot be tagged.
+///
+/// AWS may refuse to tell one principal another's setting, and a role may not exist yet. Then the
+/// account's default is the best guess, and after that the caller's own.
+pub(crate) async fn has_short_arns(aws: &Aws, setting: ecs::SettingName, principal: Option<&str>) -> bool {
+    let root =
+        principal.and_then(|arn| arn.split_once(":role/")).map(|(account, _)| format!("{account}:root"));
+    for principal_arn in principal.map(str::to_owned).into_iter().chain(root).map(Some).chain([None]) {
+        let request = ecs::ListAccountSettings {
+            name: Some(setting.clone()),
+            principal_arn,
+            effective_settings: Some(true),
+            ..Default::default()
+        };
+        if let Ok(reply) = aws.call(request).await {
+            return reply
+                .settings
+                .iter()
+                .any(|found| found.name.as_ref() == Some(&setting) && text(&found.value) == "disabled");
+        }
+    }
+    false
+}
