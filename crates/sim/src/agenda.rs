@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::Cx;
 use crate::time::Time;
-use crate::{ec2, ecs, elb};
+use crate::{autoscaling, ec2, ecs, elb};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +15,8 @@ pub enum Event {
     Ec2(ec2::Event),
     Elb(elb::Event),
     Ecs(ecs::Event),
+    /// Auto Scaling looks at the group of this name.
+    GroupPass(String),
 }
 
 /// Nothing is ever cancelled: each event checks that it still applies.
@@ -34,6 +36,10 @@ impl Agenda {
         self.0.insert((at, Event::Ecs(event)));
     }
 
+    pub fn group_pass(&mut self, at: Time, group: &str) {
+        self.0.insert((at, Event::GroupPass(group.to_owned())));
+    }
+
     pub fn next_due(&self) -> Option<Time> {
         self.0.first().map(|(at, _)| *at)
     }
@@ -44,6 +50,7 @@ pub fn run_next(cx: &mut Cx) {
         Some((_, Event::Ec2(event))) => ec2::happen(cx, event),
         Some((_, Event::Elb(event))) => elb::happen(cx, event),
         Some((_, Event::Ecs(event))) => ecs::happen(cx, event),
+        Some((_, Event::GroupPass(name))) => autoscaling::pass(cx, &name),
         None => None,
     };
 }

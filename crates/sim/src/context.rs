@@ -6,6 +6,7 @@ use ecsmith_aws::{Partition, Service};
 use serde::{Deserialize, Serialize};
 
 use crate::agenda::Agenda;
+use crate::autoscaling::AutoScaling;
 use crate::ec2::Ec2;
 use crate::ecs::Ecs;
 use crate::elb::Elb;
@@ -13,6 +14,7 @@ use crate::iam::Iam;
 use crate::ids::Ids;
 use crate::logs::Logs;
 use crate::refusal::Reply;
+use crate::ssm::Ssm;
 use crate::time::Time;
 use crate::world::World;
 use crate::{delays, gate};
@@ -28,6 +30,8 @@ pub struct Regional {
     pub elb: Elb,
     pub logs: Logs,
     pub ecs: Ecs,
+    pub autoscaling: AutoScaling,
+    pub ssm: Ssm,
 }
 
 pub struct Cx<'a> {
@@ -40,6 +44,8 @@ pub struct Cx<'a> {
     pub elb: &'a mut Elb,
     pub logs: &'a mut Logs,
     pub ecs: &'a mut Ecs,
+    pub autoscaling: &'a mut AutoScaling,
+    pub ssm: &'a mut Ssm,
     pub other_regions: &'a BTreeMap<String, Regional>,
 }
 

@@ -56,3 +56,34 @@ pub const STUCK_TASK_RETRY: Duration = seconds(600);
 pub const TASK_INTERFACE_LINGERS: Duration = seconds(15);
 /// Model, ListTasks: stopped tasks appear for at least an hour.
 pub const STOPPED_TASK_VISIBLE: Duration = seconds(3600);
+
+pub const INSTANCE_PENDING: Duration = seconds(20);
+/// From `running` to the agent's first try at registering.
+pub const INSTANCE_BOOT: Duration = seconds(50);
+pub const AGENT_RETRY: Duration = seconds(30);
+pub const INSTANCE_SHUTDOWN: Duration = seconds(60);
+/// Model, TerminateInstances: terminated instances stay visible for about an hour.
+pub const TERMINATED_INSTANCE_VISIBLE: Duration = seconds(3600);
+/// Guide, "Spot Instance interruption notices".
+pub const SPOT_NOTICE: Duration = seconds(120);
+pub const ENDPOINT_DELETION: Duration = seconds(90);
+/// Model, DeleteParameter.
+pub const PARAMETER_NAME_REUSE: Duration = seconds(30);
+
+pub const GROUP_PERIOD: Duration = seconds(10);
+/// After a failed launch. Each pause is twice the last, up to the longest.
+pub const LAUNCH_RETRY: Duration = seconds(60);
+pub const LONGEST_LAUNCH_RETRY: Duration = seconds(16 * 60);
+
+/// Reported in CloudFormation logs, as is the next.
+pub const PROVIDER_ATTACHMENT_UPDATE: Duration = seconds(30);
+pub const PROVIDER_DELETION: Duration = seconds(25);
+pub const PROVIDER_PROVISIONING: Duration = seconds(20);
+/// Guide, "Amazon ECS managed scaling behavior": the metric comes every minute, and scaling in takes 15.
+pub const SCALING_PERIOD: Duration = seconds(60);
+pub const SCALE_IN: Duration = seconds(15 * 60);
+/// How long a task stays in PROVISIONING for want of a host.
+pub const HOST_AWAITED: Duration = seconds(30 * 60);
+/// Between two reports that a service cannot place a task.
+pub const PLACEMENT_COMPLAINT: Duration = seconds(5 * 60);
+pub const MANAGED_HOST_IDLE: Duration = seconds(5 * 60);

@@ -27,8 +27,8 @@ pub fn admit(env: &Env, route: &Route, request: &HttpRequest) -> Reply<()> {
 fn expiry(service: Service) -> Refusal {
     let code = match service {
         Service::Ec2 => return refusal!("RequestExpired", "Request has expired."),
-        Service::Ecs | Service::Logs => "ExpiredTokenException",
-        Service::Elbv2 | Service::Iam | Service::Sts => "ExpiredToken",
+        Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => "ExpiredTokenException",
+        Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => "ExpiredToken",
     };
     refusal!(code, "The security token included in the request is expired")
 }
@@ -44,7 +44,11 @@ pub fn denial(env: &Env, service: Service, action: &str) -> Refusal {
         Service::Ec2 => {
             refusal!("UnauthorizedOperation", "You are not authorized to perform this operation. {reason}.")
         }
-        Service::Ecs | Service::Logs => refusal!("AccessDeniedException", "{reason}"),
-        Service::Elbv2 | Service::Iam | Service::Sts => refusal!("AccessDenied", "{reason}"),
+        Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => {
+            refusal!("AccessDeniedException", "{reason}")
+        }
+        Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => {
+            refusal!("AccessDenied", "{reason}")
+        }
     }
 }

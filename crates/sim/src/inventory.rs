@@ -7,13 +7,15 @@ use crate::tags::Tags;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Item {
-    /// `global` for a role.
+    /// `global` for a role or an instance profile.
     pub region: String,
     /// One of `vpc`, `subnet`, `internet-gateway`, `elastic-ip`, `nat-gateway`, `route-table`,
     /// `security-group`, `load-balancer`, `listener`, `listener-rule`, `target-group`, `role`, `log-group`,
-    /// `cluster`, `task-definition` and `service`.
+    /// `cluster`, `task-definition`, `service`, `task` (of no service), `launch-template`, `instance`,
+    /// `volume`, `network-interface`, `vpc-endpoint`, `instance-profile`, `parameter`, `auto-scaling-group`,
+    /// `capacity-provider` and `container-instance`.
     pub kind: String,
-    /// Its EC2 id, or else its ARN.
+    /// Its EC2 id, a task's id, or else its ARN.
     pub id: String,
     /// Its name or `Name` tag; a listener's port, a rule's priority, a task definition's `family:revision`.
     pub name: String,
@@ -33,8 +35,8 @@ impl Listing<'_> {
 }
 
 impl Simulator {
-    /// Leaves out what AWS made itself, and what is deleted but still described. A deregistered task
-    /// definition is listed until it is deleted.
+    /// Leaves out what comes and goes with something else, such as a VPC's default group, and what is
+    /// deleted but still described. A deregistered task definition is listed until it is deleted.
     pub fn inventory(&self) -> Vec<Item> {
         let mut items = Vec::new();
         self.iam.list(&mut Listing { region: "global", items: &mut items });
@@ -44,6 +46,8 @@ impl Simulator {
             state.elb.list(listing);
             state.logs.list(listing);
             state.ecs.list(listing);
+            state.autoscaling.list(listing);
+            state.ssm.list(listing);
         }
         items.sort();
         items

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::context::Cx;
 use crate::refusal::{Refusal, Reply};
-use crate::{ec2, ecs, elb, iam, logs, sts};
+use crate::{autoscaling, ec2, ecs, elb, iam, logs, quotas, ssm, sts};
 
 pub struct Route {
     pub service: Service,
@@ -34,7 +34,19 @@ impl Route {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Route> {
-    [ec2::ROUTES, ecs::ROUTES, elb::ROUTES, iam::ROUTES, logs::ROUTES, sts::ROUTES].into_iter().flatten()
+    [
+        autoscaling::ROUTES,
+        ec2::ROUTES,
+        ecs::ROUTES,
+        elb::ROUTES,
+        iam::ROUTES,
+        logs::ROUTES,
+        quotas::ROUTES,
+        ssm::ROUTES,
+        sts::ROUTES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn find(call: &Call) -> Reply<&'static Route> {
@@ -44,7 +56,7 @@ pub fn find(call: &Call) -> Reply<&'static Route> {
 }
 
 pub fn is_write(operation: &str) -> bool {
-    !["Describe", "Get", "List"].iter().any(|verb| operation.starts_with(verb))
+    !["Describe", "Get", "List", "Simulate"].iter().any(|verb| operation.starts_with(verb))
 }
 
 pub fn run<O: Operation>(
@@ -54,9 +66,9 @@ pub fn run<O: Operation>(
     handler: fn(&mut Cx, O) -> Reply<O::Output>,
 ) -> Reply<HttpResponse> {
     let code = match O::SERVICE {
-        Service::Ecs | Service::Logs => "SerializationException",
+        Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => "SerializationException",
         Service::Ec2 => "InvalidParameterValue",
-        Service::Elbv2 | Service::Iam | Service::Sts => "MalformedInput",
+        Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => "MalformedInput",
     };
     let request = call.input::<O>().map_err(|error| refusal!(code, "{error}"))?;
     Ok(server::reply::<O>(&handler(cx, request)?, request_id))

@@ -14,7 +14,7 @@ use crate::refusal::{Refusal, Reply};
 use crate::throttle::Buckets;
 use crate::time::Time;
 use crate::world::{Effect, World};
-use crate::{agenda, elb, gate, routes};
+use crate::{agenda, ec2, elb, gate, routes};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -68,6 +68,11 @@ impl Simulator {
     /// Harm that AWS permits, oldest first.
     pub fn incidents(&self) -> Vec<String> {
         self.incidents.clone()
+    }
+
+    /// How many of a service's tasks are running, not being stopped, and healthy in their target groups.
+    pub fn healthy_tasks(&self, region: &str, cluster: &str, service: &str) -> usize {
+        self.regions.get(region).map_or(0, |state| state.ecs.healthy_tasks(&state.elb, cluster, service))
     }
 
     /// Runs everything that is due by `now`. Time never goes back.
@@ -128,6 +133,7 @@ impl Simulator {
             let response = (route.run)(cx, call, request_id)?;
             if matches!(call.service, Service::Ec2 | Service::Elbv2) && routes::is_write(&call.operation) {
                 elb::recheck_targets(cx);
+                ec2::instances::note_cut_off(cx);
             }
             Ok(response)
         })
@@ -168,6 +174,8 @@ impl Simulator {
             elb: &mut state.elb,
             logs: &mut state.logs,
             ecs: &mut state.ecs,
+            autoscaling: &mut state.autoscaling,
+            ssm: &mut state.ssm,
             other_regions: &self.regions,
         });
         self.regions.insert(region.as_str().to_owned(), state);

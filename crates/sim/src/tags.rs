@@ -64,6 +64,6 @@ impl TagRules {
     }
 }
 
-fn is_reserved(key: &str) -> bool {
+pub fn is_reserved(key: &str) -> bool {
     key.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case("aws:"))
 }

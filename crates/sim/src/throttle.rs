@@ -26,8 +26,12 @@ impl Buckets {
             if full_at.0 - now.0 > burst * refill {
                 match service {
                     Service::Ec2 => refuse!("RequestLimitExceeded", "Request limit exceeded."),
-                    Service::Ecs | Service::Logs => refuse!("ThrottlingException", "Rate exceeded"),
-                    Service::Elbv2 | Service::Iam | Service::Sts => refuse!("Throttling", "Rate exceeded"),
+                    Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => {
+                        refuse!("ThrottlingException", "Rate exceeded")
+                    }
+                    Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => {
+                        refuse!("Throttling", "Rate exceeded")
+                    }
                 }
             }
             taken.push((key, full_at));
@@ -46,9 +50,13 @@ fn limits(service: Service, operation: &str) -> Vec<Limit<'_>> {
         // Guide, "CloudWatch Logs quotas": ten a second for most control calls, 25 for GetLogEvents.
         Service::Logs if operation == "GetLogEvents" => vec![Limit(operation, 25, 40)],
         Service::Logs => vec![Limit(operation, 10, 100)],
-        // Unverified: IAM publishes no figures.
-        Service::Iam if write => vec![Limit("writes", 40, 100)],
-        Service::Iam => vec![Limit("reads", 100, 50)],
+        // Guide, "Quotas for Service Quotas" and "AWS Systems Manager endpoints and quotas".
+        Service::ServiceQuotas => vec![Limit(operation, 5, 200)],
+        Service::Ssm if write => vec![Limit(operation, 3, 333)],
+        Service::Ssm => vec![Limit("reads", 40, 25)],
+        // Unverified: IAM and Auto Scaling publish no figures.
+        Service::Autoscaling | Service::Iam if write => vec![Limit("writes", 40, 100)],
+        Service::Autoscaling | Service::Iam => vec![Limit("reads", 100, 50)],
         Service::Sts => Vec::new(),
     }
 }
@@ -60,10 +68,16 @@ fn ecs(operation: &str, write: bool) -> Limit<'static> {
         "DeleteTaskDefinitions" => Limit("definition deletes", 5, 1000),
         "CreateService" | "UpdateService" | "DeleteService" => Limit("service writes", 50, 200),
         "TagResource" | "UntagResource" => Limit("tag writes", 20, 100),
-        "StopTask" => Limit("task writes", 100, 25),
+        "RunTask" | "StopTask" => Limit("task writes", 100, 25),
         "DescribeServices" | "ListServices" => Limit("service reads", 100, 50),
         "DescribeTasks" | "ListTasks" => Limit("task reads", 100, 50),
         "DescribeClusters" | "ListClusters" => Limit("cluster reads", 50, 50),
+        "CreateCapacityProvider" | "UpdateCapacityProvider" | "DeleteCapacityProvider" => {
+            Limit("provider writes", 10, 1000)
+        }
+        "DescribeCapacityProviders" => Limit("provider reads", 50, 50),
+        "DescribeContainerInstances" | "ListContainerInstances" => Limit("task reads", 100, 50),
+        "UpdateContainerInstancesState" | "DeregisterContainerInstance" => Limit("task writes", 100, 25),
         "ListTagsForResource" => Limit("tag reads", 50, 50),
         _ if write => Limit("cluster writes", 20, 1000),
         _ => Limit("definition reads", 50, 50),
@@ -74,6 +88,7 @@ fn ecs(operation: &str, write: bool) -> Limit<'static> {
 fn ec2(operation: &str, write: bool) -> Limit<'_> {
     match operation {
         "CreateNatGateway" | "DeleteNatGateway" => Limit(operation, 10, 1000),
+        "DeleteVpcEndpoints" => Limit(operation, 4, 3333),
         "CreateTags" | "DeleteTags" => Limit(operation, 100, 100),
         _ if write => Limit("writes", 50, 200),
         _ => Limit("reads", 100, 50),

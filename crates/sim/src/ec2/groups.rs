@@ -59,13 +59,20 @@ impl Kind for Group {
 }
 
 impl Ec2 {
+    pub(super) fn group_identifier(&self, id: &str) -> api::GroupIdentifier {
+        api::GroupIdentifier {
+            group_id: Some(id.to_owned()),
+            group_name: self.groups.get(id).map(|group| group.name.clone()),
+        }
+    }
+
     pub fn default_group(&self, vpc: &str) -> Option<String> {
         self.groups.iter().find(|group| group.vpc == vpc && group.is_default()).map(|group| group.id.clone())
     }
 }
 
 /// Guide, "Security group rules": a new group lets everything out and nothing in.
-fn insert(cx: &mut Cx, vpc: &str, name: &str, description: &str, tags: Tags) -> Entry<Group> {
+pub(super) fn insert(cx: &mut Cx, vpc: &str, name: &str, description: &str, tags: Tags) -> Entry<Group> {
     let all_out = Rule::all_traffic(cx.ids.ec2("sgr"), Direction::Egress, Party::Ipv4(Ipv4Net::default()));
     let group = Group {
         vpc: vpc.to_owned(),

@@ -1,9 +1,15 @@
-//! EC2's networking: VPCs and what is in them.
+//! EC2: VPCs and what is in them, and instances and what they are launched from.
 
 mod addresses;
+pub mod endpoints;
 mod gateways;
 mod groups;
+pub mod hardware;
+pub mod images;
+mod instance_types;
+pub mod instances;
 pub mod interfaces;
+pub mod launch;
 mod nat;
 mod permissions;
 mod reach;
@@ -12,6 +18,8 @@ mod routing;
 mod subnets;
 mod table;
 mod tagging;
+pub mod templates;
+mod volumes;
 mod vpcs;
 mod zones;
 
@@ -19,6 +27,7 @@ use ecsmith_aws::ec2 as api;
 use serde::{Deserialize, Serialize};
 
 pub use self::reach::Peer;
+pub use self::table::Entry;
 use self::table::{Kind, Table};
 use crate::context::Cx;
 use crate::inventory::Listing;
@@ -67,6 +76,21 @@ routes! {
     RevokeSecurityGroupIngress => permissions::revoke_ingress,
     RevokeSecurityGroupEgress => permissions::revoke_egress,
     DescribeNetworkInterfaces => interfaces::describe,
+    CreateNetworkInterface => interfaces::create_for_caller,
+    DeleteNetworkInterface => interfaces::delete,
+    DescribeVpcEndpoints => endpoints::describe,
+    DeleteVpcEndpoints => endpoints::delete,
+    DescribeInstanceTypes => instance_types::describe,
+    DescribeInstanceTypeOfferings => instance_types::describe_offerings,
+    DescribeImages => images::describe,
+    CreateLaunchTemplate => templates::create,
+    CreateLaunchTemplateVersion => templates::create_version,
+    DescribeLaunchTemplates => templates::describe,
+    DescribeLaunchTemplateVersions => templates::describe_versions,
+    DeleteLaunchTemplate => templates::delete,
+    DescribeInstances => instances::describe,
+    TerminateInstances => instances::terminate_for_caller,
+    DescribeVolumes => volumes::describe,
     CreateTags => tagging::create,
     DeleteTags => tagging::delete,
 }
@@ -78,6 +102,10 @@ pub struct Ec2 {
     pub subnets: Table<subnets::Subnet>,
     pub groups: Table<groups::Group>,
     pub interfaces: Table<interfaces::Interface>,
+    pub instances: Table<instances::Instance>,
+    templates: Table<templates::Template>,
+    volumes: Table<volumes::Volume>,
+    endpoints: Table<endpoints::Endpoint>,
     gateways: Table<gateways::Gateway>,
     addresses: Table<addresses::Address>,
     nats: Table<nat::Nat>,
@@ -91,6 +119,8 @@ pub enum Event {
     NatDeleted(String),
     NatForgotten(String),
     InterfaceReleased(String),
+    EndpointDeleted(String),
+    Instance(String, instances::Step),
 }
 
 pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
@@ -99,6 +129,8 @@ pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
         Event::NatDeleted(id) => nat::deleted(cx, &id),
         Event::NatForgotten(id) => cx.ec2.nats.remove(&id),
         Event::InterfaceReleased(id) => cx.ec2.interfaces.remove(&id),
+        Event::EndpointDeleted(id) => endpoints::deleted(cx, &id),
+        Event::Instance(id, step) => instances::take_step(cx, &id, step),
     }
 }
 
@@ -117,6 +149,11 @@ impl Ec2 {
         add(listing, "nat-gateway", &self.nats, nat::Nat::exists);
         add(listing, "route-table", &self.route_tables, |table| !table.is_main());
         add(listing, "security-group", &self.groups, |group| !group.is_default());
+        add(listing, "network-interface", &self.interfaces, interfaces::Interface::is_callers);
+        add(listing, "vpc-endpoint", &self.endpoints, |_| true);
+        add(listing, "launch-template", &self.templates, |_| true);
+        add(listing, "instance", &self.instances, |instance| instance.status != instances::State::Terminated);
+        add(listing, "volume", &self.volumes, |_| true);
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Subnet {
     pub cidr: Ipv4Net,
     pub zone: String,
     pub zone_id: String,
-    map_public_ip: bool,
+    pub(super) map_public_ip: bool,
 }
 
 impl Kind for Subnet {

@@ -202,6 +202,22 @@ pub fn accepts(filter: &api::Filter, values: &[String]) -> bool {
     filter.values.iter().any(|pattern| values.iter().any(|value| glob(pattern, value)))
 }
 
+/// Applies filters to things that are in no table. `values` gives `None` for a filter that it does not know.
+pub fn filtered<T>(
+    mut items: Vec<T>,
+    filters: &[api::Filter],
+    values: impl Fn(&T, &str) -> Option<Vec<String>>,
+) -> Reply<Vec<T>> {
+    for filter in filters {
+        let name = text(&filter.name);
+        if items.first().is_some_and(|item| values(item, name).is_none()) {
+            return Err(unknown_filter(name));
+        }
+        items.retain(|item| accepts(filter, &values(item, name).unwrap_or_default()));
+    }
+    Ok(items)
+}
+
 /// The value of a filter on a single attribute.
 pub fn one(value: impl ToString) -> Vec<String> {
     vec![value.to_string()]

@@ -6,7 +6,7 @@ use super::table::Kind;
 use super::{Ec2, INVALID};
 use crate::context::{Cx, Env};
 use crate::refusal::{Refusal, Reply};
-use crate::tags::{TagRules, Tags};
+use crate::tags::{TagRules, Tags, is_reserved};
 
 const RULES: TagRules = TagRules {
     invalid: INVALID,
@@ -15,7 +15,7 @@ const RULES: TagRules = TagRules {
     duplicate: Some(INVALID),
 };
 
-fn read<'a>(tags: impl IntoIterator<Item = &'a api::Tag>) -> Reply<Tags> {
+pub fn read<'a>(tags: impl IntoIterator<Item = &'a api::Tag>) -> Reply<Tags> {
     RULES.read(tags.into_iter().map(|tag| (tag.key.clone(), tag.value.clone())))
 }
 
@@ -44,6 +44,10 @@ fn tags_of<'a>(ec2: &'a mut Ec2, env: &Env, id: &str) -> Reply<&'a mut Tags> {
         "rtb" => &mut ec2.route_tables.find_mut(env, id)?.tags,
         "sg" => &mut ec2.groups.find_mut(env, id)?.tags,
         "eni" => &mut ec2.interfaces.find_mut(env, id)?.tags,
+        "vpce" => &mut ec2.endpoints.find_mut(env, id)?.tags,
+        "lt" => &mut ec2.templates.find_mut(env, id)?.tags,
+        "i" => &mut ec2.instances.find_mut(env, id)?.tags,
+        "vol" => &mut ec2.volumes.find_mut(env, id)?.tags,
         "sgr" => return Err(Refusal::not_simulated("changing the tags of a security group rule")),
         _ => refuse!("InvalidID", "The ID '{id}' is not valid"),
     })
@@ -76,7 +80,7 @@ pub fn delete(cx: &mut Cx, request: api::DeleteTags) -> Reply<api::DeleteTagsOut
         let names = |tag: &api::Tag| {
             tag.key.as_ref() == Some(key) && tag.value.as_ref().is_none_or(|only| only == value)
         };
-        request.tags.is_empty() || request.tags.iter().any(names)
+        !is_reserved(key) && (request.tags.is_empty() || request.tags.iter().any(names))
     };
     change(cx, &request.resources, |tags| {
         Ok(tags.clone().into_iter().filter(|(key, value)| !goes(key, value)).collect())

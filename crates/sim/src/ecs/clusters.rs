@@ -3,9 +3,13 @@
 use ecsmith_aws::{List, Service, ecs as api};
 use serde::{Deserialize, Serialize};
 
+use super::providers::Kind;
 use super::strategy::{self, Strategy};
 use super::tasks::Status;
-use super::{CLIENT, Ecs, Event, INVALID, PAGING, check_batch, count, failure, is_valid_name, tagging};
+use super::tasks::calls::uuid_of;
+use super::{
+    CLIENT, Ecs, Event, INVALID, PAGING, capacity, check_batch, count, failure, is_valid_name, tagging,
+};
 use crate::context::{Cx, Env};
 use crate::refusal::{Refusal, Reply};
 use crate::tags::Tags;
@@ -26,6 +30,9 @@ pub struct Cluster {
     configuration: Option<api::ClusterConfiguration>,
     /// When the latest change of providers ends.
     updated_at: Option<Time>,
+    /// The providers that it had before that change.
+    #[serde(default)]
+    former_providers: Vec<String>,
     deleted: Option<Time>,
     pub tags: Tags,
 }
@@ -33,6 +40,11 @@ pub struct Cluster {
 impl Cluster {
     pub fn is_active(&self) -> bool {
         self.deleted.is_none()
+    }
+
+    pub fn holds(&self, now: Time, provider: &str) -> bool {
+        let former = self.former_providers.iter().filter(|_| self.updated_at.is_some_and(|at| now < at));
+        self.providers.iter().chain(former).any(|name| name == provider)
     }
 
     fn check_idle(&self, now: Time) -> Reply<()> {
@@ -90,7 +102,7 @@ fn render(env: &Env, ecs: &Ecs, cluster: &Cluster, include: &[api::ClusterField]
         cluster_arn: Some(cluster.arn.clone()),
         cluster_name: Some(cluster.name.clone()),
         status: Some(if cluster.is_active() { "ACTIVE" } else { "INACTIVE" }.to_owned()),
-        registered_container_instances_count: Some(0),
+        registered_container_instances_count: Some(count(ecs.hosts_in(&cluster.name))),
         running_tasks_count: Some(count(tasks().filter(|task| task.status == Status::Running))),
         pending_tasks_count: Some(count(tasks().filter(|task| task.status < Status::Running))),
         active_services_count: Some(count(
@@ -102,11 +114,24 @@ fn render(env: &Env, ecs: &Ecs, cluster: &Cluster, include: &[api::ClusterField]
         tags: if include.contains(&Tags) { tagging::render(&cluster.tags) } else { Vec::new().into() },
         settings: include.contains(&Settings).then_some(insights).into_iter().collect(),
         configuration: cluster.configuration.clone().filter(|_| include.contains(&Configurations)),
-        attachments: if include.contains(&Attachments) { Vec::new().into() } else { List::default() },
+        attachments: if include.contains(&Attachments) { attachments(ecs, cluster) } else { List::default() },
         attachments_status: updated_at
             .map(|at| if at <= env.now { "UPDATE_COMPLETE" } else { "UPDATE_IN_PROGRESS" }.to_owned()),
         ..Default::default()
     }
+}
+
+/// Model, Cluster.attachments: the scaling policy of each provider that has managed scaling.
+fn attachments(ecs: &Ecs, cluster: &Cluster) -> List<api::Attachment> {
+    let providers = cluster.providers.iter().filter_map(|name| ecs.providers.get(name));
+    let render = |name: &String| api::Attachment {
+        id: Some(uuid_of(name)),
+        r#type: Some("as_policy".to_owned()),
+        status: Some("CREATED".to_owned()),
+        details: [super::pair("capacityProviderName", name)].into(),
+        ..Default::default()
+    };
+    providers.filter(|provider| provider.scaling().is_some()).map(|provider| render(&provider.name)).collect()
 }
 
 /// Stores a cluster, and gives it as a write returns it.
@@ -131,10 +156,18 @@ fn read_insights(settings: &[api::ClusterSetting]) -> Reply<Option<String>> {
     Ok(settings.last().and_then(|setting| setting.value.clone()))
 }
 
-fn read_providers(cx: &mut Cx, providers: List<String>) -> Reply<Vec<String>> {
+fn read_providers(cx: &mut Cx, cluster: &str, providers: List<String>) -> Reply<Vec<String>> {
     for provider in &providers {
+        let kind = cx.ecs.provider_kind(provider);
+        let owner = cx.ecs.cluster_with(cx.env.now, provider).filter(|_| kind != Some(Kind::Fargate));
+        // Model, CreateCluster.capacityProviders.
         ensure!(
-            strategy::PROVIDERS.contains(&provider.as_str()),
+            owner.is_none_or(|owner| owner == cluster),
+            INVALID,
+            "The capacity provider '{provider}' is already associated with another cluster."
+        );
+        ensure!(
+            kind.is_some() || owner.is_some(),
             INVALID,
             "The specified capacity provider '{provider}' is not in an ACTIVE state. Specify a valid \
              capacity provider and try again."
@@ -155,9 +188,10 @@ pub fn create(cx: &mut Cx, request: api::CreateCluster) -> Reply<api::CreateClus
         "Cluster name must match ^[a-zA-Z0-9\\-_]{{1,255}}$, but was: {name}"
     );
     let tags = tagging::on_create(&cx.env, request.tags)?;
-    let insights = read_insights(&request.settings)?.unwrap_or_else(|| "disabled".to_owned());
-    let providers = read_providers(cx, request.capacity_providers)?;
-    let default_strategy = strategy::read(&request.default_capacity_provider_strategy, &providers)?;
+    let usual = cx.ecs.setting(&cx.env, &cx.env.caller(), &api::SettingName::ContainerInsights).value;
+    let insights = read_insights(&request.settings)?.or(usual).unwrap_or_default();
+    let providers = read_providers(cx, &name, request.capacity_providers)?;
+    let default_strategy = strategy::read(cx.ecs, &request.default_capacity_provider_strategy, &providers)?;
     // Model, CreateCluster: it tries to make the role, and a bare cluster does without if it may not.
     iam::ensure_linked_role(cx, Service::Ecs).ok();
 
@@ -171,6 +205,7 @@ pub fn create(cx: &mut Cx, request: api::CreateCluster) -> Reply<api::CreateClus
         insights,
         configuration: request.configuration,
         updated_at: None,
+        former_providers: Vec::new(),
         deleted: None,
         tags,
     });
@@ -215,7 +250,7 @@ pub fn update(cx: &mut Cx, request: api::UpdateCluster) -> Reply<api::UpdateClus
 }
 
 /// Model, PutClusterCapacityProviders: both lists are required and replace what was there, and a provider
-/// that is in use cannot go.
+/// that is in use cannot go. Reported: one for Managed Instances stays, named or not.
 pub fn put_providers(
     cx: &mut Cx,
     request: api::PutClusterCapacityProviders,
@@ -231,24 +266,31 @@ pub fn put_providers(
     // Terraform, ecs/cluster_capacity_providers.go.
     ensure!(cluster.is_active(), CLIENT, "Cluster was not ACTIVE.");
     cluster.check_idle(cx.env.now)?;
-    cluster.providers = read_providers(cx, request.capacity_providers)?;
+    let named = read_providers(cx, &cluster.name, request.capacity_providers)?;
+    let former = std::mem::replace(&mut cluster.providers, named);
+    let (kept, dropped): (Vec<_>, Vec<_>) = former
+        .iter()
+        .filter(|name| !cluster.providers.contains(name))
+        .cloned()
+        .partition(|name| is_managed(cx.ecs, name));
+    cluster.providers.extend(kept);
     cluster.default_strategy =
-        strategy::read(&request.default_capacity_provider_strategy, &cluster.providers)?;
-    let services =
-        cx.ecs.services.values().filter(|service| service.cluster == cluster.name && !service.is_inactive());
-    let in_use: Vec<_> = services
-        .flat_map(|service| service.deployments())
-        .flat_map(|deployment| &deployment.release.strategy)
-        .collect();
+        strategy::read(cx.ecs, &request.default_capacity_provider_strategy, &cluster.providers)?;
     ensure!(
-        in_use
-            .iter()
-            .all(|item| cluster.providers.iter().any(|provider| provider == text(&item.capacity_provider))),
+        !dropped.iter().any(|name| cx.ecs.uses_provider(&cluster.name, name)),
         "ResourceInUseException",
         "The specified capacity provider is in use and cannot be removed."
     );
-    cluster.updated_at = Some(cx.env.now + delays::CLUSTER_ATTACHMENT_UPDATE);
+    let mut moved = cluster.providers.iter().filter(|name| !former.contains(name)).chain(&dropped);
+    let slow = moved.any(|name| cx.ecs.provider_kind(name) == Some(Kind::Group));
+    let delay = if slow { delays::PROVIDER_ATTACHMENT_UPDATE } else { delays::CLUSTER_ATTACHMENT_UPDATE };
+    (cluster.updated_at, cluster.former_providers) = (Some(cx.env.now + delay), former);
+    capacity::wake(cx.agenda, cx.env.now);
     Ok(api::PutClusterCapacityProvidersOutput { cluster: save(cx, cluster), ..Default::default() })
+}
+
+fn is_managed(ecs: &Ecs, provider: &str) -> bool {
+    ecs.providers.get(provider).is_some_and(|provider| provider.group().is_none())
 }
 
 /// Model, DeleteCluster and its errors.
@@ -262,11 +304,21 @@ pub fn delete(cx: &mut Cx, request: api::DeleteCluster) -> Reply<api::DeleteClus
         "ClusterContainsServicesException",
         "The Cluster cannot be deleted while Services are active."
     );
+    ensure!(
+        cx.ecs.hosts_in(&cluster.name).next().is_none(),
+        "ClusterContainsContainerInstancesException",
+        "The Cluster cannot be deleted while Container Instances are active or draining."
+    );
     let has_tasks = cx.ecs.live_tasks().any(|task| task.cluster == cluster.name);
     ensure!(
         !has_tasks,
         "ClusterContainsTasksException",
         "The Cluster cannot be deleted while Tasks are active."
+    );
+    ensure!(
+        !cluster.providers.iter().any(|name| is_managed(cx.ecs, name)),
+        "ClusterContainsCapacityProviderException",
+        "The Cluster cannot be deleted while it has Managed Instances capacity providers."
     );
     let deleted = *cluster.deleted.get_or_insert(cx.env.now);
     cluster.tags.clear();

@@ -1,7 +1,12 @@
-//! Amazon ECS: clusters, task definitions, and services on Fargate with rolling deployments.
+//! Amazon ECS: clusters, task definitions, capacity, and services with rolling deployments.
 
+mod accounts;
+pub mod capacity;
 mod clusters;
 mod definitions;
+pub mod hosts;
+mod placement;
+pub mod providers;
 mod services;
 mod strategy;
 mod tagging;
@@ -15,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use self::services::{create, lookup, scheduler, update};
 use self::tasks::lifecycle;
 use crate::context::{Cx, Env};
+use crate::elb::Elb;
 use crate::inventory::Listing;
 use crate::paging::Paging;
 use crate::refusal::Reply;
@@ -45,6 +51,18 @@ routes! {
     ListTasks => tasks::calls::list,
     DescribeTasks => tasks::calls::describe,
     StopTask => tasks::calls::stop,
+    RunTask => tasks::run::run,
+    CreateCapacityProvider => providers::calls::create,
+    DescribeCapacityProviders => providers::calls::describe,
+    UpdateCapacityProvider => providers::calls::update,
+    DeleteCapacityProvider => providers::calls::delete,
+    ListContainerInstances => hosts::calls::list,
+    DescribeContainerInstances => hosts::calls::describe,
+    UpdateContainerInstancesState => hosts::calls::update_state,
+    DeregisterContainerInstance => hosts::calls::deregister,
+    ListAccountSettings => accounts::list,
+    PutAccountSetting => accounts::put,
+    PutAccountSettingDefault => accounts::put_default,
     TagResource => tagging::tag,
     UntagResource => tagging::untag,
     ListTagsForResource => tagging::list,
@@ -61,6 +79,12 @@ pub struct Ecs {
     services: BTreeMap<String, services::Service>,
     /// By id.
     tasks: BTreeMap<String, tasks::Task>,
+    /// By id.
+    hosts: BTreeMap<String, hosts::Host>,
+    /// By name.
+    providers: BTreeMap<String, providers::Provider>,
+    /// Account settings, by principal and then by name.
+    settings: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,6 +95,13 @@ pub enum Event {
     ServiceForgotten(String),
     ClusterForgotten(String),
     RevisionDeleted(String),
+    /// On the EC2 instance with this id.
+    AgentStarted(String),
+    HostForgotten(String),
+    ProviderSettled(String),
+    ProviderForgotten(String),
+    CapacityPass,
+    ScalingPass,
 }
 
 pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
@@ -80,12 +111,22 @@ pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
         Event::ServiceForgotten(arn) => services::forget(cx, &arn),
         Event::ClusterForgotten(name) => clusters::forget(cx, &name),
         Event::RevisionDeleted(arn) => definitions::finish_deleting(cx, &arn),
+        Event::AgentStarted(instance) => hosts::agent::start(cx, &instance),
+        Event::HostForgotten(id) => cx.ecs.hosts.remove(&id).map(drop),
+        Event::ProviderSettled(name) => providers::settle(cx, &name),
+        Event::ProviderForgotten(name) => providers::forget(cx, &name),
+        Event::CapacityPass => capacity::pass(cx),
+        Event::ScalingPass => capacity::scaling::pass(cx),
     }
 }
 
 pub fn wake_service_of(cx: &mut Cx, task: &str) {
-    if let Some(task) = cx.ecs.tasks.get(task) {
+    let Some(task) = cx.ecs.tasks.get(task) else { return };
+    if !task.service.is_empty() {
         scheduler::wake(cx.agenda, cx.env.now, &task.service);
+    }
+    if task.demand.is_some() {
+        capacity::wake(cx.agenda, cx.env.now);
     }
 }
 
@@ -100,8 +141,25 @@ impl Ecs {
             listing.add("task-definition", revision.arn(), last_segment(revision.arn()), &revision.tags);
         }
         for service in self.services.values().filter(|service| !service.is_inactive()) {
-            listing.add("service", &service.arn, &service.name, &service.tags);
+            listing.add("service", service.public_arn(), &service.name, &service.tags);
         }
+        for task in self.live_tasks().filter(|task| task.service.is_empty()) {
+            listing.add("task", &task.id, &task.group(), &task.tags);
+        }
+        for provider in self.providers.values().filter(|provider| provider.exists()) {
+            listing.add("capacity-provider", &provider.arn, &provider.name, &provider.tags);
+        }
+        for host in self.hosts.values().filter(|host| host.is_registered()) {
+            listing.add("container-instance", &host.arn, &host.instance, &host.tags);
+        }
+    }
+
+    pub fn healthy_tasks(&self, elb: &Elb, cluster: &str, name: &str) -> usize {
+        let service =
+            self.services.values().find(|service| service.cluster == cluster && service.name == name);
+        let tasks =
+            service.into_iter().flat_map(|service| &service.tasks).filter_map(|id| self.tasks.get(id));
+        tasks.filter(|task| task.is_serving() && task.passes_target_checks(elb)).count()
     }
 }
 

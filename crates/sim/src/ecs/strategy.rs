@@ -2,7 +2,7 @@
 
 use ecsmith_aws::ecs as api;
 
-use super::INVALID;
+use super::{Ecs, INVALID};
 use crate::refusal::Reply;
 use crate::text::{first_duplicate, text};
 
@@ -14,7 +14,11 @@ pub type Strategy = Vec<api::CapacityProviderStrategyItem>;
 
 /// Model, CapacityProviderStrategyItem: weight and base default to 0, one item at most has a base, one at
 /// least has a weight, and each provider must be on the cluster.
-pub fn read(items: &[api::CapacityProviderStrategyItem], on_cluster: &[String]) -> Reply<Strategy> {
+pub fn read(
+    ecs: &Ecs,
+    items: &[api::CapacityProviderStrategyItem],
+    on_cluster: &[String],
+) -> Reply<Strategy> {
     let mut strategy = items.to_vec();
     for item in &mut strategy {
         ensure!(
@@ -35,6 +39,20 @@ pub fn read(items: &[api::CapacityProviderStrategyItem], on_cluster: &[String]) 
             "A base must be between 0 and 100000."
         );
     }
+    // Guide, "Amazon ECS launch types and capacity providers".
+    let kinds: Vec<_> =
+        strategy.iter().map(|item| ecs.provider_kind(text(&item.capacity_provider))).collect();
+    ensure!(
+        kinds.iter().all(Option::is_some),
+        INVALID,
+        "The specified capacity provider is not in an ACTIVE state."
+    );
+    ensure!(
+        kinds.windows(2).all(|pair| pair[0] == pair[1]),
+        INVALID,
+        "A capacity provider strategy cannot contain a mix of capacity providers using Auto Scaling groups, \
+         Managed Instances and Fargate providers. Specify one type and try again."
+    );
     let distinct = first_duplicate(strategy.iter().map(|item| &item.capacity_provider)).is_none();
     ensure!(distinct, INVALID, "A capacity provider can appear only once in a strategy.");
     let bases = strategy.iter().filter(|item| item.base > Some(0)).count();

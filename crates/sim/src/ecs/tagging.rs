@@ -1,4 +1,4 @@
-//! Tags on clusters, task definitions, services and tasks.
+//! Tags on whatever ECS has.
 
 use ecsmith_aws::{List, Service, ecs as api};
 
@@ -8,7 +8,7 @@ use crate::refusal::Reply;
 use crate::tags::{TagRules, Tags};
 use crate::text::{last_segment, text};
 
-const RULES: TagRules =
+pub const RULES: TagRules =
     TagRules { invalid: INVALID, too_many: INVALID, any_character: false, duplicate: Some(INVALID) };
 
 /// Terraform, ecs/task_definition.go, has the text.
@@ -44,9 +44,25 @@ fn tags_of<'a>(cx: &'a mut Cx, arn: &Option<String>) -> Reply<&'a mut Tags> {
         Some((kind @ "cluster", name)) => {
             (kind, cx.ecs.clusters.get_mut(name).map(|cluster| (cluster.is_active(), &mut cluster.tags)))
         }
-        Some((kind @ "service", _)) => {
-            (kind, cx.ecs.services.get_mut(arn).map(|service| (!service.is_inactive(), &mut service.tags)))
+        // Reported text.
+        Some(("service" | "task" | "container-instance", rest)) if !rest.contains('/') => {
+            refuse!(INVALID, "Long arn format must be used for tagging operations.")
         }
+        Some((kind @ "capacity-provider", name)) => {
+            (kind, cx.ecs.providers.get_mut(name).map(|provider| (provider.exists(), &mut provider.tags)))
+        }
+        Some((kind @ "container-instance", _)) => {
+            let host = cx.ecs.hosts.get_mut(last_segment(arn)).filter(|host| host.arn == arn);
+            (kind, host.map(|host| (host.is_registered(), &mut host.tags)))
+        }
+        Some((kind @ "service", _)) => (
+            kind,
+            cx.ecs
+                .services
+                .get_mut(arn)
+                .filter(|service| service.public_arn() == arn)
+                .map(|service| (!service.is_inactive(), &mut service.tags)),
+        ),
         Some((kind @ "task", _)) => {
             (kind, cx.ecs.tasks.get_mut(last_segment(arn)).map(|task| (task.is_live(), &mut task.tags)))
         }

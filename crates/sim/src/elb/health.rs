@@ -24,6 +24,9 @@ pub struct Target {
     pub health: Health,
     pub(super) interface: String,
     zone: String,
+    /// Set in a group whose targets are instances.
+    #[serde(default)]
+    instance: Option<String>,
     /// How many checks in a row have disagreed with `health`.
     streak: i32,
     check_scheduled: bool,
@@ -91,6 +94,10 @@ impl Health {
 }
 
 impl Target {
+    fn id(&self) -> String {
+        self.instance.clone().unwrap_or_else(|| self.ip.to_string())
+    }
+
     /// A new target is healthy after one good check. Any other change between healthy and unhealthy takes
     /// its threshold.
     fn observe(&mut self, found: Health, check: &HealthCheck) {
@@ -109,7 +116,9 @@ impl Target {
 /// Fails if the group is gone, or the interface is outside its VPC.
 pub fn register(cx: &mut Cx, group: &str, task: &str, interface: &str, port: i32) -> Option<()> {
     let interface = cx.ec2.interfaces.get(interface)?;
+    let by_instance = cx.elb.target_groups.get(group)?.target_type == api::TargetTypeEnum::Instance;
     let target = Target {
+        instance: interface.instance.clone().filter(|_| by_instance),
         ip: interface.ip,
         port,
         health: Health::Initial,
@@ -199,9 +208,9 @@ pub fn describe(cx: &mut Cx, request: api::DescribeTargetHealth) -> Reply<api::D
     };
     let render = |target: &Target| api::TargetHealthDescription {
         target: Some(api::TargetDescription {
-            id: Some(target.ip.to_string()),
+            id: Some(target.id()),
             port: Some(target.port),
-            availability_zone: Some(target.zone.clone()),
+            availability_zone: target.instance.is_none().then(|| target.zone.clone()),
             ..Default::default()
         }),
         health_check_port: Some(group.check.port.unwrap_or(target.port).to_string()),
@@ -210,7 +219,7 @@ pub fn describe(cx: &mut Cx, request: api::DescribeTargetHealth) -> Reply<api::D
     };
     let look_up = |asked: &api::TargetDescription| {
         let is_asked = |target: &&Target| {
-            target.ip.to_string() == text(&asked.id) && asked.port.is_none_or(|port| port == target.port)
+            target.id() == text(&asked.id) && asked.port.is_none_or(|port| port == target.port)
         };
         group.targets.values().find(is_asked).map(render).unwrap_or_else(|| api::TargetHealthDescription {
             target: Some(asked.clone()),

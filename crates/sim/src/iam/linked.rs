@@ -10,10 +10,11 @@ use crate::text::text;
 
 pub const PATH: &str = "/aws-service-role/";
 
-/// Guide: "Using service-linked roles for Amazon ECS", and the same page for Elastic Load Balancing.
+/// Guide: "Using service-linked roles for Amazon ECS", and the like for the other two.
 fn principal_and_name(service: Service) -> (&'static str, &'static str) {
     match service {
         Service::Elbv2 => ("elasticloadbalancing.amazonaws.com", "AWSServiceRoleForElasticLoadBalancing"),
+        Service::Autoscaling => ("autoscaling.amazonaws.com", "AWSServiceRoleForAutoScaling"),
         _ => ("ecs.amazonaws.com", "AWSServiceRoleForECS"),
     }
 }
@@ -48,7 +49,7 @@ pub fn create(
     request: api::CreateServiceLinkedRole,
 ) -> Reply<api::CreateServiceLinkedRoleOutput> {
     let principal = text(&request.aws_service_name);
-    let service = [Service::Ecs, Service::Elbv2]
+    let service = [Service::Autoscaling, Service::Ecs, Service::Elbv2]
         .into_iter()
         .find(|&service| principal_and_name(service).0 == principal);
     let service = service

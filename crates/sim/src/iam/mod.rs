@@ -1,10 +1,12 @@
-//! IAM roles. They belong to the account, not to a region.
+//! IAM roles and instance profiles. They belong to the account, not to a region.
 
 mod attachments;
 mod linked;
 mod managed;
 mod policy;
+mod profiles;
 mod roles;
+mod simulation;
 
 use std::collections::BTreeMap;
 
@@ -43,6 +45,15 @@ routes! {
     DetachRolePolicy => attachments::detach,
     ListAttachedRolePolicies => attachments::list_attached,
     CreateServiceLinkedRole => linked::create,
+    CreateInstanceProfile => profiles::create,
+    GetInstanceProfile => profiles::get,
+    ListInstanceProfiles => profiles::list,
+    DeleteInstanceProfile => profiles::delete,
+    AddRoleToInstanceProfile => profiles::add_role,
+    RemoveRoleFromInstanceProfile => profiles::remove_role,
+    TagInstanceProfile => profiles::tag,
+    UntagInstanceProfile => profiles::untag,
+    SimulatePrincipalPolicy => simulation::simulate,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -50,6 +61,8 @@ routes! {
 pub struct Iam {
     /// By name in lower case. Model, CreateRole.RoleName: names are not distinguished by case.
     roles: BTreeMap<String, Role>,
+    /// Likewise.
+    profiles: BTreeMap<String, profiles::Profile>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -100,6 +113,23 @@ impl Role {
     fn is_linked(&self) -> bool {
         self.path.starts_with(linked::PATH)
     }
+
+    /// Guide, "Policy evaluation logic": any deny wins, and a boundary must allow the action too.
+    fn verdict(&self, access: &Access, at: Time) -> Verdict {
+        let inline =
+            self.inline.values().filter_map(|document| Policy::identity(document.in_force(at)?).ok());
+        let attached = self.attached.iter().filter(|(_, since)| **since + delays::IAM_PROPAGATION <= at);
+        let policies = inline.chain(attached.filter_map(|(arn, _)| managed::find(access.env, arn).ok()));
+        match policies.map(|policy| policy.verdict(access)).max() {
+            Some(Verdict::Allow) if self.boundary_allows(access) == Some(false) => Verdict::Silent,
+            verdict => verdict.unwrap_or(Verdict::Silent),
+        }
+    }
+
+    fn boundary_allows(&self, access: &Access) -> Option<bool> {
+        let boundary = managed::find(access.env, self.boundary.as_ref()?);
+        Some(boundary.is_ok_and(|policy| policy.verdict(access) == Verdict::Allow))
+    }
 }
 
 impl Iam {
@@ -132,30 +162,38 @@ impl Iam {
 
     /// Guide, "Amazon ECS task IAM role": a trust policy's `aws:SourceArn` cannot name a cluster.
     pub fn tasks_can_assume(&self, env: &Env, arn: &str) -> bool {
-        let source = env.arn("ecs", "*");
-        let access = Access { env, action: "sts:AssumeRole", target: TASKS, source_arn: Some(&source) };
+        self.trusts(env, arn, TASKS, Some(&env.arn("ecs", "*")))
+    }
+
+    pub fn trusts(&self, env: &Env, arn: &str, service: &str, source_arn: Option<&str>) -> bool {
+        let access = Access { env, action: "sts:AssumeRole", target: service, source_arn, context: &[] };
         let trust = self.by_arn(arn).and_then(|role| Policy::trust(role.trust.in_force(env.now)?).ok());
         trust.is_some_and(|trust| trust.verdict(&access) == Verdict::Allow)
     }
 
-    /// Guide, "Policy evaluation logic": any deny wins, and a boundary must allow the action too.
     pub fn allows(&self, env: &Env, arn: &str, action: &str, resource: &str) -> bool {
-        let Some(role) = self.by_arn(arn) else { return false };
-        let access = Access { env, action, target: resource, source_arn: None };
-        let inline =
-            role.inline.values().filter_map(|document| Policy::identity(document.in_force(env.now)?).ok());
-        let attached = role.attached.iter().filter(|(_, at)| **at + delays::IAM_PROPAGATION <= env.now);
-        let policies = inline.chain(attached.filter_map(|(arn, _)| managed::find(env, arn).ok()));
-        let within = |boundary: &String| {
-            managed::find(env, boundary).is_ok_and(|policy| policy.verdict(&access) == Verdict::Allow)
-        };
-        policies.map(|policy| policy.verdict(&access)).max() == Some(Verdict::Allow)
-            && role.boundary.as_ref().is_none_or(within)
+        self.allows_given(env, arn, action, resource, &[])
+    }
+
+    /// [`Self::allows`] for a request that has these condition keys.
+    pub fn allows_given(
+        &self,
+        env: &Env,
+        arn: &str,
+        action: &str,
+        resource: &str,
+        context: &[(&str, &str)],
+    ) -> bool {
+        let access = Access { env, action, target: resource, source_arn: None, context };
+        self.by_arn(arn).is_some_and(|role| role.verdict(&access, env.now) == Verdict::Allow)
     }
 
     pub fn list(&self, listing: &mut Listing) {
         for role in self.roles.values().filter(|role| !role.is_linked()) {
             listing.add("role", &role.arn, &role.name, &role.tags);
+        }
+        for profile in self.profiles.values() {
+            listing.add("instance-profile", &profile.arn, &profile.name, &profile.tags);
         }
     }
 }

@@ -26,6 +26,8 @@ pub struct Access<'a> {
     /// The resource, or for a trust policy the service that asks.
     pub target: &'a str,
     pub source_arn: Option<&'a str>,
+    /// Condition keys that the request brings, with their values.
+    pub context: &'a [(&'a str, &'a str)],
 }
 
 struct Statement {
@@ -68,6 +70,11 @@ impl Policy {
             targets: any_of(&["*"]),
             conditions: Vec::new(),
         }])
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
     }
 
     /// A partition other than this one that a resource names, which IAM refuses.
@@ -136,6 +143,8 @@ impl Condition {
             "aws:securetransport" => Some("true"),
             _ => None,
         };
+        let given = access.context.iter().find(|(key, _)| key.eq_ignore_ascii_case(&self.key));
+        let value = given.map(|(_, value)| *value).or(value);
         let negated = self.operator.contains("Not");
         let Some(value) = value else { return negated || self.operator.ends_with("IfExists") };
         let exact = !self.operator.contains("Like") && !self.operator.starts_with("Arn");

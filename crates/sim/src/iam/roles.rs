@@ -19,7 +19,7 @@ const TAGS: TagRules = TagRules {
 };
 
 /// Guide, "Tags for IAM resources": a role's tag keys are not distinguished by case.
-fn read_tags(tags: List<api::Tag>) -> Reply<Tags> {
+pub(super) fn read_tags(tags: List<api::Tag>) -> Reply<Tags> {
     let complete = tags.iter().all(|tag| tag.value.is_some());
     ensure!(
         complete,
@@ -58,7 +58,7 @@ fn read_trust(document: &Option<String>) -> Reply<String> {
 }
 
 /// Model, ListRoles: a listed role has no tags, boundary or last use.
-fn summary(role: &Role) -> api::Role {
+pub(super) fn summary(role: &Role) -> api::Role {
     api::Role {
         path: Some(role.path.clone()),
         role_name: Some(role.name.clone()),
@@ -72,11 +72,15 @@ fn summary(role: &Role) -> api::Role {
     }
 }
 
+pub(super) fn render_tags(tags: &Tags) -> List<api::Tag> {
+    let tag =
+        |(key, value): (&String, &String)| api::Tag { key: Some(key.clone()), value: Some(value.clone()) };
+    if tags.is_empty() { List::default() } else { tags.iter().map(tag).collect() }
+}
+
 pub(super) fn render(role: &Role) -> api::Role {
-    let tags =
-        role.tags.iter().map(|(key, value)| api::Tag { key: Some(key.clone()), value: Some(value.clone()) });
     api::Role {
-        tags: if role.tags.is_empty() { List::default() } else { tags.collect() },
+        tags: render_tags(&role.tags),
         permissions_boundary: role.boundary.clone().map(|arn| api::AttachedPermissionsBoundary {
             permissions_boundary_type: Some("Policy".into()),
             permissions_boundary_arn: Some(arn),
@@ -102,8 +106,8 @@ pub(super) fn new(cx: &mut Cx, path: &str, name: &str, trust: &str) -> Role {
     }
 }
 
-/// Model, `pathType`, `roleDescriptionType` and `roleMaxSessionDurationType`.
-fn check_settings(path: &str, request: &api::CreateRole) -> Reply<()> {
+/// Model, `pathType`.
+pub(super) fn check_path(path: &str) -> Reply<()> {
     ensure!(
         path.starts_with('/')
             && path.ends_with('/')
@@ -113,6 +117,12 @@ fn check_settings(path: &str, request: &api::CreateRole) -> Reply<()> {
         "The specified value for path is invalid. It must begin and end with / and contain only \
          alphanumeric characters and/or / characters."
     );
+    Ok(())
+}
+
+/// Model, `roleDescriptionType` and `roleMaxSessionDurationType`.
+fn check_settings(path: &str, request: &api::CreateRole) -> Reply<()> {
+    check_path(path)?;
     let reserved = path.starts_with(super::linked::PATH);
     ensure!(
         !reserved,
@@ -181,8 +191,15 @@ pub fn list(cx: &mut Cx, request: api::ListRoles) -> Reply<api::ListRolesOutput>
     })
 }
 
-/// Model, DeleteRole: its policies must go first. Nothing checks whether it is in use.
+/// Model, DeleteRole: its policies and profiles must go first. Nothing checks whether it is in use.
 pub fn delete(cx: &mut Cx, request: api::DeleteRole) -> Reply<api::DeleteRoleOutput> {
+    let arn = &cx.iam.find(&request.role_name)?.arn;
+    let in_profile = cx.iam.profiles.values().any(|profile| profile.holds(arn));
+    ensure!(
+        !in_profile,
+        "DeleteConflict",
+        "Cannot delete entity, must remove roles from instance profile first."
+    );
     let role = cx.iam.find_to_change(&request.role_name)?;
     ensure!(
         role.attached.is_empty(),
@@ -212,16 +229,21 @@ pub fn update_trust(
 
 pub fn tag(cx: &mut Cx, request: api::TagRole) -> Reply<api::TagRoleOutput> {
     let role = cx.iam.find_to_change(&request.role_name)?;
-    let added = read_tags(request.tags)?;
+    add_tags(&mut role.tags, request.tags)?;
+    Ok(Default::default())
+}
+
+pub(super) fn add_tags(tags: &mut Tags, added: List<api::Tag>) -> Reply<()> {
+    let added = read_tags(added)?;
     ensure!(
         !added.is_empty(),
         INVALID,
         "Value at 'tags' failed to satisfy constraint: Member must not be empty"
     );
-    let mut kept = role.tags.clone();
+    let mut kept = tags.clone();
     kept.retain(|key, _| !added.keys().any(|new| new.eq_ignore_ascii_case(key)));
-    role.tags = TAGS.merged(&kept, &added)?;
-    Ok(Default::default())
+    *tags = TAGS.merged(&kept, &added)?;
+    Ok(())
 }
 
 pub fn untag(cx: &mut Cx, request: api::UntagRole) -> Reply<api::UntagRoleOutput> {

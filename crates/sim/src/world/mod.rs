@@ -23,9 +23,36 @@ pub struct World {
     #[serde(deserialize_with = "values::denied")]
     pub denied: Vec<String>,
     pub expired_credentials: bool,
+    /// The account has not opted in to ECS's long ARNs.
+    pub short_arns: bool,
+    /// EC2's vCPU quotas, by quota code. The others are ample.
+    #[serde(deserialize_with = "values::quotas")]
+    pub quotas: BTreeMap<String, u32>,
+    pub no_capacity: Vec<Shortage>,
+    /// The names of the EC2 key pairs in every region.
+    pub key_pairs: Vec<String>,
+    /// GuardDuty puts an endpoint and a security group in each VPC that runs an instance or a task.
+    pub guard_duty: bool,
+    /// Raising this publishes a newer recommended AMI of every kind.
+    pub ami_release: u32,
     pub quirks: Quirks,
     /// A fault with `nth` counts down as calls match it, and leaves this list once it has struck.
     pub faults: Vec<Fault>,
+}
+
+/// Instances that EC2 offers but cannot launch. Both patterns take `*` and `?`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shortage {
+    pub instance_type: String,
+    pub zone: String,
+    pub spot_only: bool,
+}
+
+impl Default for Shortage {
+    fn default() -> Self {
+        Self { instance_type: "*".to_owned(), zone: "*".to_owned(), spot_only: false }
+    }
 }
 
 /// What a container does.
@@ -59,9 +86,13 @@ pub struct Quirks {
     /// How long a new EC2 id is unknown, a new service missing, and an updated one described as it was.
     #[serde(with = "values::optional_duration")]
     pub stale_reads: Option<Duration>,
-    /// How long each Fargate Spot task runs before it is interrupted. Without this, none is.
+    /// How long each Fargate Spot task or Spot host runs before it is interrupted. Without this, none is.
     #[serde(with = "values::optional_duration")]
     pub spot_lifetime: Option<Duration>,
+    /// An Auto Scaling group cannot be deleted while its capacity provider is on a cluster.
+    pub provider_blocks_group_deletion: bool,
+    /// No container instance is deregistered when its host ends, even with its agent connected.
+    pub container_instances_outlive_hosts: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -105,6 +136,12 @@ impl Default for World {
             images: BTreeMap::new(),
             denied: Vec::new(),
             expired_credentials: false,
+            short_arns: false,
+            quotas: BTreeMap::new(),
+            no_capacity: Vec::new(),
+            key_pairs: Vec::new(),
+            guard_duty: false,
+            ami_release: 0,
             quirks: Quirks::default(),
             faults: Vec::new(),
         }
@@ -123,6 +160,14 @@ impl World {
 
     pub(crate) fn denies(&self, action: &str) -> bool {
         self.denied.iter().any(|pattern| glob_ignoring_case(pattern, action))
+    }
+
+    pub(crate) fn lacks_capacity(&self, instance_type: &str, zone: &str, spot: bool) -> bool {
+        self.no_capacity.iter().any(|shortage| {
+            glob(&shortage.instance_type, instance_type)
+                && glob(&shortage.zone, zone)
+                && (spot || !shortage.spot_only)
+        })
     }
 
     pub(crate) fn behaviour(&self, image: &str) -> Behaviour {

@@ -1,5 +1,6 @@
 //! Checks on single values of a world file, made while it is parsed so that an error has its line.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, Visitor};
@@ -8,7 +9,7 @@ use crate::routes;
 use crate::text::glob_ignoring_case;
 
 /// Actions that calls need besides their own.
-const DEPENDENT_ACTIONS: [&str; 1] = ["iam:PassRole"];
+const DEPENDENT_ACTIONS: [&str; 3] = ["iam:PassRole", "ec2:RunInstances", "ssm:AddTagsToResource"];
 
 /// Reads a scalar as text and parses it, with `expected` saying what would have been right.
 struct Checked<T> {
@@ -60,6 +61,20 @@ fn action<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
             let dependent = DEPENDENT_ACTIONS.iter().any(|action| glob_ignoring_case(pattern, action));
             (dependent || matches_an_operation(pattern)).then(|| pattern.to_owned())
         },
+    })
+}
+
+pub fn quotas<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, u32>, D::Error> {
+    #[derive(serde::Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    struct Code(#[serde(deserialize_with = "quota_code")] String);
+
+    Ok(BTreeMap::<Code, u32>::deserialize(input)?.into_iter().map(|(code, vcpus)| (code.0, vcpus)).collect())
+}
+
+fn quota_code<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    input.deserialize_str(Checked {
+        expected: "the code of an EC2 vCPU quota, such as L-1216C47A or L-DB2E81BA",
+        parse: |code| crate::quotas::name(code).map(|_| code.to_owned()),
     })
 }
 

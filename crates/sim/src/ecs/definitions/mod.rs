@@ -11,6 +11,7 @@ use ecsmith_aws::ecs::{self as api, TaskDefinitionStatus as Status};
 use serde::{Deserialize, Serialize};
 
 pub use self::containers::{LogDestination, ecr_repository};
+pub use self::rules::amount;
 use super::{CLIENT, Ecs, Event, PAGING, check_batch, failure, tagging};
 use crate::context::Cx;
 use crate::delays;

@@ -5,6 +5,7 @@
 use ecsmith_aws::{List, ecs as api};
 
 use super::containers;
+use crate::ecs::placement::expression;
 use crate::ecs::{CLIENT, check_enum, is_valid_name};
 use crate::refusal::Reply;
 use crate::text::{first_duplicate, text};
@@ -14,6 +15,15 @@ pub fn check(definition: &api::TaskDefinition) -> Reply<()> {
     check_enums(definition)?;
     check_containers(definition)?;
     check_volumes(definition)?;
+    for constraint in &definition.placement_constraints {
+        expression::check(text(&constraint.expression))?;
+    }
+    ensure!(
+        suits_managed_instances(definition)
+            || !definition.requires_compatibilities.contains(&api::Compatibility::ManagedInstances),
+        CLIENT,
+        "Managed Instances only supports network modes awsvpc and host."
+    );
     if let Some(storage) = &definition.ephemeral_storage {
         ensure!(
             matches!(storage.size_in_gi_b, Some(21..=200)),
@@ -30,9 +40,19 @@ pub fn check(definition: &api::TaskDefinition) -> Reply<()> {
 }
 
 /// Model, TaskDefinition.compatibilities: whatever the definition would pass for, asked for or not.
+/// Unverified: Managed Instances must be asked for.
 pub fn compatibilities(definition: &api::TaskDefinition) -> List<api::Compatibility> {
     let fargate = check_fargate(definition).is_ok().then_some(api::Compatibility::Fargate);
-    std::iter::once(api::Compatibility::Ec2).chain(fargate).collect()
+    let managed = definition
+        .requires_compatibilities
+        .iter()
+        .find(|kind| **kind == api::Compatibility::ManagedInstances);
+    std::iter::once(api::Compatibility::Ec2).chain(fargate).chain(managed.cloned()).collect()
+}
+
+/// Guide, "Task definition differences for Amazon ECS Managed Instances".
+fn suits_managed_instances(definition: &api::TaskDefinition) -> bool {
+    matches!(definition.network_mode, Some(api::NetworkMode::Awsvpc | api::NetworkMode::Host))
 }
 
 pub fn amount(size: &Option<String>) -> Option<i32> {

@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use ecsmith_aws::ecs as api;
 
 use super::settings::Settings;
-use super::update::{check_features, check_together};
+use super::update::{check_features, check_short_arn, check_together};
 use super::{Deployment, Release, Service, Stale, Status, lookup, scheduler};
 use crate::context::Cx;
 use crate::ecs::clusters::{self, Cluster};
 use crate::ecs::{INVALID, arn_in_cluster, is_valid_name, tagging};
 use crate::ids::fingerprint;
-use crate::refusal::{Refusal, Reply};
+use crate::refusal::Reply;
 use crate::text::text;
 
 pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServiceOutput> {
@@ -46,8 +46,13 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
     let tags = tagging::on_create(&cx.env, request.tags.clone())?;
     let extra = request.extra.clone();
     let (settings, release) = read(cx, &cluster, request)?;
+    let long_arn = cx.ecs.is_enabled(&cx.env, &cx.env.caller(), api::SettingName::ServiceLongArnFormat);
+    if !long_arn {
+        check_short_arn(&settings, !tags.is_empty())?;
+    }
     let service = Service {
         arn: arn.clone(),
+        short_arn: (!long_arn).then(|| cx.env.arn("ecs", format_args!("service/{name}"))),
         name,
         cluster: cluster.name,
         settings,
@@ -74,14 +79,19 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
 
 /// Reads a create as an update of a service that has only its defaults.
 fn read(cx: &Cx, cluster: &Cluster, request: api::CreateService) -> Reply<(Settings, Release)> {
-    let blank = capacity(cluster, &request)?;
-    if request.scheduling_strategy == Some(api::SchedulingStrategy::Daemon) {
+    let daemon = request.scheduling_strategy == Some(api::SchedulingStrategy::Daemon);
+    let blank = Release::blank(cluster, &request.launch_type, &request.capacity_provider_strategy)?;
+    if daemon {
+        ensure!(
+            blank.launch_type.is_some(),
+            INVALID,
+            "The daemon scheduling strategy does not support capacity provider strategies."
+        );
         ensure!(
             !blank.on_fargate(),
             INVALID,
             "The daemon scheduling strategy is not supported with Fargate."
         );
-        return Err(Refusal::not_simulated("daemon services"));
     }
     ensure!(
         request.role.is_none(),
@@ -89,7 +99,7 @@ fn read(cx: &Cx, cluster: &Cluster, request: api::CreateService) -> Reply<(Setti
         "You cannot specify an IAM role for services that require a service linked role."
     );
     ensure!(request.task_definition.is_some(), INVALID, "Task definition can not be blank.");
-    ensure!(request.desired_count.is_some(), INVALID, "DesiredCount is missing.");
+    ensure!(daemon || request.desired_count.is_some(), INVALID, "DesiredCount is missing.");
     let change = api::UpdateService {
         desired_count: request.desired_count,
         task_definition: request.task_definition,
@@ -118,27 +128,13 @@ fn read(cx: &Cx, cluster: &Cluster, request: api::CreateService) -> Reply<(Setti
         monitoring: request.monitoring,
         ..Default::default()
     };
-    let (settings, release) = (Settings::default().changed(&change)?, blank.changed(cx, cluster, &change)?);
-    check_features(&release, &change)?;
+    let mut usual = if daemon { Settings::of_daemon() } else { Settings::default() };
+    // Unverified: rebalancing is on by default only where the placement rules allow it.
+    if !usual.placement.changed(&change)?.allow_rebalancing() {
+        usual.rebalancing = api::AvailabilityZoneRebalancing::Disabled;
+    }
+    let (settings, release) = (usual.changed(&change)?, blank.changed(cx, cluster, &change)?);
+    check_features(&change)?;
     check_together(cx, &settings, &release)?;
     Ok((settings, release))
-}
-
-/// Model, CreateService.capacityProviderStrategy: with neither a strategy nor a launch type, the cluster's
-/// default is copied onto the service. Without that too, it runs on EC2.
-fn capacity(cluster: &Cluster, request: &api::CreateService) -> Reply<Release> {
-    let on = |launch_type| Release { launch_type: Some(launch_type), ..Release::default() };
-    Ok(match (&request.launch_type, request.capacity_provider_strategy.is_empty()) {
-        (Some(_), false) => {
-            refuse!(
-                INVALID,
-                "Specifying both a launch type and capacity provider strategy is not supported. Remove one \
-                 and try again."
-            )
-        }
-        (Some(kind @ (api::LaunchType::Fargate | api::LaunchType::Ec2)), true) => on(kind.clone()),
-        (Some(other), true) => return Err(Refusal::not_simulated(format_args!("the launch type {other}"))),
-        (None, true) if cluster.default_strategy.is_empty() => on(api::LaunchType::Ec2),
-        (None, _) => Release { strategy: cluster.default_strategy.clone(), ..Release::default() },
-    })
 }

@@ -14,7 +14,9 @@ use crate::refusal::Reply;
 
 pub fn find<'a>(cx: &'a Cx, cluster: &Cluster, reference: &str) -> Reply<&'a Service> {
     let found = cx.ecs.services.get(&arn_in_cluster(&cx.env, "service", &cluster.name, reference));
-    found.filter(|service| service.name == reference || service.arn == reference).ok_or_else(not_found)
+    found
+        .filter(|service| service.name == reference || service.public_arn() == reference)
+        .ok_or_else(not_found)
 }
 
 pub fn not_found() -> crate::refusal::Refusal {
@@ -68,7 +70,7 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
         Status::Inactive { .. } => "INACTIVE",
     };
     api::Service {
-        service_arn: Some(service.arn.clone()),
+        service_arn: Some(service.public_arn().to_owned()),
         service_name: Some(service.name.clone()),
         cluster_arn: Some(cx.env.arn("ecs", format_args!("cluster/{}", service.cluster))),
         status: Some(status.to_owned()),
@@ -84,14 +86,14 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
         network_configuration: release.network_configuration(),
         load_balancers: release.load_balancers.clone().into(),
         service_registries: Vec::new().into(),
-        placement_constraints: Vec::new().into(),
-        placement_strategy: Vec::new().into(),
+        placement_constraints: settings.placement.constraints.clone().into(),
+        placement_strategy: settings.placement.strategy.clone().into(),
         deployment_configuration: Some(settings.deployment_configuration()),
         deployment_controller: Some(api::DeploymentController {
             r#type: Some(api::DeploymentControllerType::Ecs),
             ..Default::default()
         }),
-        scheduling_strategy: Some(api::SchedulingStrategy::Replica),
+        scheduling_strategy: Some(settings.scheduling_strategy()),
         health_check_grace_period_seconds: Some(settings.grace_seconds),
         availability_zone_rebalancing: Some(settings.rebalancing.clone()),
         enable_ecs_managed_tags: Some(settings.managed_tags),
@@ -141,14 +143,17 @@ pub fn describe(cx: &mut Cx, request: api::DescribeServices) -> Reply<api::Descr
 pub fn list(cx: &mut Cx, request: api::ListServices) -> Reply<api::ListServicesOutput> {
     let cluster = cx.ecs.cluster(&request.cluster)?;
     let is_listed = |service: &&Service| {
-        let launch_type = service.primary.release.launch_type.as_ref().unwrap_or(&api::LaunchType::Fargate);
+        let launch_type = &service.primary.release.runs_on(cx.ecs);
         service.cluster == cluster.name
             && service.is_active()
             && request.launch_type.as_ref().is_none_or(|wanted| wanted == launch_type)
-            && request.scheduling_strategy != Some(api::SchedulingStrategy::Daemon)
+            && request
+                .scheduling_strategy
+                .as_ref()
+                .is_none_or(|wanted| *wanted == service.settings.scheduling_strategy())
             && request.resource_management_type != Some(api::ResourceManagementType::Ecs)
     };
-    let arns = cx.ecs.services.values().filter(is_listed).map(|service| service.arn.clone());
+    let arns = cx.ecs.services.values().filter(is_listed).map(|service| service.public_arn().to_owned());
     let (arns, next_token) =
         Paging { default: 10, ..PAGING }.page(arns, request.max_results, &request.next_token)?;
     Ok(api::ListServicesOutput { service_arns: arns.into(), next_token, ..Default::default() })

@@ -1,6 +1,7 @@
 //! Services and their deployments.
 
 pub mod create;
+mod daemon;
 pub mod lookup;
 mod release;
 mod rollout;
@@ -26,7 +27,11 @@ const MOST_EVENTS: usize = 100;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Service {
+    /// Always in the long format.
     pub arn: String,
+    /// What callers know it by, if it was made without long ARNs.
+    #[serde(default)]
+    short_arn: Option<String>,
     pub name: String,
     pub cluster: String,
     pub settings: Settings,
@@ -76,6 +81,9 @@ pub struct Deployment {
     /// Launches in a row that never reached RUNNING, which slow the scheduler down.
     failed_starts: u32,
     next_launch: Time,
+    /// While its tasks fit on no host, when that is next reported.
+    #[serde(default)]
+    next_complaint: Option<Time>,
     created: Time,
     updated: Time,
 }
@@ -91,6 +99,7 @@ impl Deployment {
             failed_tasks: 0,
             failed_starts: 0,
             next_launch: now,
+            next_complaint: None,
             created: now,
             updated: now,
         }
@@ -98,6 +107,10 @@ impl Deployment {
 }
 
 impl Service {
+    pub fn public_arn(&self) -> &str {
+        self.short_arn.as_ref().unwrap_or(&self.arn)
+    }
+
     pub fn is_active(&self) -> bool {
         self.status == Status::Active
     }
@@ -126,6 +139,13 @@ impl Service {
             message: Some(format!("(service {}) {what}", self.name)),
             ..Default::default()
         });
+    }
+
+    fn has_just_said(&self, what: &str) -> bool {
+        self.events
+            .front()
+            .and_then(|event| event.message.as_ref())
+            .is_some_and(|message| message.ends_with(what))
     }
 
     fn promote(&mut self, now: Time, deployment: Deployment) {

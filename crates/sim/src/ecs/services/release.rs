@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::context::Cx;
 use crate::ecs::clusters::Cluster;
 use crate::ecs::definitions::LogDestination;
+use crate::ecs::providers::Kind;
 use crate::ecs::strategy::{self, Strategy};
-use crate::ecs::{CLIENT, INVALID, check_enum};
+use crate::ecs::{CLIENT, Ecs, INVALID, check_enum};
 use crate::refusal::{Refusal, Reply};
 use crate::text::{first_duplicate, text};
 
@@ -23,14 +24,75 @@ pub struct Release {
     /// Set only when `strategy` is empty.
     pub launch_type: Option<api::LaunchType>,
     pub strategy: Strategy,
+    /// The launch type that `strategy` took over from.
+    #[serde(default)]
+    former_launch_type: Option<api::LaunchType>,
     pub platform_version: Option<String>,
     pub network: Option<api::AwsVpcConfiguration>,
     pub load_balancers: Vec<api::LoadBalancer>,
 }
 
 impl Release {
+    /// Model, CreateService.capacityProviderStrategy: with neither a strategy nor a launch type, the cluster's
+    /// default is copied. Without that too, it runs on EC2.
+    pub fn blank(
+        cluster: &Cluster,
+        launch_type: &Option<api::LaunchType>,
+        strategy: &[api::CapacityProviderStrategyItem],
+    ) -> Reply<Self> {
+        let on = |launch_type| Self { launch_type: Some(launch_type), ..Self::default() };
+        Ok(match (launch_type, strategy.is_empty()) {
+            (Some(_), false) => refuse!(
+                INVALID,
+                "Specifying both a launch type and capacity provider strategy is not supported. Remove one \
+                 and try again."
+            ),
+            (Some(kind @ (api::LaunchType::Fargate | api::LaunchType::Ec2)), true) => on(kind.clone()),
+            (Some(api::LaunchType::ManagedInstances), true) => {
+                refuse!(
+                    INVALID,
+                    "To use Managed Instances, specify a capacity provider strategy and no launch type."
+                )
+            }
+            (Some(other), true) => {
+                return Err(Refusal::not_simulated(format_args!("the launch type {other}")));
+            }
+            (None, true) if cluster.default_strategy.is_empty() => on(api::LaunchType::Ec2),
+            (None, _) => Self { strategy: cluster.default_strategy.clone(), ..Self::default() },
+        })
+    }
+
     pub fn on_fargate(&self) -> bool {
-        self.launch_type.as_ref().is_none_or(|kind| *kind == api::LaunchType::Fargate)
+        self.launch_type == Some(api::LaunchType::Fargate)
+            || self.strategy.iter().any(|item| strategy::PROVIDERS.contains(&text(&item.capacity_provider)))
+    }
+
+    /// The launch type that its tasks show.
+    pub fn runs_on(&self, ecs: &Ecs) -> api::LaunchType {
+        match self.strategy.first().and_then(|item| ecs.provider_kind(text(&item.capacity_provider))) {
+            _ if self.on_fargate() => api::LaunchType::Fargate,
+            Some(Kind::Managed) => api::LaunchType::ManagedInstances,
+            _ => api::LaunchType::Ec2,
+        }
+    }
+
+    /// Guide, "Amazon ECS launch types and capacity providers": a service can go to any strategy, but from
+    /// one only back to the launch type that it was created with.
+    fn switch_to(&mut self, strategy: Strategy) -> Reply<()> {
+        let original = self.launch_type.take().or(self.former_launch_type.take());
+        if strategy.is_empty() {
+            ensure!(
+                original.is_some(),
+                INVALID,
+                "The capacity provider strategy cannot be removed from a service that was not created with a \
+                 launch type."
+            );
+            self.launch_type = original;
+        } else {
+            self.former_launch_type = original;
+        }
+        self.strategy = strategy;
+        Ok(())
     }
 
     /// What a request leaves out keeps its value, and an empty list clears one.
@@ -40,11 +102,11 @@ impl Release {
             release.definition = deployable(cx, reference)?;
         }
         if !request.capacity_provider_strategy.is_absent() {
-            release.strategy = strategy::read(&request.capacity_provider_strategy, &cluster.providers)?;
-            release.launch_type = release
-                .strategy
-                .is_empty()
-                .then(|| self.launch_type.clone().unwrap_or(api::LaunchType::Fargate));
+            release.switch_to(strategy::read(
+                cx.ecs,
+                &request.capacity_provider_strategy,
+                &cluster.providers,
+            )?)?;
         }
         if let Some(network) = &request.network_configuration {
             release.network =
@@ -53,7 +115,8 @@ impl Release {
         if !request.load_balancers.is_absent() {
             release.load_balancers = request.load_balancers.to_vec();
         }
-        release.platform_version = request.platform_version.clone().or(release.platform_version);
+        let kept = self.platform_version.clone().filter(|_| release.on_fargate());
+        release.platform_version = request.platform_version.clone().or(kept);
         if release.on_fargate() {
             release.platform_version.get_or_insert_with(|| "LATEST".to_owned());
         }
@@ -79,6 +142,10 @@ impl Release {
             _ => {}
         }
         self.check_platform(definition)?;
+        let managed = self.runs_on(cx.ecs) == api::LaunchType::ManagedInstances;
+        let compatible =
+            !managed || definition.compatibilities.contains(&api::Compatibility::ManagedInstances);
+        ensure!(compatible, INVALID, "Task definition does not support launch_type MANAGED_INSTANCES.");
         ensure!(self.load_balancers.len() <= 5, INVALID, "load balancers can have at most 5 items.");
         let distinct =
             first_duplicate(self.load_balancers.iter().map(|entry| &entry.target_group_arn)).is_none();
@@ -224,6 +291,13 @@ fn check_runnable(cx: &Cx, definition: &api::TaskDefinition) -> Reply<()> {
     for container in &definition.container_definitions {
         not_simulated!(container => secrets, environment_files, repository_credentials, depends_on,
             restart_policy, firelens_configuration, credential_specs);
+        if container
+            .resource_requirements
+            .iter()
+            .any(|required| required.r#type != Some(api::ResourceType::Gpu))
+        {
+            return Err(Refusal::not_simulated("resource requirements other than GPUs"));
+        }
         if LogDestination::of(container).is_some_and(|logs| logs.region != cx.env.region) {
             return Err(Refusal::not_simulated("logging to another region"));
         }

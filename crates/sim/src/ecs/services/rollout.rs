@@ -9,6 +9,7 @@ use super::{Deployment, Service};
 use crate::context::Cx;
 use crate::delays;
 use crate::ecs::count;
+use crate::ecs::placement::Miss;
 use crate::ecs::tasks::Status;
 
 /// Unverified: after this many failed starts in a row, each pause is twice the last.
@@ -55,6 +56,19 @@ pub fn note_failure(cx: &mut Cx, service: &mut Service, never_ran: bool) {
         let event = "is unable to consistently start tasks successfully. For more information, see the \
                      Troubleshooting section of the Amazon ECS Developer Guide.";
         service.announce(cx.env.now, &mut cx.ids, event);
+    }
+}
+
+/// Any change to the hosts brings another try. Unverified: each report counts against the circuit breaker.
+pub fn note_no_host(cx: &mut Cx, service: &mut Service, miss: &Miss) {
+    let now = cx.env.now;
+    if service.primary.next_complaint.is_none_or(|at| at <= now) {
+        service.announce(now, &mut cx.ids, miss.event());
+        note_failure(cx, service, false);
+        service.primary.next_launch = now;
+        service.primary.next_complaint = Some(now + delays::PLACEMENT_COMPLAINT);
+        wake(cx.agenda, now, &service.arn);
+        wake(cx.agenda, now + delays::PLACEMENT_COMPLAINT, &service.arn);
     }
 }
 

@@ -5,12 +5,13 @@
 
 use ecsmith_aws::ecs::{DeploymentRolloutState as Rollout, TaskStopCode};
 
-use super::{Service, Status, rollout};
+use super::{Service, Status, daemon, rollout};
 use crate::agenda::Agenda;
 use crate::context::Cx;
 use crate::delays;
+use crate::ecs::tasks::launch::{self, Order, Setback};
 use crate::ecs::tasks::standing::{Ailment, Standing, standing};
-use crate::ecs::tasks::{self, Stop, launch, lifecycle};
+use crate::ecs::tasks::{self, Stop, lifecycle};
 use crate::ecs::{Event, count};
 use crate::text::text;
 use crate::time::{Time, seconds};
@@ -27,6 +28,7 @@ pub fn pass(cx: &mut Cx, arn: &str) -> Option<()> {
     let mut service = cx.ecs.services.remove(arn)?;
     service.stale.take_if(|stale| stale.until <= cx.env.now);
     match service.status {
+        Status::Active if service.settings.daemon => daemon::converge(cx, &mut service),
         Status::Active => converge(cx, &mut service),
         Status::Draining { since } => drain(cx, &mut service, since),
         Status::Inactive { .. } => {}
@@ -42,9 +44,11 @@ pub struct Census {
     pub ready: Vec<String>,
     pub starting: Vec<String>,
     pub ailing: Vec<(String, Ailment)>,
-    /// Of replaced deployments.
+    /// Of replaced deployments, or on draining hosts. Those on draining hosts come first.
     pub old_ready: Vec<String>,
     pub old_unready: Vec<String>,
+    /// How many of `starting` have no host yet.
+    homeless: i32,
 }
 
 impl Census {
@@ -59,10 +63,14 @@ impl Census {
                 wake(cx.agenda, at, &service.arn);
             }
             let id = task.id.clone();
-            match (task.deployment == service.primary.id, standing) {
+            let draining = cx.ecs.is_draining(task);
+            let stays = task.deployment == service.primary.id && !draining;
+            census.homeless += i32::from(stays && task.awaits_host());
+            match (stays, standing) {
                 (true, Standing::Ready) => census.ready.push(id),
                 (true, Standing::Starting { .. }) => census.starting.push(id),
                 (true, Standing::Ailing(ailment)) => census.ailing.push((id, ailment)),
+                (false, Standing::Ready) if draining => census.old_ready.insert(0, id),
                 (false, Standing::Ready) => census.old_ready.push(id),
                 (false, _) => census.old_unready.push(id),
             }
@@ -79,7 +87,8 @@ impl Census {
     }
 }
 
-fn converge(cx: &mut Cx, service: &mut Service) {
+/// Deals with the tasks that have failed, and counts the rest.
+pub fn review(cx: &mut Cx, service: &mut Service) -> Census {
     let mut census = Census::take(cx, service);
     rollout::note_ready(cx, service, &census.ready);
     stop_ailing(cx, service, &mut census);
@@ -87,6 +96,11 @@ fn converge(cx: &mut Cx, service: &mut Service) {
     if rollout::trip_breaker(cx, service) {
         census = Census::take(cx, service);
     }
+    census
+}
+
+fn converge(cx: &mut Cx, service: &mut Service) {
+    let mut census = review(cx, service);
     let surplus = surplus(service, &mut census);
     retire(cx, service, &surplus);
     // Model, Deployment.rolloutState: a failed deployment launches no more tasks.
@@ -127,7 +141,8 @@ fn surplus(service: &Service, census: &mut Census) -> Vec<String> {
     let healthy = count(&census.ready) + count(&census.old_ready);
     let wanted =
         if service.primary.state == Rollout::Failed { 0 } else { census.shortfall(settings.desired) };
-    let for_room = (wanted - census.room(settings.ceiling())).min(healthy - settings.floor());
+    let unplaced = census.homeless + service.primary.next_complaint.map_or(0, |_| wanted);
+    let for_room = (wanted - census.room(settings.ceiling())).max(unplaced).min(healthy - settings.floor());
     let old = (healthy - settings.desired).max(for_room).clamp(0, count(&census.old_ready));
 
     let mut surplus = std::mem::take(&mut census.old_unready);
@@ -138,9 +153,12 @@ fn surplus(service: &Service, census: &mut Census) -> Vec<String> {
     surplus
 }
 
-fn retire(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
+pub fn retire(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
     for id in tasks {
-        let reason = format!("Scaling activity initiated by (deployment {})", service.primary.id);
+        let reason = match cx.ecs.tasks.get(id).is_some_and(|task| cx.ecs.is_draining(task)) {
+            true => format!("Service {}: container instance is in DRAINING state", service.name),
+            false => format!("Scaling activity initiated by (deployment {})", service.primary.id),
+        };
         lifecycle::stop(cx, id, Stop::routine(TaskStopCode::ServiceSchedulerInitiated, reason));
     }
     announce_stops(cx, service, tasks);
@@ -184,23 +202,42 @@ fn start_tasks(cx: &mut Cx, service: &mut Service, census: &Census) {
     let shortfall = census.shortfall(service.settings.desired);
     let launches = shortfall.min(census.room(service.settings.ceiling()));
     if shortfall <= 0 {
+        service.primary.next_complaint = None;
         return;
     }
     if launches <= 0 {
-        if census.starting.is_empty() {
+        if census.starting.is_empty() && !service.has_just_said(DEADLOCK) {
             service.announce(cx.env.now, &mut cx.ids, DEADLOCK);
         }
         return;
     }
+    launch_tasks(cx, service, &vec![None; launches.unsigned_abs() as usize]);
+}
+
+/// Launches a task for each item: a daemon's on that host, and any other wherever it fits.
+pub fn launch_tasks(cx: &mut Cx, service: &mut Service, hosts: &[Option<&str>]) {
     if cx.env.now < service.primary.next_launch {
         return wake(cx.agenda, service.primary.next_launch, &service.arn);
     }
     let earlier = service.tasks.len();
-    for _ in 0..launches {
-        match launch::launch(cx, service) {
+    let complaint = service.primary.next_complaint.take();
+    for &host in hosts {
+        let order = Order::of_service(cx, service, host);
+        match launch::launch(cx, &order) {
             Ok(id) => service.tasks.push(id),
-            Err(event) => {
-                service.announce(cx.env.now, &mut cx.ids, event);
+            Err(Setback::NoHost(miss)) => {
+                service.primary.next_complaint = service.primary.next_complaint.or(complaint);
+                rollout::note_no_host(cx, service, &miss);
+                if host.is_none() {
+                    break;
+                }
+            }
+            Err(Setback::Refused(error)) => {
+                service.announce(
+                    cx.env.now,
+                    &mut cx.ids,
+                    format_args!("failed to launch a task with (error {error})."),
+                );
                 // Unverified: a refused launch counts against the circuit breaker, once for each attempt.
                 rollout::note_failure(cx, service, true);
                 wake(cx.agenda, cx.env.now, &service.arn);

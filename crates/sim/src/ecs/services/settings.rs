@@ -5,6 +5,7 @@
 use ecsmith_aws::ecs as api;
 use serde::{Deserialize, Serialize};
 
+use crate::ecs::placement::Rules;
 use crate::ecs::{INVALID, check_enum, with_new_member};
 use crate::refusal::{Refusal, Reply};
 
@@ -19,6 +20,11 @@ pub struct Settings {
     pub managed_tags: bool,
     pub propagate_tags: api::PropagateTags,
     pub execute_command: bool,
+    #[serde(default)]
+    pub placement: Rules,
+    /// Its desired count then follows the hosts.
+    #[serde(default)]
+    pub daemon: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,6 +48,8 @@ impl Default for Settings {
             managed_tags: false,
             propagate_tags: api::PropagateTags::None,
             execute_command: false,
+            placement: Rules::default(),
+            daemon: false,
         }
     }
 }
@@ -59,6 +67,12 @@ impl Default for Breaker {
 }
 
 impl Settings {
+    /// Model, DeploymentConfiguration: a daemon's defaults.
+    pub fn of_daemon() -> Self {
+        let rebalancing = api::AvailabilityZoneRebalancing::Disabled;
+        Self { daemon: true, minimum_percent: 0, maximum_percent: 100, rebalancing, ..Self::default() }
+    }
+
     /// What a request leaves out keeps its value. Unverified: so does each member of the deployment
     /// configuration.
     pub fn changed(&self, request: &api::UpdateService) -> Reply<Self> {
@@ -74,9 +88,32 @@ impl Settings {
             managed_tags: request.enable_ecs_managed_tags.unwrap_or(self.managed_tags),
             propagate_tags: request.propagate_tags.clone().unwrap_or(self.propagate_tags.clone()),
             execute_command: request.enable_execute_command.unwrap_or(self.execute_command),
+            placement: self.placement.changed(request)?,
+            daemon: self.daemon,
         };
+        if self.daemon {
+            settings.check_daemon(request)?;
+        }
         settings.check()?;
         Ok(settings)
+    }
+
+    fn check_daemon(&self, request: &api::UpdateService) -> Reply<()> {
+        let unsupported = [
+            ("a desired count for services", request.desired_count.is_some()),
+            ("capacity provider strategies", !request.capacity_provider_strategy.is_empty()),
+            ("a maximumPercent above 100", self.maximum_percent > 100),
+            ("placement strategies", !self.placement.strategy.is_empty()),
+            ("Availability Zone Rebalancing", self.rebalancing == api::AvailabilityZoneRebalancing::Enabled),
+        ];
+        match unsupported.into_iter().find(|(_, used)| *used) {
+            Some((what, _)) => refuse!(INVALID, "The daemon scheduling strategy does not support {what}."),
+            None => Ok(()),
+        }
+    }
+
+    pub fn scheduling_strategy(&self) -> api::SchedulingStrategy {
+        if self.daemon { api::SchedulingStrategy::Daemon } else { api::SchedulingStrategy::Replica }
     }
 
     fn check(&self) -> Reply<()> {
@@ -102,6 +139,13 @@ impl Settings {
             INVALID,
             "Availability Zone Rebalancing does not support maximumPercent <= 100 % as deployment \
              configuration."
+        );
+        ensure!(
+            self.placement.allow_rebalancing()
+                || self.rebalancing != api::AvailabilityZoneRebalancing::Enabled,
+            INVALID,
+            "Availability Zone Rebalancing needs the first placement strategy to spread over \
+             attribute:ecs.availability-zone, and no placement constraint on that attribute."
         );
         Ok(())
     }

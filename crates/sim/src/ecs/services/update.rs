@@ -6,25 +6,47 @@ use super::settings::Settings;
 use super::{Deployment, Release, Service, Stale, Status, lookup, scheduler};
 use crate::context::Cx;
 use crate::ecs::INVALID;
+use crate::ecs::placement::Rules;
 use crate::refusal::{Refusal, Reply};
 use crate::text::text;
 
-/// Refuses what Fargate lacks, and what the simulator lacks. Reported texts.
-pub fn check_features(release: &Release, request: &api::UpdateService) -> Reply<()> {
+/// Reported texts.
+pub fn check_placement(release: &Release, rules: &Rules) -> Reply<()> {
     if release.on_fargate() {
         ensure!(
-            request.placement_constraints.is_empty(),
+            rules.constraints.is_empty(),
             INVALID,
             "Placement constraints are not supported with FARGATE launch type."
         );
         ensure!(
-            request.placement_strategy.is_empty(),
+            rules.strategy.is_empty(),
             INVALID,
             "Placement strategies are not supported with FARGATE launch type."
         );
     }
-    not_simulated!(request => placement_constraints, placement_strategy, service_registries,
-        volume_configurations, vpc_lattice_configurations, gateway_connectors, monitoring);
+    Ok(())
+}
+
+/// Guide, "Tagging Amazon ECS resources": all of these need long ARNs. Reported texts.
+pub fn check_short_arn(settings: &Settings, has_tags: bool) -> Reply<()> {
+    let uses = [
+        ("add tags to the service", has_tags),
+        ("propagate tags", settings.propagate_tags != api::PropagateTags::None),
+        ("work with ECS managed tags", settings.managed_tags),
+    ];
+    match uses.into_iter().find(|(_, used)| *used) {
+        Some((what, _)) => refuse!(
+            INVALID,
+            "The new ARN and resource ID format must be enabled to {what}. Opt in to the new format and try again."
+        ),
+        None => Ok(()),
+    }
+}
+
+/// Refuses what the simulator lacks.
+pub fn check_features(request: &api::UpdateService) -> Reply<()> {
+    not_simulated!(request => service_registries, volume_configurations, vpc_lattice_configurations,
+        gateway_connectors, monitoring);
     if request.service_connect_configuration.as_ref().is_some_and(|connect| connect.enabled == Some(true)) {
         return Err(Refusal::not_simulated("Service Connect"));
     }
@@ -36,6 +58,7 @@ pub fn check_features(release: &Release, request: &api::UpdateService) -> Reply<
 
 /// Reported text.
 pub fn check_together(cx: &Cx, settings: &Settings, release: &Release) -> Reply<()> {
+    check_placement(release, &settings.placement)?;
     let has_task_role = cx
         .ecs
         .revision(&release.definition)
@@ -56,7 +79,10 @@ pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServ
     ensure!(service.is_active(), "ServiceNotActiveException", "Service was not ACTIVE.");
     let current = &service.primary.release;
     let (settings, release) = (service.settings.changed(&request)?, current.changed(cx, cluster, &request)?);
-    check_features(&release, &request)?;
+    check_features(&request)?;
+    if service.short_arn.is_some() {
+        check_short_arn(&settings, false)?;
+    }
     check_together(cx, &settings, &release)?;
     let forced = request.force_new_deployment == Some(true);
     // Terraform, ecs/service.go. Reported text.
@@ -83,7 +109,7 @@ pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServ
 pub fn delete(cx: &mut Cx, request: api::DeleteService) -> Reply<api::DeleteServiceOutput> {
     let mut service = lookup::find(cx, cx.ecs.cluster(&request.cluster)?, text(&request.service))?.clone();
     if service.is_active() {
-        let allowed = request.force == Some(true) || service.settings.desired == 0;
+        let allowed = request.force == Some(true) || service.settings.desired == 0 || service.settings.daemon;
         ensure!(allowed, INVALID, "The service cannot be stopped while it is scaled above 0.");
         hide_change(cx, &mut service);
         service.settings.desired = 0;

@@ -2,11 +2,13 @@
 
 use ecsmith_aws::ecs as api;
 
-use super::{Container, Status, Stop, Task, lifecycle};
+use super::{Binding, Container, Status, Stop, Task, lifecycle};
 use crate::context::{Cx, Env};
 use crate::ec2::interfaces::private_dns_name;
 use crate::ecs::services::{PLATFORM, lookup};
-use crate::ecs::{INVALID, PAGING, arn_in_cluster, check_batch, failure, pair, tagging, wake_service_of};
+use crate::ecs::{
+    INVALID, PAGING, arn_in_cluster, check_batch, failure, hosts, pair, tagging, wake_service_of,
+};
 use crate::ids::{Ids, fingerprint};
 use crate::refusal::Reply;
 use crate::text::{last_segment, text};
@@ -19,7 +21,18 @@ pub fn uuid_of(text: &str) -> String {
 
 impl Task {
     fn arn(&self, env: &Env) -> String {
-        arn_in_cluster(env, "task", &self.cluster, &self.id)
+        match self.short_arn {
+            true => env.arn("ecs", format_args!("task/{}", self.id)),
+            false => arn_in_cluster(env, "task", &self.cluster, &self.id),
+        }
+    }
+
+    fn launch_type(&self) -> api::LaunchType {
+        match self.demand {
+            None => api::LaunchType::Fargate,
+            Some(_) if self.on_managed_instances => api::LaunchType::ManagedInstances,
+            Some(_) => api::LaunchType::Ec2,
+        }
     }
 
     fn desired_status(&self) -> &'static str {
@@ -42,6 +55,16 @@ impl Status {
     }
 }
 
+fn render_binding(binding: &Binding) -> api::NetworkBinding {
+    api::NetworkBinding {
+        bind_ip: Some("0.0.0.0".to_owned()),
+        container_port: Some(binding.container_port),
+        host_port: Some(binding.host_port),
+        protocol: Some(binding.protocol.clone()),
+        ..Default::default()
+    }
+}
+
 fn render_container(env: &Env, task: &Task, container: &Container) -> api::Container {
     let pulled = task.times.pulled.is_some();
     let status = match pulled {
@@ -54,6 +77,8 @@ fn render_container(env: &Env, task: &Task, container: &Container) -> api::Conta
         private_ipv4_address: Some(task.ip.to_string()),
         ..Default::default()
     };
+    let bindings =
+        task.bindings().iter().filter(|binding| pulled && container.ports.contains(&binding.container_port));
     let runtime_id = format!("{}-{}", task.id, fingerprint(&container.name) >> 32);
     let digest = || format!("sha256:{}", Ids { seed: fingerprint(&container.image), issued: &mut 0 }.hex(64));
     api::Container {
@@ -69,8 +94,8 @@ fn render_container(env: &Env, task: &Task, container: &Container) -> api::Conta
         exit_code: container.exit_code,
         reason: container.reason.clone(),
         health_status: Some(task.container_health(container, env.now)),
-        network_bindings: Vec::new().into(),
-        network_interfaces: [interface].into(),
+        network_bindings: bindings.map(render_binding).collect(),
+        network_interfaces: task.owns_interface().then_some(interface).into_iter().collect(),
         ..Default::default()
     }
 }
@@ -99,26 +124,27 @@ fn render_attachment(env: &Env, task: &Task) -> api::Attachment {
     }
 }
 
-fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
+pub(super) fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
     let (times, at) = (&task.times, |time: Option<Time>| time.map(Time::timestamp));
     api::Task {
         task_arn: Some(task.arn(env)),
         cluster_arn: Some(env.arn("ecs", format_args!("cluster/{}", task.cluster))),
         task_definition_arn: Some(task.definition.clone()),
-        group: Some(format!("service:{}", last_segment(&task.service))),
-        started_by: Some(task.deployment.clone()),
+        group: Some(task.group()),
+        started_by: Some(task.deployment.clone()).filter(|name| !name.is_empty()),
         last_status: Some(task.status.as_str().to_owned()),
         desired_status: Some(task.desired_status().to_owned()),
         health_status: Some(task.health(env.now)),
         stop_code: task.stop.as_ref().map(|stop| stop.code.clone()),
         stopped_reason: task.stop.as_ref().map(|stop| stop.reason.clone()),
         containers: task.containers.iter().map(|container| render_container(env, task, container)).collect(),
-        attachments: [render_attachment(env, task)].into(),
-        availability_zone: Some(task.zone.clone()),
-        launch_type: Some(api::LaunchType::Fargate),
+        attachments: task.owns_interface().then(|| render_attachment(env, task)).into_iter().collect(),
+        availability_zone: Some(task.zone.clone()).filter(|zone| !zone.is_empty()),
+        container_instance_arn: task.berth.as_ref().map(|berth| berth.host_arn.clone()),
+        launch_type: Some(task.launch_type()),
         capacity_provider_name: task.provider.clone(),
-        platform_version: Some(PLATFORM.to_owned()),
-        platform_family: Some("Linux".to_owned()),
+        platform_version: task.demand.is_none().then(|| PLATFORM.to_owned()),
+        platform_family: task.demand.is_none().then(|| "Linux".to_owned()),
         cpu: task.cpu.clone(),
         memory: task.memory.clone(),
         enable_execute_command: Some(task.execute_command),
@@ -139,7 +165,7 @@ fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
 
 /// Model, ListTasks: it goes by desired status, so a task that is still draining is listed under STOPPED.
 pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput> {
-    not_simulated!(request => container_instance, daemon_name);
+    not_simulated!(request => daemon_name);
     let cluster = cx.ecs.cluster(&request.cluster)?;
     // The model says that startedBy must be the only filter. Unverified: desiredStatus goes with it all the
     // same.
@@ -150,6 +176,11 @@ pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput>
     if service.is_some_and(|service| service.is_inactive()) {
         return Err(lookup::not_found());
     }
+    let host = request.container_instance.as_ref().map(|reference| {
+        hosts::calls::find(cx, &cluster.name, reference)
+            .ok_or_else(|| refusal!(INVALID, "Could not find container instance {reference}."))
+    });
+    let host = host.transpose()?;
     let is_listed = |task: &&Task| {
         let family = last_segment(&task.definition).split(':').next();
         task.cluster == cluster.name
@@ -158,7 +189,8 @@ pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput>
             && service.is_none_or(|service| service.arn == task.service)
             && request.started_by.as_ref().is_none_or(|deployment| *deployment == task.deployment)
             && (request.family.is_none() || request.family.as_deref() == family)
-            && request.launch_type.as_ref().is_none_or(|kind| *kind == api::LaunchType::Fargate)
+            && request.launch_type.as_ref().is_none_or(|kind| *kind == task.launch_type())
+            && host.is_none_or(|host| task.host() == Some(&host.id))
     };
     let (tasks, next_token) =
         PAGING.page(cx.ecs.tasks.values().filter(is_listed), request.max_results, &request.next_token)?;

@@ -1,83 +1,125 @@
-//! Placing a service's next task.
+//! Making a task, on Fargate or on a host.
 
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use ecsmith_aws::ecs as api;
+use ecsmith_aws::ecs::{self as api, SettingName};
 
 use super::lifecycle::Step;
-use super::{Container, Status, Task, Times};
+use super::{Container, Status, Task, Times, hosting};
 use crate::context::{Cx, Env};
 use crate::delays;
+use crate::ec2::endpoints;
 use crate::ec2::interfaces::{self, Owner};
-use crate::ecs::definitions::{LogDestination, Revision};
-use crate::ecs::services::Service;
-use crate::ecs::{Event, count, strategy};
+use crate::ecs::definitions::LogDestination;
+use crate::ecs::placement::{Demand, Miss, Rules};
+use crate::ecs::services::{Release, Service};
+use crate::ecs::{Event, capacity, count, strategy};
 use crate::tags::Tags;
 use crate::text::text;
 
-/// The account has no EC2 hosts.
-const NO_HOSTS: &str = "was unable to place a task because no container instance met all of its requirements. \
-    Reason: No Container Instances were found in your cluster. For more information, see the Troubleshooting \
-    section of the Amazon ECS Developer Guide.";
+/// What a service or RunTask asks for.
+pub struct Order<'a> {
+    pub cluster: &'a str,
+    pub release: &'a Release,
+    /// Its service's ARN, or nothing.
+    pub service: &'a str,
+    pub started_by: &'a str,
+    pub group: Option<String>,
+    pub token: Option<String>,
+    pub rules: &'a Rules,
+    pub daemon_host: Option<&'a str>,
+    pub execute_command: bool,
+    pub tags: Tags,
+}
 
-/// Starts a task of the primary deployment and gives its id, or else the service event that says why not.
-pub fn launch(cx: &mut Cx, service: &Service) -> Result<String, String> {
-    let release = &service.primary.release;
-    let network = release.network.as_ref().filter(|_| release.on_fargate()).ok_or(NO_HOSTS)?;
+pub enum Setback {
+    NoHost(Miss),
+    Refused(String),
+}
+
+impl<'a> Order<'a> {
+    /// For a task of the primary deployment.
+    pub fn of_service(cx: &Cx, service: &'a Service, daemon_host: Option<&'a str>) -> Self {
+        Self {
+            cluster: &service.cluster,
+            release: &service.primary.release,
+            service: &service.arn,
+            started_by: &service.primary.id,
+            group: None,
+            token: None,
+            rules: &service.settings.placement,
+            daemon_host,
+            execute_command: service.settings.execute_command,
+            tags: tags(cx, service),
+        }
+    }
+}
+
+/// Gives the task's id. Guide, "Amazon ECS managed scaling behavior": a task that fits on no host waits in
+/// PROVISIONING if its provider can add one.
+pub fn launch(cx: &mut Cx, order: &Order) -> Result<String, Setback> {
     let revision =
-        cx.ecs.revision(&release.definition).ok_or_else(|| failed("TaskDefinition not found."))?.clone();
-    check_roles(cx, &revision.definition)?;
-
-    let siblings: Vec<_> = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).collect();
-    let placed = |alike: &dyn Fn(&Task) -> bool| {
-        count(
-            siblings
-                .iter()
-                .filter(|task| task.deployment == service.primary.id && task.stop.is_none() && alike(task)),
-        )
-    };
-    let provider = strategy::next_provider(&release.strategy, |provider| {
-        placed(&|task| text(&task.provider) == provider)
+        cx.ecs.revision(&order.release.definition).ok_or_else(|| failed("TaskDefinition not found."))?;
+    let definition = revision.definition.clone();
+    check_roles(cx, &definition)?;
+    let mut task = draft(cx, order, &definition);
+    let peers: Vec<_> =
+        cx.ecs.tasks.values().filter(|other| other.is_peer_of(&task) && !cx.ecs.is_draining(other)).collect();
+    task.provider = strategy::next_provider(&order.release.strategy, |provider| {
+        count(peers.iter().filter(|other| text(&other.provider) == provider))
     });
-    // Guide, "How Amazon ECS places tasks": Fargate spreads them over the zones.
-    let subnets = network.subnets.iter().filter_map(|id| cx.ec2.subnets.get(id));
-    let subnet = subnets.min_by_key(|subnet| placed(&|task| task.zone == subnet.zone));
-    let subnet = subnet
-        .ok_or_else(|| failed(format_args!("The subnet ID '{}' does not exist", network.subnets.join(", "))))?
-        .clone();
-    let groups = groups(cx, network, &subnet.vpc)?;
+    if let Some(network) = order.release.network.as_ref().filter(|_| task.demand.is_none()) {
+        // Guide, "How Amazon ECS places tasks": Fargate spreads them over the zones.
+        let subnets = network.subnets.iter().filter_map(|id| cx.ec2.subnets.get(id));
+        let subnet =
+            subnets.min_by_key(|subnet| count(peers.iter().filter(|other| other.zone == subnet.zone)));
+        let subnet = subnet.map_or_else(|| network.subnets.join(", "), |subnet| subnet.id.clone());
+        connect(cx, &mut task, network, &subnet)?;
+        endpoints::note_workload(cx, &subnet);
+        provision(cx, &task.id, delays::TASK_PROVISIONING);
+    } else if let Err(setback) = hosting::place(cx, &mut task, order.daemon_host) {
+        let grows = cx.ecs.providers.get(text(&task.provider)).is_some_and(|provider| provider.grows());
+        if !(grows && matches!(setback, Setback::NoHost(_))) {
+            return Err(setback);
+        }
+        cx.agenda.ecs(cx.env.now + delays::HOST_AWAITED, Event::Task(task.id.clone(), Step::WaitedOut));
+        capacity::wake(cx.agenda, cx.env.now);
+    }
+    let id = task.id.clone();
+    cx.ecs.tasks.insert(id.clone(), task);
+    Ok(id)
+}
 
-    let id = cx.ids.hex(32);
-    let description = cx.env.arn("ecs", format_args!("attachment/{}", super::calls::uuid_of(&id)));
-    let request = interfaces::Request {
-        owner: Owner::Task,
-        subnet: &subnet.id,
-        groups: &groups,
-        public: release.assigns_public_ip(),
-        description,
-    };
-    let interface = interfaces::create(cx, request)
-        .ok_or_else(|| failed(format_args!("InsufficientFreeAddressesInSubnet: {}", subnet.id)))?;
+/// A task that has no provider, host or interface yet.
+fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
+    let (id, release) = (cx.ids.hex(32), order.release);
     let target = |entry: &api::LoadBalancer| Some((entry.target_group_arn.clone()?, entry.container_port?));
-    let task = Task {
-        id: id.clone(),
-        cluster: service.cluster.clone(),
-        service: service.arn.clone(),
-        deployment: service.primary.id.clone(),
+    Task {
+        cluster: order.cluster.to_owned(),
+        service: order.service.to_owned(),
+        deployment: order.started_by.to_owned(),
         definition: release.definition.clone(),
         status: Status::Provisioning,
         stop: None,
         was_ready: false,
-        subnet: subnet.id.clone(),
-        zone: subnet.zone.clone(),
-        ip: interface.ip,
-        interface: interface.id,
-        provider,
-        cpu: revision.definition.cpu.clone(),
-        memory: revision.definition.memory.clone(),
-        execute_command: service.settings.execute_command,
-        containers: revision
-            .definition
+        demand: (!release.on_fargate())
+            .then(|| Demand::new(definition, order.rules, release.network.clone())),
+        berth: None,
+        daemon: order.daemon_host.is_some(),
+        on_managed_instances: release.runs_on(cx.ecs) == api::LaunchType::ManagedInstances,
+        short_arn: !cx.ecs.is_enabled(&cx.env, &cx.env.caller(), SettingName::TaskLongArnFormat),
+        group: order.group.clone(),
+        token: order.token.clone(),
+        subnet: String::new(),
+        zone: String::new(),
+        interface: String::new(),
+        ip: Ipv4Addr::UNSPECIFIED,
+        provider: None,
+        cpu: definition.cpu.clone(),
+        memory: definition.memory.clone(),
+        execute_command: order.execute_command,
+        containers: definition
             .container_definitions
             .iter()
             .map(|definition| container(&cx.env, &id, definition))
@@ -85,21 +127,47 @@ pub fn launch(cx: &mut Cx, service: &Service) -> Result<String, String> {
         targets: release.load_balancers.iter().filter_map(target).collect(),
         times: Times { created: cx.env.now, ..Times::default() },
         version: 1,
-        tags: tags(service, &revision),
-    };
-    cx.ecs.tasks.insert(id.clone(), task);
-    let jitter = Duration::from_secs(cx.ids.number() % delays::TASK_JITTER.as_secs());
-    cx.agenda
-        .ecs(cx.env.now + delays::TASK_PROVISIONING + jitter, Event::Task(id.clone(), Step::Provisioned));
-    Ok(id)
+        tags: order.tags.clone(),
+        id,
+    }
 }
 
-fn failed(error: impl std::fmt::Display) -> String {
-    format!("failed to launch a task with (error {error}).")
+/// Gives a task an interface of its own.
+pub fn connect(
+    cx: &mut Cx,
+    task: &mut Task,
+    network: &api::AwsVpcConfiguration,
+    subnet: &str,
+) -> Result<(), Setback> {
+    let found = cx
+        .ec2
+        .subnets
+        .get(subnet)
+        .ok_or_else(|| failed(format_args!("The subnet ID '{subnet}' does not exist")))?;
+    let request = interfaces::Request {
+        owner: Owner::Task,
+        subnet,
+        groups: &groups(cx, network, &found.vpc)?,
+        public: network.assign_public_ip == Some(api::AssignPublicIp::Enabled),
+        description: cx.env.arn("ecs", format_args!("attachment/{}", super::calls::uuid_of(&task.id))),
+    };
+    let interface = interfaces::create(cx, request)
+        .ok_or_else(|| failed(format_args!("InsufficientFreeAddressesInSubnet: {subnet}")))?;
+    task.attach(&interface);
+    Ok(())
+}
+
+pub fn provision(cx: &mut Cx, task: &str, delay: Duration) {
+    let jitter = Duration::from_secs(cx.ids.number() % delays::TASK_JITTER.as_secs());
+    cx.agenda.ecs(cx.env.now + delay + jitter, Event::Task(task.to_owned(), Step::Provisioned));
+}
+
+fn failed(error: impl std::fmt::Display) -> Setback {
+    Setback::Refused(error.to_string())
 }
 
 /// Reported text. No task is created, so only the service's events show this.
-fn check_roles(cx: &Cx, definition: &api::TaskDefinition) -> Result<(), String> {
+fn check_roles(cx: &Cx, definition: &api::TaskDefinition) -> Result<(), Setback> {
     let mut roles = definition.execution_role_arn.iter().chain(&definition.task_role_arn);
     roles.find(|role| !cx.iam.tasks_can_assume(&cx.env, role)).map_or(Ok(()), |role| {
         Err(failed(format_args!(
@@ -111,7 +179,7 @@ fn check_roles(cx: &Cx, definition: &api::TaskDefinition) -> Result<(), String> 
 }
 
 /// Model, AwsVpcConfiguration.securityGroups: with none, the VPC's default group.
-fn groups(cx: &Cx, network: &api::AwsVpcConfiguration, vpc: &str) -> Result<Vec<String>, String> {
+fn groups(cx: &Cx, network: &api::AwsVpcConfiguration, vpc: &str) -> Result<Vec<String>, Setback> {
     match network.security_groups.iter().find(|id| cx.ec2.groups.get(id).is_none()) {
         Some(id) => Err(failed(format_args!("The security group '{id}' does not exist"))),
         None if network.security_groups.is_empty() => Ok(cx.ec2.default_group(vpc).into_iter().collect()),
@@ -135,8 +203,14 @@ fn container(env: &Env, task: &str, definition: &api::ContainerDefinition) -> Co
         essential: definition.essential == Some(true),
         ports: definition.port_mappings.iter().filter_map(|mapping| mapping.container_port).collect(),
         // Model, LogConfiguration.options.
-        logs: LogDestination::of(definition)
-            .map(|logs| (logs.group.to_owned(), format!("{}/{name}/{task}", logs.prefix))),
+        logs: LogDestination::of(definition).map(|logs| {
+            let stream = if logs.prefix.is_empty() {
+                task.to_owned()
+            } else {
+                format!("{}/{name}/{task}", logs.prefix)
+            };
+            (logs.group.to_owned(), stream)
+        }),
         verdict_after: definition.health_check.as_ref().and_then(verdict_after),
         exit_code: None,
         reason: None,
@@ -144,10 +218,13 @@ fn container(env: &Env, task: &str, definition: &api::ContainerDefinition) -> Co
 }
 
 /// Guide, "Tagging Amazon ECS resources": tags are copied at launch, and never afterwards.
-fn tags(service: &Service, revision: &Revision) -> Tags {
+fn tags(cx: &Cx, service: &Service) -> Tags {
+    let revision = cx.ecs.revision(&service.primary.release.definition);
     let mut tags = match service.settings.propagate_tags {
         api::PropagateTags::Service => service.tags.clone(),
-        api::PropagateTags::TaskDefinition => revision.tags.clone(),
+        api::PropagateTags::TaskDefinition => {
+            revision.map(|revision| revision.tags.clone()).unwrap_or_default()
+        }
         _ => Tags::new(),
     };
     if service.settings.managed_tags {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs::TaskStopCode;
 use serde::{Deserialize, Serialize};
 
-use super::{Container, Status, Stop, startup};
+use super::{Container, Status, Stop, hosting, startup};
 use crate::context::Cx;
 use crate::ecs::definitions::LogDestination;
 use crate::ecs::strategy::FARGATE_SPOT;
@@ -31,12 +31,15 @@ pub enum Step {
     Killed,
     Deprovisioned,
     Forgotten,
+    /// The end of its wait for a host.
+    WaitedOut,
 }
 
 pub fn take_step(cx: &mut Cx, id: &str, step: Step) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
     let (status, now) = (task.status, cx.env.now);
     match (step, status) {
+        (Step::WaitedOut, Status::Provisioning) if task.awaits_host() => hosting::give_up(cx, id)?,
         (Step::Provisioned, Status::Provisioning) => {
             task.times.connected = Some(now);
             task.enter(Status::Pending);
@@ -100,7 +103,9 @@ fn start(cx: &mut Cx, id: &str) -> Option<()> {
 fn register_targets(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get(id)?;
     let (service, interface) = (task.service.clone(), task.interface.clone());
-    for (group, port) in task.targets.clone() {
+    let targets: Vec<_> =
+        task.targets.iter().map(|(group, port)| (group.clone(), task.outer_port(*port))).collect();
+    for (group, port) in targets {
         if elb::register(cx, &group, id, &interface, port).is_none() {
             let event = format!(
                 "failed to register targets in (target-group {group}) with (error The target group does not \
@@ -178,6 +183,15 @@ pub fn stop(cx: &mut Cx, id: &str, stop: Stop) -> Option<()> {
     Some(())
 }
 
+/// Stops a task whose host is lost, with no time to drain.
+pub fn abort(cx: &mut Cx, id: &str, cause: Stop) -> Option<()> {
+    stop(cx, id, cause);
+    wake_service_of(cx, id);
+    cx.ecs.tasks.get_mut(id).filter(|task| task.status == Status::Deactivating)?.enter(Status::Stopping);
+    after(cx, delays::TASK_STOPPING, id, Step::Killed);
+    Some(())
+}
+
 /// Every image here ends cleanly on SIGTERM, well within its stop timeout.
 fn kill(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
@@ -189,7 +203,8 @@ fn kill(cx: &mut Cx, id: &str) -> Option<()> {
         }
     }
     task.enter(Status::Deprovisioning);
-    after(cx, delays::TASK_DEPROVISIONING, id, Step::Deprovisioned);
+    let delay = if task.owns_interface() { delays::TASK_DEPROVISIONING } else { Duration::ZERO };
+    after(cx, delay, id, Step::Deprovisioned);
     Some(())
 }
 
@@ -204,10 +219,12 @@ fn finish(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
     task.times.stopped = Some(cx.env.now);
     task.enter(Status::Stopped);
-    cx.agenda.ec2(
-        cx.env.now + delays::TASK_INTERFACE_LINGERS,
-        ec2::Event::InterfaceReleased(task.interface.clone()),
-    );
+    if task.owns_interface() {
+        cx.agenda.ec2(
+            cx.env.now + delays::TASK_INTERFACE_LINGERS,
+            ec2::Event::InterfaceReleased(task.interface.clone()),
+        );
+    }
     after(cx, delays::STOPPED_TASK_VISIBLE, id, Step::Forgotten);
     Some(())
 }

@@ -1,8 +1,10 @@
 //! Tasks.
 
 pub mod calls;
+pub mod hosting;
 pub mod launch;
 pub mod lifecycle;
+pub mod run;
 pub mod standing;
 mod startup;
 
@@ -12,9 +14,13 @@ use std::net::Ipv4Addr;
 use ecsmith_aws::ecs::TaskStopCode;
 use serde::{Deserialize, Serialize};
 
+use self::hosting::{Berth, Binding};
 use super::Ecs;
 use super::definitions::LogDestination;
+use super::placement::Demand;
 use crate::browse::Served;
+use crate::ec2::Entry;
+use crate::ec2::interfaces::Interface;
 use crate::elb::Answer;
 use crate::tags::Tags;
 use crate::text::last_segment;
@@ -25,8 +31,9 @@ use crate::world::Behaviour;
 pub struct Task {
     pub id: String,
     pub cluster: String,
-    /// Its service's ARN.
+    /// Its service's ARN. Empty if it has none.
     pub service: String,
+    /// Its `startedBy`, which for a service's task is the id of its deployment.
     pub deployment: String,
     /// Its task definition's ARN.
     pub definition: String,
@@ -35,11 +42,28 @@ pub struct Task {
     pub stop: Option<Stop>,
     /// Whether the scheduler has ever counted it as healthy.
     pub was_ready: bool,
+    /// What it asks of a host. `None` on Fargate.
+    #[serde(default)]
+    pub demand: Option<Demand>,
+    #[serde(default)]
+    berth: Option<Berth>,
+    #[serde(default)]
+    pub daemon: bool,
+    #[serde(default)]
+    on_managed_instances: bool,
+    #[serde(default)]
+    short_arn: bool,
+    /// The group and the client token that RunTask was given.
+    #[serde(default)]
+    group: Option<String>,
+    #[serde(default)]
+    token: Option<String>,
+    /// These four are its host's if it has no interface of its own, and blank until it has a host.
     pub subnet: String,
     zone: String,
     interface: String,
     ip: Ipv4Addr,
-    provider: Option<String>,
+    pub provider: Option<String>,
     cpu: Option<String>,
     memory: Option<String>,
     execute_command: bool,
@@ -121,6 +145,56 @@ impl Task {
         self.status != Status::Stopped
     }
 
+    /// Whether it is a service's, running, and not being stopped.
+    pub fn is_serving(&self) -> bool {
+        self.status == Status::Running && self.stop.is_none() && !self.service.is_empty()
+    }
+
+    pub fn created(&self) -> Time {
+        self.times.created
+    }
+
+    pub fn group(&self) -> String {
+        self.group.clone().unwrap_or_else(|| format!("service:{}", last_segment(&self.service)))
+    }
+
+    /// Whether it counts when `other` is spread over zones, hosts or providers.
+    pub fn is_peer_of(&self, other: &Self) -> bool {
+        self.stop.is_none()
+            && self.deployment == other.deployment
+            && self.cluster == other.cluster
+            && self.group == other.group
+    }
+
+    pub fn host(&self) -> Option<&str> {
+        self.berth.as_ref().map(|berth| berth.host.as_str())
+    }
+
+    pub fn awaits_host(&self) -> bool {
+        self.demand.is_some() && self.berth.is_none() && self.stop.is_none()
+    }
+
+    fn owns_interface(&self) -> bool {
+        !self.interface.is_empty() && self.demand.as_ref().is_none_or(|demand| demand.network.is_some())
+    }
+
+    fn attach(&mut self, interface: &Entry<Interface>) {
+        (self.interface, self.ip) = (interface.id.clone(), interface.ip);
+        (self.subnet, self.zone) = (interface.subnet.clone(), interface.zone.clone());
+    }
+
+    fn bindings(&self) -> &[Binding] {
+        self.berth.as_ref().map_or(&[], |berth| &berth.bindings)
+    }
+
+    /// The port at which a container's port is reached.
+    fn outer_port(&self, port: i32) -> i32 {
+        self.bindings()
+            .iter()
+            .find(|binding| binding.container_port == port)
+            .map_or(port, |binding| binding.host_port)
+    }
+
     fn enter(&mut self, status: Status) {
         self.status = status;
         self.version += 1;
@@ -128,15 +202,18 @@ impl Task {
 
     /// An image listens on the ports that its container maps.
     fn listener(&self, port: i32) -> Option<&Container> {
-        self.containers
-            .iter()
-            .find(|container| container.ports.contains(&port) && container.exit_code.is_none())
+        self.containers.iter().find(|container| {
+            container.ports.iter().any(|&own| self.outer_port(own) == port) && container.exit_code.is_none()
+        })
     }
 }
 
 impl fmt::Display for Task {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "task {} of service {}", self.id, last_segment(&self.service))
+        match last_segment(&self.service) {
+            "" => write!(formatter, "task {}", self.id),
+            service => write!(formatter, "task {} of service {service}", self.id),
+        }
     }
 }
 

@@ -54,8 +54,16 @@ impl Task {
     fn target_healths<'a>(&'a self, elb: &'a Elb) -> impl Iterator<Item = (&'a str, i32, Health)> {
         self.targets.iter().map(|(group, port)| {
             let target = elb.target_groups.get(group).and_then(|group| group.targets.get(&self.id));
-            (group.as_str(), *port, target.map_or(Health::NoBalancer, |target| target.health))
+            (
+                group.as_str(),
+                self.outer_port(*port),
+                target.map_or(Health::NoBalancer, |target| target.health),
+            )
         })
+    }
+
+    pub fn passes_target_checks(&self, elb: &Elb) -> bool {
+        self.target_healths(elb).all(|(_, _, health)| health == Health::Healthy)
     }
 
     fn ailment(&self, now: Time, elb: &Elb) -> Option<Ailment> {

@@ -18,15 +18,22 @@ const PULL: &str =
 
 /// Gives the stopped reason if the task cannot start.
 pub fn check(cx: &Cx, task: &Task, definition: &api::TaskDefinition) -> Result<(), String> {
-    let startup =
-        Startup { cx, task, role: text(&definition.execution_role_arn), connected: is_connected(cx, task) };
+    // Guide: on a host, a task with no execution role goes by the instance's.
+    let own = definition.execution_role_arn.as_deref();
+    let role =
+        own.or_else(|| cx.ec2.instances.get(&task.berth.as_ref()?.instance)?.role(cx)).unwrap_or_default();
+    let startup = Startup { cx, task, role, connected: is_connected(cx, task) };
     let containers = &definition.container_definitions;
     containers.iter().try_for_each(|container| startup.sign_in(text(&container.image)))?;
     containers.iter().filter_map(LogDestination::of).try_for_each(|logs| startup.open_stream(&logs))?;
     task.containers.iter().try_for_each(|container| startup.pull(&container.image, container.behaviour))
 }
 
+/// On a host it is the agent that pulls images and sends logs, over the host's own interface.
 pub fn is_connected(cx: &Cx, task: &Task) -> bool {
+    if let Some(berth) = &task.berth {
+        return cx.ec2.instances.get(&berth.instance).is_some_and(|instance| instance.is_online(cx.ec2));
+    }
     cx.ec2.interfaces.get(&task.interface).is_some_and(|interface| cx.ec2.way_out(interface).is_ok())
 }
 

@@ -1,0 +1,106 @@
+//! Giving a task a place on a host.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use ecsmith_aws::ecs::{self as api, TaskStopCode};
+use serde::{Deserialize, Serialize};
+
+use super::launch::{Setback, connect, provision};
+use super::{Stop, Task, lifecycle};
+use crate::context::Cx;
+use crate::delays;
+use crate::ecs::capacity;
+use crate::ecs::placement::{self, Miss};
+
+/// Guide, "Port mappings".
+const DYNAMIC_PORTS: RangeInclusive<i32> = 32768..=60999;
+
+/// Where a task is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Berth {
+    pub host: String,
+    pub host_arn: String,
+    pub instance: String,
+    /// Empty if it has an interface of its own.
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Binding {
+    pub container_port: i32,
+    pub host_port: i32,
+    pub protocol: api::TransportProtocol,
+}
+
+/// Puts a task that is not in the table on the best host, or on `only` that one.
+pub fn place(cx: &mut Cx, task: &mut Task, only: Option<&str>) -> Result<(), Setback> {
+    let Some(demand) = task.demand.clone() else { return Ok(()) };
+    let id = placement::choose(cx, task, &demand, only).map_err(Setback::NoHost)?;
+    let host = cx.ecs.hosts.get(&id).ok_or(Setback::NoHost(Miss(None)))?.clone();
+    let mut bindings = Vec::new();
+    if let Some((network, subnet)) = demand.network.as_ref().zip(demand.subnet_near(cx, &host)) {
+        connect(cx, task, network, &subnet)?;
+        if let Some(interface) = cx.ec2.interfaces.get_mut(&task.interface) {
+            interface.instance = Some(host.instance.clone());
+        }
+        provision(cx, &task.id, delays::TASK_PROVISIONING);
+    } else {
+        let interface = cx
+            .ec2
+            .instances
+            .get(&host.instance)
+            .and_then(|instance| cx.ec2.interfaces.get(&instance.interface));
+        task.attach(interface.ok_or(Setback::NoHost(Miss(None)))?);
+        bindings = bind(cx, task, &id);
+        provision(cx, &task.id, Duration::ZERO);
+    }
+    if !task.daemon {
+        capacity::protect(cx, &host);
+    }
+    task.berth = Some(Berth { host: id, host_arn: host.arn, instance: host.instance, bindings });
+    Ok(())
+}
+
+/// A mapping with no host port gets a free one.
+fn bind(cx: &Cx, task: &Task, host: &str) -> Vec<Binding> {
+    let taken: Vec<_> =
+        cx.ecs.tasks_on(host).flat_map(Task::bindings).map(|binding| binding.host_port).collect();
+    let mut free = DYNAMIC_PORTS.filter(|port| !taken.contains(port));
+    let containers = cx
+        .ecs
+        .revision(&task.definition)
+        .into_iter()
+        .flat_map(|revision| &revision.definition.container_definitions);
+    let bind = |mapping: &api::PortMapping| {
+        let host_port = mapping.host_port.filter(|&port| port != 0).or_else(|| free.next())?;
+        Some(Binding {
+            container_port: mapping.container_port?,
+            host_port,
+            protocol: mapping.protocol.clone()?,
+        })
+    };
+    containers.flat_map(|container| &container.port_mappings).filter_map(bind).collect()
+}
+
+/// Tries again for a task that is waiting.
+pub fn retry(cx: &mut Cx, id: &str) -> Result<(), Setback> {
+    let Some(mut task) = cx.ecs.tasks.remove(id) else { return Ok(()) };
+    let outcome = place(cx, &mut task, None);
+    cx.ecs.tasks.insert(id.to_owned(), task);
+    outcome
+}
+
+/// Reported texts.
+pub fn give_up(cx: &mut Cx, id: &str) -> Option<()> {
+    let reason = match retry(cx, id).err()? {
+        Setback::NoHost(Miss(Some((_, lack)))) => lack.reason().to_owned(),
+        Setback::NoHost(Miss(None)) => "EMPTY CAPACITY PROVIDER".to_owned(),
+        Setback::Refused(reason) => reason,
+    };
+    lifecycle::stop(
+        cx,
+        id,
+        Stop::failure(TaskStopCode::TaskFailedToStart, format!("TaskFailedToStart: {reason}")),
+    )
+}

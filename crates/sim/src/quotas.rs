@@ -1,0 +1,73 @@
+//! Service Quotas, for the vCPUs of EC2 instances.
+//!
+//! Guide: "Amazon EC2 instance type quotas".
+
+use ecsmith_aws::service_quotas as api;
+
+use crate::context::Cx;
+use crate::refusal::{Refusal, Reply};
+use crate::text::text;
+use crate::world::World;
+
+routes! { GetServiceQuota => get }
+
+const AMPLE: u32 = 1024;
+
+/// Instance families that share their quotas.
+#[derive(Debug, PartialEq)]
+pub struct Class {
+    families: &'static str,
+    on_demand: &'static str,
+    spot: &'static str,
+}
+
+pub const STANDARD: Class =
+    Class { families: "Standard (A, C, D, H, I, M, R, T, Z)", on_demand: "L-1216C47A", spot: "L-34B43A08" };
+pub const G: Class = Class { families: "G and VT", on_demand: "L-DB2E81BA", spot: "L-3819A6DF" };
+pub const P: Class = Class { families: "P", on_demand: "L-417A185B", spot: "L-7212CCBC" };
+pub const INF: Class = Class { families: "Inf", on_demand: "L-1945791B", spot: "L-B5D1601B" };
+pub const TRN: Class = Class { families: "Trn", on_demand: "L-2C3B7624", spot: "L-6B0D517C" };
+
+impl Class {
+    pub fn vcpus(&self, world: &World, spot: bool) -> u32 {
+        value(world, if spot { self.spot } else { self.on_demand })
+    }
+}
+
+fn value(world: &World, code: &str) -> u32 {
+    world.quotas.get(code).copied().unwrap_or(AMPLE)
+}
+
+pub fn name(code: &str) -> Option<String> {
+    [STANDARD, G, P, INF, TRN].into_iter().find_map(|Class { families, on_demand, spot }| match code {
+        _ if code == on_demand => Some(format!("Running On-Demand {families} instances")),
+        _ if code == spot => Some(format!("All {families} Spot Instance Requests")),
+        _ => None,
+    })
+}
+
+fn get(cx: &mut Cx, request: api::GetServiceQuota) -> Reply<api::GetServiceQuotaOutput> {
+    not_simulated!(request => context_id);
+    let (service, code) = (text(&request.service_code), text(&request.quota_code));
+    ensure!(
+        !service.is_empty() && !code.is_empty(),
+        "IllegalArgumentException",
+        "ServiceCode and QuotaCode are required."
+    );
+    let name = name(code).filter(|_| service == "ec2");
+    let name = name.ok_or_else(|| Refusal::not_simulated(format_args!("the quota {code} of {service}")))?;
+    let quota = api::ServiceQuota {
+        service_name: Some("Amazon Elastic Compute Cloud (Amazon EC2)".to_owned()),
+        quota_arn: Some(cx.env.arn("servicequotas", format_args!("ec2/{code}"))),
+        quota_name: Some(name),
+        value: Some(value(cx.env.world, code).into()),
+        unit: Some("None".to_owned()),
+        adjustable: Some(true),
+        global_quota: Some(false),
+        quota_applied_at_level: Some("ACCOUNT".into()),
+        service_code: request.service_code,
+        quota_code: request.quota_code,
+        ..Default::default()
+    };
+    Ok(api::GetServiceQuotaOutput { quota: Some(quota) })
+}
