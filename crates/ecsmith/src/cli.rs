@@ -85,7 +85,7 @@ impl Cli {
 }
 
 fn region(text: &str) -> Result<Region, String> {
-    Region::new(text).map_err(|invalid| format!("it is not an AWS region. {}", invalid.hint()))
+    Region::new(text).map_err(|invalid| format!("it is not an AWS region; {}", invalid.hint()))
 }
 
 /// A bare number is seconds, as in the manifest.

@@ -84,7 +84,7 @@ impl From<SetupError> for Error {
         if let SetupError::Credentials { problem, .. } = error {
             failure.kind = FailureKind::Credentials;
             if problem == ecsmith_aws::CredentialsProblem::Missing {
-                failure = failure.fix(error.hint() + " To try ecsmith without an account, add --sandbox.");
+                failure = failure.fix(error.hint() + "; to try ecsmith without an account, add --sandbox");
             }
         }
         Self::Refused(vec![failure])

@@ -1,9 +1,9 @@
 //! A command's connection to its stack, on AWS or in the sandbox.
 
 use ecsmith_aws::{Aws, Options, Region, SetupError};
-use ecsmith_engine::Failure;
+use ecsmith_engine::{Failure, PlanOptions};
 use ecsmith_manifest::Identity;
-use ecsmith_ops::Stack;
+use ecsmith_ops::{Prepared, Proposal, Stack};
 use serde_json::json;
 
 use crate::cli::Flags;
@@ -73,6 +73,14 @@ impl Session<'_> {
     ) -> Result<T, Error> {
         let _spinner = Spinner::start(self.ui, Line::new("Reading ").append(self.place().line()));
         self.interrupt.guard(async { reads.await.map_err(|error| self.explain(error)) }).await
+    }
+
+    /// Plans `up`, and shows what AWS added to the manifest's own warnings.
+    pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
+        let proposal = self.read(self.stack.plan_up(prepared, options)).await?;
+        render::diagnostic::report(self.ui, &self.file.source, &proposal.warnings);
+        self.ui.record(json!({"notices": proposal.notices}));
+        Ok(proposal)
     }
 
     pub fn explain(&self, error: ecsmith_ops::Error) -> Error {

@@ -23,24 +23,28 @@ pub struct Args {
     /// Exit with 3 if there are changes
     #[arg(long)]
     exit_code: bool,
-    /// Show `env` values
+    /// Show `env` values and user data
     #[arg(long)]
     show_values: bool,
     /// Plan as `up --delete-data` would
     #[arg(long)]
     delete_data: bool,
+    /// Plan as `up --refresh-ami` would
+    #[arg(long)]
+    refresh_ami: bool,
 }
 
 pub async fn run(
-    &Args { exit_code, show_values, delete_data }: &Args,
+    &Args { exit_code, show_values, delete_data, refresh_ami }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags)?;
-    let prepared = file.prepare(ui)?;
+    let mut prepared = file.prepare(ui)?;
+    prepared.refresh_ami = refresh_ami;
     session::run(&file, prepared.identity(), Access::Read, ui, async |session| {
         let options = PlanOptions { delete_data, show_values, no_wait: false };
-        let proposal = session.read(session.stack.plan_up(&prepared, options)).await?;
+        let proposal = session.plan_up(&prepared, options).await?;
         ui.show(plan::lines(&proposal, session.place(), ui.width()));
         ui.record(plan::json(&proposal.plan));
 

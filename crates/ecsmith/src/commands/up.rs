@@ -24,7 +24,7 @@ pub struct Args {
     /// Apply the plan without asking
     #[arg(short, long)]
     yes: bool,
-    /// Do not wait for services to roll out, which leaves them unverified
+    /// Do not wait for services to roll out or hosts to join, which leaves them unverified
     #[arg(long)]
     no_wait: bool,
     /// Allow changes that take down a service or balancer that is serving
@@ -33,18 +33,22 @@ pub struct Args {
     /// Also delete the logs of services that have left the manifest
     #[arg(long)]
     delete_data: bool,
-    /// Show `env` values in the plan
+    /// Show `env` values and user data in the plan
     #[arg(long)]
     show_values: bool,
+    /// Move pools to the AMIs that AWS recommends now, which replaces their hosts
+    #[arg(long)]
+    refresh_ami: bool,
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let &Args { yes, no_wait, allow_downtime, delete_data, show_values } = args;
+    let &Args { yes, no_wait, allow_downtime, delete_data, show_values, refresh_ami } = args;
     let file = ManifestFile::read(flags)?;
-    let prepared = file.prepare(ui)?;
+    let mut prepared = file.prepare(ui)?;
+    prepared.refresh_ami = refresh_ami;
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
         let options = PlanOptions { delete_data, no_wait, show_values };
-        let proposal = session.read(session.stack.plan_up(&prepared, options)).await?;
+        let proposal = session.plan_up(&prepared, options).await?;
         ui.record(json!({"url": null, "outputs": null}));
         let ending = apply::run(session, proposal, Consent { allow_downtime }, yes).await?;
         if ending == Ending::Done {

@@ -1,4 +1,5 @@
-//! Finds the `env` values on a line of the manifest, which may be secrets and must stay out of CI logs.
+//! Finds the `env`, `agent` and `user_data` values on a line of the manifest, which may be secrets and
+//! must stay out of CI logs.
 //!
 //! It goes by the text as well as the diagnostic's path, since the line may hold other keys or may not parse.
 //! When in doubt, it hides more.
@@ -7,13 +8,17 @@ use std::ops::Range;
 
 use ecsmith_manifest::KeyPath;
 
-/// With the name that other tools use, as that is an error which gets shown.
+/// With the name that other tools use for `env`, as that is an error which gets shown.
 const KEYS: [&str; 2] = ["env", "environment"];
+/// These count only under `capacity`, since a service may well be called `agent`.
+const POOL_KEYS: [&str; 2] = ["agent", "user_data"];
 
 /// The bytes of `line` to hide. `above` is the text before it.
 pub fn env_values(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
-    let mut inline = inline_values(line);
-    let in_block = is_under_env(above, line);
+    let is_in_pool = is_under(above, line, &["capacity"]) || after_keys(line, &["capacity"]).next().is_some();
+    let keys = if is_in_pool { [KEYS, POOL_KEYS].concat() } else { KEYS.to_vec() };
+    let mut inline = inline_values(line, &keys);
+    let in_block = is_under(above, line, &keys);
     match inline.next() {
         Some(first) if !in_block => {
             first.start..inline.last().map_or(first.end, |last| last.end.max(first.end))
@@ -25,11 +30,12 @@ pub fn env_values(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
 
 fn is_in_env(path: &KeyPath) -> bool {
     let path = path.to_string();
-    path.split(['.', '[']).skip_while(|key| *key != "services").skip(2).any(|key| key == "env")
+    let within = |section| path.split(['.', '[']).skip_while(move |key| *key != section).skip(2);
+    within("services").any(|key| key == "env") || within("capacity").any(|key| POOL_KEYS.contains(&key))
 }
 
-/// Whether `env` is among the line's parents, going by indentation.
-fn is_under_env(above: &str, line: &str) -> bool {
+/// Whether one of `keys` is among the line's parents, going by indentation.
+fn is_under(above: &str, line: &str, keys: &[&str]) -> bool {
     let mut depth = indentation(line);
     for earlier in above.rsplit(['\n', '\r']) {
         let content = earlier.trim_start();
@@ -37,7 +43,7 @@ fn is_under_env(above: &str, line: &str) -> bool {
             continue;
         }
         depth = indentation(earlier);
-        if after_keys(earlier).next().is_some() {
+        if after_keys(earlier, keys).next().is_some() {
             return true;
         }
         if depth == 0 {
@@ -53,17 +59,18 @@ fn indentation(line: &str) -> usize {
     if margin.contains('\t') { usize::MAX } else { margin.len() }
 }
 
-/// Where each `env:` on the line ends.
-fn after_keys(line: &str) -> impl Iterator<Item = usize> {
+/// Where each of these keys on the line ends, with its colon.
+fn after_keys(line: &str, keys: &[&str]) -> impl Iterator<Item = usize> {
     line.match_indices(':').filter_map(|(at, _)| {
         let key = line[..at].trim_end_matches(['"', '\'', ' ']);
-        let key = key.rsplit(|character: char| !character.is_alphanumeric()).next()?;
-        KEYS.contains(&key).then_some(at + 1)
+        let last_word = key.rsplit(|character: char| !character.is_alphanumeric()).next()?;
+        (keys.contains(&last_word) || keys.iter().any(|name| name.contains('_') && key.ends_with(name)))
+            .then_some(at + 1)
     })
 }
 
-fn inline_values(line: &str) -> impl Iterator<Item = Range<usize>> {
-    after_keys(line).map(|after| {
+fn inline_values(line: &str, keys: &[&str]) -> impl Iterator<Item = Range<usize>> {
+    after_keys(line, keys).map(|after| {
         let value = line[after..].trim_start();
         let start = line.len() - value.len();
         start..start + flow_length(value).unwrap_or(value.len())
@@ -128,7 +135,18 @@ mod tests {
     }
 
     #[test]
+    fn a_pools_agent_settings_and_user_data_are_hidden() {
+        assert_eq!(
+            masked("capacity:\n  a:\n    agent:\n      ECS_ENGINE_AUTH_DATA: x"),
+            "      ECS_ENGINE_AUTH_DATA: *"
+        );
+        assert_eq!(masked("capacity:\n  a:\n    user_data: |\n      login --token x"), "      *");
+        assert_eq!(masked("capacity: {a: {user_data: login x}}"), "capacity: {a: {user_data: *");
+    }
+
+    #[test]
     fn other_keys_stay_readable() {
+        assert_eq!(masked("services:\n  agent:\n    cpu: 3"), "    cpu: 3");
         assert_eq!(masked("  web:\n    env:\n      A: b\n    cpu: 3"), "    cpu: 3");
         assert_eq!(masked("environments:\n  prod:\n    region: nowhere"), "    region: nowhere");
     }

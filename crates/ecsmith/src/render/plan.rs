@@ -16,7 +16,7 @@ pub fn json(plan: &Plan) -> Value {
     json!({"changes": plan.changes, "kept": plan.kept, "steps": plan.steps().collect::<Vec<_>>()})
 }
 
-pub fn lines(Proposal { goal, plan, .. }: &Proposal, place: Place<'_>, width: usize) -> Vec<Line> {
+pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, width: usize) -> Vec<Line> {
     let mut paragraphs = vec![vec![Line::new("Plan for ").append(place.line())]];
     let shared = shared_tags(&plan.changes);
     for alike in plan.changes.chunk_by(belong_together) {
@@ -24,6 +24,8 @@ pub fn lines(Proposal { goal, plan, .. }: &Proposal, place: Place<'_>, width: us
     }
     paragraphs.push(describe_shared(&shared, &plan.changes, width));
     paragraphs.push(kept(&plan.kept));
+    paragraphs
+        .push(notices.iter().map(|notice| Line::styled(style::ACCENT, "notice: ").plain(notice)).collect());
     paragraphs.push(match (plan.changes.as_slice(), goal) {
         ([], Goal::Down) => vec![Line::styled(style::STRONG, "No changes: there is nothing to delete.")],
         ([], Goal::Up) => unchanged(plan),

@@ -62,7 +62,7 @@ impl Run<'_> {
         let unverified = self.unverified.iter().filter(|_| self.report.ending == Ending::Done).map(|key| {
             vec![
                 Line::new(key),
-                Line::styled(style::CAUTION, "not verified").plain(": its rollout was not waited for"),
+                Line::styled(style::CAUTION, "not verified").plain(": it was not waited for"),
             ]
         });
         lines.extend(table(remarks.chain(unverified).collect()).into_iter().map(|line| line.indented(2)));

@@ -4,11 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::future::pending;
 use std::time::Duration;
 
-use ecsmith_aws::{Aws, Operation, Structure, ecs};
+use ecsmith_aws::{Aws, Operation, Structure, autoscaling, ec2, ecs, ssm};
 use ecsmith_engine::{Ending, Plan, PlanOptions, Report};
 use ecsmith_manifest::Source;
 use ecsmith_ops::{Consent, Error, Input, Outputs, Proposal, Stack};
 use ecsmith_sim::{CallRecord, Item, Sandbox, Served, Simulator, World};
+use serde_json::json;
 
 pub const SHOP: &str = r#"
 name: shop
@@ -26,6 +27,31 @@ services:
     command: [sleep, infinity]
 "#;
 
+pub const VISION: &str = r#"
+name: shop
+tags:
+  team: ml
+capacity:
+  gpu:
+    instance_type: g5.xlarge
+    min: 1
+    max: 5
+services:
+  model:
+    image: model:1
+    capacity: gpu
+    gpu: 1
+    memory: 8GiB
+    port: 80
+    count: 2
+    http: {path: /*, public: true}
+"#;
+
+/// [`VISION`] with more keys on its pool.
+pub fn pool_with(keys: &str) -> String {
+    edit(VISION, "    max: 5\n", &format!("    max: 5\n    {keys}\n"))
+}
+
 pub const DELETE_DATA: PlanOptions = PlanOptions { delete_data: true, no_wait: false, show_values: false };
 pub const NO_WAIT: PlanOptions = PlanOptions { delete_data: false, no_wait: true, show_values: false };
 
@@ -40,6 +66,7 @@ pub struct Account {
     pub sandbox: Sandbox,
     region: &'static str,
     env: Option<&'static str>,
+    refresh_ami: bool,
     /// How many of the account's incidents were the test's own doing.
     excused: Cell<usize>,
 }
@@ -50,7 +77,13 @@ impl Account {
     }
 
     pub fn with(world: World) -> Self {
-        Self { sandbox: Sandbox::new(world), region: "us-east-1", env: None, excused: Cell::new(0) }
+        Self {
+            sandbox: Sandbox::new(world),
+            region: "us-east-1",
+            env: None,
+            refresh_ami: false,
+            excused: Cell::new(0),
+        }
     }
 
     pub fn resuming(simulator: Simulator) -> Self {
@@ -69,6 +102,10 @@ impl Account {
 
     pub fn in_env(&self, env: &'static str) -> Self {
         Self { env: Some(env), ..self.clone() }
+    }
+
+    pub fn refreshing_amis(&self) -> Self {
+        Self { refresh_ami: true, ..self.clone() }
     }
 
     /// A separate account in the state that this one is in now.
@@ -100,7 +137,8 @@ impl Account {
 
     pub async fn try_plan(&self, manifest: &str, options: PlanOptions) -> Result<Proposal, Error> {
         let source = Source::new("ecsmith.yaml", manifest);
-        let prepared = ecsmith_ops::prepare(self.input(&source))?;
+        let mut prepared = ecsmith_ops::prepare(self.input(&source))?;
+        prepared.refresh_ami = self.refresh_ami;
         self.stack(manifest).await?.plan_up(&prepared, options).await
     }
 
@@ -160,6 +198,62 @@ impl Account {
             () = watch => {}
         }
         assert_eq!(outages.borrow().first(), None, "down for {} s with {manifest}", outages.borrow().len());
+    }
+
+    /// Does `work`, during which `service` must have `count` healthy tasks every simulated second.
+    pub async fn keeping<T>(&self, service: &str, count: usize, work: impl Future<Output = T>) -> T {
+        let watch = async {
+            loop {
+                let healthy =
+                    self.sandbox.with(|simulator| simulator.healthy_tasks(self.region, "shop", service));
+                assert!(healthy >= count, "{service} is down to {healthy} healthy tasks");
+                pass(1).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            done = work => done,
+            never = watch => never,
+        }
+    }
+
+    pub async fn warnings(&self, manifest: &str) -> String {
+        let warnings = self.try_plan(manifest, PlanOptions::default()).await.unwrap().warnings;
+        warnings.iter().map(|it| format!("{}: {}; {}\n", it.path, it.message, it.fix)).collect()
+    }
+
+    /// The instances that are running.
+    pub async fn hosts(&self) -> Vec<ec2::Instance> {
+        let running =
+            ec2::Filter { name: Some("instance-state-name".into()), values: ["running".to_owned()].into() };
+        let reply =
+            self.aws().all(ec2::DescribeInstances { filters: [running].into(), ..Default::default() }).await;
+        reply.unwrap().reservations.into_iter().flat_map(|reservation| reservation.instances).collect()
+    }
+
+    pub async fn group(&self) -> autoscaling::AutoScalingGroup {
+        let reply = self.aws().call(autoscaling::DescribeAutoScalingGroups::default()).await;
+        reply.unwrap().auto_scaling_groups.into_vec().remove(0)
+    }
+
+    pub async fn parameter(&self, name: &str) -> String {
+        by_hand::<ssm::GetParameter>(self, json!({"Name": name})).await["Parameter"]["Value"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    /// The last request of this operation.
+    pub fn sent(&self, operation: &str) -> serde_json::Value {
+        self.writes()
+            .into_iter()
+            .rfind(|call| call.operation == operation)
+            .unwrap_or_else(|| panic!("no {operation}"))
+            .input
+    }
+
+    pub fn of_kind(&self, kind: &str) -> Vec<Item> {
+        self.inventory().into_iter().filter(|item| item.kind == kind).collect()
     }
 
     /// `down --delete-data` must succeed in one pass, and leave nothing in the account.
@@ -235,6 +329,17 @@ impl Account {
 /// [`Account::call`] in the JSON that the AWS CLI takes and prints.
 pub async fn by_hand<O: Operation>(account: &Account, request: serde_json::Value) -> serde_json::Value {
     account.call(O::from_json(request).unwrap()).await.to_json()
+}
+
+/// Completes as soon as AWS has taken this many writes, before the last one's reply is back.
+pub async fn after_writes(account: &Account, count: usize) {
+    account.sandbox.clear_calls();
+    let mut seen = 0;
+    while seen < count {
+        tokio::time::sleep(Duration::from_millis(30)).await;
+        seen += account.writes().iter().filter(|call| call.error.is_none()).count();
+        account.sandbox.clear_calls();
+    }
 }
 
 pub async fn pass(seconds: u64) {

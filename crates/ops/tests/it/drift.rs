@@ -287,6 +287,20 @@ async fn a_revision_that_someone_else_deployed_is_left_behind_untouched() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_port_opened_by_hand_is_closed_even_if_the_release_beside_it_fails() {
+    let it = &Account::running(SHOP).await;
+    let ssh =
+        json!([{"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}]);
+    by_hand::<ec2::AuthorizeSecurityGroupIngress>(
+        it,
+        json!({"GroupId": it.id("security_group/service.web"), "IpPermissions": ssh}),
+    )
+    .await;
+    it.up(&edit(SHOP, "nginx:1", "nginx:sim-crash")).await;
+    assert_eq!(changes(&it.plan(SHOP).await), [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn tags_that_others_add_are_not_drift() {
     let it = &Account::running(SHOP).await;
     by_hand::<ec2::CreateTags>(

@@ -1,7 +1,5 @@
 //! Any run can be killed and run again.
 
-use std::time::Duration;
-
 use ecsmith_aws::ec2;
 use ecsmith_engine::{Ending, Mark, PlanOptions};
 use serde_json::json;
@@ -10,17 +8,6 @@ use crate::account::*;
 
 const ONE_SERVICE: &str =
     "name: shop\nservices:\n  web: {image: 'nginx:1', port: 80, http: {public: true}}\n";
-
-/// Completes as soon as AWS has taken this many writes, before the last one's reply is back.
-async fn after_writes(account: &Account, count: usize) {
-    account.sandbox.clear_calls();
-    let mut seen = 0;
-    while seen < count {
-        tokio::time::sleep(Duration::from_millis(30)).await;
-        seen += account.writes().iter().filter(|call| call.error.is_none()).count();
-        account.sandbox.clear_calls();
-    }
-}
 
 #[tokio::test(start_paused = true)]
 async fn an_up_killed_after_any_write_is_finished_by_the_next_or_removed_by_down() {

@@ -148,3 +148,48 @@ fn every_environment_is_checked_and_a_shared_mistake_counts_once() {
     );
     assert_eq!(found.lines().step_by(3).collect::<Vec<_>>(), ["region: us-east1", "w: {cpu: 300}"]);
 }
+
+#[test]
+fn pools_and_the_services_on_them_are_checked_offline() {
+    let found = check(
+        r#"name: shop
+network: {nat: none}
+capacity:
+  a:
+    instance_type: m6i.large
+    subnets: private
+    target_capacity: 150
+    managed_scaling: false
+    termination_protection: true
+    agent:
+      ECS_CLUSTER: other
+      lower: x
+    user_data:
+      - echo no first line
+      - '#!/bin/sh
+
+        echo ECS_CLUSTER=old >> /etc/ecs/ecs.config'
+  b:
+    instance_type: m6i.large
+    os: bottlerocket
+    agent: {ECS_DISABLE_PRIVILEGED: true}
+    user_data: '#!/bin/sh'
+  m:
+    managed: true
+services:
+  gpu-on-fargate: {image: x, gpu: 1}
+  bridge-on-fargate: {image: x, network_mode: bridge}
+  daemon-on-fargate: {image: x, count: daemon}
+  placed-on-fargate: {image: x, placement: {strategies: [random]}}
+  mixed: {image: x, network_mode: host, capacity: [a, fargate]}
+  weightless: {image: x, network_mode: host, capacity: [{provider: a, weight: 0}]}
+  two-bases: {image: x, network_mode: host, capacity: [{provider: a, base: 1}, {provider: b, base: 1}]}
+  daemon-on-two: {image: x, network_mode: host, capacity: [a, b], count: daemon}
+  doubled-daemon: {image: x, network_mode: host, capacity: a, count: daemon, deploy: {max_percent: 200}}
+  port-without-network: {image: x, network_mode: none, capacity: a, port: 80}
+  bridge-on-managed: {image: x, network_mode: bridge, capacity: m}
+  cut-off: {image: x, capacity: b}
+"#,
+    );
+    insta::assert_snapshot!(found);
+}
