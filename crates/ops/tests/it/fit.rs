@@ -36,6 +36,11 @@ async fn what_no_host_could_hold_or_be_is_refused_before_any_write() {
             "count: 1",
             ["capacity.hosts.ami", "no such image"],
         ),
+        (
+            "instance_type: m6i.large, security_groups: [sg-0123]",
+            "count: 1",
+            ["capacity.hosts.security_groups", "not a group in"],
+        ),
         ("instance_type: m6i.large, disk: 10", "count: 1", ["capacity.hosts.disk", "at least 30 GiB"]),
         (
             "instance_type: m6i.large, iam: {instance_role: nobody}",

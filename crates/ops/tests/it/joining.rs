@@ -40,12 +40,8 @@ async fn the_wrong_cluster_in_user_data() {
         &["wrong cluster", "`old`, not `shop`"],
     )
     .await;
-    assert_fails(
-        &Account::new(),
-        &script("echo ECS_LOGLEVEL=debug > /etc/ecs/ecs.config"),
-        &["wrong cluster", "overwrites"],
-    )
-    .await;
+    let overwrites = script("echo ECS_LOGLEVEL=debug > /etc/ecs/ecs.config");
+    assert_names(&Account::new().up(&overwrites).await, &["wrong cluster", "overwrites"]);
 }
 
 #[tokio::test(start_paused = true)]

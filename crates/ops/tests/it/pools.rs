@@ -380,14 +380,14 @@ async fn a_pool_changed_or_deleted_by_hand_is_repaired() {
     let name = base.group().await.auto_scaling_group_name;
 
     let it = &base.fork();
-    let resize = json!({"AutoScalingGroupName": name, "MinSize": 2, "MaxSize": 2, "NewInstancesProtectedFromScaleIn": false});
-    by_hand::<autoscaling::UpdateAutoScalingGroup>(it, resize).await;
     let provider = base.sent("CreateCapacityProvider")["name"].clone();
     by_hand::<ecs::UpdateCapacityProvider>(
         it,
         json!({"name": provider, "autoScalingGroupProvider": {"managedDraining": "DISABLED"}}),
     )
     .await;
+    let resize = json!({"AutoScalingGroupName": name, "MinSize": 2, "MaxSize": 2, "NewInstancesProtectedFromScaleIn": false});
+    by_hand::<autoscaling::UpdateAutoScalingGroup>(it, resize).await;
     assert_says(
         &fields(&it.plan(VISION).await).join("\n"),
         &["hosts/gpu max: 2 -> 5", "protect_new_hosts: false -> true", "managed_draining: false -> true"],

@@ -47,7 +47,7 @@ impl Lowering<'_> {
                 let zones = self.facts.zones.iter().filter(|zone| facts.is_offered_in(zone));
                 zones.map(|zone| Subnet::link(tier.name_in(zone))).collect()
             }
-            None => facts.subnets.iter().cloned().map(Link::Id).collect(),
+            None => facts.subnets.iter().cloned().collect(),
         };
         let parts = Parts { name, pool, facts, subnets, security_groups };
         match &pool.hosts {
@@ -75,8 +75,7 @@ impl Lowering<'_> {
         let Parts { name, pool, .. } = parts;
         let origin = || Origin::new(pool_path(name));
         let profile = self.instance_profile(name, pool, parts.facts);
-        let mut needs = self.way_out();
-        needs.extend(parts.security_groups.iter().cloned().chain(profile.needs));
+        let mut needs: Vec<_> = parts.security_groups.iter().cloned().chain(profile.needs).collect();
         let template = self.launch_template(&parts, group, profile.link);
         needs.push(self.service_linked_role(ServiceLinkedRole::AUTO_SCALING));
 
@@ -98,6 +97,7 @@ impl Lowering<'_> {
             status: None,
             max: int(group.max),
             needs: needs.clone(),
+            way_out: self.way_out(),
         };
         let scaling_group = self.add(|desired| &mut desired.auto_scaling_groups, name, origin(), settings);
 
@@ -115,7 +115,8 @@ impl Lowering<'_> {
             .with("autoScalingGroupProvider.managedTerminationProtection", &["termination_protection"]);
         let provider = self.add(|desired| &mut desired.capacity_providers, name, origin, provider);
 
-        needs.extend([scaling_group.clone(), provider, Cluster::link(MAIN)]);
+        needs
+            .extend([scaling_group.clone(), provider, Cluster::link(MAIN)].into_iter().chain(self.way_out()));
         let launch = Launch {
             pool: self.pool_id(name),
             template,
@@ -136,9 +137,9 @@ impl Lowering<'_> {
     fn launch_template(&mut self, parts: &Parts<'_>, group: &Group, instance_profile: Link) -> Link {
         let Parts { name, pool, facts, .. } = *parts;
         let image = facts.image.clone().unwrap_or_else(|| Image::assumed(group));
-        let disks = image.devices.iter().map(|device| {
-            let gib = pool.disk.filter(|_| image.devices.last() == Some(device)).map(int);
-            (device.clone(), Disk { gib, encrypted: true })
+        let disks = image.devices.iter().enumerate().map(|(index, (device, own_size))| {
+            let chosen = pool.disk.filter(|_| index + 1 == image.devices.len());
+            (device.clone(), Disk { gib: Some(chosen.map_or(*own_size, int)), encrypted: true })
         });
         let untagged = Tags::new();
         let boot = Boot {

@@ -63,7 +63,7 @@ impl Lowering<'_> {
             name: self.site.instance_profile_name(name, role),
             role: Some(role.to_owned()),
             path: self.site.role_path(),
-            needs: own_role.clone(),
+            own_role: own_role.clone(),
         };
         let arn = self.site.iam_arn("instance-profile", &profile.name);
         let link =

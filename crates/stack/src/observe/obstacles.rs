@@ -227,7 +227,10 @@ impl Obstacles<'_> {
         // Only ECS puts a task, or a managed host, into a group that the stack made for those.
         let is_for_ecs = groups
             .any(|group| is_ecs || capacity.managed_instances.references().any(|held| *held == group.id));
+        let mut nat_addresses =
+            network.nat_gateways.owned.iter().flat_map(|gateway| &gateway.live.nat_gateway_addresses);
         is_for_ecs
+            || nat_addresses.any(|address| address.network_interface_id == interface.network_interface_id)
             || balancer.is_some_and(|name| self.site.may_own_balancing_name(name))
             || capacity.pool_of_instance(instance).is_some()
             || capacity.is_leaving_with_its_group(interface)

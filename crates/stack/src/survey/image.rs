@@ -12,17 +12,18 @@ use super::{Accelerator, Hardware, Problem, or_problem};
 use crate::{if_exists, text};
 
 const FROM_MANIFEST: &str = "the manifest";
-const ROOT_DEVICE: &str = "/dev/xvda";
-/// Bottlerocket keeps images and containers on a second volume.
-const BOTTLEROCKET_DATA_DEVICE: &str = "/dev/xvdb";
+/// The volumes of AWS's own images, for when an image cannot be described. Bottlerocket keeps
+/// container images on a second one.
+const LINUX_DEVICES: &[(&str, i32)] = &[("/dev/xvda", 30)];
+const BOTTLEROCKET_DEVICES: &[(&str, i32)] = &[("/dev/xvda", 4), ("/dev/xvdb", 20)];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Image {
     pub id: String,
     /// The SSM parameter that recommended it, or words saying that the manifest names it.
     pub from: String,
-    /// Its volumes' devices. The last is the one that `disk` sizes.
-    pub devices: Vec<String>,
+    /// Its volumes, by device and size in GiB. The last is the one that `disk` sizes.
+    pub devices: Vec<(String, i32)>,
     newer: Option<String>,
 }
 
@@ -74,11 +75,7 @@ pub(super) async fn choose(
         or_problem!(check_named(described.as_ref(), hardware));
     }
     let devices = devices(group.os, described.as_ref());
-    let sized = described
-        .iter()
-        .flat_map(|image| &image.block_device_mappings)
-        .find(|disk| disk.device_name.as_ref() == devices.last());
-    if let (Some(disk), Some(least)) = (pool.disk, sized.and_then(|disk| disk.ebs.as_ref()?.volume_size))
+    if let (Some(disk), Some((_, least))) = (pool.disk, devices.last())
         && disk < least.unsigned_abs()
     {
         return Ok(Err((
@@ -90,13 +87,17 @@ pub(super) async fn choose(
     Ok(Ok(Image { id, from, devices, newer }))
 }
 
-fn devices(os: Os, image: Option<&ec2::Image>) -> Vec<String> {
-    let root = image.and_then(|image| image.root_device_name.as_deref()).unwrap_or(ROOT_DEVICE);
-    [root]
-        .into_iter()
-        .chain((os == Os::Bottlerocket).then_some(BOTTLEROCKET_DATA_DEVICE))
-        .map(str::to_owned)
-        .collect()
+fn devices(os: Os, image: Option<&ec2::Image>) -> Vec<(String, i32)> {
+    let usual = if os == Os::Bottlerocket { BOTTLEROCKET_DEVICES } else { LINUX_DEVICES };
+    let device = |(index, (usual, size)): (usize, &(&str, i32))| {
+        let name =
+            image.and_then(|image| image.root_device_name.as_deref()).filter(|_| index == 0).unwrap_or(usual);
+        let disk = image.and_then(|image| {
+            image.block_device_mappings.iter().find(|disk| text(&disk.device_name) == name)
+        });
+        (name.to_owned(), disk.and_then(|disk| disk.ebs.as_ref()?.volume_size).unwrap_or(*size))
+    };
+    usual.iter().enumerate().map(device).collect()
 }
 
 /// A pool has one launch template, so its types must agree on an image.

@@ -18,7 +18,7 @@ use crate::text;
 /// No host is suspected before this age, however plain the cause.
 pub(super) const SOONEST: Duration = Duration::from_secs(90);
 /// Amazon's own images are known by name. Anyone else's may be slow rather than wrong.
-const AMAZONS_IMAGE: Duration = Duration::from_secs(150);
+const AMAZONS_IMAGE: Duration = Duration::from_secs(120);
 const OTHER_IMAGE: Duration = Duration::from_secs(270);
 const NO_KNOWN_CAUSE: Duration = Duration::from_secs(10 * 60);
 const AGENT_CONFIG: &str = "/etc/ecs/ecs.config";

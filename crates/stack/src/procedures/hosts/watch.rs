@@ -1,5 +1,6 @@
 //! A fleet, with whatever explains why it is short of working hosts.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use ecsmith_engine::{Context, Failure, SharedRead};
 use jiff::Timestamp;
 
 use super::causes::{self, Cause, SOONEST};
-use super::fleet::{Fleet, FleetHost, PoolId};
+use super::fleet::{Fleet, PoolId};
 use crate::resources::capacity::auto_scaling_group;
 use crate::text;
 
@@ -21,8 +22,8 @@ const LAUNCH_RECOVERY: Duration = Duration::from_secs(270);
 
 pub(crate) struct Watch {
     pub fleet: Fleet,
-    /// The newest launch, if it failed and the group is still short.
-    failed_launch: Option<autoscaling::Activity>,
+    /// The launches that have failed since the last that did not, newest first, if the group is still short.
+    failed_launches: Vec<autoscaling::Activity>,
     /// The host that has gone longest without registering, with its age and the likeliest cause.
     stray: Option<(String, Duration, Cause)>,
     now: Timestamp,
@@ -47,17 +48,20 @@ impl Watch {
                 ..Failure::new(summary).fix(cause.fix.clone())
             });
         }
-        let launch = self.failed_launch.as_ref()?;
-        let is_fresh = launch.start_time >= self.now.checked_sub(elapsed).ok();
-        let message = text(&launch.status_message);
-        let patience =
-            if is_fresh && !causes::usually_passes(message) { LAUNCH_RETRIES } else { LAUNCH_RECOVERY };
-        (elapsed >= patience).then(|| causes::failed_launch(message))
+        let message = text(&self.failed_launches.first()?.status_message);
+        let ages = self.failed_launches.iter().filter_map(|launch| age(launch.start_time, self.now));
+        // Failures from before this wait may have been put right since.
+        let failing_for = ages.clone().filter(|age| *age <= elapsed).max();
+        let is_certain = match failing_for {
+            Some(failing_for) if !causes::usually_passes(message) => failing_for >= LAUNCH_RETRIES,
+            _ => ages.max().min(Some(elapsed)) >= Some(LAUNCH_RECOVERY),
+        };
+        is_certain.then(|| causes::failed_launch(message))
     }
 
     /// What to add to "waiting for", while it is too early to give up.
     pub fn suspicion(&self) -> String {
-        match (&self.failed_launch, &self.stray) {
+        match (self.failed_launches.first(), &self.stray) {
             (Some(launch), _) => format!("; Auto Scaling says: {}", text(&launch.status_message)),
             (None, Some((host, _, cause))) if cause.is_specific => {
                 format!("; {host} is late, perhaps because {}", cause.what)
@@ -80,7 +84,7 @@ impl SharedRead for Watches {
             let Some(group) = auto_scaling_group::describe(aws, &pool.group).await? else { continue };
             let (fleet, now) = (Fleet::read(aws, &pool.cluster, group).await?, aws.clock().now());
             let watch = Watch {
-                failed_launch: failed_launch(aws, &fleet).await?,
+                failed_launches: failed_launches(aws, &fleet).await?,
                 stray: stray(aws, &fleet, now).await,
                 fleet,
                 now,
@@ -91,34 +95,33 @@ impl SharedRead for Watches {
     }
 }
 
-async fn failed_launch(aws: &Aws, fleet: &Fleet) -> Result<Option<autoscaling::Activity>, Error> {
+fn age(since: Option<Timestamp>, now: Timestamp) -> Option<Duration> {
+    now.duration_since(since?).try_into().ok()
+}
+
+async fn failed_launches(aws: &Aws, fleet: &Fleet) -> Result<Vec<autoscaling::Activity>, Error> {
     if fleet.staying().count() >= fleet.desired() {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let request = autoscaling::DescribeScalingActivities {
         auto_scaling_group_name: Some(fleet.pool.group.clone()),
-        max_records: Some(20),
+        max_records: Some(100),
         ..Default::default()
     };
-    let launches = aws
-        .call(request)
-        .await?
-        .activities
-        .into_iter()
-        .filter(|it| text(&it.description).starts_with("Launching"));
-    // Launches that began together may have ended differently.
-    let newest = launches
-        .max_by_key(|launch| (launch.start_time, matches!(launch.status_code, Some(Failed | Cancelled))));
-    Ok(newest.filter(|launch| matches!(launch.status_code, Some(Failed | Cancelled))))
+    let mut launches = aws.call(request).await?.activities.into_vec();
+    launches.retain(|activity| text(&activity.description).starts_with("Launching"));
+    let has_failed = |launch: &autoscaling::Activity| matches!(launch.status_code, Some(Failed | Cancelled));
+    // A failure in one zone and the success in the next may bear the same time.
+    launches.sort_by_key(|launch| Reverse((launch.start_time, !has_failed(launch))));
+    Ok(launches.into_iter().take_while(has_failed).collect())
 }
 
 /// Only hosts of the present template count: an older one that never joined is about to be replaced.
 async fn stray(aws: &Aws, fleet: &Fleet, now: Timestamp) -> Option<(String, Duration, Cause)> {
-    let age = |host: &FleetHost| {
-        host.instance.launch_time.and_then(|at| Duration::try_from(now.duration_since(at)).ok())
-    };
     let unregistered = fleet.staying().filter(|host| host.agent.is_none() && host.template == fleet.template);
-    let (age, host) = unregistered.filter_map(|host| Some((age(host)?, host))).max_by_key(|(age, _)| *age)?;
+    let (age, host) = unregistered
+        .filter_map(|host| Some((age(host.instance.launch_time, now)?, host)))
+        .max_by_key(|(age, _)| *age)?;
     if age < SOONEST {
         return None;
     }

@@ -27,11 +27,14 @@ pub struct AutoScalingGroup {
     pub protect_new_hosts: bool,
     /// Set only when the group is on its way out.
     pub status: Option<String>,
-    /// Only for its creation, which needs one.
+    /// Only for a group that is new, or has been emptied.
     #[serde(skip)]
     pub max: i32,
     #[serde(skip)]
     pub needs: Vec<Link>,
+    /// A new group is empty, and need not wait for this.
+    #[serde(skip)]
+    pub way_out: Vec<Link>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -70,6 +73,7 @@ impl Resource for AutoScalingGroup {
             status: live.status.clone().filter(|status| !status.is_empty()),
             max: 0,
             needs: Vec::new(),
+            way_out: Vec::new(),
         }
     }
 
@@ -112,10 +116,23 @@ impl Resource for AutoScalingGroup {
         });
     }
 
-    fn update(&self, have: &Self, _: &Self::Live, steps: &mut Steps<'_>) {
-        if *have != (Self { max: 0, needs: Vec::new(), ..self.clone() }) {
+    fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
+        // An interrupted teardown leaves it so, and ECS makes no provider for such a group.
+        if live.max_size == Some(0) {
+            let (auto_scaling_group_name, max_size) = (Some(self.name.clone()), Some(self.max));
+            let request = autoscaling::UpdateAutoScalingGroup {
+                auto_scaling_group_name,
+                max_size,
+                ..Default::default()
+            };
+            steps.write("let it grow again", Write::fixed(request));
+        }
+        if *have != (Self { max: 0, needs: Vec::new(), way_out: Vec::new(), ..self.clone() }) {
             let group = self.clone();
-            steps.write("update", Write::set(move |ids| group.update_request(ids))).after(&self.needs);
+            steps
+                .write("update", Write::set(move |ids| group.update_request(ids)))
+                .after(&self.needs)
+                .after(&self.way_out);
         }
     }
 

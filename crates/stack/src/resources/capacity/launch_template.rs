@@ -40,7 +40,6 @@ pub struct Host {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Disk {
-    /// `None` is the image's own size.
     pub gib: Option<i32>,
     pub encrypted: bool,
 }

@@ -14,6 +14,7 @@ use crate::text;
 /// A provider cannot change its group, and cannot go while a service names it, so a replacement
 /// takes the next of these endings.
 const GENERATIONS: [&str; 3] = ["", "-2", "-3"];
+const DETACHMENT: Duration = Duration::from_secs(120);
 const DEADLINE: Duration = Duration::from_secs(30 * 60);
 
 /// A provider's id is its name, which is what services and clusters call it by.
@@ -60,24 +61,13 @@ pub(super) fn retag(live: &ecs::CapacityProvider, change: TagChange, steps: &mut
 }
 
 pub(super) fn delete(live: &ecs::CapacityProvider, steps: &mut Steps<'_>) {
-    if live.update_status != Some(CapacityProviderUpdateStatus::DeleteInProgress) {
-        let request =
-            ecs::DeleteCapacityProvider { capacity_provider: live.name.clone(), ..Default::default() };
-        steps.write("delete", Write::remove(request));
-    }
     let name = text(&live.name).to_owned();
-    steps.run("wait until deleted", move |_| Await {
-        name: name.clone(),
-        goal: CapacityProviderStatus::Inactive,
-    });
+    steps.run("delete", move |_| Delete { name: name.clone() });
 }
 
 pub(super) fn await_active(steps: &mut Steps<'_>) {
     let this = steps.this();
-    steps.run("wait until active", move |ids| Await {
-        name: ids.of(&this),
-        goal: CapacityProviderStatus::Active,
-    });
+    steps.run("wait until active", move |ids| AwaitActive { name: ids.of(&this) });
 }
 
 /// Those of these names that exist. A deleted provider can be described for a while yet.
@@ -108,13 +98,20 @@ async fn look(
     }))
 }
 
-/// ECS accepts a create or a delete that it cannot carry out, and says so only here.
-struct Await {
-    name: String,
-    goal: CapacityProviderStatus,
+/// ECS accepts a request that it cannot carry out, and says so only in the provider's status.
+fn failure(provider: &ecs::CapacityProvider) -> Next {
+    let status = provider.update_status.as_ref().map_or("", CapacityProviderUpdateStatus::as_str);
+    let mut failure =
+        Failure::new(format!("ECS reports {status} for the capacity provider {}", text(&provider.name)));
+    failure.details.extend(provider.update_status_reason.clone());
+    Next::Fail(failure.fix("deal with what ECS says, then run the command again"))
 }
 
-impl Procedure for Await {
+struct AwaitActive {
+    name: String,
+}
+
+impl Procedure for AwaitActive {
     type Live = Option<ecs::CapacityProvider>;
 
     fn deadline(&self) -> Duration {
@@ -126,30 +123,46 @@ impl Procedure for Await {
     }
 
     fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {
-        use CapacityProviderStatus::{Active, Inactive};
-        use CapacityProviderUpdateStatus::{CreateFailed, DeleteFailed, UpdateFailed, UpdateInProgress};
-        // The first reads may still show how an earlier attempt ended.
-        let is_settled = elapsed >= Duration::from_secs(10);
-        let Some(provider) = live else {
-            return if self.goal == Inactive {
-                Next::Done(None)
-            } else {
-                Next::Wait("ECS to show it".to_owned())
-            };
-        };
-        match (&self.goal, &provider.status, &provider.update_status) {
-            (Active, _, Some(status @ (CreateFailed | UpdateFailed)))
-            | (Inactive, _, Some(status @ DeleteFailed)) => {
-                if !is_settled {
-                    return Next::Wait("ECS to finish".to_owned());
-                }
-                let mut failure =
-                    Failure::new(format!("ECS reports {status} for the capacity provider {}", self.name));
-                failure.details.extend(provider.update_status_reason.clone());
-                Next::Fail(failure.fix("deal with what ECS says, then run the command again"))
+        use CapacityProviderUpdateStatus::{CreateFailed, UpdateFailed, UpdateInProgress};
+        let Some(provider) = live else { return Next::Wait("ECS to show it".to_owned()) };
+        match (&provider.status, &provider.update_status) {
+            // The first reads may still show how an earlier attempt ended.
+            (_, Some(CreateFailed | UpdateFailed)) if elapsed >= Duration::from_secs(10) => failure(provider),
+            (_, Some(CreateFailed | UpdateFailed | UpdateInProgress)) => {
+                Next::Wait("ECS to finish".to_owned())
             }
-            (Active, Some(Active), status) if *status != Some(UpdateInProgress) => Next::Done(None),
-            _ => Next::Wait("ECS to finish".to_owned()),
+            (Some(CapacityProviderStatus::Active), _) => Next::Done(None),
+            _ => Next::Wait("ECS to set it up".to_owned()),
+        }
+    }
+}
+
+/// A deletion that fails is asked for again, since the cluster may still be letting go.
+struct Delete {
+    name: String,
+}
+
+impl Procedure for Delete {
+    type Live = Option<ecs::CapacityProvider>;
+
+    fn deadline(&self) -> Duration {
+        DEADLINE
+    }
+
+    async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
+        Ok(describe(context.aws(), [self.name.clone()]).await?.pop())
+    }
+
+    fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {
+        use CapacityProviderUpdateStatus::{DeleteFailed, DeleteInProgress};
+        let Some(provider) = live else { return Next::Done(None) };
+        match provider.update_status {
+            Some(DeleteInProgress) => Next::Wait("ECS to delete it".to_owned()),
+            Some(DeleteFailed) if elapsed >= DETACHMENT => failure(provider),
+            _ => Next::write(Write::remove(ecs::DeleteCapacityProvider {
+                capacity_provider: Some(self.name.clone()),
+                ..Default::default()
+            })),
         }
     }
 }

@@ -15,9 +15,8 @@ pub struct InstanceProfile {
     pub role: Option<String>,
     #[serde(skip)]
     pub path: String,
-    /// The role, if it is the stack's own.
     #[serde(skip)]
-    pub needs: Option<Link>,
+    pub own_role: Option<Link>,
 }
 
 impl Resource for InstanceProfile {
@@ -29,7 +28,7 @@ impl Resource for InstanceProfile {
             name: text(&live.instance_profile_name).to_owned(),
             role: live.roles.first().and_then(|role| role.role_name.clone()),
             path: text(&live.path).to_owned(),
-            needs: None,
+            own_role: None,
         }
     }
 
@@ -89,13 +88,16 @@ impl Resource for InstanceProfile {
 impl InstanceProfile {
     /// Repeating the call would run into the quota of one role, so it is looked for like a creation.
     fn add_role(&self, steps: &mut Steps<'_>) {
-        let request = iam::AddRoleToInstanceProfile {
-            instance_profile_name: Some(self.name.clone()),
-            role_name: self.role.clone(),
+        let profile = self.clone();
+        let request = move |ids: &Ids| {
+            let own_role =
+                profile.own_role.as_ref().and_then(|role| ids.of(role).rsplit('/').next().map(str::to_owned));
+            iam::AddRoleToInstanceProfile {
+                instance_profile_name: Some(profile.name.clone()),
+                role_name: own_role.or(profile.role.clone()),
+            }
         };
-        steps
-            .write("add the role", Write::create(move |_| request.clone(), look_for_role))
-            .after(&self.needs);
+        steps.write("add the role", Write::create(request, look_for_role));
         await_propagation(steps);
     }
 

@@ -47,7 +47,9 @@ impl Resource for Role {
             tags: wire_tags(&steps.tags()),
             ..Default::default()
         };
-        steps.write("create", Write::create(move |_| request.clone(), look));
+        let write = Write::create(move |_| request.clone(), look)
+            .gives(steps.key(), |reply| reply.role.as_ref()?.arn.clone());
+        steps.write("create", write);
         if !self.policy.is_empty() {
             self.put_policy("grant permissions", &self.policy, steps);
         }
