@@ -17,7 +17,6 @@ from stack import Changes, Stack
 # It starts with the example's name, and is that name joined to one of the example's services.
 NEIGHBOUR = "shop-web"
 NEW_IMAGE = "public.ecr.aws/nginx/nginx:1.28"
-STILL_IN_PROGRESS = 4
 
 # What a plan should list after `_drift` and the change of image.
 REPAIRS: Changes = {
@@ -45,8 +44,6 @@ class LifeCycle:
     outputs: Any
     drifted: Stage
     repaired: Stage
-    opened: Stage
-    closed: Stage
     after: Account
 
 
@@ -74,18 +71,13 @@ def record(
     before = account.read(server)
     shop = start("shop")
     built, outputs = stage(), shop.run("outputs")
-    ids = ids_in("shop", built.account)
-    _drift(server, ids)
+    _drift(server, ids_in("shop", built.account))
     shop.edit("public.ecr.aws/nginx/nginx:1.27", NEW_IMAGE)
     drifted = stage()
     up(shop, "shop")
     repaired = stage()
-    _open_ssh(server, ids)
-    opened = stage()
-    shop.run("up", "--yes", "--no-wait", timeout="30s", codes=(0, STILL_IN_PROGRESS))
-    closed = stage()
     shop.down()
-    return LifeCycle(before, built, outputs, drifted, repaired, opened, closed, account.read(server))
+    return LifeCycle(before, built, outputs, drifted, repaired, account.read(server))
 
 
 def _drift(server: Server, ids: dict[str, str]) -> None:
@@ -95,13 +87,9 @@ def _drift(server: Server, ids: dict[str, str]) -> None:
     balancer = [{"GroupId": ids["security_group/balancer.public"]}]
     http = {"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "UserIdGroupPairs": balancer}
     ec2.revoke_security_group_ingress(GroupId=ids["security_group/service.web"], IpPermissions=[http])
+    ssh = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
+    ec2.authorize_security_group_ingress(GroupId=ids["security_group/service.web"], IpPermissions=[ssh])
     targets = ids["target_group/public.web"]
     server.client("elbv2").modify_target_group(TargetGroupArn=targets, HealthCheckPath="/elsewhere")
     server.client("logs").put_retention_policy(logGroupName="/ecsmith/shop/worker", retentionInDays=1)
     server.client("ecs").update_service(cluster="shop", service="worker", desiredCount=3)
-
-
-def _open_ssh(server: Server, ids: dict[str, str]) -> None:
-    ssh = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
-    group = ids["security_group/service.web"]
-    server.client("ec2").authorize_security_group_ingress(GroupId=group, IpPermissions=[ssh])

@@ -33,9 +33,9 @@ class Stack:
     def down(self) -> Changes:
         return _changes(self.run("down", "--yes", "--delete-data"))
 
-    def run(self, *arguments: str, timeout: str = "2m", codes: tuple[int, ...] = (0,)) -> Any:
+    def run(self, *arguments: str) -> Any:
         done = subprocess.run(
-            [self._binary, *arguments, "--json", "--timeout", timeout],
+            [self._binary, *arguments, "--json", "--timeout", "2m"],
             cwd=self._manifest.parent,
             env=self._server.environment(),
             stdin=subprocess.DEVNULL,
@@ -43,7 +43,7 @@ class Stack:
             text=True,
             timeout=180,
         )
-        assert done.returncode in codes, f"ecsmith {arguments[0]} exited {done.returncode}:\n{done.stderr}"
+        assert done.returncode == 0, f"ecsmith {arguments[0]} exited {done.returncode}:\n{done.stderr}"
         return json.loads(done.stdout)
 
 

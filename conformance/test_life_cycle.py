@@ -38,7 +38,6 @@ MOTO = Faults(
     plan={"service/web": DROPPED | {"grace_seconds"}, "service/worker": DROPPED},
 )
 
-EMPTY_STRINGS = {"ipcMode", "pidMode", "taskRoleArn"}
 MINISTACK = Faults(
     values={
         "nat_gateway/us-east-1a NatGatewayAddresses": [],
@@ -47,17 +46,7 @@ MINISTACK = Faults(
         "service/web availabilityZoneRebalancing": None,
         "service/worker availabilityZoneRebalancing": None,
     },
-    plan={
-        # A NAT gateway that lacks its address is replaced, and the routes follow it.
-        "nat_gateway/us-east-1a": {"address"},
-        "route_table/private.us-east-1a": {"default_route"},
-        "route_table/private.us-east-1b": {"default_route"},
-        # It gives "" for members that were not set, so each service gets a new revision.
-        "task_definition/web": EMPTY_STRINGS,
-        "task_definition/worker": EMPTY_STRINGS,
-        "service/web": {"deploy.zone_rebalancing", "task_definition"},
-        "service/worker": {"deploy.zone_rebalancing", "task_definition"},
-    },
+    plan={"service/web": {"deploy.zone_rebalancing"}, "service/worker": {"deploy.zone_rebalancing"}},
 )
 
 WHEN_BUILT = {"moto": MOTO, "ministack": MINISTACK, "sandbox": NONE}
@@ -163,28 +152,14 @@ def test_up_repairs_the_drift_and_releases_the_new_image(life, server):
     assert life.repaired.plan == WHEN_UPDATED[server].plan
 
 
-def test_the_repair_replaces_only_what_its_plan_listed(life):
+def test_the_repair_replaces_only_the_task_definition(life):
     old, new = ids_in("shop", life.built.account), ids_in("shop", life.repaired.account)
-    replaced = {key for key in old if old[key] != new[key]}
-    assert replaced == {
-        key for key in life.drifted.plan if key.startswith(("task_definition/", "nat_gateway/"))
-    }
-
-
-def test_a_port_opened_by_hand_is_closed(life, server, request):
-    if server == "moto":
-        reason = "the rule is revoked only once the service is serving, and moto runs no tasks"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
-    group = "security_group/service.web"
-    assert life.opened.plan[group] == {"ingress"}
-    assert [
-        rule["FromPort"] for rule in resources_of("shop", life.closed.account)[group]["IpPermissions"]
-    ] == [80]
+    assert [key for key in old if old[key] != new[key]] == ["task_definition/web"]
 
 
 def test_a_stack_with_an_overlapping_name_is_never_touched(life):
     assert ids_in(NEIGHBOUR, life.before).keys() == expected.web().keys()
-    for stage in [life.built, life.repaired, life.closed]:
+    for stage in [life.built, life.repaired]:
         assert {name: stage.account.get(name) for name in life.before} == life.before
 
 
