@@ -35,7 +35,8 @@ pub fn create(cx: &mut Cx, request: api::CreateAutoScalingGroup) -> Reply<api::C
         let state = if earlier.deleting { " and is pending delete" } else { "" };
         refuse!(
             "AlreadyExists",
-            "AutoScalingGroup by this name already exists - A group with the name {name} already exists{state}"
+            "AutoScalingGroup by this name already exists - A group with the name {name} already \
+             exists{state}"
         );
     }
     if request.launch_template.is_none()
@@ -89,10 +90,10 @@ fn save(cx: &mut Cx, group: Group) {
 }
 
 fn changed(cx: &Cx, mut group: Group, request: api::UpdateAutoScalingGroup) -> Reply<Group> {
-    not_simulated!(request => launch_configuration_name, availability_zones, availability_zone_ids, placement_group,
-        service_linked_role_arn, max_instance_lifetime, context, desired_capacity_type,
-        availability_zone_distribution, availability_zone_impairment_policy, capacity_reservation_specification,
-        instance_lifecycle_policy);
+    not_simulated!(request => launch_configuration_name, availability_zones, availability_zone_ids,
+        placement_group, service_linked_role_arn, max_instance_lifetime, context, desired_capacity_type,
+        availability_zone_distribution, availability_zone_impairment_policy,
+        capacity_reservation_specification, instance_lifecycle_policy);
     if request.deletion_protection.as_ref().is_some_and(|protection| protection.as_str() != "none") {
         return Err(Refusal::not_simulated("deletion protection"));
     }
@@ -175,7 +176,8 @@ pub fn delete(cx: &mut Cx, request: api::DeleteAutoScalingGroup) -> Reply<api::D
         ensure!(
             group.members.iter().all(|member| member.phase == Phase::InService),
             "ScalingActivityInProgress",
-            "You cannot delete an AutoScalingGroup while there are scaling activities in progress for that group."
+            "You cannot delete an AutoScalingGroup while there are scaling activities in progress for that \
+             group."
         );
         ensure!(
             group.members.is_empty(),

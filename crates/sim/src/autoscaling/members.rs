@@ -161,8 +161,8 @@ pub fn terminate(
         !shrinks || group.desired > group.min,
         INVALID,
         "Currently, desiredSize equals minSize ({}). Terminating instance without replacement will violate \
-         group's min size constraint. Either set shouldDecrementDesiredCapacity flag to false or lower group's \
-         min size.",
+         group's min size constraint. Either set shouldDecrementDesiredCapacity flag to false or lower \
+         group's min size.",
         group.min
     );
     group.desired -= i32::from(shrinks);

@@ -152,7 +152,8 @@ fn shrink(cx: &mut Cx, group: &mut Group) {
                 continue;
             }
             None => {
-                "Could not scale to desired capacity because all remaining instances are protected from scale-in."
+                "Could not scale to desired capacity because all remaining instances are protected from \
+                 scale-in."
             }
         };
         let latest = cx

@@ -56,7 +56,8 @@ impl Source {
             (template, _) => read_template(cx, &template.clone().unwrap_or_default())?,
         };
         for item in &given.overrides {
-            not_simulated!(item => weighted_capacity, launch_template_specification, instance_requirements, image_id);
+            not_simulated!(item => weighted_capacity, launch_template_specification, instance_requirements,
+                image_id);
         }
         let distinct = first_duplicate(given.overrides.iter().map(|item| &item.instance_type)).is_none();
         ensure!(distinct, INVALID, "Cannot add same instance type override more than once.");
@@ -118,13 +119,15 @@ impl Source {
         ensure!(
             data.network_interfaces.is_empty() || data.security_group_ids.is_empty(),
             "InvalidQueryParameter",
-            "Invalid launch template: When a network interface is provided, the security groups must be a part of it."
+            "Invalid launch template: When a network interface is provided, the security groups must be a \
+             part of it."
         );
         ensure!(
             self.mix.is_none() || data.instance_market_options.is_none(),
             "InvalidQueryParameter",
-            "Incompatible launch template: You cannot use a launch template that is set to request Spot Instances \
-             (InstanceMarketOptions) when you configure an Auto Scaling group with a mixed instances policy."
+            "Incompatible launch template: You cannot use a launch template that is set to request Spot \
+             Instances (InstanceMarketOptions) when you configure an Auto Scaling group with a mixed \
+             instances policy."
         );
         if data.network_interfaces.len() > 1 {
             return Err(Refusal::not_simulated("launching with several network interfaces"));

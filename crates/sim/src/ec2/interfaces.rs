@@ -199,8 +199,8 @@ pub fn create_for_caller(
     cx: &mut Cx,
     request: api::CreateNetworkInterface,
 ) -> Reply<api::CreateNetworkInterfaceOutput> {
-    not_simulated!(request => ipv4_prefixes, ipv4_prefix_count, ipv6_prefixes, ipv6_prefix_count, interface_type,
-        enable_primary_ipv6, connection_tracking_specification, operator, private_ip_address,
+    not_simulated!(request => ipv4_prefixes, ipv4_prefix_count, ipv6_prefixes, ipv6_prefix_count,
+        interface_type, enable_primary_ipv6, connection_tracking_specification, operator, private_ip_address,
         private_ip_addresses, secondary_private_ip_address_count, ipv6_addresses, ipv6_address_count);
     let client_token = request.client_token;
     let earlier = cx.ec2.interfaces.iter().find(|other| other.token.is_some() && other.token == client_token);

@@ -53,8 +53,9 @@ pub fn dry_run(
     let image = image(cx, data)?;
     if image.arm != hardware.is_arm() {
         return Err(format!(
-            "The architecture '{}' of the specified instance type does not match the architecture '{}' of the \
-             specified AMI. Specify an instance type and an AMI that have matching architectures, and try again",
+            "The architecture '{}' of the specified instance type does not match the architecture '{}' of \
+             the specified AMI. Specify an instance type and an AMI that have matching architectures, and \
+             try again",
             hardware.architecture(),
             image.architecture()
         ));
@@ -92,10 +93,13 @@ fn profile(
     let (member, noun, reference) = match (&given.arn, &given.name) {
         (Some(arn), None) => ("arn", "ARN", arn),
         (None, Some(name)) => ("name", "name", name),
-        _ => return Err("The parameter 'iamInstanceProfile.name' may not be used in combination with 'iamInstanceProfile.arn'".to_owned()),
+        _ => return Err("Specify either iamInstanceProfile.name or iamInstanceProfile.arn".to_owned()),
     };
     let profile = cx.iam.usable_profile(cx.env.now, reference).ok_or_else(|| {
-        format!("Value ({reference}) for parameter iamInstanceProfile.{member} is invalid. Invalid IAM Instance Profile {noun}")
+        format!(
+            "Value ({reference}) for parameter iamInstanceProfile.{member} is invalid. Invalid IAM \
+         Instance Profile {noun}"
+        )
     })?;
     Ok(api::IamInstanceProfile { arn: Some(profile.arn.clone()), id: Some(profile.id.clone()) })
 }

@@ -112,8 +112,8 @@ fn creation(token: &Option<String>, request: &impl Serialize) -> Option<(String,
 /// Reported texts.
 fn check(description: &Option<String>, data: &api::RequestLaunchTemplateData) -> Reply<()> {
     not_simulated!(data => kernel_id, ram_disk_id, placement, elastic_gpu_specifications, security_groups,
-        elastic_inference_accelerators, cpu_options, capacity_reservation_specification, instance_requirements,
-        operator, secondary_interfaces, disable_api_termination);
+        elastic_inference_accelerators, cpu_options, capacity_reservation_specification,
+        instance_requirements, operator, secondary_interfaces, disable_api_termination);
     ensure!(
         text(description).chars().count() <= 255,
         INVALID,

@@ -92,7 +92,8 @@ const POLICIES: &[(&str, &[&str])] = &[
 fn narrow_grant(policy: &str) -> Option<Policy> {
     let statement = match policy {
         HOST => json!({"Effect": "Allow", "Action": "ecs:TagResource", "Resource": "*",
-            "Condition": {"StringEquals": {"ecs:CreateAction": ["CreateCluster", "RegisterContainerInstance"]}}}),
+            "Condition": {"StringEquals": {"ecs:CreateAction":
+                ["CreateCluster", "RegisterContainerInstance"]}}}),
         INFRASTRUCTURE => json!({"Effect": "Allow", "Action": "iam:PassRole",
             "Resource": "arn:*:iam::*:role/ecsInstanceRole*",
             "Condition": {"StringLike": {"iam:PassedToService": "ec2.*"}}}),

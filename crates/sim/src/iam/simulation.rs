@@ -13,8 +13,8 @@ pub fn simulate(
     cx: &mut Cx,
     request: api::SimulatePrincipalPolicy,
 ) -> Reply<api::SimulatePrincipalPolicyOutput> {
-    not_simulated!(request => policy_input_list, permissions_boundary_policy_input_list, policy_exclusion_list,
-        resource_policy, resource_owner, caller_arn, resource_handling_option);
+    not_simulated!(request => policy_input_list, permissions_boundary_policy_input_list,
+        policy_exclusion_list, resource_policy, resource_owner, caller_arn, resource_handling_option);
     if request.context_entries.iter().any(|entry| entry.context_key_values.len() != 1) {
         return Err(Refusal::not_simulated("context keys without exactly one value"));
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ecsmith_aws::{CredentialsProblem, ErrorKind, ec2, ecs, elbv2, iam, logs, sts};
-use ecsmith_sim::{Behaviour, Fault, Quirks, Simulator, World};
+use ecsmith_sim::{Behaviour, Fault, Quirks, Shortage, Simulator, World};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
@@ -20,7 +20,10 @@ fn every_key_is_read_and_survives_saving() {
     let world = World::from_yaml(
         "seed: 7\naccount: 012345678901\nimages:\n  a:1: oom\n  b:*: {exits: {after: 1m30s, code: 2}}\n\
          denied: [iam:PassRole]\nexpired_credentials: true\n\
-         quirks: {breaker_never_counts: true, stale_reads: 500ms, spot_lifetime: 1h}\n\
+         short_arns: true\nquotas: {L-DB2E81BA: 0}\nno_capacity: [{zone: us-east-1a}]\nkey_pairs: [ops]\n\
+         guard_duty: true\nami_release: 2\n\
+         quirks: {breaker_never_counts: true, stale_reads: 500ms, spot_lifetime: 1h,
+             provider_blocks_group_deletion: true, container_instances_outlive_hosts: true}\n\
          faults:\n- {action: ec2:CreateVpc, nth: 2, effect: lost_reply}\n- {action: 'ecs:*',
              effect: {error: {code: Oops, status: 500}}}",
     );
@@ -31,10 +34,18 @@ fn every_key_is_read_and_survives_saving() {
         images: [("a:1".into(), Behaviour::Oom), ("b:*".into(), exits)].into(),
         denied: vec!["iam:PassRole".into()],
         expired_credentials: true,
+        short_arns: true,
+        quotas: [("L-DB2E81BA".into(), 0)].into(),
+        no_capacity: vec![Shortage { zone: "us-east-1a".into(), ..Shortage::default() }],
+        key_pairs: vec!["ops".into()],
+        guard_duty: true,
+        ami_release: 2,
         quirks: Quirks {
             breaker_never_counts: true,
             stale_reads: Some(Duration::from_millis(500)),
             spot_lifetime: Some(Duration::from_secs(3600)),
+            provider_blocks_group_deletion: true,
+            container_instances_outlive_hosts: true,
         },
         faults: vec![Fault::lost_reply("ec2:CreateVpc").on_call(2), Fault::error("ecs:*", 500, "Oops")],
     };
@@ -46,6 +57,7 @@ fn every_key_is_read_and_survives_saving() {
 #[test]
 fn a_mistake_in_a_world_file_is_refused_with_its_line() {
     for (second_line, expected) in [
+        ("quotas: {L-1: 4}", "is not the code of an EC2 vCPU quota"),
         ("sead: 1", "unknown field `sead`"),
         ("quirks: {stale: 1s}", "unknown field `stale`"),
         ("quirks: {stale_reads: soon}", "is not a duration"),

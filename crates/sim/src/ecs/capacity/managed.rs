@@ -150,7 +150,9 @@ fn check_role(
     let passed = profile.and_then(|profile| profile.role(cx.env.now)).map(|passed| ("iam:PassRole", passed));
     let context = [("iam:PassedToService", "ec2.amazonaws.com")];
     let mut needs = [("ec2:CreateFleet", "*"), ("ec2:RunInstances", "*")].into_iter().chain(passed);
-    needs.find(|(action, resource)| !cx.iam.allows_given(&cx.env, role, action, resource, &context)).map_or(Ok(()), |(action, resource)| {
+    let denied =
+        needs.find(|(action, resource)| !cx.iam.allows_given(&cx.env, role, action, resource, &context));
+    denied.map_or(Ok(()), |(action, resource)| {
         Err(format!(
             "UnauthorizedOperation: You are not authorized to perform this operation. User: {role} is not \
              authorized to perform: {action} on resource: {resource}"

@@ -50,8 +50,8 @@ impl Miss {
             None => "Reason: No Container Instances were found in your cluster".to_owned(),
         };
         format!(
-            "was unable to place a task because no container instance met all of its requirements. {detail}. For \
-             more information, see the Troubleshooting section of the Amazon ECS Developer Guide."
+            "was unable to place a task because no container instance met all of its requirements. {detail}. \
+             For more information, see the Troubleshooting section of the Amazon ECS Developer Guide."
         )
     }
 }

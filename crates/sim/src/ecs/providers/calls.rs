@@ -85,8 +85,8 @@ fn read_backing(cx: &Cx, request: &api::CreateCapacityProvider) -> Reply<Backing
             ensure!(
                 !taken,
                 CLIENT,
-                "The specified Auto Scaling group ARN is already being used by another capacity provider. Specify \
-                 a unique Auto Scaling group ARN and try again."
+                "The specified Auto Scaling group ARN is already being used by another capacity provider. \
+                 Specify a unique Auto Scaling group ARN and try again."
             );
             let can_grow = cx.autoscaling.by_arn(group).is_some_and(|group| group.max > 0);
             ensure!(can_grow, CLIENT, "The Auto Scaling group must have a MaxSize greater than zero.");
@@ -111,9 +111,9 @@ pub fn create(cx: &mut Cx, request: api::CreateCapacityProvider) -> Reply<api::C
     ensure!(
         is_valid_name(name) && !reserved,
         INVALID,
-        "The specified capacity provider name is invalid. Up to 255 characters are allowed, including letters \
-         (upper and lowercase), numbers, underscores, and hyphens. The name cannot be prefixed with \"aws\", \
-         \"ecs\", or \"fargate\". Specify a valid name and try again."
+        "The specified capacity provider name is invalid. Up to 255 characters are allowed, including \
+         letters (upper and lowercase), numbers, underscores, and hyphens. The name cannot be prefixed with \
+         \"aws\", \"ecs\", or \"fargate\". Specify a valid name and try again."
     );
     ensure!(
         find(cx, name).is_err(),
@@ -170,9 +170,15 @@ pub fn delete(cx: &mut Cx, request: api::DeleteCapacityProvider) -> Reply<api::D
     let mut provider = find(cx, text(&request.capacity_provider))?;
     let obstacle = match &provider.backing {
         Backing::Group(_) => cx.ecs.cluster_with(cx.env.now, &provider.name).map(|cluster| {
-            format!("it is associated with cluster: {cluster}. Remove the capacity provider from the cluster and try again")
+            format!(
+                "it is associated with cluster: {cluster}. Remove the capacity provider from the cluster \
+             and try again"
+            )
         }),
-        Backing::Managed { cluster, .. } => cx.ecs.uses_provider(cluster, &provider.name).then(|| "it is in use by a service or a task".to_owned()),
+        Backing::Managed { cluster, .. } => cx
+            .ecs
+            .uses_provider(cluster, &provider.name)
+            .then(|| "it is in use by a service or a task".to_owned()),
     };
     if let Some(obstacle) = obstacle {
         provider.update = Some((

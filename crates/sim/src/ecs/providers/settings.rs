@@ -43,7 +43,8 @@ pub fn read_group(
     let Some(group) = group.filter(|group| !group.deleting) else {
         refuse!(
             CLIENT,
-            "The specified Auto Scaling group ARN is invalid. Specify a valid Auto Scaling group ARN and try again."
+            "The specified Auto Scaling group ARN is invalid. Specify a valid Auto Scaling group ARN and try \
+             again."
         );
     };
     settings.auto_scaling_group_arn = Some(group.arn.clone());
@@ -57,8 +58,8 @@ pub fn read_group(
         *protection == api::ManagedTerminationProtection::Disabled || (scales && group.protects_new),
         CLIENT,
         "The managed termination protection setting for the capacity provider is invalid. To enable managed \
-         termination protection for a capacity provider, managed scaling must be enabled and the Auto Scaling \
-         group must have instance protection from scale in enabled."
+         termination protection for a capacity provider, managed scaling must be enabled and the Auto \
+         Scaling group must have instance protection from scale in enabled."
     );
     Ok(settings)
 }
@@ -100,8 +101,8 @@ pub fn read_managed(
     ensure!(
         cx.iam.trusts(&cx.env, role, "ecs.amazonaws.com", Some(&cx.env.arn("ecs", "*"))),
         CLIENT,
-        "ECS was unable to assume the role '{role}' that was provided for this capacity provider. Please verify \
-         that the role being passed has the proper trust relationship and permissions."
+        "ECS was unable to assume the role '{role}' that was provided for this capacity provider. Please \
+         verify that the role being passed has the proper trust relationship and permissions."
     );
     let template = settings.instance_launch_template.get_or_insert_default();
     not_simulated!(template => capacity_reservations);
@@ -123,8 +124,8 @@ pub fn read_managed(
         let complete = required.v_cpu_count.is_some() && required.memory_mi_b.is_some();
         ensure!(complete, INVALID, "instanceRequirements must have vCpuCount and memoryMiB.");
         not_simulated!(required => memory_gi_b_per_v_cpu, network_interface_count, local_storage_types,
-            total_local_storage_gb, baseline_ebs_bandwidth_mbps, accelerator_names, accelerator_total_memory_mi_b,
-            network_bandwidth_gbps);
+            total_local_storage_gb, baseline_ebs_bandwidth_mbps, accelerator_names,
+            accelerator_total_memory_mi_b, network_bandwidth_gbps);
     }
     Ok(settings)
 }

@@ -37,7 +37,8 @@ pub fn check_short_arn(settings: &Settings, has_tags: bool) -> Reply<()> {
     match uses.into_iter().find(|(_, used)| *used) {
         Some((what, _)) => refuse!(
             INVALID,
-            "The new ARN and resource ID format must be enabled to {what}. Opt in to the new format and try again."
+            "The new ARN and resource ID format must be enabled to {what}. Opt in to the new format and try \
+             again."
         ),
         None => Ok(()),
     }

@@ -65,9 +65,11 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
 fn check(request: &api::RunTask) -> Reply<()> {
     not_simulated!(request => volume_configurations);
     if let Some(overrides) = &request.overrides {
-        not_simulated!(overrides => cpu, memory, execution_role_arn, task_role_arn, inference_accelerator_overrides);
+        not_simulated!(overrides => cpu, memory, execution_role_arn, task_role_arn,
+            inference_accelerator_overrides);
         for container in &overrides.container_overrides {
-            not_simulated!(container => cpu, memory, memory_reservation, resource_requirements, environment_files);
+            not_simulated!(container => cpu, memory, memory_reservation, resource_requirements,
+                environment_files);
         }
     }
     ensure!(request.task_definition.is_some(), INVALID, "Task definition can not be blank.");
@@ -121,8 +123,8 @@ fn tags(cx: &Cx, request: &api::RunTask, cluster: &str, inherited: &Tags) -> Rep
     ensure!(
         tags.is_empty() || cx.ecs.is_enabled(&cx.env, &cx.env.caller(), SettingName::TaskLongArnFormat),
         INVALID,
-        "The new ARN and resource ID format must be enabled to add tags to the task. Opt in to the new format \
-         and try again."
+        "The new ARN and resource ID format must be enabled to add tags to the task. Opt in to the new \
+         format and try again."
     );
     Ok(tags)
 }
