@@ -1,4 +1,5 @@
-//! Creating, changing and deleting groups. Reported texts.
+//! Creating, changing and deleting groups.
+//! The commonest texts are reported, and the rest unverified.
 
 use ecsmith_aws::{Service, autoscaling as api};
 

@@ -1,6 +1,7 @@
 //! A group's instances.
 //!
-//! Guide: "Amazon EC2 Auto Scaling instance lifecycle". Reported texts.
+//! Guide: "Amazon EC2 Auto Scaling instance lifecycle".
+//! The commonest texts are reported, and the rest unverified.
 
 use std::collections::BTreeMap;
 

@@ -138,7 +138,7 @@ fn enrol(cx: &mut Cx, group: &Group, id: String, source: Resolved) -> Option<Mem
     })
 }
 
-/// Reported texts.
+/// The text about protection is reported, and the other unverified.
 fn shrink(cx: &mut Cx, group: &mut Group) {
     while group.size() > group.desired && !group.deleting {
         let reason = match choose_victim(group) {

@@ -1,6 +1,7 @@
 //! What a group launches: a template, alone or in a mixed instances policy.
 //!
-//! Model: MixedInstancesPolicy and InstancesDistribution. Reported texts.
+//! Model: MixedInstancesPolicy and InstancesDistribution.
+//! The commonest texts are reported, and the rest unverified.
 
 use ecsmith_aws::{Service, autoscaling as api, ec2};
 use serde::{Deserialize, Serialize};

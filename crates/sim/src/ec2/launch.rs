@@ -1,6 +1,7 @@
 //! Launching an instance from a template's data, for Auto Scaling and for ECS. An error is EC2's own text.
 //!
-//! Guide: "Troubleshoot Amazon EC2 Auto Scaling: EC2 instance launch failures". Reported texts.
+//! Guide: "Troubleshoot Amazon EC2 Auto Scaling: EC2 instance launch failures".
+//! The commonest texts are reported, and the rest unverified.
 
 use ecsmith_aws::ec2 as api;
 

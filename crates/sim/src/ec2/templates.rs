@@ -109,7 +109,6 @@ fn creation(token: &Option<String>, request: &impl Serialize) -> Option<(String,
     Some((token.clone()?, fingerprint(&serde_json::to_string(request).ok()?)))
 }
 
-/// Reported texts.
 fn check(description: &Option<String>, data: &api::RequestLaunchTemplateData) -> Reply<()> {
     not_simulated!(data => kernel_id, ram_disk_id, placement, elastic_gpu_specifications, security_groups,
         elastic_inference_accelerators, cpu_options, capacity_reservation_specification,

@@ -258,5 +258,5 @@ async fn managed_instances_come_on_demand_stay_on_the_cluster_and_block_its_dele
 async fn the_managed_policy_passes_only_roles_named_for_it() {
     let pool = on_managed_instances("shop-hosts").await;
     assert_eq!(pool.count("instance"), 0);
-    assert_has!(pool.tasks("STOPPED").await[0]["stoppedReason"], "not authorized to perform: iam:PassRole");
+    assert_has!(pool.events().await, "not authorized to perform: iam:PassRole");
 }

@@ -106,7 +106,7 @@ fn choose_type(template: &api::InstanceLaunchTemplate, demand: &Demand) -> Optio
     fitting.min_by_key(|hardware| (hardware.devices, hardware.vcpus, hardware.memory))
 }
 
-/// Reported text: a launch that fails stops the task that it was for.
+/// Reported: a launch that fails shows as a service event. Unverified: it also stops the task.
 fn launch_for_waiting(
     cx: &mut Cx,
     provider: &Provider,
@@ -134,6 +134,15 @@ fn launch_for_waiting(
                 "ResourceInitializationError: Unable to launch instance(s) for capacity provider {}. {cause}",
                 provider.name
             );
+            if let Some(service) =
+                cx.ecs.tasks.get(&id).and_then(|task| cx.ecs.services.get_mut(&task.service))
+            {
+                service.announce(
+                    cx.env.now,
+                    &mut cx.ids,
+                    format_args!("was unable to place a task. Reason: {reason}"),
+                );
+            }
             lifecycle::stop(cx, &id, Stop::failure(api::TaskStopCode::TaskFailedToStart, reason));
             wake_service_of(cx, &id);
         }

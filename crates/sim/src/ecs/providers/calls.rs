@@ -1,4 +1,5 @@
-//! Creating, describing, changing and deleting capacity providers. Reported texts.
+//! Creating, describing, changing and deleting capacity providers.
+//! The commonest texts are reported, and the rest unverified.
 
 use ecsmith_aws::ecs::{
     self as api, CapacityProviderStatus as Status, CapacityProviderUpdateStatus as Update,

@@ -1,6 +1,7 @@
 //! What a capacity provider's settings may be, and their defaults.
 //!
-//! Model: AutoScalingGroupProvider, ManagedScaling and ManagedInstancesProvider. Reported texts.
+//! Model: AutoScalingGroupProvider, ManagedScaling and ManagedInstancesProvider.
+//! The commonest texts are reported, and the rest unverified.
 
 use ecsmith_aws::{Service, ecs as api};
 use serde::Serialize;

@@ -33,8 +33,8 @@ pub struct Release {
 }
 
 impl Release {
-    /// Model, CreateService.capacityProviderStrategy: with neither a strategy nor a launch type, the cluster's
-    /// default is copied. Without that too, it runs on EC2.
+    /// Model, CreateService.capacityProviderStrategy: with neither a strategy nor a launch type, the
+    /// cluster's default is copied. Without that too, it runs on EC2.
     pub fn blank(
         cluster: &Cluster,
         launch_type: &Option<api::LaunchType>,

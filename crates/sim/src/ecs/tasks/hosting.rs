@@ -91,7 +91,7 @@ pub fn retry(cx: &mut Cx, id: &str) -> Result<(), Setback> {
     outcome
 }
 
-/// Reported texts.
+/// Unverified texts.
 pub fn give_up(cx: &mut Cx, id: &str) -> Option<()> {
     let reason = match retry(cx, id).err()? {
         Setback::NoHost(Miss(Some((_, lack)))) => lack.reason().to_owned(),
