@@ -89,6 +89,7 @@ pub const SERVICES: &[Listing] = &[
             "DescribeInstanceTypes",
             "DescribeInstances",
             "DescribeInternetGateways",
+            "DescribeKeyPairs",
             "DescribeLaunchTemplateVersions",
             "DescribeLaunchTemplates",
             "DescribeNatGateways",

@@ -148,6 +148,10 @@ operation! { Ec2 DescribeInternetGateways -> DescribeInternetGatewaysOutput {
     paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
+operation! { Ec2 DescribeKeyPairs -> DescribeKeyPairsOutput {
+    is_write: false,
+} }
+
 operation! { Ec2 DescribeLaunchTemplateVersions -> DescribeLaunchTemplateVersionsOutput {
     is_write: false,
     paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 200)) }),
@@ -278,6 +282,7 @@ operations! {
     DescribeInstanceTypes,
     DescribeInstances,
     DescribeInternetGateways,
+    DescribeKeyPairs,
     DescribeLaunchTemplateVersions,
     DescribeLaunchTemplates,
     DescribeNatGateways,
@@ -1098,6 +1103,18 @@ structure! { DescribeInternetGateways {
 structure! { DescribeInternetGatewaysOutput {
     internet_gateways: List<InternetGateway> = "InternetGateways".form("InternetGatewaySet").xml("internetGatewaySet").item("item"),
     next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
+structure! { DescribeKeyPairs {
+    key_names: List<String> = "KeyNames".form("KeyName").xml("KeyName").item("KeyName"),
+    key_pair_ids: List<String> = "KeyPairIds".form("KeyPairId").xml("KeyPairId").item("KeyPairId"),
+    include_public_key: Option<bool> = "IncludePublicKey",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+} }
+
+structure! { DescribeKeyPairsOutput {
+    key_pairs: List<KeyPairInfo> = "KeyPairs".form("KeySet").xml("keySet").item("item"),
 } }
 
 structure! { DescribeLaunchTemplateVersions {
@@ -2090,6 +2107,21 @@ structure! { Ipv6PrefixSpecificationResponse {
 structure! { Ipv6Range {
     description: Option<String> = "Description".xml("description"),
     cidr_ipv6: Option<String> = "CidrIpv6".xml("cidrIpv6"),
+} }
+
+structure! { KeyPairInfo {
+    key_pair_id: Option<String> = "KeyPairId".xml("keyPairId"),
+    key_type: Option<KeyType> = "KeyType".xml("keyType"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    public_key: Option<String> = "PublicKey".xml("publicKey"),
+    create_time: Option<Timestamp> = "CreateTime".xml("createTime"),
+    key_name: Option<String> = "KeyName".xml("keyName"),
+    key_fingerprint: Option<String> = "KeyFingerprint".xml("keyFingerprint"),
+} }
+
+enumeration! { KeyType {
+    Rsa = "rsa",
+    Ed25519 = "ed25519",
 } }
 
 structure! { LastError {

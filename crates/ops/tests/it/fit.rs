@@ -41,6 +41,11 @@ async fn what_no_host_could_hold_or_be_is_refused_before_any_write() {
             "count: 1",
             ["capacity.hosts.security_groups", "not a group in"],
         ),
+        (
+            "instance_type: m6i.large, key_pair: dev",
+            "count: 1",
+            ["capacity.hosts.key_pair", "no key pair `dev`"],
+        ),
         ("instance_type: m6i.large, disk: 10", "count: 1", ["capacity.hosts.disk", "at least 30 GiB"]),
         (
             "instance_type: m6i.large, iam: {instance_role: nobody}",

@@ -72,6 +72,16 @@ async fn a_new_type_user_data_os_or_network_rolls_even_a_pool_that_is_at_its_max
 }
 
 #[tokio::test(start_paused = true)]
+async fn managed_scaling_does_not_take_the_new_hosts_of_a_pool_that_has_long_been_oversized() {
+    let oversized = edit(VISION, "min: 1", "min: 3");
+    let account = Account::running(&oversized).await;
+    pass(3600).await;
+    account.keeping("model", 2, account.converge(&edit(&oversized, "g5.xlarge", "g4dn.xlarge"))).await;
+    let ever = account.call(ecsmith_aws::ec2::DescribeInstances::default()).await.reservations;
+    assert_eq!((account.hosts().await.len(), ever.iter().flat_map(|it| &it.instances).count()), (3, 6));
+}
+
+#[tokio::test(start_paused = true)]
 async fn adding_a_type_or_changing_the_size_keeps_the_hosts() {
     let account = Account::running(VISION).await;
     let hosts = host_ids(&account).await;
@@ -128,7 +138,7 @@ async fn when_new_hosts_do_not_join_the_roll_stops_and_the_old_ones_stay() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_roll_killed_after_any_write_is_resumed_or_taken_down() {
+async fn a_roll_killed_after_any_write_is_resumed_reverted_or_taken_down() {
     let base = Account::running(VISION).await;
     let (old, next) = (host_ids(&base).await, edit(VISION, "g5.xlarge", "g4dn.xlarge"));
     for count in 1.. {
@@ -137,9 +147,13 @@ async fn a_roll_killed_after_any_write_is_resumed_or_taken_down() {
         if account.apply(&next, proposal, after_writes(&account, count)).await.ending == Ending::Done {
             return assert!(count > 5, "only {count} writes");
         }
-        let abandoned = account.fork();
+        let (abandoned, reverted) = (account.fork(), account.fork());
         pass(3).await;
-        tokio::join!(account.keeping("model", 2, account.converge(&next)), abandoned.remove(&next));
+        tokio::join!(
+            account.keeping("model", 2, account.converge(&next)),
+            abandoned.remove(&next),
+            reverted.keeping("model", 2, reverted.converge(VISION))
+        );
         assert!(host_ids(&account).await.is_disjoint(&old), "killed after {count} writes");
     }
 }

@@ -9,6 +9,7 @@ pub mod images;
 mod instance_types;
 pub mod instances;
 pub mod interfaces;
+mod key_pairs;
 pub mod launch;
 mod nat;
 mod permissions;
@@ -83,6 +84,7 @@ routes! {
     DescribeInstanceTypes => instance_types::describe,
     DescribeInstanceTypeOfferings => instance_types::describe_offerings,
     DescribeImages => images::describe,
+    DescribeKeyPairs => key_pairs::describe,
     CreateLaunchTemplate => templates::create,
     CreateLaunchTemplateVersion => templates::create_version,
     DescribeLaunchTemplates => templates::describe,

@@ -32,6 +32,9 @@ impl Surveyor<'_> {
             facts.instance_role_arn = Some(or_problem!(self.role(role).await?));
         }
         let Hosts::Group(group) = &pool.hosts else { return Ok(Ok(facts)) };
+        if let Some(key_pair) = &group.key_pair {
+            or_problem!(self.key_pair(key_pair).await?);
+        }
         let template = self.site.launch_template_name(name);
         let image =
             image::choose(self.aws, &template, pool, group, &facts.hardware, self.refresh_ami).await?;
@@ -143,6 +146,14 @@ impl Surveyor<'_> {
             Some((key, format!("{id} is {what}"), fix.to_owned()))
         });
         Ok(problem.map_or(Ok(()), Err))
+    }
+
+    async fn key_pair(&self, name: &str) -> Result<Result<(), Problem>, Error> {
+        let request = ec2::DescribeKeyPairs { key_names: [name.to_owned()].into(), ..Default::default() };
+        let fix = "name one that exists, or leave it out and use `aws ssm start-session` for a shell";
+        let missing =
+            || ("key_pair", format!("{} has no key pair `{name}`", self.site.region), fix.to_owned());
+        Ok(if_exists(self.aws.call(request).await)?.map(drop).ok_or_else(missing))
     }
 
     async fn role(&self, role: &str) -> Result<Result<String, Problem>, Error> {

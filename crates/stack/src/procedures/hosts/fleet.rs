@@ -125,6 +125,12 @@ impl FleetHost {
         self.agent.as_ref().is_some_and(|agent| text(&agent.status) == ACTIVE)
     }
 
+    pub(super) fn is_draining(&self) -> bool {
+        self.agent
+            .as_ref()
+            .is_some_and(|agent| text(&agent.status) == ecs::ContainerInstanceStatus::Draining.as_str())
+    }
+
     pub(super) fn is_ready(&self) -> bool {
         self.is_active() && self.agent.as_ref().is_some_and(|agent| agent.agent_connected == Some(true))
     }

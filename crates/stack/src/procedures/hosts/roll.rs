@@ -48,7 +48,8 @@ impl Standard {
         let is_alike = |version: &_| Host::read(version, &Ids::default()) == wanted;
         // A host that the group has only just launched, or has let go of, cannot be judged.
         let members = fleet.hosts.iter().filter(|host| host.exists() && host.member.is_some());
-        Some(members.partition(|host| self.admits(host, is_alike)))
+        // One that an abandoned roll has drained takes no tasks, whatever it was made from.
+        Some(members.partition(|host| self.admits(host, is_alike) && !host.is_draining()))
     }
 
     fn drain(&self, old: &[&FleetHost]) -> Option<Next> {
@@ -103,18 +104,14 @@ impl Procedure for Surge {
         let needed = busy.max(joined.min(self.min.unsigned_abs() as usize)).max(1);
         let ready = new.iter().filter(|host| host.is_ready()).count();
 
-        // ECS needs room to add more, should the tasks not fit on as many new hosts as old.
+        // The minimum holds the new hosts while they are idle, where managed scaling would take a raised
+        // desired capacity back. The maximum leaves it room, should the tasks need more hosts than before.
         let group = &watch.fleet.group;
-        let max = count(old.len()) + self.max.max(count(needed));
-        let desired = Some(count(old.len() + needed))
-            .filter(|desired| ready < needed && group.desired_capacity < Some(*desired));
-        if group.max_size < Some(max) || desired.is_some() {
-            let max_size = group.max_size.max(Some(max));
-            let request = autoscaling::UpdateAutoScalingGroup {
-                max_size,
-                desired_capacity: desired,
-                ..self.standard.pool.update()
-            };
+        let min_size = group.min_size.max(Some(count(old.len() + needed)).filter(|_| ready < needed));
+        let max_size = group.max_size.max(Some(count(old.len()) + self.max.max(count(needed))));
+        if (min_size, max_size) != (group.min_size, group.max_size) {
+            let request =
+                autoscaling::UpdateAutoScalingGroup { min_size, max_size, ..self.standard.pool.update() };
             return Next::write(Write::fixed(request));
         }
         if ready >= needed {
@@ -131,7 +128,7 @@ impl Surge {
     /// Puts the group back as it was, so that whatever it launches next can join.
     fn abort(&self, failure: Failure, new: &[&FleetHost], old: usize) -> Next {
         let (strays, joined): (Vec<&FleetHost>, Vec<_>) = new.iter().partition(|host| host.agent.is_none());
-        let desired = count(old + joined.len()).max(self.before.min_size.unwrap_or_default());
+        let desired = count(old + joined.len()).max(self.min);
         // AWS reports a template's id and its name, and takes only one of them.
         let by_id =
             |template: &mut autoscaling::LaunchTemplateSpecification| template.launch_template_name = None;
@@ -149,6 +146,7 @@ impl Surge {
                 launch_template: template,
                 mixed_instances_policy: policy,
                 vpc_zone_identifier: self.before.vpc_zone_identifier.clone(),
+                min_size: Some(self.min),
                 desired_capacity: Some(desired),
                 max_size: Some(self.max.max(desired)),
                 ..self.standard.pool.update()
@@ -169,6 +167,7 @@ impl Surge {
 
 pub(crate) struct Retire {
     pub standard: Standard,
+    pub min: i32,
 }
 
 impl Procedure for Retire {
@@ -224,7 +223,7 @@ impl Procedure for Retire {
 impl Retire {
     /// Naming the host gets past its scale-in protection and any termination policy.
     fn terminate(&self, fleet: &Fleet, empty: &[&FleetHost], new: usize) -> Vec<PendingWrite> {
-        let floor = new.max(fleet.group.min_size.unwrap_or_default().unsigned_abs() as usize);
+        let floor = new.max(self.min.unsigned_abs() as usize);
         let going = empty.iter().filter(|host| !host.is_leaving()).enumerate().map(|(earlier, host)| {
             Write::remove(autoscaling::TerminateInstanceInAutoScalingGroup {
                 instance_id: Some(host.id().to_owned()),
@@ -247,7 +246,13 @@ impl Retire {
             })
             .into()
         });
-        going.chain(stuck).collect()
+        let mut writes: Vec<_> = going.chain(stuck).collect();
+        if !writes.is_empty() && fleet.group.min_size > Some(self.min) {
+            let lower =
+                autoscaling::UpdateAutoScalingGroup { min_size: Some(self.min), ..fleet.pool.update() };
+            writes.insert(0, Write::fixed(lower).into());
+        }
+        writes
     }
 }
 

@@ -107,7 +107,7 @@ impl Hosts {
             move |ids: &Ids| Surge { standard: wanted.standard(ids), min, max, before: before.clone() };
         steps.run("bring in new hosts", surge).after(&launch.needs).takes_about(USUAL_JOIN);
         let wanted = launch.clone();
-        let retire = move |ids: &Ids| Retire { standard: wanted.standard(ids) };
+        let retire = move |ids: &Ids| Retire { standard: wanted.standard(ids), min };
         steps.run("retire the old hosts", retire).in_background().takes_about(USUAL_JOIN);
     }
 
