@@ -4,6 +4,7 @@ What AWS itself keeps for a while is left out: INACTIVE records, deleted NAT gat
 and service-linked roles. Task definitions are listed until they are deleted, not merely deregistered.
 """
 
+import base64
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,8 +18,10 @@ Account = dict[str, Record]
 Found = Iterator[tuple[str, Record]]
 
 
-def read(server: Server) -> Account:
+def read(server: Server, *, with_hosts: bool = False) -> Account:
     readers = [_network, _balancing, _ecs, _roles, _logs]
+    if with_hosts:
+        readers += [_pools, _instances, _parameters]
     return {name: _tidy(record) for reader in readers for name, record in reader(server)}
 
 
@@ -108,6 +111,57 @@ def _roles(server: Server) -> Found:
         role["Statements"] = [statement for document in documents for statement in document["Statement"]]
         role["Attached"] = [policy["PolicyName"] for policy in attached]
         yield role["Arn"], role
+
+
+def _pools(server: Server) -> Found:
+    ec2, ecs = server.client("ec2"), server.client("ecs")
+    for profile in _all(server.client("iam"), "list_instance_profiles", "InstanceProfiles"):
+        name = profile["InstanceProfileName"]
+        yield (
+            profile["Arn"],
+            server.client("iam").get_instance_profile(InstanceProfileName=name)["InstanceProfile"],
+        )
+    for template in _all(ec2, "describe_launch_templates", "LaunchTemplates"):
+        named = {"LaunchTemplateId": template["LaunchTemplateId"]}
+        [version] = ec2.describe_launch_template_versions(Versions=["$Latest"], **named)[
+            "LaunchTemplateVersions"
+        ]
+        data = version["LaunchTemplateData"]
+        data["UserData"] = base64.b64decode(data.get("UserData", "")).decode()
+        data["TagSpecifications"] = {
+            it["ResourceType"]: _tidy(it) for it in data.get("TagSpecifications", [])
+        }
+        yield template["LaunchTemplateId"], {**template, **data}
+    for group in _all(server.client("autoscaling"), "describe_auto_scaling_groups", "AutoScalingGroups"):
+        inherited = [tag["Key"] for tag in group["Tags"] if tag["PropagateAtLaunch"]]
+        subnets = group["VPCZoneIdentifier"].split(",")
+        yield group["AutoScalingGroupARN"], {**group, "Subnets": subnets, "TagsForHosts": inherited}
+    # moto cannot list capacity providers, so these are only the ones that a cluster names.
+    for arn in _all(ecs, "list_clusters", "clusterArns"):
+        [cluster] = ecs.describe_clusters(clusters=[arn])["clusters"]
+        for name in set(cluster.get("capacityProviders", [])) - {"FARGATE", "FARGATE_SPOT"}:
+            yield from ((it["capacityProviderArn"], it) for it in capacity_providers(server, name))
+
+
+def capacity_providers(server: Server, name: str) -> list[Record]:
+    reply = server.client("ecs").describe_capacity_providers(capacityProviders=[name], include=["TAGS"])
+    return [provider for provider in reply["capacityProviders"] if provider["status"] != "INACTIVE"]
+
+
+def _instances(server: Server) -> Found:
+    ec2 = server.client("ec2")
+    for reservation in _all(ec2, "describe_instances", "Reservations"):
+        yield from (
+            (it["InstanceId"], it) for it in reservation["Instances"] if it["State"]["Name"] != "terminated"
+        )
+    yield from ((volume["VolumeId"], volume) for volume in _all(ec2, "describe_volumes", "Volumes"))
+
+
+def _parameters(server: Server) -> Found:
+    found = _all(
+        server.client("ssm"), "get_parameters_by_path", "Parameters", Path="/ecsmith", Recursive=True
+    )
+    yield from ((parameter["Name"], parameter) for parameter in found)
 
 
 def _logs(server: Server) -> Found:

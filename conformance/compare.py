@@ -11,7 +11,9 @@ def ids_in(stack: str, account: Account) -> dict[str, str]:
     """The id or ARN for each of the stack's `ecsmith:key` tags. Of several revisions, it is the newest's."""
     ids: dict[str, str] = {}
     for name, record in sorted(account.items(), key=lambda item: item[1].get("revision", 0)):
-        if record["tags"].get("ecsmith:stack") == stack and (key := record["tags"].get("ecsmith:key")):
+        key = record["tags"].get("ecsmith:key", "")
+        # A pool's instances and their volumes all share one key.
+        if record["tags"].get("ecsmith:stack") == stack and not key.startswith("host/"):
             assert key not in ids or "revision" in record, f"there are two of {key}"
             ids[key] = name
     return ids

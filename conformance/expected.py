@@ -42,6 +42,67 @@ def web(image: str = NGINX) -> Resources:
     return _tagged(resources, tags)
 
 
+def gpu(image_id: str, profile_name: str, provider_name: str) -> Resources:
+    """examples/gpu.yaml. AWS links instance profiles and capacity providers by name."""
+    tags = {"team": "ml", "ecsmith:stack": "vision"}
+    model = {
+        "image": NGINX,
+        "portMappings": [{"containerPort": 80}],
+        "resourceRequirements": [{"type": "GPU", "value": "1"}],
+    }
+    resources = {
+        **_network(),
+        **_balancer("model", "/", tags),
+        "cluster/main": {
+            "clusterName": "vision",
+            "capacityProviders": ["FARGATE", "FARGATE_SPOT", provider_name],
+        },
+        **_service("vision", "model", model, routed=True),
+        **_pool(image_id, profile_name, tags),
+    }
+    resources["task_definition/model"] |= {"memory": "8192", "requiresCompatibilities": ["EC2"]}
+    resources["service/model"]["capacityProviderStrategy"] = [{"capacityProvider": provider_name}]
+    return _tagged(resources, tags)
+
+
+def _pool(image_id: str, profile_name: str, tags: dict[str, str]) -> Resources:
+    group, role = "security_group/pool.gpu", "role/gpu.host"
+    policies = ["AmazonEC2ContainerServiceforEC2Role", "AmazonSSMManagedInstanceCore"]
+    disk = {"Encrypted": True, "VolumeType": "gp3", "DeleteOnTermination": True}
+    return {
+        group: _security_group(),
+        role: {**_role("vision", "ec2.amazonaws.com"), "Attached": policies},
+        "instance_profile/gpu": {"Path": "/ecsmith/us-east-1/vision/", "Roles": [{"Arn": role}]},
+        "launch_template/gpu": {
+            "ImageId": image_id,
+            "InstanceType": "g5.xlarge",
+            "KeyName": None,
+            "IamInstanceProfile": {"Name": profile_name},
+            "MetadataOptions": {"HttpTokens": "required"},
+            "BlockDeviceMappings": [{"DeviceName": "/dev/xvda", "Ebs": disk}],
+            "NetworkInterfaces": [{"DeviceIndex": 0, "Groups": [group], "AssociatePublicIpAddress": False}],
+            "TagSpecifications": {"instance": {"tags": tags}, "volume": {"tags": tags}},
+        },
+        "auto_scaling_group/gpu": {
+            "LaunchTemplate": {"LaunchTemplateId": "launch_template/gpu", "Version": "1"},
+            "Subnets": PRIVATE,
+            "MinSize": 1,
+            "MaxSize": 5,
+            "NewInstancesProtectedFromScaleIn": True,
+            "TagsForHosts": ["AmazonECSManaged"],
+        },
+        "capacity_provider/gpu": {
+            "status": "ACTIVE",
+            "autoScalingGroupProvider": {
+                "autoScalingGroupArn": "auto_scaling_group/gpu",
+                "managedScaling": {"status": "ENABLED", "targetCapacity": 100},
+                "managedTerminationProtection": "ENABLED",
+                "managedDraining": "ENABLED",
+            },
+        },
+    }
+
+
 def _tagged(resources: Resources, tags: dict[str, str]) -> Resources:
     return {key: {**record, "tags": tags | record.get("tags", {})} for key, record in resources.items()}
 
