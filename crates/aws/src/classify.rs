@@ -6,7 +6,7 @@
 use aws_runtime::retries::classifiers::{THROTTLING_ERRORS, TRANSIENT_ERRORS};
 use http::StatusCode;
 
-use self::Test::{Code, CodeHas, Says};
+use self::Test::{Code, CodeHas, During, Says};
 use crate::CredentialsProblem as Problem;
 use crate::ErrorKind::{self, *};
 use crate::codec::fault::Fault;
@@ -19,6 +19,8 @@ enum Test {
     /// The code is one of the first list, and the message contains the text. Wording drifts, so keep
     /// the text short. It is in lower case, and case is ignored.
     Says(&'static [&'static str], &'static str),
+    /// This operation gave this code.
+    During(&'static str, &'static str),
 }
 
 /// ECS gives these two codes to most refusals, and not consistently, so only the message tells them apart.
@@ -46,6 +48,11 @@ const TABLE: &[(ErrorKind, Test)] = &[
         Credentials(Problem::Invalid),
         CodeHas(&["SignatureDoesNotMatch", "InvalidSignature", "IncompleteSignature"]),
     ),
+    // What is missing is a deleted NAT gateway's interface. The address is still there, and billed.
+    (InUse, During("ReleaseAddress", "InvalidNetworkInterfaceID.NotFound")),
+    (NotYetVisible, Says(&["InvalidSubnet"], "has no internet gateway")),
+    (NotYetVisible, Says(ECS, "service linked role does not exist")),
+    (NotYetVisible, Says(ECS, "is not in an active state")),
     (NotYetVisible, Says(ECS, "unable to assume the service linked role")),
     (NotYetVisible, Says(ECS, "unable to assume the role")),
     (NotYetVisible, Says(ECS, "verify that the ecs service role being passed")),
@@ -93,13 +100,14 @@ const TABLE: &[(ErrorKind, Test)] = &[
 ];
 
 /// `Unavailable` here means that the server failed. The caller decides whether that leaves a write in doubt.
-pub(crate) fn classify(fault: &Fault) -> ErrorKind {
+pub(crate) fn classify(operation: &str, fault: &Fault) -> ErrorKind {
     let code = fault.code.as_str();
     let message = fault.message.to_lowercase();
     let listed = TABLE.iter().find(|(_, test)| match test {
         Code(codes) => codes.contains(&code),
         CodeHas(parts) => parts.iter().any(|part| code.contains(part)),
         Says(codes, text) => codes.contains(&code) && message.contains(text),
+        During(during, gave) => (*during, *gave) == (operation, code),
     });
     match (listed, fault.status) {
         (Some((kind, _)), _) => *kind,

@@ -34,6 +34,8 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (NotYetVisible, 500, "ResourceContention", ""),
     (NotYetVisible, 500, "ServiceLinkedRoleFailure", ""),
     (NotYetVisible, 400, "TooManyUpdates", ""),
+    (NotYetVisible, 400, "InvalidSubnet", "VPC vpc-1 has no internet gateway"),
+    (NotYetVisible, 400, CLIENT, "ECS Service Linked Role does not exist. Please create a Service linked role for ECS and try again."),
     (NotFound, 400, VALIDATION, "AutoScalingGroup name not found - AutoScalingGroup 'x' not found"),
     (NotFound, 400, VALIDATION, "The specified launch template, with template ID lt-1, does not exist."),
     (NotFound, 400, VALIDATION, "The instance i-1 is not part of Auto Scaling group x."),

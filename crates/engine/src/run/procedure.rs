@@ -104,10 +104,11 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
     loop {
         let held = holding.take();
         let wrote_last = std::mem::take(&mut just_wrote);
-        match procedure.read(step.context).await {
-            Ok(live) => match procedure.next(&live, started.elapsed()) {
+        let read = procedure.read(step.context).await;
+        match &read {
+            Ok(live) => match procedure.next(live, started.elapsed()) {
                 Next::Done(remark) => return Ok(remark),
-                Next::Fail(failure) => return Err(procedure.explain(step.context, &live, failure).await),
+                Next::Fail(failure) => return Err(procedure.explain(step.context, live, failure).await),
                 Next::Wait(reason) => step.waiting(&reason),
                 Next::Sleep(duration, reason) => {
                     step.waiting(&reason);
@@ -139,12 +140,16 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
             },
             // A failed read says nothing about the resource, so a passing fault only delays.
             Err(error) if matches!(error.kind, ErrorKind::Throttled | ErrorKind::Unavailable) => {
-                step.waiting(&format!("AWS to answer ({})", quote(&error)));
+                step.waiting(&format!("AWS to answer ({})", quote(error)));
             }
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(error.clone().into()),
         }
         if started.elapsed() >= procedure.deadline() {
-            return Err(overdue(procedure.deadline(), &step.waiting_for.borrow()));
+            let failure = overdue(procedure.deadline(), &step.waiting_for.borrow());
+            return Err(match &read {
+                Ok(live) => procedure.explain(step.context, live, failure).await,
+                Err(_) => failure,
+            });
         }
         step.context.next_tick().await;
     }

@@ -34,6 +34,8 @@ enum Effect<O: Operation> {
     Add,
     /// The goal is met if the thing is already gone.
     Remove,
+    /// It only helps, so a refusal is no failure.
+    Optional,
     /// Sending it twice could make two, so it is looked for first.
     Create(Look<O>),
 }
@@ -69,6 +71,11 @@ impl<O: Operation> Write<O> {
     /// As [`Write::remove`], for a request that needs ids.
     pub fn remove_with(build: impl Fn(&Ids) -> O + 'static) -> Self {
         Self { effect: Effect::Remove, ..Self::set(build) }
+    }
+
+    /// A request that the step can do without.
+    pub fn optional(request: O) -> Self {
+        Self { effect: Effect::Optional, ..Self::fixed(request) }
     }
 
     /// A request that makes a resource. If its outcome is unknown, or its name is taken, `look`
@@ -122,7 +129,9 @@ impl<O: Operation> Write<O> {
                 Err(error) => error,
             };
             let (patience, waiting_for) = match (error.kind, &self.effect) {
-                (ErrorKind::NotFound, Effect::Remove) | (ErrorKind::AlreadyExists, Effect::Add) => {
+                (_, Effect::Optional)
+                | (ErrorKind::NotFound, Effect::Remove)
+                | (ErrorKind::AlreadyExists, Effect::Add) => {
                     return Ok(None);
                 }
                 (ErrorKind::AlreadyExists, Effect::Create(look)) => {

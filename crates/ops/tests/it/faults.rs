@@ -43,14 +43,19 @@ async fn throttles_are_retried() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_address_whose_gateways_interface_is_not_found_is_still_released() {
+    let account = Account::running(SHOP).await;
+    let fault = Fault::error("ec2:ReleaseAddress", 400, "InvalidNetworkInterfaceID.NotFound").on_call(1);
+    account.change_world(|world| world.faults.push(fault));
+    account.remove(SHOP).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failed_read_never_means_absent() {
     let base = Account::running(SHOP).await;
     base.sandbox.clear_calls();
     base.plan(SHOP).await;
-    // An account setting that cannot be read is taken to be AWS's default.
-    for action in
-        actions(&base.sandbox.calls()).into_iter().filter(|action| action != "ecs:ListAccountSettings")
-    {
+    for action in actions(&base.sandbox.calls()) {
         let account = base.fork();
         account.change_world(|world| world.faults.push(Fault::error(&action, 500, "InternalFailure")));
         assert_says(&refusal(account.try_plan(SHOP, PlanOptions::default()).await), &[&action, "request id"]);

@@ -84,6 +84,7 @@ async fn a_pool_too_small_for_its_tasks_or_for_a_release_is_a_warning() {
             "count: 1, network_mode: host, port: 80",
             "runs out of hosts with a fixed port free for the extra one",
         ),
+        ("instance_type: m6i.large, managed_scaling: false", "count: 1", "raise `min` to 1"),
         (one, "count: 4, network_mode: bridge, memory: 2GiB", "runs out of memory"),
         ("instance_type: g5.xlarge, max: 2", "count: 2, gpu: 1", "runs out of NVIDIA GPUs for the extra one"),
         ("instance_types: [m6i.large, m6i.xlarge]", "memory: 10GiB", "ECS scales a pool by its smallest"),

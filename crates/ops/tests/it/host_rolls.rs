@@ -105,6 +105,17 @@ async fn hosts_and_a_task_that_only_fits_the_new_ones_change_together() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn without_managed_scaling_one_large_host_gives_way_to_the_new_minimum_of_small_ones() {
+    let on = |hosts: &str| {
+        format!(
+            "name: shop\ncapacity:\n  p: {{{hosts}, managed_scaling: false}}\nservices:\n  web: {{image: x, capacity: p, count: 6, network_mode: bridge, memory: 3GiB}}\n"
+        )
+    };
+    let account = Account::running(&on("instance_type: m5.2xlarge, min: 1")).await;
+    account.keeping("web", 6, account.converge(&on("instance_type: m5.large, min: 6"))).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_dozen_hosts_and_their_daemon_roll_without_a_task_moving_twice() {
     let manifest = "name: shop
 capacity:
@@ -135,6 +146,19 @@ async fn when_new_hosts_do_not_join_the_roll_stops_and_the_old_ones_stay() {
     account.change_world(|world| world.ami_release += 1);
     account.converge(VISION).await;
     assert_eq!((host_ids(&account).await, tasks_started(&account).await), (old, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_that_fails_is_not_tried_again_unasked() {
+    let account = Account::running(VISION).await;
+    let old = host_ids(&account).await;
+    account.change_world(|world| (world.ami_release, world.quotas) = (1, [("L-DB2E81BA".into(), 8)].into()));
+    assert_says(
+        &failures(&account.refreshing_amis().up(VISION).await),
+        &["vCPU quota", "the roll has stopped"],
+    );
+    account.converge(VISION).await;
+    assert_eq!(host_ids(&account).await, old);
 }
 
 #[tokio::test(start_paused = true)]

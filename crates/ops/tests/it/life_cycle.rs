@@ -150,6 +150,14 @@ async fn a_private_image_is_pulled_with_a_grant_for_its_repository_alone() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn guard_dutys_agent_may_be_pulled_only_where_guard_duty_is_on() {
+    for guard_duty in [false, true] {
+        let plan = Account::with(ecsmith_sim::World { guard_duty, ..Default::default() }).plan(SHOP).await;
+        assert_eq!(fields(&plan).join("\n").contains("repository/aws-guardduty-agent-fargate"), guard_duty);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn every_arn_follows_the_partition() {
     for (region, partition, registry) in [
         ("cn-north-1", "arn:aws-cn:", "dkr.ecr.cn-north-1.amazonaws.com.cn"),

@@ -229,9 +229,18 @@ services:
     assert_eq!(account.sent("CreateService")["launchType"], "EC2");
     account.converge(&edit(manifest, "agent:1", "agent:2")).await;
     account.converge(&edit(manifest, "capacity: a", "capacity: b")).await;
+    assert_eq!(account.sent("UpdateService").get("placementStrategy"), None);
     assert_eq!(account.service("agent").await.running_count, Some(1));
     account.converge(&edit(manifest, "count: daemon", "count: 3")).await;
     account.remove(manifest).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_daemon_can_leave_its_balancer_while_its_pool_rolls() {
+    let account =
+        Account::running(&on_pool("instance_type: m6i.large, min: 1", "count: daemon, port: 80, http: {}"))
+            .await;
+    account.converge(&on_pool("instance_type: m5.large, min: 1", "count: daemon")).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,8 @@ use crate::paging::Paging;
 use crate::refusal::{Refusal, Reply};
 use crate::text::text;
 
-const SIMULATED: [Name; 5] = [
+const SIMULATED: [Name; 6] = [
+    Name::GuardDutyActivate,
     Name::ServiceLongArnFormat,
     Name::TaskLongArnFormat,
     Name::ContainerInstanceLongArnFormat,
@@ -39,6 +40,11 @@ impl Ecs {
     }
 
     pub(super) fn setting(&self, env: &Env, principal: &str, name: &Name) -> api::Setting {
+        // Model, ListAccountSettings and PutAccountSetting: read-only, `on` or `off`, and AWS's to set.
+        if *name == Name::GuardDutyActivate {
+            let value = if env.world.guard_duty { "on" } else { "off" };
+            return api::Setting { r#type: Some("aws_managed".into()), ..setting(name, value, &root(env)) };
+        }
         let on = !env.world.short_arns && !matches!(name, Name::AwsvpcTrunking | Name::ContainerInsights);
         let chosen = self.own_setting(principal, name).or_else(|| self.own_setting(&root(env), name));
         chosen.unwrap_or_else(|| setting(name, if on { "enabled" } else { "disabled" }, &root(env)))
@@ -66,6 +72,7 @@ fn read_principal(env: &Env, given: Option<String>) -> Reply<String> {
 
 fn store(cx: &mut Cx, principal: &str, name: Option<Name>, value: &str) -> Reply<Option<api::Setting>> {
     let name = read_name(name)?;
+    ensure!(name != Name::GuardDutyActivate, INVALID, "The setting {name} is read-only.");
     let valid =
         matches!(value, "enabled" | "disabled") || (value == "enhanced" && name == Name::ContainerInsights);
     ensure!(valid, INVALID, "The value of {name} must be enabled or disabled.");

@@ -5,7 +5,9 @@ use ecsmith_manifest::{Hosts, KeyPath, Pool};
 
 use super::{Lowering, pool_path, service_path};
 use crate::desired::Origin;
-use crate::resources::iam::policy::{PASS_HOST_ROLE, PULL_IMAGE, Policy, SIGN_IN_TO_ECR, WRITE_LOGS};
+use crate::resources::iam::policy::{
+    PASS_HOST_ROLE, PULL_GUARD_DUTY, PULL_IMAGE, Policy, SIGN_IN_TO_ECR, WRITE_LOGS,
+};
 use crate::resources::{InstanceProfile, Role};
 use crate::survey::PoolFacts;
 
@@ -24,16 +26,27 @@ pub(super) struct Profile {
 
 impl Lowering<'_> {
     /// Returns the role, and its ARN.
-    pub(super) fn execution_role(&mut self, service: &str, image: &str) -> (Link, String) {
+    pub(super) fn execution_role(
+        &mut self,
+        service: &str,
+        image: &str,
+        is_on_fargate: bool,
+    ) -> (Link, String) {
         let log_group = self.site.arn("logs", &format!("log-group:{}:*", self.site.log_group_name(service)));
         let mut policy =
             Policy::default().allow(WRITE_LOGS, &["logs:CreateLogStream", "logs:PutLogEvents"], &log_group);
-        if let Some(Repository { account, region, name }) = Repository::of(image) {
-            let repository =
-                format!("arn:{}:ecr:{region}:{account}:repository/{name}", self.site.region.partition());
+        let (partition, here) = (self.site.region.partition(), &self.site.region);
+        let own = Repository::of(image).map(|Repository { account, region, name }| {
+            (PULL_IMAGE, format!("arn:{partition}:ecr:{region}:{account}:repository/{name}"))
+        });
+        // GuardDuty's agent is pulled with the task's role, from an AWS account that differs by region.
+        let agent = (self.facts.has_guard_duty && is_on_fargate).then(|| {
+            (PULL_GUARD_DUTY, format!("arn:{partition}:ecr:{here}:*:repository/aws-guardduty-agent-fargate"))
+        });
+        for (purpose, repository) in own.into_iter().chain(agent) {
             let pull = ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"];
             policy = policy.allow(SIGN_IN_TO_ECR, &["ecr:GetAuthorizationToken"], "*").allow(
-                PULL_IMAGE,
+                purpose,
                 &pull,
                 &repository,
             );

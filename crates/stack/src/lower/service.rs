@@ -20,7 +20,7 @@ const ECS_STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Lowering<'_> {
     pub(super) fn service(&mut self, name: &str, service: &manifest::Service) {
-        let port = service.container.port;
+        let (port, is_on_fargate) = (service.container.port, pools_of(service).next().is_none());
         let front = service
             .http
             .as_ref()
@@ -29,7 +29,7 @@ impl Lowering<'_> {
         let group =
             (service.network_mode == NetworkMode::Awsvpc).then(|| self.task_group(name, front.as_ref()));
         let log_group = self.log_group(name, service.logs.retention);
-        let (role, role_arn) = self.execution_role(name, &service.container.image);
+        let (role, role_arn) = self.execution_role(name, &service.container.image, is_on_fargate);
         let task_definition = self.task_definition(name, service, role.clone(), role_arn);
 
         let mut needs = self.way_out();
@@ -44,7 +44,7 @@ impl Lowering<'_> {
         });
         let (tier, placement) = (self.workload_tier(), self.placement(service));
         // Only Fargate gives a task's own interface a public address.
-        let public_ip = tier == Tier::Public && pools_of(service).next().is_none();
+        let public_ip = tier == Tier::Public && is_on_fargate;
         let count = match service.count {
             manifest::Count::Daemon => Count::Daemon,
             manifest::Count::Tasks(count) => Count::Tasks(int(count)),

@@ -184,7 +184,10 @@ impl Network {
                 .cloned()
                 .chain(route_table::default_target(table).map(str::to_owned))
                 .collect();
-            self.route_tables.add(owner, id, id, read_tags(&table.tags), holds, table.clone());
+            // Someone else's subnet may use the table, and is no difference.
+            let mut live = table.clone();
+            live.associations.to_mut().retain(|tie| self.subnets.by_id(text(&tie.subnet_id)).is_some());
+            self.route_tables.add(owner, id, id, read_tags(&table.tags), holds, live);
         }
         self.add_security_groups(owner, &groups.security_groups);
         Ok(())

@@ -1,14 +1,17 @@
 //! Changes a cluster's list of capacity providers.
 //!
 //! The call replaces the whole list, so it starts from a fresh read and sends back all that others
-//! have put there.
+//! have put there. Managed Instances providers are listed too, but belong to their cluster whatever
+//! the call says, and AWS has refused requests that name them.
 
 use std::time::Duration;
 
 use ecsmith_aws::{Error, ecs};
 use ecsmith_engine::{Context, Failure, Next, Procedure, Write};
 
+use crate::resources::capacity::provider;
 use crate::resources::ecs::ACTIVE;
+use crate::resources::ecs::cluster::FARGATE;
 use crate::text;
 
 pub(crate) struct Attach {
@@ -30,13 +33,28 @@ impl Procedure for Attach {
             include: [ecs::ClusterField::Attachments].into(),
             ..Default::default()
         };
-        Ok(context
-            .aws()
-            .call(request)
+        let clusters = context.aws().call(request).await?.clusters;
+        let Some(mut cluster) = clusters.into_iter().find(|cluster| text(&cluster.status) == ACTIVE) else {
+            return Ok(None);
+        };
+        let others = cluster
+            .capacity_providers
+            .iter()
+            .filter(|name| !name.starts_with(FARGATE) && !self.remove.contains(name));
+        let managed = provider::describe(context.aws(), others.cloned())
             .await?
-            .clusters
             .into_iter()
-            .find(|cluster| text(&cluster.status) == ACTIVE))
+            .filter(|it| it.managed_instances_provider.is_some());
+        // The default strategy may name only what the list does.
+        let is_default = |name: &String| {
+            cluster
+                .default_capacity_provider_strategy
+                .iter()
+                .any(|item| text(&item.capacity_provider) == name)
+        };
+        let managed: Vec<_> = managed.filter_map(|it| it.name).filter(|name| !is_default(name)).collect();
+        cluster.capacity_providers.to_mut().retain(|name| !managed.contains(name));
+        Ok(Some(cluster))
     }
 
     fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {

@@ -18,6 +18,11 @@ const FIXES: &[(&str, &str)] = &[
         "the task has no way out of its subnet: `ecsmith plan` shows any missing route or rule",
     ),
     ("CannotPullContainerError", "check that `image` names a tag that exists and that this account may pull"),
+    ("RESOURCE:", "no host has room for the task: raise the pool's `max`, or ask for less"),
+    (
+        "EMPTY CAPACITY PROVIDER",
+        "the pool has no hosts: check that they have a way out, and the account's vCPU quota",
+    ),
     ("OutOfMemoryError", "raise `memory`, or make the container use less"),
     (
         "ELB health checks",
@@ -63,13 +68,22 @@ pub(super) async fn explain(
         failure.fix = fix.map(|(_, fix)| (*fix).to_owned()).or(failure.fix);
         failure.details.extend(evidence);
         failure.details.extend(last_log_lines(aws, task).await.into_iter().flatten());
+    } else {
+        // No task got as far as starting, so only the events can say why.
+        let mut messages = service.events.iter().map(|event| text(&event.message));
+        failure.details.extend(messages.find(|message| message.contains("unable to")).map(str::to_owned));
     }
     failure.detail(serving(service, deployment))
 }
 
+/// GuardDuty adds a container of its own, whose troubles never stop a task.
+fn own_containers(task: &ecs::Task) -> impl Iterator<Item = &ecs::Container> {
+    task.containers.iter().filter(|container| !text(&container.name).starts_with("aws-guardduty-agent"))
+}
+
 fn stop_evidence(task: &ecs::Task) -> Vec<String> {
     let stop = format!("task {} stopped: {}", short_name(text(&task.task_arn)), text(&task.stopped_reason));
-    let containers = task.containers.iter().filter_map(|container| {
+    let containers = own_containers(task).filter_map(|container| {
         let name = text(&container.name);
         match (container.exit_code, container.reason.as_ref().filter(|reason| !stop.contains(*reason))) {
             (Some(code), Some(reason)) => Some(format!("container {name} exited with code {code}: {reason}")),
@@ -82,7 +96,7 @@ fn stop_evidence(task: &ecs::Task) -> Vec<String> {
 
 /// The failure stands without them, so a log that cannot be read is left out.
 async fn last_log_lines(aws: &Aws, task: &ecs::Task) -> Option<Vec<String>> {
-    let name = &task.containers.iter().max_by_key(|container| container.exit_code)?.name;
+    let name = &own_containers(task).max_by_key(|container| container.exit_code)?.name;
     let definition = aws.call(describe(text(&task.task_definition_arn))).await.ok()?.task_definition?;
     let container = definition.container_definitions.iter().find(|container| container.name == *name)?;
     let prefix = log_option(container, LOG_PREFIX_OPTION)?;

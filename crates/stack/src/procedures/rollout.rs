@@ -210,7 +210,10 @@ fn confirm(
     failures: usize,
 ) -> Next {
     if count == 0 {
-        return Next::Done(Some(format!("the count is 0, so {revision} was not verified")));
+        let is_daemon = service.scheduling_strategy == Some(ecs::SchedulingStrategy::Daemon);
+        let why =
+            if is_daemon { "its pool has no hosts, and a daemon does not wake it" } else { "the count is 0" };
+        return Next::Done(Some(format!("{why}, so {revision} was not verified")));
     }
     if let Some(target) = targets.iter().find(|target| target.state != Some(TargetHealthStateEnum::Healthy)) {
         return Next::Wait(format!(

@@ -104,7 +104,7 @@ fn misfit(
 ) -> Option<Diagnostic> {
     let lacks = |hardware: &Hardware| match service.architecture {
         Some(wanted) if wanted != hardware.architecture => {
-            Some(("architecture", "processors of this architecture"))
+            Some(("architecture", "CPUs of its `architecture`"))
         }
         _ => Room::of_host(hardware, MOST_USABLE).less(Room::of_task(service)).err(),
     };
@@ -169,19 +169,22 @@ fn shortage<'a>(
     // Services that roll out together can take turns, so only the largest needs the room.
     let (for_rollout, short_in_rollout) =
         pack(steady.into_iter().chain(spare.into_iter().max()).collect(), empty);
-    let (max, name) = (group.max as usize, &hardware.name);
+    // Nothing else would take the pool above its minimum.
+    let (key, max) =
+        if group.managed_scaling { ("max", group.max as usize) } else { ("min", group.min as usize) };
+    let name = &hardware.name;
     let message = if for_services > max {
         format!(
-            "at its `max` of {max}, this pool of {name} runs out of {short_of} before all its tasks are placed"
+            "at its `{key}` of {max}, this pool of {name} runs out of {short_of} before all its tasks are placed"
         )
     } else if for_rollout > max {
         format!(
-            "at its `max` of {max}, this pool of {name} holds its tasks, but runs out of {short_in_rollout} for the extra one that a release starts"
+            "at its `{key}` of {max}, this pool of {name} holds its tasks, but runs out of {short_in_rollout} for the extra one that a release starts"
         )
     } else {
         return None;
     };
-    Some((message, format!("raise `max` to {for_rollout}, or use a larger type")))
+    Some((message, format!("raise `{key}` to {for_rollout}, or use a larger type")))
 }
 
 /// How many of a service's tasks its weights send to this pool, at most.

@@ -1,12 +1,10 @@
-//! The account's settings and quotas. They only improve a plan, so one that cannot be read is taken
-//! to be AWS's default, or ample.
+//! The account's settings and quotas. One that the caller may not read is taken to be AWS's default,
+//! or ample.
 
 use std::collections::BTreeMap;
 
-use ecsmith_aws::{Aws, ecs, service_quotas};
+use ecsmith_aws::{Aws, Error, ErrorKind, ecs, service_quotas};
 use futures_util::future::join_all;
-
-use crate::text;
 
 /// A vCPU quota is shared by the families that start with these letters. The codes are for On-Demand
 /// and for Spot (Amazon EC2 User Guide, "Instance type quotas"). The first match wins.
@@ -52,25 +50,41 @@ pub(super) async fn quotas(aws: &Aws, instance_types: &[String], spot_percent: u
 }
 
 /// Whether `principal`, or else the caller, still gets ARNs in the old format, which cannot be tagged.
-///
+pub(crate) async fn has_short_arns(
+    aws: &Aws,
+    name: ecs::SettingName,
+    principal: Option<&str>,
+) -> Result<bool, Error> {
+    Ok(setting(aws, name, principal).await? == "disabled")
+}
+
+/// Whether GuardDuty adds its agent to Fargate tasks.
+pub(super) async fn has_guard_duty(aws: &Aws) -> Result<bool, Error> {
+    Ok(setting(aws, ecs::SettingName::GuardDutyActivate, None).await? == "on")
+}
+
 /// AWS may refuse to tell one principal another's setting, and a role may not exist yet. Then the
 /// account's default is the best guess, and after that the caller's own.
-pub(crate) async fn has_short_arns(aws: &Aws, setting: ecs::SettingName, principal: Option<&str>) -> bool {
+async fn setting(aws: &Aws, name: ecs::SettingName, principal: Option<&str>) -> Result<String, Error> {
     let root =
         principal.and_then(|arn| arn.split_once(":role/")).map(|(account, _)| format!("{account}:root"));
     for principal_arn in principal.map(str::to_owned).into_iter().chain(root).map(Some).chain([None]) {
         let request = ecs::ListAccountSettings {
-            name: Some(setting.clone()),
+            name: Some(name.clone()),
             principal_arn,
             effective_settings: Some(true),
             ..Default::default()
         };
-        if let Ok(reply) = aws.call(request).await {
-            return reply
-                .settings
-                .iter()
-                .any(|found| found.name.as_ref() == Some(&setting) && text(&found.value) == "disabled");
+        match aws.call(request).await {
+            Ok(reply) => {
+                let found = reply.settings.into_iter().find(|found| found.name.as_ref() == Some(&name));
+                return Ok(found.and_then(|found| found.value).unwrap_or_default());
+            }
+            Err(error)
+                if matches!(error.kind, ErrorKind::Denied | ErrorKind::Invalid | ErrorKind::NotFound) => {}
+            // A guess that changed with AWS's mood could replace every host.
+            Err(error) => return Err(error),
         }
     }
-    false
+    Ok(String::new())
 }

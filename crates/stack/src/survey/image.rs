@@ -7,8 +7,11 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, ec2, ssm};
 use ecsmith_manifest::{Architecture, Group, Os, Pool};
+use futures_util::try_join;
 
 use super::{Accelerator, Hardware, Problem, or_problem};
+use crate::resources::capacity::auto_scaling_group;
+use crate::resources::capacity::launch_template::VersionId;
 use crate::{if_exists, text};
 
 const FROM_MANIFEST: &str = "the manifest";
@@ -47,9 +50,15 @@ impl Image {
     }
 }
 
+/// What a pool's launch template and Auto Scaling group are called.
+pub(super) struct Names {
+    pub template: String,
+    pub group: String,
+}
+
 pub(super) async fn choose(
     aws: &Aws,
-    template: &str,
+    names: &Names,
     pool: &Pool,
     group: &Group,
     hardware: &[Hardware],
@@ -60,7 +69,7 @@ pub(super) async fn choose(
         None => {
             let parameter = or_problem!(parameter_for_all(group.os, hardware));
             let recommended = or_problem!(recommended(aws, &parameter).await?);
-            let pinned = if refresh { None } else { pinned(aws, template, &parameter).await? };
+            let pinned = if refresh { None } else { pinned(aws, names, &parameter).await? };
             match pinned.filter(|pinned| *pinned != recommended) {
                 // AWS withdraws an image now and then, and no host could be launched from it.
                 Some(pinned) if describe(aws, &pinned).await?.is_some() => {
@@ -153,18 +162,22 @@ async fn recommended(aws: &Aws, parameter: &str) -> Result<Result<String, Proble
     Ok(reply.and_then(|reply| reply.parameter?.value).ok_or_else(missing))
 }
 
-/// The image of the newest version that took its image from this parameter.
-async fn pinned(aws: &Aws, template: &str, parameter: &str) -> Result<Option<String>, Error> {
+/// Among the versions that took their image from this parameter, the image of the one that the group
+/// uses, or else of the newest. So a refresh whose hosts did not join is not tried again unasked.
+async fn pinned(aws: &Aws, names: &Names, parameter: &str) -> Result<Option<String>, Error> {
     let request = ec2::DescribeLaunchTemplateVersions {
-        launch_template_name: Some(template.to_owned()),
+        launch_template_name: Some(names.template.clone()),
         ..Default::default()
     };
-    let versions =
-        if_exists(aws.all(request).await)?.unwrap_or_default().launch_template_versions.into_iter();
-    let newest = versions
+    let (versions, group) = try_join!(
+        async { if_exists(aws.all(request).await) },
+        auto_scaling_group::describe(aws, &names.group)
+    )?;
+    let in_use = group.as_ref().and_then(auto_scaling_group::template_of);
+    let chosen = (versions.unwrap_or_default().launch_template_versions.into_iter())
         .filter(|version| text(&version.version_description) == parameter)
-        .max_by_key(|version| version.version_number);
-    Ok(newest.and_then(|version| version.launch_template_data?.image_id))
+        .max_by_key(|version| (Some(VersionId::of(version)) == in_use, version.version_number));
+    Ok(chosen.and_then(|version| version.launch_template_data?.image_id))
 }
 
 async fn describe(aws: &Aws, id: &str) -> Result<Option<ec2::Image>, Error> {

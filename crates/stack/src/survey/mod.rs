@@ -27,6 +27,7 @@ pub struct Facts {
     pub(crate) pools: BTreeMap<String, PoolFacts>,
     /// Whether a service that the caller creates would get a short ARN, which cannot be tagged.
     pub(crate) has_short_service_arns: bool,
+    pub(crate) has_guard_duty: bool,
     /// What the manifest asks for that the account does not have.
     pub problems: Vec<Diagnostic>,
     /// Worth knowing, and no reason to change anything.
@@ -80,13 +81,14 @@ pub async fn survey(
     refresh_ami: bool,
 ) -> Result<Facts, Error> {
     let types = manifest.capacity.values().flat_map(|pool| &pool.instance_types);
-    let (offered, ours, catalogue, has_short_service_arns) = try_join!(
+    let (offered, ours, catalogue, has_short_service_arns, has_guard_duty) = try_join!(
         zones::offered(aws),
         aws.all(ec2::DescribeSubnets { filters: [stack_filter(&site.owner)].into(), ..Default::default() }),
         hardware::describe(aws, types.cloned().collect()),
-        async { Ok(has_short_arns(aws, ecs::SettingName::ServiceLongArnFormat, None).await) },
+        has_short_arns(aws, ecs::SettingName::ServiceLongArnFormat, None),
+        account::has_guard_duty(aws),
     )?;
-    let mut facts = Facts { has_short_service_arns, ..Facts::default() };
+    let mut facts = Facts { has_short_service_arns, has_guard_duty, ..Facts::default() };
     let pools_in = |zone: &str| {
         let offers =
             |name: &String| catalogue.get(name).is_some_and(|hardware| hardware.zones.contains(zone));
@@ -106,6 +108,7 @@ pub async fn survey(
         aws,
         site,
         catalogue: &catalogue,
+        network: manifest.network.cidr,
         zones: &facts.zones,
         ours: &ours.subnets,
         refresh_ami,

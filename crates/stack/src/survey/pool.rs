@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Aws, Error, ec2, ecs, iam};
 use ecsmith_engine::{Claim, Link, Resource};
 use ecsmith_manifest::{Hosts, Peer, Pool, Subnets};
+use ipnet::Ipv4Net;
 
 use super::{Hardware, PoolFacts, Problem, account, has_short_arns, image, or_problem};
 use crate::resources::network::filter;
@@ -15,6 +16,7 @@ pub(super) struct Surveyor<'a> {
     pub aws: &'a Aws,
     pub site: &'a Site,
     pub catalogue: &'a BTreeMap<String, Hardware>,
+    pub network: Ipv4Net,
     pub zones: &'a [String],
     /// The subnets that the stack has already.
     pub ours: &'a [ec2::Subnet],
@@ -35,15 +37,17 @@ impl Surveyor<'_> {
         if let Some(key_pair) = &group.key_pair {
             or_problem!(self.key_pair(key_pair).await?);
         }
-        let template = self.site.launch_template_name(name);
-        let image =
-            image::choose(self.aws, &template, pool, group, &facts.hardware, self.refresh_ami).await?;
+        let names = image::Names {
+            template: self.site.launch_template_name(name),
+            group: self.site.auto_scaling_group_name(name, self.network),
+        };
+        let image = image::choose(self.aws, &names, pool, group, &facts.hardware, self.refresh_ami).await?;
         facts.image = Some(or_problem!(image));
 
         // The setting that counts is that of the role which registers the hosts, not the caller's.
         let role = facts.instance_role_arn.clone().unwrap_or_else(|| self.site.host_role_arn(name));
         facts.has_short_arns =
-            has_short_arns(self.aws, ecs::SettingName::ContainerInstanceLongArnFormat, Some(&role)).await;
+            has_short_arns(self.aws, ecs::SettingName::ContainerInstanceLongArnFormat, Some(&role)).await?;
         facts.quotas = account::quotas(
             self.aws,
             &pool.instance_types,

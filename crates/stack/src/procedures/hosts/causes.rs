@@ -223,7 +223,7 @@ async fn bad_role(aws: &Aws, cluster: &str, made_from: &Host) -> Option<Cause> {
     );
     for (action, resource) in needed {
         if is_denied(aws, arn, action, resource).await {
-            let fix = "give the role AWS's policy AmazonEC2ContainerServiceforEC2Role, and check any boundary or SCP";
+            let fix = "give the role AWS's policy AmazonEC2ContainerServiceforEC2Role, and check any permissions boundary";
             return Some(Cause::new(
                 "its role lacks a permission",
                 format!("{name} is not allowed {action}"),
@@ -231,7 +231,9 @@ async fn bad_role(aws: &Aws, cluster: &str, made_from: &Host) -> Option<Cause> {
             ));
         }
     }
-    if sends_tags && has_short_arns(aws, ecs::SettingName::ContainerInstanceLongArnFormat, Some(arn)).await {
+    if sends_tags
+        && has_short_arns(aws, ecs::SettingName::ContainerInstanceLongArnFormat, Some(arn)).await.ok()?
+    {
         let fix = "turn containerInstanceLongArnFormat on for the role, or run the command again to leave those tags out";
         let evidence =
             format!("{name} gets short ARNs, and ECS refuses to register a host with tags under those");
@@ -241,23 +243,31 @@ async fn bad_role(aws: &Aws, cluster: &str, made_from: &Host) -> Option<Cause> {
 }
 
 async fn is_denied(aws: &Aws, role: &str, action: &str, resource: String) -> bool {
-    let while_registering = iam::ContextEntry {
-        context_key_name: Some("ecs:CreateAction".to_owned()),
-        context_key_values: ["RegisterContainerInstance".to_owned()].into(),
+    let context =
+        [("ecs:CreateAction", "RegisterContainerInstance"), ("aws:RequestedRegion", aws.region().as_str())];
+    let context = context.map(|(key, value)| iam::ContextEntry {
+        context_key_name: Some(key.to_owned()),
+        context_key_values: [value.to_owned()].into(),
         context_key_type: Some(iam::ContextKeyTypeEnum::String),
-    };
+    });
     let request = iam::SimulatePrincipalPolicy {
         policy_source_arn: Some(role.to_owned()),
         action_names: [action.to_owned()].into(),
         resource_arns: [resource].into(),
-        context_entries: [while_registering].into(),
+        context_entries: context.into(),
         ..Default::default()
     };
     let results = aws.call(request).await.unwrap_or_default().evaluation_results;
-    // A condition that the simulation had no value for leaves the real answer open.
+    // A condition that the simulation had no value for leaves the real answer open. It never says
+    // when that is one of an SCP's, so those denials prove nothing either.
     results.iter().any(|result| {
+        let by_scp = result
+            .organizations_decision_detail
+            .as_ref()
+            .is_some_and(|scp| scp.allowed_by_organizations == Some(false));
         result.eval_decision != Some(iam::PolicyEvaluationDecisionType::Allowed)
             && result.missing_context_values.is_empty()
+            && !by_scp
     })
 }
 

@@ -9,7 +9,7 @@ use futures_util::try_join;
 
 use crate::resources::capacity::auto_scaling_group::{template_of, version_id};
 use crate::resources::capacity::launch_template::VersionId;
-use crate::resources::ecs::ACTIVE;
+use crate::resources::ecs::{ACTIVE, INACTIVE};
 use crate::resources::network::filter;
 use crate::{if_exists, text};
 
@@ -159,7 +159,7 @@ pub(crate) async fn container_instances(
     let reply = aws
         .batched(ecs::DescribeContainerInstances { cluster, container_instances, ..Default::default() })
         .await?;
-    Ok(reply.container_instances.into_vec())
+    Ok(reply.container_instances.into_iter().filter(|agent| text(&agent.status) != INACTIVE).collect())
 }
 
 /// The versions that the group and its hosts name, as far as they still exist.

@@ -21,6 +21,7 @@ use crate::text;
 
 /// The most that one UpdateContainerInstancesState call takes.
 const DRAIN_BATCH: usize = 10;
+const SLOW_DRAIN: Duration = Duration::from_secs(10 * 60);
 const ECS_HOOK: &str = "ecs-managed-draining-termination-hook";
 
 /// What a pool's hosts should be.
@@ -98,10 +99,9 @@ impl Procedure for Surge {
         old.retain(|host| !host.is_leaving());
         let Some(drain) = self.standard.drain(&old) else { return Next::Done(None) };
 
-        let joined = old.iter().filter(|host| host.agent.is_some()).count();
         let busy = old.iter().filter(|host| host.tasks() > 0).count();
         // Even an idle pool gets one, to show that the new hosts work before the old ones go.
-        let needed = busy.max(joined.min(self.min.unsigned_abs() as usize)).max(1);
+        let needed = busy.max(self.min.unsigned_abs() as usize).max(1);
         let ready = new.iter().filter(|host| host.is_ready()).count();
 
         // The minimum holds the new hosts while they are idle, where managed scaling would take a raised
@@ -194,7 +194,7 @@ impl Procedure for Retire {
         }
         let load = |host: &FleetHost| {
             let arn = host.agent.as_ref().map(|agent| &agent.container_instance_arn);
-            host.tasks() + stopping.iter().filter(|task| Some(&task.container_instance_arn) == arn).count()
+            host.tasks().max(stopping.iter().filter(|task| Some(&task.container_instance_arn) == arn).count())
         };
         let (empty, busy): (Vec<&FleetHost>, Vec<_>) = old.iter().partition(|host| load(host) == 0);
         let writes =
@@ -210,11 +210,12 @@ impl Procedure for Retire {
             }
             (false, None) => {
                 let left = tasks(busy.iter().map(|host| load(host)).sum());
-                Next::Wait(format!(
-                    "{left} to leave {}; one that belongs to no service has to finish{}",
-                    hosts(busy.len()),
-                    watch.suspicion()
-                ))
+                let why = if elapsed > SLOW_DRAIN {
+                    " (ECS does not move a task that belongs to no service)"
+                } else {
+                    ""
+                };
+                Next::Wait(format!("{left} to leave {}{why}{}", hosts(busy.len()), watch.suspicion()))
             }
         }
     }

@@ -6,11 +6,14 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::{Error, autoscaling, ec2, ecs};
-use ecsmith_engine::{Context, Next, Procedure, Write};
+use ecsmith_aws::{Error, List, autoscaling, ec2, ecs};
+use ecsmith_engine::{Context, Next, PendingWrite, Procedure, Write};
 
 use super::{Fleet, PoolId, hosts};
 use crate::resources::capacity::auto_scaling_group;
+
+/// The most that one SetInstanceProtection call takes.
+const PROTECTION_BATCH: usize = 50;
 
 pub(crate) struct Vacate {
     pub pool: PoolId,
@@ -36,31 +39,18 @@ impl Procedure for Vacate {
     fn next(&self, fleet: &Fleet, _: Duration) -> Next {
         if fleet.group.max_size > Some(0) && fleet.group.status.is_none() {
             let (min_size, max_size, desired_capacity) = (Some(0), Some(0), Some(0));
-            return Next::write(Write::remove(autoscaling::UpdateAutoScalingGroup {
+            let empty = autoscaling::UpdateAutoScalingGroup {
                 min_size,
                 max_size,
                 desired_capacity,
                 ..self.pool.update()
-            }));
+            };
+            return Next::Write(unprotect(fleet).chain([Write::remove(empty).into()]).collect());
         }
-        let running: Vec<_> = fleet
-            .hosts
-            .iter()
-            .filter(|host| !host.is_shutting_down())
-            .map(|host| host.id().to_owned())
-            .collect();
-        if !running.is_empty() {
-            return Next::write(Write::remove(ec2::TerminateInstances {
-                instance_ids: running.into(),
-                ..Default::default()
-            }));
-        }
-        let left = fleet.hosts.iter().filter(|host| host.exists()).count();
-        if left > 0 {
-            return Next::Wait(format!("{} to shut down", hosts(left)));
-        }
-        // ECS does not always notice that a host has gone.
-        let agents = fleet.hosts.iter().filter_map(|host| host.agent.as_ref()).map(|agent| {
+        // Deregistering first is far quicker for a host with a trunk interface, and ECS does not
+        // always notice by itself that a host has gone.
+        let registered = fleet.hosts.iter().filter(|host| host.is_active() || host.is_draining());
+        let deregister = registered.filter_map(|host| host.agent.as_ref()).map(|agent| {
             Write::remove(ecs::DeregisterContainerInstance {
                 cluster: Some(self.pool.cluster.clone()),
                 container_instance: agent.container_instance_arn.clone(),
@@ -69,7 +59,32 @@ impl Procedure for Vacate {
             })
             .into()
         });
-        let writes: Vec<_> = agents.collect();
-        if writes.is_empty() { Next::Done(None) } else { Next::Write(writes) }
+        let running = fleet.hosts.iter().filter(|host| !host.is_shutting_down());
+        let instance_ids: List<_> = running.map(|host| host.id().to_owned()).collect();
+        let terminate = (!instance_ids.is_empty())
+            .then(|| Write::remove(ec2::TerminateInstances { instance_ids, ..Default::default() }).into());
+        let writes: Vec<_> = deregister.chain(terminate).collect();
+        match fleet.hosts.iter().filter(|host| host.exists() || host.agent.is_some()).count() {
+            _ if !writes.is_empty() => Next::Write(writes),
+            0 => Next::Done(None),
+            left => Next::Wait(format!("{} to shut down", hosts(left))),
+        }
     }
+}
+
+/// So that the group gives its hosts up too, rather than finding them dead. A host that has just
+/// begun to leave makes AWS refuse the whole call, and then terminating them is enough.
+fn unprotect(fleet: &Fleet) -> impl Iterator<Item = PendingWrite> {
+    let protected =
+        fleet.group.instances.iter().filter(|member| member.protected_from_scale_in == Some(true));
+    let ids: Vec<_> = protected.filter_map(|member| member.instance_id.clone()).collect();
+    let writes = ids.chunks(PROTECTION_BATCH).map(|batch| {
+        Write::optional(autoscaling::SetInstanceProtection {
+            auto_scaling_group_name: Some(fleet.pool.group.clone()),
+            instance_ids: batch.to_vec().into(),
+            protected_from_scale_in: Some(false),
+        })
+        .into()
+    });
+    writes.collect::<Vec<_>>().into_iter()
 }

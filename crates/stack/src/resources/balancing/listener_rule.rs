@@ -110,7 +110,11 @@ impl Resource for ListenerRule {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, _: &LiveRule, steps: &mut Steps<'_>) {
+    fn delete(arn: &str, live: &LiveRule, steps: &mut Steps<'_>) {
+        steps.note(format!(
+            "routed {}",
+            live.conditions().into_values().flatten().collect::<Vec<_>>().join(" ")
+        ));
         steps.write("delete", Write::remove(elbv2::DeleteRule { rule_arn: Some(arn.to_owned()) }));
     }
 }

@@ -15,7 +15,7 @@ use super::service_requests::look;
 use crate::procedures::hosts::PoolId;
 use crate::procedures::{Drain, Rollout, ServiceId};
 use crate::resources::network::MAIN;
-use crate::resources::{Vpc, wire_tags};
+use crate::resources::{Hosts, Vpc, wire_tags};
 use crate::text;
 
 /// Not a resource: the id of the deployment that a service's write started, for the wait after it.
@@ -175,6 +175,12 @@ impl Resource for Service {
             }
             if is_idle && !was_idle {
                 steps.note("stops every task");
+            } else if restarts
+                && !is_idle
+                && self.deploy.min_healthy_percent == 0
+                && self.deploy.max_percent == 100
+            {
+                steps.note("old tasks stop before new ones start, so for a while none may be running");
             }
             let (service, have) = (self.clone(), have.clone());
             let write = Write::set(move |ids| service.update_request(&have, ids).unwrap_or_default())
@@ -230,13 +236,16 @@ impl Service {
             count,
             handover,
         };
-        let step = steps.run("wait until it is serving", rollout).is_rollout().takes_about(USUAL_ROLLOUT);
         // A daemon has no tasks to wait for until its hosts have joined.
-        if self.count == Count::Daemon {
-            step.after_all_of(&self.needs)
-        } else {
-            step.after(&self.needs)
+        let is_daemons_hosts = |link: &&Link| {
+            self.count == Count::Daemon && link.key().is_some_and(|key| key.kind == Hosts::KIND)
         };
+        steps
+            .run("wait until it is serving", rollout)
+            .after(&self.needs)
+            .after_all_of(self.needs.iter().filter(is_daemons_hosts))
+            .is_rollout()
+            .takes_about(USUAL_ROLLOUT);
     }
 }
 

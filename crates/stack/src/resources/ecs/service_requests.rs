@@ -50,12 +50,13 @@ impl Service {
             capacity_provider_strategy: list_if(self.capacity != have.capacity, || {
                 self.capacity.strategy(ids)
             }),
-            placement_strategy: list_if(self.placement != have.placement, || {
-                self.placement.strategies.clone().into()
-            }),
-            placement_constraints: list_if(self.placement != have.placement, || {
-                self.placement.constraints.clone().into()
-            }),
+            // For a daemon ECS refuses even an empty list of strategies.
+            placement_strategy: changed(&self.placement.strategies, &have.placement.strategies)
+                .map(List::from)
+                .unwrap_or_default(),
+            placement_constraints: changed(&self.placement.constraints, &have.placement.constraints)
+                .map(List::from)
+                .unwrap_or_default(),
             network_configuration: self
                 .network
                 .as_ref()

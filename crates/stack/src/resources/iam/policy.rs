@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 pub(crate) const WRITE_LOGS: &str = "WriteLogs";
 pub(crate) const SIGN_IN_TO_ECR: &str = "SignInToEcr";
 pub(crate) const PULL_IMAGE: &str = "PullImage";
+pub(crate) const PULL_GUARD_DUTY: &str = "PullGuardDutyAgent";
 pub(crate) const PASS_HOST_ROLE: &str = "PassHostRole";
 /// What the `Sid` of each of ecsmith's own statements starts with.
-const PURPOSES: [&str; 4] = [WRITE_LOGS, SIGN_IN_TO_ECR, PULL_IMAGE, PASS_HOST_ROLE];
+const PURPOSES: [&str; 5] = [WRITE_LOGS, PULL_GUARD_DUTY, SIGN_IN_TO_ECR, PULL_IMAGE, PASS_HOST_ROLE];
 
 /// Statements by their `Sid`, or by position where they have none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -37,12 +37,10 @@ impl Resource for RouteTable {
 
     fn read(live: &ec2::RouteTable, ids: &Ids) -> Self {
         let subnets = associations(live).map(|association| ids.link(&association.subnet));
-        let vpc = ids.link(text(&live.vpc_id));
         Self {
+            vpc: ids.link(text(&live.vpc_id)),
             default_route: default_target(live).map(|target| ids.link(target)),
-            // In a table that stays, a subnet that is going or is someone else's is no difference.
-            subnets: subnets.filter(|subnet| subnet.key().is_some() || vpc.key().is_none()).collect(),
-            vpc,
+            subnets: subnets.collect(),
             associations: BTreeMap::new(),
         }
     }
