@@ -149,6 +149,19 @@ async fn when_new_hosts_do_not_join_the_roll_stops_and_the_old_ones_stay() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_roll_is_no_success_if_the_tasks_do_not_come_back_on_the_new_hosts() {
+    let manifest = edit(
+        VISION,
+        "    count: 2\n",
+        "    count: 2\n    deploy: {min_healthy_percent: 0, max_percent: 100}\n",
+    );
+    let account = Account::running(&manifest).await;
+    account.change_world(|world| world.images.extend([("model:1".into(), ecsmith_sim::Behaviour::Missing)]));
+    let report = account.up(&edit(&manifest, "g5.xlarge", "g4dn.xlarge")).await;
+    assert_says(&failures(&report), &["service/model", "CannotPullContainerError"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_refresh_that_fails_is_not_tried_again_unasked() {
     let account = Account::running(VISION).await;
     let old = host_ids(&account).await;

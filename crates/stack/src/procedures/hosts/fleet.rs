@@ -91,6 +91,16 @@ impl Fleet {
         self.staying().filter(|host| host.is_ready())
     }
 
+    /// EC2 takes a moment to show what the group has launched.
+    pub(super) fn has_unseen_hosts(&self) -> bool {
+        let mut pending = self
+            .group
+            .instances
+            .iter()
+            .filter(|member| member.lifecycle_state == Some(autoscaling::LifecycleState::Pending));
+        pending.any(|member| self.hosts.iter().all(|host| host.instance.instance_id != member.instance_id))
+    }
+
     pub(super) fn desired(&self) -> usize {
         self.group.desired_capacity.unwrap_or_default().unsigned_abs() as usize
     }

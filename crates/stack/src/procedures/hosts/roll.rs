@@ -42,12 +42,12 @@ impl Standard {
     }
 
     /// The hosts that still exist, as the current and the outdated. `None` while reads still show the
-    /// group as it was before its update.
+    /// group as it was before its update, or miss a host that it has just launched.
     fn sort<'f>(&self, fleet: &'f Fleet) -> Option<(Vec<&'f FleetHost>, Vec<&'f FleetHost>)> {
-        template_of(&fleet.group).filter(|id| id.to_string() == self.template)?;
+        template_of(&fleet.group)
+            .filter(|id| id.to_string() == self.template && !fleet.has_unseen_hosts())?;
         let wanted = Host::read(fleet.template.as_ref()?, &Ids::default());
         let is_alike = |version: &_| Host::read(version, &Ids::default()) == wanted;
-        // A host that the group has only just launched, or has let go of, cannot be judged.
         let members = fleet.hosts.iter().filter(|host| host.exists() && host.member.is_some());
         // One that an abandoned roll has drained takes no tasks, whatever it was made from.
         Some(members.partition(|host| self.admits(host, is_alike) && !host.is_draining()))

@@ -236,14 +236,14 @@ impl Service {
             count,
             handover,
         };
-        // A daemon has no tasks to wait for until its hosts have joined.
-        let is_daemons_hosts = |link: &&Link| {
-            self.count == Count::Daemon && link.key().is_some_and(|key| key.kind == Hosts::KIND)
-        };
+        // A daemon has no tasks until its hosts have joined, and tasks that a roll is about to move
+        // say nothing about the new hosts.
+        let follows_hosts = self.count == Count::Daemon || !is_new;
+        let is_hosts = |link: &&Link| follows_hosts && link.key().is_some_and(|key| key.kind == Hosts::KIND);
         steps
             .run("wait until it is serving", rollout)
             .after(&self.needs)
-            .after_all_of(self.needs.iter().filter(is_daemons_hosts))
+            .after_all_of(self.needs.iter().filter(is_hosts))
             .is_rollout()
             .takes_about(USUAL_ROLLOUT);
     }
