@@ -105,8 +105,8 @@ impl Proposal {
     /// Why the plan may not be applied as it stands.
     pub fn objections(&self, consent: Consent) -> Vec<Failure> {
         let destroys = |change: &Change| {
-            matches!(change.action, Action::Delete | Action::Replace)
-                && !change.marks.contains(&Mark::Leftover)
+            let removes = matches!(change.action, Action::Delete | Action::Replace);
+            (removes && !change.marks.contains(&Mark::Leftover)) || change.marks.contains(&Mark::DataLoss)
         };
         let mut objections = Vec::new();
         if self.is_protected {

@@ -1,7 +1,5 @@
 //! A plan as a diff.
 
-use std::collections::BTreeSet;
-
 use anstyle::Style;
 use ecsmith_engine::{Action, Change, Field, Kept, Mark, Plan};
 use ecsmith_ops::{Goal, Proposal};
@@ -22,7 +20,7 @@ pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, 
     for alike in plan.changes.chunk_by(belong_together) {
         paragraphs.push(alike.iter().flat_map(|change| describe(change, &shared, width)).collect());
     }
-    paragraphs.push(describe_shared(&shared, &plan.changes, width));
+    paragraphs.push(describe_shared(&shared, width));
     paragraphs.push(kept(&plan.kept));
     paragraphs
         .push(notices.iter().map(|notice| Line::styled(style::ACCENT, "notice: ").plain(notice)).collect());
@@ -106,17 +104,11 @@ fn shared_tags(changes: &[Change]) -> Vec<&Field> {
     }
 }
 
-fn describe_shared(shared: &[&Field], changes: &[Change], width: usize) -> Vec<Line> {
+fn describe_shared(shared: &[&Field], width: usize) -> Vec<Line> {
     if shared.is_empty() {
         return Vec::new();
     }
-    let untagged = created(changes).filter(|change| tags(change).next().is_none());
-    let exceptions: Vec<_> =
-        untagged.map(|change| change.key.kind.noun()).collect::<BTreeSet<_>>().into_iter().collect();
-    let heading = match exceptions.as_slice() {
-        [] => "On every new resource:".to_owned(),
-        kinds => format!("On every new resource but the {}:", kinds.join(" and the ")),
-    };
+    let heading = "On every new resource that takes tags:";
     let body = settings::lines(shared.iter().copied(), width.saturating_sub(INDENT));
     [Line::new(heading)].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
 }

@@ -221,6 +221,9 @@ async fn protection_is_recorded_in_aws_and_lifted_by_a_run_of_its_own() {
     );
     let shrinking = account.try_plan(without_worker, PlanOptions::default()).await.unwrap();
     assert_says(&refusal(shrinking.approve(anything)), &["protected", "service worker"]);
+    let forgetful = edit(&protected, "    count: 2\n", "    count: 2\n    logs: {retention: 1}\n");
+    let forgetful = account.try_plan(&forgetful, PlanOptions::default()).await.unwrap();
+    assert_says(&refusal(forgetful.approve(anything)), &["protected", "log group web"]);
     account.converge(&edit(&protected, "nginx:1", "nginx:2")).await;
 
     account.converge(SHOP).await;

@@ -109,6 +109,19 @@ async fn a_pool_dropped_from_the_file_goes_alone() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_interface_that_ecs_left_behind_is_removed() {
+    let it = &Account::running(VISION).await;
+    let description = "arn:aws:ecs:us-east-1:123456789012:attachment/0b7c3a52-0000-4000-8000-000000000000";
+    let interface = json!({"SubnetId": it.id("subnet/private.us-east-1b"), "Description": description});
+    by_hand::<ec2::CreateNetworkInterface>(it, interface).await;
+    assert_says(
+        &changes(&it.plan_down(VISION, DELETE_DATA).await.plan).join("\n"),
+        &["delete remnant/network_interface."],
+    );
+    it.remove(VISION).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_foreign_interface_is_named_at_once_and_the_rest_goes() {
     let it = &Account::running(VISION).await;
     let interface =

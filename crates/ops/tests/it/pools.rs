@@ -111,6 +111,28 @@ async fn the_image_follows_the_hardware_rather_than_the_name() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_interrupted_spot_host_hands_its_tasks_over_unless_draining_is_off() {
+    for (draining, is_drained) in [("true", true), ("false", false)] {
+        let it = &Account::new();
+        it.change_world(|world| world.quirks.spot_lifetime = Some(std::time::Duration::from_secs(1800)));
+        it.converge(&on_pool(
+            &format!("instance_type: m6i.large, min: 1, spot: {{draining: {draining}}}"),
+            "count: 1",
+        ))
+        .await;
+        let mut was_drained = false;
+        for _ in 0..200 {
+            pass(7).await;
+            let listed =
+                by_hand::<ecs::ListContainerInstances>(it, json!({"cluster": "shop", "status": "DRAINING"}))
+                    .await;
+            was_drained |= listed["containerInstanceArns"] != json!([]);
+        }
+        assert_eq!(was_drained, is_drained);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn tags_reach_everything_and_container_instances_get_them_from_the_agent() {
     let account = Account::new();
     let script = user_data(&account).await;
