@@ -7,7 +7,7 @@ use ecsmith_stack::observe::{self, Balancing, Ecs};
 use ecsmith_stack::procedures::target_health;
 use ecsmith_stack::resources::Service;
 use ecsmith_stack::resources::ecs::live_service::LiveService;
-use ecsmith_stack::resources::ecs::short_name;
+use ecsmith_stack::short_name;
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 use jiff::Timestamp;

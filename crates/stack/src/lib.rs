@@ -26,6 +26,11 @@ pub use rules::check;
 pub use site::Site;
 pub use survey::{Facts, survey};
 
+/// The end of an ARN: a name, a task's id, or `family:revision`. A bare name is its own.
+pub fn short_name(arn: &str) -> &str {
+    arn.rsplit('/').next().unwrap_or(arn)
+}
+
 /// A reply's member as text. AWS's models make every member optional, even those always sent.
 fn text(member: &Option<String>) -> &str {
     member.as_deref().unwrap_or_default()

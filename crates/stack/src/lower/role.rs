@@ -9,6 +9,7 @@ use crate::resources::iam::policy::{
     PASS_HOST_ROLE, PULL_GUARD_DUTY, PULL_IMAGE, Policy, SIGN_IN_TO_ECR, WRITE_LOGS,
 };
 use crate::resources::{InstanceProfile, Role};
+use crate::short_name;
 use crate::survey::PoolFacts;
 
 const GROUP_HOST_POLICIES: &[&str] =
@@ -71,7 +72,7 @@ impl Lowering<'_> {
                 (Some(link), arn)
             }
         };
-        let role = role_arn.rsplit('/').next().unwrap_or_default();
+        let role = short_name(&role_arn);
         let profile = InstanceProfile {
             name: self.site.instance_profile_name(name, role),
             role: Some(role.to_owned()),

@@ -15,7 +15,7 @@ use crate::resources::network::{filter, stack_filter};
 use crate::resources::{
     AutoScalingGroup, CapacityProvider, Hosts, InstanceProfile, LaunchTemplate, ManagedInstances, read_tags,
 };
-use crate::{Desired, Site, if_exists, text};
+use crate::{Desired, Site, if_exists, short_name, text};
 
 #[derive(Default)]
 pub(crate) struct Capacity {
@@ -62,7 +62,7 @@ impl Capacity {
         if let Some(managed) = &provider.managed_instances_provider {
             let template = managed.instance_launch_template.clone().unwrap_or_default();
             let network = template.network_configuration.unwrap_or_default();
-            let profile = text(&template.ec2_instance_profile_arn).rsplit('/').next().map(str::to_owned);
+            let profile = Some(short_name(text(&template.ec2_instance_profile_arn)).to_owned());
             let roles = [managed.infrastructure_role_arn.clone(), profile].into_iter().flatten();
             let holds = network.subnets.into_iter().chain(network.security_groups).chain(roles).collect();
             self.managed_instances.add(&site.owner, &name, &name, tags, holds, provider);
@@ -108,11 +108,8 @@ fn hosts(group: &Found<AutoScalingGroup>, fleet: Fleet) -> Found<Hosts> {
         subnets_of(&fleet.group).map(str::to_owned).chain(fleet.template.iter().flat_map(Host::holds)),
     );
     for host in fleet.hosts.iter().filter(|host| host.exists()) {
-        let profile = host
-            .instance
-            .iam_instance_profile
-            .as_ref()
-            .and_then(|profile| text(&profile.arn).rsplit('/').next());
+        let profile =
+            host.instance.iam_instance_profile.as_ref().map(|profile| short_name(text(&profile.arn)));
         let groups = host.instance.security_groups.iter().filter_map(|group| group.group_id.clone());
         holds.extend(groups.chain(host.instance.subnet_id.clone()).chain(profile.map(str::to_owned)));
     }

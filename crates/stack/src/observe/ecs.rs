@@ -10,9 +10,9 @@ use super::{families, records};
 use crate::procedures::{is_task_of, stopping_tasks};
 use crate::resources::ecs::cluster::{LiveCluster, PROTECT_TAG};
 use crate::resources::ecs::live_service::{LiveService, awsvpc};
-use crate::resources::ecs::{ACTIVE, INACTIVE, short_name};
+use crate::resources::ecs::{ACTIVE, INACTIVE};
 use crate::resources::{Cluster, Record, Service, TaskDefinition, read_tags, record};
-use crate::{Site, text};
+use crate::{Site, short_name, text};
 
 #[derive(Default)]
 pub struct Ecs {

@@ -8,10 +8,9 @@ use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{Observed, Resource};
 use futures_util::future::try_join_all;
 
-use crate::resources::ecs::short_name;
 use crate::resources::ecs::task_definition::{Family, Revision, describe};
 use crate::resources::{TaskDefinition, read_tags};
-use crate::{Site, if_exists, text};
+use crate::{Site, if_exists, short_name, text};
 
 /// The services that have a family named as this stack would name it.
 pub(super) async fn services_with_one(aws: &Aws, site: &Site) -> Result<BTreeSet<String>, Error> {

@@ -78,15 +78,11 @@ fn link_pools(Live { network, capacity, ecs, .. }: &mut Live) {
     for provider in &mut capacity.managed_instances.owned {
         provider.holds.extend(ways_out(network, &provider.holds).into_iter().chain(ecs.clusters.ids()));
     }
-    for provider in &mut capacity.capacity_providers.owned {
-        // The profile is how a provider without a group is found.
-        provider.holds.extend(
-            capacity
-                .instance_profiles
-                .by_name(&provider.name)
-                .filter(|_| provider.holds.is_empty())
-                .map(|it| it.id.clone()),
-        );
+    // The profile is how a provider without a group is found.
+    for provider in capacity.capacity_providers.owned.iter_mut().filter(|provider| provider.holds.is_empty())
+    {
+        let profile = capacity.instance_profiles.by_name(&provider.name);
+        provider.holds.extend(profile.map(|profile| profile.id.clone()));
     }
     for group in &mut capacity.auto_scaling_groups.owned {
         group
@@ -98,10 +94,8 @@ fn link_pools(Live { network, capacity, ecs, .. }: &mut Live) {
 /// The hosts behind any capacity provider or daemon's constraint among `ids`, and their own group.
 fn pools(capacity: &Capacity, network: &Network, ids: &[String]) -> Vec<String> {
     let is_used = |hosts: &&ecsmith_engine::Found<_>| {
-        let providers =
-            capacity.capacity_providers.owned.iter().filter(|provider| hosts.holds.contains(&provider.id));
-        ids.contains(&pool_expression(&hosts.name))
-            || providers.into_iter().any(|provider| ids.contains(&provider.id))
+        let is_named = |id: &String| ids.contains(id) && capacity.capacity_providers.by_id(id).is_some();
+        ids.contains(&pool_expression(&hosts.name)) || hosts.holds.iter().any(is_named)
     };
     let hosts = capacity.hosts.owned.iter().filter(is_used);
     let managed = capacity.managed_instances.owned.iter().filter(|provider| ids.contains(&provider.id));

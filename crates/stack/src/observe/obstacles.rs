@@ -13,10 +13,10 @@ use futures_util::try_join;
 use super::Live;
 use super::links::ways_out;
 use crate::procedures::hosts::container_instances;
-use crate::resources::ecs::{STOPPED, short_name};
+use crate::resources::ecs::STOPPED;
 use crate::resources::network::filter;
 use crate::resources::{Remnant, read_tags};
-use crate::{Site, text};
+use crate::{Site, short_name, text};
 
 pub(super) fn is_guard_dutys(tags: &Tags) -> bool {
     tags.get("GuardDutyManaged").is_some_and(|value| value == "true")

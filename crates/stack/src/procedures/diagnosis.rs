@@ -4,9 +4,8 @@ use ecsmith_aws::ecs::TaskStopCode;
 use ecsmith_aws::{Aws, ecs, logs};
 use ecsmith_engine::Failure;
 
-use crate::resources::ecs::short_name;
 use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION, describe, log_option};
-use crate::text;
+use crate::{short_name, text};
 
 const LOG_LINES: i32 = 10;
 

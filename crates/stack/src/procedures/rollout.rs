@@ -17,8 +17,8 @@ use super::diagnosis::{self, has_failed, tasks};
 use super::hosts::{PoolId, Watch};
 use super::poll::{ServiceId, Snapshot, target_health};
 use crate::resources::ecs::live_service::primary;
-use crate::resources::ecs::{ACTIVE, PRIMARY, short_name};
-use crate::text;
+use crate::resources::ecs::{ACTIVE, PRIMARY};
+use crate::{short_name, text};
 
 /// How long reads may lag behind the write that started the deployment.
 const STALE_READS: Duration = Duration::from_secs(120);

@@ -7,7 +7,7 @@ use ecsmith_aws::{Error, ec2, ecs};
 use ecsmith_engine::{Context, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
-use crate::resources::ecs::STOPPED;
+use crate::resources::ecs::{STOPPED, deregister};
 use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
@@ -63,13 +63,7 @@ impl Resource for Remnant {
             }
             Self::ContainerInstance { cluster } => {
                 steps.note("its host no longer exists");
-                let request = ecs::DeregisterContainerInstance {
-                    cluster: Some(cluster),
-                    container_instance: id,
-                    force: Some(true),
-                    ..Default::default()
-                };
-                steps.write("deregister", Write::remove(request));
+                steps.write("deregister", deregister(&cluster, id));
             }
             Self::NetworkInterface => {
                 steps.note("ECS made it for a task that is gone");

@@ -10,7 +10,7 @@ use ipnet::Ipv4Net;
 use super::{Hardware, PoolFacts, Problem, account, has_short_arns, image, or_problem};
 use crate::resources::network::filter;
 use crate::resources::{SecurityGroup, Subnet, read_tags};
-use crate::{Site, if_exists, text};
+use crate::{Site, if_exists, short_name, text};
 
 pub(super) struct Surveyor<'a> {
     pub aws: &'a Aws,
@@ -161,7 +161,7 @@ impl Surveyor<'_> {
     }
 
     async fn role(&self, role: &str) -> Result<Result<String, Problem>, Error> {
-        let name = role.rsplit('/').next().unwrap_or(role);
+        let name = short_name(role);
         let found = if_exists(self.aws.call(iam::GetRole { role_name: Some(name.to_owned()) }).await)?;
         let missing = || {
             (

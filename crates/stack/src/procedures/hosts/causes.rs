@@ -13,7 +13,7 @@ use crate::resources::iam::instance_profile;
 use crate::resources::network::permission::Permission;
 use crate::resources::network::{filter, route_table};
 use crate::survey::has_short_arns;
-use crate::text;
+use crate::{short_name, text};
 
 /// No host is suspected before this age, however plain the cause.
 pub(super) const SOONEST: Duration = Duration::from_secs(90);
@@ -133,7 +133,7 @@ fn wrong_cluster(user_data: &str, cluster: &str) -> Option<Cause> {
     let evidence = match configured_cluster(user_data) {
         _ if user_data.is_empty() => return None,
         // A variable may well hold the right name.
-        Some(named) if named.rsplit('/').next() == Some(cluster) || named.contains('$') => return None,
+        Some(named) if short_name(named) == cluster || named.contains('$') => return None,
         Some(named) => format!("it sets ECS_CLUSTER to `{named}`, not `{cluster}`"),
         None => format!("it overwrites {AGENT_CONFIG}, so the agent looks for the cluster `default`"),
     };

@@ -6,11 +6,12 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::{Error, List, autoscaling, ec2, ecs};
+use ecsmith_aws::{Error, List, autoscaling, ec2};
 use ecsmith_engine::{Context, Next, PendingWrite, Procedure, Write};
 
 use super::{Fleet, PoolId, hosts};
 use crate::resources::capacity::auto_scaling_group;
+use crate::resources::ecs::deregister;
 
 /// The most that one SetInstanceProtection call takes.
 const PROTECTION_BATCH: usize = 50;
@@ -45,25 +46,21 @@ impl Procedure for Vacate {
                 desired_capacity,
                 ..self.pool.update()
             };
-            return Next::Write(unprotect(fleet).chain([Write::remove(empty).into()]).collect());
+            let mut writes = unprotect(fleet);
+            writes.push(Write::remove(empty).into());
+            return Next::Write(writes);
         }
         // Deregistering first is far quicker for a host with a trunk interface, and ECS does not
         // always notice by itself that a host has gone.
         let registered = fleet.hosts.iter().filter(|host| host.is_active() || host.is_draining());
-        let deregister = registered.filter_map(|host| host.agent.as_ref()).map(|agent| {
-            Write::remove(ecs::DeregisterContainerInstance {
-                cluster: Some(self.pool.cluster.clone()),
-                container_instance: agent.container_instance_arn.clone(),
-                force: Some(true),
-                ..Default::default()
-            })
-            .into()
-        });
+        let agents = registered.filter_map(|host| host.agent.as_ref());
+        let removals =
+            agents.map(|agent| deregister(&self.pool.cluster, agent.container_instance_arn.clone()).into());
         let running = fleet.hosts.iter().filter(|host| !host.is_shutting_down());
         let instance_ids: List<_> = running.map(|host| host.id().to_owned()).collect();
         let terminate = (!instance_ids.is_empty())
             .then(|| Write::remove(ec2::TerminateInstances { instance_ids, ..Default::default() }).into());
-        let writes: Vec<_> = deregister.chain(terminate).collect();
+        let writes: Vec<_> = removals.chain(terminate).collect();
         match fleet.hosts.iter().filter(|host| host.exists() || host.agent.is_some()).count() {
             _ if !writes.is_empty() => Next::Write(writes),
             0 => Next::Done(None),
@@ -74,7 +71,7 @@ impl Procedure for Vacate {
 
 /// So that the group gives its hosts up too, rather than finding them dead. A host that has just
 /// begun to leave makes AWS refuse the whole call, and then terminating them is enough.
-fn unprotect(fleet: &Fleet) -> impl Iterator<Item = PendingWrite> {
+fn unprotect(fleet: &Fleet) -> Vec<PendingWrite> {
     let protected =
         fleet.group.instances.iter().filter(|member| member.protected_from_scale_in == Some(true));
     let ids: Vec<_> = protected.filter_map(|member| member.instance_id.clone()).collect();
@@ -86,5 +83,5 @@ fn unprotect(fleet: &Fleet) -> impl Iterator<Item = PendingWrite> {
         })
         .into()
     });
-    writes.collect::<Vec<_>>().into_iter()
+    writes.collect()
 }

@@ -4,7 +4,7 @@ use ecsmith_aws::ecs::{self, DeploymentRolloutState};
 
 use super::{ACTIVE, PRIMARY};
 use crate::procedures::ServiceId;
-use crate::text;
+use crate::{short_name, text};
 
 pub struct LiveService {
     pub service: ecs::Service,
@@ -44,7 +44,7 @@ impl LiveService {
 
     pub(super) fn id(&self) -> ServiceId {
         ServiceId {
-            cluster: super::short_name(text(&self.service.cluster_arn)).to_owned(),
+            cluster: short_name(text(&self.service.cluster_arn)).to_owned(),
             name: self.name().to_owned(),
         }
     }

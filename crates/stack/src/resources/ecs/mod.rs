@@ -19,9 +19,17 @@ pub(crate) const INACTIVE: &str = "INACTIVE";
 pub(crate) const PRIMARY: &str = "PRIMARY";
 pub(crate) const STOPPED: &str = "STOPPED";
 
-/// The end of an ECS ARN: a name, a task's id, or `family:revision`.
-pub fn short_name(arn: &str) -> &str {
-    arn.rsplit('/').next().unwrap_or(arn)
+/// Forced, since the host is gone or about to be, along with any task that ECS still counts on it.
+pub(crate) fn deregister(
+    cluster: &str,
+    container_instance: Option<String>,
+) -> Write<ecs::DeregisterContainerInstance> {
+    Write::remove(ecs::DeregisterContainerInstance {
+        cluster: Some(cluster.to_owned()),
+        container_instance,
+        force: Some(true),
+        ..Default::default()
+    })
 }
 
 pub(super) fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {

@@ -16,7 +16,7 @@ use crate::procedures::hosts::PoolId;
 use crate::procedures::{Drain, Rollout, ServiceId};
 use crate::resources::network::MAIN;
 use crate::resources::{Hosts, Vpc, wire_tags};
-use crate::text;
+use crate::{short_name, text};
 
 /// Not a resource: the id of the deployment that a service's write started, for the wait after it.
 const DEPLOYMENT: Kind = Kind("deployment");
@@ -116,7 +116,7 @@ impl Resource for Service {
         Self {
             name: live.name().to_owned(),
             task_definition: match ids.link(text(&service.task_definition)) {
-                Link::Id(arn) => Link::Id(super::short_name(&arn).to_owned()),
+                Link::Id(arn) => Link::Id(short_name(&arn).to_owned()),
                 owned => owned,
             },
             count,

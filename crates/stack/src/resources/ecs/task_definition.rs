@@ -5,9 +5,8 @@ use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Tags, Write, d
 use serde::{Serialize, Serializer};
 
 use super::normal_form::{as_request, normal_form};
-use super::short_name;
 use crate::resources::{has_tags, wire_tags};
-use crate::text;
+use crate::{short_name, text};
 
 pub(crate) const LOG_GROUP_OPTION: &str = "awslogs-group";
 pub(crate) const LOG_PREFIX_OPTION: &str = "awslogs-stream-prefix";

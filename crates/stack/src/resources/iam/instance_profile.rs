@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::await_propagation;
 use crate::resources::{has_tags, wire_tags};
-use crate::text;
+use crate::{short_name, text};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct InstanceProfile {
@@ -90,8 +90,7 @@ impl InstanceProfile {
     fn add_role(&self, steps: &mut Steps<'_>) {
         let profile = self.clone();
         let request = move |ids: &Ids| {
-            let own_role =
-                profile.own_role.as_ref().and_then(|role| ids.of(role).rsplit('/').next().map(str::to_owned));
+            let own_role = profile.own_role.as_ref().map(|role| short_name(&ids.of(role)).to_owned());
             iam::AddRoleToInstanceProfile {
                 instance_profile_name: Some(profile.name.clone()),
                 role_name: own_role.or(profile.role.clone()),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::await_propagation;
 use super::policy::Policy;
 use crate::resources::{has_tags, wire_tags};
-use crate::text;
+use crate::{short_name, text};
 
 /// The inline policy that holds what ecsmith derives from the manifest.
 pub(crate) const POLICY_NAME: &str = "ecsmith";
@@ -121,7 +121,7 @@ impl Role {
         for arn in policies {
             let request =
                 iam::AttachRolePolicy { role_name: Some(self.name.clone()), policy_arn: Some(arn.clone()) };
-            steps.write(&format!("attach {}", arn.rsplit('/').next().unwrap_or(arn)), Write::fixed(request));
+            steps.write(&format!("attach {}", short_name(arn)), Write::fixed(request));
         }
     }
 
