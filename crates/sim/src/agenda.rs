@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::Cx;
 use crate::time::Time;
-use crate::{autoscaling, ec2, ecs, elb};
+use crate::{acm, alarms, autoscaling, codedeploy, discovery, ec2, ecs, efs, elb, scaling, scheduler};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,6 +17,13 @@ pub enum Event {
     Ecs(ecs::Event),
     /// Auto Scaling looks at the group of this name.
     GroupPass(String),
+    Acm(acm::Event),
+    Alarms(alarms::Event),
+    CodeDeploy(codedeploy::Event),
+    Discovery(discovery::Event),
+    Efs(efs::Event),
+    Scaling(scaling::Event),
+    Scheduler(scheduler::Event),
 }
 
 /// Nothing is ever cancelled: each event checks that it still applies.
@@ -36,6 +43,34 @@ impl Agenda {
         self.0.insert((at, Event::Ecs(event)));
     }
 
+    pub fn acm(&mut self, at: Time, event: acm::Event) {
+        self.0.insert((at, Event::Acm(event)));
+    }
+
+    pub fn alarms(&mut self, at: Time, event: alarms::Event) {
+        self.0.insert((at, Event::Alarms(event)));
+    }
+
+    pub fn codedeploy(&mut self, at: Time, event: codedeploy::Event) {
+        self.0.insert((at, Event::CodeDeploy(event)));
+    }
+
+    pub fn discovery(&mut self, at: Time, event: discovery::Event) {
+        self.0.insert((at, Event::Discovery(event)));
+    }
+
+    pub fn efs(&mut self, at: Time, event: efs::Event) {
+        self.0.insert((at, Event::Efs(event)));
+    }
+
+    pub fn scaling(&mut self, at: Time, event: scaling::Event) {
+        self.0.insert((at, Event::Scaling(event)));
+    }
+
+    pub fn scheduler(&mut self, at: Time, event: scheduler::Event) {
+        self.0.insert((at, Event::Scheduler(event)));
+    }
+
     pub fn group_pass(&mut self, at: Time, group: &str) {
         self.0.insert((at, Event::GroupPass(group.to_owned())));
     }
@@ -51,6 +86,13 @@ pub fn run_next(cx: &mut Cx) {
         Some((_, Event::Elb(event))) => elb::happen(cx, event),
         Some((_, Event::Ecs(event))) => ecs::happen(cx, event),
         Some((_, Event::GroupPass(name))) => autoscaling::pass(cx, &name),
+        Some((_, Event::Acm(event))) => acm::happen(cx, event),
+        Some((_, Event::Alarms(event))) => alarms::happen(cx, event),
+        Some((_, Event::CodeDeploy(event))) => codedeploy::happen(cx, event),
+        Some((_, Event::Discovery(event))) => discovery::happen(cx, event),
+        Some((_, Event::Efs(event))) => efs::happen(cx, event),
+        Some((_, Event::Scaling(event))) => scaling::happen(cx, event),
+        Some((_, Event::Scheduler(event))) => scheduler::happen(cx, event),
         None => None,
     };
 }

@@ -5,15 +5,27 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Partition, Service};
 use serde::{Deserialize, Serialize};
 
+use crate::acm::Acm;
 use crate::agenda::Agenda;
+use crate::alarms::Alarms;
 use crate::autoscaling::AutoScaling;
+use crate::cloudformation::CloudFormation;
+use crate::codedeploy::CodeDeploy;
+use crate::discovery::Discovery;
 use crate::ec2::Ec2;
+use crate::ecr::Ecr;
 use crate::ecs::Ecs;
+use crate::efs::Efs;
 use crate::elb::Elb;
 use crate::iam::Iam;
 use crate::ids::Ids;
+use crate::kms::Kms;
 use crate::logs::Logs;
 use crate::refusal::Reply;
+use crate::route53::Route53;
+use crate::scaling::Scaling;
+use crate::scheduler::Scheduler;
+use crate::secrets::Secrets;
 use crate::ssm::Ssm;
 use crate::time::Time;
 use crate::world::World;
@@ -32,6 +44,17 @@ pub struct Regional {
     pub ecs: Ecs,
     pub autoscaling: AutoScaling,
     pub ssm: Ssm,
+    pub acm: Acm,
+    pub alarms: Alarms,
+    pub cloudformation: CloudFormation,
+    pub codedeploy: CodeDeploy,
+    pub discovery: Discovery,
+    pub ecr: Ecr,
+    pub efs: Efs,
+    pub kms: Kms,
+    pub scaling: Scaling,
+    pub scheduler: Scheduler,
+    pub secrets: Secrets,
 }
 
 pub struct Cx<'a> {
@@ -39,6 +62,7 @@ pub struct Cx<'a> {
     pub ids: Ids<'a>,
     pub incidents: &'a mut Vec<String>,
     pub iam: &'a mut Iam,
+    pub route53: &'a mut Route53,
     pub agenda: &'a mut Agenda,
     pub ec2: &'a mut Ec2,
     pub elb: &'a mut Elb,
@@ -46,6 +70,17 @@ pub struct Cx<'a> {
     pub ecs: &'a mut Ecs,
     pub autoscaling: &'a mut AutoScaling,
     pub ssm: &'a mut Ssm,
+    pub acm: &'a mut Acm,
+    pub alarms: &'a mut Alarms,
+    pub cloudformation: &'a mut CloudFormation,
+    pub codedeploy: &'a mut CodeDeploy,
+    pub discovery: &'a mut Discovery,
+    pub ecr: &'a mut Ecr,
+    pub efs: &'a mut Efs,
+    pub kms: &'a mut Kms,
+    pub scaling: &'a mut Scaling,
+    pub scheduler: &'a mut Scheduler,
+    pub secrets: &'a mut Secrets,
     pub other_regions: &'a BTreeMap<String, Regional>,
 }
 

@@ -3,6 +3,7 @@
 use ecsmith_aws::{HttpRequest, Service};
 
 use crate::context::Env;
+use crate::dialect::Dialect;
 use crate::refusal::{Refusal, Reply};
 use crate::routes::Route;
 
@@ -25,10 +26,10 @@ pub fn admit(env: &Env, route: &Route, request: &HttpRequest) -> Reply<()> {
 
 /// Reported texts.
 fn expiry(service: Service) -> Refusal {
-    let code = match service {
-        Service::Ec2 => return refusal!("RequestExpired", "Request has expired."),
-        Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => "ExpiredTokenException",
-        Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => "ExpiredToken",
+    let code = match service.into() {
+        Dialect::Ec2 => return refusal!("RequestExpired", "Request has expired."),
+        Dialect::Json => "ExpiredTokenException",
+        Dialect::Xml => "ExpiredToken",
     };
     refusal!(code, "The security token included in the request is expired")
 }
@@ -40,14 +41,14 @@ pub fn denial(env: &Env, service: Service, action: &str) -> Refusal {
          allows the {action} action",
         env.caller()
     );
-    match service {
-        Service::Ec2 => {
+    match service.into() {
+        Dialect::Ec2 => {
             refusal!("UnauthorizedOperation", "You are not authorized to perform this operation. {reason}.")
         }
-        Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => {
+        Dialect::Json => {
             refusal!("AccessDeniedException", "{reason}")
         }
-        Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => {
+        Dialect::Xml => {
             refusal!("AccessDenied", "{reason}")
         }
     }

@@ -40,6 +40,7 @@ impl Simulator {
     pub fn inventory(&self) -> Vec<Item> {
         let mut items = Vec::new();
         self.iam.list(&mut Listing { region: "global", items: &mut items });
+        self.route53.list(&mut Listing { region: "global", items: &mut items });
         for (region, state) in &self.regions {
             let listing = &mut Listing { region, items: &mut items };
             state.ec2.list(listing);
@@ -48,6 +49,17 @@ impl Simulator {
             state.ecs.list(listing);
             state.autoscaling.list(listing);
             state.ssm.list(listing);
+            state.acm.list(listing);
+            state.alarms.list(listing);
+            state.cloudformation.list(listing);
+            state.codedeploy.list(listing);
+            state.discovery.list(listing);
+            state.ecr.list(listing);
+            state.efs.list(listing);
+            state.kms.list(listing);
+            state.scaling.list(listing);
+            state.scheduler.list(listing);
+            state.secrets.list(listing);
         }
         items.sort();
         items

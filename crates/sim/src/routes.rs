@@ -1,19 +1,29 @@
 //! The table from an operation's name to its handler.
 
+use std::any::Any;
+
 use ecsmith_aws::server::{self, Call};
 use ecsmith_aws::{HttpResponse, Operation, Service};
 use serde_json::Value;
 
 use crate::context::Cx;
+use crate::dialect::Dialect;
 use crate::refusal::{Refusal, Reply};
-use crate::{autoscaling, ec2, ecs, elb, iam, logs, quotas, ssm, sts};
+use crate::{
+    acm, alarms, autoscaling, cloudformation, codedeploy, discovery, ec2, ecr, ecs, efs, elb, iam, kms, logs,
+    quotas, route53, scaling, scheduler, secrets, ssm, sts,
+};
 
 pub struct Route {
     pub service: Service,
     pub operation: &'static str,
     pub run: fn(&mut Cx, &Call, &str) -> Reply<HttpResponse>,
     pub input: fn(&Call) -> Value,
+    /// A [`Handler`] of the operation.
+    pub handler: &'static dyn Any,
 }
+
+pub type Handler<O> = fn(&mut Cx, O) -> Reply<<O as Operation>::Output>;
 
 macro_rules! routes {
     ($($operation:ident => $handler:path),+ $(,)?) => {
@@ -23,6 +33,7 @@ macro_rules! routes {
             run: |cx, call, request_id| $crate::routes::run::<api::$operation>(cx, call, request_id,
                 $handler),
             input: $crate::routes::input::<api::$operation>,
+            handler: &($handler as $crate::routes::Handler<api::$operation>),
         }),+];
     };
 }
@@ -30,6 +41,16 @@ macro_rules! routes {
 impl Route {
     pub fn action(&self) -> String {
         format!("{}:{}", self.service.iam_prefix(), self.operation)
+    }
+}
+
+impl Cx<'_> {
+    /// Makes a call from inside AWS: no throttle, fault or check of the caller's credentials comes first.
+    pub fn call<O: Operation + 'static>(&mut self, request: O) -> Reply<O::Output> {
+        let handler = all().find_map(|route| route.handler.downcast_ref::<Handler<O>>());
+        handler.ok_or_else(|| Refusal::not_simulated(format_args!("the operation {}", O::NAME)))?(
+            self, request,
+        )
     }
 }
 
@@ -44,6 +65,18 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         quotas::ROUTES,
         ssm::ROUTES,
         sts::ROUTES,
+        route53::ROUTES,
+        acm::ROUTES,
+        alarms::ROUTES,
+        cloudformation::ROUTES,
+        codedeploy::ROUTES,
+        discovery::ROUTES,
+        ecr::ROUTES,
+        efs::ROUTES,
+        kms::ROUTES,
+        scaling::ROUTES,
+        scheduler::ROUTES,
+        secrets::ROUTES,
     ]
     .into_iter()
     .flatten()
@@ -56,19 +89,19 @@ pub fn find(call: &Call) -> Reply<&'static Route> {
 }
 
 pub fn is_write(operation: &str) -> bool {
-    !["Describe", "Get", "List", "Simulate"].iter().any(|verb| operation.starts_with(verb))
+    !["Describe", "Get", "List", "Simulate", "BatchGet"].iter().any(|verb| operation.starts_with(verb))
 }
 
 pub fn run<O: Operation>(
     cx: &mut Cx,
     call: &Call,
     request_id: &str,
-    handler: fn(&mut Cx, O) -> Reply<O::Output>,
+    handler: Handler<O>,
 ) -> Reply<HttpResponse> {
-    let code = match O::SERVICE {
-        Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => "SerializationException",
-        Service::Ec2 => "InvalidParameterValue",
-        Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => "MalformedInput",
+    let code = match O::SERVICE.into() {
+        Dialect::Json => "SerializationException",
+        Dialect::Ec2 => "InvalidParameterValue",
+        Dialect::Xml => "MalformedInput",
     };
     let request = call.input::<O>().map_err(|error| refusal!(code, "{error}"))?;
     Ok(server::reply::<O>(&handler(cx, request)?, request_id))

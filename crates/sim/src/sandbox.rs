@@ -11,7 +11,7 @@ use crate::simulator::{CallRecord, Simulator};
 use crate::world::World;
 
 /// 2026-01-01T00:00:00Z.
-const START: Timestamp = Timestamp::constant(1_767_225_600, 0);
+pub(crate) const START: Timestamp = Timestamp::constant(1_767_225_600, 0);
 
 /// Clones share one account and one clock. It needs a Tokio runtime, normally a paused one.
 #[derive(Clone)]

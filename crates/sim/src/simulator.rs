@@ -1,6 +1,7 @@
 //! One simulated account: the way in for requests and for time.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use ecsmith_aws::server::{self, Call};
 use ecsmith_aws::{HttpRequest, HttpResponse, Region, Service};
@@ -11,9 +12,10 @@ use crate::context::{Cx, Env, Regional};
 use crate::iam::Iam;
 use crate::ids::Ids;
 use crate::refusal::{Refusal, Reply};
+use crate::route53::Route53;
 use crate::throttle::Buckets;
 use crate::time::Time;
-use crate::world::{Effect, World};
+use crate::world::{Effect, Unbuildable, World};
 use crate::{agenda, ec2, elb, gate, routes};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +28,7 @@ pub struct Simulator {
     buckets: Buckets,
     incidents: Vec<String>,
     pub(crate) iam: Iam,
+    pub(crate) route53: Route53,
     pub(crate) regions: BTreeMap<String, Regional>,
 }
 
@@ -48,8 +51,51 @@ pub struct CallRecord {
 }
 
 impl Simulator {
+    /// [`World::from_yaml`] has built the existing resources once. Should one fail now, because the world
+    /// was changed since, that is the account's first incident.
     pub fn new(world: World, now: Timestamp) -> Self {
-        Self { world, now: now.into(), ..Self::default() }
+        let mut simulator = Self::empty(world, now);
+        if let Err(error) = simulator.install_existing() {
+            simulator.incidents.push(error.to_string());
+        }
+        simulator.advance_to(now);
+        simulator
+    }
+
+    /// Early enough for the existing resources to be ready by `now`.
+    pub(crate) fn empty(world: World, now: Timestamp) -> Self {
+        Self { now: Time::from(now) - world.existing.age(), world, ..Self::default() }
+    }
+
+    /// Someone else made them, so the caller's lack of permissions is no obstacle.
+    pub(crate) fn install_existing(&mut self) -> Result<(), Unbuildable> {
+        let mut unhindered = World { account: self.world.account.clone(), ..World::default() };
+        (unhindered.seed, unhindered.short_arns) = (self.world.seed, self.world.short_arns);
+        unhindered.quirks.stale_reads = Some(Duration::ZERO);
+        let world = std::mem::replace(&mut self.world, unhindered);
+        let outcome = world.existing.install(self);
+        self.world = world;
+        outcome
+    }
+
+    /// Existing resources are made once, so another world may bring them only to an account that had none.
+    /// Making them takes simulated time. An error changes nothing.
+    pub fn replace_world(&mut self, world: World) -> Result<(), String> {
+        if world.existing == self.world.existing {
+            self.world = world;
+            return Ok(());
+        }
+        if !self.world.existing.age().is_zero() {
+            return Err("the account was made with other existing resources than the world file has".into());
+        }
+        let mut changed = Self { world, ..self.clone() };
+        changed.install_existing().map_err(|error| error.to_string())?;
+        *self = changed;
+        Ok(())
+    }
+
+    pub(crate) fn pass(&mut self, time: Duration) {
+        self.advance_to((self.now + time).timestamp());
     }
 
     pub fn now(&self) -> Timestamp {
@@ -157,7 +203,7 @@ impl Simulator {
         Some((due, Region::new(name).ok()?))
     }
 
-    fn within<T>(&mut self, region: &Region, work: impl FnOnce(&mut Cx) -> T) -> T {
+    pub(crate) fn within<T>(&mut self, region: &Region, work: impl FnOnce(&mut Cx) -> T) -> T {
         let mut state = self.regions.remove(region.as_str()).unwrap_or_default();
         let outcome = work(&mut Cx {
             env: Env {
@@ -169,6 +215,7 @@ impl Simulator {
             ids: Ids { seed: self.world.seed, issued: &mut self.ids_issued },
             incidents: &mut self.incidents,
             iam: &mut self.iam,
+            route53: &mut self.route53,
             agenda: &mut state.agenda,
             ec2: &mut state.ec2,
             elb: &mut state.elb,
@@ -176,6 +223,17 @@ impl Simulator {
             ecs: &mut state.ecs,
             autoscaling: &mut state.autoscaling,
             ssm: &mut state.ssm,
+            acm: &mut state.acm,
+            alarms: &mut state.alarms,
+            cloudformation: &mut state.cloudformation,
+            codedeploy: &mut state.codedeploy,
+            discovery: &mut state.discovery,
+            ecr: &mut state.ecr,
+            efs: &mut state.efs,
+            kms: &mut state.kms,
+            scaling: &mut state.scaling,
+            scheduler: &mut state.scheduler,
+            secrets: &mut state.secrets,
             other_regions: &self.regions,
         });
         self.regions.insert(region.as_str().to_owned(), state);

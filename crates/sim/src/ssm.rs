@@ -202,3 +202,12 @@ fn delete(cx: &mut Cx, request: api::DeleteParameter) -> Reply<api::DeleteParame
     cx.ssm.reusable_at.insert(name.to_owned(), cx.env.now + delays::PARAMETER_NAME_REUSE);
     Ok(Default::default())
 }
+
+/// An entry of the world's `existing.parameters`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Existing {}
+
+pub fn install(_cx: &mut Cx, _key: &str, _declared: &Existing) -> Reply<()> {
+    Err(crate::refusal::Refusal::not_simulated("existing parameters"))
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::Service;
 use serde::{Deserialize, Serialize};
 
+use crate::dialect::Dialect;
 use crate::refusal::Reply;
 use crate::routes::is_write;
 use crate::time::Time;
@@ -24,12 +25,12 @@ impl Buckets {
             let key = format!("{region} {} {name}", service.iam_prefix());
             let full_at = Time(self.0.get(&key).unwrap_or(&now).0 + refill);
             if full_at.0 - now.0 > burst * refill {
-                match service {
-                    Service::Ec2 => refuse!("RequestLimitExceeded", "Request limit exceeded."),
-                    Service::Ecs | Service::Logs | Service::ServiceQuotas | Service::Ssm => {
+                match service.into() {
+                    Dialect::Ec2 => refuse!("RequestLimitExceeded", "Request limit exceeded."),
+                    Dialect::Json => {
                         refuse!("ThrottlingException", "Rate exceeded")
                     }
-                    Service::Autoscaling | Service::Elbv2 | Service::Iam | Service::Sts => {
+                    Dialect::Xml => {
                         refuse!("Throttling", "Rate exceeded")
                     }
                 }
@@ -58,6 +59,8 @@ fn limits(service: Service, operation: &str) -> Vec<Limit<'_>> {
         Service::Autoscaling | Service::Iam if write => vec![Limit("writes", 40, 100)],
         Service::Autoscaling | Service::Iam => vec![Limit("reads", 100, 50)],
         Service::Sts => Vec::new(),
+        _ if write => vec![Limit("writes", 40, 100)],
+        _ => vec![Limit("reads", 100, 50)],
     }
 }
 

@@ -42,6 +42,7 @@ pub enum Owner {
     Nat,
     Instance,
     Endpoint,
+    MountTarget,
     Caller,
 }
 
@@ -58,6 +59,7 @@ impl Owner {
         match self {
             Self::Nat => "nat_gateway",
             Self::Endpoint => "vpc_endpoint",
+            Self::MountTarget => "efs",
             _ => "interface",
         }
     }

@@ -27,7 +27,7 @@ mod zones;
 use ecsmith_aws::ec2 as api;
 use serde::{Deserialize, Serialize};
 
-pub use self::reach::Peer;
+pub use self::reach::{Destination, Peer};
 pub use self::table::Entry;
 use self::table::{Kind, Table};
 use crate::context::Cx;

@@ -30,7 +30,24 @@ impl Interface {
     }
 }
 
+/// Where a TCP connection goes.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    /// As an endpoint's service name ends, such as `ecr.dkr`, `logs` or `s3`.
+    Service(&'a str),
+    /// A public host, on port 443.
+    Internet,
+    Interface(&'a Interface, i32),
+}
+
 impl Ec2 {
+    pub fn reaches(&self, from: &Interface, destination: Destination) -> Result<(), String> {
+        match destination {
+            Destination::Service(_) | Destination::Internet => self.way_out(from),
+            Destination::Interface(to, port) => self.connects(from, to, port),
+        }
+    }
+
     fn allows(&self, own: Peer, direction: Direction, other: Peer, port: i32) -> bool {
         let mut rules = own.groups.iter().filter_map(|id| self.groups.get(id)).flat_map(|group| &group.rules);
         rules.any(|rule| {

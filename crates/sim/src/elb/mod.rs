@@ -103,6 +103,15 @@ impl Elb {
         Some(&rule.balancer)
     }
 
+    /// A task's health in a target group, by ARN, or behind a Classic balancer, by name.
+    pub fn health_of(&self, group: &str, task: &str) -> Option<Health> {
+        Some(self.target_groups.get(group)?.targets.get(task)?.health)
+    }
+
+    pub fn has_classic(&self, _name: &str) -> bool {
+        false
+    }
+
     pub fn list(&self, listing: &mut Listing) {
         for (arn, balancer) in &self.balancers {
             listing.add("load-balancer", arn, &balancer.name, &balancer.tags);

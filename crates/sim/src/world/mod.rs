@@ -1,6 +1,7 @@
 //! Everything about an account that no API call sets.
 
-mod values;
+mod existing;
+pub mod values;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -8,6 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::existing::{Existing, Unbuildable};
+use crate::simulator::Simulator;
 use crate::text::{glob, glob_ignoring_case};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,6 +41,9 @@ pub struct World {
     pub quirks: Quirks,
     /// A fault with `nth` counts down as calls match it, and leaves this list once it has struck.
     pub faults: Vec<Fault>,
+    pub existing: Existing,
+    /// Values for the variables that a manifest uses and the environment lacks.
+    pub variables: BTreeMap<String, String>,
 }
 
 /// Instances that EC2 offers but cannot launch. Both patterns take `*` and `?`.
@@ -144,12 +150,24 @@ impl Default for World {
             ami_release: 0,
             quirks: Quirks::default(),
             faults: Vec::new(),
+            existing: Existing::default(),
+            variables: BTreeMap::new(),
         }
     }
 }
 
 impl World {
+    /// Builds the existing resources once, to refuse any that AWS would.
     pub fn from_yaml(text: &str) -> Result<Self, WorldError> {
+        let world = Self::parse(text)?;
+        Simulator::empty(world.clone(), crate::sandbox::START).install_existing().map_err(|error| {
+            let (line, column) = error.place_in(text);
+            WorldError { line, column, message: error.to_string() }
+        })?;
+        Ok(world)
+    }
+
+    fn parse(text: &str) -> Result<Self, WorldError> {
         serde_saphyr::from_str::<Option<Self>>(text).map(Option::unwrap_or_default).map_err(|error| {
             let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
             let message = error.without_snippet().to_string();

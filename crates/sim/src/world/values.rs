@@ -36,6 +36,28 @@ pub fn account<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> 
     })
 }
 
+pub fn region<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    #[derive(serde::Deserialize)]
+    struct Name(#[serde(deserialize_with = "region_name")] String);
+
+    Ok(Option::<Name>::deserialize(input)?.map(|name| name.0))
+}
+
+fn region_name<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    input.deserialize_str(Checked {
+        expected: "the name of a region, such as us-east-1",
+        parse: |name| ecsmith_aws::Region::new(name).ok().map(|_| name.to_owned()),
+    })
+}
+
+/// A key with nothing after it has every default.
+pub fn entries<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    input: D,
+) -> Result<BTreeMap<String, T>, D::Error> {
+    let entries = BTreeMap::<String, Option<T>>::deserialize(input)?;
+    Ok(entries.into_iter().map(|(key, entry)| (key, entry.unwrap_or_default())).collect())
+}
+
 fn matches_an_operation(pattern: &str) -> bool {
     routes::all().any(|route| glob_ignoring_case(pattern, &route.action()))
 }
