@@ -32,6 +32,17 @@ pub(crate) struct Endpoint {
     pub signing_region: String,
 }
 
+impl Endpoint {
+    /// `target` is a path and query string, or empty. It goes below any path that the endpoint has.
+    pub(crate) fn url_of(&self, target: &str) -> String {
+        if target.is_empty() {
+            self.url.clone()
+        } else {
+            format!("{}{target}", self.url.trim_end_matches('/'))
+        }
+    }
+}
+
 impl Endpoints {
     /// Sends every service to one URL.
     pub fn all_at(url: &EndpointUrl) -> Self {

@@ -15,9 +15,9 @@ use crate::{HttpRequest, HttpResponse, Operation, Service};
 #[derive(Clone)]
 pub struct Call {
     pub service: Service,
-    /// Any name, generated or not.
+    /// Any name, generated or not. A REST operation that is not generated is named `METHOD /path`.
     pub operation: String,
-    /// The region that the request was signed for. For IAM, that is its partition's home region.
+    /// The region that the request was signed for. For IAM and Route 53, that is its partition's home region.
     pub region: String,
     pub access_key: String,
     parameters: Parameters,
@@ -28,8 +28,9 @@ impl Call {
         let refuse = |reason| Unroutable { reason, is_json: request::is_json(request) };
         let [access_key, _date, region, signing_name, _] =
             scope(request).ok_or_else(|| refuse(Reason::Unsigned))?;
-        let service =
-            Service::ALL.iter().copied().find(|service| service.info().signing_name == signing_name);
+        let named =
+            Service::ALL.iter().copied().filter(|service| service.info().signing_name == signing_name);
+        let service = named.max_by_key(|service| request::has_version_of(*service, request));
         let service = service.ok_or_else(|| refuse(Reason::UnknownService(signing_name.to_owned())))?;
         let (operation, parameters) =
             request::open(service, request).ok_or_else(|| refuse(Reason::NoOperation(service)))?;
@@ -94,7 +95,7 @@ impl Unroutable {
     /// An error in the protocol that the caller seems to speak.
     pub fn response(&self, request_id: &str) -> HttpResponse {
         let guess = if self.is_json {
-            Protocol::Json { version: "1.1", target: "" }
+            Protocol::Json { version: "1.1", target: "", was_query: false }
         } else {
             Protocol::Form { dialect: Dialect::Query, version: "", namespace: "" }
         };

@@ -52,8 +52,10 @@ pub fn run(check: bool) -> Result<()> {
 }
 
 fn generate(botocore: &Botocore) -> Result<Files> {
-    let models =
-        listing::SERVICES.iter().map(|listing| botocore.service(listing)).collect::<Result<Vec<_>>>()?;
+    let models = listing::services()
+        .into_iter()
+        .map(|listing| botocore.service(listing))
+        .collect::<Result<Vec<_>>>()?;
     let mut files = Files::new();
     for model in &models {
         let name = model.listing.name;

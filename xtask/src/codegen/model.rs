@@ -74,12 +74,21 @@ impl Model {
         self.api.operations.get(name).with_context(|| format!("no operation named {name}"))
     }
 
+    /// The namespace of its XML. A REST-XML model gives it on the requests that have a body.
+    pub fn xml_namespace(&self) -> Result<&str> {
+        let mut inputs = self.api.operations.values().filter_map(|operation| operation.input.as_ref());
+        let on_a_request = || inputs.find_map(|input| input.xml_namespace.as_ref()?["uri"].as_str());
+        self.api.metadata.xml_namespace.as_deref().or_else(on_a_request).context("no XML namespace")
+    }
+
     /// The first of the service's protocols that the client has a codec for.
     pub fn protocol(&self) -> Result<Protocol> {
         let offered = &self.api.metadata.protocols;
         let known = offered.iter().find_map(|name| match name.as_str() {
             "json" => Some(Protocol::Json),
             "query" => Some(Protocol::Query),
+            "rest-json" => Some(Protocol::RestJson),
+            "rest-xml" => Some(Protocol::RestXml),
             "ec2" => Some(Protocol::Ec2),
             _ => None,
         });
@@ -92,6 +101,18 @@ pub enum Protocol {
     Json,
     Query,
     Ec2,
+    RestJson,
+    RestXml,
+}
+
+impl Protocol {
+    pub fn is_rest(self) -> bool {
+        matches!(self, Self::RestJson | Self::RestXml)
+    }
+
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::RestJson)
+    }
 }
 
 #[derive(Deserialize)]
@@ -105,6 +126,7 @@ pub struct Api {
 #[serde(rename_all = "camelCase")]
 pub struct Metadata {
     pub api_version: String,
+    pub aws_query_compatible: Option<Value>,
     pub endpoint_prefix: String,
     pub json_version: Option<String>,
     protocols: Vec<String>,
@@ -119,6 +141,15 @@ pub struct Operation {
     pub input: Option<Reference>,
     pub output: Option<Reference>,
     pub endpoint: Option<Value>,
+    pub http: Http,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Http {
+    pub method: String,
+    pub request_uri: String,
+    pub response_code: Option<u16>,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,6 +164,7 @@ pub struct Shape {
     pub max: Option<f64>,
     pub document: bool,
     pub flattened: bool,
+    pub payload: Option<String>,
     pub sensitive: bool,
     pub timestamp_format: Option<String>,
 }
@@ -147,6 +179,7 @@ pub struct Reference {
     pub idempotency_token: bool,
     pub flattened: bool,
     pub xml_attribute: bool,
+    pub xml_namespace: Option<Value>,
     pub location: Option<String>,
     pub timestamp_format: Option<String>,
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use heck::ToUpperCamelCase;
 use serde_json::Value;
 
-use super::model::{Model, Paginator, Reference};
+use super::model::{Http, Model, Operation, Paginator, Reference};
 
 /// Most models do not mark their reads, but AWS names them consistently.
 const READ_VERBS: &[&str] = &["BatchGet", "Describe", "Filter", "Get", "List", "Simulate"];
@@ -23,6 +23,9 @@ pub fn definition(model: &Model, name: &str) -> Result<String> {
     if let Some(wrapper) = operation.output.as_ref().and_then(|output| output.result_wrapper.as_ref()) {
         writeln!(text, "    result_wrapper: Some({wrapper:?}),")?;
     }
+    if model.protocol()?.is_rest() {
+        writeln!(text, "    binding: Some({}),", binding(operation, name)?)?;
+    }
     if let Some(token) = token(&input, name)? {
         writeln!(text, "    token: Some({token:?}),")?;
     }
@@ -31,7 +34,8 @@ pub fn definition(model: &Model, name: &str) -> Result<String> {
     }
     if let Some((_, member, most)) = model.listing.batches.iter().find(|(operation, ..)| *operation == name) {
         ensure!(model.shape(input.get(member)?)?.r#type == "list", "{member} is not a list");
-        writeln!(text, "    batch: Some(Batch {{ member: {member:?}, most: {most} }}),")?;
+        writeln!(text, "    batch: Some(Batch {{ member: {member:?}, most: {name}::BATCH }}),")?;
+        return Ok(text + &format!("}} }}\nbatch! {{ {name} {member:?} {most} }}\n"));
     }
     Ok(text + "} }\n")
 }
@@ -43,32 +47,40 @@ fn token<'a>(input: &Members<'a>, operation: &str) -> Result<Option<&'a str>> {
     Ok(input.all()?.into_iter().find(|(_, reference)| reference.idempotency_token).map(|(name, _)| name))
 }
 
+fn binding(operation: &Operation, name: &str) -> Result<String> {
+    let Http { method, request_uri: path, response_code } = &operation.http;
+    ensure!(!path.contains(['?', '+']), "the codecs lack fixed query strings and greedy labels");
+    let root = operation.input.as_ref().and_then(|input| input.location_name.as_ref());
+    ensure!(root.is_none_or(|root| *root == format!("{name}Request")), "the codecs lack renamed requests");
+    let status = response_code.unwrap_or(200);
+    Ok(format!("Binding {{ method: {method:?}, path: {path:?}, status: {status} }}"))
+}
+
 fn paginator(model: &Model, operation: &str) -> Option<Paginator> {
-    let unlisted = model.listing.also_paged.contains(&operation).then(|| Paginator {
-        input_token: "nextToken".into(),
-        output_token: "nextToken".into(),
-        limit_key: Some("maxResults".into()),
-        more_results: None,
+    let unlisted = model.listing.also_paged.iter().find(|pages| pages.operation == operation);
+    let unlisted = unlisted.map(|pages| Paginator {
+        input_token: pages.tokens.iter().map(|(request, _)| *request).collect(),
+        output_token: pages.tokens.iter().map(|(_, reply)| *reply).collect(),
+        limit_key: pages.size.map(str::to_owned),
+        more_results: pages.more.map(str::to_owned),
     });
     model.paginators.get(operation).cloned().or(unlisted)
 }
 
 fn paging(operation: &str, paginator: &Paginator, input: &Members, output: &Members) -> Result<String> {
-    let request_token = input.named_by(&paginator.input_token)?;
-    let reply_token = output.named_by(&paginator.output_token)?;
+    let listing = input.model.listing;
+    let requested = input.named_by(&paginator.input_token)?;
+    let tokens: Vec<_> = requested.into_iter().zip(output.named_by(&paginator.output_token)?).collect();
     let more = paginator.more_results.as_deref().map(|name| output.get(name).map(|_| name)).transpose()?;
     let size = match &paginator.limit_key {
-        Some(name) => {
+        Some(name) if !listing.default_pages.contains(&operation) => {
             let modelled = input.model.shape(input.get(name)?)?.max.map(|most| most as u64);
-            let listing = input.model.listing;
             let own = listing.page_sizes.iter().find(|(name, _)| *name == operation).map(|(_, most)| *most);
             modelled.or(own).or(listing.page_size).map(|most| (name, most))
         }
-        None => None,
+        _ => None,
     };
-    Ok(format!(
-        "Paging {{ request_token: {request_token:?}, reply_token: {reply_token:?}, more: {more:?}, size: {size:?} }}"
-    ))
+    Ok(format!("Paging {{ tokens: &{tokens:?}, more: {more:?}, size: {size:?} }}"))
 }
 
 /// The members of a request or reply.
@@ -94,8 +106,13 @@ impl<'a> Members<'a> {
         Ok(found.with_context(|| format!("no member named {name}"))?.1)
     }
 
-    fn named_by<'v>(&self, token: &'v Value) -> Result<&'v str> {
-        let name = token.as_str().context("the client lacks pages with several tokens")?;
-        self.get(name).map(|_| name)
+    /// A paginator gives one name, or a list of them.
+    fn named_by<'v>(&self, tokens: &'v Value) -> Result<Vec<&'v str>> {
+        let tokens = tokens.as_array().map_or(std::slice::from_ref(tokens), Vec::as_slice);
+        let checked = |token: &'v Value| {
+            let name = token.as_str().context("a page token is not a name")?;
+            self.get(name).map(|_| name)
+        };
+        tokens.iter().map(checked).collect()
     }
 }

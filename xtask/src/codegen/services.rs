@@ -22,6 +22,7 @@ pub fn module(models: &[Model]) -> Result<String> {
         writeln!(text, "        id: {:?},", metadata.service_id)?;
         let signing_name = metadata.signing_name.as_ref().unwrap_or(&metadata.endpoint_prefix);
         writeln!(text, "        signing_name: {signing_name:?},")?;
+        writeln!(text, "        iam_prefix: {:?},", model.listing.iam_prefix.unwrap_or(signing_name))?;
         writeln!(text, "        protocol: Protocol::{},", protocol(model)?)?;
         writeln!(text, "        endpoints: endpoints::{},", module.to_uppercase())?;
         writeln!(text, "    }}")?;
@@ -35,12 +36,17 @@ fn protocol(model: &Model) -> Result<String> {
         Protocol::Json => {
             let version = metadata.json_version.as_ref().context("no JSON version")?;
             let target = metadata.target_prefix.as_ref().context("no target prefix")?;
-            return Ok(format!("Json {{ version: {version:?}, target: {target:?} }}"));
+            let was_query = metadata.aws_query_compatible.is_some();
+            return Ok(format!(
+                "Json {{ version: {version:?}, target: {target:?}, was_query: {was_query} }}"
+            ));
         }
+        Protocol::RestJson => return Ok("RestJson".into()),
+        Protocol::RestXml => return Ok(format!("RestXml {{ namespace: {:?} }}", model.xml_namespace()?)),
         Protocol::Query => "Query",
         Protocol::Ec2 => "Ec2",
     };
     let version = &metadata.api_version;
-    let namespace = metadata.xml_namespace.as_ref().context("no XML namespace")?;
+    let namespace = model.xml_namespace()?;
     Ok(format!("Form {{ dialect: Dialect::{dialect}, version: {version:?}, namespace: {namespace:?} }}"))
 }

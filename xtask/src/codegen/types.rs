@@ -10,7 +10,8 @@ use super::{names, operations};
 
 /// Larger enums (instance types, say) change weekly and nobody matches on them.
 const MOST_VARIANTS: usize = 150;
-const RESERVED: &[&str] = &["BTreeMap", "List", "Option", "String", "Timestamp", "Value"];
+const RESERVED: &[&str] =
+    &["BTreeMap", "Batch", "Binding", "List", "Option", "Paging", "String", "Timestamp", "Value"];
 
 pub fn module(model: &Model) -> Result<String> {
     let mut types = Types { model, defined: BTreeMap::new(), in_progress: Vec::new() };
@@ -40,6 +41,7 @@ impl<'a> Types<'a> {
     /// A request or reply, which has a struct even where the model has no shape for it.
     fn message(&mut self, name: &str, reference: Option<&Reference>) -> Result<()> {
         let shape = reference.map(|reference| self.model.shape(reference)).transpose()?;
+        ensure!(shape.is_none_or(|shape| shape.payload.is_none()), "the codecs lack payloads, as in {name}");
         self.structure(name, shape.into_iter().flat_map(|shape| &shape.members))
     }
 
@@ -65,18 +67,28 @@ impl<'a> Types<'a> {
         for (setter, wire_name) in self.wire_names(name, reference, shape)? {
             write!(line, ".{setter}({wire_name:?})")?;
         }
+        if reference.location.is_some() && self.model.listing.prefixed_ids.contains(&&*reference.shape) {
+            line += ".prefixed()";
+        }
         if shape.sensitive {
             line += ".sensitive()";
         }
         Ok(line)
     }
 
-    /// The member's names in a form and in XML, where they are not the default.
+    /// The member's names in a form, a URI and XML, where they are not the default.
     fn wire_names(&self, name: &str, reference: &Reference, shape: &Shape) -> Result<Vec<(&str, String)>> {
         let located = reference.location_name.as_deref().unwrap_or(name);
+        match reference.location.as_deref() {
+            Some("uri") => return Ok(vec![("label", located.to_owned())]),
+            Some("querystring") => return Ok(vec![("query", located.to_owned())]),
+            Some(other) => bail!("the codecs lack members in the {other}"),
+            None => {}
+        }
         let form = match self.model.protocol()? {
-            Protocol::Json if located == name => return Ok(Vec::new()),
-            Protocol::Json => bail!("the JSON codec cannot rename members"),
+            Protocol::Json | Protocol::RestJson if located == name => return Ok(Vec::new()),
+            Protocol::RestXml => name.to_owned(),
+            Protocol::Json | Protocol::RestJson => bail!("the JSON codec cannot rename members"),
             Protocol::Query => located.to_owned(),
             Protocol::Ec2 => reference.query_name.clone().unwrap_or_else(|| names::upper_first(located)),
         };
@@ -123,12 +135,12 @@ impl<'a> Types<'a> {
     fn refuse_what_the_codecs_lack(&self, reference: &Reference, shape: &Shape) -> Result<()> {
         ensure!(!shape.flattened && !reference.flattened, "the codecs lack flattened lists and maps");
         ensure!(!reference.xml_attribute, "the codecs lack XML attributes");
-        ensure!(reference.location.is_none(), "the codecs lack members outside the body");
+        ensure!(reference.location.is_none() || shape.r#type != "map", "the codecs lack maps in a URI");
         ensure!(
             shape.timestamp_format.is_none() && reference.timestamp_format.is_none(),
             "the codecs lack timestamp formats other than the protocol's own"
         );
-        if self.model.protocol()? != Protocol::Json {
+        if !self.model.protocol()?.is_json() {
             let renamed =
                 [&shape.key, &shape.value].into_iter().flatten().any(|it| it.location_name.is_some());
             ensure!(!renamed, "the codecs lack renamed map keys and values");

@@ -27,16 +27,25 @@ pub(super) async fn all(
     let mut seen = BTreeSet::new();
     loop {
         let page = aws.call_json(operation, input.clone()).await?;
-        let token = next_token(paging, &page);
+        let tokens = next_tokens(paging, &page);
         join(&mut joined, page);
-        let Some(token) = token else { break };
+        if tokens.iter().all(Option::is_none) {
+            break;
+        }
         // Returning what came so far would make the rest look absent.
-        if !seen.insert(token.clone()) || seen.len() >= MOST_PAGES {
+        if !seen.insert(tokens.clone()) || seen.len() >= MOST_PAGES {
             return Err(Error::local(operation, ErrorKind::Unavailable, "its pages never end"));
         }
-        input[paging.request_token] = token.into();
+        if let Value::Object(input) = &mut input {
+            for ((member, _), token) in paging.tokens.iter().zip(tokens) {
+                match token {
+                    Some(token) => input.insert((*member).to_owned(), token.into()),
+                    None => input.remove(*member),
+                };
+            }
+        }
     }
-    joined.remove(paging.reply_token);
+    joined.retain(|name, _| paging.tokens.iter().all(|(_, token)| token != name));
     Ok(joined.into())
 }
 
@@ -46,9 +55,10 @@ fn names_its_results(members: &[Member], input: &Value) -> bool {
     lists_of_names.filter_map(|member| input[member.name].as_array()).any(|names| !names.is_empty())
 }
 
-fn next_token(paging: &Paging, page: &Value) -> Option<String> {
+fn next_tokens(paging: &Paging, page: &Value) -> Vec<Option<String>> {
     let is_last = paging.more.is_some_and(|flag| page[flag] == false);
-    page[paging.reply_token].as_str().filter(|token| !is_last && !token.is_empty()).map(str::to_owned)
+    let token = |member: &str| page[member].as_str().filter(|token| !is_last && !token.is_empty());
+    paging.tokens.iter().map(|(_, member)| token(member).map(str::to_owned)).collect()
 }
 
 pub(super) async fn batched(

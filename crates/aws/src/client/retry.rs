@@ -24,7 +24,8 @@ pub(super) async fn call(
     if let Some(member) = operation.token.filter(|member| input.get(member).is_none()) {
         input[member] = token(aws, &input).into();
     }
-    let encoded = request::write(operation, &input);
+    let encoded = request::write(operation, &input)
+        .map_err(|error| Error::local(operation, ErrorKind::Invalid, error.to_string()))?;
     let can_repeat = !operation.is_write || operation.token.is_some();
     let (mut throttles, mut faults, mut can_replace_keys) = (THROTTLES, FAULTS, true);
     let mut doubt = None;
@@ -75,7 +76,7 @@ impl Backoff {
     }
 }
 
-/// 32 characters, within ECS's limit of 36. The time and the request are mixed in, so that two runs
+/// 32 characters, the most that ACM takes. The time and the request are mixed in, so that two runs
 /// with the same seed do not give two creates one token.
 fn token(aws: &Aws, input: &Value) -> String {
     let digest = Sha256::digest(format!("{} {} {input}", aws.random(), aws.clock().now()));

@@ -33,11 +33,13 @@ pub(super) fn signed(
         .settings(SigningSettings::default())
         .build()?;
     let headers = encoded.headers.iter().map(|(name, value)| (*name, value.as_str()));
+    let url = endpoint.url_of(&encoded.target);
     let signable =
-        SignableRequest::new("POST", &endpoint.url, headers.clone(), SignableBody::Bytes(&encoded.body))?;
+        SignableRequest::new(encoded.method, &url, headers.clone(), SignableBody::Bytes(&encoded.body))?;
     let (signature, _) = sign(signable, &parameters.into())?.into_parts();
 
-    let mut request = http::Request::post(&endpoint.url).header("user-agent", USER_AGENT);
+    let mut request =
+        http::Request::builder().method(encoded.method).uri(&url).header("user-agent", USER_AGENT);
     for (name, value) in headers {
         request = request.header(name, value);
     }

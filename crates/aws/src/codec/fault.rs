@@ -8,6 +8,9 @@ use crate::HttpResponse;
 use crate::model::{Dialect, Protocol};
 
 const ERROR_TYPE: &str = "x-amzn-errortype";
+const QUERY_ERROR: &str = "x-amzn-query-error";
+/// Route 53 may give this error a document of its own, with a message for each change that it refuses.
+const CHANGE_BATCH: &str = "InvalidChangeBatch";
 const LONGEST_EXCERPT: usize = 200;
 
 pub(crate) struct Fault {
@@ -19,16 +22,18 @@ pub(crate) struct Fault {
 
 pub(crate) fn write(protocol: Protocol, fault: &Fault, request_id: &str) -> HttpResponse {
     let Fault { status, code, message } = fault;
+    let blame = if status.is_server_error() { "Receiver" } else { "Sender" };
     let details = |xml: &mut xml::Writer| {
         xml.leaf("Code", code);
         xml.leaf("Message", message);
     };
     let body = match protocol {
         Protocol::Json { .. } => json!({"__type": code, "message": message}).to_string().into_bytes(),
-        Protocol::Form { dialect: Dialect::Query, namespace, .. } => {
+        Protocol::RestJson => json!({"Message": message}).to_string().into_bytes(),
+        Protocol::Form { dialect: Dialect::Query, namespace, .. } | Protocol::RestXml { namespace } => {
             xml::Writer::document("ErrorResponse", Some(namespace), |xml| {
                 xml.element("Error", |xml| {
-                    xml.leaf("Type", if status.is_server_error() { "Receiver" } else { "Sender" });
+                    xml.leaf("Type", blame);
                     details(xml);
                 });
                 xml.leaf("RequestId", request_id);
@@ -40,8 +45,15 @@ pub(crate) fn write(protocol: Protocol, fault: &Fault, request_id: &str) -> Http
         }),
     };
     let mut response = reply::response(protocol, *status, body, request_id);
-    if let (Protocol::Json { .. }, Ok(code)) = (protocol, HeaderValue::from_str(code)) {
-        response.headers_mut().insert(ERROR_TYPE, code);
+    let header = match protocol {
+        Protocol::Json { was_query: true, .. } => Some((QUERY_ERROR, format!("{code};{blame}"))),
+        Protocol::Json { .. } | Protocol::RestJson => Some((ERROR_TYPE, code.clone())),
+        Protocol::Form { .. } | Protocol::RestXml { .. } => None,
+    };
+    if let Some((name, text)) = header
+        && let Ok(value) = HeaderValue::from_str(&text)
+    {
+        response.headers_mut().insert(name, value);
     }
     response
 }
@@ -49,8 +61,9 @@ pub(crate) fn write(protocol: Protocol, fault: &Fault, request_id: &str) -> Http
 /// Reads any protocol's error, since whatever stands in front of a service may not speak its protocol.
 pub(crate) fn read(response: &HttpResponse) -> Fault {
     let (code, message) = in_json(response.body()).or_else(|| in_xml(response.body())).unwrap_or_default();
-    let code =
-        code.as_deref().or_else(|| header(response.headers(), ERROR_TYPE)).map(bare).unwrap_or_default();
+    let query_code = header(response.headers(), QUERY_ERROR).and_then(|text| text.split(';').next());
+    let code = query_code.or_else(|| header(response.headers(), ERROR_TYPE)).or(code.as_deref());
+    let code = code.map(bare).unwrap_or_default();
     let message = message.unwrap_or_else(|| if code.is_empty() { describe(response) } else { String::new() });
     Fault { status: response.status(), code: code.to_owned(), message }
 }
@@ -59,13 +72,19 @@ type CodeAndMessage = (Option<String>, Option<String>);
 
 fn in_json(body: &[u8]) -> Option<CodeAndMessage> {
     let json = json::parse(body).ok()?;
-    let first = |names: [&str; 3]| names.iter().find_map(|name| json.get(name)?.as_str().map(str::to_owned));
-    Some((first(["__type", "code", "Code"]), first(["message", "Message", "errorMessage"])))
+    let first = |names: &[&str]| names.iter().find_map(|name| json.get(name)?.as_str().map(str::to_owned));
+    Some((first(&["__type", "code", "Code", "ErrorCode"]), first(&["message", "Message", "errorMessage"])))
 }
 
 fn in_xml(body: &[u8]) -> Option<CodeAndMessage> {
     let document = xml::parse(body).ok().filter(|document| !document.root_element().has_tag_name("html"))?;
-    Some((xml::find(&document, "Code"), xml::find(&document, "Message")))
+    let is_batch = document.root_element().tag_name().name() == CHANGE_BATCH;
+    let code = if is_batch { Some(CHANGE_BATCH.to_owned()) } else { xml::find(&document, "Code") };
+    let message = match code.as_deref() {
+        Some(CHANGE_BATCH) => Some(xml::find_all(&document, "Message").join("; ")),
+        _ => xml::find(&document, "Message"),
+    };
+    Some((code, message))
 }
 
 /// `namespace#Code:uri` gives `Code`.

@@ -5,15 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{MAP_ENTRY, MAP_KEY, MAP_VALUE, scalar};
+use super::{MAP_ENTRY, MAP_KEY, MAP_VALUE, escape, scalar};
 use crate::model::{DecodeError, Dialect, Member, Object, OperationInfo, Shape};
 
 pub(super) const ACTION: &str = "Action";
-const VERSION: &str = "Version";
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub(super) const VERSION: &str = "Version";
 
 pub(super) fn write(dialect: Dialect, version: &str, operation: &OperationInfo, input: &Value) -> Vec<u8> {
     let mut form = Writer { dialect, pairs: Vec::new() };
@@ -30,7 +28,7 @@ struct Writer {
 
 impl Writer {
     fn pair(&mut self, key: &str, text: &str) {
-        let text = utf8_percent_encode(text, ESCAPED).to_string().replace("%20", "+");
+        let text = escape(text).replace("%20", "+");
         self.pairs.push(format!("{key}={text}"));
     }
 

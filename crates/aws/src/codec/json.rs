@@ -1,4 +1,4 @@
-//! The AWS JSON protocol's bodies, which differ from plain JSON only in their timestamps.
+//! The bodies of the AWS JSON and REST-JSON protocols, which differ from plain JSON only in their timestamps.
 
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use http::{HeaderValue, StatusCode};
 use serde_json::Value;
 
-use super::{header, json, json_content_type, xml};
+use super::{JSON, header, json, json_content_type, xml};
 use crate::HttpResponse;
 use crate::model::{DecodeError, Dialect, Object, OperationInfo, Protocol};
 
@@ -11,12 +11,16 @@ const REQUEST_ID: &str = "x-amzn-requestid";
 
 pub(crate) fn write(operation: &OperationInfo, output: &Value, request_id: &str) -> HttpResponse {
     let protocol = operation.service.info().protocol;
+    let status = operation.binding.as_ref().and_then(|binding| StatusCode::from_u16(binding.status).ok());
+    let root = format!("{}Response", operation.name);
     let body = match protocol {
-        Protocol::Json { .. } => json::write(operation.output, output),
-        Protocol::Form { dialect, namespace, .. } => xml::Writer::document(
-            &format!("{}Response", operation.name),
-            Some(namespace),
-            |xml| match dialect {
+        Protocol::RestJson if status == Some(StatusCode::NO_CONTENT) => Vec::new(),
+        Protocol::Json { .. } | Protocol::RestJson => json::write(operation.output, output),
+        Protocol::RestXml { namespace } => {
+            xml::Writer::document(&root, Some(namespace), |xml| xml.members(operation.output, output))
+        }
+        Protocol::Form { dialect, namespace, .. } => {
+            xml::Writer::document(&root, Some(namespace), |xml| match dialect {
                 Dialect::Query => {
                     if let Some(wrapper) = operation.result_wrapper {
                         xml.element(wrapper, |xml| xml.members(operation.output, output));
@@ -30,10 +34,10 @@ pub(crate) fn write(operation: &OperationInfo, output: &Value, request_id: &str)
                         xml.leaf("return", "true");
                     }
                 }
-            },
-        ),
+            })
+        }
     };
-    response(protocol, StatusCode::OK, body, request_id)
+    response(protocol, status.unwrap_or(StatusCode::OK), body, request_id)
 }
 
 pub(super) fn response(
@@ -44,6 +48,8 @@ pub(super) fn response(
 ) -> HttpResponse {
     let content_type = match protocol {
         Protocol::Json { version, .. } => json_content_type(version),
+        Protocol::RestJson => JSON.to_owned(),
+        Protocol::RestXml { .. } => "text/xml".to_owned(),
         Protocol::Form { .. } => "text/xml;charset=UTF-8".to_owned(),
     };
     let mut response = HttpResponse::new(body);
@@ -67,7 +73,7 @@ pub(crate) fn read(operation: &OperationInfo, body: &[u8]) -> Result<Value, Deco
             Err(DecodeError::new("the body is empty"))
         };
     }
-    if let Protocol::Json { .. } = operation.service.info().protocol {
+    if let Protocol::Json { .. } | Protocol::RestJson = operation.service.info().protocol {
         return json::read(operation.output, body);
     }
     let document = xml::parse(body)?;

@@ -1,4 +1,4 @@
-//! The XML in the replies of the Query and EC2 protocols.
+//! The XML of the Query, EC2 and REST-XML protocols.
 
 use roxmltree::{Document, Node};
 use serde_json::Value;
@@ -82,6 +82,11 @@ pub(super) fn child<'a, 'x>(node: Node<'a, 'x>, name: &str) -> Option<Node<'a, '
 /// The text of the first element with this name, at any depth and in any case.
 pub(super) fn find(document: &Document, name: &str) -> Option<String> {
     document.descendants().find(|node| node.tag_name().name().eq_ignore_ascii_case(name)).map(text)
+}
+
+/// The text of every element with this name.
+pub(super) fn find_all(document: &Document, name: &str) -> Vec<String> {
+    document.descendants().filter(|node| node.tag_name().name() == name).map(text).collect()
 }
 
 fn text(node: Node) -> String {

@@ -26,7 +26,7 @@ operation! { Autoscaling DeleteTags -> DeleteTagsOutput {
 operation! { Autoscaling DescribeAutoScalingGroups -> DescribeAutoScalingGroupsOutput {
     is_write: false,
     result_wrapper: Some("DescribeAutoScalingGroupsResult"),
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxRecords", 100)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxRecords", 100)) }),
 } }
 
 operation! { Autoscaling DescribeLifecycleHooks -> DescribeLifecycleHooksOutput {
@@ -37,7 +37,7 @@ operation! { Autoscaling DescribeLifecycleHooks -> DescribeLifecycleHooksOutput 
 operation! { Autoscaling DescribeScalingActivities -> DescribeScalingActivitiesOutput {
     is_write: false,
     result_wrapper: Some("DescribeScalingActivitiesResult"),
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxRecords", 100)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxRecords", 100)) }),
 } }
 
 operation! { Autoscaling PutLifecycleHook -> PutLifecycleHookOutput {
@@ -48,8 +48,9 @@ operation! { Autoscaling PutLifecycleHook -> PutLifecycleHookOutput {
 operation! { Autoscaling SetInstanceProtection -> SetInstanceProtectionOutput {
     is_write: true,
     result_wrapper: Some("SetInstanceProtectionResult"),
-    batch: Some(Batch { member: "InstanceIds", most: 50 }),
+    batch: Some(Batch { member: "InstanceIds", most: SetInstanceProtection::BATCH }),
 } }
+batch! { SetInstanceProtection "InstanceIds" 50 }
 
 operation! { Autoscaling TerminateInstanceInAutoScalingGroup -> TerminateInstanceInAutoScalingGroupOutput {
     is_write: true,

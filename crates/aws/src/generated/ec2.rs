@@ -71,6 +71,11 @@ operation! { Ec2 CreateVpc -> CreateVpcOutput {
     is_write: true,
 } }
 
+operation! { Ec2 CreateVpcEndpoint -> CreateVpcEndpointOutput {
+    is_write: true,
+    token: Some("ClientToken"),
+} }
+
 operation! { Ec2 DeleteInternetGateway -> DeleteInternetGatewayOutput {
     is_write: true,
 } }
@@ -125,27 +130,27 @@ operation! { Ec2 DescribeAvailabilityZones -> DescribeAvailabilityZonesOutput {
 
 operation! { Ec2 DescribeImages -> DescribeImagesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: None }),
 } }
 
 operation! { Ec2 DescribeInstanceTypeOfferings -> DescribeInstanceTypeOfferingsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeInstanceTypes -> DescribeInstanceTypesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 100)) }),
 } }
 
 operation! { Ec2 DescribeInstances -> DescribeInstancesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: None }),
 } }
 
 operation! { Ec2 DescribeInternetGateways -> DescribeInternetGatewaysOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeKeyPairs -> DescribeKeyPairsOutput {
@@ -154,56 +159,71 @@ operation! { Ec2 DescribeKeyPairs -> DescribeKeyPairsOutput {
 
 operation! { Ec2 DescribeLaunchTemplateVersions -> DescribeLaunchTemplateVersionsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 200)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 200)) }),
 } }
 
 operation! { Ec2 DescribeLaunchTemplates -> DescribeLaunchTemplatesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 200)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 200)) }),
+} }
+
+operation! { Ec2 DescribeManagedPrefixLists -> DescribeManagedPrefixListsOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 100)) }),
 } }
 
 operation! { Ec2 DescribeNatGateways -> DescribeNatGatewaysOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeNetworkInterfaces -> DescribeNetworkInterfacesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeRouteTables -> DescribeRouteTablesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 100)) }),
+} }
+
+operation! { Ec2 DescribeSecurityGroupRules -> DescribeSecurityGroupRulesOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeSecurityGroups -> DescribeSecurityGroupsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeSubnets -> DescribeSubnetsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeVolumes -> DescribeVolumesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: None }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: None }),
 } }
 
 operation! { Ec2 DescribeVpcAttribute -> DescribeVpcAttributeOutput {
     is_write: false,
 } }
 
+operation! { Ec2 DescribeVpcEndpointServices -> DescribeVpcEndpointServicesOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
+} }
+
 operation! { Ec2 DescribeVpcEndpoints -> DescribeVpcEndpointsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DescribeVpcs -> DescribeVpcsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 1000)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
 
 operation! { Ec2 DetachInternetGateway -> DetachInternetGatewayOutput {
@@ -219,6 +239,10 @@ operation! { Ec2 ModifySubnetAttribute -> ModifySubnetAttributeOutput {
 } }
 
 operation! { Ec2 ModifyVpcAttribute -> ModifyVpcAttributeOutput {
+    is_write: true,
+} }
+
+operation! { Ec2 ModifyVpcEndpoint -> ModifyVpcEndpointOutput {
     is_write: true,
 } }
 
@@ -244,8 +268,9 @@ operation! { Ec2 RevokeSecurityGroupIngress -> RevokeSecurityGroupIngressOutput 
 
 operation! { Ec2 TerminateInstances -> TerminateInstancesOutput {
     is_write: true,
-    batch: Some(Batch { member: "InstanceIds", most: 1000 }),
+    batch: Some(Batch { member: "InstanceIds", most: TerminateInstances::BATCH }),
 } }
+batch! { TerminateInstances "InstanceIds" 1000 }
 
 operations! {
     AllocateAddress,
@@ -264,6 +289,7 @@ operations! {
     CreateSubnet,
     CreateTags,
     CreateVpc,
+    CreateVpcEndpoint,
     DeleteInternetGateway,
     DeleteLaunchTemplate,
     DeleteNatGateway,
@@ -285,19 +311,23 @@ operations! {
     DescribeKeyPairs,
     DescribeLaunchTemplateVersions,
     DescribeLaunchTemplates,
+    DescribeManagedPrefixLists,
     DescribeNatGateways,
     DescribeNetworkInterfaces,
     DescribeRouteTables,
+    DescribeSecurityGroupRules,
     DescribeSecurityGroups,
     DescribeSubnets,
     DescribeVolumes,
     DescribeVpcAttribute,
+    DescribeVpcEndpointServices,
     DescribeVpcEndpoints,
     DescribeVpcs,
     DetachInternetGateway,
     DisassociateRouteTable,
     ModifySubnetAttribute,
     ModifyVpcAttribute,
+    ModifyVpcEndpoint,
     ReleaseAddress,
     ReplaceRoute,
     ReplaceRouteTableAssociation,
@@ -894,6 +924,31 @@ structure! { CreateVpc {
     amazon_provided_ipv6_cidr_block: Option<bool> = "AmazonProvidedIpv6CidrBlock".xml("amazonProvidedIpv6CidrBlock"),
 } }
 
+structure! { CreateVpcEndpoint {
+    dry_run: Option<bool> = "DryRun",
+    vpc_endpoint_type: Option<VpcEndpointType> = "VpcEndpointType",
+    vpc_id: Option<String> = "VpcId",
+    service_name: Option<String> = "ServiceName",
+    policy_document: Option<String> = "PolicyDocument",
+    route_table_ids: List<String> = "RouteTableIds".form("RouteTableId").xml("RouteTableId").item("item"),
+    subnet_ids: List<String> = "SubnetIds".form("SubnetId").xml("SubnetId").item("item"),
+    security_group_ids: List<String> = "SecurityGroupIds".form("SecurityGroupId").xml("SecurityGroupId").item("item"),
+    ip_address_type: Option<IpAddressType> = "IpAddressType",
+    dns_options: Option<DnsOptionsSpecification> = "DnsOptions",
+    client_token: Option<String> = "ClientToken",
+    private_dns_enabled: Option<bool> = "PrivateDnsEnabled",
+    tag_specifications: List<TagSpecification> = "TagSpecifications".form("TagSpecification").xml("TagSpecification").item("item"),
+    subnet_configurations: List<SubnetConfiguration> = "SubnetConfigurations".form("SubnetConfiguration").xml("SubnetConfiguration").item("item"),
+    service_network_arn: Option<String> = "ServiceNetworkArn",
+    resource_configuration_arn: Option<String> = "ResourceConfigurationArn",
+    service_region: Option<String> = "ServiceRegion",
+} }
+
+structure! { CreateVpcEndpointOutput {
+    vpc_endpoint: Option<VpcEndpoint> = "VpcEndpoint".xml("vpcEndpoint"),
+    client_token: Option<String> = "ClientToken".xml("clientToken"),
+} }
+
 structure! { CreateVpcOutput {
     vpc: Option<Vpc> = "Vpc".xml("vpc"),
 } }
@@ -1151,6 +1206,19 @@ structure! { DescribeLaunchTemplatesOutput {
     next_token: Option<String> = "NextToken".xml("nextToken"),
 } }
 
+structure! { DescribeManagedPrefixLists {
+    dry_run: Option<bool> = "DryRun",
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+    prefix_list_ids: List<String> = "PrefixListIds".form("PrefixListId").xml("PrefixListId").item("item"),
+} }
+
+structure! { DescribeManagedPrefixListsOutput {
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+    prefix_lists: List<ManagedPrefixList> = "PrefixLists".form("PrefixListSet").xml("prefixListSet").item("item"),
+} }
+
 structure! { DescribeNatGateways {
     dry_run: Option<bool> = "DryRun",
     filter: List<Filter> = "Filter".item("Filter"),
@@ -1188,6 +1256,19 @@ structure! { DescribeRouteTables {
 
 structure! { DescribeRouteTablesOutput {
     route_tables: List<RouteTable> = "RouteTables".form("RouteTableSet").xml("routeTableSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
+structure! { DescribeSecurityGroupRules {
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    security_group_rule_ids: List<String> = "SecurityGroupRuleIds".form("SecurityGroupRuleId").xml("SecurityGroupRuleId").item("item"),
+    dry_run: Option<bool> = "DryRun",
+    next_token: Option<String> = "NextToken",
+    max_results: Option<i32> = "MaxResults",
+} }
+
+structure! { DescribeSecurityGroupRulesOutput {
+    security_group_rules: List<SecurityGroupRule> = "SecurityGroupRules".form("SecurityGroupRuleSet").xml("securityGroupRuleSet").item("item"),
     next_token: Option<String> = "NextToken".xml("nextToken"),
 } }
 
@@ -1243,6 +1324,21 @@ structure! { DescribeVpcAttributeOutput {
     enable_dns_support: Option<AttributeBooleanValue> = "EnableDnsSupport".xml("enableDnsSupport"),
     enable_network_address_usage_metrics: Option<AttributeBooleanValue> = "EnableNetworkAddressUsageMetrics".xml("enableNetworkAddressUsageMetrics"),
     vpc_id: Option<String> = "VpcId".xml("vpcId"),
+} }
+
+structure! { DescribeVpcEndpointServices {
+    dry_run: Option<bool> = "DryRun",
+    service_names: List<String> = "ServiceNames".form("ServiceName").xml("ServiceName").item("item"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+    service_regions: List<String> = "ServiceRegions".form("ServiceRegion").xml("ServiceRegion").item("item"),
+} }
+
+structure! { DescribeVpcEndpointServicesOutput {
+    service_names: List<String> = "ServiceNames".form("ServiceNameSet").xml("serviceNameSet").item("item"),
+    service_details: List<ServiceDetail> = "ServiceDetails".form("ServiceDetailSet").xml("serviceDetailSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
 } }
 
 structure! { DescribeVpcEndpoints {
@@ -1309,11 +1405,24 @@ structure! { DnsEntry {
     hosted_zone_id: Option<String> = "HostedZoneId".xml("hostedZoneId"),
 } }
 
+enumeration! { DnsNameState {
+    PendingVerification = "pendingVerification",
+    Verified = "verified",
+    Failed = "failed",
+} }
+
 structure! { DnsOptions {
     dns_record_ip_type: Option<DnsRecordIpType> = "DnsRecordIpType".xml("dnsRecordIpType"),
     private_dns_only_for_inbound_resolver_endpoint: Option<bool> = "PrivateDnsOnlyForInboundResolverEndpoint".xml("privateDnsOnlyForInboundResolverEndpoint"),
     private_dns_preference: Option<String> = "PrivateDnsPreference".xml("privateDnsPreference"),
     private_dns_specified_domains: List<String> = "PrivateDnsSpecifiedDomains".form("PrivateDnsSpecifiedDomainSet").xml("privateDnsSpecifiedDomainSet").item("item"),
+} }
+
+structure! { DnsOptionsSpecification {
+    dns_record_ip_type: Option<DnsRecordIpType> = "DnsRecordIpType",
+    private_dns_only_for_inbound_resolver_endpoint: Option<bool> = "PrivateDnsOnlyForInboundResolverEndpoint",
+    private_dns_preference: Option<String> = "PrivateDnsPreference",
+    private_dns_specified_domains: List<String> = "PrivateDnsSpecifiedDomains".form("PrivateDnsSpecifiedDomain").xml("PrivateDnsSpecifiedDomain").item("item"),
 } }
 
 enumeration! { DnsRecordIpType {
@@ -2528,6 +2637,21 @@ enumeration! { LocationType {
     Outpost = "outpost",
 } }
 
+structure! { ManagedPrefixList {
+    prefix_list_id: Option<String> = "PrefixListId".xml("prefixListId"),
+    address_family: Option<String> = "AddressFamily".xml("addressFamily"),
+    state: Option<PrefixListState> = "State".xml("state"),
+    state_message: Option<String> = "StateMessage".xml("stateMessage"),
+    prefix_list_arn: Option<String> = "PrefixListArn".xml("prefixListArn"),
+    prefix_list_name: Option<String> = "PrefixListName".xml("prefixListName"),
+    max_entries: Option<i32> = "MaxEntries".xml("maxEntries"),
+    version: Option<i64> = "Version".xml("version"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+    ipam_prefix_list_resolver_target_id: Option<String> = "IpamPrefixListResolverTargetId".xml("ipamPrefixListResolverTargetId"),
+    ipam_prefix_list_resolver_sync_enabled: Option<bool> = "IpamPrefixListResolverSyncEnabled".xml("ipamPrefixListResolverSyncEnabled"),
+} }
+
 enumeration! { MarketType {
     Spot = "spot",
     CapacityBlock = "capacity-block",
@@ -2612,6 +2736,27 @@ structure! { ModifyVpcAttribute {
 } }
 
 structure! { ModifyVpcAttributeOutput {
+} }
+
+structure! { ModifyVpcEndpoint {
+    dry_run: Option<bool> = "DryRun",
+    vpc_endpoint_id: Option<String> = "VpcEndpointId",
+    reset_policy: Option<bool> = "ResetPolicy",
+    policy_document: Option<String> = "PolicyDocument",
+    add_route_table_ids: List<String> = "AddRouteTableIds".form("AddRouteTableId").xml("AddRouteTableId").item("item"),
+    remove_route_table_ids: List<String> = "RemoveRouteTableIds".form("RemoveRouteTableId").xml("RemoveRouteTableId").item("item"),
+    add_subnet_ids: List<String> = "AddSubnetIds".form("AddSubnetId").xml("AddSubnetId").item("item"),
+    remove_subnet_ids: List<String> = "RemoveSubnetIds".form("RemoveSubnetId").xml("RemoveSubnetId").item("item"),
+    add_security_group_ids: List<String> = "AddSecurityGroupIds".form("AddSecurityGroupId").xml("AddSecurityGroupId").item("item"),
+    remove_security_group_ids: List<String> = "RemoveSecurityGroupIds".form("RemoveSecurityGroupId").xml("RemoveSecurityGroupId").item("item"),
+    ip_address_type: Option<IpAddressType> = "IpAddressType",
+    dns_options: Option<DnsOptionsSpecification> = "DnsOptions",
+    private_dns_enabled: Option<bool> = "PrivateDnsEnabled",
+    subnet_configurations: List<SubnetConfiguration> = "SubnetConfigurations".form("SubnetConfiguration").xml("SubnetConfiguration").item("item"),
+} }
+
+structure! { ModifyVpcEndpointOutput {
+    r#return: Option<bool> = "Return".xml("return"),
 } }
 
 structure! { Monitoring {
@@ -2956,6 +3101,10 @@ structure! { OwnerOrganizationPath {
     path: Option<String> = "Path".xml("path"),
 } }
 
+enumeration! { PayerResponsibility {
+    ServiceOwner = "ServiceOwner",
+} }
+
 structure! { PayerResponsibilityEntry {
     scope: Option<PayerResponsibilityScope> = "Scope".xml("scope"),
     payer_responsibility_type: Option<PayerResponsibilityType> = "PayerResponsibilityType".xml("payerResponsibilityType"),
@@ -3015,6 +3164,25 @@ enumeration! { PlatformValues {
 structure! { PrefixListId {
     description: Option<String> = "Description".xml("description"),
     prefix_list_id: Option<String> = "PrefixListId".xml("prefixListId"),
+} }
+
+enumeration! { PrefixListState {
+    CreateInProgress = "create-in-progress",
+    CreateComplete = "create-complete",
+    CreateFailed = "create-failed",
+    ModifyInProgress = "modify-in-progress",
+    ModifyComplete = "modify-complete",
+    ModifyFailed = "modify-failed",
+    RestoreInProgress = "restore-in-progress",
+    RestoreComplete = "restore-complete",
+    RestoreFailed = "restore-failed",
+    DeleteInProgress = "delete-in-progress",
+    DeleteComplete = "delete-complete",
+    DeleteFailed = "delete-failed",
+} }
+
+structure! { PrivateDnsDetails {
+    private_dns_name: Option<String> = "PrivateDnsName".xml("privateDnsName"),
 } }
 
 structure! { PrivateDnsNameOptionsOnLaunch {
@@ -3532,6 +3700,31 @@ structure! { SecurityGroupRule {
     security_group_rule_arn: Option<String> = "SecurityGroupRuleArn".xml("securityGroupRuleArn"),
 } }
 
+enumeration! { ServiceConnectivityType {
+    Ipv4 = "ipv4",
+    Ipv6 = "ipv6",
+} }
+
+structure! { ServiceDetail {
+    service_name: Option<String> = "ServiceName".xml("serviceName"),
+    service_id: Option<String> = "ServiceId".xml("serviceId"),
+    service_type: List<ServiceTypeDetail> = "ServiceType".xml("serviceType").item("item"),
+    service_region: Option<String> = "ServiceRegion".xml("serviceRegion"),
+    availability_zone_ids: List<String> = "AvailabilityZoneIds".form("AvailabilityZoneIdSet").xml("availabilityZoneIdSet").item("item"),
+    availability_zones: List<String> = "AvailabilityZones".form("AvailabilityZoneSet").xml("availabilityZoneSet").item("item"),
+    owner: Option<String> = "Owner".xml("owner"),
+    base_endpoint_dns_names: List<String> = "BaseEndpointDnsNames".form("BaseEndpointDnsNameSet").xml("baseEndpointDnsNameSet").item("item"),
+    private_dns_name: Option<String> = "PrivateDnsName".xml("privateDnsName"),
+    private_dns_names: List<PrivateDnsDetails> = "PrivateDnsNames".form("PrivateDnsNameSet").xml("privateDnsNameSet").item("item"),
+    vpc_endpoint_policy_supported: Option<bool> = "VpcEndpointPolicySupported".xml("vpcEndpointPolicySupported"),
+    acceptance_required: Option<bool> = "AcceptanceRequired".xml("acceptanceRequired"),
+    manages_vpc_endpoints: Option<bool> = "ManagesVpcEndpoints".xml("managesVpcEndpoints"),
+    payer_responsibility: Option<PayerResponsibility> = "PayerResponsibility".xml("payerResponsibility"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    private_dns_name_verification_state: Option<DnsNameState> = "PrivateDnsNameVerificationState".xml("privateDnsNameVerificationState"),
+    supported_ip_address_types: List<ServiceConnectivityType> = "SupportedIpAddressTypes".form("SupportedIpAddressTypeSet").xml("supportedIpAddressTypeSet").item("item"),
+} }
+
 enumeration! { ServiceManaged {
     Alb = "alb",
     Nlb = "nlb",
@@ -3539,6 +3732,16 @@ enumeration! { ServiceManaged {
     Rds = "rds",
     LambdaNetworkConnector = "lambda-network-connector",
     IgwFirewall = "igw-firewall",
+} }
+
+enumeration! { ServiceType {
+    Interface = "Interface",
+    Gateway = "Gateway",
+    GatewayLoadBalancer = "GatewayLoadBalancer",
+} }
+
+structure! { ServiceTypeDetail {
+    service_type: Option<ServiceType> = "ServiceType".xml("serviceType"),
 } }
 
 enumeration! { SeverityLabel {
@@ -3625,6 +3828,12 @@ enumeration! { SubnetCidrBlockStateCode {
     Disassociated = "disassociated",
     Failing = "failing",
     Failed = "failed",
+} }
+
+structure! { SubnetConfiguration {
+    subnet_id: Option<String> = "SubnetId",
+    ipv4: Option<String> = "Ipv4",
+    ipv6: Option<String> = "Ipv6",
 } }
 
 structure! { SubnetIpPrefixes {

@@ -2,6 +2,10 @@
 
 use crate::model::prelude::*;
 
+operation! { Ecs ContinueServiceDeployment -> ContinueServiceDeploymentOutput {
+    is_write: true,
+} }
+
 operation! { Ecs CreateCapacityProvider -> CreateCapacityProviderOutput {
     is_write: true,
 } }
@@ -29,8 +33,9 @@ operation! { Ecs DeleteService -> DeleteServiceOutput {
 
 operation! { Ecs DeleteTaskDefinitions -> DeleteTaskDefinitionsOutput {
     is_write: true,
-    batch: Some(Batch { member: "taskDefinitions", most: 10 }),
+    batch: Some(Batch { member: "taskDefinitions", most: DeleteTaskDefinitions::BATCH }),
 } }
+batch! { DeleteTaskDefinitions "taskDefinitions" 10 }
 
 operation! { Ecs DeregisterContainerInstance -> DeregisterContainerInstanceOutput {
     is_write: true,
@@ -42,52 +47,78 @@ operation! { Ecs DeregisterTaskDefinition -> DeregisterTaskDefinitionOutput {
 
 operation! { Ecs DescribeCapacityProviders -> DescribeCapacityProvidersOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 10)) }),
-    batch: Some(Batch { member: "capacityProviders", most: 10 }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 10)) }),
+    batch: Some(Batch { member: "capacityProviders", most: DescribeCapacityProviders::BATCH }),
 } }
+batch! { DescribeCapacityProviders "capacityProviders" 10 }
 
 operation! { Ecs DescribeClusters -> DescribeClustersOutput {
     is_write: false,
-    batch: Some(Batch { member: "clusters", most: 100 }),
+    batch: Some(Batch { member: "clusters", most: DescribeClusters::BATCH }),
 } }
+batch! { DescribeClusters "clusters" 100 }
 
 operation! { Ecs DescribeContainerInstances -> DescribeContainerInstancesOutput {
     is_write: false,
-    batch: Some(Batch { member: "containerInstances", most: 100 }),
+    batch: Some(Batch { member: "containerInstances", most: DescribeContainerInstances::BATCH }),
 } }
+batch! { DescribeContainerInstances "containerInstances" 100 }
+
+operation! { Ecs DescribeServiceDeployments -> DescribeServiceDeploymentsOutput {
+    is_write: false,
+    batch: Some(Batch { member: "serviceDeploymentArns", most: DescribeServiceDeployments::BATCH }),
+} }
+batch! { DescribeServiceDeployments "serviceDeploymentArns" 20 }
+
+operation! { Ecs DescribeServiceRevisions -> DescribeServiceRevisionsOutput {
+    is_write: false,
+    batch: Some(Batch { member: "serviceRevisionArns", most: DescribeServiceRevisions::BATCH }),
+} }
+batch! { DescribeServiceRevisions "serviceRevisionArns" 20 }
 
 operation! { Ecs DescribeServices -> DescribeServicesOutput {
     is_write: false,
-    batch: Some(Batch { member: "services", most: 10 }),
+    batch: Some(Batch { member: "services", most: DescribeServices::BATCH }),
 } }
+batch! { DescribeServices "services" 10 }
 
 operation! { Ecs DescribeTaskDefinition -> DescribeTaskDefinitionOutput {
     is_write: false,
 } }
 
+operation! { Ecs DescribeTaskSets -> DescribeTaskSetsOutput {
+    is_write: false,
+} }
+
 operation! { Ecs DescribeTasks -> DescribeTasksOutput {
     is_write: false,
-    batch: Some(Batch { member: "tasks", most: 100 }),
+    batch: Some(Batch { member: "tasks", most: DescribeTasks::BATCH }),
 } }
+batch! { DescribeTasks "tasks" 100 }
 
 operation! { Ecs ListAccountSettings -> ListAccountSettingsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 10)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 10)) }),
 } }
 
 operation! { Ecs ListClusters -> ListClustersOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
 } }
 
 operation! { Ecs ListContainerInstances -> ListContainerInstancesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
+} }
+
+operation! { Ecs ListServiceDeployments -> ListServiceDeploymentsOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
 } }
 
 operation! { Ecs ListServices -> ListServicesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
 } }
 
 operation! { Ecs ListTagsForResource -> ListTagsForResourceOutput {
@@ -96,17 +127,17 @@ operation! { Ecs ListTagsForResource -> ListTagsForResourceOutput {
 
 operation! { Ecs ListTaskDefinitionFamilies -> ListTaskDefinitionFamiliesOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
 } }
 
 operation! { Ecs ListTaskDefinitions -> ListTaskDefinitionsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
 } }
 
 operation! { Ecs ListTasks -> ListTasksOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("maxResults", 100)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 100)) }),
 } }
 
 operation! { Ecs PutAccountSetting -> PutAccountSettingOutput {
@@ -128,6 +159,10 @@ operation! { Ecs RegisterTaskDefinition -> RegisterTaskDefinitionOutput {
 operation! { Ecs RunTask -> RunTaskOutput {
     is_write: true,
     token: Some("clientToken"),
+} }
+
+operation! { Ecs StopServiceDeployment -> StopServiceDeploymentOutput {
+    is_write: true,
 } }
 
 operation! { Ecs StopTask -> StopTaskOutput {
@@ -152,14 +187,16 @@ operation! { Ecs UpdateCluster -> UpdateClusterOutput {
 
 operation! { Ecs UpdateContainerInstancesState -> UpdateContainerInstancesStateOutput {
     is_write: true,
-    batch: Some(Batch { member: "containerInstances", most: 10 }),
+    batch: Some(Batch { member: "containerInstances", most: UpdateContainerInstancesState::BATCH }),
 } }
+batch! { UpdateContainerInstancesState "containerInstances" 10 }
 
 operation! { Ecs UpdateService -> UpdateServiceOutput {
     is_write: true,
 } }
 
 operations! {
+    ContinueServiceDeployment,
     CreateCapacityProvider,
     CreateCluster,
     CreateService,
@@ -172,12 +209,16 @@ operations! {
     DescribeCapacityProviders,
     DescribeClusters,
     DescribeContainerInstances,
+    DescribeServiceDeployments,
+    DescribeServiceRevisions,
     DescribeServices,
     DescribeTaskDefinition,
+    DescribeTaskSets,
     DescribeTasks,
     ListAccountSettings,
     ListClusters,
     ListContainerInstances,
+    ListServiceDeployments,
     ListServices,
     ListTagsForResource,
     ListTaskDefinitionFamilies,
@@ -188,6 +229,7 @@ operations! {
     PutClusterCapacityProviders,
     RegisterTaskDefinition,
     RunTask,
+    StopServiceDeployment,
     StopTask,
     TagResource,
     UntagResource,
@@ -554,6 +596,12 @@ structure! { ContainerDependency {
     condition: Option<ContainerCondition> = "condition",
 } + extra }
 
+structure! { ContainerImage {
+    container_name: Option<String> = "containerName",
+    image_digest: Option<String> = "imageDigest",
+    image: Option<String> = "image",
+} + extra }
+
 structure! { ContainerInstance {
     container_instance_arn: Option<String> = "containerInstanceArn",
     ec2_instance_id: Option<String> = "ec2InstanceId",
@@ -609,6 +657,16 @@ structure! { ContainerRestartPolicy {
     enabled: Option<bool> = "enabled",
     ignored_exit_codes: List<i32> = "ignoredExitCodes",
     restart_attempt_period: Option<i32> = "restartAttemptPeriod",
+} + extra }
+
+structure! { ContinueServiceDeployment {
+    service_deployment_arn: Option<String> = "serviceDeploymentArn",
+    hook_id: Option<String> = "hookId",
+    action: Option<DeploymentLifecycleHookAction> = "action",
+} + extra }
+
+structure! { ContinueServiceDeploymentOutput {
+    service_deployment_arn: Option<String> = "serviceDeploymentArn",
 } + extra }
 
 enumeration! { CpuManufacturer {
@@ -684,6 +742,11 @@ structure! { CreateService {
 
 structure! { CreateServiceOutput {
     service: Option<Service> = "service",
+} + extra }
+
+structure! { CreatedAt {
+    before: Option<Timestamp> = "before",
+    after: Option<Timestamp> = "after",
 } + extra }
 
 structure! { DeleteCapacityProvider {
@@ -806,6 +869,15 @@ enumeration! { DeploymentLifecycleHookAction {
     Continue = "CONTINUE",
 } }
 
+structure! { DeploymentLifecycleHookDetail {
+    hook_id: Option<String> = "hookId",
+    target_type: Option<DeploymentLifecycleHookTargetType> = "targetType",
+    target_arn: Option<String> = "targetArn",
+    status: Option<DeploymentLifecycleHookStatus> = "status",
+    expires_at: Option<Timestamp> = "expiresAt",
+    timeout_action: Option<DeploymentLifecycleHookAction> = "timeoutAction",
+} + extra }
+
 enumeration! { DeploymentLifecycleHookStage {
     ReconcileService = "RECONCILE_SERVICE",
     PreScaleUp = "PRE_SCALE_UP",
@@ -815,6 +887,14 @@ enumeration! { DeploymentLifecycleHookStage {
     PreProductionTrafficShift = "PRE_PRODUCTION_TRAFFIC_SHIFT",
     ProductionTrafficShift = "PRODUCTION_TRAFFIC_SHIFT",
     PostProductionTrafficShift = "POST_PRODUCTION_TRAFFIC_SHIFT",
+} }
+
+enumeration! { DeploymentLifecycleHookStatus {
+    AwaitingAction = "AWAITING_ACTION",
+    InProgress = "IN_PROGRESS",
+    Succeeded = "SUCCEEDED",
+    Failed = "FAILED",
+    TimedOut = "TIMED_OUT",
 } }
 
 enumeration! { DeploymentLifecycleHookTargetType {
@@ -893,6 +973,24 @@ structure! { DescribeContainerInstancesOutput {
     failures: List<Failure> = "failures",
 } + extra }
 
+structure! { DescribeServiceDeployments {
+    service_deployment_arns: List<String> = "serviceDeploymentArns",
+} + extra }
+
+structure! { DescribeServiceDeploymentsOutput {
+    service_deployments: List<ServiceDeployment> = "serviceDeployments",
+    failures: List<Failure> = "failures",
+} + extra }
+
+structure! { DescribeServiceRevisions {
+    service_revision_arns: List<String> = "serviceRevisionArns",
+} + extra }
+
+structure! { DescribeServiceRevisionsOutput {
+    service_revisions: List<ServiceRevision> = "serviceRevisions",
+    failures: List<Failure> = "failures",
+} + extra }
+
 structure! { DescribeServices {
     cluster: Option<String> = "cluster",
     services: List<String> = "services",
@@ -912,6 +1010,18 @@ structure! { DescribeTaskDefinition {
 structure! { DescribeTaskDefinitionOutput {
     task_definition: Option<TaskDefinition> = "taskDefinition",
     tags: List<Tag> = "tags",
+} + extra }
+
+structure! { DescribeTaskSets {
+    cluster: Option<String> = "cluster",
+    service: Option<String> = "service",
+    task_sets: List<String> = "taskSets",
+    include: List<TaskSetField> = "include",
+} + extra }
+
+structure! { DescribeTaskSetsOutput {
+    task_sets: List<TaskSet> = "taskSets",
+    failures: List<Failure> = "failures",
 } + extra }
 
 structure! { DescribeTasks {
@@ -959,6 +1069,15 @@ structure! { EBSTagSpecification {
     resource_type: Option<EBSResourceType> = "resourceType",
     tags: List<Tag> = "tags",
     propagate_tags: Option<PropagateTags> = "propagateTags",
+} + extra }
+
+structure! { ECSManagedResources {
+    ingress_paths: List<ManagedIngressPath> = "ingressPaths",
+    auto_scaling: Option<ManagedAutoScaling> = "autoScaling",
+    metric_alarms: List<ManagedMetricAlarm> = "metricAlarms",
+    service_security_groups: List<ManagedSecurityGroup> = "serviceSecurityGroups",
+    log_groups: List<ManagedLogGroup> = "logGroups",
+    gateway_connections: List<GatewayConnection> = "gatewayConnections",
 } + extra }
 
 structure! { EFSAuthorizationConfig {
@@ -1044,6 +1163,31 @@ enumeration! { FirelensConfigurationType {
     Fluentbit = "fluentbit",
 } }
 
+structure! { GatewayConnection {
+    gateway_arn: Option<String> = "gatewayArn",
+    gateway_route_arn: Option<String> = "gatewayRouteArn",
+    port_name: Option<String> = "portName",
+    service_url: Option<String> = "serviceUrl",
+    access_type: Option<AccessType> = "accessType",
+    status: Option<GatewayRouteStatus> = "status",
+    resources: Option<GatewayConnectionResources> = "resources",
+} + extra }
+
+structure! { GatewayConnectionAlbResources {
+    acm_certificate_arn: Option<String> = "acmCertificateArn",
+    load_balancer_arn: Option<String> = "loadBalancerArn",
+    load_balancer_security_group_arns: List<String> = "loadBalancerSecurityGroupArns",
+    listener_arn: Option<String> = "listenerArn",
+    listener_rule_arn: Option<String> = "listenerRuleArn",
+    test_listener_rule_arn: Option<String> = "testListenerRuleArn",
+    target_group_arn: Option<String> = "targetGroupArn",
+    alternate_target_group_arn: Option<String> = "alternateTargetGroupArn",
+} + extra }
+
+structure! { GatewayConnectionResources {
+    host_shared_alb: List<GatewayConnectionAlbResources> = "hostSharedAlb",
+} + extra }
+
 structure! { GatewayConnector {
     port_name: Option<String> = "portName",
     health_check: Option<GatewayConnectorHealthCheck> = "healthCheck",
@@ -1078,6 +1222,16 @@ structure! { GatewayConnectorHealthCheckMatcher {
 enumeration! { GatewayConnectorHealthCheckProtocol {
     Http = "HTTP",
     Https = "HTTPS",
+} }
+
+enumeration! { GatewayRouteStatus {
+    Active = "ACTIVE",
+    CreateInProgress = "CREATE_IN_PROGRESS",
+    CreateFailed = "CREATE_FAILED",
+    UpdateInProgress = "UPDATE_IN_PROGRESS",
+    UpdateFailed = "UPDATE_FAILED",
+    DeleteInProgress = "DELETE_IN_PROGRESS",
+    DeleteFailed = "DELETE_FAILED",
 } }
 
 structure! { GpuDevice {
@@ -1291,6 +1445,20 @@ structure! { ListContainerInstancesOutput {
     next_token: Option<String> = "nextToken",
 } + extra }
 
+structure! { ListServiceDeployments {
+    service: Option<String> = "service",
+    cluster: Option<String> = "cluster",
+    status: List<ServiceDeploymentStatus> = "status",
+    created_at: Option<CreatedAt> = "createdAt",
+    next_token: Option<String> = "nextToken",
+    max_results: Option<i32> = "maxResults",
+} + extra }
+
+structure! { ListServiceDeploymentsOutput {
+    service_deployments: List<ServiceDeploymentBrief> = "serviceDeployments",
+    next_token: Option<String> = "nextToken",
+} + extra }
+
 structure! { ListServices {
     cluster: Option<String> = "cluster",
     next_token: Option<String> = "nextToken",
@@ -1403,10 +1571,44 @@ enumeration! { ManagedAgentName {
     ExecuteCommandAgent = "ExecuteCommandAgent",
 } }
 
+structure! { ManagedApplicationAutoScalingPolicy {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+    policy_type: Option<String> = "policyType",
+    target_value: Option<f64> = "targetValue",
+    metric: Option<String> = "metric",
+} + extra }
+
+structure! { ManagedAutoScaling {
+    scalable_target: Option<ManagedScalableTarget> = "scalableTarget",
+    application_auto_scaling_policies: List<ManagedApplicationAutoScalingPolicy> = "applicationAutoScalingPolicies",
+} + extra }
+
+structure! { ManagedCertificate {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+    domain_name: Option<String> = "domainName",
+} + extra }
+
 enumeration! { ManagedDraining {
     Enabled = "ENABLED",
     Disabled = "DISABLED",
 } }
+
+structure! { ManagedIngressPath {
+    access_type: Option<AccessType> = "accessType",
+    endpoint: Option<String> = "endpoint",
+    load_balancer: Option<ManagedLoadBalancer> = "loadBalancer",
+    load_balancer_security_groups: List<ManagedSecurityGroup> = "loadBalancerSecurityGroups",
+    certificate: Option<ManagedCertificate> = "certificate",
+    listener: Option<ManagedListener> = "listener",
+    rule: Option<ManagedListenerRule> = "rule",
+    target_groups: List<ManagedTargetGroup> = "targetGroups",
+} + extra }
 
 structure! { ManagedInstancesLocalStorageConfiguration {
     use_local_storage: Option<bool> = "useLocalStorage",
@@ -1437,6 +1639,62 @@ structure! { ManagedInstancesStorageConfiguration {
     throughput_mi_bps: Option<i32> = "throughputMiBps",
 } + extra }
 
+structure! { ManagedListener {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+} + extra }
+
+structure! { ManagedListenerRule {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+} + extra }
+
+structure! { ManagedLoadBalancer {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+    scheme: Option<String> = "scheme",
+    subnet_ids: List<String> = "subnetIds",
+    security_group_ids: List<String> = "securityGroupIds",
+} + extra }
+
+structure! { ManagedLogGroup {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+    log_group_name: Option<String> = "logGroupName",
+} + extra }
+
+structure! { ManagedMetricAlarm {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+} + extra }
+
+enumeration! { ManagedResourceStatus {
+    Provisioning = "PROVISIONING",
+    Active = "ACTIVE",
+    Deprovisioning = "DEPROVISIONING",
+    Deleted = "DELETED",
+    Failed = "FAILED",
+} }
+
+structure! { ManagedScalableTarget {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+    min_capacity: Option<i32> = "minCapacity",
+    max_capacity: Option<i32> = "maxCapacity",
+} + extra }
+
 structure! { ManagedScaling {
     status: Option<ManagedScalingStatus> = "status",
     target_capacity: Option<i32> = "targetCapacity",
@@ -1450,9 +1708,26 @@ enumeration! { ManagedScalingStatus {
     Disabled = "DISABLED",
 } }
 
+structure! { ManagedSecurityGroup {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+} + extra }
+
 structure! { ManagedStorageConfiguration {
     kms_key_id: Option<String> = "kmsKeyId",
     fargate_ephemeral_storage_kms_key_id: Option<String> = "fargateEphemeralStorageKmsKeyId",
+} + extra }
+
+structure! { ManagedTargetGroup {
+    arn: Option<String> = "arn",
+    status: Option<ManagedResourceStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    updated_at: Option<Timestamp> = "updatedAt",
+    health_check_path: Option<String> = "healthCheckPath",
+    health_check_port: Option<i32> = "healthCheckPort",
+    port: Option<i32> = "port",
 } + extra }
 
 enumeration! { ManagedTerminationProtection {
@@ -1655,6 +1930,11 @@ structure! { RepositoryCredentials {
     credentials_parameter: Option<String> = "credentialsParameter",
 } + extra }
 
+structure! { ResolvedConfiguration {
+    load_balancers: List<ServiceRevisionLoadBalancer> = "loadBalancers",
+    vpc_lattice_configurations: List<ServiceRevisionVpcLatticeConfiguration> = "vpcLatticeConfigurations",
+} + extra }
+
 structure! { Resource {
     name: Option<String> = "name",
     r#type: Option<String> = "type",
@@ -1680,6 +1960,12 @@ enumeration! { ResourceType {
     InferenceAccelerator = "InferenceAccelerator",
     NeuronDevice = "NeuronDevice",
 } }
+
+structure! { Rollback {
+    reason: Option<String> = "reason",
+    started_at: Option<Timestamp> = "startedAt",
+    service_revision_arn: Option<String> = "serviceRevisionArn",
+} + extra }
 
 structure! { RunTask {
     capacity_provider_strategy: List<CapacityProviderStrategyItem> = "capacityProviderStrategy",
@@ -1711,6 +1997,10 @@ structure! { RunTaskOutput {
 structure! { RuntimePlatform {
     cpu_architecture: Option<CPUArchitecture> = "cpuArchitecture",
     operating_system_family: Option<OSFamily> = "operatingSystemFamily",
+} + extra }
+
+structure! { RuntimePlatformOverride {
+    cpu_architecture: Option<String> = "cpuArchitecture",
 } + extra }
 
 structure! { S3FilesVolumeConfiguration {
@@ -1865,6 +2155,83 @@ structure! { ServiceCurrentRevisionSummary {
     pending_task_count: Option<i32> = "pendingTaskCount",
 } + extra }
 
+structure! { ServiceDeployment {
+    service_deployment_arn: Option<String> = "serviceDeploymentArn",
+    service_arn: Option<String> = "serviceArn",
+    cluster_arn: Option<String> = "clusterArn",
+    created_at: Option<Timestamp> = "createdAt",
+    started_at: Option<Timestamp> = "startedAt",
+    finished_at: Option<Timestamp> = "finishedAt",
+    stopped_at: Option<Timestamp> = "stoppedAt",
+    updated_at: Option<Timestamp> = "updatedAt",
+    source_service_revisions: List<ServiceRevisionSummary> = "sourceServiceRevisions",
+    target_service_revision: Option<ServiceRevisionSummary> = "targetServiceRevision",
+    status: Option<ServiceDeploymentStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+    lifecycle_stage: Option<ServiceDeploymentLifecycleStage> = "lifecycleStage",
+    lifecycle_hook_details: List<DeploymentLifecycleHookDetail> = "lifecycleHookDetails",
+    deployment_configuration: Option<DeploymentConfiguration> = "deploymentConfiguration",
+    rollback: Option<Rollback> = "rollback",
+    deployment_circuit_breaker: Option<ServiceDeploymentCircuitBreaker> = "deploymentCircuitBreaker",
+    alarms: Option<ServiceDeploymentAlarms> = "alarms",
+} + extra }
+
+structure! { ServiceDeploymentAlarms {
+    status: Option<ServiceDeploymentRollbackMonitorsStatus> = "status",
+    alarm_names: List<String> = "alarmNames",
+    triggered_alarm_names: List<String> = "triggeredAlarmNames",
+} + extra }
+
+structure! { ServiceDeploymentBrief {
+    service_deployment_arn: Option<String> = "serviceDeploymentArn",
+    service_arn: Option<String> = "serviceArn",
+    cluster_arn: Option<String> = "clusterArn",
+    started_at: Option<Timestamp> = "startedAt",
+    created_at: Option<Timestamp> = "createdAt",
+    finished_at: Option<Timestamp> = "finishedAt",
+    target_service_revision_arn: Option<String> = "targetServiceRevisionArn",
+    status: Option<ServiceDeploymentStatus> = "status",
+    status_reason: Option<String> = "statusReason",
+} + extra }
+
+structure! { ServiceDeploymentCircuitBreaker {
+    status: Option<ServiceDeploymentRollbackMonitorsStatus> = "status",
+    failure_count: Option<i32> = "failureCount",
+    threshold: Option<i32> = "threshold",
+} + extra }
+
+enumeration! { ServiceDeploymentLifecycleStage {
+    ReconcileService = "RECONCILE_SERVICE",
+    PreScaleUp = "PRE_SCALE_UP",
+    ScaleUp = "SCALE_UP",
+    PostScaleUp = "POST_SCALE_UP",
+    TestTrafficShift = "TEST_TRAFFIC_SHIFT",
+    PostTestTrafficShift = "POST_TEST_TRAFFIC_SHIFT",
+    ProductionTrafficShift = "PRODUCTION_TRAFFIC_SHIFT",
+    PostProductionTrafficShift = "POST_PRODUCTION_TRAFFIC_SHIFT",
+    BakeTime = "BAKE_TIME",
+    CleanUp = "CLEAN_UP",
+} }
+
+enumeration! { ServiceDeploymentRollbackMonitorsStatus {
+    Triggered = "TRIGGERED",
+    Monitoring = "MONITORING",
+    MonitoringComplete = "MONITORING_COMPLETE",
+    Disabled = "DISABLED",
+} }
+
+enumeration! { ServiceDeploymentStatus {
+    Pending = "PENDING",
+    Successful = "SUCCESSFUL",
+    Stopped = "STOPPED",
+    StopRequested = "STOP_REQUESTED",
+    InProgress = "IN_PROGRESS",
+    RollbackRequested = "ROLLBACK_REQUESTED",
+    RollbackInProgress = "ROLLBACK_IN_PROGRESS",
+    RollbackSuccessful = "ROLLBACK_SUCCESSFUL",
+    RollbackFailed = "ROLLBACK_FAILED",
+} }
+
 structure! { ServiceEvent {
     id: Option<String> = "id",
     created_at: Option<Timestamp> = "createdAt",
@@ -1896,10 +2263,59 @@ structure! { ServiceRegistry {
     container_port: Option<i32> = "containerPort",
 } + extra }
 
+structure! { ServiceRevision {
+    service_revision_arn: Option<String> = "serviceRevisionArn",
+    service_arn: Option<String> = "serviceArn",
+    cluster_arn: Option<String> = "clusterArn",
+    task_definition: Option<String> = "taskDefinition",
+    capacity_provider_strategy: List<CapacityProviderStrategyItem> = "capacityProviderStrategy",
+    launch_type: Option<LaunchType> = "launchType",
+    platform_version: Option<String> = "platformVersion",
+    platform_family: Option<String> = "platformFamily",
+    load_balancers: List<LoadBalancer> = "loadBalancers",
+    service_registries: List<ServiceRegistry> = "serviceRegistries",
+    network_configuration: Option<NetworkConfiguration> = "networkConfiguration",
+    container_images: List<ContainerImage> = "containerImages",
+    guard_duty_enabled: Option<bool> = "guardDutyEnabled",
+    service_connect_configuration: Option<ServiceConnectConfiguration> = "serviceConnectConfiguration",
+    volume_configurations: List<ServiceVolumeConfiguration> = "volumeConfigurations",
+    fargate_ephemeral_storage: Option<DeploymentEphemeralStorage> = "fargateEphemeralStorage",
+    created_at: Option<Timestamp> = "createdAt",
+    vpc_lattice_configurations: List<VpcLatticeConfiguration> = "vpcLatticeConfigurations",
+    resolved_configuration: Option<ResolvedConfiguration> = "resolvedConfiguration",
+    ecs_managed_resources: Option<ECSManagedResources> = "ecsManagedResources",
+    overrides: Option<ServiceRevisionOverrides> = "overrides",
+    gateway_connectors: List<GatewayConnector> = "gatewayConnectors",
+    monitoring: Option<MonitoringConfiguration> = "monitoring",
+} + extra }
+
 enumeration! { ServiceRevisionCleanup {
     Blocking = "BLOCKING",
     Deferred = "DEFERRED",
 } }
+
+structure! { ServiceRevisionLoadBalancer {
+    target_group_arn: Option<String> = "targetGroupArn",
+    production_listener_rule: Option<String> = "productionListenerRule",
+} + extra }
+
+structure! { ServiceRevisionOverrides {
+    runtime_platform: Option<RuntimePlatformOverride> = "runtimePlatform",
+} + extra }
+
+structure! { ServiceRevisionSummary {
+    arn: Option<String> = "arn",
+    requested_task_count: Option<i32> = "requestedTaskCount",
+    running_task_count: Option<i32> = "runningTaskCount",
+    pending_task_count: Option<i32> = "pendingTaskCount",
+    requested_test_traffic_weight: Option<f64> = "requestedTestTrafficWeight",
+    requested_production_traffic_weight: Option<f64> = "requestedProductionTrafficWeight",
+} + extra }
+
+structure! { ServiceRevisionVpcLatticeConfiguration {
+    target_group_arn: Option<String> = "targetGroupArn",
+    production_listener_rule: Option<String> = "productionListenerRule",
+} + extra }
 
 structure! { ServiceVolumeConfiguration {
     name: Option<String> = "name",
@@ -1944,6 +2360,20 @@ enumeration! { SortOrder {
 enumeration! { StabilityStatus {
     SteadyState = "STEADY_STATE",
     Stabilizing = "STABILIZING",
+} }
+
+structure! { StopServiceDeployment {
+    service_deployment_arn: Option<String> = "serviceDeploymentArn",
+    stop_type: Option<StopServiceDeploymentStopType> = "stopType",
+} + extra }
+
+structure! { StopServiceDeploymentOutput {
+    service_deployment_arn: Option<String> = "serviceDeploymentArn",
+} + extra }
+
+enumeration! { StopServiceDeploymentStopType {
+    Abort = "ABORT",
+    Rollback = "ROLLBACK",
 } }
 
 structure! { StopTask {
@@ -2146,6 +2576,10 @@ structure! { TaskSet {
     tags: List<Tag> = "tags",
     fargate_ephemeral_storage: Option<DeploymentEphemeralStorage> = "fargateEphemeralStorage",
 } + extra }
+
+enumeration! { TaskSetField {
+    Tags = "TAGS",
+} }
 
 enumeration! { TaskStopCode {
     TaskFailedToStart = "TaskFailedToStart",

@@ -2,6 +2,13 @@
 
 use crate::model::prelude::*;
 
+operation! { Elbv2 AddListenerCertificates -> AddListenerCertificatesOutput {
+    is_write: true,
+    result_wrapper: Some("AddListenerCertificatesResult"),
+    batch: Some(Batch { member: "Certificates", most: AddListenerCertificates::BATCH }),
+} }
+batch! { AddListenerCertificates "Certificates" 1 }
+
 operation! { Elbv2 AddTags -> AddTagsOutput {
     is_write: true,
     result_wrapper: Some("AddTagsResult"),
@@ -47,10 +54,16 @@ operation! { Elbv2 DeleteTargetGroup -> DeleteTargetGroupOutput {
     result_wrapper: Some("DeleteTargetGroupResult"),
 } }
 
+operation! { Elbv2 DescribeListenerCertificates -> DescribeListenerCertificatesOutput {
+    is_write: false,
+    result_wrapper: Some("DescribeListenerCertificatesResult"),
+    paging: Some(Paging { tokens: &[("Marker", "NextMarker")], more: None, size: Some(("PageSize", 400)) }),
+} }
+
 operation! { Elbv2 DescribeListeners -> DescribeListenersOutput {
     is_write: false,
     result_wrapper: Some("DescribeListenersResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "NextMarker", more: None, size: Some(("PageSize", 400)) }),
+    paging: Some(Paging { tokens: &[("Marker", "NextMarker")], more: None, size: Some(("PageSize", 400)) }),
 } }
 
 operation! { Elbv2 DescribeLoadBalancerAttributes -> DescribeLoadBalancerAttributesOutput {
@@ -61,20 +74,21 @@ operation! { Elbv2 DescribeLoadBalancerAttributes -> DescribeLoadBalancerAttribu
 operation! { Elbv2 DescribeLoadBalancers -> DescribeLoadBalancersOutput {
     is_write: false,
     result_wrapper: Some("DescribeLoadBalancersResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "NextMarker", more: None, size: Some(("PageSize", 400)) }),
+    paging: Some(Paging { tokens: &[("Marker", "NextMarker")], more: None, size: Some(("PageSize", 400)) }),
 } }
 
 operation! { Elbv2 DescribeRules -> DescribeRulesOutput {
     is_write: false,
     result_wrapper: Some("DescribeRulesResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "NextMarker", more: None, size: Some(("PageSize", 400)) }),
+    paging: Some(Paging { tokens: &[("Marker", "NextMarker")], more: None, size: Some(("PageSize", 400)) }),
 } }
 
 operation! { Elbv2 DescribeTags -> DescribeTagsOutput {
     is_write: false,
     result_wrapper: Some("DescribeTagsResult"),
-    batch: Some(Batch { member: "ResourceArns", most: 20 }),
+    batch: Some(Batch { member: "ResourceArns", most: DescribeTags::BATCH }),
 } }
+batch! { DescribeTags "ResourceArns" 20 }
 
 operation! { Elbv2 DescribeTargetGroupAttributes -> DescribeTargetGroupAttributesOutput {
     is_write: false,
@@ -84,7 +98,7 @@ operation! { Elbv2 DescribeTargetGroupAttributes -> DescribeTargetGroupAttribute
 operation! { Elbv2 DescribeTargetGroups -> DescribeTargetGroupsOutput {
     is_write: false,
     result_wrapper: Some("DescribeTargetGroupsResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "NextMarker", more: None, size: Some(("PageSize", 400)) }),
+    paging: Some(Paging { tokens: &[("Marker", "NextMarker")], more: None, size: Some(("PageSize", 400)) }),
 } }
 
 operation! { Elbv2 DescribeTargetHealth -> DescribeTargetHealthOutput {
@@ -117,6 +131,13 @@ operation! { Elbv2 ModifyTargetGroupAttributes -> ModifyTargetGroupAttributesOut
     result_wrapper: Some("ModifyTargetGroupAttributesResult"),
 } }
 
+operation! { Elbv2 RemoveListenerCertificates -> RemoveListenerCertificatesOutput {
+    is_write: true,
+    result_wrapper: Some("RemoveListenerCertificatesResult"),
+    batch: Some(Batch { member: "Certificates", most: RemoveListenerCertificates::BATCH }),
+} }
+batch! { RemoveListenerCertificates "Certificates" 1 }
+
 operation! { Elbv2 RemoveTags -> RemoveTagsOutput {
     is_write: true,
     result_wrapper: Some("RemoveTagsResult"),
@@ -138,6 +159,7 @@ operation! { Elbv2 SetSubnets -> SetSubnetsOutput {
 } }
 
 operations! {
+    AddListenerCertificates,
     AddTags,
     CreateListener,
     CreateLoadBalancer,
@@ -147,6 +169,7 @@ operations! {
     DeleteLoadBalancer,
     DeleteRule,
     DeleteTargetGroup,
+    DescribeListenerCertificates,
     DescribeListeners,
     DescribeLoadBalancerAttributes,
     DescribeLoadBalancers,
@@ -160,6 +183,7 @@ operations! {
     ModifyRule,
     ModifyTargetGroup,
     ModifyTargetGroupAttributes,
+    RemoveListenerCertificates,
     RemoveTags,
     SetRulePriorities,
     SetSecurityGroups,
@@ -185,6 +209,15 @@ enumeration! { ActionTypeEnum {
     Redirect = "redirect",
     FixedResponse = "fixed-response",
     JwtValidation = "jwt-validation",
+} }
+
+structure! { AddListenerCertificates {
+    listener_arn: Option<String> = "ListenerArn",
+    certificates: List<Certificate> = "Certificates",
+} }
+
+structure! { AddListenerCertificatesOutput {
+    certificates: List<Certificate> = "Certificates",
 } }
 
 structure! { AddTags {
@@ -389,6 +422,17 @@ structure! { DeleteTargetGroup {
 } }
 
 structure! { DeleteTargetGroupOutput {
+} }
+
+structure! { DescribeListenerCertificates {
+    listener_arn: Option<String> = "ListenerArn",
+    marker: Option<String> = "Marker",
+    page_size: Option<i32> = "PageSize",
+} }
+
+structure! { DescribeListenerCertificatesOutput {
+    certificates: List<Certificate> = "Certificates",
+    next_marker: Option<String> = "NextMarker",
 } }
 
 structure! { DescribeListeners {
@@ -748,6 +792,14 @@ structure! { RedirectActionConfig {
 enumeration! { RedirectActionStatusCodeEnum {
     Http301 = "HTTP_301",
     Http302 = "HTTP_302",
+} }
+
+structure! { RemoveListenerCertificates {
+    listener_arn: Option<String> = "ListenerArn",
+    certificates: List<Certificate> = "Certificates",
+} }
+
+structure! { RemoveListenerCertificatesOutput {
 } }
 
 structure! { RemoveTags {

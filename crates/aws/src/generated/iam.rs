@@ -33,6 +33,10 @@ operation! { Iam DeleteRole -> DeleteRoleOutput {
     is_write: true,
 } }
 
+operation! { Iam DeleteRolePermissionsBoundary -> DeleteRolePermissionsBoundaryOutput {
+    is_write: true,
+} }
+
 operation! { Iam DeleteRolePolicy -> DeleteRolePolicyOutput {
     is_write: true,
 } }
@@ -44,6 +48,11 @@ operation! { Iam DetachRolePolicy -> DetachRolePolicyOutput {
 operation! { Iam GetInstanceProfile -> GetInstanceProfileOutput {
     is_write: false,
     result_wrapper: Some("GetInstanceProfileResult"),
+} }
+
+operation! { Iam GetPolicy -> GetPolicyOutput {
+    is_write: false,
+    result_wrapper: Some("GetPolicyResult"),
 } }
 
 operation! { Iam GetRole -> GetRoleOutput {
@@ -59,25 +68,29 @@ operation! { Iam GetRolePolicy -> GetRolePolicyOutput {
 operation! { Iam ListAttachedRolePolicies -> ListAttachedRolePoliciesOutput {
     is_write: false,
     result_wrapper: Some("ListAttachedRolePoliciesResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }
 
 operation! { Iam ListInstanceProfiles -> ListInstanceProfilesOutput {
     is_write: false,
     result_wrapper: Some("ListInstanceProfilesResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }
 
 operation! { Iam ListRolePolicies -> ListRolePoliciesOutput {
     is_write: false,
     result_wrapper: Some("ListRolePoliciesResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }
 
 operation! { Iam ListRoles -> ListRolesOutput {
     is_write: false,
     result_wrapper: Some("ListRolesResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+} }
+
+operation! { Iam PutRolePermissionsBoundary -> PutRolePermissionsBoundaryOutput {
+    is_write: true,
 } }
 
 operation! { Iam PutRolePolicy -> PutRolePolicyOutput {
@@ -91,7 +104,7 @@ operation! { Iam RemoveRoleFromInstanceProfile -> RemoveRoleFromInstanceProfileO
 operation! { Iam SimulatePrincipalPolicy -> SimulatePrincipalPolicyOutput {
     is_write: false,
     result_wrapper: Some("SimulatePrincipalPolicyResult"),
-    paging: Some(Paging { request_token: "Marker", reply_token: "Marker", more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }
 
 operation! { Iam TagInstanceProfile -> TagInstanceProfileOutput {
@@ -122,15 +135,18 @@ operations! {
     CreateServiceLinkedRole,
     DeleteInstanceProfile,
     DeleteRole,
+    DeleteRolePermissionsBoundary,
     DeleteRolePolicy,
     DetachRolePolicy,
     GetInstanceProfile,
+    GetPolicy,
     GetRole,
     GetRolePolicy,
     ListAttachedRolePolicies,
     ListInstanceProfiles,
     ListRolePolicies,
     ListRoles,
+    PutRolePermissionsBoundary,
     PutRolePolicy,
     RemoveRoleFromInstanceProfile,
     SimulatePrincipalPolicy,
@@ -243,6 +259,13 @@ structure! { DeleteRole {
 structure! { DeleteRoleOutput {
 } }
 
+structure! { DeleteRolePermissionsBoundary {
+    role_name: Option<String> = "RoleName",
+} }
+
+structure! { DeleteRolePermissionsBoundaryOutput {
+} }
+
 structure! { DeleteRolePolicy {
     role_name: Option<String> = "RoleName",
     policy_name: Option<String> = "PolicyName",
@@ -277,6 +300,14 @@ structure! { GetInstanceProfile {
 
 structure! { GetInstanceProfileOutput {
     instance_profile: Option<InstanceProfile> = "InstanceProfile",
+} }
+
+structure! { GetPolicy {
+    policy_arn: Option<String> = "PolicyArn",
+} }
+
+structure! { GetPolicyOutput {
+    policy: Option<Policy> = "Policy",
 } }
 
 structure! { GetRole {
@@ -375,6 +406,21 @@ structure! { PermissionsBoundaryDecisionDetail {
     allowed_by_permissions_boundary: Option<bool> = "AllowedByPermissionsBoundary",
 } }
 
+structure! { Policy {
+    policy_name: Option<String> = "PolicyName",
+    policy_id: Option<String> = "PolicyId",
+    arn: Option<String> = "Arn",
+    path: Option<String> = "Path",
+    default_version_id: Option<String> = "DefaultVersionId",
+    attachment_count: Option<i32> = "AttachmentCount",
+    permissions_boundary_usage_count: Option<i32> = "PermissionsBoundaryUsageCount",
+    is_attachable: Option<bool> = "IsAttachable",
+    description: Option<String> = "Description",
+    create_date: Option<Timestamp> = "CreateDate",
+    update_date: Option<Timestamp> = "UpdateDate",
+    tags: List<Tag> = "Tags",
+} }
+
 enumeration! { PolicyEvaluationDecisionType {
     Allowed = "allowed",
     ExplicitDeny = "explicitDeny",
@@ -409,6 +455,14 @@ enumeration! { PolicySourceType {
 structure! { Position {
     line: Option<i32> = "Line",
     column: Option<i32> = "Column",
+} }
+
+structure! { PutRolePermissionsBoundary {
+    role_name: Option<String> = "RoleName",
+    permissions_boundary: Option<String> = "PermissionsBoundary",
+} }
+
+structure! { PutRolePermissionsBoundaryOutput {
 } }
 
 structure! { PutRolePolicy {

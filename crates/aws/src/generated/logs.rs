@@ -16,7 +16,7 @@ operation! { Logs DeleteRetentionPolicy -> DeleteRetentionPolicyOutput {
 
 operation! { Logs DescribeLogGroups -> DescribeLogGroupsOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "nextToken", reply_token: "nextToken", more: None, size: Some(("limit", 50)) }),
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("limit", 50)) }),
 } }
 
 operation! { Logs GetLogEvents -> GetLogEventsOutput {

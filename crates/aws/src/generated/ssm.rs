@@ -6,13 +6,18 @@ operation! { Ssm DeleteParameter -> DeleteParameterOutput {
     is_write: true,
 } }
 
+operation! { Ssm DescribeParameters -> DescribeParametersOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 50)) }),
+} }
+
 operation! { Ssm GetParameter -> GetParameterOutput {
     is_write: false,
 } }
 
 operation! { Ssm GetParametersByPath -> GetParametersByPathOutput {
     is_write: false,
-    paging: Some(Paging { request_token: "NextToken", reply_token: "NextToken", more: None, size: Some(("MaxResults", 10)) }),
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 10)) }),
 } }
 
 operation! { Ssm PutParameter -> PutParameterOutput {
@@ -21,6 +26,7 @@ operation! { Ssm PutParameter -> PutParameterOutput {
 
 operations! {
     DeleteParameter,
+    DescribeParameters,
     GetParameter,
     GetParametersByPath,
     PutParameter,
@@ -31,6 +37,19 @@ structure! { DeleteParameter {
 } }
 
 structure! { DeleteParameterOutput {
+} }
+
+structure! { DescribeParameters {
+    filters: List<ParametersFilter> = "Filters",
+    parameter_filters: List<ParameterStringFilter> = "ParameterFilters",
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+    shared: Option<bool> = "Shared",
+} }
+
+structure! { DescribeParametersOutput {
+    parameters: List<ParameterMetadata> = "Parameters",
+    next_token: Option<String> = "NextToken",
 } }
 
 structure! { GetParameter {
@@ -68,6 +87,27 @@ structure! { Parameter {
     data_type: Option<String> = "DataType",
 } }
 
+structure! { ParameterInlinePolicy {
+    policy_text: Option<String> = "PolicyText",
+    policy_type: Option<String> = "PolicyType",
+    policy_status: Option<String> = "PolicyStatus",
+} }
+
+structure! { ParameterMetadata {
+    name: Option<String> = "Name",
+    arn: Option<String> = "ARN",
+    r#type: Option<ParameterType> = "Type",
+    key_id: Option<String> = "KeyId",
+    last_modified_date: Option<Timestamp> = "LastModifiedDate",
+    last_modified_user: Option<String> = "LastModifiedUser",
+    description: Option<String> = "Description",
+    allowed_pattern: Option<String> = "AllowedPattern",
+    version: Option<i64> = "Version",
+    tier: Option<ParameterTier> = "Tier",
+    policies: List<ParameterInlinePolicy> = "Policies",
+    data_type: Option<String> = "DataType",
+} }
+
 structure! { ParameterStringFilter {
     key: Option<String> = "Key",
     option: Option<String> = "Option",
@@ -84,6 +124,17 @@ enumeration! { ParameterType {
     String = "String",
     StringList = "StringList",
     SecureString = "SecureString",
+} }
+
+structure! { ParametersFilter {
+    key: Option<ParametersFilterKey> = "Key",
+    values: List<String> = "Values",
+} }
+
+enumeration! { ParametersFilterKey {
+    Name = "Name",
+    Type = "Type",
+    KeyId = "KeyId",
 } }
 
 structure! { PutParameter {

@@ -140,7 +140,7 @@ macro_rules! serde_through_json {
 /// Ties a request to its reply. The fields are those of [`OperationInfo`](super::OperationInfo).
 macro_rules! operation {
     ($service:ident $name:ident -> $output:ident { $($field:ident: $value:expr,)* }) => {
-        impl Operation for $name {
+        impl $crate::model::Operation for $name {
             type Output = $output;
 
             const INFO: &'static OperationInfo = &OperationInfo {
@@ -151,10 +151,20 @@ macro_rules! operation {
     };
 }
 
+/// Publishes the most items that one call may name.
+macro_rules! batch {
+    ($name:ident $member:literal $most:literal) => {
+        impl $name {
+            #[doc = concat!("The most items of `", $member, "` that one call may name.")]
+            pub const BATCH: usize = $most;
+        }
+    };
+}
+
 /// A service's operations, as data and as types.
 macro_rules! operations {
     ($($name:ident,)*) => {
-        pub(super) const OPERATIONS: &[&OperationInfo] = &[$($name::INFO),*];
+        pub(super) const OPERATIONS: &[&OperationInfo] = &[$(<$name as $crate::model::Operation>::INFO),*];
 
         pub(super) fn visit(visitor: &mut impl Visitor) {
             $(visitor.visit::<$name>();)*
@@ -191,4 +201,4 @@ macro_rules! services {
     };
 }
 
-pub(crate) use {enumeration, operation, operations, serde_through_json, services, structure};
+pub(crate) use {batch, enumeration, operation, operations, serde_through_json, services, structure};

@@ -16,9 +16,9 @@ mod structure;
 pub(crate) use data::Data;
 pub use decode_error::DecodeError;
 pub use list::List;
-pub(crate) use operation::{Batch, Dialect, Paging, Protocol, ServiceInfo};
+pub(crate) use operation::{Batch, Binding, Dialect, Paging, Protocol, ServiceInfo};
 pub use operation::{Operation, OperationInfo, Visitor};
-pub(crate) use shape::{Member, Shape};
+pub(crate) use shape::{Member, Place, Shape};
 pub use structure::Structure;
 pub(crate) use structure::{Field, Fields, Object, debug, from_json, to_json};
 
@@ -30,7 +30,7 @@ pub(crate) mod prelude {
     pub(crate) use serde_json::Value;
 
     pub(crate) use super::macros::{
-        enumeration, operation, operations, serde_through_json, services, structure,
+        batch, enumeration, operation, operations, serde_through_json, services, structure,
     };
-    pub(crate) use super::{Batch, Dialect, List, Operation, OperationInfo, Paging, Protocol, Visitor};
+    pub(crate) use super::{Batch, Binding, Dialect, List, OperationInfo, Paging, Protocol, Visitor};
 }

@@ -30,6 +30,8 @@ pub struct OperationInfo {
     pub(crate) output: &'static [Member],
     /// The element around a Query reply's members.
     pub(crate) result_wrapper: Option<&'static str>,
+    /// Set in the REST protocols.
+    pub(crate) binding: Option<Binding>,
     /// The member that makes a write safe to repeat.
     pub(crate) token: Option<&'static str>,
     pub(crate) paging: Option<Paging>,
@@ -50,6 +52,7 @@ impl OperationInfo {
             input,
             output,
             result_wrapper: None,
+            binding: None,
             token: None,
             paging: None,
             batch: None,
@@ -57,12 +60,22 @@ impl OperationInfo {
     }
 }
 
+/// How a REST operation appears in HTTP.
+#[derive(Debug)]
+pub(crate) struct Binding {
+    pub method: &'static str,
+    /// With a `{Label}` in place of some segments.
+    pub path: &'static str,
+    /// The status of a successful reply.
+    pub status: u16,
+}
+
 /// The members through which an operation pages.
 #[derive(Debug)]
 pub(crate) struct Paging {
-    pub request_token: &'static str,
-    pub reply_token: &'static str,
-    /// A flag that says whether the reply's token means anything.
+    /// Each request member, and the reply member that gives its next value.
+    pub tokens: &'static [(&'static str, &'static str)],
+    /// A flag that says whether the reply's tokens mean anything.
     pub more: Option<&'static str>,
     /// The member that sets the page size, and its maximum.
     pub size: Option<(&'static str, u32)>,
@@ -80,6 +93,7 @@ pub(crate) struct ServiceInfo {
     /// The SDK id, from which the names of endpoint settings derive.
     pub id: &'static str,
     pub signing_name: &'static str,
+    pub iam_prefix: &'static str,
     pub protocol: Protocol,
     pub endpoints: &'static [Row],
     pub operations: &'static [&'static OperationInfo],
@@ -90,6 +104,12 @@ pub(crate) enum Protocol {
     Json {
         version: &'static str,
         target: &'static str,
+        /// The service began with the Query protocol, and still sends that protocol's error codes in a header.
+        was_query: bool,
+    },
+    RestJson,
+    RestXml {
+        namespace: &'static str,
     },
     /// Form-encoded requests and XML replies.
     Form {
@@ -113,7 +133,7 @@ impl Service {
 
     /// What its actions start with in an IAM policy, such as `elasticloadbalancing`.
     pub fn iam_prefix(self) -> &'static str {
-        self.info().signing_name
+        self.info().iam_prefix
     }
 
     /// The operations that have been generated for it.

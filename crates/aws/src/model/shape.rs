@@ -33,18 +33,30 @@ impl Shape {
     }
 }
 
+/// Where a request carries a member.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    Body,
+    /// A segment of the path.
+    Label,
+    Query,
+}
+
 #[derive(Debug)]
 pub(crate) struct Member {
     /// Its name in the model and in JSON.
     pub name: &'static str,
-    /// Its name in a form-encoded request.
+    /// Its name in a form-encoded request, or in a URI.
     pub form: &'static str,
-    /// Its element in an XML reply.
+    /// Its element in XML.
     pub xml: &'static str,
     /// What a list calls each of its items.
     pub item: &'static str,
     /// The model marks it as secret, so `Debug` leaves its value out.
     pub sensitive: bool,
+    pub place: Place,
+    /// An id that replies give as `/kind/ID`, and that a URI takes as `ID`.
+    pub prefixed: bool,
     pub shape: Shape,
 }
 
@@ -52,7 +64,16 @@ impl Member {
     pub(crate) const DEFAULT_ITEM: &str = "member";
 
     pub(crate) const fn new(name: &'static str, shape: Shape) -> Self {
-        Self { name, form: name, xml: name, item: Self::DEFAULT_ITEM, sensitive: false, shape }
+        Self {
+            name,
+            form: name,
+            xml: name,
+            item: Self::DEFAULT_ITEM,
+            sensitive: false,
+            place: Place::Body,
+            prefixed: false,
+            shape,
+        }
     }
 
     pub(crate) const fn form(self, form: &'static str) -> Self {
@@ -65,6 +86,18 @@ impl Member {
 
     pub(crate) const fn item(self, item: &'static str) -> Self {
         Self { item, ..self }
+    }
+
+    pub(crate) const fn label(self, form: &'static str) -> Self {
+        Self { form, place: Place::Label, ..self }
+    }
+
+    pub(crate) const fn query(self, form: &'static str) -> Self {
+        Self { form, place: Place::Query, ..self }
+    }
+
+    pub(crate) const fn prefixed(self) -> Self {
+        Self { prefixed: true, ..self }
     }
 
     pub(crate) const fn sensitive(self) -> Self {
