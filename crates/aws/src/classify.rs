@@ -6,10 +6,11 @@
 use aws_runtime::retries::classifiers::{THROTTLING_ERRORS, TRANSIENT_ERRORS};
 use http::StatusCode;
 
-use self::Test::{Code, CodeHas, During, Says};
+use self::Test::{Code, CodeHas, During, In, Says};
 use crate::CredentialsProblem as Problem;
 use crate::ErrorKind::{self, *};
 use crate::codec::fault::Fault;
+use crate::{OperationInfo, Service};
 
 enum Test {
     /// The code is one of these.
@@ -21,19 +22,30 @@ enum Test {
     Says(&'static [&'static str], &'static str),
     /// This operation gave this code.
     During(&'static str, &'static str),
+    /// This service gave this code.
+    In(Service, &'static str),
 }
 
 /// ECS gives these two codes to most refusals, and not consistently, so only the message tells them apart.
 const ECS: &[&str] = &["ClientException", "InvalidParameterException"];
 
-/// Auto Scaling's codes for nearly everything.
+/// Auto Scaling's codes for nearly everything. CloudFormation uses the first in the same way.
 const AUTO_SCALING: &[&str] = &["ValidationError", "InvalidQueryParameter"];
+
+/// Application Auto Scaling's and Scheduler's code for nearly everything.
+const VALIDATION: &[&str] = &["ValidationException"];
+
+/// Route 53's code for any change that it refuses. It then makes none of the batch's other changes.
+const CHANGE_BATCH: &[&str] = &["InvalidChangeBatch"];
 
 /// The first match wins.
 const TABLE: &[(ErrorKind, Test)] = &[
     // AWS's SDKs count this as a throttle, but the services that we call mean a quota by it.
     (LimitExceeded, Code(&["LimitExceededException"])),
+    // EFS allows one change of throughput mode a day.
+    (Invalid, During("UpdateFileSystem", "TooManyRequests")),
     (Throttled, Code(THROTTLING_ERRORS)),
+    (Throttled, Code(&["ConcurrentUpdateException", "DependencyThrottle", "TooManyRequests"])),
     (Throttled, Says(ECS, "rate exceeded")),
     (Unavailable, Code(TRANSIENT_ERRORS)),
     (Credentials(Problem::Expired), Code(&["ExpiredToken", "ExpiredTokenException", "RequestExpired"])),
@@ -53,8 +65,7 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotYetVisible, Says(&["InvalidSubnet"], "has no internet gateway")),
     (NotYetVisible, Says(ECS, "service linked role does not exist")),
     (NotYetVisible, Says(ECS, "is not in an active state")),
-    (NotYetVisible, Says(ECS, "unable to assume the service linked role")),
-    (NotYetVisible, Says(ECS, "unable to assume the role")),
+    (NotYetVisible, Says(ECS, "unable to assume")),
     (NotYetVisible, Says(ECS, "verify that the ecs service role being passed")),
     (NotYetVisible, Says(ECS, "does not have an associated load balancer")),
     (NotYetVisible, Says(ECS, "too many concurrent attempts")),
@@ -67,10 +78,31 @@ const TABLE: &[(ErrorKind, Test)] = &[
         NotYetVisible,
         Code(&["UpdateInProgressException", "OperationAbortedException", "ConcurrentModification"]),
     ),
+    (NotYetVisible, Says(VALIDATION, "ecs service doesn't exist")),
+    (NotYetVisible, Says(VALIDATION, "unable to assume iam role")),
+    (NotYetVisible, Says(VALIDATION, "scheduler to assume the role")),
+    (NotYetVisible, Code(&["FailedResourceAccessException", "InvalidRoleException"])),
+    (NotYetVisible, Code(&["IncorrectFileSystemLifeCycleState", "IncorrectMountTargetState"])),
+    (NotYetVisible, Code(&["DeploymentNotStartedException"])),
+    // Load balancing says this until it has heard that the certificate is issued.
+    (NotYetVisible, Code(&["UnsupportedCertificate"])),
+    // A deleted endpoint's private zone outlives it for a while.
+    (NotYetVisible, Says(&["InvalidParameter"], "conflicting dns domain")),
+    // Cloud Map is still working on an earlier request. Only for a create does that mean the thing exists.
+    (NotYetVisible, During("DeleteNamespace", "DuplicateRequest")),
+    (NotYetVisible, During("DeregisterInstance", "DuplicateRequest")),
+    (NotYetVisible, During("UpdateService", "DuplicateRequest")),
+    // Any other conflict in ACM and Scheduler is with a change in progress.
+    (AlreadyExists, Says(&["ConflictException"], "already exists")),
+    (NotYetVisible, In(Service::Acm, "ConflictException")),
+    (NotYetVisible, In(Service::Scheduler, "ConflictException")),
     (Denied, CodeHas(&["AccessDenied", "UnauthorizedOperation"])),
     (Denied, Code(&["Blocked", "BlockedException", "OptInRequired", "PendingVerification"])),
     (Denied, Says(ECS, "is not authorized to perform")),
-    (NotFound, CodeHas(&["NotFound", "NoSuchEntity", "NoSuchResource"])),
+    (Denied, Says(VALIDATION, "missing the following permissions")),
+    (NotFound, CodeHas(&["NotFound", "NoSuch", "DoesNotExist"])),
+    (NotFound, Says(CHANGE_BATCH, "but it was not found")),
+    (NotFound, During("StopDeployment", "DeploymentAlreadyCompletedException")),
     (NotFound, Code(&["Gateway.NotAttached", "ServiceNotActiveException"])),
     (NotFound, Says(ECS, "unable to describe task definition")),
     (NotFound, Says(ECS, "task definition does not exist")),
@@ -84,9 +116,10 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotFound, Says(AUTO_SCALING, "does not exist")),
     (NotFound, Says(AUTO_SCALING, "is not part of auto scaling group")),
     (NotFound, Says(AUTO_SCALING, "no active lifecycle action found")),
-    (Invalid, Code(&["DuplicateTagKeys"])),
+    (Invalid, Code(&["DuplicateTagKeys", "ECSServiceMappingLimitExceededException"])),
     (AlreadyExists, CodeHas(&["AlreadyExists", "AlreadyAssociated", "Duplicate"])),
-    (AlreadyExists, Code(&["InvalidSubnet.Conflict", "PriorityInUse"])),
+    (AlreadyExists, Code(&["InvalidSubnet.Conflict", "MountTargetConflict", "PriorityInUse"])),
+    (AlreadyExists, Says(CHANGE_BATCH, "but it already exists")),
     (AlreadyExists, Says(ECS, "already exists")),
     (AlreadyExists, Says(ECS, "was not idempotent")),
     (AlreadyExists, Says(&["InvalidInput"], "has been taken")),
@@ -96,18 +129,20 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (InUse, Says(ECS, "scaled above 0")),
     (InUse, Says(ECS, "already being used by another capacity provider")),
     (InUse, Says(ECS, "because it is associated with cluster")),
+    (InUse, Says(&["DeploymentLimitExceededException"], "already has an active deployment")),
     (LimitExceeded, CodeHas(&["LimitExceeded", "QuotaExceeded", "TooMany"])),
 ];
 
 /// `Unavailable` here means that the server failed. The caller decides whether that leaves a write in doubt.
-pub(crate) fn classify(operation: &str, fault: &Fault) -> ErrorKind {
+pub(crate) fn classify(operation: &OperationInfo, fault: &Fault) -> ErrorKind {
     let code = fault.code.as_str();
     let message = fault.message.to_lowercase();
     let listed = TABLE.iter().find(|(_, test)| match test {
         Code(codes) => codes.contains(&code),
         CodeHas(parts) => parts.iter().any(|part| code.contains(part)),
         Says(codes, text) => codes.contains(&code) && message.contains(text),
-        During(during, gave) => (*during, *gave) == (operation, code),
+        During(during, gave) => (*during, *gave) == (operation.name, code),
+        In(service, gave) => (*service, *gave) == (operation.service, code),
     });
     match (listed, fault.status) {
         (Some((kind, _)), _) => *kind,

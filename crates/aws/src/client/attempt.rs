@@ -121,7 +121,7 @@ fn interpret(
 
 fn refusal(operation: &OperationInfo, response: &HttpResponse, keys: Keys, now: Timestamp) -> Box<Failure> {
     let fault = fault::read(response);
-    let kind = classify(operation.name, &fault);
+    let kind = classify(operation, &fault);
     let mut message = without_secrets(&fault.message, &keys);
     let (kind, remedy) = match (kind, skew(response, now)) {
         // A wrong clock draws the same codes as wrong or expired keys.

@@ -5,11 +5,14 @@
 //! - <https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-api-throttling.html>
 //! - <https://docs.aws.amazon.com/AmazonCloudWatch/latest/logs/cloudwatch_limits_cwl.html>
 //! - <https://docs.aws.amazon.com/general/latest/gr/ssm.html>
+//! - <https://docs.aws.amazon.com/acm/latest/userguide/acm-limits.html>
+//! - <https://docs.aws.amazon.com/Route53/latest/DeveloperGuide/throttling-api-requests.html>
+//! - <https://docs.aws.amazon.com/scheduler/latest/UserGuide/scheduler-quotas.html>
 
-use self::Calls::{About, Every, Named, Reads, Rest};
+use self::Calls::{About, Every, Named, Reads, Rest, Writes};
 use super::bucket::Bucket;
 use crate::OperationInfo;
-use crate::Service::{self, Autoscaling, Ec2, Ecs, Elbv2, Iam, Logs, ServiceQuotas, Ssm};
+use crate::Service::{self, *};
 
 /// The calls that share a bucket.
 enum Calls {
@@ -20,6 +23,7 @@ enum Calls {
         is_write: bool,
     },
     Reads,
+    Writes,
     Rest,
     /// A bucket that every call to the service draws on, as well as on its own.
     Every,
@@ -78,17 +82,38 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Logs, Reads, 10, 10.0),
     (Logs, Rest, 5, 5.0),
     // Parameter Store's standard throughput, which the account's own applications draw on too.
+    (Ssm, Named(&["DescribeParameters"]), 3, 3.0),
     (Ssm, Reads, 40, 40.0),
     (Ssm, Rest, 3, 3.0),
+    // ACM has a limit for each operation.
+    (Acm, Named(&["DescribeCertificate"]), 10, 10.0),
+    (Acm, Named(&["ListTagsForCertificate"]), 10, 10.0),
+    (Acm, Reads, 5, 5.0),
+    (Acm, Rest, 5, 5.0),
+    (Cloudwatch, Named(&["DescribeAlarms"]), 9, 9.0),
+    // Half of Route 53's ten a second, since that one limit serves the account's callers in every region.
+    (Route53, Rest, 5, 5.0),
+    // Scheduler allows 50 lists of schedules a second, and more of the other calls on them.
+    (
+        Scheduler,
+        Named(&["CreateSchedule", "DeleteSchedule", "GetSchedule", "ListSchedules", "UpdateSchedule"]),
+        50,
+        50.0,
+    ),
+    (Scheduler, Rest, 10, 10.0),
     // The rest are cautious guesses, and throttles lower them further.
     (Autoscaling, Reads, 40, 10.0),
     (Autoscaling, Rest, 20, 2.0),
     (ServiceQuotas, Rest, 5, 5.0),
     (Iam, Reads, 40, 15.0),
     (Iam, Rest, 20, 5.0),
+    (ApplicationAutoscaling, Writes, 20, 5.0),
+    (Codedeploy, Writes, 20, 5.0),
+    (Efs, Writes, 10, 2.0),
+    (Servicediscovery, Writes, 20, 5.0),
 ];
 
-/// For a service with no row above.
+/// For calls with no row above.
 const UNPUBLISHED: (u32, f64) = (40, 10.0);
 
 pub(super) struct Limits {
@@ -127,6 +152,7 @@ impl Limits {
             Named(names) => names.contains(&operation.name),
             About { word, is_write } => *is_write == operation.is_write && operation.name.contains(word),
             Reads => !operation.is_write,
+            Writes => operation.is_write,
             Rest => true,
             Every => false,
         });

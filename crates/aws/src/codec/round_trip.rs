@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{fault, reply, request};
-use crate::model::{Dialect, Member, Object, Protocol, Shape};
+use crate::model::{Dialect, Member, Object, Place, Protocol, Shape};
 use crate::{
     HttpRequest, HttpResponse, Operation, OperationInfo, Service, Structure, Visitor, visit_operations,
 };
@@ -13,7 +13,7 @@ use crate::{
 const SEEDS: u64 = 20;
 const PIECES: &[&str] = &[
     "a", "1", ".", " ", "&", "<", ">", "\"", "'", "+", "%", "%20", "=", "\n", "\r", "\t", "\\", "é", "🦀",
-    "]]>", "&amp;",
+    "]]>", "&amp;", "/", "?", "#", "{Name}",
 ];
 
 struct Sampler {
@@ -47,9 +47,18 @@ impl Sampler {
     fn structure(&mut self, members: &[Member]) -> Value {
         let mut object = Object::new();
         for member in members {
-            if self.random.bool() || (self.form.is_some() && object.is_empty()) {
-                object.insert(member.name.into(), self.value(member.shape));
-            }
+            let value = match (member.place, member.shape) {
+                // A path needs each of its segments, and a query string cannot express an empty list.
+                (Place::Label, _) if member.prefixed => format!("x{}", self.text().replace('/', "")).into(),
+                (Place::Label, _) => format!("x{}", self.text()).into(),
+                (Place::Query, Shape::List(item)) => json!([self.value(*item), self.value(*item)]),
+                (Place::Query, _) if member.prefixed => self.text().replace('/', "").into(),
+                _ if self.random.bool() || (self.form.is_some() && object.is_empty()) => {
+                    self.value(member.shape)
+                }
+                _ => continue,
+            };
+            object.insert(member.name.into(), value);
         }
         object.into()
     }
@@ -72,10 +81,14 @@ fn cases() -> impl Iterator<Item = (&'static OperationInfo, Sampler)> {
 
 fn read_request(operation: &OperationInfo, encoded: request::Encoded) -> Option<Value> {
     let mut request = HttpRequest::new(encoded.body);
+    *request.method_mut() = encoded.method.parse().unwrap();
+    *request.uri_mut() = format!("http://127.0.0.1{}", encoded.target).parse().unwrap();
     for (name, value) in encoded.headers {
         request.headers_mut().insert(name, value.parse().unwrap());
     }
-    request::open(operation.service, &request)?.1.read(operation).ok()
+    let (name, parameters) = request::open(operation.service, &request)?;
+    assert_eq!(name, operation.name);
+    parameters.read(operation).ok()
 }
 
 #[test]
@@ -85,7 +98,7 @@ fn a_server_reads_what_the_client_wrote() {
             sampler.form = Some(dialect);
         }
         let input = sampler.structure(operation.input);
-        let mut read = read_request(operation, request::write(operation, &input)).unwrap();
+        let mut read = read_request(operation, request::write(operation, &input).unwrap()).unwrap();
         if sampler.form.is_none() {
             read = super::json::read(operation.input, read.to_string().as_bytes()).unwrap();
         }

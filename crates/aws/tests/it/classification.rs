@@ -1,7 +1,10 @@
 use ecsmith_aws::CredentialsProblem as Problem;
 use ecsmith_aws::ErrorKind::*;
 use ecsmith_aws::Service::Sts;
-use ecsmith_aws::{Aws, Config, Credentials, Error, ErrorKind, sts};
+use ecsmith_aws::{
+    Aws, Config, Credentials, Error, ErrorKind, Operation, acm, codedeploy, ecs, efs, scheduler,
+    servicediscovery, sts,
+};
 
 use crate::script::{Answer, Script, raw, refusal};
 
@@ -12,6 +15,7 @@ async fn error_from(answer: Answer) -> Error {
 const CLIENT: &str = "ClientException";
 const PARAMETER: &str = "InvalidParameterException";
 const VALIDATION: &str = "ValidationError";
+const BATCH: &str = "InvalidChangeBatch";
 
 #[rustfmt::skip]
 const CASES: &[(ErrorKind, u16, &str, &str)] = &[
@@ -20,6 +24,13 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (Throttled, 503, "RequestLimitExceeded", "Request limit exceeded."),
     (Throttled, 400, "TooManyRequestsException", ""),
     (Throttled, 429, "SomethingNew", ""),
+    (Throttled, 400, "PriorRequestNotComplete", ""),
+    (Throttled, 500, "ConcurrentUpdateException", ""),
+    (Throttled, 429, "TooManyRequests", ""),
+    (LimitExceeded, 403, "FileSystemLimitExceeded", ""),
+    (LimitExceeded, 402, "ServiceQuotaExceededException", ""),
+    (LimitExceeded, 400, "TooManyCertificates", ""),
+    (LimitExceeded, 400, "DeploymentLimitExceededException", "The number of allowed deployments was exceeded."),
     (LimitExceeded, 400, "LimitExceededException", "Resource limit exceeded."),
     (LimitExceeded, 400, "VpcLimitExceeded", ""),
     (LimitExceeded, 400, "TooManyTargetGroups", ""),
@@ -36,6 +47,22 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (NotYetVisible, 400, "TooManyUpdates", ""),
     (NotYetVisible, 400, "InvalidSubnet", "VPC vpc-1 has no internet gateway"),
     (NotYetVisible, 400, CLIENT, "ECS Service Linked Role does not exist. Please create a Service linked role for ECS and try again."),
+    (NotYetVisible, 400, PARAMETER, "ECS was unable to assume the configured ECS Infrastructure Role 'x'."),
+    (NotYetVisible, 400, "ValidationException", "ECS service doesn't exist: service/main/web"),
+    (NotYetVisible, 400, "ValidationException", "Unable to assume IAM role: x"),
+    (NotYetVisible, 400, "ValidationException", "The execution role you provide must allow AWS EventBridge Scheduler to assume the role."),
+    (NotYetVisible, 400, "InvalidRoleException", ""),
+    (NotYetVisible, 409, "IncorrectFileSystemLifeCycleState", ""),
+    (NotYetVisible, 409, "IncorrectMountTargetState", ""),
+    (NotYetVisible, 400, "UnsupportedCertificate", ""),
+    (NotYetVisible, 400, "InvalidParameter", "private-dns-enabled cannot be set because there is already a conflicting DNS domain for x in the VPC vpc-1"),
+    (NotFound, 400, VALIDATION, "Stack with id network does not exist"),
+    (NotFound, 400, BATCH, "[Tried to delete resource record set [name='a.', type='A'] but it was not found]"),
+    (NotFound, 404, "NoSuchHostedZone", ""),
+    (NotFound, 400, "DeploymentGroupDoesNotExistException", ""),
+    (NotFound, 400, "ObjectNotFoundException", ""),
+    (NotFound, 400, "ImageNotFoundException", ""),
+    (NotFound, 400, "InvalidPrefixListID.NotFound", ""),
     (NotFound, 400, VALIDATION, "AutoScalingGroup name not found - AutoScalingGroup 'x' not found"),
     (NotFound, 400, VALIDATION, "The specified launch template, with template ID lt-1, does not exist."),
     (NotFound, 400, VALIDATION, "The instance i-1 is not part of Auto Scaling group x."),
@@ -61,6 +88,13 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (AlreadyExists, 400, "AlreadyExists", "AutoScalingGroup by this name already exists"),
     (AlreadyExists, 400, "InvalidLaunchTemplateName.AlreadyExistsException", "Launch template name already in use."),
     (AlreadyExists, 400, "ParameterAlreadyExists", ""),
+    (AlreadyExists, 400, BATCH, "[Tried to create resource record set [name='a.', type='A'] but it already exists]"),
+    (AlreadyExists, 409, "FileSystemAlreadyExists", ""),
+    (AlreadyExists, 409, "MountTargetConflict", "mount target already exists in this AZ"),
+    (AlreadyExists, 409, "ConflictException", "Schedule nightly already exists."),
+    (AlreadyExists, 409, "DuplicateRequest", ""),
+    (InUse, 409, "FileSystemInUse", ""),
+    (InUse, 400, "DeploymentLimitExceededException", "The Deployment Group 'web' already has an active Deployment 'd-1'"),
     (InUse, 400, "ResourceInUseException", "The specified capacity provider is in use and cannot be removed."),
     (InUse, 400, "ClusterContainsContainerInstancesException", ""),
     (InUse, 400, CLIENT, "The specified Auto Scaling group ARN is already being used by another capacity provider."),
@@ -73,6 +107,7 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (InUse, 400, "AuthFailure", "You do not have permission to access the specified resource."),
     (Denied, 403, "AccessDenied", ""),
     (Denied, 403, "UnauthorizedOperation", ""),
+    (Denied, 400, "ValidationException", "User is missing the following permissions: ecs:UpdateService"),
     (Credentials(Problem::Expired), 403, "ExpiredToken", ""),
     (Credentials(Problem::Expired), 400, "RequestExpired", "Request has expired."),
     (Credentials(Problem::Invalid), 401, "AuthFailure", "AWS was not able to validate the provided access credentials"),
@@ -80,6 +115,9 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (Credentials(Problem::Invalid), 403, "SignatureDoesNotMatch", ""),
     (Unavailable, 500, "InternalFailure", ""),
     (Unavailable, 400, "RequestTimeout", ""),
+    (Invalid, 400, BATCH, "[Tried to delete resource record set [name='a.', type='A'] but the values provided do not match the current values]"),
+    (Invalid, 400, BATCH, "[RRSet of type A with DNS name a. is not permitted because a conflicting RRSet of type CNAME with the same DNS name already exists in zone a.]"),
+    (Invalid, 400, "ECSServiceMappingLimitExceededException", ""),
     (Invalid, 400, "DuplicateTagKeys", ""),
     (Invalid, 400, "InvalidQueryParameter", "Invalid launch template: When a network interface is provided, the security groups must be a part of it."),
     (Invalid, 400, PARAMETER, "The container web does not exist in the task definition."),
@@ -92,6 +130,37 @@ async fn each_error_is_classified_by_what_a_caller_can_do() {
         let error = error_from(refusal(Sts, status, code, message)).await;
         assert_eq!((error.kind, error.code.as_str(), error.message.as_str()), (kind, code, message));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn some_codes_mean_different_things_to_different_calls() {
+    async fn kind<O: Operation>(request: O, status: u16, code: &str) -> ErrorKind {
+        Script::of([refusal(O::SERVICE, status, code, "")]).aws().call(request).await.unwrap_err().kind
+    }
+    let group = scheduler::DeleteScheduleGroup { name: Some("shop".into()), ..Default::default() };
+    assert_eq!(kind(group, 409, "ConflictException").await, NotYetVisible);
+    assert_eq!(kind(acm::DeleteCertificate::default(), 400, "ConflictException").await, NotYetVisible);
+    assert_eq!(kind(ecs::RunTask::default(), 400, "ConflictException").await, Invalid);
+    assert_eq!(
+        kind(servicediscovery::DeleteNamespace::default(), 409, "DuplicateRequest").await,
+        NotYetVisible
+    );
+    let throughput = efs::UpdateFileSystem { file_system_id: Some("fs-1".into()), ..Default::default() };
+    assert_eq!(kind(throughput, 429, "TooManyRequests").await, Invalid);
+    let finished = "DeploymentAlreadyCompletedException";
+    assert_eq!(kind(codedeploy::StopDeployment::default(), 400, finished).await, NotFound);
+    assert_eq!(kind(codedeploy::ContinueDeployment::default(), 400, finished).await, Invalid);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_refused_change_of_a_batch_is_reported() {
+    let body = "<InvalidChangeBatch><Messages><Message>one</Message><Message>two</Message></Messages>\
+                <RequestId>id-3</RequestId></InvalidChangeBatch>";
+    let error = error_from(raw(400, body)).await;
+    assert_eq!(
+        (&*error.code, &*error.message, error.request_id.as_deref()),
+        (BATCH, "one; two", Some("id-3"))
+    );
 }
 
 #[tokio::test(start_paused = true)]

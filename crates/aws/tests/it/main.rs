@@ -9,6 +9,7 @@ mod environment;
 mod pacing;
 mod paging;
 mod regions;
+mod rest;
 mod retries;
 mod script;
 mod server;

@@ -2,7 +2,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use ecsmith_aws::Service::Ecs;
-use ecsmith_aws::{Aws, ecs, elbv2, ssm};
+use ecsmith_aws::{Aws, ecs, elbv2, route53, ssm};
 use futures_util::future::{join, join_all};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -36,6 +36,15 @@ async fn a_hundred_registrations_stay_just_inside_the_published_limit_and_in_ord
     let families =
         script.inputs::<ecs::RegisterTaskDefinition>().into_iter().map(|input| input.family.unwrap());
     assert!(families.eq((0..100).map(|number| number.to_string())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn route_53_gets_at_most_five_calls_a_second() {
+    let script = Script::of([empty::<route53::ListHostedZones>()]);
+    let aws = script.aws();
+    join_all((0..30).map(|_| aws.call(route53::ListHostedZones::default()))).await;
+    assert_eq!(script.count(), 30);
+    assert!(fits(&script.times(), 5.0, 5.0));
 }
 
 #[tokio::test(start_paused = true)]

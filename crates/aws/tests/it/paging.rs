@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use ecsmith_aws::Service::Ecs;
-use ecsmith_aws::{ErrorKind, Operation, autoscaling, ec2, ecs, elbv2, iam, ssm};
+use ecsmith_aws::{ErrorKind, Operation, autoscaling, ec2, ecr, ecs, elbv2, iam, route53, ssm};
 use serde_json::Value;
 
 use crate::script::{Answer, Script, empty, refusal, reply};
@@ -95,6 +95,8 @@ async fn each_page_size_is_the_largest_that_the_api_reference_allows() {
     assert_eq!(page_size(ecs::DescribeCapacityProviders::default()).await, Some(10));
     assert_eq!(page_size(ecs::ListAccountSettings::default()).await, Some(10));
     assert_eq!(page_size(ecs::ListContainerInstances::default()).await, Some(100));
+    assert_eq!(page_size(ecs::ListServiceDeployments::default()).await, Some(100));
+    assert_eq!(page_size(ssm::DescribeParameters::default()).await, Some(50));
     assert_eq!(page_size(iam::ListInstanceProfiles::default()).await, Some(1000));
     assert_eq!(page_size(ssm::GetParametersByPath::default()).await, Some(10));
 }
@@ -110,6 +112,37 @@ async fn no_page_size_is_sent_beside_instance_types_or_template_names() {
     let versions =
         ec2::DescribeLaunchTemplateVersions { versions: ["$Latest".into()].into(), ..Default::default() };
     assert_eq!(page_size(versions).await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_page_size_is_sent_beside_image_ids() {
+    let images = ecr::DescribeImages { image_ids: [Default::default()].into(), ..Default::default() };
+    assert_eq!(page_size(images).await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_with_several_tokens_replaces_all_of_the_earlier_ones() {
+    let page = |name: Option<&str>, identifier: Option<&str>| {
+        reply::<route53::ListResourceRecordSets>(route53::ListResourceRecordSetsOutput {
+            resource_record_sets: [Default::default()].into(),
+            is_truncated: Some(name.is_some()),
+            next_record_name: name.map(str::to_owned),
+            next_record_identifier: identifier.map(str::to_owned),
+            ..Default::default()
+        })
+    };
+    let script = Script::of([
+        page(Some("a."), Some("blue")),
+        page(Some("a."), Some("green")),
+        page(Some("b."), None),
+        page(None, None),
+    ]);
+    let request = route53::ListResourceRecordSets { hosted_zone_id: Some("Z1".into()), ..Default::default() };
+    let all = script.aws().all(request).await.unwrap();
+    assert_eq!((all.resource_record_sets.len(), all.next_record_name), (4, None));
+    let asked: Vec<_> =
+        script.requests().iter().map(|it| it.uri().query().unwrap_or_default().to_owned()).collect();
+    assert_eq!(asked, ["", "name=a.&identifier=blue", "name=a.&identifier=green", "name=b."]);
 }
 
 #[tokio::test(start_paused = true)]

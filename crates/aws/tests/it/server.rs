@@ -1,5 +1,5 @@
 use ecsmith_aws::server::Call;
-use ecsmith_aws::{HttpRequest, Service, ec2, ecs, elbv2};
+use ecsmith_aws::{HttpRequest, Service, ec2, ecs, efs, elbv2, route53};
 
 fn request(signing_name: &str, uri: &str, body: &str) -> HttpRequest {
     let scope = format!(
@@ -13,6 +13,35 @@ fn a_call_is_routed_by_its_signature_even_to_an_operation_that_was_not_generated
     let call = Call::parse(&request("ec2", "/?Action=RunInstances", "")).unwrap();
     assert_eq!((call.service, call.operation.as_str()), (Service::Ec2, "RunInstances"));
     assert_eq!((call.region.as_str(), call.access_key.as_str()), ("eu-west-1", "KEY"));
+}
+
+#[test]
+fn the_api_version_tells_classic_load_balancing_from_v2() {
+    for (version, service) in [("2012-06-01", Service::Elb), ("2015-12-01", Service::Elbv2)] {
+        let form = format!("Action=DescribeLoadBalancers&Version={version}");
+        assert_eq!(Call::parse(&request("elasticloadbalancing", "/", &form)).unwrap().service, service);
+    }
+}
+
+#[test]
+fn a_rest_call_is_routed_by_its_method_and_path() {
+    for (path, operation) in [
+        ("/2013-04-01/hostedzone/Z1/rrset/", "ChangeResourceRecordSets"),
+        ("/2013-04-01/hostedzone/Z1/rrset", "ChangeResourceRecordSets"),
+        ("/2013-04-01/hostedzone//rrset", "POST /2013-04-01/hostedzone//rrset"),
+        ("/2013-04-01/hostedzone", "POST /2013-04-01/hostedzone"),
+    ] {
+        assert_eq!(Call::parse(&request("route53", path, "")).unwrap().operation, operation);
+    }
+}
+
+#[test]
+fn a_rest_body_of_the_wrong_kind_is_an_error() {
+    let call = Call::parse(&request("route53", "/2013-04-01/hostedzone/Z1/rrset", "<Other/>")).unwrap();
+    let error = call.input::<route53::ChangeResourceRecordSets>().unwrap_err();
+    assert_eq!(error.to_string(), "expected <ChangeResourceRecordSetsRequest>");
+    let call = Call::parse(&request("elasticfilesystem", "/2015-02-01/file-systems", "[]")).unwrap();
+    assert_eq!(call.input::<efs::CreateFileSystem>().unwrap_err().to_string(), "expected an object");
 }
 
 #[test]
