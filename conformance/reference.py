@@ -82,16 +82,17 @@ def request(service: str, operation: str, parameters: dict[str, Any], client: Cl
     except _Captured as captured:
         sent = captured.args[0]
         headers = {name.lower(): _text(value) for name, value in sent.headers.items()}
-        return {"method": sent.method, "url": sent.url, "headers": headers, "body": _text(sent.body)}
+        url = sent.url.removesuffix("?")
+        return {"method": sent.method, "url": url, "headers": headers, "body": _text(sent.body or "")}
     raise AssertionError("botocore sent nothing")
 
 
-def authorization(theirs: Message, body: str, client: Client) -> str:
-    """botocore's signature for its own request, had that carried `body`."""
+def authorization(ours: Message, theirs: Message, client: Client) -> str:
+    """botocore's signature for our request, in the scope that it gave its own."""
     _, _, region, signing_name, _ = theirs["headers"]["authorization"].split(",")[0].split("/")
-    signed = theirs["headers"]["authorization"].split("SignedHeaders=")[1].split(",")[0].split(";")
-    headers = {name: value for name, value in theirs["headers"].items() if name in signed}
-    unsigned = AWSRequest(theirs["method"], theirs["url"], headers, body.encode())
+    signed = ours["headers"]["authorization"].split("SignedHeaders=")[1].split(",")[0].split(";")
+    headers = {name: value for name, value in ours["headers"].items() if name in signed}
+    unsigned = AWSRequest(ours["method"], ours["url"], headers, ours["body"].encode())
     credentials = Credentials(client.access_key, client.secret_key, client.session_token)
     with _at_fixed_time():
         SigV4Auth(credentials, signing_name, region).add_auth(unsigned)

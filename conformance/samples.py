@@ -23,6 +23,12 @@ def sample(shape: Any, fill: Fill) -> dict[str, Any]:
     return dict(_Sampler(fill).value(shape))
 
 
+def with_a_path(shape: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters, with a value for each that is part of the path. No request can do without those."""
+    labels = [name for name, it in shape.members.items() if it.serialization.get("location") == "uri"]
+    return parameters | {name: f"{name}-label" for name in labels if not parameters.get(name)}
+
+
 class _Sampler:
     """Gives each scalar a value of its own, so that two members cannot be swapped unnoticed."""
 

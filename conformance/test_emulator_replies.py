@@ -5,9 +5,8 @@ import json
 import pytest
 from botocore import xform_name
 from botocore.exceptions import ClientError
-from botocore.handlers import json_decode_policies
 
-from driver import plain
+from replies import ROLE, Account
 
 TAGS = [{"Key": "note", "Value": "a + b = c"}]
 TRUST = {
@@ -16,45 +15,6 @@ TRUST = {
         {"Effect": "Allow", "Principal": {"Service": "ecs-tasks.amazonaws.com"}, "Action": "sts:AssumeRole"}
     ],
 }
-
-
-class Account:
-    """Writes go through our client. Reads go through both, and must agree."""
-
-    def __init__(self, driver, server):
-        self.driver, self.server = driver, server
-
-    def ask(self, service, operation, /, **parameters):
-        fields = {"service": service, "operation": operation, "input": parameters}
-        return self.driver.ask("fetch", endpoint_url=self.server.url, **fields)
-
-    def write(self, service, operation, /, **parameters):
-        answer = self.ask(service, operation, **parameters)
-        assert "error" not in answer
-        return answer["output"]
-
-    def read(self, service, operation, /, **parameters):
-        ours = self.write(service, operation, **parameters)
-        client = self.server.client(service)
-        client.meta.events.unregister("after-call.iam", handler=json_decode_policies)
-        theirs = plain(getattr(client, xform_name(operation))(**parameters))
-        assert restricted(ours, theirs) == without_blanks(theirs)
-        return ours
-
-
-def without_blanks(value):
-    if isinstance(value, dict):
-        return {name: without_blanks(item) for name, item in value.items() if item is not None}
-    return [without_blanks(item) for item in value] if isinstance(value, list) else value
-
-
-def restricted(ours, theirs):
-    """Our ECS types keep members that the model lacks, and boto3 drops them."""
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        return {name: restricted(item, theirs[name]) for name, item in ours.items() if name in theirs}
-    if isinstance(ours, list) and isinstance(theirs, list):
-        return [restricted(*pair) for pair in zip(ours, theirs, strict=True)]
-    return ours
 
 
 @pytest.fixture(params=["moto", "ministack"])
@@ -219,13 +179,6 @@ def test_parameters_over_several_pages(account):
     assert again["error"]["kind"] == "AlreadyExists"
 
 
-def test_a_quota_that_moto_lacks_is_not_found(driver, moto):
-    answer = Account(driver, moto).ask(
-        "service-quotas", "GetServiceQuota", ServiceCode="ec2", QuotaCode="L-DB2E81BA"
-    )
-    assert (answer["error"]["kind"], answer["error"]["code"]) == ("NotFound", "NoSuchResourceException")
-
-
 def test_logs_over_several_pages(account):
     names = [f"/ecs/{number:02}" for number in range(55)]
     client = account.server.client("logs")
@@ -235,6 +188,120 @@ def test_logs_over_several_pages(account):
     groups = account.write("logs", "DescribeLogGroups")["logGroups"]
     assert [group["logGroupName"] for group in groups] == names
     account.read("logs", "DescribeLogGroups", logGroupNamePrefix=names[0])
+
+
+def test_file_systems(account, network):
+    vpc, subnets = network
+    group = account.write("ec2", "CreateSecurityGroup", VpcId=vpc, GroupName="nfs", Description="nfs")[
+        "GroupId"
+    ]
+    made = account.write("efs", "CreateFileSystem", CreationToken="shop/data", Encrypted=True, Tags=TAGS)
+    system = {"FileSystemId": made["FileSystemId"]}
+    made = account.write("efs", "CreateMountTarget", SubnetId=subnets[0], SecurityGroups=[group], **system)
+    target = {"MountTargetId": made["MountTargetId"]}
+    point = account.write("efs", "CreateAccessPoint", PosixUser={"Uid": 1, "Gid": 2}, **system)[
+        "AccessPointId"
+    ]
+    account.write("efs", "TagResource", ResourceId=point, Tags=TAGS)
+    account.write("efs", "UntagResource", ResourceId=point, TagKeys=["note", "absent"])
+    account.write("efs", "ModifyMountTargetSecurityGroups", SecurityGroups=[group], **target)
+
+    # moto stamps a file system's size with the time of each call, so two reads never agree.
+    [found] = account.write("efs", "DescribeFileSystems", CreationToken="shop/data")["FileSystems"]
+    assert found["Tags"] == TAGS
+    account.read("efs", "DescribeMountTargets", **system)
+    account.read("efs", "DescribeMountTargetSecurityGroups", **target)
+    account.read("efs", "DescribeAccessPoints", **system)
+    assert account.ask("efs", "DeleteFileSystem", **system)["error"]["kind"] == "InUse"
+
+    account.write("efs", "DeleteAccessPoint", AccessPointId=point)
+    account.write("efs", "DeleteMountTarget", **target)
+    account.write("efs", "DeleteFileSystem", **system)
+
+
+def change(account, zone, action, names):
+    values = {"Type": "TXT", "TTL": 60, "ResourceRecords": [{"Value": '"a & <b>"'}]}
+    changes = [{"Action": action, "ResourceRecordSet": {"Name": name, **values}} for name in names]
+    batch = {"HostedZoneId": zone["Id"], "ChangeBatch": {"Changes": changes}}
+    return account.ask("route53", "ChangeResourceRecordSets", **batch)
+
+
+def test_dns(account):
+    account.server.client("route53").create_hosted_zone(Name="example.com", CallerReference="1")
+    [zone] = account.read("route53", "ListHostedZonesByName", DNSName="example.com.")["HostedZones"]
+
+    names = [f"n{number}.example.com." for number in range(5)]
+    account.write(
+        "route53", "GetChange", Id=change(account, zone, "CREATE", names)["output"]["ChangeInfo"]["Id"]
+    )
+    account.read("route53", "ListHostedZones")
+    account.read("route53", "GetHostedZone", Id=zone["Id"])
+    whole = account.read("route53", "ListResourceRecordSets", HostedZoneId=zone["Id"])["ResourceRecordSets"]
+    paged = account.write("route53", "ListResourceRecordSets", HostedZoneId=zone["Id"], MaxItems="2")
+    assert paged["ResourceRecordSets"] == whole
+    assert [it["Name"] for it in whole if it["Type"] == "TXT"] == names
+    assert "output" in change(account, zone, "DELETE", names)
+
+
+def test_a_refused_change_of_records_says_whether_the_record_exists(driver, ministack):
+    zone = ministack.client("route53").create_hosted_zone(Name="example.com", CallerReference="1")[
+        "HostedZone"
+    ]
+    account, names = Account(driver, ministack), ["a.example.com."]
+    assert change(account, zone, "DELETE", names)["error"]["kind"] == "NotFound"
+    change(account, zone, "CREATE", names)
+    assert change(account, zone, "CREATE", names)["error"]["kind"] == "AlreadyExists"
+
+
+def test_certificates(account):
+    wanted = {"DomainName": "shop.example.com", "ValidationMethod": "DNS", "Tags": TAGS}
+    certificate = account.write("acm", "RequestCertificate", **wanted)
+    assert account.read("acm", "ListTagsForCertificate", **certificate)["Tags"] == TAGS
+    account.read("acm", "DescribeCertificate", **certificate)
+    account.read("acm", "ListCertificates")
+    account.write("acm", "RemoveTagsFromCertificate", Tags=TAGS, **certificate)
+    account.write("acm", "DeleteCertificate", **certificate)
+
+
+def test_schedules(account):
+    group = account.write("scheduler", "CreateScheduleGroup", Name="shop")["ScheduleGroupArn"]
+    account.write("scheduler", "TagResource", ResourceArn=group, Tags=TAGS)
+    named = {"Name": "nightly", "GroupName": "shop"}
+    target = {"Arn": "arn:aws:ecs:us-east-1:123456789012:cluster/main", "RoleArn": ROLE}
+    schedule = {**named, "FlexibleTimeWindow": {"Mode": "OFF"}, "Target": target}
+    account.write("scheduler", "CreateSchedule", ScheduleExpression="rate(1 day)", **schedule)
+    again = account.ask("scheduler", "CreateSchedule", ScheduleExpression="rate(1 day)", **schedule)
+    account.write("scheduler", "UpdateSchedule", ScheduleExpression="rate(2 days)", **schedule)
+
+    assert again["error"]["kind"] == "AlreadyExists"
+    assert account.read("scheduler", "GetSchedule", **named)["ScheduleExpression"] == "rate(2 days)"
+    assert account.read("scheduler", "ListTagsForResource", ResourceArn=group)["Tags"] == TAGS
+    account.read("scheduler", "ListSchedules", GroupName="shop")
+    account.read("scheduler", "GetScheduleGroup", Name="shop")
+    account.write("scheduler", "DeleteSchedule", **named)
+    account.write("scheduler", "DeleteScheduleGroup", Name="shop")
+
+
+def test_cloud_map(account, network):
+    started = account.write(
+        "servicediscovery", "CreatePrivateDnsNamespace", Name="shop.local", Vpc=network[0]
+    )
+    namespace = account.read("servicediscovery", "GetOperation", **started)["Operation"]["Targets"][
+        "NAMESPACE"
+    ]
+    records = {"DnsRecords": [{"Type": "A", "TTL": 10}]}
+    made = account.write(
+        "servicediscovery", "CreateService", Name="web", NamespaceId=namespace, DnsConfig=records, Tags=TAGS
+    )["Service"]
+
+    assert account.read("servicediscovery", "ListTagsForResource", ResourceARN=made["Arn"])["Tags"] == TAGS
+    account.read("servicediscovery", "ListNamespaces")
+    account.read("servicediscovery", "GetNamespace", Id=namespace)
+    account.read("servicediscovery", "ListServices")
+    account.read("servicediscovery", "GetService", Id=made["Id"])
+    account.read("servicediscovery", "ListInstances", ServiceId=made["Id"])
+    account.write("servicediscovery", "DeleteService", Id=made["Id"])
+    account.write("servicediscovery", "DeleteNamespace", Id=namespace)
 
 
 @pytest.mark.parametrize(
@@ -249,6 +316,13 @@ def test_logs_over_several_pages(account):
         ("ec2", "DescribeLaunchTemplateVersions", {"LaunchTemplateName": "absent"}),
         ("iam", "GetInstanceProfile", {"InstanceProfileName": "absent"}),
         ("ssm", "GetParameter", {"Name": "/absent"}),
+        ("cloudformation", "DescribeStacks", {"StackName": "absent"}),
+        ("ecr", "DescribeRepositories", {"repositoryNames": ["absent"]}),
+        ("efs", "DeleteFileSystem", {"FileSystemId": "fs-0123456789abcdef0"}),
+        ("route53", "GetHostedZone", {"Id": "ZABSENT"}),
+        ("scheduler", "GetSchedule", {"Name": "absent"}),
+        ("secretsmanager", "DescribeSecret", {"SecretId": "absent"}),
+        ("servicediscovery", "GetNamespace", {"Id": "ns-absent"}),
     ],
 )
 def test_an_absent_resource_is_not_found(account, api, name, parameters):

@@ -1,6 +1,7 @@
 """Every generated operation against botocore, in both directions."""
 
 import json
+from xml.etree import ElementTree
 
 import pytest
 from botocore.exceptions import EndpointVariantError
@@ -8,13 +9,20 @@ from botocore.exceptions import EndpointVariantError
 import reference
 from driver import plain
 from reference import Client
-from samples import AWKWARD, Fill, sample
+from samples import AWKWARD, Fill, sample, with_a_path
 
 each_fill = pytest.mark.parametrize("fill", Fill, ids=lambda fill: fill.name.lower())
 
 REFUSAL = {"status": 400}
 # These describe the sender or the connection, and are not signed.
 INCIDENTAL_HEADERS = {"user-agent", "content-length", "amz-sdk-invocation-id", "amz-sdk-request"}
+# The API reference describes these as idempotency tokens, though the models do not mark them.
+UNMARKED_TOKENS = {
+    ("acm", "RequestCertificate"): "IdempotencyToken",
+    ("ec2", "CreateVpcEndpoint"): "ClientToken",
+    ("ecs", "CreateService"): "clientToken",
+}
+GLOBAL_SERVICES = ("iam", "route53")
 
 
 def call(driver, service, operation, parameters, client, response=REFUSAL):
@@ -22,14 +30,31 @@ def call(driver, service, operation, parameters, client, response=REFUSAL):
     return driver.ask("call", client=client.for_driver(), **fields)
 
 
+def token_of(service, operation):
+    members = reference.model(service, operation).input_shape.members
+    marked = (name for name, member in members.items() if member.metadata.get("idempotencyToken"))
+    return next(marked, UNMARKED_TOKENS.get((service, operation)))
+
+
+def bare(service, operation):
+    """The fewest parameters that can be sent."""
+    return with_a_path(reference.model(service, operation).input_shape, {})
+
+
 def parameters_for(service, operation, fill):
     """Each client would make up a different idempotency token, so one is always given."""
     shape = reference.model(service, operation).input_shape
-    parameters = sample(shape, fill)
-    for name in shape.members:
-        if name.lower() == "clienttoken":
-            parameters.setdefault(name, "token")
+    parameters = with_a_path(shape, sample(shape, fill))
+    if token := token_of(service, operation):
+        parameters.setdefault(token, "token")
+    if protocol(service, operation) == "rest-xml":
+        # botocore leaves carriage returns unescaped, so they arrive as line feeds.
+        parameters = json.loads(json.dumps(parameters).replace("\\r", ""))
     return parameters
+
+
+def protocol(service, operation):
+    return reference.model(service, operation).service_model.resolved_protocol
 
 
 def essentials(request):
@@ -38,16 +63,28 @@ def essentials(request):
 
 
 def assert_same_request(ours, theirs, client):
-    if "json" in theirs["headers"]["content-type"]:
-        # JSON can be spelled in many ways, so compare the values, and have botocore sign our spelling.
-        assert json.loads(ours["body"]) == json.loads(theirs["body"])
-        signature = reference.authorization(theirs, ours["body"], client)
-        theirs = {
-            **theirs,
-            "body": ours["body"],
-            "headers": {**theirs["headers"], "authorization": signature},
-        }
+    kind = ours["headers"].get("content-type", "")
+    if "json" in kind or "xml" in kind:
+        # These can be spelled in many ways, so compare the values, and have botocore sign our spelling.
+        read = json.loads if "json" in kind else ElementTree.canonicalize
+        assert read(ours["body"]) == read(theirs["body"])
+        signature = reference.authorization(ours, theirs, client)
+        # botocore gives XML no content type. The protocol's specification does.
+        headers = {"content-type": "application/xml", **theirs["headers"], "authorization": signature}
+        theirs = {**theirs, "body": ours["body"], "headers": headers}
     assert essentials(ours) == essentials(theirs)
+
+
+def as_a_uri_carries(parameters, service, shape):
+    """A query string has no way to write an empty list, and Route 53's ids lose their prefixes."""
+    carried = {}
+    for name, value in parameters.items():
+        member = shape.members[name]
+        if service == "route53" and member.name in ("ChangeId", "ResourceId"):
+            value = value.split("/")[-1]
+        if value != [] or "location" not in member.serialization:
+            carried[name] = value
+    return carried
 
 
 def as_a_form_carries(value, service):
@@ -74,8 +111,10 @@ def test_the_server_reads_botocores_request(driver, service, operation, fill):
     parameters = parameters_for(service, operation, fill)
     request = reference.request(service, operation, parameters, Client())
     expected = plain(parameters)
-    if "json" not in request["headers"]["content-type"]:
+    if protocol(service, operation) in ("query", "ec2"):
         expected = as_a_form_carries(expected, service)
+    else:
+        expected = as_a_uri_carries(expected, service, reference.model(service, operation).input_shape)
     assert driver.ask("parse", request=request) == {
         "service": service,
         "operation": operation,
@@ -90,7 +129,9 @@ def test_botocore_and_our_client_read_the_servers_reply(driver, service, operati
     theirs = reference.parse(service, operation, response)
     assert theirs["ResponseMetadata"]["RequestId"] == "id-1"
     assert plain(theirs) == plain(output)
-    assert call(driver, service, operation, {}, Client(), response)["output"] == plain(output)
+    assert response["status"] == reference.model(service, operation).http.get("responseCode", 200)
+    ours = call(driver, service, operation, bare(service, operation), Client(), response)
+    assert ours["output"] == plain(output)
 
 
 @pytest.mark.parametrize("status", [400, 403, 404, 409, 500, 503])
@@ -103,16 +144,15 @@ def test_botocore_and_our_client_read_the_servers_error(driver, service, any_ope
     assert [theirs["Error"]["Code"], theirs["Error"]["Message"], metadata["RequestId"]] == list(
         error.values()
     )
-    ours = call(driver, service, any_operation, {}, Client(), response)["error"]
+    ours = call(driver, service, any_operation, bare(service, any_operation), Client(), response)["error"]
     assert {name: ours[name] for name in error} == error
 
 
 def test_we_fill_every_token_that_botocore_does(driver, service, operation):
-    ours = call(driver, service, operation, {}, Client())["request"]
-    theirs = reference.request(service, operation, {}, Client())
+    ours = call(driver, service, operation, bare(service, operation), Client())["request"]
+    theirs = reference.request(service, operation, bare(service, operation), Client())
     our_members, their_members = (set(driver.ask("parse", request=it)["input"]) for it in (ours, theirs))
-    # ECS's model does not mark CreateService's token as one.
-    assert our_members == their_members | ({"clientToken"} if operation == "CreateService" else set())
+    assert our_members == their_members | ({UNMARKED_TOKENS.get((service, operation))} - {None})
 
 
 def regions():
@@ -145,6 +185,6 @@ def test_our_endpoint_and_signing_region_equal_botocores(driver, service, any_op
 def test_a_custom_endpoint_is_signed_as_botocore_signs_it(driver, service, any_operation, url):
     parameters = parameters_for(service, any_operation, Fill.NOTHING)
     ours = call(driver, service, any_operation, parameters, Client(endpoint_url=url))["request"]
-    # Given an endpoint, botocore signs for the caller's region. IAM accepts only its own, which we keep to.
-    client = Client(endpoint_url=url, region="us-east-1" if service == "iam" else Client.region)
+    # Given an endpoint, botocore signs for the caller's region. A global service accepts only its own.
+    client = Client(endpoint_url=url, region="us-east-1" if service in GLOBAL_SERVICES else Client.region)
     assert_same_request(ours, reference.request(service, any_operation, parameters, client), client)

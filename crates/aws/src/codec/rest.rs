@@ -54,11 +54,12 @@ fn texts(member: &Member, input: &Value) -> Vec<String> {
     }
 }
 
-/// The content type and the bytes, unless every member of the operation travels in the URI.
+/// The content type and the bytes, if the request has a body.
 fn body(operation: &OperationInfo, input: &Value) -> Option<(&'static str, Vec<u8>)> {
     placed(operation, Place::Body).next()?;
-    let rest = only_in_body(operation, input.as_object()?.clone()).into();
+    let rest = Value::from(only_in_body(operation, input.as_object()?.clone()));
     Some(match operation.service.info().protocol {
+        Protocol::RestXml { .. } if rest.as_object()?.is_empty() => return None,
         Protocol::RestXml { namespace } => {
             let members = |xml: &mut xml::Writer| xml.members(operation.input, &rest);
             ("application/xml", xml::Writer::document(&root(operation), Some(namespace), members))
