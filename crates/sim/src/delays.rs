@@ -24,6 +24,19 @@ pub const BALANCER_PROVISIONING: Duration = seconds(150);
 pub const BALANCER_INTERFACE_LINGERS: Duration = seconds(45);
 pub const FIRST_HEALTH_CHECK: Duration = seconds(15);
 
+/// Model, RequestCertificate: "several seconds" pass before a new certificate's details can be read.
+pub const VALIDATION_RECORDS: Duration = seconds(6);
+/// Between ACM's looks at DNS.
+pub const VALIDATION_PERIOD: Duration = seconds(30);
+/// Guide, "Troubleshoot certificate requests".
+pub const VALIDATION_TIMEOUT: Duration = seconds(72 * 3600);
+/// Model, RequestCertificate.IdempotencyToken.
+pub const CERTIFICATE_TOKEN: Duration = seconds(3600);
+/// How long a certificate counts as in use after its last listener has let go of it.
+pub const CERTIFICATE_RELEASE: Duration = seconds(40);
+/// Model, ChangeResourceRecordSets: changes "generally propagate" within 60 seconds.
+pub const DNS_PROPAGATION: Duration = seconds(30);
+
 pub const CLUSTER_ATTACHMENT_UPDATE: Duration = seconds(3);
 /// One revision of a family is registered at a time.
 pub const REVISION_REGISTRATION: Duration = Duration::from_millis(50);
@@ -66,7 +79,9 @@ pub const INSTANCE_SHUTDOWN: Duration = seconds(60);
 pub const TERMINATED_INSTANCE_VISIBLE: Duration = seconds(3600);
 /// Guide, "Spot Instance interruption notices".
 pub const SPOT_NOTICE: Duration = seconds(120);
+pub const ENDPOINT_CREATION: Duration = seconds(60);
 pub const ENDPOINT_DELETION: Duration = seconds(90);
+pub const GATEWAY_ENDPOINT_DELETION: Duration = seconds(5);
 /// Model, DeleteParameter.
 pub const PARAMETER_NAME_REUSE: Duration = seconds(30);
 
@@ -87,3 +102,35 @@ pub const HOST_AWAITED: Duration = seconds(30 * 60);
 /// Between two reports that a service cannot place a task.
 pub const PLACEMENT_COMPLAINT: Duration = seconds(5 * 60);
 pub const MANAGED_HOST_IDLE: Duration = seconds(5 * 60);
+
+/// Creating or deleting a Cloud Map namespace.
+pub const NAMESPACE_OPERATION: Duration = seconds(45);
+pub const REGISTRY_OPERATION: Duration = seconds(10);
+/// Until an operation shows as PENDING.
+pub const OPERATION_SUBMITTED: Duration = seconds(2);
+/// From a task's containers being told to stop until it has left Cloud Map.
+pub const INSTANCE_DEREGISTRATION: Duration = seconds(45);
+/// How long Service Connect keeps a Cloud Map service that no deployment uses.
+pub const MANAGED_REGISTRY_LINGERS: Duration = seconds(60);
+
+/// Until a service's count is moved into a scalable target's new range.
+pub const SCALING_ACTIVITY: Duration = seconds(3);
+/// Until a deleted service's scalable target is gone.
+pub const TARGET_FOLLOWS_SERVICE: Duration = seconds(5);
+
+pub const FILE_SYSTEM_CREATION: Duration = seconds(5);
+pub const FILE_SYSTEM_DELETION: Duration = seconds(5);
+/// Reported in Terraform logs, as is the next.
+pub const MOUNT_TARGET_CREATION: Duration = seconds(90);
+pub const MOUNT_TARGET_DELETION: Duration = seconds(20);
+pub const ACCESS_POINT_CREATION: Duration = seconds(2);
+/// Model, EFS's `TooManyRequests`.
+pub const THROUGHPUT_CHANGE: Duration = seconds(24 * 3600);
+/// Windows images are gigabytes in size.
+pub const WINDOWS_IMAGE_PULL: Duration = seconds(240);
+/// How long a container runs when another waits for it to finish.
+pub const INIT_CONTAINER: Duration = seconds(10);
+/// How long the command of a task with no service runs.
+pub const ONE_OFF_COMMAND: Duration = seconds(30);
+/// Reported: how long a task stays PENDING on a dependency that has no start timeout.
+pub const DEPENDENCY_AWAITED: Duration = seconds(3 * 3600);

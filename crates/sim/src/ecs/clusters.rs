@@ -11,6 +11,7 @@ use super::{
     CLIENT, Ecs, Event, INVALID, PAGING, capacity, check_batch, count, failure, is_valid_name, tagging,
 };
 use crate::context::{Cx, Env};
+use crate::discovery::managed;
 use crate::refusal::{Refusal, Reply};
 use crate::tags::Tags;
 use crate::text::{last_segment, text};
@@ -26,6 +27,9 @@ pub struct Cluster {
     pub name: String,
     pub providers: Vec<String>,
     pub default_strategy: Strategy,
+    /// The ARN of the namespace for a service that enables Service Connect and names none.
+    #[serde(default)]
+    pub default_namespace: Option<String>,
     insights: String,
     configuration: Option<api::ClusterConfiguration>,
     /// When the latest change of providers ends.
@@ -40,6 +44,10 @@ pub struct Cluster {
 impl Cluster {
     pub fn is_active(&self) -> bool {
         self.deleted.is_none()
+    }
+
+    pub fn has_insights(&self) -> bool {
+        matches!(self.insights.as_str(), "enabled" | "enhanced")
     }
 
     pub fn holds(&self, now: Time, provider: &str) -> bool {
@@ -108,6 +116,9 @@ fn render(env: &Env, ecs: &Ecs, cluster: &Cluster, include: &[api::ClusterField]
         active_services_count: Some(count(
             ecs.services.values().filter(|service| service.cluster == cluster.name && service.is_active()),
         )),
+        service_connect_defaults: cluster.default_namespace.clone().map(|namespace| {
+            api::ClusterServiceConnectDefaults { namespace: Some(namespace), ..Default::default() }
+        }),
         statistics: Vec::new().into(),
         capacity_providers: cluster.providers.clone().into(),
         default_capacity_provider_strategy: cluster.default_strategy.clone().into(),
@@ -179,8 +190,20 @@ fn read_providers(cx: &mut Cx, cluster: &str, providers: List<String>) -> Reply<
     Ok(providers.into_vec())
 }
 
+/// Model, ClusterServiceConnectDefaultsRequest: an empty name asks for none.
+fn read_namespace(
+    cx: &mut Cx,
+    defaults: &api::ClusterServiceConnectDefaultsRequest,
+) -> Reply<Option<String>> {
+    match text(&defaults.namespace) {
+        "" => Ok(None),
+        reference => managed::ensure_namespace(cx, reference).map(Some).ok_or_else(|| {
+            refusal!("NamespaceNotFoundException", "Failed to retrieve namespace for {reference}")
+        }),
+    }
+}
+
 pub fn create(cx: &mut Cx, request: api::CreateCluster) -> Reply<api::CreateClusterOutput> {
-    not_simulated!(request => service_connect_defaults);
     let name = request.cluster_name.unwrap_or_else(|| DEFAULT.to_owned());
     ensure!(
         is_valid_name(&name),
@@ -197,11 +220,14 @@ pub fn create(cx: &mut Cx, request: api::CreateCluster) -> Reply<api::CreateClus
 
     // Unverified: a repeat returns the cluster as it is, whoever made it.
     let existing = cx.ecs.clusters.get(&name).filter(|cluster| cluster.is_active()).cloned();
+    let defaults = request.service_connect_defaults.filter(|_| existing.is_none());
+    let default_namespace = read_namespace(cx, &defaults.unwrap_or_default())?;
     let cluster = existing.unwrap_or_else(|| Cluster {
         arn: cx.env.arn("ecs", format_args!("cluster/{name}")),
         name,
         providers,
         default_strategy,
+        default_namespace,
         insights,
         configuration: request.configuration,
         updated_at: None,
@@ -242,10 +268,12 @@ pub fn list(cx: &mut Cx, request: api::ListClusters) -> Reply<api::ListClustersO
 }
 
 pub fn update(cx: &mut Cx, request: api::UpdateCluster) -> Reply<api::UpdateClusterOutput> {
-    not_simulated!(request => service_connect_defaults);
     let mut cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
     cluster.insights = read_insights(&request.settings)?.unwrap_or(cluster.insights);
     cluster.configuration = request.configuration.or(cluster.configuration);
+    if let Some(defaults) = &request.service_connect_defaults {
+        cluster.default_namespace = read_namespace(cx, defaults)?;
+    }
     Ok(api::UpdateClusterOutput { cluster: save(cx, cluster), ..Default::default() })
 }
 

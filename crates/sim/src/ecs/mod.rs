@@ -17,6 +17,8 @@ use std::collections::BTreeMap;
 use ecsmith_aws::ecs as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::services::registration::Caller;
+pub use self::services::scaled::{Scaled, scaled, set_desired};
 use self::services::{create, lookup, scheduler, update};
 use self::tasks::lifecycle;
 use crate::context::{Cx, Env};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use ecsmith_aws::{ecs, iam};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::{Account, items, wait};
+use crate::harness::{Account, items, merged, wait};
 use crate::stack::Stack;
 
 #[tokio::test(start_paused = true)]
@@ -93,9 +93,10 @@ async fn create_service_refuses_what_aws_refuses() {
         (target(&stack.target_group, "app", 80), "The container app does not exist"),
         (target(&stack.target_group, "web", 81), "did not have a container port 81"),
         (json!({"deploymentController": {"type": "EXTERNAL"}}), "NotSimulated"),
+        (json!({"platformVersion": "1.0.0"}), "PlatformUnknownException"),
         (
-            json!({"serviceRegistries": [{"registryArn": "arn"}]}),
-            "does not simulate the request member service_registries",
+            json!({"vpcLatticeConfigurations": [{"portName": "http"}]}),
+            "does not simulate the request member vpc_lattice_configurations",
         ),
     ] {
         assert_has!(refusal!(stack, ecs::CreateService, stack.service_request(change)), expected);
@@ -223,4 +224,56 @@ async fn fifty_services_converge_and_come_ten_to_a_page() {
         service.deployments[0].rollout_state == Some(ecs::DeploymentRolloutState::Completed)
     };
     assert_eq!(described.services.iter().filter(completed).count(), 50);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_some_changes_start_a_deployment() {
+    let stack = Stack::new().await;
+    call!(stack, ecs::RegisterTaskDefinition, {"family": "web", "networkMode": "awsvpc", "cpu": "256",
+        "memory": "512", "taskRoleArn": stack.role, "containerDefinitions": [{"name": "web", "image": "web:1"}]});
+    let created = call!(stack, ecs::CreateService, stack.service_request(json!({"loadBalancers": []})));
+    let mut primary = created["service"]["deployments"][0]["id"].clone();
+    let cleared = json!({"serviceRegistries": [], "volumeConfigurations": [],
+        "serviceConnectConfiguration": {"enabled": false}});
+    for (change, deploys) in [
+        (json!({"desiredCount": 3, "enableExecuteCommand": true, "propagateTags": "SERVICE"}), false),
+        (json!({"deploymentConfiguration": {"maximumPercent": 150}}), false),
+        (cleared, false),
+        (json!({"platformVersion": "1.4.0"}), true),
+        (json!({"networkConfiguration": stack.placement(&stack.network.public, "ENABLED")}), true),
+    ] {
+        let now = stack.update(change.clone()).await["deployments"][0]["id"].take();
+        assert_eq!(std::mem::replace(&mut primary, now) != primary, deploys, "{change}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_volume_configuration_sits_on_the_deployment_and_must_match_the_task_definition() {
+    let stack = Stack::new().await;
+    let plain = stack.register(json!({"image": "web:1"})).await;
+    call!(stack, ecs::RegisterTaskDefinition, {"family": "web", "networkMode": "awsvpc", "cpu": "256",
+        "memory": "512", "volumes": [{"name": "data", "configuredAtLaunch": true}],
+        "containerDefinitions": [{"name": "web", "image": "web:1", "portMappings": [{"containerPort": 80}]}]});
+    let volume = |name: &str, changes: Value| {
+        let disk = merged(json!({"roleArn": stack.role, "sizeInGiB": 10}), changes);
+        json!({"volumeConfigurations": [{"name": name, "managedEBSVolume": disk}]})
+    };
+    for (change, expected) in [
+        (json!({}), "no volume configuration was provided"),
+        (volume("other", json!({})), "no matching configuredAtLaunch volume"),
+        (volume("data", json!({"roleArn": null})), "roleArn"),
+        (volume("data", json!({"sizeInGiB": null})), "sizeInGiB or snapshotId"),
+        (volume("data", json!({"volumeType": "io2"})), "iops must be specified"),
+        (volume("data", json!({"volumeType": "st1"})), "sizeInGiB is out of range"),
+        (volume("data", json!({"throughput": 200})), "throughput is not supported"),
+    ] {
+        assert_has!(refusal!(stack, ecs::CreateService, stack.service_request(change)), expected);
+    }
+    let given = volume("data", json!({}));
+    let created = call!(stack, ecs::CreateService, stack.service_request(given.clone()));
+    assert_eq!(created["service"]["deployments"][0]["volumeConfigurations"], given["volumeConfigurations"]);
+    let back = json!({"cluster": "shop", "service": "web", "taskDefinition": plain});
+    assert_has!(refusal!(stack, ecs::UpdateService, back), "no matching configuredAtLaunch volume");
+    let updated = stack.update(merged(back, json!({"volumeConfigurations": []}))).await;
+    assert_eq!(updated["deployments"][0].get("volumeConfigurations"), None);
 }

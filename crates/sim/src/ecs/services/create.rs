@@ -1,17 +1,17 @@
 //! CreateService.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use ecsmith_aws::ecs as api;
 
 use super::settings::Settings;
 use super::update::{check_features, check_short_arn, check_together};
-use super::{Deployment, Release, Service, Stale, Status, lookup, scheduler};
+use super::{Deployment, Release, Service, Stale, Status, connect, lookup, scheduler};
 use crate::context::Cx;
 use crate::ecs::clusters::{self, Cluster};
 use crate::ecs::{INVALID, arn_in_cluster, is_valid_name, tagging};
 use crate::ids::fingerprint;
-use crate::refusal::Reply;
+use crate::refusal::{Refusal, Reply};
 use crate::text::text;
 
 pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServiceOutput> {
@@ -50,7 +50,7 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
     if !long_arn {
         check_short_arn(&settings, !tags.is_empty())?;
     }
-    let service = Service {
+    let mut service = Service {
         arn: arn.clone(),
         short_arn: (!long_arn).then(|| cx.env.arn("ecs", format_args!("service/{name}"))),
         name,
@@ -61,6 +61,7 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
         known_good: None,
         status: Status::Active,
         tasks: Vec::new(),
+        registered: BTreeSet::new(),
         events: VecDeque::new(),
         steady: false,
         created: cx.env.now,
@@ -70,11 +71,29 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
         extra,
         tags,
     };
+    connect::check_names(cx, &service, true)?;
+    connect::join(cx, &mut service);
     let output =
         api::CreateServiceOutput { service: Some(lookup::render(cx, &service, true)), ..Default::default() };
     scheduler::wake(cx.agenda, cx.env.now, &arn);
     cx.ecs.services.insert(arn, service);
     Ok(output)
+}
+
+/// Model, CreateService.role: only a service with one load balancer, no registry and no network of its own
+/// may name one. Reported text.
+fn check_role(request: &api::CreateService) -> Reply<()> {
+    if request.role.is_none() {
+        return Ok(());
+    }
+    ensure!(
+        request.load_balancers.len() == 1
+            && request.service_registries.is_empty()
+            && request.network_configuration.is_none(),
+        INVALID,
+        "You cannot specify an IAM role for services that require a service linked role."
+    );
+    Err(Refusal::not_simulated("service roles other than the service-linked one"))
 }
 
 /// Reads a create as an update of a service that has only its defaults.
@@ -93,11 +112,7 @@ fn read(cx: &Cx, cluster: &Cluster, request: api::CreateService) -> Reply<(Setti
             "The daemon scheduling strategy is not supported with Fargate."
         );
     }
-    ensure!(
-        request.role.is_none(),
-        INVALID,
-        "You cannot specify an IAM role for services that require a service linked role."
-    );
+    check_role(&request)?;
     ensure!(request.task_definition.is_some(), INVALID, "Task definition can not be blank.");
     ensure!(daemon || request.desired_count.is_some(), INVALID, "DesiredCount is missing.");
     let change = api::UpdateService {

@@ -2,8 +2,7 @@
 
 use ecsmith_aws::{List, ecs as api};
 
-use super::release::PLATFORM;
-use super::{Deployment, Service, Status};
+use super::{Deployment, Release, Service, Status, release};
 use crate::context::Cx;
 use crate::ecs::clusters::Cluster;
 use crate::ecs::tasks::{self, Task};
@@ -24,7 +23,12 @@ pub fn not_found() -> crate::refusal::Refusal {
 }
 
 /// Model, Deployment.status. Reported: a replaced deployment whose tasks are all leaving shows as DRAINING.
-fn render_deployment(service: &Service, deployment: &Deployment, tasks: &[&Task]) -> api::Deployment {
+fn render_deployment(
+    cx: &Cx,
+    service: &Service,
+    deployment: &Deployment,
+    tasks: &[&Task],
+) -> api::Deployment {
     let own = || tasks.iter().filter(|task| task.deployment == deployment.id);
     let staying = count(own().filter(|task| task.stop.is_none()));
     let (status, desired) = match staying {
@@ -33,6 +37,7 @@ fn render_deployment(service: &Service, deployment: &Deployment, tasks: &[&Task]
         _ => ("ACTIVE", staying),
     };
     let release = &deployment.release;
+    let (platform_version, platform_family) = platform(cx, release).unzip();
     api::Deployment {
         id: Some(deployment.id.clone()),
         status: Some(status.to_owned()),
@@ -45,13 +50,25 @@ fn render_deployment(service: &Service, deployment: &Deployment, tasks: &[&Task]
         updated_at: Some(deployment.updated.timestamp()),
         launch_type: release.launch_type.clone(),
         capacity_provider_strategy: unless_empty(&release.strategy),
-        platform_version: release.on_fargate().then(|| PLATFORM.to_owned()),
-        platform_family: release.on_fargate().then(|| "Linux".to_owned()),
+        platform_version,
+        platform_family,
+        service_connect_configuration: release.connect.clone(),
+        service_connect_resources: unless_empty(&deployment.connect_resources),
+        volume_configurations: unless_empty(&release.volumes),
         network_configuration: release.network_configuration(),
         rollout_state: Some(deployment.state.clone()),
         rollout_state_reason: Some(deployment.reason.clone()),
         ..Default::default()
     }
+}
+
+/// On Fargate, the platform's version and family.
+fn platform(cx: &Cx, release: &Release) -> Option<(String, String)> {
+    let definition = &cx.ecs.revision(&release.definition).filter(|_| release.on_fargate())?.definition;
+    let system =
+        definition.runtime_platform.as_ref().and_then(|platform| platform.operating_system_family.as_ref());
+    let family = system.filter(|_| release::is_windows(definition)).map_or("Linux", |system| system.as_str());
+    Some((release::platform(definition).to_owned(), family.to_owned()))
 }
 
 fn unless_empty<T: Clone>(items: &[T]) -> List<T> {
@@ -63,7 +80,7 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
     let tasks: Vec<_> = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).collect();
     let listed = service.deployments().filter(|_| !service.is_inactive());
     let deployments: List<_> =
-        listed.map(|deployment| render_deployment(service, deployment, &tasks)).collect();
+        listed.map(|deployment| render_deployment(cx, service, deployment, &tasks)).collect();
     let status = match service.status {
         Status::Active => "ACTIVE",
         Status::Draining { .. } => "DRAINING",
@@ -82,10 +99,10 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
         launch_type: release.launch_type.clone(),
         capacity_provider_strategy: unless_empty(&release.strategy),
         platform_version: release.platform_version.clone(),
-        platform_family: release.on_fargate().then(|| "Linux".to_owned()),
+        platform_family: platform(cx, release).map(|(_, family)| family),
         network_configuration: release.network_configuration(),
         load_balancers: release.load_balancers.clone().into(),
-        service_registries: Vec::new().into(),
+        service_registries: release.registries.clone().into(),
         placement_constraints: settings.placement.constraints.clone().into(),
         placement_strategy: settings.placement.strategy.clone().into(),
         deployment_configuration: Some(settings.deployment_configuration()),

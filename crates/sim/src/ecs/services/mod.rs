@@ -1,15 +1,20 @@
 //! Services and their deployments.
 
+mod balancing;
+mod connect;
 pub mod create;
 mod daemon;
 pub mod lookup;
+pub mod registration;
 mod release;
 mod rollout;
+pub mod scaled;
 pub mod scheduler;
 mod settings;
 pub mod update;
+mod volumes;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use ecsmith_aws::ecs::{self as api, DeploymentRolloutState as Rollout};
 use serde::{Deserialize, Serialize};
@@ -43,6 +48,9 @@ pub struct Service {
     status: Status,
     /// Its tasks that have not stopped, oldest first.
     pub tasks: Vec<String>,
+    /// Those of them that it has put into Cloud Map, and not yet asked to be taken out.
+    #[serde(default)]
+    registered: BTreeSet<String>,
     /// Newest first.
     events: VecDeque<api::ServiceEvent>,
     steady: bool,
@@ -84,6 +92,11 @@ pub struct Deployment {
     /// While its tasks fit on no host, when that is next reported.
     #[serde(default)]
     next_complaint: Option<Time>,
+    /// One for each of its Service Connect endpoints, in order.
+    #[serde(default)]
+    connect_resources: Vec<api::ServiceConnectServiceResource>,
+    #[serde(default)]
+    known_endpoints: Vec<connect::KnownEndpoint>,
     created: Time,
     updated: Time,
 }
@@ -100,6 +113,8 @@ impl Deployment {
             failed_starts: 0,
             next_launch: now,
             next_complaint: None,
+            connect_resources: Vec::new(),
+            known_endpoints: Vec::new(),
             created: now,
             updated: now,
         }

@@ -2,19 +2,20 @@
 //!
 //! Model: CreateService and UpdateService. Reported texts.
 
-use ecsmith_aws::{Service, ecs as api, elbv2};
+use ecsmith_aws::{Service, ecs as api};
 use serde::{Deserialize, Serialize};
 
+use super::{balancing, connect, registration, volumes};
 use crate::context::Cx;
 use crate::ecs::clusters::Cluster;
-use crate::ecs::definitions::LogDestination;
+use crate::ecs::definitions::check_runnable;
 use crate::ecs::providers::Kind;
 use crate::ecs::strategy::{self, Strategy};
 use crate::ecs::{CLIENT, Ecs, INVALID, check_enum};
 use crate::refusal::{Refusal, Reply};
-use crate::text::{first_duplicate, text};
+use crate::text::text;
 
-/// Guide, "Fargate platform versions": what LATEST stands for.
+/// The Fargate platform version for Linux.
 pub const PLATFORM: &str = "1.4.0";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +31,13 @@ pub struct Release {
     pub platform_version: Option<String>,
     pub network: Option<api::AwsVpcConfiguration>,
     pub load_balancers: Vec<api::LoadBalancer>,
+    #[serde(default)]
+    pub registries: Vec<api::ServiceRegistry>,
+    /// `None` unless it is enabled.
+    #[serde(default)]
+    pub connect: Option<api::ServiceConnectConfiguration>,
+    #[serde(default)]
+    pub volumes: Vec<api::ServiceVolumeConfiguration>,
 }
 
 impl Release {
@@ -115,6 +123,15 @@ impl Release {
         if !request.load_balancers.is_absent() {
             release.load_balancers = request.load_balancers.to_vec();
         }
+        if !request.service_registries.is_absent() {
+            release.registries = request.service_registries.to_vec();
+        }
+        if let Some(given) = &request.service_connect_configuration {
+            release.connect = connect::read(cx, cluster, given)?;
+        }
+        if !request.volume_configurations.is_absent() {
+            release.volumes = volumes::read(cx, &request.volume_configurations)?;
+        }
         let kept = self.platform_version.clone().filter(|_| release.on_fargate());
         release.platform_version = request.platform_version.clone().or(kept);
         if release.on_fargate() {
@@ -146,12 +163,10 @@ impl Release {
         let compatible =
             !managed || definition.compatibilities.contains(&api::Compatibility::ManagedInstances);
         ensure!(compatible, INVALID, "Task definition does not support launch_type MANAGED_INSTANCES.");
-        ensure!(self.load_balancers.len() <= 5, INVALID, "load balancers can have at most 5 items.");
-        let distinct =
-            first_duplicate(self.load_balancers.iter().map(|entry| &entry.target_group_arn)).is_none();
-        ensure!(distinct, INVALID, "A target group can be specified only once.");
-        self.load_balancers.iter().try_for_each(|entry| check_load_balancer(cx, definition, entry))?;
-        check_runnable(cx, definition)
+        balancing::check(cx, definition, &self.load_balancers)?;
+        registration::check(cx, definition, &self.registries)?;
+        self.connect.iter().try_for_each(|given| connect::check(definition, given))?;
+        check_runnable(&cx.env, definition)
     }
 
     fn check_platform(&self, definition: &api::TaskDefinition) -> Reply<()> {
@@ -170,9 +185,18 @@ impl Release {
         }
         let compatible = definition.compatibilities.contains(&api::Compatibility::Fargate);
         ensure!(compatible, INVALID, "Task definition does not support launch_type FARGATE.");
-        let known = matches!(text(&self.platform_version), "LATEST" | PLATFORM);
+        let known = ["LATEST", platform(definition)].contains(&text(&self.platform_version));
         ensure!(known, "PlatformUnknownException", "The specified platform does not exist.");
         Ok(())
+    }
+
+    /// The container that Service Connect adds to each task, as far as it needs anything to start.
+    pub fn proxy(&self) -> Option<api::ContainerDefinition> {
+        self.connect.as_ref().map(|connect| api::ContainerDefinition {
+            name: Some("ecs-service-connect-proxy".to_owned()),
+            log_configuration: connect.log_configuration.clone(),
+            ..Default::default()
+        })
     }
 
     pub fn assigns_public_ip(&self) -> bool {
@@ -235,72 +259,14 @@ fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::Aw
     Ok(network)
 }
 
-fn check_load_balancer(cx: &Cx, definition: &api::TaskDefinition, entry: &api::LoadBalancer) -> Reply<()> {
-    ensure!(
-        entry.target_group_arn.is_none() || entry.load_balancer_name.is_none(),
-        INVALID,
-        "loadBalancerName and targetGroupArn cannot both be specified."
-    );
-    not_simulated!(entry => load_balancer_name, advanced_configuration);
-    let (arn, name) = (text(&entry.target_group_arn), text(&entry.container_name));
-    let Some(group) = cx.elb.target_groups.get(arn) else {
-        refuse!(
-            INVALID,
-            "Unable to assume role and validate the specified targetGroupArn. Please verify that the ECS \
-             service role being passed has the proper permissions."
-        );
-    };
-    // Terraform, ecs/service.go.
-    let attached = cx.elb.balancer_of(arn).is_some();
-    ensure!(
-        attached,
-        INVALID,
-        "The target group with targetGroupArn {arn} does not have an associated load balancer."
-    );
-    let mode = definition.network_mode.as_ref().map_or("bridge", |mode| mode.as_str());
-    ensure!(
-        (group.target_type == elbv2::TargetTypeEnum::Ip) == (mode == "awsvpc"),
-        INVALID,
-        "The provided target group {arn} has target type {}, which is incompatible with the {mode} network \
-         mode specified in the task definition.",
-        group.target_type
-    );
-    let Some(container) =
-        definition.container_definitions.iter().find(|container| container.name == entry.container_name)
-    else {
-        refuse!(INVALID, "The container {name} does not exist in the task definition.");
-    };
-    let port = entry.container_port.unwrap_or_default();
-    let mapped = container.port_mappings.iter().any(|mapping| mapping.container_port == Some(port));
-    ensure!(mapped, INVALID, "The container {name} did not have a container port {port} defined.");
-    Ok(())
+pub fn is_windows(definition: &api::TaskDefinition) -> bool {
+    let platform = definition.runtime_platform.as_ref();
+    platform
+        .and_then(|platform| platform.operating_system_family.as_ref())
+        .is_some_and(|system| system.as_str() != "LINUX")
 }
 
-/// Any valid definition can be registered, but not all of them can be run faithfully.
-fn check_runnable(cx: &Cx, definition: &api::TaskDefinition) -> Reply<()> {
-    not_simulated!(definition => proxy_configuration);
-    let system =
-        definition.runtime_platform.as_ref().and_then(|platform| platform.operating_system_family.as_ref());
-    if system.is_some_and(|system| system.as_str() != "LINUX") {
-        return Err(Refusal::not_simulated("Windows tasks"));
-    }
-    for volume in &definition.volumes {
-        not_simulated!(volume => efs_volume_configuration, s3files_volume_configuration,
-            fsx_windows_file_server_volume_configuration, configured_at_launch);
-    }
-    for container in &definition.container_definitions {
-        not_simulated!(container => secrets, environment_files, repository_credentials, depends_on,
-            restart_policy, firelens_configuration, credential_specs);
-        if container
-            .resource_requirements
-            .iter()
-            .any(|required| required.r#type != Some(api::ResourceType::Gpu))
-        {
-            return Err(Refusal::not_simulated("resource requirements other than GPUs"));
-        }
-        if LogDestination::of(container).is_some_and(|logs| logs.region != cx.env.region) {
-            return Err(Refusal::not_simulated("logging to another region"));
-        }
-    }
-    Ok(())
+/// Guide, "Fargate platform versions": what LATEST stands for, which is the only version on offer.
+pub fn platform(definition: &api::TaskDefinition) -> &'static str {
+    if is_windows(definition) { "1.0.0" } else { PLATFORM }
 }

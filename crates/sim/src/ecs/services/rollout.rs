@@ -5,7 +5,7 @@
 use ecsmith_aws::ecs::{DeploymentRolloutState as Rollout, TaskStopCode};
 
 use super::scheduler::{Census, wake};
-use super::{Deployment, Service};
+use super::{Deployment, Service, connect};
 use crate::context::Cx;
 use crate::delays;
 use crate::ecs::count;
@@ -97,6 +97,7 @@ pub fn trip_breaker(cx: &mut Cx, service: &mut Service) -> bool {
         now,
         Deployment { state: Rollout::InProgress, reason, failed_tasks: 0, updated: now, ..good },
     );
+    connect::join(cx, service);
     true
 }
 

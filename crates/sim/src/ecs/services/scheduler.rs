@@ -5,7 +5,7 @@
 
 use ecsmith_aws::ecs::{DeploymentRolloutState as Rollout, TaskStopCode};
 
-use super::{Service, Status, daemon, rollout};
+use super::{Service, Status, daemon, registration, rollout};
 use crate::agenda::Agenda;
 use crate::context::Cx;
 use crate::delays;
@@ -33,6 +33,7 @@ pub fn pass(cx: &mut Cx, arn: &str) -> Option<()> {
         Status::Draining { since } => drain(cx, &mut service, since),
         Status::Inactive { .. } => {}
     }
+    registration::keep_up(cx, &mut service);
     service.tasks.retain(|id| cx.ecs.tasks.get(id).is_some_and(|task| task.is_live()));
     cx.ecs.services.insert(arn.to_owned(), service);
     Some(())
@@ -180,12 +181,11 @@ fn announce_stops(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
             .filter(|task| task.status == tasks::Status::Deactivating),
     );
     for entry in service.primary.release.load_balancers.clone().iter().filter(|_| draining > 0) {
-        let group = text(&entry.target_group_arn);
-        service.announce(
-            cx.env.now,
-            &mut cx.ids,
-            format_args!("deregistered {draining} targets in (target-group {group})"),
-        );
+        let event = match &entry.target_group_arn {
+            Some(group) => format!("deregistered {draining} targets in (target-group {group})"),
+            None => format!("deregistered {draining} instances in (elb {})", text(&entry.load_balancer_name)),
+        };
+        service.announce(cx.env.now, &mut cx.ids, event);
         service.announce(
             cx.env.now,
             &mut cx.ids,

@@ -3,11 +3,12 @@
 use ecsmith_aws::ecs as api;
 
 use super::settings::Settings;
-use super::{Deployment, Release, Service, Stale, Status, lookup, scheduler};
+use super::{Deployment, Release, Service, Stale, Status, connect, lookup, scheduler, volumes};
 use crate::context::Cx;
 use crate::ecs::INVALID;
 use crate::ecs::placement::Rules;
 use crate::refusal::{Refusal, Reply};
+use crate::scaling;
 use crate::text::text;
 
 /// Reported texts.
@@ -46,11 +47,7 @@ pub fn check_short_arn(settings: &Settings, has_tags: bool) -> Reply<()> {
 
 /// Refuses what the simulator lacks.
 pub fn check_features(request: &api::UpdateService) -> Reply<()> {
-    not_simulated!(request => service_registries, volume_configurations, vpc_lattice_configurations,
-        gateway_connectors, monitoring);
-    if request.service_connect_configuration.as_ref().is_some_and(|connect| connect.enabled == Some(true)) {
-        return Err(Refusal::not_simulated("Service Connect"));
-    }
+    not_simulated!(request => vpc_lattice_configurations, gateway_connectors, monitoring);
     match request.deployment_controller.as_ref().and_then(|controller| controller.r#type.as_ref()) {
         None | Some(api::DeploymentControllerType::Ecs) => Ok(()),
         Some(other) => Err(Refusal::not_simulated(format_args!("the {other} deployment controller"))),
@@ -60,12 +57,10 @@ pub fn check_features(request: &api::UpdateService) -> Reply<()> {
 /// Reported text.
 pub fn check_together(cx: &Cx, settings: &Settings, release: &Release) -> Reply<()> {
     check_placement(release, &settings.placement)?;
-    let has_task_role = cx
-        .ecs
-        .revision(&release.definition)
-        .is_some_and(|revision| revision.definition.task_role_arn.is_some());
+    let Some(revision) = cx.ecs.revision(&release.definition) else { return Ok(()) };
+    volumes::check(&revision.definition, release, settings.daemon)?;
     ensure!(
-        has_task_role || !settings.execute_command,
+        revision.definition.task_role_arn.is_some() || !settings.execute_command,
         INVALID,
         "The service couldn't be created because a valid taskRoleArn is not being used. Specify a valid \
          task role in your task definition and try again."
@@ -102,6 +97,8 @@ pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServ
     service.extra.extend(request.extra);
     if deploys {
         service.promote(cx.env.now, Deployment::new(cx.env.now, &mut cx.ids, release));
+        connect::check_names(cx, &service, false)?;
+        connect::join(cx, &mut service);
     }
     Ok(api::UpdateServiceOutput { service: Some(save(cx, service)), ..Default::default() })
 }
@@ -115,6 +112,7 @@ pub fn delete(cx: &mut Cx, request: api::DeleteService) -> Reply<api::DeleteServ
         hide_change(cx, &mut service);
         service.settings.desired = 0;
         service.status = Status::Draining { since: cx.env.now };
+        scaling::note_service_deleted(cx, &service.cluster, &service.name);
     }
     Ok(api::DeleteServiceOutput { service: Some(save(cx, service)), ..Default::default() })
 }
