@@ -11,9 +11,15 @@ pub enum Dialect {
 
 impl From<Service> for Dialect {
     fn from(service: Service) -> Self {
-        match service.as_str() {
-            "ec2" => Self::Ec2,
-            "autoscaling" | "cloudformation" | "elb" | "elbv2" | "iam" | "route53" | "sts" => Self::Xml,
+        match service {
+            Service::Ec2 => Self::Ec2,
+            Service::Autoscaling
+            | Service::Cloudformation
+            | Service::Elb
+            | Service::Elbv2
+            | Service::Iam
+            | Service::Route53
+            | Service::Sts => Self::Xml,
             _ => Self::Json,
         }
     }

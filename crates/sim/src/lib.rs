@@ -53,8 +53,10 @@ mod throttle;
 mod time;
 mod world;
 
-pub use browse::Served;
+pub use browse::{Served, Visitor};
+pub use discovery::Endpoint;
 pub use inventory::Item;
 pub use sandbox::Sandbox;
+pub use scaling::{Load, Queue, Usage};
 pub use simulator::{CallRecord, ReplyLost, Simulator};
 pub use world::{Behaviour, Effect, Existing, Fault, Quirks, Shortage, World, WorldError};

@@ -28,7 +28,7 @@ impl Refusal {
 fn usual_status(code: &str) -> u16 {
     match code {
         "AccessDenied" | "UnauthorizedOperation" | "ExpiredToken" => 403,
-        "NoSuchEntity" => 404,
+        "NoSuchEntity" | "NoSuchHostedZone" | "NoSuchChange" => 404,
         "EntityAlreadyExists" | "DeleteConflict" | "LimitExceeded" => 409,
         "DryRunOperation" => 412,
         "RequestLimitExceeded" => 503,

@@ -60,6 +60,7 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         ec2::ROUTES,
         ecs::ROUTES,
         elb::ROUTES,
+        elb::classic::ROUTES,
         iam::ROUTES,
         logs::ROUTES,
         quotas::ROUTES,

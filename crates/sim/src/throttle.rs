@@ -59,6 +59,14 @@ fn limits(service: Service, operation: &str) -> Vec<Limit<'_>> {
         Service::Autoscaling | Service::Iam if write => vec![Limit("writes", 40, 100)],
         Service::Autoscaling | Service::Iam => vec![Limit("reads", 100, 50)],
         Service::Sts => Vec::new(),
+        Service::Elb => vec![Limit("classic", 40, 100)],
+        // Guide, Route 53's "Quotas": five calls a second for the account.
+        Service::Route53 => vec![Limit("all", 5, 200)],
+        // Guide, ACM's "Quotas".
+        Service::Acm if operation == "ListCertificates" => vec![Limit(operation, 8, 125)],
+        Service::Acm if write && operation != "DeleteCertificate" => vec![Limit(operation, 5, 200)],
+        Service::Acm => vec![Limit(operation, 10, 100)],
+        // Unverified: a modest allowance for the rest.
         _ if write => vec![Limit("writes", 40, 100)],
         _ => vec![Limit("reads", 100, 50)],
     }
@@ -91,7 +99,7 @@ fn ecs(operation: &str, write: bool) -> Limit<'static> {
 fn ec2(operation: &str, write: bool) -> Limit<'_> {
     match operation {
         "CreateNatGateway" | "DeleteNatGateway" => Limit(operation, 10, 1000),
-        "DeleteVpcEndpoints" => Limit(operation, 4, 3333),
+        "CreateVpcEndpoint" | "ModifyVpcEndpoint" | "DeleteVpcEndpoints" => Limit(operation, 4, 3333),
         "CreateTags" | "DeleteTags" => Limit(operation, 100, 100),
         _ if write => Limit("writes", 50, 200),
         _ => Limit("reads", 100, 50),

@@ -127,7 +127,7 @@ impl Instance {
 
     pub fn is_online(&self, ec2: &Ec2) -> bool {
         self.is_up()
-            && ec2.interfaces.get(&self.interface).is_some_and(|interface| ec2.way_out(interface).is_ok())
+            && ec2.interfaces.get(&self.interface).is_some_and(|interface| ec2.reaches_ecs(interface).is_ok())
     }
 }
 
@@ -183,7 +183,7 @@ pub fn note_cut_off(cx: &mut Cx) {
     let running = cx.ec2.instances.iter().filter(|instance| instance.is_up());
     let ways: Vec<_> = running
         .filter_map(|instance| {
-            Some((instance.id.clone(), cx.ec2.way_out(cx.ec2.interfaces.get(&instance.interface)?)))
+            Some((instance.id.clone(), cx.ec2.reaches_ecs(cx.ec2.interfaces.get(&instance.interface)?)))
         })
         .collect();
     for (id, way) in ways {

@@ -239,7 +239,7 @@ pub fn launch(cx: &mut Cx, request: Request) -> Result<String, String> {
         operator: request.operator,
         late_tags,
         launched: cx.env.now,
-        has_way_out: cx.ec2.way_out(&interface).is_ok(),
+        has_way_out: cx.ec2.reaches_ecs(&interface).is_ok(),
     };
     let id = cx.ec2.instances.insert(&cx.env, &mut cx.ids, tags, instance).id;
     if let Some(interface) = cx.ec2.interfaces.get_mut(&interface.id) {

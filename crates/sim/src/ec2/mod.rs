@@ -2,7 +2,9 @@
 
 mod addresses;
 pub mod endpoints;
+pub mod existing;
 mod gateways;
+mod group_rules;
 mod groups;
 pub mod hardware;
 pub mod images;
@@ -13,6 +15,7 @@ mod key_pairs;
 pub mod launch;
 mod nat;
 mod permissions;
+mod prefix_lists;
 mod reach;
 mod route_tables;
 mod routing;
@@ -22,12 +25,12 @@ mod tagging;
 pub mod templates;
 mod volumes;
 mod vpcs;
-mod zones;
+pub mod zones;
 
 use ecsmith_aws::ec2 as api;
 use serde::{Deserialize, Serialize};
 
-pub use self::reach::{Destination, Peer};
+pub use self::reach::{Destination, Peer, Port};
 pub use self::table::Entry;
 use self::table::{Kind, Table};
 use crate::context::Cx;
@@ -76,9 +79,14 @@ routes! {
     AuthorizeSecurityGroupEgress => permissions::authorize_egress,
     RevokeSecurityGroupIngress => permissions::revoke_ingress,
     RevokeSecurityGroupEgress => permissions::revoke_egress,
+    DescribeSecurityGroupRules => group_rules::describe,
+    DescribeManagedPrefixLists => prefix_lists::describe,
     DescribeNetworkInterfaces => interfaces::describe,
     CreateNetworkInterface => interfaces::create_for_caller,
     DeleteNetworkInterface => interfaces::delete,
+    DescribeVpcEndpointServices => endpoints::services::describe,
+    CreateVpcEndpoint => endpoints::settings::create,
+    ModifyVpcEndpoint => endpoints::settings::modify,
     DescribeVpcEndpoints => endpoints::describe,
     DeleteVpcEndpoints => endpoints::delete,
     DescribeInstanceTypes => instance_types::describe,
@@ -108,6 +116,7 @@ pub struct Ec2 {
     templates: Table<templates::Template>,
     volumes: Table<volumes::Volume>,
     endpoints: Table<endpoints::Endpoint>,
+    prefix_lists: Table<prefix_lists::PrefixList>,
     gateways: Table<gateways::Gateway>,
     addresses: Table<addresses::Address>,
     nats: Table<nat::Nat>,
@@ -123,6 +132,7 @@ pub enum Event {
     InterfaceReleased(String),
     EndpointDeleted(String),
     Instance(String, instances::Step),
+    EndpointProvisioned(String),
 }
 
 pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
@@ -131,6 +141,7 @@ pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
         Event::NatDeleted(id) => nat::deleted(cx, &id),
         Event::NatForgotten(id) => cx.ec2.nats.remove(&id),
         Event::InterfaceReleased(id) => cx.ec2.interfaces.remove(&id),
+        Event::EndpointProvisioned(id) => endpoints::provisioned(cx, &id),
         Event::EndpointDeleted(id) => endpoints::deleted(cx, &id),
         Event::Instance(id, step) => instances::take_step(cx, &id, step),
     }
@@ -153,6 +164,7 @@ impl Ec2 {
         add(listing, "security-group", &self.groups, |group| !group.is_default());
         add(listing, "network-interface", &self.interfaces, interfaces::Interface::is_callers);
         add(listing, "vpc-endpoint", &self.endpoints, |_| true);
+        add(listing, "prefix-list", &self.prefix_lists, prefix_lists::PrefixList::is_customers);
         add(listing, "launch-template", &self.templates, |_| true);
         add(listing, "instance", &self.instances, |instance| instance.status != instances::State::Terminated);
         add(listing, "volume", &self.volumes, |_| true);

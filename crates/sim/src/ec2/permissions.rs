@@ -8,9 +8,11 @@ use ipnet::{Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
 use super::groups::{PUNCTUATION, no_default_vpc};
-use super::{INVALID, required};
+use super::reach::Port;
+use super::{INVALID, group_rules, prefix_lists, required, tagging};
 use crate::context::{Cx, Env};
 use crate::refusal::Reply;
+use crate::tags::Tags;
 use crate::text::{is_name, text};
 
 const ALL: &str = "-1";
@@ -19,12 +21,14 @@ const MOST_RULES: usize = 60;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rule {
-    id: String,
+    pub id: String,
     pub direction: Direction,
-    protocol: String,
-    ports: Option<(i32, i32)>,
+    pub protocol: String,
+    pub ports: Option<(i32, i32)>,
     pub party: Party,
-    description: Option<String>,
+    pub description: Option<String>,
+    #[serde(default)]
+    pub tags: Tags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -41,6 +45,7 @@ pub enum Party {
     Ipv4(Ipv4Net),
     Ipv6(Ipv6Net),
     Group(String),
+    PrefixList(String),
 }
 
 impl Party {
@@ -51,12 +56,21 @@ impl Party {
 
 impl Rule {
     pub fn all_traffic(id: String, direction: Direction, party: Party) -> Self {
-        Self { id, direction, protocol: ALL.to_owned(), ports: None, party, description: None }
+        Self {
+            id,
+            direction,
+            protocol: ALL.to_owned(),
+            ports: None,
+            party,
+            description: None,
+            tags: Tags::new(),
+        }
     }
 
-    pub fn covers_tcp(&self, port: i32) -> bool {
-        self.protocol == ALL
-            || (self.protocol == "tcp" && self.ports.is_some_and(|(from, to)| (from..=to).contains(&port)))
+    pub fn covers(&self, port: Port) -> bool {
+        let protocol = if matches!(port, Port::Tcp(_)) { "tcp" } else { "udp" };
+        let in_range = self.ports.is_some_and(|(from, to)| (from..=to).contains(&port.number()));
+        self.protocol == ALL || (self.protocol == protocol && in_range)
     }
 
     /// A rule's description is no part of its identity.
@@ -71,7 +85,7 @@ impl fmt::Display for Rule {
         match &self.party {
             Party::Ipv4(block) => write!(formatter, "peer: {block}, ")?,
             Party::Ipv6(block) => write!(formatter, "peer: {block}, ")?,
-            Party::Group(id) => write!(formatter, "peer: {id}, ")?,
+            Party::Group(id) | Party::PrefixList(id) => write!(formatter, "peer: {id}, ")?,
         }
         match self.ports {
             Some((from, to)) => {
@@ -106,6 +120,10 @@ pub fn render(env: &Env, rules: &[Rule], direction: Direction) -> List<api::IpPe
                 .ipv6_ranges
                 .to_mut()
                 .push(api::Ipv6Range { cidr_ipv6: Some(block.to_string()), description }),
+            Party::PrefixList(id) => permission
+                .prefix_list_ids
+                .to_mut()
+                .push(api::PrefixListId { prefix_list_id: Some(id.clone()), description }),
             Party::Group(id) => permission.user_id_group_pairs.to_mut().push(api::UserIdGroupPair {
                 group_id: Some(id.clone()),
                 user_id: Some(env.account().to_owned()),
@@ -115,31 +133,6 @@ pub fn render(env: &Env, rules: &[Rule], direction: Direction) -> List<api::IpPe
         }
     }
     merged.into_values().collect()
-}
-
-fn render_rule(env: &Env, group: &str, rule: &Rule) -> api::SecurityGroupRule {
-    let (from, to) = rule.ports.unwrap_or((-1, -1));
-    let mut rendered = api::SecurityGroupRule {
-        security_group_rule_id: Some(rule.id.clone()),
-        security_group_rule_arn: Some(env.arn("ec2", format_args!("security-group-rule/{}", rule.id))),
-        group_id: Some(group.to_owned()),
-        group_owner_id: Some(env.account().to_owned()),
-        is_egress: Some(rule.direction == Direction::Egress),
-        ip_protocol: Some(rule.protocol.clone()),
-        from_port: Some(from),
-        to_port: Some(to),
-        description: rule.description.clone(),
-        ..Default::default()
-    };
-    match &rule.party {
-        Party::Ipv4(block) => rendered.cidr_ipv4 = Some(block.to_string()),
-        Party::Ipv6(block) => rendered.cidr_ipv6 = Some(block.to_string()),
-        Party::Group(id) => {
-            rendered.referenced_group_info =
-                Some(api::ReferencedSecurityGroup { group_id: Some(id.clone()), ..Default::default() });
-        }
-    }
-    rendered
 }
 
 /// Model, IpPermission.IpProtocol: well-known numbers come back as names, and other protocols lose their
@@ -160,7 +153,8 @@ fn protocol_and_ports(permission: &api::IpPermission) -> Reply<(String, Option<(
     };
     let valid = match protocol {
         "tcp" | "udp" => 0 <= from && from <= to && to <= 65535,
-        _ => (-1..=255).contains(&from) && (-1..=255).contains(&to),
+        // Model, IpPermission.FromPort: these are a type and a code, and all types means all codes.
+        _ => (-1..=255).contains(&from) && (-1..=255).contains(&to) && (from != -1 || to == -1),
     };
     ensure!(valid, INVALID, "Invalid {protocol} port range ({from}:{to})");
     Ok((protocol.to_owned(), Some((from, to))))
@@ -168,7 +162,6 @@ fn protocol_and_ports(permission: &api::IpPermission) -> Reply<(String, Option<(
 
 /// One rule, as yet without an id, for each party of a permission.
 fn read(direction: Direction, permission: &api::IpPermission) -> Reply<Vec<Rule>> {
-    not_simulated!(permission => prefix_list_ids);
     let (protocol, ports) = protocol_and_ports(permission)?;
     let malformed = |block: &Option<String>| refusal!(INVALID, "CIDR block {} is malformed", text(block));
     let mut parties = Vec::new();
@@ -183,6 +176,9 @@ fn read(direction: Direction, permission: &api::IpPermission) -> Reply<Vec<Rule>
     for pair in &permission.user_id_group_pairs {
         parties.push((Party::Group(pair.group_id.clone().ok_or_else(no_default_vpc)?), &pair.description));
     }
+    for list in &permission.prefix_list_ids {
+        parties.push((Party::PrefixList(text(&list.prefix_list_id).to_owned()), &list.description));
+    }
     let rule = |(party, description): (Party, &Option<String>)| Rule {
         id: String::new(),
         direction,
@@ -190,8 +186,17 @@ fn read(direction: Direction, permission: &api::IpPermission) -> Reply<Vec<Rule>
         ports,
         party,
         description: description.clone().filter(|description| !description.is_empty()),
+        tags: Tags::new(),
     };
     Ok(parties.into_iter().map(rule).collect())
+}
+
+/// Guide, "Security group size": a prefix list counts as the most entries that it can hold.
+fn weight(cx: &Cx, rule: &Rule) -> Reply<usize> {
+    match &rule.party {
+        Party::PrefixList(id) => Ok(cx.ec2.prefix_lists.find(&cx.env, id)?.weight),
+        _ => Ok(1),
+    }
 }
 
 fn authorize(
@@ -199,12 +204,15 @@ fn authorize(
     direction: Direction,
     id: &str,
     permissions: &[api::IpPermission],
+    tags: &[api::TagSpecification],
 ) -> Reply<List<api::SecurityGroupRule>> {
     ensure!(
         !permissions.is_empty(),
         "MissingParameter",
         "The request must contain the parameter ipPermissions"
     );
+    let tags = tagging::specified(&cx.env, "security-group-rule", tags)?;
+    prefix_lists::publish(cx);
     let group = cx.ec2.groups.find(&cx.env, id)?;
     let mut added: Vec<Rule> = Vec::new();
     for rule in
@@ -232,14 +240,20 @@ fn authorize(
             INVALID,
             "The same permission must not appear multiple times"
         );
-        added.push(Rule { id: cx.ids.ec2("sgr"), ..rule });
+        added.push(Rule { id: cx.ids.ec2("sgr"), tags: tags.clone(), ..rule });
     }
+    let weights = group
+        .rules
+        .iter()
+        .chain(&added)
+        .filter(|rule| rule.direction == direction)
+        .map(|rule| weight(cx, rule));
     ensure!(
-        group.rules.iter().filter(|rule| rule.direction == direction).count() + added.len() <= MOST_RULES,
+        weights.sum::<Reply<usize>>()? <= MOST_RULES,
         "RulesPerSecurityGroupLimitExceeded",
         "The maximum number of rules per security group has been reached."
     );
-    let rendered = added.iter().map(|rule| render_rule(&cx.env, id, rule)).collect();
+    let rendered = added.iter().map(|rule| group_rules::render(&cx.env, id, rule)).collect();
     cx.ec2.groups.find_mut(&cx.env, id)?.rules.extend(added);
     Ok(rendered)
 }
@@ -269,13 +283,9 @@ fn revoke(
             "The specified rule does not exist in this security group."
         );
     }
-    for rule_id in rule_ids {
-        let exists = group.rules.iter().any(|rule| rule.id == *rule_id && rule.direction == direction);
-        ensure!(
-            exists,
-            "InvalidSecurityGroupRuleId.NotFound",
-            "The security group rule ID '{rule_id}' does not exist"
-        );
+    let has = |id: &String| group.rules.iter().any(|rule| rule.id == *id && rule.direction == direction);
+    if let Some(id) = rule_ids.iter().find(|id| !has(id)) {
+        return Err(group_rules::unknown(id));
     }
     group
         .rules
@@ -300,12 +310,17 @@ pub fn authorize_ingress(
     cx: &mut Cx,
     request: api::AuthorizeSecurityGroupIngress,
 ) -> Reply<api::AuthorizeSecurityGroupIngressOutput> {
-    not_simulated!(request => source_security_group_name, source_security_group_owner_id, tag_specifications);
+    not_simulated!(request => source_security_group_name, source_security_group_owner_id);
     let api::AuthorizeSecurityGroupIngress { ip_protocol, from_port, to_port, .. } = request;
     let traffic = api::IpPermission { ip_protocol, from_port, to_port, ..Default::default() };
     let permissions = with_shorthand(request.ip_permissions, request.cidr_ip, traffic);
-    let security_group_rules =
-        authorize(cx, Direction::Ingress, &request.group_id.ok_or_else(no_default_vpc)?, &permissions)?;
+    let security_group_rules = authorize(
+        cx,
+        Direction::Ingress,
+        &request.group_id.ok_or_else(no_default_vpc)?,
+        &permissions,
+        &request.tag_specifications,
+    )?;
     Ok(api::AuthorizeSecurityGroupIngressOutput { r#return: Some(true), security_group_rules })
 }
 
@@ -313,9 +328,14 @@ pub fn authorize_egress(
     cx: &mut Cx,
     request: api::AuthorizeSecurityGroupEgress,
 ) -> Reply<api::AuthorizeSecurityGroupEgressOutput> {
-    not_simulated!(request => cidr_ip, ip_protocol, source_security_group_name, tag_specifications);
-    let security_group_rules =
-        authorize(cx, Direction::Egress, required(&request.group_id, "groupId")?, &request.ip_permissions)?;
+    not_simulated!(request => cidr_ip, ip_protocol, source_security_group_name);
+    let security_group_rules = authorize(
+        cx,
+        Direction::Egress,
+        required(&request.group_id, "groupId")?,
+        &request.ip_permissions,
+        &request.tag_specifications,
+    )?;
     Ok(api::AuthorizeSecurityGroupEgressOutput { r#return: Some(true), security_group_rules })
 }
 

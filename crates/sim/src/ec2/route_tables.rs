@@ -108,12 +108,16 @@ pub fn describe(cx: &mut Cx, request: api::DescribeRouteTables) -> Reply<api::De
     Ok(api::DescribeRouteTablesOutput { route_tables, next_token })
 }
 
-/// Model, DeleteRouteTable: it must have no subnets, and must not be the main table.
+/// Model, DeleteRouteTable: it must have no subnets, and must not be the main table. Unverified: a
+/// gateway endpoint does not block it.
 pub fn delete(cx: &mut Cx, request: api::DeleteRouteTable) -> Reply<api::DeleteRouteTableOutput> {
     let id = required(&request.route_table_id, "routeTableId")?;
     let unused = cx.ec2.route_tables.find(&cx.env, id)?.associations.is_empty();
     ensure!(unused, DEPENDENCY, "The routeTable '{id}' has dependencies and cannot be deleted.");
     cx.ec2.route_tables.remove(id);
+    for endpoint in cx.ec2.endpoints.iter_mut() {
+        endpoint.route_tables.retain(|table| table != id);
+    }
     Ok(Default::default())
 }
 

@@ -5,6 +5,7 @@ use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use super::route_tables::RouteTable;
+use super::table::Entry;
 use super::{COMBINATION, Ec2, INVALID, cidr, required};
 use crate::context::Cx;
 use crate::refusal::Reply;
@@ -36,7 +37,7 @@ impl Hop {
     }
 }
 
-pub fn render(ec2: &Ec2, table: &RouteTable) -> List<api::Route> {
+pub fn render(ec2: &Ec2, table: &Entry<RouteTable>) -> List<api::Route> {
     let local = api::Route {
         destination_cidr_block: ec2.vpcs.get(&table.vpc).map(|vpc| vpc.cidr.to_string()),
         gateway_id: Some("local".into()),
@@ -52,7 +53,16 @@ pub fn render(ec2: &Ec2, table: &RouteTable) -> List<api::Route> {
         state: Some(if hop.is_active(ec2, &table.vpc) { "active" } else { "blackhole" }.into()),
         ..Default::default()
     });
-    std::iter::once(local).chain(added).collect()
+    // Guide, "Gateway endpoints": each adds a route to its service's prefix list.
+    let endpoints = ec2.endpoints.iter().filter(|endpoint| endpoint.route_tables.contains(&table.id));
+    let to_services = endpoints.map(|endpoint| api::Route {
+        destination_prefix_list_id: ec2.prefix_list_of(endpoint.short_name()).map(|list| list.id.clone()),
+        gateway_id: Some(endpoint.id.clone()),
+        origin: Some("CreateRoute".into()),
+        state: Some("active".into()),
+        ..Default::default()
+    });
+    std::iter::once(local).chain(added).chain(to_services).collect()
 }
 
 /// The route that a request names, and whether it is the local one.

@@ -70,6 +70,18 @@ impl<T: Kind> Table<T> {
         entry
     }
 
+    /// For what has had its id for a long time.
+    pub fn insert_as(&mut self, id: String, tags: Tags, state: T) {
+        self.0.insert(id.clone(), Entry { id, tags, visible_at: Time(i64::MIN), state });
+    }
+
+    /// For an entry that nothing refers to yet.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        if let Some(entry) = self.0.remove(old) {
+            self.insert_as(new.to_owned(), entry.tags, entry.state);
+        }
+    }
+
     pub fn remove(&mut self, id: &str) -> Option<()> {
         self.0.remove(id).map(drop)
     }
@@ -97,11 +109,11 @@ impl<T: Kind> Table<T> {
     /// Looks up an id that a caller gave. Guide, "Eventual consistency in the Amazon EC2 API": a new one
     /// may not be found.
     pub fn find(&self, env: &Env, id: &str) -> Reply<&Entry<T>> {
-        self.0.get(id).filter(|entry| entry.visible_at <= env.now).ok_or_else(|| unknown::<T>(id))
+        self.0.get(id).filter(|entry| entry.is_visible(env)).ok_or_else(|| unknown::<T>(id))
     }
 
     pub fn find_mut(&mut self, env: &Env, id: &str) -> Reply<&mut Entry<T>> {
-        self.0.get_mut(id).filter(|entry| entry.visible_at <= env.now).ok_or_else(|| unknown::<T>(id))
+        self.0.get_mut(id).filter(|entry| entry.is_visible(env)).ok_or_else(|| unknown::<T>(id))
     }
 
     /// One unknown id fails the whole call, while a filter that matches nothing gives an empty list.
@@ -122,7 +134,7 @@ impl<T: Kind> Table<T> {
         }
         query.filters.iter().try_for_each(check_filter::<T>)?;
         let selected = self.iter().filter(|entry| {
-            entry.visible_at <= env.now
+            entry.is_visible(env)
                 && (query.ids.is_empty() || query.ids.contains(&entry.id))
                 && query.filters.iter().all(|filter| accepts(filter, &entry.values(text(&filter.name))))
         });
@@ -133,6 +145,10 @@ impl<T: Kind> Table<T> {
 }
 
 impl<T: Kind> Entry<T> {
+    pub fn is_visible(&self, env: &Env) -> bool {
+        self.visible_at <= env.now
+    }
+
     /// EC2 leaves the tag set out when it is empty.
     pub fn api_tags(&self) -> List<api::Tag> {
         if self.tags.is_empty() {
@@ -145,16 +161,23 @@ impl<T: Kind> Entry<T> {
     }
 
     fn values(&self, filter: &str) -> Vec<String> {
-        match (filter, filter.strip_prefix("tag:")) {
-            (_, Some(key)) => self.tags.get(key).cloned().into_iter().collect(),
-            ("tag-key", _) => self.tags.keys().cloned().collect(),
-            ("tag-value", _) => self.tags.values().cloned().collect(),
-            _ => T::FILTERS
+        tag_values(&self.tags, filter).unwrap_or_else(|| {
+            T::FILTERS
                 .iter()
                 .filter(|(name, _)| *name == filter)
                 .flat_map(|(_, values)| values(self))
-                .collect(),
-        }
+                .collect()
+        })
+    }
+}
+
+/// `None` unless the filter is on tags.
+pub fn tag_values(tags: &Tags, filter: &str) -> Option<Vec<String>> {
+    match (filter, filter.strip_prefix("tag:")) {
+        (_, Some(key)) => Some(tags.get(key).cloned().into_iter().collect()),
+        ("tag-key", _) => Some(tags.keys().cloned().collect()),
+        ("tag-value", _) => Some(tags.values().cloned().collect()),
+        _ => None,
     }
 }
 
@@ -182,7 +205,7 @@ fn unknown<T: Kind>(id: &str) -> Refusal {
 
 fn check_filter<T: Kind>(filter: &api::Filter) -> Reply<()> {
     let name = text(&filter.name);
-    let on_tags = name.starts_with("tag:") || matches!(name, "tag-key" | "tag-value");
+    let on_tags = tag_values(&Tags::new(), name).is_some();
     if !on_tags && !T::FILTERS.iter().any(|(known, _)| *known == name) {
         return Err(unknown_filter(name));
     }

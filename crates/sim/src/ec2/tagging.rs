@@ -5,7 +5,7 @@ use ecsmith_aws::{Service, ec2 as api};
 use super::table::Kind;
 use super::{Ec2, INVALID};
 use crate::context::{Cx, Env};
-use crate::refusal::{Refusal, Reply};
+use crate::refusal::Reply;
 use crate::tags::{TagRules, Tags, is_reserved};
 
 const RULES: TagRules = TagRules {
@@ -19,12 +19,16 @@ pub fn read<'a>(tags: impl IntoIterator<Item = &'a api::Tag>) -> Reply<Tags> {
     RULES.read(tags.into_iter().map(|tag| (tag.key.clone(), tag.value.clone())))
 }
 
-/// Guide, "Grant permission to tag Amazon EC2 resources during creation": this needs `ec2:CreateTags` too.
 pub fn on_create<T: Kind>(env: &Env, specifications: &[api::TagSpecification]) -> Reply<Tags> {
+    specified(env, T::RESOURCE_TYPE, specifications)
+}
+
+/// Guide, "Grant permission to tag Amazon EC2 resources during creation": this needs `ec2:CreateTags` too.
+pub fn specified(env: &Env, resource_type: &str, specifications: &[api::TagSpecification]) -> Reply<Tags> {
     for specification in specifications {
         let kind = specification.resource_type.as_ref().map_or("", |kind| kind.as_str());
         ensure!(
-            kind == T::RESOURCE_TYPE,
+            kind == resource_type,
             INVALID,
             "'{kind}' is not a valid taggable resource type for this operation."
         );
@@ -48,7 +52,7 @@ fn tags_of<'a>(ec2: &'a mut Ec2, env: &Env, id: &str) -> Reply<&'a mut Tags> {
         "lt" => &mut ec2.templates.find_mut(env, id)?.tags,
         "i" => &mut ec2.instances.find_mut(env, id)?.tags,
         "vol" => &mut ec2.volumes.find_mut(env, id)?.tags,
-        "sgr" => return Err(Refusal::not_simulated("changing the tags of a security group rule")),
+        "sgr" => ec2.rule_tags(id)?,
         _ => refuse!("InvalidID", "The ID '{id}' is not valid"),
     })
 }

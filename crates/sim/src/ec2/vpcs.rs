@@ -16,8 +16,15 @@ use crate::tags::Tags;
 pub struct Vpc {
     pub cidr: Ipv4Net,
     pub dns_support: bool,
-    dns_hostnames: bool,
-    usage_metrics: bool,
+    pub dns_hostnames: bool,
+    pub(super) usage_metrics: bool,
+}
+
+impl Vpc {
+    /// Guide, "DNS attributes for your VPC": resolution starts on, and host names off.
+    pub(super) fn new(cidr: Ipv4Net) -> Self {
+        Self { cidr, dns_support: true, dns_hostnames: false, usage_metrics: false }
+    }
 }
 
 impl Kind for Vpc {
@@ -60,6 +67,24 @@ fn render(env: &Env, vpc: &Entry<Vpc>) -> api::Vpc {
     }
 }
 
+/// Guide, "VPC CIDR blocks": /16 to /28, outside 0/8, 127/8, 169.254/16 and 224/4.
+pub fn valid_block(block: Ipv4Net) -> Reply<Ipv4Net> {
+    let reserved = matches!(block.addr().octets(), [0 | 127 | 224..=239, ..] | [169, 254, ..]);
+    ensure!(
+        (16..=28).contains(&block.prefix_len()) && !reserved,
+        "InvalidVpc.Range",
+        "The CIDR '{block}' is invalid."
+    );
+    Ok(block)
+}
+
+/// Gives a new VPC its main route table and its default group.
+pub fn furnish(cx: &mut Cx, vpc: &str) {
+    let main = RouteTable::main(vpc, cx.ids.ec2("rtbassoc"));
+    cx.ec2.route_tables.insert(&cx.env, &mut cx.ids, Tags::new(), main);
+    groups::create_default(cx, vpc);
+}
+
 pub fn create(cx: &mut Cx, request: api::CreateVpc) -> Reply<api::CreateVpcOutput> {
     not_simulated!(request => ipv6_pool, ipv6_cidr_block, ipv4_ipam_pool_id, ipv4_netmask_length,
         ipv6_ipam_pool_id, ipv6_netmask_length, ipv6_cidr_block_network_border_group, vpc_encryption_control,
@@ -67,22 +92,10 @@ pub fn create(cx: &mut Cx, request: api::CreateVpc) -> Reply<api::CreateVpcOutpu
     if request.instance_tenancy.as_ref().is_some_and(|tenancy| tenancy.as_str() != "default") {
         return Err(Refusal::not_simulated("dedicated tenancy"));
     }
-    let block = cidr(required(&request.cidr_block, "cidrBlock")?, "cidrBlock")?;
-    // Guide, "VPC CIDR blocks": /16 to /28, outside 0/8, 127/8, 169.254/16 and 224/4.
-    let reserved = matches!(block.addr().octets(), [0 | 127 | 224..=239, ..] | [169, 254, ..]);
-    ensure!(
-        (16..=28).contains(&block.prefix_len()) && !reserved,
-        "InvalidVpc.Range",
-        "The CIDR '{block}' is invalid."
-    );
+    let block = valid_block(cidr(required(&request.cidr_block, "cidrBlock")?, "cidrBlock")?)?;
     let tags = tagging::on_create::<Vpc>(&cx.env, &request.tag_specifications)?;
-
-    // Guide, "DNS attributes for your VPC": resolution starts on, and host names off.
-    let vpc = Vpc { cidr: block, dns_support: true, dns_hostnames: false, usage_metrics: false };
-    let vpc = cx.ec2.vpcs.insert(&cx.env, &mut cx.ids, tags, vpc);
-    let main = RouteTable::main(&vpc.id, cx.ids.ec2("rtbassoc"));
-    cx.ec2.route_tables.insert(&cx.env, &mut cx.ids, Tags::new(), main);
-    groups::create_default(cx, &vpc.id);
+    let vpc = cx.ec2.vpcs.insert(&cx.env, &mut cx.ids, tags, Vpc::new(block));
+    furnish(cx, &vpc.id);
     Ok(api::CreateVpcOutput {
         vpc: Some(api::Vpc { state: Some("pending".into()), ..render(&cx.env, &vpc) }),
     })
@@ -105,12 +118,14 @@ pub fn delete(cx: &mut Cx, request: api::DeleteVpc) -> Reply<api::DeleteVpcOutpu
     ec2.vpcs.find(&cx.env, id)?;
     let in_use = ec2.subnets.iter().any(|subnet| subnet.vpc == *id)
         || ec2.has_gateway(id)
+        || ec2.endpoints.iter().any(|endpoint| endpoint.vpc == *id)
         || ec2.groups.iter().any(|group| group.vpc == *id && !group.is_default())
         || ec2.route_tables.iter().any(|table| table.vpc == *id && !table.is_main());
     ensure!(!in_use, DEPENDENCY, "The vpc '{id}' has dependencies and cannot be deleted.");
     ec2.groups.retain(|group| group.vpc != *id);
     ec2.route_tables.retain(|table| table.vpc != *id);
     ec2.vpcs.remove(id);
+    crate::discovery::note_vpc_deleted(cx, id);
     Ok(Default::default())
 }
 

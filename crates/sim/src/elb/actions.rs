@@ -2,6 +2,8 @@
 
 use ecsmith_aws::{List, elbv2 as api};
 
+use super::listeners::Listener;
+use super::target_groups::TargetGroup;
 use super::{BAD_CONFIGURATION, INVALID, TARGET_GROUP, in_range};
 use crate::context::Cx;
 use crate::refusal::{Refusal, Reply};
@@ -20,8 +22,8 @@ pub fn target_groups(actions: &[api::Action]) -> impl Iterator<Item = &str> {
     forwards(actions).map(|tuple| text(&tuple.target_group_arn))
 }
 
-/// Checks actions for a balancer's listener, and gives them as AWS returns them.
-pub fn read(cx: &Cx, balancer: &str, actions: List<api::Action>) -> Reply<Vec<api::Action>> {
+/// Checks actions for a listener, and gives them as AWS returns them.
+pub fn read(cx: &Cx, listener: &Listener, actions: List<api::Action>) -> Reply<Vec<api::Action>> {
     for action in &actions {
         not_simulated!(action => authenticate_oidc_config, authenticate_cognito_config,
             jwt_validation_config);
@@ -34,7 +36,7 @@ pub fn read(cx: &Cx, balancer: &str, actions: List<api::Action>) -> Reply<Vec<ap
         );
     };
     match action.r#type.as_ref().map_or("", |kind| kind.as_str()) {
-        "forward" => complete_forward(cx, balancer, &mut action)?,
+        "forward" => complete_forward(cx, &listener.balancer, &mut action)?,
         "redirect" => complete_redirect(&mut action)?,
         "fixed-response" => check_fixed_response(&action)?,
         other => return Err(Refusal::not_simulated(format_args!("the action type '{other}'"))),
@@ -49,7 +51,57 @@ pub fn read(cx: &Cx, balancer: &str, actions: List<api::Action>) -> Reply<Vec<ap
         INVALID,
         "An action can only have the configuration of its own type"
     );
-    Ok(vec![action])
+    let actions = vec![action];
+    check_fit(cx, listener, &actions)?;
+    Ok(actions)
+}
+
+/// Whether complete actions suit a listener's protocol and port.
+pub fn check_fit(cx: &Cx, listener: &Listener, actions: &[api::Action]) -> Reply<()> {
+    for action in actions {
+        ensure!(
+            action.forward_config.is_some() || !cx.elb.is_network(&listener.balancer),
+            BAD_ACTION,
+            "Network Load Balancers only support forward actions"
+        );
+        if let Some(config) = &action.redirect_config {
+            check_destination(listener, config)?;
+        }
+    }
+    for arn in target_groups(actions) {
+        check_protocols(&listener.protocol, arn, TARGET_GROUP.find(&cx.env, &cx.elb.target_groups, arn)?)?;
+    }
+    Ok(())
+}
+
+/// Guide, "Target groups for your Network Load Balancers", under "Routing configuration" and "Sticky
+/// sessions", and the same page for Application Load Balancers, under "Protocol version". Reported texts.
+fn check_protocols(listener: &api::ProtocolEnum, arn: &str, group: &TargetGroup) -> Reply<()> {
+    let compatible = matches!(
+        (listener.as_str(), group.protocol.as_str()),
+        ("HTTP" | "HTTPS", "HTTP" | "HTTPS")
+            | ("TLS", "TCP" | "TLS")
+            | ("TCP", "TCP")
+            | ("UDP", "UDP")
+            | ("TCP" | "UDP" | "TCP_UDP", "TCP_UDP")
+    );
+    ensure!(
+        compatible,
+        "IncompatibleProtocols",
+        "The listener and the following target groups have incompatible protocols: {arn}"
+    );
+    let version = &group.protocol_version;
+    ensure!(
+        version == "HTTP1" || *listener == api::ProtocolEnum::Https,
+        BAD_ACTION,
+        "Listener protocol '{listener}' is not supported with a target group with the protocol-version '{version}'"
+    );
+    ensure!(
+        !group.is_sticky() || *listener != api::ProtocolEnum::Tls,
+        BAD_CONFIGURATION,
+        "A TLS listener cannot have a target group with stickiness enabled"
+    );
+    Ok(())
 }
 
 /// Model, Action.ForwardConfig. Unverified: a single group comes back in both forms, with weight 1.
@@ -81,10 +133,33 @@ fn complete_forward(cx: &Cx, balancer: &str, action: &mut api::Action) -> Reply<
         tuple.weight = Some(in_range(tuple.weight.or(Some(1)), "weight", 0..=999)?);
         check_target_group(cx, balancer, text(&tuple.target_group_arn))?;
     }
-    config.target_group_stickiness_config.get_or_insert_default().enabled.get_or_insert(false);
+    complete_stickiness(cx, balancer, config)?;
     if let [only] = &config.target_groups[..] {
         action.target_group_arn = only.target_group_arn.clone();
     }
+    Ok(())
+}
+
+/// Model, TargetGroupStickinessConfig. Guide, "Sticky sessions for your Application Load Balancer". Reported
+/// text.
+fn complete_stickiness(cx: &Cx, balancer: &str, config: &mut api::ForwardActionConfig) -> Reply<()> {
+    let stickiness = config.target_group_stickiness_config.get_or_insert_default();
+    let enabled = *stickiness.enabled.get_or_insert(false);
+    if cx.elb.is_network(balancer) {
+        return Ok(());
+    }
+    if enabled || stickiness.duration_seconds.is_some() {
+        in_range(stickiness.duration_seconds, "durationSeconds", 1..=604_800)?;
+    }
+    let mut groups = config
+        .target_groups
+        .iter()
+        .filter_map(|tuple| cx.elb.target_groups.get(text(&tuple.target_group_arn)));
+    ensure!(
+        enabled || config.target_groups.len() == 1 || !groups.any(TargetGroup::is_sticky),
+        BAD_CONFIGURATION,
+        "You must enable group stickiness on a rule if you enabled target stickiness on one of its target groups"
+    );
     Ok(())
 }
 
@@ -113,24 +188,46 @@ fn check_target_group(cx: &Cx, balancer: &str, arn: &str) -> Reply<()> {
     Ok(())
 }
 
-/// Model, RedirectActionConfig: what is left out keeps its value, and something must change.
+/// Model, RedirectActionConfig: what is left out keeps its value.
 fn complete_redirect(action: &mut api::Action) -> Reply<()> {
-    let Some(config) = action.redirect_config.as_mut().filter(|config| config.status_code.is_some()) else {
-        refuse!(INVALID, "A redirect configuration with a status code must be specified");
+    let has_status = |config: &&mut api::RedirectActionConfig| {
+        matches!(config.status_code.as_ref().map(|code| code.as_str()), Some("HTTP_301" | "HTTP_302"))
     };
-    config.query.get_or_insert_with(|| "#{query}".to_owned());
+    let Some(config) = action.redirect_config.as_mut().filter(has_status) else {
+        refuse!(
+            INVALID,
+            "A redirect configuration with the status code HTTP_301 or HTTP_302 must be specified"
+        );
+    };
     let parts = [
         (&mut config.protocol, "#{protocol}"),
         (&mut config.host, "#{host}"),
         (&mut config.port, "#{port}"),
         (&mut config.path, "/#{path}"),
+        (&mut config.query, "#{query}"),
     ];
-    let changed = parts.map(|(part, kept)| part.get_or_insert_with(|| kept.to_owned()) != kept);
-    ensure!(
-        changed.contains(&true),
-        BAD_ACTION,
-        "The redirect configuration is not valid because it creates a loop."
-    );
+    let [protocol, host, port, path, query] =
+        parts.map(|(part, kept)| part.get_or_insert_with(|| kept.to_owned()).as_str());
+    for (name, valid) in [
+        ("protocol", matches!(protocol, "HTTP" | "HTTPS" | "#{protocol}")),
+        ("host", (1..=128).contains(&host.len())),
+        ("port", port == "#{port}" || matches!(port.parse::<u16>(), Ok(1..))),
+        ("path", path.starts_with('/') && path.len() <= 128),
+        ("query", !query.starts_with('?') && query.len() <= 128),
+    ] {
+        ensure!(valid, INVALID, "The {name} of the redirect configuration is not valid");
+    }
+    Ok(())
+}
+
+/// Model, RedirectActionConfig: something other than the query must change, and HTTPS stays HTTPS.
+fn check_destination(listener: &Listener, config: &api::RedirectActionConfig) -> Reply<()> {
+    let [protocol, host, port, path] = [&config.protocol, &config.host, &config.port, &config.path].map(text);
+    let loops = ["#{protocol}", listener.protocol.as_str()].contains(&protocol)
+        && (port == "#{port}" || port.parse() == Ok(listener.port))
+        && (host, path) == ("#{host}", "/#{path}");
+    ensure!(!loops, BAD_ACTION, "The redirect configuration is not valid because it creates a loop.");
+    ensure!(protocol != "HTTP" || listener.tls.is_none(), BAD_ACTION, "You cannot redirect HTTPS to HTTP.");
     Ok(())
 }
 

@@ -6,9 +6,10 @@ use ecsmith_aws::{List, Service, elbv2 as api};
 use serde::{Deserialize, Serialize};
 
 use super::attributes::Attributes;
-use super::{BAD_CONFIGURATION, BALANCER, Event, INVALID, PAGING, tagging};
+use super::{BAD_CONFIGURATION, BALANCER, Event, INVALID, PAGING, certificates, tagging};
 use crate::context::{Cx, Env};
-use crate::ec2::interfaces::{self, Owner};
+use crate::ec2::Ec2;
+use crate::ec2::interfaces::{self, Interface, Owner};
 use crate::ids::fingerprint;
 use crate::refusal::{Refusal, Reply};
 use crate::tags::Tags;
@@ -18,6 +19,8 @@ use crate::{delays, ec2, iam};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Balancer {
+    #[serde(default)]
+    pub flavour: Flavour,
     pub name: String,
     pub dns_name: String,
     pub vpc: String,
@@ -25,10 +28,63 @@ pub struct Balancer {
     pub active: bool,
     /// Its interface in each subnet.
     pub nodes: BTreeMap<String, String>,
-    groups: Vec<String>,
-    created: Time,
+    pub groups: Vec<String>,
+    pub created: Time,
     pub attributes: Attributes,
     pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flavour {
+    #[default]
+    Application,
+    Network,
+    Classic,
+}
+
+impl Flavour {
+    /// Guide, "Elastic Load Balancing endpoints and quotas": a region has one zone for its Network Load
+    /// Balancers and one for the rest. Outside us-east-1 the ids are invented.
+    pub fn hosted_zone(self, region: &str) -> String {
+        match (region, self == Self::Network) {
+            ("us-east-1", true) => "Z26RNL4JYFTOTI".to_owned(),
+            ("us-east-1", false) => "Z35SXDOTRQ7X7K".to_owned(),
+            (_, true) => format!("Z{:013X}", !fingerprint(region) >> 12),
+            (_, false) => format!("Z{:013X}", fingerprint(region) >> 12),
+        }
+    }
+}
+
+/// The hosted zone that a name lies in, if it has the form of a balancer's.
+pub fn hosted_zone_of(dns_name: &str) -> Option<String> {
+    let mut labels = dns_name.split_once(".amazonaws.com")?.0.rsplit('.');
+    match (labels.next()?, labels.next()?) {
+        ("elb", region) => Some(Flavour::Application.hosted_zone(region)),
+        (region, "elb") => Some(Flavour::Network.hosted_zone(region)),
+        _ => None,
+    }
+}
+
+impl Balancer {
+    pub fn scheme(&self) -> &'static str {
+        if self.internet_facing { "internet-facing" } else { "internal" }
+    }
+
+    pub fn node_in<'a>(&self, ec2: &'a Ec2, zone: &str) -> Option<&'a Interface> {
+        self.nodes.values().filter_map(|id| Some(&**ec2.interfaces.get(id)?)).find(|node| node.zone == zone)
+    }
+
+    /// Guide, "Application Load Balancers" and "Network Load Balancers", under "DNS name". The name keeps
+    /// its capitals.
+    pub fn dns_name(&self, env: &Env, id: &str) -> String {
+        let (name, region, suffix) = (&self.name, env.region, env.partition.dns_suffix());
+        if self.flavour == Flavour::Network {
+            return format!("{name}-{id}.elb.{region}.{suffix}");
+        }
+        let prefix = if self.internet_facing { "" } else { "internal-" };
+        format!("{prefix}{name}-{}.{region}.elb.{suffix}", fingerprint(id) % 2_000_000_000)
+    }
 }
 
 fn zones(cx: &Cx, balancer: &Balancer) -> List<api::AvailabilityZone> {
@@ -46,26 +102,24 @@ fn render(cx: &Cx, arn: &str, balancer: &Balancer) -> api::LoadBalancer {
         load_balancer_arn: Some(arn.to_owned()),
         load_balancer_name: Some(balancer.name.clone()),
         dns_name: Some(balancer.dns_name.clone()),
-        canonical_hosted_zone_id: Some(format!("Z{:013X}", fingerprint(cx.env.region) >> 12)),
+        canonical_hosted_zone_id: Some(balancer.flavour.hosted_zone(cx.env.region)),
         created_time: Some(balancer.created.timestamp()),
-        scheme: Some(if balancer.internet_facing { "internet-facing" } else { "internal" }.into()),
+        scheme: Some(balancer.scheme().into()),
         vpc_id: Some(balancer.vpc.clone()),
         state: Some(api::LoadBalancerState {
             code: Some(if balancer.active { "active" } else { "provisioning" }.into()),
             reason: None,
         }),
-        r#type: Some("application".into()),
+        r#type: Some(if balancer.flavour == Flavour::Network { "network" } else { "application" }.into()),
         availability_zones: zones(cx, balancer),
-        security_groups: balancer.groups.clone().into(),
+        security_groups: if balancer.groups.is_empty() {
+            List::default()
+        } else {
+            balancer.groups.clone().into()
+        },
         ip_address_type: Some("ipv4".into()),
         ..Default::default()
     }
-}
-
-/// Guide, "Application Load Balancers", under "DNS name".
-fn dns_name(env: &Env, name: &str, internet_facing: bool, number: u64) -> String {
-    let prefix = if internet_facing { "" } else { "internal-" };
-    format!("{prefix}{name}-{}.{}.elb.{}", number % 2_000_000_000, env.region, env.partition.dns_suffix())
 }
 
 fn read_subnets(subnets: List<String>, mappings: &[api::SubnetMapping]) -> Reply<Vec<String>> {
@@ -82,14 +136,17 @@ fn read_subnets(subnets: List<String>, mappings: &[api::SubnetMapping]) -> Reply
 }
 
 /// Gives the subnets' VPC. Model, CreateLoadBalancer.Subnets. Guide, "Subnets for your load balancer".
-fn check_subnets(cx: &Cx, ids: &[String], internet_facing: bool) -> Reply<String> {
+fn check_subnets(cx: &Cx, flavour: Flavour, ids: &[String], internet_facing: bool) -> Reply<String> {
     let find = |id: &String| {
         cx.ec2.subnets.get(id).ok_or_else(|| refusal!("SubnetNotFound", "The subnet ID '{id}' is not valid"))
     };
     let subnets = ids.iter().map(find).collect::<Reply<Vec<_>>>()?;
-    let [first, _, ..] = subnets[..] else {
-        refuse!(INVALID, "At least two subnets in two different Availability Zones must be specified");
-    };
+    ensure!(
+        subnets.len() >= 2 || flavour != Flavour::Application,
+        INVALID,
+        "At least two subnets in two different Availability Zones must be specified"
+    );
+    let Some(first) = subnets.first() else { refuse!(INVALID, "At least one subnet must be specified") };
     let vpc = &first.vpc;
     ensure!(
         subnets.iter().all(|subnet| subnet.vpc == *vpc),
@@ -140,7 +197,7 @@ fn ipv4_only(address_type: &Option<api::IpAddressType>) -> Reply<()> {
 }
 
 /// Gives the balancer an interface in each of `subnets`. Those that it gives up linger.
-fn place(cx: &mut Cx, arn: &str, balancer: &mut Balancer, subnets: &[String]) {
+pub fn place(cx: &mut Cx, arn: &str, balancer: &mut Balancer, subnets: &[String]) {
     for (_, interface) in balancer.nodes.extract_if(.., |subnet, _| !subnets.contains(subnet)) {
         cx.agenda
             .ec2(cx.env.now + delays::BALANCER_INTERFACE_LINGERS, ec2::Event::InterfaceReleased(interface));
@@ -162,12 +219,10 @@ fn place(cx: &mut Cx, arn: &str, balancer: &mut Balancer, subnets: &[String]) {
     }
 }
 
-pub fn create(cx: &mut Cx, request: api::CreateLoadBalancer) -> Reply<api::CreateLoadBalancerOutput> {
+/// A balancer that has no DNS name or interfaces yet, and the subnets that it is to be in.
+pub fn read(cx: &Cx, flavour: Flavour, request: api::CreateLoadBalancer) -> Reply<(Balancer, Vec<String>)> {
     not_simulated!(request => customer_owned_ipv4_pool, enable_prefix_for_ipv6_source_nat, ipam_pools);
     ipv4_only(&request.ip_address_type)?;
-    if let Some(kind) = request.r#type.filter(|kind| kind.as_str() != "application") {
-        return Err(Refusal::not_simulated(format_args!("{kind} load balancers")));
-    }
     let name = BALANCER.valid_name(&request.name)?;
     ensure!(
         !name.starts_with("internal-"),
@@ -180,32 +235,18 @@ pub fn create(cx: &mut Cx, request: api::CreateLoadBalancer) -> Reply<api::Creat
         Some(other) => refuse!(INVALID, "The scheme '{other}' must be one of 'internet-facing, internal'"),
     };
     let subnets = read_subnets(request.subnets, &request.subnet_mappings)?;
-    let vpc = check_subnets(cx, &subnets, internet_facing)?;
+    let vpc = check_subnets(cx, flavour, &subnets, internet_facing)?;
     let mut groups = request.security_groups.into_vec();
-    if groups.is_empty() {
+    if groups.is_empty() && flavour != Flavour::Network {
         groups.extend(cx.ec2.default_group(&vpc));
     }
-    check_groups(cx, &groups, &vpc)?;
-    let tags = tagging::on_create(&cx.env, request.tags)?;
-
-    // Model, CreateLoadBalancer: a repeat with the same settings succeeds.
-    if let Some((arn, earlier)) =
-        cx.elb.balancers.iter().find(|(_, balancer)| balancer.name.eq_ignore_ascii_case(name))
-    {
-        let same_subnets =
-            earlier.nodes.len() == subnets.len() && subnets.iter().all(|id| earlier.nodes.contains_key(id));
-        ensure!(
-            same_subnets && earlier.internet_facing == internet_facing && earlier.groups == groups,
-            "DuplicateLoadBalancerName",
-            "A load balancer with the same name '{name}' exists, but with different settings"
-        );
-        return Ok(api::CreateLoadBalancerOutput { load_balancers: [render(cx, arn, earlier)].into() });
+    if !groups.is_empty() {
+        check_groups(cx, &groups, &vpc)?;
     }
-    iam::ensure_linked_role(cx, Service::Elbv2)?;
-    let arn = cx.env.arn("elasticloadbalancing", format_args!("loadbalancer/app/{name}/{}", cx.ids.hex(16)));
-    let mut balancer = Balancer {
+    let balancer = Balancer {
+        flavour,
         name: name.to_owned(),
-        dns_name: dns_name(&cx.env, name, internet_facing, cx.ids.number()),
+        dns_name: String::new(),
         vpc,
         internet_facing,
         active: false,
@@ -213,8 +254,47 @@ pub fn create(cx: &mut Cx, request: api::CreateLoadBalancer) -> Reply<api::Creat
         groups,
         created: cx.env.now,
         attributes: Attributes::default(),
-        tags,
+        tags: tagging::on_create(&cx.env, request.tags)?,
     };
+    Ok((balancer, subnets))
+}
+
+pub fn create(cx: &mut Cx, request: api::CreateLoadBalancer) -> Reply<api::CreateLoadBalancerOutput> {
+    create_as(cx, request, None)
+}
+
+/// With `id` as the end of its ARN, if given.
+pub fn create_as(
+    cx: &mut Cx,
+    request: api::CreateLoadBalancer,
+    id: Option<&str>,
+) -> Reply<api::CreateLoadBalancerOutput> {
+    let (flavour, in_arn) = match request.r#type.as_ref().map_or("application", |kind| kind.as_str()) {
+        "application" => (Flavour::Application, "app"),
+        "network" => (Flavour::Network, "net"),
+        "gateway" => return Err(Refusal::not_simulated("Gateway Load Balancers")),
+        other => refuse!(INVALID, "The type '{other}' must be one of 'application, network, gateway'"),
+    };
+    let (mut balancer, subnets) = read(cx, flavour, request)?;
+    let name = &balancer.name;
+    // Model, CreateLoadBalancer: a repeat with the same settings succeeds.
+    if let Some((arn, earlier)) =
+        cx.elb.balancers.iter().find(|(_, other)| other.name.eq_ignore_ascii_case(name))
+    {
+        let same_subnets =
+            earlier.nodes.len() == subnets.len() && subnets.iter().all(|id| earlier.nodes.contains_key(id));
+        let settings = |of: &Balancer| (of.flavour, of.internet_facing, of.groups.clone());
+        ensure!(
+            same_subnets && settings(earlier) == settings(&balancer),
+            "DuplicateLoadBalancerName",
+            "A load balancer with the same name '{name}' exists, but with different settings"
+        );
+        return Ok(api::CreateLoadBalancerOutput { load_balancers: [render(cx, arn, earlier)].into() });
+    }
+    iam::ensure_linked_role(cx, Service::Elbv2)?;
+    let id = id.map_or_else(|| cx.ids.hex(16), str::to_owned);
+    let arn = cx.env.arn("elasticloadbalancing", format_args!("loadbalancer/{in_arn}/{name}/{id}"));
+    balancer.dns_name = balancer.dns_name(&cx.env, &id);
     place(cx, &arn, &mut balancer, &subnets);
     let load_balancers = [render(cx, &arn, &balancer)].into();
     cx.agenda.elb(cx.env.now + delays::BALANCER_PROVISIONING, Event::BalancerProvisioned(arn.clone()));
@@ -234,8 +314,7 @@ pub fn describe(cx: &mut Cx, request: api::DescribeLoadBalancers) -> Reply<api::
 pub fn delete(cx: &mut Cx, request: api::DeleteLoadBalancer) -> Reply<api::DeleteLoadBalancerOutput> {
     let arn = text(&request.load_balancer_arn);
     BALANCER.check_arn(&cx.env, arn)?;
-    let protected =
-        cx.elb.balancers.get(arn).is_some_and(|balancer| balancer.attributes.deletion_protection());
+    let protected = cx.elb.balancers.get(arn).is_some_and(|balancer| balancer.is_protected());
     ensure!(
         !protected,
         "OperationNotPermitted",
@@ -245,6 +324,7 @@ pub fn delete(cx: &mut Cx, request: api::DeleteLoadBalancer) -> Reply<api::Delet
         place(cx, arn, &mut balancer, &[]);
         cx.elb.listeners.retain(|_, listener| listener.balancer != arn);
         cx.elb.rules.retain(|_, rule| rule.balancer != arn);
+        certificates::report_use(cx);
     }
     Ok(Default::default())
 }
@@ -255,7 +335,7 @@ pub fn set_subnets(cx: &mut Cx, request: api::SetSubnets) -> Reply<api::SetSubne
     let arn = text(&request.load_balancer_arn);
     let mut balancer = BALANCER.find(&cx.env, &cx.elb.balancers, arn)?.clone();
     let subnets = read_subnets(request.subnets, &request.subnet_mappings)?;
-    let same_vpc = check_subnets(cx, &subnets, balancer.internet_facing)? == balancer.vpc;
+    let same_vpc = check_subnets(cx, balancer.flavour, &subnets, balancer.internet_facing)? == balancer.vpc;
     ensure!(same_vpc, BAD_CONFIGURATION, "The subnets must belong to the load balancer's VPC");
     place(cx, arn, &mut balancer, &subnets);
     let availability_zones = zones(cx, &balancer);
@@ -270,7 +350,14 @@ pub fn set_subnets(cx: &mut Cx, request: api::SetSubnets) -> Reply<api::SetSubne
 pub fn set_groups(cx: &mut Cx, request: api::SetSecurityGroups) -> Reply<api::SetSecurityGroupsOutput> {
     not_simulated!(request => enforce_security_group_inbound_rules_on_private_link_traffic);
     let arn = text(&request.load_balancer_arn);
-    check_groups(cx, &request.security_groups, &BALANCER.find(&cx.env, &cx.elb.balancers, arn)?.vpc)?;
+    let balancer = BALANCER.find(&cx.env, &cx.elb.balancers, arn)?;
+    // Model, SetSecurityGroups.
+    ensure!(
+        !balancer.groups.is_empty(),
+        BAD_CONFIGURATION,
+        "You cannot set security groups on a Network Load Balancer which was created without any security groups."
+    );
+    check_groups(cx, &request.security_groups, &balancer.vpc)?;
     let balancer = BALANCER.find_mut(&cx.env, &mut cx.elb.balancers, arn)?;
     balancer.groups = request.security_groups.to_vec();
     for interface in

@@ -9,7 +9,7 @@ use std::time::Duration;
 use ecsmith_aws::elbv2 as api;
 use serde::{Deserialize, Serialize};
 
-use super::target_groups::HealthCheck;
+use super::checks::HealthCheck;
 use super::{Event, TARGET_GROUP};
 use crate::context::Cx;
 use crate::refusal::Reply;
@@ -94,7 +94,7 @@ impl Health {
 }
 
 impl Target {
-    fn id(&self) -> String {
+    pub(super) fn id(&self) -> String {
         self.instance.clone().unwrap_or_else(|| self.ip.to_string())
     }
 
@@ -116,7 +116,7 @@ impl Target {
 /// Fails if the group is gone, or the interface is outside its VPC.
 pub fn register(cx: &mut Cx, group: &str, task: &str, interface: &str, port: i32) -> Option<()> {
     let interface = cx.ec2.interfaces.get(interface)?;
-    let by_instance = cx.elb.target_groups.get(group)?.target_type == api::TargetTypeEnum::Instance;
+    let by_instance = cx.elb.pool(group)?.target_type == api::TargetTypeEnum::Instance;
     let target = Target {
         instance: interface.instance.clone().filter(|_| by_instance),
         ip: interface.ip,
@@ -128,8 +128,7 @@ pub fn register(cx: &mut Cx, group: &str, task: &str, interface: &str, port: i32
         check_scheduled: true,
     };
     cx.elb
-        .target_groups
-        .get_mut(group)
+        .pool_mut(group)
         .filter(|group| group.vpc == interface.vpc)?
         .targets
         .insert(task.to_owned(), target);
@@ -142,15 +141,16 @@ pub fn register(cx: &mut Cx, group: &str, task: &str, interface: &str, port: i32
 
 /// Gives how long the target will drain.
 pub fn deregister(cx: &mut Cx, arn: &str, task: &str) -> Option<Duration> {
-    let group = cx.elb.target_groups.get_mut(arn)?;
+    let group = cx.elb.pool_mut(arn)?;
     group.targets.get_mut(task)?.health = Health::Draining;
-    let delay = group.attributes.deregistration_delay();
+    let delay = group.deregistration_delay();
     cx.agenda.elb(cx.env.now + delay, Event::Drained { group: arn.to_owned(), task: task.to_owned() });
     Some(delay)
 }
 
 pub fn recheck_targets(cx: &mut Cx) {
-    for (arn, group) in &mut cx.elb.target_groups {
+    let classics = cx.elb.classics.iter_mut().map(|(name, classic)| (name, &mut classic.pool));
+    for (arn, group) in cx.elb.target_groups.iter_mut().chain(classics) {
         for (task, target) in group.targets.iter_mut().filter(|(_, target)| !target.check_scheduled) {
             target.check_scheduled = true;
             let at = cx.env.now.next_multiple(seconds(group.check.interval));
@@ -160,13 +160,13 @@ pub fn recheck_targets(cx: &mut Cx) {
 }
 
 fn probe(cx: &Cx, arn: &str, task: &str) -> Option<Health> {
-    let group = cx.elb.target_groups.get(arn)?;
+    let group = cx.elb.pool(arn)?;
     let target = group.targets.get(task).filter(|target| target.health != Health::Draining)?;
-    let Some(balancer) = cx.elb.balancer_of(arn).and_then(|arn| cx.elb.balancers.get(arn)) else {
+    let classic = cx.elb.classics.get(arn).map(|classic| &classic.balancer);
+    let Some(balancer) = classic.or_else(|| cx.elb.balancers.get(cx.elb.balancer_of(arn)?)) else {
         return Some(Health::NoBalancer);
     };
-    let mut nodes = balancer.nodes.values().filter_map(|id| cx.ec2.interfaces.get(id));
-    let Some(node) = nodes.find(|node| node.zone == target.zone) else { return Some(Health::OutsideZones) };
+    let Some(node) = balancer.node_in(cx.ec2, &target.zone) else { return Some(Health::OutsideZones) };
     if !balancer.active {
         return Some(Health::Initial);
     }
@@ -174,6 +174,7 @@ fn probe(cx: &Cx, arn: &str, task: &str) -> Option<Health> {
     let reached =
         cx.ec2.interfaces.get(&target.interface).is_some_and(|own| cx.ec2.connects(node, own, port).is_ok());
     Some(match cx.ecs.answer(task, port) {
+        answer if group.check.is_tcp() && (!reached || answer != Answer::Success) => Health::Refused,
         _ if !reached => Health::TimedOut,
         Answer::Success => Health::Healthy,
         Answer::ServerError => Health::WrongStatus,
@@ -183,7 +184,7 @@ fn probe(cx: &Cx, arn: &str, task: &str) -> Option<Health> {
 
 pub fn check(cx: &mut Cx, arn: &str, task: &str) -> Option<()> {
     let found = probe(cx, arn, task)?;
-    let group = cx.elb.target_groups.get_mut(arn)?;
+    let group = cx.elb.pool_mut(arn)?;
     let target = group.targets.get_mut(task)?;
     let before = target.health;
     target.observe(found, &group.check);

@@ -1,9 +1,13 @@
-//! Elastic Load Balancing: Application Load Balancers with HTTP listeners.
+//! Elastic Load Balancing: Application, Network and Classic Load Balancers.
 
 mod actions;
 mod attributes;
 mod balancers;
+mod certificates;
+mod checks;
+pub mod classic;
 mod conditions;
+pub mod existing;
 mod health;
 mod listeners;
 mod rules;
@@ -16,8 +20,9 @@ use std::collections::BTreeMap;
 use ecsmith_aws::elbv2 as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::balancers::hosted_zone_of;
 pub use self::health::{Answer, Health, deregister, recheck_targets, register};
-pub use self::traffic::Visit;
+pub use self::traffic::{Delivery, Scheme, Visit, deliver};
 use crate::context::{Cx, Env};
 use crate::inventory::Listing;
 use crate::paging::Paging;
@@ -42,6 +47,9 @@ routes! {
     DescribeListeners => listeners::describe,
     ModifyListener => listeners::modify,
     DeleteListener => listeners::delete,
+    AddListenerCertificates => certificates::add,
+    RemoveListenerCertificates => certificates::remove,
+    DescribeListenerCertificates => certificates::describe,
     CreateRule => rules::create,
     DescribeRules => rules::describe,
     ModifyRule => rules::modify,
@@ -68,6 +76,8 @@ pub struct Elb {
     /// A listener's default actions are a rule without a priority, as they are in the API.
     rules: BTreeMap<String, rules::Rule>,
     pub target_groups: BTreeMap<String, target_groups::TargetGroup>,
+    /// By name.
+    classics: BTreeMap<String, classic::Classic>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -86,9 +96,7 @@ pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
             Some(())
         }
         Event::HealthCheck { group, task } => health::check(cx, &group, &task),
-        Event::Drained { group, task } => {
-            cx.elb.target_groups.get_mut(&group)?.targets.remove(&task).map(drop)
-        }
+        Event::Drained { group, task } => cx.elb.pool_mut(&group)?.targets.remove(&task).map(drop),
     }
 }
 
@@ -103,18 +111,34 @@ impl Elb {
         Some(&rule.balancer)
     }
 
-    /// A task's health in a target group, by ARN, or behind a Classic balancer, by name.
-    pub fn health_of(&self, group: &str, task: &str) -> Option<Health> {
-        Some(self.target_groups.get(group)?.targets.get(task)?.health)
+    /// A target group, by ARN, or the instances of a Classic balancer, by name.
+    fn pool(&self, key: &str) -> Option<&target_groups::TargetGroup> {
+        self.target_groups.get(key).or_else(|| Some(&self.classics.get(key)?.pool))
     }
 
-    pub fn has_classic(&self, _name: &str) -> bool {
-        false
+    fn pool_mut(&mut self, key: &str) -> Option<&mut target_groups::TargetGroup> {
+        self.target_groups.get_mut(key).or_else(|| Some(&mut self.classics.get_mut(key)?.pool))
+    }
+
+    /// A task's health in a target group, by ARN, or behind a Classic balancer, by name.
+    pub fn health_of(&self, group: &str, task: &str) -> Option<Health> {
+        Some(self.pool(group)?.targets.get(task)?.health)
+    }
+
+    pub fn has_classic(&self, name: &str) -> bool {
+        self.classics.contains_key(name)
+    }
+
+    pub fn is_network(&self, arn: &str) -> bool {
+        self.balancers.get(arn).is_some_and(|balancer| balancer.flavour == balancers::Flavour::Network)
     }
 
     pub fn list(&self, listing: &mut Listing) {
         for (arn, balancer) in &self.balancers {
             listing.add("load-balancer", arn, &balancer.name, &balancer.tags);
+        }
+        for (name, classic) in &self.classics {
+            listing.add("classic-load-balancer", name, name, &classic.balancer.tags);
         }
         for (arn, listener) in &self.listeners {
             listing.add("listener", arn, &listener.port.to_string(), &listener.tags);

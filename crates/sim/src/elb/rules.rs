@@ -67,13 +67,16 @@ fn find_added<'a>(cx: &'a Cx, arn: &str, verb: &str) -> Reply<&'a Rule> {
 pub fn create(cx: &mut Cx, request: api::CreateRule) -> Reply<api::CreateRuleOutput> {
     not_simulated!(request => transforms);
     let listener = text(&request.listener_arn);
-    let balancer = LISTENER.find(&cx.env, &cx.elb.listeners, listener)?.balancer.clone();
+    let owner = LISTENER.find(&cx.env, &cx.elb.listeners, listener)?;
+    if cx.elb.is_network(&owner.balancer) {
+        return Err(Refusal::not_simulated("rules on a Network Load Balancer"));
+    }
     let priority = valid_priority(request.priority)?;
     let rule = Rule {
         conditions: conditions::read(request.conditions)?,
-        actions: actions::read(cx, &balancer, request.actions)?,
+        actions: actions::read(cx, owner, request.actions)?,
         tags: tagging::on_create(&cx.env, request.tags)?,
-        balancer,
+        balancer: owner.balancer.clone(),
         listener: listener.to_owned(),
         priority: Some(priority),
     };
@@ -121,7 +124,8 @@ pub fn modify(cx: &mut Cx, request: api::ModifyRule) -> Reply<api::ModifyRuleOut
         rule.conditions = conditions::read(request.conditions)?;
     }
     if !request.actions.is_empty() {
-        rule.actions = actions::read(cx, &rule.balancer, request.actions)?;
+        rule.actions =
+            actions::read(cx, LISTENER.find(&cx.env, &cx.elb.listeners, &rule.listener)?, request.actions)?;
     }
     let rules = [render(arn, &rule)].into();
     cx.elb.rules.insert(arn.to_owned(), rule);

@@ -6,11 +6,13 @@ use std::time::Duration;
 use ecsmith_aws::Region;
 use serde::{Deserialize, Serialize};
 
-use super::values;
+use super::{clusters, values};
 use crate::context::Cx;
 use crate::refusal::Reply;
 use crate::simulator::Simulator;
-use crate::{acm, alarms, cloudformation, discovery, ecr, efs, kms, route53, secrets, ssm};
+use crate::{
+    acm, alarms, cloudformation, discovery, ec2, ecr, efs, elb, iam, kms, logs, route53, secrets, ssm,
+};
 
 /// Long enough for anything that an entry makes to be ready for the next.
 const SETTLING: Duration = Duration::from_secs(300);
@@ -38,9 +40,10 @@ impl Unbuildable {
     }
 }
 
-/// Declares each section, by its entries' id or name, in the order in which they are made.
+/// Declares each section, by its entries' id or name, in the order in which they are made. A second function
+/// runs once the first has made every entry.
 macro_rules! sections {
-    ($($section:ident: $entry:ty => $install:path),+ $(,)?) => {
+    ($($section:ident: $entry:ty => $install:path $(; $link:path)?),+ $(,)?) => {
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct Existing {
@@ -51,21 +54,32 @@ macro_rules! sections {
 
         impl Existing {
             pub(crate) fn install(&self, simulator: &mut Simulator) -> Result<(), Unbuildable> {
-                $(self.install_section(simulator, stringify!($section), &self.$section, $install)?;)+
+                $(self.install_section(simulator, stringify!($section), &self.$section, $install)?;
+                $(self.install_section(simulator, stringify!($section), &self.$section, $link)?;)?)+
                 Ok(())
             }
 
-            /// The simulated time that [`Self::install`] takes.
+            /// The most simulated time that [`Self::install`] takes.
             pub(crate) fn age(&self) -> Duration {
-                SETTLING * (0 $(+ u32::from(!self.$section.is_empty()))+)
+                SETTLING * 2 * (0 $(+ u32::from(!self.$section.is_empty()))+)
             }
         }
     };
 }
 
 sections! {
+    vpcs: ec2::existing::Vpc => ec2::existing::install_vpc,
+    prefix_lists: ec2::existing::Prefixes => ec2::existing::install_prefix_list,
+    security_groups: ec2::existing::Group => ec2::existing::install_group; ec2::existing::install_rules,
     hosted_zones: route53::Existing => route53::install,
     certificates: acm::Existing => acm::install,
+    target_groups: elb::existing::TargetGroup => elb::existing::install_target_group,
+    load_balancers: elb::existing::Balancer => elb::existing::install_balancer,
+    classic_load_balancers: elb::classic::Existing => elb::classic::install,
+    clusters: clusters::Cluster => clusters::install; clusters::add_hosts,
+    policies: iam::ExistingPolicy => iam::install_policy,
+    roles: iam::ExistingRole => iam::install_role,
+    log_groups: logs::Existing => logs::install,
     keys: kms::Existing => kms::install,
     secrets: secrets::Existing => secrets::install,
     parameters: ssm::Existing => ssm::install,

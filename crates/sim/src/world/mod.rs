@@ -1,5 +1,6 @@
 //! Everything about an account that no API call sets.
 
+mod clusters;
 mod existing;
 pub mod values;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::existing::{Existing, Unbuildable};
+use crate::scaling::Load;
 use crate::simulator::Simulator;
 use crate::text::{glob, glob_ignoring_case};
 
@@ -22,6 +24,8 @@ pub struct World {
     pub account: String,
     /// By image name, with `*` and `?`. The longest match wins, and any match wins over a `sim-` tag.
     pub images: BTreeMap<String, Behaviour>,
+    /// By a container's command, joined with spaces, with `*` and `?`.
+    pub commands: BTreeMap<String, Behaviour>,
     /// IAM actions that the caller may not perform, such as `ecs:CreateService` or `iam:*`.
     #[serde(deserialize_with = "values::denied")]
     pub denied: Vec<String>,
@@ -38,6 +42,8 @@ pub struct World {
     pub guard_duty: bool,
     /// Raising this publishes a newer recommended AMI of every kind.
     pub ami_release: u32,
+    /// What CloudWatch measures, and so what services are scaled by.
+    pub load: Load,
     pub quirks: Quirks,
     /// A fault with `nth` counts down as calls match it, and leaves this list once it has struck.
     pub faults: Vec<Fault>,
@@ -140,6 +146,7 @@ impl Default for World {
             seed: 0,
             account: "123456789012".to_owned(),
             images: BTreeMap::new(),
+            commands: BTreeMap::new(),
             denied: Vec::new(),
             expired_credentials: false,
             short_arns: false,
@@ -148,6 +155,7 @@ impl Default for World {
             key_pairs: Vec::new(),
             guard_duty: false,
             ami_release: 0,
+            load: Load::default(),
             quirks: Quirks::default(),
             faults: Vec::new(),
             existing: Existing::default(),

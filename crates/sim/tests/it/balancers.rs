@@ -126,7 +126,7 @@ async fn elb_refuses_what_aws_refuses() {
             ),
             "same Availability Zone",
         ),
-        (refusal!(stack, elbv2::CreateLoadBalancer, balancer(json!({"Type": "network"}))), "NotSimulated"),
+        (refusal!(stack, elbv2::CreateLoadBalancer, balancer(json!({"Type": "gateway"}))), "NotSimulated"),
         (
             refusal!(stack, elbv2::DescribeLoadBalancers, {"Names": ["shop", "absent"]}),
             "LoadBalancerNotFound:",

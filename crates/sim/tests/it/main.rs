@@ -6,6 +6,7 @@
 mod harness;
 
 mod balancers;
+mod balancing;
 mod clock;
 mod codedeploy;
 mod connect;
@@ -13,14 +14,20 @@ mod containers;
 mod definitions;
 mod deployments;
 mod discovery;
+mod domains;
+mod endpoints;
+mod existing;
 mod fates;
 mod groups;
 mod hosts;
 mod instances;
+mod listeners;
 mod logs;
 mod network;
+mod network_balancers;
 mod parameters;
 mod placement;
+mod platform;
 mod pool;
 mod providers;
 mod releases;

@@ -48,6 +48,7 @@ fn every_key_is_read_and_survives_saving() {
             container_instances_outlive_hosts: true,
         },
         faults: vec![Fault::lost_reply("ec2:CreateVpc").on_call(2), Fault::error("ecs:*", 500, "Oops")],
+        ..World::default()
     };
     assert_eq!(world.unwrap(), expected);
     assert_eq!(serde_json::from_str::<World>(&serde_json::to_string(&expected).unwrap()).unwrap(), expected);
