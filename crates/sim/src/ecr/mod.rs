@@ -1,27 +1,192 @@
 //! Elastic Container Registry.
+//!
+//! A repository that the world declares holds just its declared tags. Any other is taken to exist and to
+//! hold whatever a task could pull, so that trying an image needs no world file.
 
+use std::collections::BTreeMap;
+
+use ecsmith_aws::ecr as api;
 use serde::{Deserialize, Serialize};
 
-use crate::context::Cx;
+use crate::context::{Cx, Env};
+use crate::ids::{Ids, fingerprint};
 use crate::inventory::Listing;
-use crate::refusal::{Refusal, Reply};
-use crate::routes::Route;
+use crate::paging::Paging;
+use crate::refusal::Reply;
+use crate::tags::Tags;
+use crate::text::{is_name, text};
+use crate::time::Time;
+use crate::world::Behaviour;
 
-pub const ROUTES: &[Route] = &[];
+const INVALID: &str = "InvalidParameterException";
+const PAGING: Paging = Paging { default: 100, allowed: 1..=1000, code: INVALID };
+
+routes! {
+    DescribeImages => describe_images,
+    DescribeRepositories => describe_repositories,
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ecr {}
-
-impl Ecr {
-    pub fn list(&self, _listing: &mut Listing) {}
+pub struct Ecr {
+    /// By URI.
+    repositories: BTreeMap<String, Repository>,
 }
 
-/// An entry of the world's `existing.repositories`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Repository {
+    name: String,
+    arn: String,
+    image_tags: Vec<String>,
+    created: Time,
+}
+
+/// The digest that an image's name pins, or else one that follows from the name.
+pub fn digest(image: &str) -> String {
+    match image.split_once('@') {
+        Some((_, digest)) => digest.to_owned(),
+        None => format!("sha256:{}", Ids { seed: fingerprint(image), issued: &mut 0 }.hex(64)),
+    }
+}
+
+impl Ecr {
+    /// Whether an image's repository is declared, and does not hold it.
+    pub fn lacks(&self, image: &str) -> bool {
+        let (name, pinned) = image.split_once('@').map_or((image, None), |(name, pin)| (name, Some(pin)));
+        let (uri, wanted) = name.split_once(':').unwrap_or((name, "latest"));
+        let is_it = |tag: &String| pinned.map_or(tag == wanted, |pin| pin == digest(&format!("{uri}:{tag}")));
+        self.repositories.get(uri).is_some_and(|repository| !repository.image_tags.iter().any(is_it))
+    }
+
+    pub fn list(&self, listing: &mut Listing) {
+        for repository in self.repositories.values() {
+            listing.add("repository", &repository.arn, &repository.name, &Tags::new());
+        }
+    }
+}
+
+/// Where a repository is, or would be.
+struct Address<'a> {
+    registry: &'a str,
+    name: &'a str,
+    uri: String,
+    arn: String,
+}
+
+impl<'a> Address<'a> {
+    /// Model, `RepositoryName`.
+    fn new(env: &Env<'a>, registry: &'a Option<String>, name: &'a str) -> Reply<Self> {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        let is_part = |part: &str| {
+            part.starts_with(is_plain)
+                && part.ends_with(is_plain)
+                && part.chars().all(|c| is_plain(c) || "._-".contains(c))
+        };
+        ensure!(
+            (2..=256).contains(&name.len()) && name.split('/').all(is_part),
+            INVALID,
+            "Invalid parameter at 'repositoryName' failed to satisfy constraint: 2 to 256 lower-case \
+             letters and digits, with . _ - or / between them"
+        );
+        let (registry, region) = (registry.as_deref().unwrap_or(env.account()), env.region);
+        Ok(Self {
+            registry,
+            name,
+            uri: format!("{registry}.dkr.ecr.{region}.{}/{name}", env.partition.dns_suffix()),
+            arn: format!("arn:{}:ecr:{region}:{registry}:repository/{name}", env.partition),
+        })
+    }
+}
+
+/// Model, DescribeImages: one id that is not found fails the call. Reported text.
+fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::DescribeImagesOutput> {
+    not_simulated!(request => filter);
+    let address = Address::new(&cx.env, &request.registry_id, text(&request.repository_name))?;
+    let Address { registry, name, uri, .. } = &address;
+    ensure!(
+        request.image_ids.is_empty() || request.max_results.is_none(),
+        INVALID,
+        "Invalid parameter at 'maxResults' failed to satisfy constraint: 'cannot be used with imageIds'"
+    );
+    let declared = cx.ecr.repositories.get(uri);
+    let tags = declared.map_or(&[][..], |repository| &repository.image_tags);
+    let tagged = |tag: &String| format!("{uri}:{tag}");
+    let mut images: Vec<_> = tags.iter().filter(|_| request.image_ids.is_empty()).map(tagged).collect();
+    for api::ImageIdentifier { image_tag: tag, image_digest: pin } in &request.image_ids {
+        let Some(image) = pin.as_ref().map(|pin| format!("{uri}@{pin}")).or(tag.as_ref().map(tagged)) else {
+            refuse!(
+                INVALID,
+                "Invalid parameter at 'imageIds' failed to satisfy constraint: a tag or a digest"
+            )
+        };
+        ensure!(
+            !cx.ecr.lacks(&image) && cx.env.world.behaviour(&image) != Behaviour::Missing,
+            "ImageNotFoundException",
+            "The image with imageId {{imageDigest:'{}', imageTag:'{}'}} does not exist within the repository \
+             with name '{name}' in the registry with id '{registry}'",
+            pin.as_deref().unwrap_or("null"),
+            tag.as_deref().unwrap_or("null")
+        );
+        images.push(tags.iter().map(tagged).find(|known| digest(known) == digest(&image)).unwrap_or(image));
+    }
+    let (images, next_token) = PAGING.page(images, request.max_results, &request.next_token)?;
+    let detail = |image: String| api::ImageDetail {
+        registry_id: Some((*registry).to_owned()),
+        repository_name: Some((*name).to_owned()),
+        image_digest: Some(digest(&image)),
+        image_tags: image[uri.len()..]
+            .strip_prefix(':')
+            .map(|tag| [tag.to_owned()].into())
+            .unwrap_or_default(),
+        image_pushed_at: Some(declared.map_or(cx.env.now, |repository| repository.created).timestamp()),
+        image_manifest_media_type: Some("application/vnd.oci.image.manifest.v1+json".to_owned()),
+        image_status: Some(api::ImageStatus::Active),
+        ..Default::default()
+    };
+    Ok(api::DescribeImagesOutput { image_details: images.into_iter().map(detail).collect(), next_token })
+}
+
+fn describe_repositories(
+    cx: &mut Cx,
+    request: api::DescribeRepositories,
+) -> Reply<api::DescribeRepositoriesOutput> {
+    let own = request.registry_id.as_ref().is_none_or(|registry| registry == cx.env.account());
+    let declared = cx.ecr.repositories.values().filter(|_| own && request.repository_names.is_empty());
+    let names = request.repository_names.iter().chain(declared.map(|repository| &repository.name));
+    let (names, next_token) = PAGING.page(names, request.max_results, &request.next_token)?;
+    let render = |name: &String| {
+        let address = Address::new(&cx.env, &request.registry_id, name)?;
+        let created = cx.ecr.repositories.get(&address.uri).map_or(cx.env.now, |declared| declared.created);
+        Ok(api::Repository {
+            repository_arn: Some(address.arn),
+            registry_id: Some(address.registry.to_owned()),
+            repository_name: Some(name.clone()),
+            repository_uri: Some(address.uri),
+            created_at: Some(created.timestamp()),
+            image_tag_mutability: Some(api::ImageTagMutability::Mutable),
+            ..Default::default()
+        })
+    };
+    let repositories = names.into_iter().map(render).collect::<Reply<_>>()?;
+    Ok(api::DescribeRepositoriesOutput { repositories, next_token })
+}
+
+/// An entry of the world's `existing.repositories`, under its name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Existing {}
+pub struct Existing {
+    /// Those of its images.
+    tags: Vec<String>,
+}
 
-pub fn install(_cx: &mut Cx, _key: &str, _declared: &Existing) -> Reply<()> {
-    Err(Refusal::not_simulated("existing repositories"))
+pub fn install(cx: &mut Cx, name: &str, declared: &Existing) -> Reply<()> {
+    let Address { uri, arn, .. } = Address::new(&cx.env, &None, name)?;
+    if let Some(tag) = declared.tags.iter().find(|tag| !is_name(tag, 128, "._-")) {
+        refuse!(INVALID, "{tag:?} is not an image tag: up to 128 letters, digits and characters of ._-");
+    }
+    let image_tags = declared.tags.clone();
+    cx.ecr
+        .repositories
+        .insert(uri, Repository { name: name.to_owned(), arn, image_tags, created: cx.env.now });
+    Ok(())
 }

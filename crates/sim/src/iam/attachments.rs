@@ -3,13 +3,15 @@
 use ecsmith_aws::iam as api;
 
 use super::policy::Policy;
-use super::{Document, NOT_FOUND, PAGING, encode, managed, policy_size, valid_name};
+use super::{Document, NOT_FOUND, PAGING, encode, policy_size, valid_name};
 use crate::context::Cx;
 use crate::refusal::{Refusal, Reply};
 use crate::text::{last_segment, text};
 
 /// Guide, "IAM and AWS STS quotas": for all of a role's inline policies together.
 const LARGEST_INLINE: usize = 10_240;
+/// The same guide: the default quota.
+const MOST_ATTACHED: usize = 10;
 
 fn no_such_policy(name: &str) -> Refusal {
     refusal!(NOT_FOUND, "The role policy with name {name} cannot be found.")
@@ -65,8 +67,14 @@ pub fn delete_inline(cx: &mut Cx, request: api::DeleteRolePolicy) -> Reply<api::
 }
 
 pub fn attach(cx: &mut Cx, request: api::AttachRolePolicy) -> Reply<api::AttachRolePolicyOutput> {
-    let (role, arn) = (cx.iam.find_to_change(&request.role_name)?, text(&request.policy_arn));
-    managed::find(&cx.env, arn)?;
+    let arn = text(&request.policy_arn);
+    cx.iam.policy(&cx.env, arn)?;
+    let role = cx.iam.find_to_change(&request.role_name)?;
+    ensure!(
+        role.attached.len() < MOST_ATTACHED || role.attached.contains_key(arn),
+        "LimitExceeded",
+        "Cannot exceed quota for PoliciesPerRole: {MOST_ATTACHED}"
+    );
     role.attached.entry(arn.to_owned()).or_insert(cx.env.now);
     Ok(Default::default())
 }

@@ -10,11 +10,15 @@ use crate::text::text;
 
 pub const PATH: &str = "/aws-service-role/";
 
-/// Guide: "Using service-linked roles for Amazon ECS", and the like for the other two.
+/// Guide: "Using service-linked roles for Amazon ECS", and the like for the others.
 fn principal_and_name(service: Service) -> (&'static str, &'static str) {
     match service {
         Service::Elbv2 => ("elasticloadbalancing.amazonaws.com", "AWSServiceRoleForElasticLoadBalancing"),
         Service::Autoscaling => ("autoscaling.amazonaws.com", "AWSServiceRoleForAutoScaling"),
+        Service::ApplicationAutoscaling => (
+            "ecs.application-autoscaling.amazonaws.com",
+            "AWSServiceRoleForApplicationAutoScaling_ECSService",
+        ),
         _ => ("ecs.amazonaws.com", "AWSServiceRoleForECS"),
     }
 }
@@ -49,7 +53,7 @@ pub fn create(
     request: api::CreateServiceLinkedRole,
 ) -> Reply<api::CreateServiceLinkedRoleOutput> {
     let principal = text(&request.aws_service_name);
-    let service = [Service::Autoscaling, Service::Ecs, Service::Elbv2]
+    let service = [Service::ApplicationAutoscaling, Service::Autoscaling, Service::Ecs, Service::Elbv2]
         .into_iter()
         .find(|&service| principal_and_name(service).0 == principal);
     let service = service

@@ -1,8 +1,11 @@
 //! IAM roles and instance profiles. They belong to the account, not to a region.
 
 mod attachments;
+mod conditions;
+mod existing;
 mod linked;
 mod managed;
+mod policies;
 mod policy;
 mod profiles;
 mod roles;
@@ -13,6 +16,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::iam as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::existing::{ExistingPolicy, ExistingRole, install_policy, install_role};
 pub use self::linked::{ensure_linked_role, linked_role_arn};
 use self::policy::{Access, Policy, Verdict};
 use crate::context::Env;
@@ -44,6 +48,9 @@ routes! {
     AttachRolePolicy => attachments::attach,
     DetachRolePolicy => attachments::detach,
     ListAttachedRolePolicies => attachments::list_attached,
+    GetPolicy => policies::get,
+    PutRolePermissionsBoundary => policies::put_boundary,
+    DeleteRolePermissionsBoundary => policies::delete_boundary,
     CreateServiceLinkedRole => linked::create,
     CreateInstanceProfile => profiles::create,
     GetInstanceProfile => profiles::get,
@@ -63,6 +70,8 @@ pub struct Iam {
     roles: BTreeMap<String, Role>,
     /// Likewise.
     profiles: BTreeMap<String, profiles::Profile>,
+    /// By ARN.
+    policies: BTreeMap<String, policies::CustomerPolicy>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -115,20 +124,22 @@ impl Role {
     }
 
     /// Guide, "Policy evaluation logic": any deny wins, and a boundary must allow the action too.
-    fn verdict(&self, access: &Access, at: Time) -> Verdict {
+    fn verdict(&self, iam: &Iam, access: &Access, at: Time) -> Verdict {
         let inline =
             self.inline.values().filter_map(|document| Policy::identity(document.in_force(at)?).ok());
         let attached = self.attached.iter().filter(|(_, since)| **since + delays::IAM_PROPAGATION <= at);
-        let policies = inline.chain(attached.filter_map(|(arn, _)| managed::find(access.env, arn).ok()));
-        match policies.map(|policy| policy.verdict(access)).max() {
-            Some(Verdict::Allow) if self.boundary_allows(access) == Some(false) => Verdict::Silent,
-            verdict => verdict.unwrap_or(Verdict::Silent),
+        let policies = inline.chain(attached.filter_map(|(arn, _)| iam.policy(access.env, arn).ok()));
+        let own = policies.map(|policy| policy.verdict(access)).max().unwrap_or(Verdict::Silent);
+        match (own, self.boundary_verdict(iam, access)) {
+            (Verdict::Deny, _) | (_, Some(Verdict::Deny)) => Verdict::Deny,
+            (_, Some(Verdict::Silent)) => Verdict::Silent,
+            _ => own,
         }
     }
 
-    fn boundary_allows(&self, access: &Access) -> Option<bool> {
-        let boundary = managed::find(access.env, self.boundary.as_ref()?);
-        Some(boundary.is_ok_and(|policy| policy.verdict(access) == Verdict::Allow))
+    fn boundary_verdict(&self, iam: &Iam, access: &Access) -> Option<Verdict> {
+        let boundary = iam.policy(access.env, self.boundary.as_ref()?);
+        Some(boundary.map_or(Verdict::Silent, |policy| policy.verdict(access)))
     }
 }
 
@@ -184,13 +195,22 @@ impl Iam {
         resource: &str,
         context: &[(&str, &str)],
     ) -> bool {
-        let access = Access { env, action, target: resource, source_arn: None, context };
-        self.by_arn(arn).is_some_and(|role| role.verdict(&access, env.now) == Verdict::Allow)
+        let Some(role) = self.by_arn(arn) else { return false };
+        let tags: Vec<_> =
+            role.tags.iter().map(|(key, value)| (format!("aws:PrincipalTag/{key}"), value)).collect();
+        let own =
+            tags.iter().map(|(key, value)| (key.as_str(), value.as_str())).chain([("aws:PrincipalArn", arn)]);
+        let context: Vec<_> = context.iter().copied().chain(own).collect();
+        let access = Access { env, action, target: resource, source_arn: None, context: &context };
+        role.verdict(self, &access, env.now) == Verdict::Allow
     }
 
     pub fn list(&self, listing: &mut Listing) {
         for role in self.roles.values().filter(|role| !role.is_linked()) {
             listing.add("role", &role.arn, &role.name, &role.tags);
+        }
+        for arn in self.policies.keys() {
+            listing.add("policy", arn, last_segment(arn), &Tags::new());
         }
         for profile in self.profiles.values() {
             listing.add("instance-profile", &profile.arn, &profile.name, &profile.tags);

@@ -4,6 +4,7 @@
 
 use serde_json::{Map, Value};
 
+use super::conditions::Condition;
 use crate::context::Env;
 use crate::refusal::{Refusal, Reply};
 use crate::text::{glob, glob_ignoring_case, is_name};
@@ -40,12 +41,6 @@ struct Statement {
 struct Patterns {
     patterns: Vec<String>,
     negated: bool,
-}
-
-struct Condition {
-    operator: String,
-    key: String,
-    values: Vec<String>,
 }
 
 type Object = Map<String, Value>;
@@ -86,13 +81,22 @@ impl Policy {
     pub fn verdict(&self, access: &Access) -> Verdict {
         let applies = |statement: &&Statement| {
             statement.actions.cover(access.action, glob_ignoring_case)
-                && statement.targets.cover(access.target, glob)
+                && statement
+                    .targets
+                    .cover(access.target, |pattern, target| glob(&access.expand(pattern), target))
                 && statement.conditions.iter().all(|condition| condition.holds(access))
         };
         self.0.iter().filter(applies).map(|statement| statement.effect).max().unwrap_or(Verdict::Silent)
     }
 
     fn parse(text: &str, targets: fn(&Object) -> Reply<Patterns>) -> Reply<Self> {
+        // Model, `policyDocumentType`.
+        ensure!(
+            text.chars().all(|c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{ff}')),
+            super::INVALID,
+            "The specified value for policyDocument is invalid. It must contain only printable ASCII \
+             characters."
+        );
         let document: Object = serde_json::from_str(text).map_err(|_| syntax())?;
         only_keys(&document, &["Version", "Id", "Statement"])?;
         let version = document.get("Version");
@@ -126,33 +130,12 @@ impl Policy {
 }
 
 impl Patterns {
-    fn cover(&self, text: &str, matches: fn(&str, &str) -> bool) -> bool {
+    fn cover(&self, text: &str, matches: impl Fn(&str, &str) -> bool) -> bool {
         self.patterns.iter().any(|pattern| matches(pattern, text)) != self.negated
     }
 }
 
-impl Condition {
-    /// Guide, "Condition operators": a key that the request lacks satisfies only negated and IfExists
-    /// operators.
-    fn holds(&self, access: &Access) -> bool {
-        let value = match self.key.to_ascii_lowercase().as_str() {
-            "aws:sourcearn" => access.source_arn,
-            "aws:sourceaccount" => access.source_arn.map(|_| access.env.account()),
-            "aws:principalaccount" | "aws:resourceaccount" => Some(access.env.account()),
-            "aws:requestedregion" => Some(access.env.region),
-            "aws:securetransport" => Some("true"),
-            _ => None,
-        };
-        let given = access.context.iter().find(|(key, _)| key.eq_ignore_ascii_case(&self.key));
-        let value = given.map(|(_, value)| *value).or(value);
-        let negated = self.operator.contains("Not");
-        let Some(value) = value else { return negated || self.operator.ends_with("IfExists") };
-        let exact = !self.operator.contains("Like") && !self.operator.starts_with("Arn");
-        self.values.iter().any(|wanted| if exact { wanted == value } else { glob(wanted, value) }) != negated
-    }
-}
-
-fn syntax() -> Refusal {
+pub fn syntax() -> Refusal {
     refusal!(MALFORMED, "Syntax errors in policy.")
 }
 
@@ -160,15 +143,13 @@ fn only_keys(object: &Object, allowed: &[&str]) -> Reply<()> {
     if object.keys().all(|key| allowed.contains(&key.as_str())) { Ok(()) } else { Err(syntax()) }
 }
 
-fn strings(value: &Value) -> Reply<Vec<String>> {
-    match value {
-        Value::String(one) => Ok(vec![one.clone()]),
-        Value::Bool(one) => Ok(vec![one.to_string()]),
-        Value::Array(many) => {
-            many.iter().map(|item| item.as_str().map(str::to_owned).ok_or_else(syntax)).collect()
-        }
+pub fn strings(value: &Value) -> Reply<Vec<String>> {
+    let one = |value: &Value| match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
         _ => Err(syntax()),
-    }
+    };
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(one).collect()
 }
 
 /// An element such as `Action`, or its opposite, `NotAction`.
@@ -200,7 +181,8 @@ fn statement(statement: &Object, targets: fn(&Object) -> Reply<Patterns>) -> Rep
         MALFORMED,
         "Actions/Conditions must be prefaced by a vendor, e.g., iam, sdb, ec2, etc."
     );
-    Ok(Statement { effect, actions, targets: targets(statement)?, conditions: conditions(statement)? })
+    let conditions = statement.get("Condition").map(Condition::read_block).transpose()?.unwrap_or_default();
+    Ok(Statement { effect, actions, targets: targets(statement)?, conditions })
 }
 
 fn resources(statement: &Object) -> Reply<Patterns> {
@@ -232,33 +214,4 @@ fn principals(statement: &Object) -> Reply<Patterns> {
         ensure!(known, MALFORMED, "Invalid principal in policy: \"SERVICE\":\"{service}\"");
     }
     Ok(Patterns { patterns: services, negated: false })
-}
-
-fn conditions(statement: &Object) -> Reply<Vec<Condition>> {
-    const OPERATORS: [&str; 9] = [
-        "StringEquals",
-        "StringNotEquals",
-        "StringLike",
-        "StringNotLike",
-        "ArnEquals",
-        "ArnNotEquals",
-        "ArnLike",
-        "ArnNotLike",
-        "Bool",
-    ];
-    let Some(block) = statement.get("Condition") else { return Ok(Vec::new()) };
-    let mut conditions = Vec::new();
-    for (operator, tests) in block.as_object().ok_or_else(syntax)? {
-        if !OPERATORS.contains(&operator.trim_end_matches("IfExists")) {
-            return Err(Refusal::not_simulated(format_args!("the condition operator {operator}")));
-        }
-        for (key, values) in tests.as_object().ok_or_else(syntax)? {
-            conditions.push(Condition {
-                operator: operator.clone(),
-                key: key.clone(),
-                values: strings(values)?,
-            });
-        }
-    }
-    Ok(conditions)
 }

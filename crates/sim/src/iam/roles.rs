@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{List, Service, iam as api};
 
 use super::policy::Policy;
-use super::{Document, INVALID, PAGING, Role, encode, managed, policy_size, valid_name};
+use super::{Document, INVALID, PAGING, Role, encode, policy_size, valid_name};
 use crate::context::Cx;
 use crate::refusal::Reply;
 use crate::tags::{TagRules, Tags};
@@ -150,7 +150,7 @@ pub fn create(cx: &mut Cx, request: api::CreateRole) -> Reply<api::CreateRoleOut
     check_settings(path, &request)?;
     let trust = read_trust(&request.assume_role_policy_document)?;
     if let Some(boundary) = &request.permissions_boundary {
-        managed::find(&cx.env, boundary)?;
+        cx.iam.policy(&cx.env, boundary)?;
     }
     if !request.tags.is_empty() {
         cx.env.authorize(Service::Iam, "iam:TagRole")?;

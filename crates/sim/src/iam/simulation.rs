@@ -39,21 +39,22 @@ pub fn simulate(
     let evaluate = |(action, resource): (&String, &String)| {
         let access = Access { env: &cx.env, action, target: resource, source_arn: None, context: &context };
         // IAM itself goes by the latest policies.
-        let decision = match role.map(|role| role.verdict(&access, cx.env.now + delays::IAM_PROPAGATION)) {
-            Some(Verdict::Deny) => "explicitDeny",
-            Some(Verdict::Silent) => "implicitDeny",
-            None if cx.env.world.denies(action) => "implicitDeny",
-            Some(Verdict::Allow) | None => "allowed",
-        };
+        let decision =
+            match role.map(|role| role.verdict(cx.iam, &access, cx.env.now + delays::IAM_PROPAGATION)) {
+                Some(Verdict::Deny) => "explicitDeny",
+                Some(Verdict::Silent) => "implicitDeny",
+                None if cx.env.world.denies(action) => "implicitDeny",
+                Some(Verdict::Allow) | None => "allowed",
+            };
         api::EvaluationResult {
             eval_action_name: Some(action.clone()),
             eval_resource_name: Some(resource.clone()),
             eval_decision: Some(decision.into()),
-            permissions_boundary_decision_detail: role.and_then(|role| role.boundary_allows(&access)).map(
-                |allowed| api::PermissionsBoundaryDecisionDetail {
-                    allowed_by_permissions_boundary: Some(allowed),
-                },
-            ),
+            permissions_boundary_decision_detail: role
+                .and_then(|role| role.boundary_verdict(cx.iam, &access))
+                .map(|verdict| api::PermissionsBoundaryDecisionDetail {
+                    allowed_by_permissions_boundary: Some(verdict == Verdict::Allow),
+                }),
             ..Default::default()
         }
     };

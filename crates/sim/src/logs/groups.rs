@@ -1,6 +1,7 @@
 //! Log groups, their retention and their tags.
 
 use ecsmith_aws::{Service, logs as api};
+use serde::{Deserialize, Serialize};
 
 use super::{Group, INVALID, NOT_FOUND, valid_name};
 use crate::context::Cx;
@@ -152,4 +153,20 @@ pub fn tag(cx: &mut Cx, request: api::TagResource) -> Reply<api::TagResourceOutp
 pub fn untag(cx: &mut Cx, request: api::UntagResource) -> Reply<api::UntagResourceOutput> {
     by_arn(cx, &request.resource_arn)?.tags.retain(|key, _| !request.tag_keys.contains(key));
     Ok(Default::default())
+}
+
+/// An entry of the world's `existing.log_groups`, under its name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Existing {
+    retention_days: Option<i32>,
+}
+
+pub fn install(cx: &mut Cx, name: &str, declared: &Existing) -> Reply<()> {
+    let (log_group_name, retention_in_days) = (Some(name.to_owned()), declared.retention_days);
+    create(cx, api::CreateLogGroup { log_group_name: log_group_name.clone(), ..Default::default() })?;
+    if retention_in_days.is_some() {
+        put_retention(cx, api::PutRetentionPolicy { log_group_name, retention_in_days })?;
+    }
+    Ok(())
 }

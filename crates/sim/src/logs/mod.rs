@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::logs as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::groups::{Existing, install};
 use crate::context::Env;
 use crate::inventory::Listing;
 use crate::refusal::{Refusal, Reply};

@@ -142,3 +142,121 @@ async fn a_deleted_revision_stays_while_it_runs_and_its_number_is_not_reused() {
     );
     assert_has!(stack.browse().unwrap().task_definition, "task-definition/web:2");
 }
+
+/// For hosts, with an execution role, and with a second container called side.
+fn on_hosts(task: Value, container: Value) -> Value {
+    let web = merged(json!({"name": "web", "image": "web:1"}), container);
+    let side = json!({"name": "side", "image": "side:1", "volumesFrom": [{"sourceContainer": "web"}]});
+    merged(
+        json!({"family": "web", "memory": "512", "executionRoleArn": "run",
+            "containerDefinitions": [web, side]}),
+        task,
+    )
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_definition_comes_back_with_defaults_and_in_another_order() {
+    let account = Account::new();
+    let secrets: Vec<_> = ('A'..='J').map(|name| json!({"name": name, "valueFrom": "/a"})).collect();
+    let routed = |name: char| {
+        json!({"name": name, "image": "a", "secrets": secrets,
+        "logConfiguration": {"logDriver": "awsfirelens"}})
+    };
+    let router = json!({"name": "router", "image": "a", "firelensConfiguration": {"type": "fluentbit"}});
+    let containers: Vec<_> = ('a'..='e').map(routed).chain([router]).collect();
+    let volumes = json!([{"name": "a"}, {"name": "b", "efsVolumeConfiguration": {"fileSystemId": "fs-1"}},
+        {"name": "c", "dockerVolumeConfiguration": {}}, {"name": "d", "configuredAtLaunch": true}]);
+    let request = on_hosts(json!({"containerDefinitions": containers, "volumes": volumes}), json!({}));
+    let stored = call!(account, ecs::RegisterTaskDefinition, request)["taskDefinition"].take();
+    assert_eq!(
+        stored["volumes"],
+        json!([{"name": "a", "host": {}},
+            {"name": "b", "efsVolumeConfiguration": {"fileSystemId": "fs-1", "rootDirectory": "/"}},
+            {"name": "c", "dockerVolumeConfiguration": {"scope": "task", "driver": "local"}},
+            {"name": "d", "configuredAtLaunch": true}])
+    );
+    let containers = items(&stored["containerDefinitions"]);
+    let named = |name: &str| containers.iter().find(|container| container["name"] == name).unwrap();
+    assert!(!containers.is_sorted_by_key(|container| text(&container["name"])));
+    assert_ne!(items(&named("a")["secrets"]), secrets);
+    assert_eq!(named("router")["user"], "0");
+}
+
+#[tokio::test(start_paused = true)]
+async fn registering_refuses_containers_that_cannot_work_together() {
+    let account = Account::new();
+    let after = |name, condition| json!({"dependsOn": [{"containerName": name, "condition": condition}]});
+    let secret = |source| json!({"name": "A", "valueFrom": source});
+    let ports = |mappings| json!({"portMappings": mappings});
+    let router = json!({"firelensConfiguration": {"type": "fluentbit"}});
+    let routed = json!({"logConfiguration": {"logDriver": "awsfirelens"}});
+    for (container, expected) in [
+        (after("side", "START"), "should not have a cycle"),
+        (after("gone", "START"), "does not exist"),
+        (after("side", "healthy"), "condition should be one of"),
+        (after("side", "HEALTHY"), "must have health check"),
+        (after("side", "SUCCESS"), "cannot be an essential"),
+        (json!({"secrets": [secret("a"), secret("b")]}), "Duplicate secret names"),
+        (json!({"secrets": [secret("a")], "environment": [{"name": "A"}]}), "not shared with any"),
+        (json!({"secrets": [secret("db:password::")]}), "parameter name specified for secret A"),
+        (json!({"environmentFiles": [{"type": "s3", "value": "arn:aws:s3:::a/b.txt"}]}), ".env"),
+        (json!({"environmentFiles": [{"type": "s3", "value": "s3://a/b.env"}]}), "Invalid arn"),
+        (ports(json!([{"containerPortRange": "9-8"}])), "less than the last"),
+        (ports(json!([{"containerPortRange": "8-9", "hostPort": 8}])), "both single port and port range"),
+        (ports(json!([{"containerPortRange": "8-9"}, {"containerPort": 9}])), "cannot overlap"),
+        (ports(json!([{"containerPort": 80, "appProtocol": "tcp"}])), "appProtocol should be one of"),
+        (router.clone(), "at least one container has to be configured"),
+        (routed.clone(), "must be configured in one of the containers"),
+        (merged(merged(router, routed), json!({"user": "app"})), "'UID' has to be '0'"),
+        (json!({"logConfiguration": {"logDriver": "loki"}}), "logDriver should be one of"),
+        (json!({"ulimits": [{"name": "nofile", "softLimit": 2, "hardLimit": 1}]}), "soft limit"),
+        (json!({"linuxParameters": {"capabilities": {"add": ["CAP_KILL"]}}}), "Unrecognized Linux"),
+        (
+            json!({"systemControls": [{"namespace": "vm.max_map_count", "value": "1"}]}),
+            "not a network or IPC",
+        ),
+        (json!({"restartPolicy": {"enabled": true, "restartAttemptPeriod": 59}}), "between 60 and 1800"),
+    ] {
+        assert_has!(refusal!(account, ecs::RegisterTaskDefinition, on_hosts(json!({}), container)), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn registering_refuses_what_a_volume_or_a_platform_lacks() {
+    let account = Account::new();
+    let volume = |members| json!({"volumes": [merged(json!({"name": "a"}), members)]});
+    let efs =
+        |members| volume(json!({"efsVolumeConfiguration": merged(json!({"fileSystemId": "fs-1"}), members)}));
+    let windows = json!({"runtimePlatform": {"operatingSystemFamily": "WINDOWS_SERVER_2022_CORE"}});
+    let proxy = json!({"networkMode": "awsvpc", "proxyConfiguration": {"containerName": "side"}});
+    let none = || json!({});
+    for (request, expected) in [
+        (on_hosts(efs(json!({"transitEncryptionPort": 2999})), none()), "requires TransitEncryption"),
+        (
+            on_hosts(
+                efs(json!({"transitEncryption": "ENABLED", "authorizationConfig": {"iam": "ENABLED"}})),
+                none(),
+            ),
+            "requires a task role",
+        ),
+        (on_hosts(volume(json!({"host": {}, "configuredAtLaunch": true})), none()), "only one volume"),
+        (
+            on_hosts(volume(json!({"dockerVolumeConfiguration": {"autoprovision": true}})), none()),
+            "shared scope",
+        ),
+        (on_hosts(volume(json!({"fsxWindowsFileServerVolumeConfiguration": {}})), none()), "a domain"),
+        (on_hosts(json!({"enableFaultInjection": true}), none()), "awsvpc or host"),
+        (on_hosts(json!({"pidMode": "none"}), none()), "pidMode should be one of"),
+        (on_hosts(proxy, none()), "Ingress port not found"),
+        (on_hosts(windows.clone(), json!({"user": "app"})), "do not support user"),
+        (on_hosts(merged(windows.clone(), efs(none())), none()), "do not support efsVolume"),
+        (definition(windows, none()), "No Fargate configuration exists"),
+        (definition(none(), json!({"startTimeout": 121})), "start timeout"),
+        (
+            definition(none(), json!({"linuxParameters": {"capabilities": {"add": ["NET_ADMIN"]}}})),
+            "NET_ADMIN is not allowed on Fargate",
+        ),
+    ] {
+        assert_has!(refusal!(account, ecs::RegisterTaskDefinition, request), expected);
+    }
+}

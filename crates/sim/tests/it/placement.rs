@@ -160,7 +160,7 @@ async fn a_daemon_follows_the_hosts_and_rolls_in_place() {
 #[tokio::test(start_paused = true)]
 async fn on_a_draining_host_daemons_go_last_and_standalone_tasks_stay() {
     let pool = Pool::of(1, json!({})).await;
-    pool.define("bridge", json!({})).await;
+    pool.define("bridge", json!({"portMappings": [{"containerPort": 80}]})).await;
     pool.serve(json!({"schedulingStrategy": "DAEMON", "desiredCount": null})).await;
     pool.serve(json!({"serviceName": "api"})).await;
     let run = call!(pool, ecs::RunTask, {"cluster": "shop", "taskDefinition": "web"});

@@ -1,6 +1,7 @@
 //! What ECS adds to a task definition, and rewrites, when it stores one.
 //!
-//! Terraform, ecs/container_definitions.go, undoes the same things in order to compare.
+//! Terraform, ecs/container_definitions.go, undoes the same things in order to compare. It sorts containers
+//! and secrets too, so neither keeps its order here.
 
 use ecsmith_aws::{List, ecs as api};
 
@@ -13,14 +14,14 @@ use crate::text::{is_name, text};
 pub fn complete(env: &Env, request: api::RegisterTaskDefinition) -> Reply<api::TaskDefinition> {
     let shares_ports =
         matches!(request.network_mode, Some(api::NetworkMode::Awsvpc | api::NetworkMode::Host));
-    let containers = request
-        .container_definitions
-        .into_iter()
-        .map(|container| complete_container(container, shares_ports));
+    let containers = request.container_definitions.into_iter();
+    let mut containers: Vec<_> =
+        containers.map(|container| complete_container(container, shares_ports)).collect();
+    containers.sort_by_cached_key(|container| fingerprint(text(&container.name)));
     let requires = |name: &str| api::Attribute { name: Some(name.to_owned()), ..Default::default() };
     Ok(api::TaskDefinition {
         family: request.family,
-        container_definitions: containers.collect(),
+        container_definitions: containers.into(),
         task_role_arn: role(env, request.task_role_arn)?,
         execution_role_arn: role(env, request.execution_role_arn)?,
         requires_attributes: std::iter::once(requires("com.amazonaws.ecs.capability.docker-remote-api.1.18"))
@@ -76,8 +77,16 @@ fn size(given: Option<String>, member: &str, unit: &str) -> Reply<Option<String>
 }
 
 fn complete_volume(mut volume: api::Volume) -> api::Volume {
-    if super::rules::volume_types(&volume) == 0 && volume.configured_at_launch != Some(true) {
+    if super::volumes::types(&volume) == 0 {
         volume.host = Some(Default::default());
+    }
+    // Terraform, ecs/task_definition.go: these have a default, or are computed.
+    if let Some(efs) = &mut volume.efs_volume_configuration {
+        efs.root_directory.get_or_insert_with(|| "/".to_owned());
+    }
+    if let Some(docker) = &mut volume.docker_volume_configuration {
+        docker.scope.get_or_insert(api::Scope::Task);
+        docker.driver.get_or_insert_with(|| "local".to_owned());
     }
     volume
 }
@@ -89,7 +98,10 @@ fn complete_container(
     container.cpu.get_or_insert(0);
     container.essential.get_or_insert(true);
     for mapping in container.port_mappings.to_mut() {
-        mapping.protocol.get_or_insert(api::TransportProtocol::Tcp);
+        // Model, PortMapping.protocol: any other value stands for tcp.
+        if mapping.protocol != Some(api::TransportProtocol::Udp) {
+            mapping.protocol = Some(api::TransportProtocol::Tcp);
+        }
         if mapping.container_port.is_some() && mapping.host_port.is_none_or(|port| port == 0) {
             mapping.host_port = if shares_ports { mapping.container_port } else { Some(0) };
         }
@@ -99,6 +111,13 @@ fn complete_container(
         check.interval.get_or_insert(30);
         check.timeout.get_or_insert(5);
         check.retries.get_or_insert(3);
+    }
+    // Reported: a log router is made to run as root.
+    if container.firelens_configuration.is_some() {
+        container.user.get_or_insert_with(|| "0".to_owned());
+    }
+    if !container.secrets.is_empty() {
+        container.secrets.to_mut().sort_by_cached_key(|secret| fingerprint(text(&secret.name)));
     }
     // Reported: the environment comes back in a hash map's order.
     container.environment.to_mut().sort_by_cached_key(|variable| fingerprint(text(&variable.name)));

@@ -2,7 +2,14 @@
 
 mod containers;
 mod defaults;
+mod dependencies;
+mod inputs;
+mod linux;
+mod logging;
+mod platforms;
+mod ports;
 mod rules;
+mod volumes;
 
 use std::collections::BTreeMap;
 
@@ -10,8 +17,13 @@ use ecsmith_aws::Service;
 use ecsmith_aws::ecs::{self as api, TaskDefinitionStatus as Status};
 use serde::{Deserialize, Serialize};
 
-pub use self::containers::{LogDestination, ecr_repository};
-pub use self::rules::amount;
+pub use self::containers::ecr_repository;
+pub use self::dependencies::prerequisites;
+pub use self::inputs::secrets_of;
+pub use self::logging::{LogDestination, driver as log_driver, router_file};
+pub use self::platforms::windows_family;
+pub use self::ports::port_range;
+pub use self::rules::{amount, check_runnable};
 use super::{CLIENT, Ecs, Event, PAGING, check_batch, failure, tagging};
 use crate::context::Cx;
 use crate::delays;

@@ -4,18 +4,32 @@
 
 use ecsmith_aws::{List, ecs as api};
 
-use super::containers;
+use super::platforms::{check_fargate, check_windows, windows_family};
+use super::{containers, dependencies, logging, ports, volumes};
+use crate::context::Env;
 use crate::ecs::placement::expression;
 use crate::ecs::{CLIENT, check_enum, is_valid_name};
-use crate::refusal::Reply;
+use crate::refusal::{Refusal, Reply};
 use crate::text::{first_duplicate, text};
 
 pub fn check(definition: &api::TaskDefinition) -> Reply<()> {
     ensure!(is_valid_name(text(&definition.family)), CLIENT, "Family contains invalid characters.");
     check_enums(definition)?;
     check_containers(definition)?;
-    check_volumes(definition)?;
+    ports::check(definition)?;
+    dependencies::check(definition)?;
+    logging::check(definition)?;
+    volumes::check(definition)?;
+    // Model, RegisterTaskDefinition.cpu and placementConstraints.
+    let in_range = amount(&definition.cpu).is_none_or(|cpu| (128..=196_608).contains(&cpu));
+    ensure!(in_range, CLIENT, "Invalid 'cpu' setting for task.");
+    ensure!(
+        definition.placement_constraints.len() <= 10,
+        CLIENT,
+        "placementConstraints can have at most 10 items."
+    );
     for constraint in &definition.placement_constraints {
+        check_enum("type", constraint.r#type.as_ref(), api::TaskDefinitionPlacementConstraintType::VALUES)?;
         expression::check(text(&constraint.expression))?;
     }
     ensure!(
@@ -32,6 +46,9 @@ pub fn check(definition: &api::TaskDefinition) -> Reply<()> {
         );
         let on_ec2 = definition.requires_compatibilities.contains(&api::Compatibility::Ec2);
         ensure!(!on_ec2, CLIENT, "Tasks using the EC2 launch type do not support ephemeralStorage.");
+    }
+    if windows_family(definition).is_some() {
+        check_windows(definition)?;
     }
     if definition.requires_compatibilities.contains(&api::Compatibility::Fargate) {
         check_fargate(definition)?;
@@ -67,10 +84,8 @@ fn check_enums(definition: &api::TaskDefinition) -> Reply<()> {
     for compatibility in &definition.requires_compatibilities {
         check_enum("requiresCompatibilities", Some(compatibility), api::Compatibility::VALUES)?;
     }
-    let mut mappings = definition.container_definitions.iter().flat_map(|container| &container.port_mappings);
-    mappings.try_for_each(|mapping| {
-        check_enum("protocol", mapping.protocol.as_ref(), api::TransportProtocol::VALUES)
-    })
+    check_enum("ipcMode", definition.ipc_mode.as_ref(), api::IpcMode::VALUES)?;
+    check_enum("pidMode", definition.pid_mode.as_ref(), api::PidMode::VALUES)
 }
 
 fn check_containers(definition: &api::TaskDefinition) -> Reply<()> {
@@ -86,15 +101,6 @@ fn check_containers(definition: &api::TaskDefinition) -> Reply<()> {
     if let Some(name) = first_duplicate(all.iter().map(|container| text(&container.name))) {
         refuse!(CLIENT, "Container names must be unique: '{name}' is used more than once.");
     }
-    let mappings = || all.iter().flat_map(|container| &container.port_mappings);
-    if let Some(name) = first_duplicate(mappings().filter_map(|mapping| mapping.name.as_ref())) {
-        refuse!(CLIENT, "Port mapping name '{name}' is used more than once.");
-    }
-    let host_ports = mappings()
-        .filter_map(|mapping| Some((mapping.host_port.filter(|&port| port != 0)?, &mapping.protocol)));
-    if let Some((port, _)) = first_duplicate(host_ports) {
-        refuse!(CLIENT, "TCP host port '{port}' is mapped multiple times in task.");
-    }
     let cpu: i64 = all.iter().filter_map(|container| container.cpu).map(i64::from).sum();
     let fits = amount(&definition.cpu).is_none_or(|limit| cpu <= limit.into());
     ensure!(
@@ -105,109 +111,19 @@ fn check_containers(definition: &api::TaskDefinition) -> Reply<()> {
     Ok(())
 }
 
-pub fn volume_types(volume: &api::Volume) -> usize {
-    let types = [
-        volume.host.is_some(),
-        volume.docker_volume_configuration.is_some(),
-        volume.efs_volume_configuration.is_some(),
-        volume.s3files_volume_configuration.is_some(),
-        volume.fsx_windows_file_server_volume_configuration.is_some(),
-    ];
-    types.into_iter().filter(|&set| set).count()
-}
-
-fn check_volumes(definition: &api::TaskDefinition) -> Reply<()> {
+/// Any valid definition can be registered, but not all of them can be run faithfully.
+pub fn check_runnable(env: &Env, definition: &api::TaskDefinition) -> Reply<()> {
     for volume in &definition.volumes {
-        ensure!(is_valid_name(text(&volume.name)), CLIENT, "Volume name contains invalid characters.");
-        ensure!(
-            volume_types(volume) <= 1,
-            CLIENT,
-            "When the volume parameter is specified, only one volume configuration type should be used."
-        );
-        // Model, EFSVolumeConfiguration and EFSAuthorizationConfig.
-        if let Some(efs) = &volume.efs_volume_configuration
-            && let Some(authorization) = &efs.authorization_config
-        {
-            let access_point = authorization.access_point_id.is_some();
-            let needs_encryption =
-                access_point || authorization.iam.as_ref().is_some_and(|iam| iam.as_str() == "ENABLED");
-            let encrypted =
-                efs.transit_encryption.as_ref().is_some_and(|encryption| encryption.as_str() == "ENABLED");
-            ensure!(
-                encrypted || !needs_encryption,
-                CLIENT,
-                "EFS IAM authorization and access points require TransitEncryption to be enabled."
-            );
-            let at_root = matches!(text(&efs.root_directory), "" | "/");
-            ensure!(
-                at_root || !access_point,
-                CLIENT,
-                "When using an EFS access point, the root directory must either be set to \"/\" or be \
-                 omitted."
-            );
+        not_simulated!(volume => s3files_volume_configuration);
+    }
+    for container in &definition.container_definitions {
+        not_simulated!(container => credential_specs);
+        if container.resource_requirements.iter().any(|it| it.r#type != Some(api::ResourceType::Gpu)) {
+            return Err(Refusal::not_simulated("resource requirements other than GPUs"));
+        }
+        if logging::LogDestination::of(container).is_some_and(|logs| logs.region != env.region) {
+            return Err(Refusal::not_simulated("logging to another region"));
         }
     }
-    let distinct = first_duplicate(definition.volumes.iter().map(|volume| &volume.name)).is_none();
-    ensure!(distinct, CLIENT, "Volume names must be unique.");
     Ok(())
-}
-
-/// Model, RegisterTaskDefinition.memory. The largest size is from CloudFormation's linter, rule E3047.
-fn is_fargate_size(cpu: i32, memory: i32) -> bool {
-    let gib = |least: i32, most: i32, step: i32| {
-        (least * 1024..=most * 1024).contains(&memory) && memory % (step * 1024) == 0
-    };
-    match cpu {
-        256 => memory == 512 || gib(1, 2, 1),
-        512 => gib(1, 4, 1),
-        1024 => gib(2, 8, 1),
-        2048 => gib(4, 16, 1),
-        4096 => gib(8, 30, 1),
-        8192 => gib(16, 60, 4),
-        16384 => gib(32, 120, 8),
-        32768 => [60, 120, 244].into_iter().any(|size| gib(size, size, 1)),
-        _ => false,
-    }
-}
-
-fn check_fargate(definition: &api::TaskDefinition) -> Reply<()> {
-    ensure!(
-        definition.network_mode == Some(api::NetworkMode::Awsvpc),
-        CLIENT,
-        "Fargate only supports network mode \u{2018}awsvpc\u{2019}."
-    );
-    let Some(cpu) = amount(&definition.cpu) else {
-        refuse!(CLIENT, "Fargate requires that 'cpu' be defined at the task level.")
-    };
-    let Some(memory) = amount(&definition.memory) else {
-        refuse!(CLIENT, "Fargate requires that 'memory' be defined at the task level.")
-    };
-    ensure!(
-        is_fargate_size(cpu, memory),
-        CLIENT,
-        "No Fargate configuration exists for given values: {cpu} CPU, {memory} memory."
-    );
-    let volumes = || definition.volumes.iter();
-    refuse_on_fargate([
-        ("constraints", !definition.placement_constraints.is_empty()),
-        (
-            "sourcePath",
-            volumes().any(|volume| volume.host.as_ref().is_some_and(|host| host.source_path.is_some())),
-        ),
-        ("dockerVolumeConfiguration", volumes().any(|volume| volume.docker_volume_configuration.is_some())),
-        ("ipcMode", definition.ipc_mode.is_some()),
-        ("pidMode host", definition.pid_mode == Some(api::PidMode::Host)),
-    ])?;
-    definition
-        .container_definitions
-        .iter()
-        .try_for_each(|container| containers::check_fargate(definition, container))
-}
-
-/// Takes each feature that Fargate lacks, with whether it is used.
-pub fn refuse_on_fargate(features: impl IntoIterator<Item = (&'static str, bool)>) -> Reply<()> {
-    match features.into_iter().find(|(_, used)| *used) {
-        Some((feature, _)) => refuse!(CLIENT, "Fargate compatible task definitions do not support {feature}"),
-        None => Ok(()),
-    }
 }

@@ -35,6 +35,9 @@ pub struct Host {
     /// What it registered.
     pub resources: Resources,
     pub attributes: BTreeMap<String, String>,
+    /// Those that its agent offers. `None` is any.
+    #[serde(default)]
+    pub log_drivers: Option<Vec<String>>,
     drains_on_spot_notice: bool,
     registered: Time,
     /// Kept for Managed Instances only.

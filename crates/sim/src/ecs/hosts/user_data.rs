@@ -13,9 +13,12 @@ use crate::ec2::images::Edition;
 use crate::tags::Tags;
 
 const CONFIG_FILE: &str = "/etc/ecs/ecs.config";
+/// What ecs-init tells the agent unless the file says otherwise. Unverified: Bottlerocket's.
+const LOG_DRIVERS: &str = r#"["json-file","syslog","awslogs","fluentd","none"]"#;
+const BOTTLEROCKET_LOG_DRIVERS: [&str; 3] = ["json-file", "awslogs", "none"];
 
 /// Bottlerocket does not boot with a setting that it does not know. These are the ones with no effect here.
-const INERT_SETTINGS: [&str; 15] = [
+const INERT_SETTINGS: [&str; 14] = [
     "allow-privileged-containers",
     "awsvpc-block-imds",
     "backend-host",
@@ -26,7 +29,6 @@ const INERT_SETTINGS: [&str; 15] = [
     "image-cleanup-enabled",
     "image-cleanup-wait",
     "image-pull-behavior",
-    "logging-drivers",
     "loglevel",
     "metadata-service-burst",
     "metadata-service-rps",
@@ -44,6 +46,7 @@ pub struct Config {
     pub reserved_memory: u16,
     pub drains_on_spot_notice: bool,
     pub hides_gpus: bool,
+    pub log_drivers: Vec<String>,
 }
 
 /// `None` if no agent would start.
@@ -110,7 +113,9 @@ fn from_variables(file: &str) -> Option<Config> {
     let map = |name| {
         if value(name).is_empty() { Some(Tags::new()) } else { serde_json::from_str(value(name)).ok() }
     };
+    let log_drivers = variables.get("ECS_AVAILABLE_LOGGING_DRIVERS").unwrap_or(&LOG_DRIVERS);
     Some(Config {
+        log_drivers: serde_json::from_str(log_drivers).unwrap_or_default(),
         cluster: value("ECS_CLUSTER").to_owned(),
         attributes: map("ECS_INSTANCE_ATTRIBUTES")?,
         tags: map("ECS_CONTAINER_INSTANCE_TAGS")?,
@@ -128,6 +133,7 @@ struct EcsSettings {
     instance_attributes: BTreeMap<String, String>,
     reserved_memory: u16,
     enable_spot_instance_draining: bool,
+    logging_drivers: Option<Vec<String>>,
     #[serde(flatten)]
     others: toml::Table,
 }
@@ -141,6 +147,9 @@ fn from_settings(text: &str) -> Option<Config> {
         attributes: settings.instance_attributes,
         reserved_memory: settings.reserved_memory,
         drains_on_spot_notice: settings.enable_spot_instance_draining,
+        log_drivers: settings
+            .logging_drivers
+            .unwrap_or_else(|| BOTTLEROCKET_LOG_DRIVERS.map(str::to_owned).into()),
         ..Config::default()
     })
 }

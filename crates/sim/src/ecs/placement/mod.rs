@@ -11,7 +11,8 @@ use ecsmith_aws::ecs::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::resources::{Lack, Resources};
+pub use self::resources::{DYNAMIC_PORTS, Lack, Resources};
+use super::definitions::{log_driver, windows_family};
 use super::hosts::Host;
 use super::tasks::Task;
 use super::{Ecs, INVALID, count};
@@ -33,6 +34,12 @@ pub struct Rules {
 pub struct Demand {
     pub needs: Resources,
     pub architecture: Option<String>,
+    /// Every host here runs Linux.
+    #[serde(default)]
+    pub needs_windows: bool,
+    /// Model, ContainerDefinition.logConfiguration: a host's agent must offer each.
+    #[serde(default)]
+    log_drivers: Vec<String>,
     /// With its definition's constraints.
     pub rules: Rules,
     pub network: Option<api::AwsVpcConfiguration>,
@@ -135,9 +142,19 @@ impl Demand {
         }));
         let architecture =
             definition.runtime_platform.as_ref().and_then(|platform| platform.cpu_architecture.as_ref());
+        let drivers = definition.container_definitions.iter().filter_map(log_driver);
         Self {
+            log_drivers: drivers
+                .filter(|it| **it != api::LogDriver::Awsfirelens)
+                .map(ToString::to_string)
+                .collect(),
             needs: Resources::of_task(definition),
             architecture: architecture.map(|name| name.as_str().to_lowercase()),
+            needs_windows: windows_family(definition).is_some()
+                || definition
+                    .volumes
+                    .iter()
+                    .any(|volume| volume.fsx_windows_file_server_volume_configuration.is_some()),
             rules,
             network,
         }
@@ -157,6 +174,7 @@ impl Demand {
         let facts = host.facts();
         let mut expressions =
             self.rules.constraints.iter().filter_map(|constraint| constraint.expression.as_ref());
+        let lacks_driver = |offered: &Vec<String>| self.log_drivers.iter().any(|it| !offered.contains(it));
         let objections = [
             (
                 Lack::Attribute,
@@ -164,6 +182,7 @@ impl Demand {
                     .as_ref()
                     .is_some_and(|wanted| facts.get("attribute:ecs.cpu-architecture") != Some(wanted)),
             ),
+            (Lack::Attribute, self.needs_windows || host.log_drivers.as_ref().is_some_and(lacks_driver)),
             (Lack::Membership, expressions.any(|given| expression::evaluate(given, &facts) != Some(true))),
             (Lack::Zone, self.network.is_some() && self.subnet_near(cx, host).is_none()),
         ];

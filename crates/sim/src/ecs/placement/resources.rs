@@ -2,14 +2,18 @@
 //!
 //! Guide: "How Amazon ECS places tasks on container instances".
 
+use std::ops::RangeInclusive;
+
 use ecsmith_aws::ecs as api;
 use serde::{Deserialize, Serialize};
 
 use crate::ec2::hardware::Hardware;
-use crate::ecs::definitions::amount;
+use crate::ecs::definitions::{amount, port_range};
 
 /// Guide, "Port mappings": SSH, Docker and the agent.
 const RESERVED_PORTS: [i32; 5] = [22, 2375, 2376, 51678, 51679];
+/// The same guide: the ports that a host hands out.
+pub const DYNAMIC_PORTS: RangeInclusive<i32> = 32768..=60999;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Resources {
@@ -20,6 +24,9 @@ pub struct Resources {
     pub interfaces: i32,
     /// The host ports that a task wants, or that are taken on a host.
     pub ports: Vec<(i32, api::TransportProtocol)>,
+    /// Likewise, how many of the dynamic ones.
+    #[serde(default)]
+    dynamic_ports: usize,
 }
 
 /// Why a host cannot take a task. A later one is a closer miss.
@@ -87,6 +94,12 @@ impl Resources {
             }),
             gpus: total(&mut gpus.map(|required| amount(&required.value).unwrap_or(1))),
             interfaces: own_interface.into(),
+            dynamic_ports: mappings
+                .clone()
+                .map(|mapping| {
+                    port_range(mapping).map_or((mapping.host_port == Some(0)).into(), Iterator::count)
+                })
+                .sum(),
             ports: mappings
                 .filter_map(|mapping| {
                     Some((mapping.host_port.filter(|&port| port != 0)?, mapping.protocol.clone()?))
@@ -105,6 +118,7 @@ impl Resources {
             gpus: hardware.nvidia_gpus(),
             interfaces: if trunked { (hardware.vcpus * 5).min(60) } else { hardware.interfaces - 1 },
             ports: RESERVED_PORTS.map(|port| (port, api::TransportProtocol::Tcp)).into(),
+            dynamic_ports: 0,
         }
     }
 
@@ -114,6 +128,7 @@ impl Resources {
             (Lack::Cpu, self.cpu < needs.cpu),
             (Lack::Memory, self.memory < needs.memory),
             (Lack::Port, needs.ports.iter().any(|port| self.ports.contains(port))),
+            (Lack::Port, self.dynamic_ports + needs.dynamic_ports > DYNAMIC_PORTS.size_hint().0),
             (Lack::Interface, self.interfaces < needs.interfaces),
         ];
         lacks.into_iter().find(|(_, short)| *short).map(|(lack, _)| lack)
@@ -124,6 +139,7 @@ impl Resources {
         self.memory -= needs.memory;
         self.gpus -= needs.gpus;
         self.interfaces -= needs.interfaces;
+        self.dynamic_ports += needs.dynamic_ports;
         self.ports.extend(needs.ports.iter().cloned());
     }
 }

@@ -5,6 +5,7 @@ use ecsmith_aws::ecs as api;
 use super::{Binding, Container, Status, Stop, Task, lifecycle};
 use crate::context::{Cx, Env};
 use crate::ec2::interfaces::private_dns_name;
+use crate::ecr;
 use crate::ecs::services::{PLATFORM, lookup};
 use crate::ecs::{
     INVALID, PAGING, arn_in_cluster, check_batch, failure, hosts, pair, tagging, wake_service_of,
@@ -20,7 +21,7 @@ pub fn uuid_of(text: &str) -> String {
 }
 
 impl Task {
-    fn arn(&self, env: &Env) -> String {
+    pub(super) fn arn(&self, env: &Env) -> String {
         match self.short_arn {
             true => env.arn("ecs", format_args!("task/{}", self.id)),
             false => arn_in_cluster(env, "task", &self.cluster, &self.id),
@@ -56,10 +57,14 @@ impl Status {
 }
 
 fn render_binding(binding: &Binding) -> api::NetworkBinding {
+    let single = |port| (binding.further == 0).then_some(port);
+    let range = |first: i32| (binding.further > 0).then(|| format!("{first}-{}", first + binding.further));
     api::NetworkBinding {
         bind_ip: Some("0.0.0.0".to_owned()),
-        container_port: Some(binding.container_port),
-        host_port: Some(binding.host_port),
+        container_port: single(binding.container_port),
+        container_port_range: range(binding.container_port),
+        host_port: single(binding.host_port),
+        host_port_range: range(binding.host_port),
         protocol: Some(binding.protocol.clone()),
         ..Default::default()
     }
@@ -67,7 +72,8 @@ fn render_binding(binding: &Binding) -> api::NetworkBinding {
 
 fn render_container(env: &Env, task: &Task, container: &Container) -> api::Container {
     let pulled = task.times.pulled.is_some();
-    let status = match pulled {
+    let started = container.started.or(task.times.started).is_some();
+    let status = match started {
         _ if container.exit_code.is_some() || task.status >= Status::Deprovisioning => "STOPPED",
         true => "RUNNING",
         false => "PENDING",
@@ -77,19 +83,21 @@ fn render_container(env: &Env, task: &Task, container: &Container) -> api::Conta
         private_ipv4_address: Some(task.ip.to_string()),
         ..Default::default()
     };
-    let bindings =
-        task.bindings().iter().filter(|binding| pulled && container.ports.contains(&binding.container_port));
+    let bindings = task
+        .bindings()
+        .iter()
+        .filter(|binding| started && container.maps(&binding.protocol).contains(&binding.container_port));
     let runtime_id = format!("{}-{}", task.id, fingerprint(&container.name) >> 32);
-    let digest = || format!("sha256:{}", Ids { seed: fingerprint(&container.image), issued: &mut 0 }.hex(64));
+    let image = Some(&container.image).filter(|image| !image.is_empty());
     api::Container {
         container_arn: Some(
             env.arn("ecs", format_args!("container/{}/{}/{}", task.cluster, task.id, uuid_of(&runtime_id))),
         ),
         task_arn: Some(task.arn(env)),
         name: Some(container.name.clone()),
-        image: Some(container.image.clone()),
-        image_digest: pulled.then(digest),
-        runtime_id: pulled.then_some(runtime_id),
+        image: image.cloned(),
+        image_digest: image.filter(|_| pulled).map(|image| ecr::digest(image)),
+        runtime_id: started.then_some(runtime_id),
         last_status: Some(status.to_owned()),
         exit_code: container.exit_code,
         reason: container.reason.clone(),
@@ -126,6 +134,7 @@ fn render_attachment(env: &Env, task: &Task) -> api::Attachment {
 
 pub(super) fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
     let (times, at) = (&task.times, |time: Option<Time>| time.map(Time::timestamp));
+    let (family, version) = task.windows.as_deref().map_or(("Linux", PLATFORM), |family| (family, "1.0.0"));
     api::Task {
         task_arn: Some(task.arn(env)),
         cluster_arn: Some(env.arn("ecs", format_args!("cluster/{}", task.cluster))),
@@ -143,8 +152,9 @@ pub(super) fn render(env: &Env, task: &Task, with_tags: bool) -> api::Task {
         container_instance_arn: task.berth.as_ref().map(|berth| berth.host_arn.clone()),
         launch_type: Some(task.launch_type()),
         capacity_provider_name: task.provider.clone(),
-        platform_version: task.demand.is_none().then(|| PLATFORM.to_owned()),
-        platform_family: task.demand.is_none().then(|| "Linux".to_owned()),
+        platform_version: task.demand.is_none().then(|| version.to_owned()),
+        platform_family: task.demand.is_none().then(|| family.to_owned()),
+        overrides: task.overrides.clone(),
         cpu: task.cpu.clone(),
         memory: task.memory.clone(),
         enable_execute_command: Some(task.execute_command),
@@ -184,6 +194,7 @@ pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput>
     let is_listed = |task: &&Task| {
         let family = last_segment(&task.definition).split(':').next();
         task.cluster == cluster.name
+            && task.times.visible <= cx.env.now
             && task.desired_status()
                 == request.desired_status.as_ref().map_or("RUNNING", |status| status.as_str())
             && service.is_none_or(|service| service.arn == task.service)
@@ -201,8 +212,12 @@ pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput>
     })
 }
 
+/// Model, RunTask: the API is eventually consistent, and a new task may not be found.
 fn find<'a>(cx: &'a Cx, cluster: &str, reference: &str) -> Option<&'a Task> {
-    cx.ecs.tasks.get(last_segment(reference)).filter(|task| task.cluster == cluster)
+    cx.ecs
+        .tasks
+        .get(last_segment(reference))
+        .filter(|task| task.cluster == cluster && task.times.visible <= cx.env.now)
 }
 
 pub fn describe(cx: &mut Cx, request: api::DescribeTasks) -> Reply<api::DescribeTasksOutput> {

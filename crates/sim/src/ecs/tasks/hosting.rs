@@ -1,6 +1,5 @@
 //! Giving a task a place on a host.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use ecsmith_aws::ecs::{self as api, TaskStopCode};
@@ -11,10 +10,8 @@ use super::{Stop, Task, lifecycle};
 use crate::context::Cx;
 use crate::delays;
 use crate::ecs::capacity;
-use crate::ecs::placement::{self, Miss};
-
-/// Guide, "Port mappings".
-const DYNAMIC_PORTS: RangeInclusive<i32> = 32768..=60999;
+use crate::ecs::definitions::port_range;
+use crate::ecs::placement::{self, DYNAMIC_PORTS, Miss};
 
 /// Where a task is.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -31,6 +28,9 @@ pub struct Binding {
     pub container_port: i32,
     pub host_port: i32,
     pub protocol: api::TransportProtocol,
+    /// For a range, how many ports follow the first.
+    #[serde(default)]
+    pub further: i32,
 }
 
 /// Puts a task that is not in the table on the best host, or on `only` that one.
@@ -62,25 +62,35 @@ pub fn place(cx: &mut Cx, task: &mut Task, only: Option<&str>) -> Result<(), Set
     Ok(())
 }
 
-/// A mapping with no host port gets a free one.
+/// A mapping with no host port gets a free one, and a range a free run of them.
 fn bind(cx: &Cx, task: &Task, host: &str) -> Vec<Binding> {
-    let taken: Vec<_> =
-        cx.ecs.tasks_on(host).flat_map(Task::bindings).map(|binding| binding.host_port).collect();
-    let mut free = DYNAMIC_PORTS.filter(|port| !taken.contains(port));
-    let containers = cx
-        .ecs
-        .revision(&task.definition)
-        .into_iter()
-        .flat_map(|revision| &revision.definition.container_definitions);
-    let bind = |mapping: &api::PortMapping| {
-        let host_port = mapping.host_port.filter(|&port| port != 0).or_else(|| free.next())?;
-        Some(Binding {
-            container_port: mapping.container_port?,
-            host_port,
-            protocol: mapping.protocol.clone()?,
-        })
+    let mut bindings: Vec<_> = cx.ecs.tasks_on(host).flat_map(Task::bindings).cloned().collect();
+    let others = bindings.len();
+    let containers =
+        cx.ecs.revision(&task.definition).into_iter().flat_map(|it| &it.definition.container_definitions);
+    for mapping in containers.flat_map(|container| &container.port_mappings) {
+        bindings.extend(binding(mapping, &bindings));
+    }
+    bindings.split_off(others)
+}
+
+fn binding(mapping: &api::PortMapping, taken: &[Binding]) -> Option<Binding> {
+    let ports = port_range(mapping).or(mapping.container_port.map(|port| port..=port))?;
+    let further = ports.end() - ports.start();
+    let is_free = |first: &i32| {
+        DYNAMIC_PORTS.contains(first)
+            && DYNAMIC_PORTS.contains(&(first + further))
+            && taken
+                .iter()
+                .all(|other| first + further < other.host_port || other.host_port + other.further < *first)
     };
-    containers.flat_map(|container| &container.port_mappings).filter_map(bind).collect()
+    let gaps = taken.iter().map(|other| other.host_port + other.further + 1).chain([*DYNAMIC_PORTS.start()]);
+    Some(Binding {
+        container_port: *ports.start(),
+        host_port: mapping.host_port.filter(|&port| port != 0).or_else(|| gaps.filter(is_free).min())?,
+        protocol: mapping.protocol.clone()?,
+        further,
+    })
 }
 
 /// Tries again for a task that is waiting.

@@ -6,12 +6,12 @@ use std::time::Duration;
 use ecsmith_aws::ecs::{self as api, SettingName};
 
 use super::lifecycle::Step;
-use super::{Container, Status, Task, Times, hosting};
-use crate::context::{Cx, Env};
+use super::{Status, Task, Times, container, hosting};
+use crate::context::Cx;
 use crate::delays;
 use crate::ec2::endpoints;
 use crate::ec2::interfaces::{self, Owner};
-use crate::ecs::definitions::LogDestination;
+use crate::ecs::definitions::windows_family;
 use crate::ecs::placement::{Demand, Miss, Rules};
 use crate::ecs::services::{Release, Service};
 use crate::ecs::{Event, capacity, count, strategy};
@@ -27,6 +27,7 @@ pub struct Order<'a> {
     pub started_by: &'a str,
     pub group: Option<String>,
     pub token: Option<String>,
+    pub overrides: Option<&'a api::TaskOverride>,
     pub rules: &'a Rules,
     pub daemon_host: Option<&'a str>,
     pub execute_command: bool,
@@ -48,6 +49,7 @@ impl<'a> Order<'a> {
             started_by: &service.primary.id,
             group: None,
             token: None,
+            overrides: None,
             rules: &service.settings.placement,
             daemon_host,
             execute_command: service.settings.execute_command,
@@ -69,6 +71,10 @@ pub fn launch(cx: &mut Cx, order: &Order) -> Result<String, Setback> {
     task.provider = strategy::next_provider(&order.release.strategy, |provider| {
         count(peers.iter().filter(|other| text(&other.provider) == provider))
     });
+    // Guide, "Amazon ECS clusters for Fargate".
+    if task.windows.is_some() && text(&task.provider) == strategy::FARGATE_SPOT {
+        return Err(failed("The Fargate Spot capacity provider is not supported for Windows containers."));
+    }
     if let Some(network) = order.release.network.as_ref().filter(|_| task.demand.is_none()) {
         // Guide, "How Amazon ECS places tasks": Fargate spreads them over the zones.
         let subnets = network.subnets.iter().filter_map(|id| cx.ec2.subnets.get(id));
@@ -94,7 +100,9 @@ pub fn launch(cx: &mut Cx, order: &Order) -> Result<String, Setback> {
 /// A task that has no provider, host or interface yet.
 fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
     let (id, release) = (cx.ids.hex(32), order.release);
-    let target = |entry: &api::LoadBalancer| Some((entry.target_group_arn.clone()?, entry.container_port?));
+    let target = |entry: &api::LoadBalancer| {
+        Some((entry.target_group_arn.clone().or(entry.load_balancer_name.clone())?, entry.container_port?))
+    };
     Task {
         cluster: order.cluster.to_owned(),
         service: order.service.to_owned(),
@@ -111,6 +119,13 @@ fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
         short_arn: !cx.ecs.is_enabled(&cx.env, &cx.env.caller(), SettingName::TaskLongArnFormat),
         group: order.group.clone(),
         token: order.token.clone(),
+        request: None,
+        overrides: order.overrides.cloned(),
+        windows: windows_family(definition).map(str::to_owned),
+        volume_role: release
+            .volumes
+            .iter()
+            .find_map(|volume| volume.managed_ebs_volume.as_ref()?.role_arn.clone()),
         subnet: String::new(),
         zone: String::new(),
         interface: String::new(),
@@ -119,11 +134,7 @@ fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
         cpu: definition.cpu.clone(),
         memory: definition.memory.clone(),
         execute_command: order.execute_command,
-        containers: definition
-            .container_definitions
-            .iter()
-            .map(|definition| container(&cx.env, &id, definition))
-            .collect(),
+        containers: container::draft_all(&cx.env, order, &id, definition),
         targets: release.load_balancers.iter().filter_map(target).collect(),
         times: Times { created: cx.env.now, ..Times::default() },
         version: 1,
@@ -184,36 +195,6 @@ fn groups(cx: &Cx, network: &api::AwsVpcConfiguration, vpc: &str) -> Result<Vec<
         Some(id) => Err(failed(format_args!("The security group '{id}' does not exist"))),
         None if network.security_groups.is_empty() => Ok(cx.ec2.default_group(vpc).into_iter().collect()),
         None => Ok(network.security_groups.to_vec()),
-    }
-}
-
-fn container(env: &Env, task: &str, definition: &api::ContainerDefinition) -> Container {
-    let (name, image) = (text(&definition.name), text(&definition.image));
-    let behaviour = env.world.behaviour(image);
-    // Model, HealthCheck: the first check comes after one interval, and failures in the start period do not
-    // count.
-    let verdict_after = |check: &api::HealthCheck| match behaviour.passes_health_checks() {
-        true => check.interval,
-        false => Some(check.start_period.unwrap_or(0) + check.interval? * check.retries?),
-    };
-    Container {
-        name: name.to_owned(),
-        image: image.to_owned(),
-        behaviour,
-        essential: definition.essential == Some(true),
-        ports: definition.port_mappings.iter().filter_map(|mapping| mapping.container_port).collect(),
-        // Model, LogConfiguration.options.
-        logs: LogDestination::of(definition).map(|logs| {
-            let stream = if logs.prefix.is_empty() {
-                task.to_owned()
-            } else {
-                format!("{}/{name}/{task}", logs.prefix)
-            };
-            (logs.group.to_owned(), stream)
-        }),
-        verdict_after: definition.health_check.as_ref().and_then(verdict_after),
-        exit_code: None,
-        reason: None,
     }
 }
 

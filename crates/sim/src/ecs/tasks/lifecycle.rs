@@ -7,14 +7,11 @@ use std::time::Duration;
 use ecsmith_aws::ecs::TaskStopCode;
 use serde::{Deserialize, Serialize};
 
-use super::{Container, Status, Stop, hosting, startup};
+use super::startup::{self, Obstacle, storage};
+use super::{Status, Stop, agent, hosting};
 use crate::context::Cx;
-use crate::ecs::definitions::LogDestination;
 use crate::ecs::strategy::FARGATE_SPOT;
 use crate::ecs::{Event, wake_service_of};
-use crate::logs::Logs;
-use crate::time::Time;
-use crate::world::Behaviour;
 use crate::{delays, ec2, elb};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,7 +22,12 @@ pub enum Step {
     /// The last try at pulling, after a first found no way out.
     PulledLate,
     Activated,
+    ContainerBusy(usize),
     ContainerExited(usize),
+    /// A container that another waits for has exited, had its health checked, or run out of time.
+    DependencyDue,
+    /// The end of its wait for its containers to start.
+    DependenciesWaitedOut,
     Interrupted,
     Drained,
     Killed,
@@ -36,21 +38,16 @@ pub enum Step {
 }
 
 pub fn take_step(cx: &mut Cx, id: &str, step: Step) -> Option<()> {
-    let task = cx.ecs.tasks.get_mut(id)?;
-    let (status, now) = (task.status, cx.env.now);
-    match (step, status) {
+    let task = cx.ecs.tasks.get(id)?;
+    match (step, task.status) {
         (Step::WaitedOut, Status::Provisioning) if task.awaits_host() => hosting::give_up(cx, id)?,
-        (Step::Provisioned, Status::Provisioning) => {
-            task.times.connected = Some(now);
-            task.enter(Status::Pending);
-            after(cx, delays::IMAGE_PULL, id, Step::Pulled);
-        }
-        (Step::Pulled, Status::Pending) if !startup::is_connected(cx, cx.ecs.tasks.get(id)?) => {
-            after(cx, delays::CONNECTION_ATTEMPTS, id, Step::PulledLate);
-        }
-        (Step::Pulled | Step::PulledLate, Status::Pending) => start(cx, id)?,
+        (Step::Provisioned, Status::Provisioning) => connect(cx, id)?,
+        (Step::Pulled | Step::PulledLate, Status::Pending) => start(cx, id, step)?,
+        (Step::DependencyDue, Status::Pending) => agent::advance(cx, id)?,
+        (Step::DependenciesWaitedOut, Status::Pending) => agent::fail_to_start(cx, id)?,
         (Step::Activated, Status::Activating) => run(cx, id)?,
-        (Step::ContainerExited(index), Status::Running) => exit(cx, id, index)?,
+        (Step::ContainerBusy(index), _) if task.stop.is_none() => agent::note_progress(cx, id, index)?,
+        (Step::ContainerExited(index), _) if task.stop.is_none() => agent::exit(cx, id, index)?,
         (Step::Interrupted, _) => stop(
             cx,
             id,
@@ -69,33 +66,48 @@ pub fn take_step(cx: &mut Cx, id: &str, step: Step) -> Option<()> {
     Some(())
 }
 
-fn after(cx: &mut Cx, delay: Duration, id: &str, step: Step) {
+pub(super) fn after(cx: &mut Cx, delay: Duration, id: &str, step: Step) {
     cx.agenda.ecs(cx.env.now + delay, Event::Task(id.to_owned(), step));
 }
 
-impl Container {
-    fn log(&self, logs: &mut Logs, now: Time, line: String) {
-        if let Some((group, stream)) = &self.logs {
-            logs.write(group, stream, now, line);
-        }
-    }
-}
-
-fn start(cx: &mut Cx, id: &str) -> Option<()> {
-    let task = cx.ecs.tasks.get(id)?;
-    let definition = &cx.ecs.revision(&task.definition)?.definition;
-    if let Err(reason) = startup::check(cx, task, definition) {
+fn connect(cx: &mut Cx, id: &str) -> Option<()> {
+    if let Err(reason) = storage::check_volume_role(cx, cx.ecs.tasks.get(id)?) {
         return stop(cx, id, Stop::failure(TaskStopCode::TaskFailedToStart, reason));
     }
-    for logs in definition.container_definitions.iter().filter_map(LogDestination::of) {
-        cx.logs.ensure_group(&cx.env, logs.group);
+    let task = cx.ecs.tasks.get_mut(id)?;
+    task.times.connected = Some(cx.env.now);
+    task.enter(Status::Pending);
+    let pull = if task.windows.is_some() { delays::WINDOWS_IMAGE_PULL } else { delays::IMAGE_PULL };
+    after(cx, pull, id, Step::Pulled);
+    Some(())
+}
+
+fn start(cx: &mut Cx, id: &str, attempt: Step) -> Option<()> {
+    let task = cx.ecs.tasks.get(id)?;
+    match startup::check(cx, task, &cx.ecs.revision(&task.definition)?.definition) {
+        Ok(()) => {}
+        Err(Obstacle::Unreachable(_)) if attempt == Step::Pulled => {
+            after(cx, delays::CONNECTION_ATTEMPTS, id, Step::PulledLate);
+            return Some(());
+        }
+        Err(Obstacle::Unreachable(reason) | Obstacle::Refused(reason)) => {
+            return stop(cx, id, Stop::failure(TaskStopCode::TaskFailedToStart, reason));
+        }
     }
     let task = cx.ecs.tasks.get_mut(id)?;
     task.times.pulled = Some(cx.env.now);
-    task.enter(Status::Activating);
-    for container in &task.containers {
-        container.log(cx.logs, cx.env.now, format!("starting {} (simulated)", container.image));
+    for (group, _) in task.containers.iter().flat_map(|container| &container.logs) {
+        cx.logs.ensure_group(&cx.env, group);
     }
+    if task.containers.iter().any(|container| !container.waits_for.is_empty()) {
+        after(cx, delays::DEPENDENCY_AWAITED, id, Step::DependenciesWaitedOut);
+    }
+    agent::advance(cx, id)
+}
+
+/// For a task whose containers have all started.
+pub(super) fn activate(cx: &mut Cx, id: &str) -> Option<()> {
+    cx.ecs.tasks.get_mut(id)?.enter(Status::Activating);
     after(cx, delays::TASK_ACTIVATION, id, Step::Activated);
     register_targets(cx, id)
 }
@@ -106,6 +118,7 @@ fn register_targets(cx: &mut Cx, id: &str) -> Option<()> {
     let targets: Vec<_> =
         task.targets.iter().map(|(group, port)| (group.clone(), task.outer_port(*port))).collect();
     for (group, port) in targets {
+        let classic = !group.starts_with("arn:");
         if elb::register(cx, &group, id, &interface, port).is_none() {
             let event = format!(
                 "failed to register targets in (target-group {group}) with (error The target group does not \
@@ -114,7 +127,10 @@ fn register_targets(cx: &mut Cx, id: &str) -> Option<()> {
             cx.ecs.services.get_mut(&service)?.announce(cx.env.now, &mut cx.ids, &event);
             return stop(cx, id, Stop::failure(TaskStopCode::TaskFailedToStart, format!("Task {event}")));
         }
-        let event = format_args!("registered 1 targets in (target-group {group})");
+        let event = match classic {
+            true => format!("registered 1 instances in (elb {group})"),
+            false => format!("registered 1 targets in (target-group {group})"),
+        };
         cx.ecs.services.get_mut(&service)?.announce(cx.env.now, &mut cx.ids, event);
     }
     Some(())
@@ -124,45 +140,11 @@ fn run(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
     task.times.started = Some(cx.env.now);
     task.enter(Status::Running);
-    let exits =
-        task.containers.iter().enumerate().filter_map(|(index, container)| match container.behaviour {
-            Behaviour::Crash | Behaviour::Oom => Some((delays::CRASH, Step::ContainerExited(index))),
-            Behaviour::Exits { after, .. } => Some((after, Step::ContainerExited(index))),
-            Behaviour::Healthy | Behaviour::Missing | Behaviour::Unhealthy => None,
-        });
     let lifetime =
         cx.env.world.quirks.spot_lifetime.filter(|_| task.provider.as_deref() == Some(FARGATE_SPOT));
-    for (delay, step) in exits.chain(lifetime.map(|lifetime| (lifetime, Step::Interrupted))) {
-        cx.agenda.ecs(cx.env.now + delay, Event::Task(id.to_owned(), step));
+    if let Some(lifetime) = lifetime {
+        after(cx, lifetime, id, Step::Interrupted);
     }
-    Some(())
-}
-
-fn exit(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
-    let container = cx.ecs.tasks.get_mut(id)?.containers.get_mut(index)?;
-    let code = match container.behaviour {
-        Behaviour::Oom => 137,
-        Behaviour::Exits { code, .. } => code.into(),
-        _ => 1,
-    };
-    container.exit_code = Some(code);
-    if container.behaviour == Behaviour::Oom {
-        container.reason = Some("OutOfMemoryError: Container killed due to memory usage".to_owned());
-    } else {
-        let level = if code == 0 { "done" } else { "fatal" };
-        container.log(cx.logs, cx.env.now, format!("{level}: simulated exit with code {code}"));
-    }
-    if container.essential {
-        return stop(
-            cx,
-            id,
-            Stop::failure(
-                TaskStopCode::EssentialContainerExited,
-                "Essential container in task exited".to_owned(),
-            ),
-        );
-    }
-    elb::recheck_targets(cx);
     Some(())
 }
 
@@ -197,7 +179,12 @@ fn kill(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
     if task.times.pulled.is_some() {
         task.times.execution_stopped = Some(cx.env.now);
-        for container in task.containers.iter_mut().filter(|container| container.exit_code.is_none()) {
+        let all_started = task.times.started.is_some();
+        let running = task
+            .containers
+            .iter_mut()
+            .filter(|it| it.exit_code.is_none() && (all_started || !it.is_waiting()));
+        for container in running {
             container.log(cx.logs, cx.env.now, "received SIGTERM, shutting down".to_owned());
             container.exit_code = Some(0);
         }
@@ -208,11 +195,14 @@ fn kill(cx: &mut Cx, id: &str) -> Option<()> {
     Some(())
 }
 
-/// Reported: a task whose execution role is gone stays in DEPROVISIONING, and keeps its interface.
-/// Unverified: making the role again frees it.
+/// Reported: a task whose execution role is gone stays in DEPROVISIONING, and keeps its interface. Guide: so
+/// does one whose EBS volume's role is. Unverified: making the role again frees it.
 fn finish(cx: &mut Cx, id: &str) -> Option<()> {
-    let role = cx.ecs.revision(&cx.ecs.tasks.get(id)?.definition)?.definition.execution_role_arn.as_ref();
-    if role.is_some_and(|role| !cx.iam.exists(role)) {
+    let task = cx.ecs.tasks.get(id)?;
+    let volume_role = task.volume_role.as_ref().filter(|_| task.times.connected.is_some());
+    let mut roles =
+        cx.ecs.revision(&task.definition)?.definition.execution_role_arn.iter().chain(volume_role);
+    if roles.any(|role| !cx.iam.exists(role)) {
         after(cx, delays::STUCK_TASK_RETRY, id, Step::Deprovisioned);
         return None;
     }

@@ -1,6 +1,8 @@
 //! Tasks.
 
+mod agent;
 pub mod calls;
+mod container;
 pub mod hosting;
 pub mod launch;
 pub mod lifecycle;
@@ -11,12 +13,12 @@ mod startup;
 use std::fmt;
 use std::net::Ipv4Addr;
 
-use ecsmith_aws::ecs::TaskStopCode;
+use ecsmith_aws::ecs::{TaskOverride, TaskStopCode, TransportProtocol};
 use serde::{Deserialize, Serialize};
 
+use self::container::Container;
 use self::hosting::{Berth, Binding};
 use super::Ecs;
-use super::definitions::LogDestination;
 use super::placement::Demand;
 use crate::browse::Served;
 use crate::ec2::Entry;
@@ -58,17 +60,28 @@ pub struct Task {
     group: Option<String>,
     #[serde(default)]
     token: Option<String>,
+    /// The fingerprint of its RunTask request, and what that overrode.
+    #[serde(default)]
+    request: Option<u64>,
+    #[serde(default)]
+    overrides: Option<TaskOverride>,
+    /// Its `operatingSystemFamily`, if that is a Windows one.
+    #[serde(default)]
+    windows: Option<String>,
+    /// The role with which ECS makes its EBS volume.
+    #[serde(default)]
+    volume_role: Option<String>,
     /// These four are its host's if it has no interface of its own, and blank until it has a host.
     pub subnet: String,
-    zone: String,
-    interface: String,
-    ip: Ipv4Addr,
+    pub zone: String,
+    pub interface: String,
+    pub ip: Ipv4Addr,
     pub provider: Option<String>,
     cpu: Option<String>,
     memory: Option<String>,
     execute_command: bool,
     containers: Vec<Container>,
-    /// The target groups that it joins, each with a port.
+    /// The target groups and Classic balancers that it joins, each with a port.
     targets: Vec<(String, i32)>,
     times: Times,
     version: i64,
@@ -101,27 +114,14 @@ pub struct Stop {
 #[serde(default)]
 struct Times {
     created: Time,
+    /// When reads first show it.
+    visible: Time,
     connected: Option<Time>,
     pulled: Option<Time>,
     started: Option<Time>,
     stopping: Option<Time>,
     execution_stopped: Option<Time>,
     stopped: Option<Time>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Container {
-    name: String,
-    image: String,
-    behaviour: Behaviour,
-    essential: bool,
-    ports: Vec<i32>,
-    /// Its log group and stream.
-    logs: Option<(String, String)>,
-    /// How many seconds after the start its health check passes, or is given up on.
-    verdict_after: Option<i32>,
-    exit_code: Option<i32>,
-    reason: Option<String>,
 }
 
 impl Stop {
@@ -131,12 +131,6 @@ impl Stop {
 
     pub fn failure(code: TaskStopCode, reason: String) -> Self {
         Self { code, reason, uncounted_failure: true }
-    }
-}
-
-impl Behaviour {
-    fn passes_health_checks(self) -> bool {
-        matches!(self, Self::Healthy | Self::Exits { .. })
     }
 }
 
@@ -188,7 +182,7 @@ impl Task {
     }
 
     /// The port at which a container's port is reached.
-    fn outer_port(&self, port: i32) -> i32 {
+    pub fn outer_port(&self, port: i32) -> i32 {
         self.bindings()
             .iter()
             .find(|binding| binding.container_port == port)
@@ -201,9 +195,10 @@ impl Task {
     }
 
     /// An image listens on the ports that its container maps.
-    fn listener(&self, port: i32) -> Option<&Container> {
+    fn listener(&self, port: i32, protocol: &TransportProtocol) -> Option<&Container> {
         self.containers.iter().find(|container| {
-            container.ports.iter().any(|&own| self.outer_port(own) == port) && container.exit_code.is_none()
+            container.maps(protocol).iter().any(|&own| self.outer_port(own) == port)
+                && container.exit_code.is_none()
         })
     }
 }
@@ -223,23 +218,22 @@ impl Ecs {
     }
 
     pub fn uses_role(&self, task: &Task, arn: &str) -> bool {
-        self.revision(&task.definition).is_some_and(|revision| {
-            [&revision.definition.execution_role_arn, &revision.definition.task_role_arn]
-                .iter()
-                .any(|role| role.as_deref() == Some(arn))
-        })
+        task.volume_role.as_deref() == Some(arn)
+            || self.revision(&task.definition).is_some_and(|revision| {
+                [&revision.definition.execution_role_arn, &revision.definition.task_role_arn]
+                    .iter()
+                    .any(|role| role.as_deref() == Some(arn))
+            })
     }
 
     pub fn logs_to(&self, task: &Task, group: &str) -> bool {
-        let mut containers = self
-            .revision(&task.definition)
-            .into_iter()
-            .flat_map(|revision| &revision.definition.container_definitions);
-        containers.any(|container| LogDestination::of(container).is_some_and(|logs| logs.group == group))
+        task.containers.iter().flat_map(|container| &container.logs).any(|(own, _)| own == group)
     }
 
+    /// To a health check, which is always over TCP.
     pub fn answer(&self, task: &str, port: i32) -> Answer {
-        match self.tasks.get(task).and_then(|task| task.listener(port)).map(|container| container.behaviour) {
+        let listener = self.tasks.get(task).and_then(|task| task.listener(port, &TransportProtocol::Tcp));
+        match listener.map(|container| container.behaviour) {
             Some(behaviour) if behaviour.passes_health_checks() => Answer::Success,
             Some(Behaviour::Unhealthy) => Answer::ServerError,
             _ => Answer::NotListening,
@@ -248,7 +242,8 @@ impl Ecs {
 
     pub fn served_by(&self, task: &str, port: i32) -> Result<Served, String> {
         let served = self.tasks.get(task).and_then(|task| {
-            let image = task.listener(port)?.image.clone();
+            let protocols = [TransportProtocol::Tcp, TransportProtocol::Udp];
+            let image = protocols.iter().find_map(|protocol| task.listener(port, protocol))?.image.clone();
             Some(Served {
                 service: last_segment(&task.service).to_owned(),
                 task_definition: task.definition.clone(),

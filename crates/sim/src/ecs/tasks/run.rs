@@ -1,7 +1,9 @@
 //! RunTask: tasks that belong to no service.
 
+use ecsmith_aws::Service;
 use ecsmith_aws::ecs::{self as api, SettingName};
 
+use super::Task;
 use super::calls::render;
 use super::launch::{self, Order, Setback};
 use crate::context::Cx;
@@ -9,6 +11,7 @@ use crate::ecs::placement::{Miss, Rules};
 use crate::ecs::services::Release;
 use crate::ecs::services::update::check_placement;
 use crate::ecs::{CLIENT, INVALID, arn_in_cluster, clusters, failure, tagging};
+use crate::ids::fingerprint;
 use crate::refusal::Reply;
 use crate::tags::Tags;
 use crate::text::{is_name, text};
@@ -19,11 +22,10 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
     let cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
     clusters::require_linked_role(cx)?;
     let (release, rules) = read(cx, &cluster, &request)?;
-    let definition = cx
-        .ecs
-        .revision(&release.definition)
-        .map(|revision| (text(&revision.definition.family), &revision.tags));
-    let (family, inherited) = definition.ok_or_else(|| refusal!(CLIENT, "TaskDefinition not found."))?;
+    let revision =
+        cx.ecs.revision(&release.definition).ok_or_else(|| refusal!(CLIENT, "TaskDefinition not found."))?;
+    check_against(cx, &request, &revision.definition)?;
+    let (family, inherited) = (text(&revision.definition.family), &revision.tags);
     let order = Order {
         cluster: &cluster.name,
         release: &release,
@@ -31,20 +33,22 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
         started_by: text(&request.started_by),
         group: Some(request.group.clone().unwrap_or_else(|| format!("family:{family}"))),
         token: request.client_token.clone(),
+        overrides: request.overrides.as_ref(),
         rules: &rules,
         daemon_host: None,
         execute_command: request.enable_execute_command == Some(true),
         tags: tags(cx, &request, &cluster.name, inherited)?,
     };
-    let earlier = cx
-        .ecs
-        .tasks
-        .values()
-        .filter(|task| task.token.is_some() && task.token == order.token && task.cluster == cluster.name);
-    let (mut ids, mut failures): (Vec<_>, _) = (earlier.map(|task| task.id.clone()).collect(), Vec::new());
+    let fingerprint = fingerprint(&serde_json::to_string(&request).unwrap_or_default());
+    let (mut ids, mut failures) = (earlier_tasks(cx, &order, fingerprint)?, Vec::new());
     for _ in 0..if ids.is_empty() { request.count.unwrap_or(1) } else { 0 } {
         match launch::launch(cx, &order) {
-            Ok(id) => ids.push(id),
+            Ok(id) => {
+                if let Some(task) = cx.ecs.tasks.get_mut(&id) {
+                    (task.request, task.times.visible) = (Some(fingerprint), cx.env.visible_at());
+                }
+                ids.push(id);
+            }
             Err(Setback::Refused(reason)) => refuse!(CLIENT, "{reason}"),
             Err(Setback::NoHost(Miss(None))) => {
                 refuse!(INVALID, "No Container Instances were found in your cluster.")
@@ -61,12 +65,76 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
     Ok(api::RunTaskOutput { tasks: tasks.collect(), failures: failures.into(), ..Default::default() })
 }
 
-/// No container runs, so a command or an environment changes nothing.
+/// Guide, "Ensuring idempotency": within a cluster, a token gives its tasks again, or an error if the request
+/// has changed.
+fn earlier_tasks(cx: &Cx, order: &Order, request: u64) -> Reply<Vec<String>> {
+    let same_token =
+        |task: &&Task| task.token.is_some() && task.token == order.token && task.cluster == order.cluster;
+    let tasks = || cx.ecs.tasks.values().filter(same_token);
+    ensure!(
+        tasks().all(|task| task.request.is_none_or(|earlier| earlier == request)),
+        "ConflictException",
+        "The RunTask request could not be processed due to conflicts. The provided clientToken is already in \
+         use with a different RunTask request."
+    );
+    Ok(tasks().map(|task| task.id.clone()).collect())
+}
+
+/// Reported texts.
+fn check_against(cx: &Cx, request: &api::RunTask, definition: &api::TaskDefinition) -> Reply<()> {
+    for given in request.overrides.iter().flat_map(|overrides| &overrides.container_overrides) {
+        ensure!(
+            definition.container_definitions.iter().any(|container| container.name == given.name),
+            INVALID,
+            "Override for container named {} is not a container in the TaskDefinition.",
+            text(&given.name)
+        );
+    }
+    let at_launch = definition.volumes.iter().filter(|volume| volume.configured_at_launch == Some(true));
+    ensure!(
+        at_launch
+            .map(|volume| &volume.name)
+            .eq(request.volume_configurations.iter().map(|volume| &volume.name)),
+        INVALID,
+        "The volume configurations must match the task definition's volume that is configured at launch."
+    );
+    let has_role = definition.execution_role_arn.is_some() || definition.task_role_arn.is_some();
+    if has_role || !request.volume_configurations.is_empty() {
+        cx.env.authorize(Service::Ecs, "iam:PassRole")?;
+    }
+    Ok(())
+}
+
+/// Model, TaskManagedEBSVolumeConfiguration. Only the role has an effect here.
+fn read_volume(volume: &api::TaskVolumeConfiguration) -> Reply<api::ServiceVolumeConfiguration> {
+    let ebs = volume.managed_ebs_volume.clone().unwrap_or_default();
+    ensure!(
+        ebs.role_arn.is_some() && (ebs.size_in_gi_b.is_some() || ebs.snapshot_id.is_some()),
+        INVALID,
+        "A managed EBS volume needs a roleArn, and a size or a snapshot."
+    );
+    Ok(api::ServiceVolumeConfiguration {
+        managed_ebs_volume: Some(api::ServiceManagedEBSVolumeConfiguration {
+            role_arn: ebs.role_arn,
+            ..Default::default()
+        }),
+        ..Default::default()
+    })
+}
+
+/// No container runs, so an environment changes nothing.
 fn check(request: &api::RunTask) -> Reply<()> {
-    not_simulated!(request => volume_configurations);
+    let is_token = |token: &String| token.len() <= 64 && token.bytes().all(|byte| byte.is_ascii_graphic());
+    ensure!(
+        request.client_token.as_ref().is_none_or(is_token),
+        INVALID,
+        "clientToken can have up to 64 printable ASCII characters."
+    );
     if let Some(overrides) = &request.overrides {
         not_simulated!(overrides => cpu, memory, execution_role_arn, task_role_arn,
             inference_accelerator_overrides);
+        let size = serde_json::to_string(overrides).map_or(0, |json| json.chars().count());
+        ensure!(size <= 8192, INVALID, "Container Overrides length must be at most 8192");
         for container in &overrides.container_overrides {
             not_simulated!(container => cpu, memory, memory_reservation, resource_requirements,
                 environment_files);
@@ -104,7 +172,9 @@ fn read(cx: &Cx, cluster: &clusters::Cluster, request: &api::RunTask) -> Reply<(
         placement_strategy: request.placement_strategy.clone(),
         ..Default::default()
     };
-    let release = Release::blank(cluster, &request.launch_type, strategy)?.changed(cx, cluster, &change)?;
+    let mut release =
+        Release::blank(cluster, &request.launch_type, strategy)?.changed(cx, cluster, &change)?;
+    release.volumes = request.volume_configurations.iter().map(read_volume).collect::<Reply<_>>()?;
     let rules = Rules::default().changed(&change)?;
     check_placement(&release, &rules)?;
     Ok((release, rules))

@@ -27,8 +27,9 @@ pub struct Ailment {
 }
 
 impl Task {
-    fn verdict_at(&self, container: &Container) -> Option<Time> {
-        Some(self.times.started? + seconds(container.verdict_after?))
+    pub(super) fn verdict_at(&self, container: &Container) -> Option<Time> {
+        let up = container.started.map(|started| started + delays::TASK_ACTIVATION).or(self.times.started)?;
+        Some(up + seconds(container.verdict_after?))
     }
 
     pub(super) fn container_health(&self, container: &Container, now: Time) -> HealthStatus {
@@ -44,7 +45,7 @@ impl Task {
     }
 
     /// Model, Task.healthStatus: the worst of its essential containers that have a check.
-    pub(super) fn health(&self, now: Time) -> HealthStatus {
+    pub fn health(&self, now: Time) -> HealthStatus {
         let healths: Vec<_> =
             self.checked_containers().map(|container| self.container_health(container, now)).collect();
         let worst_first = [HealthStatus::Unhealthy, HealthStatus::Unknown, HealthStatus::Healthy];
@@ -53,11 +54,10 @@ impl Task {
 
     fn target_healths<'a>(&'a self, elb: &'a Elb) -> impl Iterator<Item = (&'a str, i32, Health)> {
         self.targets.iter().map(|(group, port)| {
-            let target = elb.target_groups.get(group).and_then(|group| group.targets.get(&self.id));
             (
                 group.as_str(),
                 self.outer_port(*port),
-                target.map_or(Health::NoBalancer, |target| target.health),
+                elb.health_of(group, &self.id).unwrap_or(Health::NoBalancer),
             )
         })
     }
@@ -73,12 +73,13 @@ impl Task {
         }
         let (group, port, health) = self.target_healths(elb).find(|(_, _, health)| health.is_failure())?;
         let (_, reason) = health.explained().1?;
+        let kind = if group.starts_with("arn:") { "target-group" } else { "elb" };
         Some(Ailment {
             event: format!(
-                "(task {}) (port {port}) is unhealthy in (target-group {group}) due to (reason {reason}).",
+                "(task {}) (port {port}) is unhealthy in ({kind} {group}) due to (reason {reason}).",
                 self.id
             ),
-            stopped_reason: format!("Task failed ELB health checks in (target-group {group})"),
+            stopped_reason: format!("Task failed ELB health checks in ({kind} {group})"),
         })
     }
 }

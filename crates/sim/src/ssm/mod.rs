@@ -1,4 +1,6 @@
-//! Parameter Store: the account's own String parameters, and the public ones that name AMIs.
+//! Parameter Store: the account's own parameters, and the public ones that name AMIs.
+
+mod search;
 
 use std::collections::BTreeMap;
 
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::context::{Cx, Env};
 use crate::delays;
 use crate::ec2::images::Image;
+use crate::ids::{Ids, fingerprint};
 use crate::inventory::Listing;
 use crate::paging::Paging;
 use crate::refusal::{Refusal, Reply};
@@ -25,6 +28,7 @@ routes! {
     PutParameter => put,
     GetParameter => get,
     GetParametersByPath => get_by_path,
+    DescribeParameters => search::describe,
     DeleteParameter => delete,
 }
 
@@ -38,22 +42,38 @@ pub struct Ssm {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Parameter {
-    arn: String,
+pub struct Parameter {
+    pub arn: String,
+    #[serde(default = "plain")]
+    kind: api::ParameterType,
+    /// The KMS key of a SecureString, as it was given.
+    #[serde(default)]
+    pub key: Option<String>,
     value: String,
     version: i64,
     modified: Time,
     tags: Tags,
 }
 
+fn plain() -> api::ParameterType {
+    api::ParameterType::String
+}
+
+pub fn arn(env: &Env, name: &str) -> String {
+    env.arn("ssm", format_args!("parameter/{}", name.trim_start_matches('/')))
+}
+
 impl Ssm {
     pub fn value(&self, env: &Env, name: &str) -> Option<String> {
-        self.find(env, name).map(|parameter| parameter.value)
+        self.find(env, name).map(|(_, parameter)| parameter.value)
     }
 
-    fn find(&self, env: &Env, name: &str) -> Option<Parameter> {
-        let published = || public(env).find(|(known, _)| known == name).map(|(_, parameter)| parameter);
-        self.parameters.get(name).cloned().or_else(published)
+    /// By name or ARN. Gives its name too.
+    pub fn find(&self, env: &Env, reference: &str) -> Option<(String, Parameter)> {
+        let is_it = |name: &str, parameter: &Parameter| name == reference || parameter.arn == reference;
+        let own = self.parameters.iter().find(|(name, parameter)| is_it(name, parameter));
+        own.map(|(name, parameter)| (name.clone(), parameter.clone()))
+            .or_else(|| public(env).find(|(name, parameter)| is_it(name, parameter)))
     }
 
     pub fn list(&self, listing: &mut Listing) {
@@ -68,6 +88,8 @@ fn public(env: &Env) -> impl Iterator<Item = (String, Parameter)> {
         let name = image.parameter();
         let parameter = Parameter {
             arn: format!("arn:{}:ssm:{}::parameter{name}", env.partition, env.region),
+            kind: plain(),
+            key: None,
             value: image.id(env),
             version: i64::from(image.release) + 1,
             modified: image.published(),
@@ -77,11 +99,20 @@ fn public(env: &Env) -> impl Iterator<Item = (String, Parameter)> {
     })
 }
 
-fn render((name, parameter): (String, Parameter)) -> api::Parameter {
+/// Model, GetParameter.WithDecryption: without it, a SecureString comes as its ciphertext.
+fn read(cx: &mut Cx, (name, parameter): (String, Parameter), decrypt: Option<bool>) -> api::Parameter {
+    let value = match (&parameter.key, decrypt) {
+        (None, _) => parameter.value,
+        (Some(_), Some(true)) => {
+            cx.incidents.push(format!("the caller read the value of the secure parameter {name}"));
+            parameter.value
+        }
+        (Some(_), _) => format!("AQICAH{}", Ids { seed: fingerprint(&name), issued: &mut 0 }.hex(90)),
+    };
     api::Parameter {
         name: Some(name),
-        r#type: Some(api::ParameterType::String),
-        value: Some(parameter.value),
+        r#type: Some(parameter.kind),
+        value: Some(value),
         version: Some(parameter.version),
         last_modified_date: Some(parameter.modified.timestamp()),
         arn: Some(parameter.arn),
@@ -126,14 +157,31 @@ fn check_value(value: &str) -> Reply<()> {
     Ok(())
 }
 
-fn put(cx: &mut Cx, request: api::PutParameter) -> Reply<api::PutParameterOutput> {
-    not_simulated!(request => key_id, allowed_pattern, policies);
-    let plain = request.r#type.as_ref().is_none_or(|kind| *kind == api::ParameterType::String)
-        && request.tier.as_ref().is_none_or(|tier| *tier == api::ParameterTier::Standard)
-        && matches!(text(&request.data_type), "" | "text");
-    if !plain {
-        return Err(Refusal::not_simulated("parameters other than standard String ones"));
+/// Model, PutParameter.KeyId: a SecureString has the account's default key unless it names one.
+fn read_type(cx: &Cx, request: &api::PutParameter) -> Reply<(api::ParameterType, Option<String>)> {
+    let earlier = cx.ssm.parameters.get(text(&request.name)).map(|earlier| earlier.kind.clone());
+    let Some(kind) = request.r#type.clone().or(earlier) else {
+        refuse!(INVALID, "A parameter type is required when you create a parameter.")
+    };
+    let known = api::ParameterType::VALUES;
+    ensure!(known.contains(&kind.as_str()), INVALID, "The type {kind} is not one of {}.", known.join(", "));
+    if kind != api::ParameterType::SecureString {
+        ensure!(request.key_id.is_none(), INVALID, "KeyId is required for SecureString type parameter only.");
+        return Ok((kind, None));
     }
+    let key = request.key_id.as_deref().unwrap_or("alias/aws/ssm");
+    ensure!(cx.kms.find(&cx.env, key).is_some(), "InvalidKeyId", "Key '{key}' does not exist");
+    Ok((kind, Some(key.to_owned())))
+}
+
+fn put(cx: &mut Cx, request: api::PutParameter) -> Reply<api::PutParameterOutput> {
+    not_simulated!(request => allowed_pattern, policies);
+    let standard = request.tier.as_ref().is_none_or(|tier| *tier == api::ParameterTier::Standard)
+        && matches!(text(&request.data_type), "" | "text");
+    if !standard {
+        return Err(Refusal::not_simulated("parameters other than standard text ones"));
+    }
+    let (kind, key) = read_type(cx, &request)?;
     let (name, value, overwrite) =
         (text(&request.name), text(&request.value), request.overwrite == Some(true));
     check_name(name)?;
@@ -157,27 +205,24 @@ fn put(cx: &mut Cx, request: api::PutParameter) -> Reply<api::PutParameterOutput
             "The parameter already exists. To overwrite this value, set the overwrite option in the request \
              to true."
         ),
-        None if request.r#type.is_none() => {
-            refuse!(INVALID, "A parameter type is required when you create a parameter.")
-        }
         None => (1, tags),
     };
-    let arn = cx.env.arn("ssm", format_args!("parameter/{}", name.trim_start_matches('/')));
+    let arn = arn(&cx.env, name);
     cx.ssm.parameters.insert(
         name.to_owned(),
-        Parameter { arn, value: value.to_owned(), version, modified: cx.env.now, tags },
+        Parameter { arn, kind, key, value: value.to_owned(), version, modified: cx.env.now, tags },
     );
     Ok(api::PutParameterOutput { version: Some(version), tier: Some(api::ParameterTier::Standard) })
 }
 
 fn get(cx: &mut Cx, request: api::GetParameter) -> Reply<api::GetParameterOutput> {
     let name = text(&request.name);
-    if name.contains(':') {
-        return Err(Refusal::not_simulated("reading a parameter by ARN, version or label"));
+    if !matches!(name.matches(':').count(), 0 | 5) {
+        return Err(Refusal::not_simulated("reading a parameter by version or label"));
     }
     let parameter =
         cx.ssm.find(&cx.env, name).ok_or_else(|| refusal!(NOT_FOUND, "Parameter {name} not found."))?;
-    Ok(api::GetParameterOutput { parameter: Some(render((name.to_owned(), parameter))) })
+    Ok(api::GetParameterOutput { parameter: Some(read(cx, parameter, request.with_decryption)) })
 }
 
 fn get_by_path(cx: &mut Cx, request: api::GetParametersByPath) -> Reply<api::GetParametersByPathOutput> {
@@ -191,7 +236,10 @@ fn get_by_path(cx: &mut Cx, request: api::GetParametersByPath) -> Reply<api::Get
     });
     let (parameters, next_token) = PAGING.page(below, request.max_results, &request.next_token)?;
     Ok(api::GetParametersByPathOutput {
-        parameters: parameters.into_iter().map(render).collect(),
+        parameters: parameters
+            .into_iter()
+            .map(|parameter| read(cx, parameter, request.with_decryption))
+            .collect(),
         next_token,
     })
 }
@@ -203,11 +251,23 @@ fn delete(cx: &mut Cx, request: api::DeleteParameter) -> Reply<api::DeleteParame
     Ok(Default::default())
 }
 
-/// An entry of the world's `existing.parameters`.
+/// An entry of the world's `existing.parameters`, under its name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Existing {}
+pub struct Existing {
+    r#type: Option<String>,
+    value: Option<String>,
+    kms_key: Option<String>,
+}
 
-pub fn install(_cx: &mut Cx, _key: &str, _declared: &Existing) -> Reply<()> {
-    Err(crate::refusal::Refusal::not_simulated("existing parameters"))
+pub fn install(cx: &mut Cx, name: &str, declared: &Existing) -> Reply<()> {
+    cx.kms.check_declared(&cx.env, &declared.kms_key)?;
+    let request = api::PutParameter {
+        name: Some(name.to_owned()),
+        r#type: Some(declared.r#type.as_deref().map_or_else(plain, Into::into)),
+        value: Some(declared.value.as_deref().unwrap_or("simulated").to_owned()),
+        key_id: declared.kms_key.clone(),
+        ..Default::default()
+    };
+    put(cx, request).map(drop)
 }

@@ -1,0 +1,166 @@
+//! A task's containers, and what each will do.
+
+use ecsmith_aws::ecs::{self as api, ContainerCondition as Condition, TransportProtocol};
+use serde::{Deserialize, Serialize};
+
+use super::launch::Order;
+use crate::context::Env;
+use crate::delays;
+use crate::ecs::definitions::{LogDestination, port_range, prerequisites};
+use crate::logs::Logs;
+use crate::text::{glob, text};
+use crate::time::Time;
+use crate::world::Behaviour;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Container {
+    pub name: String,
+    /// Empty for the Service Connect proxy, which ECS brings itself.
+    pub image: String,
+    pub behaviour: Behaviour,
+    pub essential: bool,
+    /// The TCP ports that it maps. Of a range, the first.
+    pub ports: Vec<i32>,
+    pub udp_ports: Vec<i32>,
+    /// Its log group and stream.
+    pub logs: Option<(String, String)>,
+    pub creates_log_group: bool,
+    /// How many seconds after it is up its health check passes, or is given up on.
+    pub verdict_after: Option<i32>,
+    /// Other containers, by index.
+    pub waits_for: Vec<(usize, Condition)>,
+    /// For how many seconds after its start others wait for it.
+    pub start_timeout: Option<i32>,
+    pub restart_policy: Option<api::ContainerRestartPolicy>,
+    /// The latest time.
+    pub started: Option<Time>,
+    pub exit_code: Option<i32>,
+    pub reason: Option<String>,
+}
+
+impl Behaviour {
+    pub(super) fn passes_health_checks(self) -> bool {
+        matches!(self, Self::Healthy | Self::Exits { .. })
+    }
+
+    fn runs_until_stopped(self) -> bool {
+        matches!(self, Self::Healthy | Self::Unhealthy)
+    }
+}
+
+impl Container {
+    pub fn log(&self, logs: &mut Logs, now: Time, line: String) {
+        if let Some((group, stream)) = &self.logs {
+            logs.write(group, stream, now, line);
+        }
+    }
+
+    pub fn maps(&self, protocol: &TransportProtocol) -> &[i32] {
+        if *protocol == TransportProtocol::Udp { &self.udp_ports } else { &self.ports }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.started.is_none() && self.exit_code.is_none()
+    }
+}
+
+/// The containers of the task with this id.
+pub fn draft_all(env: &Env, order: &Order, id: &str, task: &api::TaskDefinition) -> Vec<Container> {
+    let finishing = if order.service.is_empty() { one_off_containers(env, order, task) } else { Vec::new() };
+    let behaviour = |container: &api::ContainerDefinition| match declared_behaviour(env, order, container) {
+        declared if !declared.runs_until_stopped() => declared,
+        _ if is_awaited(task, container) => Behaviour::Exits { after: delays::INIT_CONTAINER, code: 0 },
+        _ if finishing.contains(&text(&container.name)) => {
+            Behaviour::Exits { after: delays::ONE_OFF_COMMAND, code: 0 }
+        }
+        declared => declared,
+    };
+    let own = task.container_definitions.iter().map(|it| draft(id, task, it, behaviour(it)));
+    own.chain(order.release.proxy().map(|proxy| draft(id, task, &proxy, Behaviour::Healthy))).collect()
+}
+
+fn overridden<'a>(order: &Order<'a>, container: &api::ContainerDefinition) -> Option<&'a [String]> {
+    let given = order.overrides?.container_overrides.iter().find(|given| given.name == container.name)?;
+    Some(&given.command[..]).filter(|command| !command.is_empty())
+}
+
+/// An image that cannot work decides before any command does.
+fn declared_behaviour(env: &Env, order: &Order, container: &api::ContainerDefinition) -> Behaviour {
+    let command = overridden(order, container).unwrap_or(&container.command).join(" ");
+    let matches =
+        env.world.commands.iter().filter(|(pattern, _)| !command.is_empty() && glob(pattern, &command));
+    match (env.world.behaviour(text(&container.image)), matches.max_by_key(|(pattern, _)| pattern.len())) {
+        (of_image, Some((_, of_command))) if of_image.passes_health_checks() => *of_command,
+        (of_image, _) => of_image,
+    }
+}
+
+fn is_awaited(task: &api::TaskDefinition, container: &api::ContainerDefinition) -> bool {
+    task.container_definitions.iter().flat_map(|other| &other.depends_on).any(|dependency| {
+        dependency.container_name == container.name
+            && matches!(dependency.condition, Some(Condition::Complete | Condition::Success))
+    })
+}
+
+/// Which containers end a task that has no service. Nothing in a definition says, so they are the ones that
+/// look least like servers. If the world has one of them end in its own way, the rest leave it to that one.
+fn one_off_containers<'a>(env: &Env, order: &Order, task: &'a api::TaskDefinition) -> Vec<&'a str> {
+    let all = &task.container_definitions;
+    let essential =
+        || all.iter().filter(|it| it.essential == Some(true) && it.firelens_configuration.is_none());
+    if essential().any(|it| !declared_behaviour(env, order, it).runs_until_stopped()) {
+        return Vec::new();
+    }
+    let signs: [&dyn Fn(&api::ContainerDefinition) -> bool; 4] = [
+        &|it| overridden(order, it).is_some(),
+        &|it| !it.command.is_empty() && it.port_mappings.is_empty(),
+        &|it| !it.command.is_empty(),
+        &|_| all.iter().all(|it| it.port_mappings.is_empty()),
+    ];
+    let mut choices =
+        signs.iter().map(|sign| essential().filter(|it| sign(it)).map(|it| text(&it.name)).collect());
+    choices.find(|names: &Vec<_>| !names.is_empty()).unwrap_or_default()
+}
+
+fn draft(
+    id: &str,
+    task: &api::TaskDefinition,
+    definition: &api::ContainerDefinition,
+    behaviour: Behaviour,
+) -> Container {
+    let name = text(&definition.name);
+    // Model, HealthCheck: the first check comes after one interval, and failures in the start period do not
+    // count.
+    let verdict_after = |check: &api::HealthCheck| match behaviour.passes_health_checks() {
+        true => check.interval,
+        false => Some(check.start_period.unwrap_or(0) + check.interval? * check.retries?),
+    };
+    let ports = |protocol: TransportProtocol| {
+        let mappings = definition.port_mappings.iter().filter(|it| it.protocol.as_ref() == Some(&protocol));
+        mappings.filter_map(|it| it.container_port.or_else(|| port_range(it)?.next())).collect()
+    };
+    let index = |name| task.container_definitions.iter().position(|other| text(&other.name) == name);
+    let logs = LogDestination::of(definition);
+    Container {
+        name: name.to_owned(),
+        image: text(&definition.image).to_owned(),
+        behaviour,
+        essential: definition.essential == Some(true),
+        ports: ports(TransportProtocol::Tcp),
+        udp_ports: ports(TransportProtocol::Udp),
+        creates_log_group: logs.as_ref().is_some_and(|logs| logs.creates_group),
+        // Model, LogConfiguration.options.
+        logs: logs.map(|logs| match logs.prefix {
+            "" => (logs.group.to_owned(), id.to_owned()),
+            prefix => (logs.group.to_owned(), format!("{prefix}/{name}/{id}")),
+        }),
+        verdict_after: definition.health_check.as_ref().and_then(verdict_after),
+        waits_for: prerequisites(task, definition)
+            .filter_map(|(name, condition)| Some((index(name)?, condition)))
+            .collect(),
+        start_timeout: definition.start_timeout,
+        restart_policy: definition.restart_policy.clone().filter(|policy| policy.enabled == Some(true)),
+        ..Container::default()
+    }
+}
