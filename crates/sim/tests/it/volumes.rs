@@ -251,7 +251,8 @@ async fn a_task_in_bridge_mode_mounts_as_its_host() {
         let from = json!([{"GroupId": admitted}]);
         call!(pool, ec2::AuthorizeSecurityGroupIngress, {"GroupId": group, "IpPermissions":
             [{"IpProtocol": "tcp", "FromPort": 2049, "ToPort": 2049, "UserIdGroupPairs": from}]});
-        wait(400).await;
+        pool.update(json!({"forceNewDeployment": true})).await;
+        wait(120).await;
         assert_eq!(pool.healthy(), healthy);
     }
 }
