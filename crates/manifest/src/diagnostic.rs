@@ -1,6 +1,6 @@
 //! Problems in a manifest, each with its place and its fix.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::path::Step;
 use crate::yaml::{Node, Value};
@@ -44,6 +44,8 @@ impl Diagnostic {
 #[derive(Clone, Debug, Default)]
 pub struct SourceMap {
     pub(crate) root: Node,
+    /// The values that stand in for lookups.
+    pub(crate) pending: BTreeSet<Span>,
 }
 
 impl SourceMap {
@@ -65,13 +67,23 @@ impl SourceMap {
         self.trail(path).nth(path.steps().len()).is_some_and(|node| !node.is_unset())
     }
 
+    /// Whether `diagnostic` is about a stand-in, or a list that holds one, and so may not be true of the real value.
+    pub fn is_pending(&self, diagnostic: &Diagnostic) -> bool {
+        let items = match self.trail(&diagnostic.path).last().map(|node| &node.value) {
+            Some(Value::List(items)) => &items[..],
+            _ => &[],
+        };
+        self.pending.contains(&diagnostic.span) || items.iter().any(|item| self.pending.contains(&item.span))
+    }
+
     /// The nodes from the root towards `path`, as far as the file goes.
     fn trail<'a>(&'a self, path: &'a KeyPath) -> impl Iterator<Item = &'a Node> {
         let mut steps = path.steps().iter();
         std::iter::successors(Some(&self.root), move |node| match (steps.next()?, &node.value) {
             (Step::Key(key), _) => node.get(key),
             (Step::Index(index), Value::List(items)) => items.get(*index),
-            (Step::Index(_), _) => None,
+            // One item may be written without its list.
+            (Step::Index(index), _) => (*index == 0).then_some(*node),
         })
     }
 }

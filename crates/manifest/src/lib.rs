@@ -2,13 +2,16 @@
 //!
 //! This crate knows the file's shape and none of AWS's rules. It is internal to ecsmith, and has no stable API.
 //!
-//! Text becomes a tree in `yaml`, and `overlay` applies an environment to it. `keys` declares what the tree may
-//! hold, in the vocabulary of `shape`, and both the reader and the JSON Schema follow from those declarations.
+//! Text becomes a tree in `yaml`, `overlay` applies an environment to it, and `inherit` each `from`. `keys`
+//! declares what the tree may hold, in the vocabulary of `shape`, and both the reader and the JSON Schema follow
+//! from those declarations.
 
 mod diagnostic;
+mod inherit;
 mod keys;
 mod limits;
 mod load;
+mod lookups;
 mod model;
 mod overlay;
 mod path;
@@ -20,6 +23,7 @@ mod yaml;
 
 pub use diagnostic::{Diagnostic, Severity, SourceMap};
 pub use load::{Loaded, environments, identify, load};
+pub use lookups::{Lookup, PendingLookup};
 pub use model::*;
 pub use path::KeyPath;
 pub use schema::schema;

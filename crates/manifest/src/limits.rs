@@ -3,7 +3,9 @@
 pub const MIB: usize = 1 << 20;
 
 pub const FILE_BYTES: usize = 4 * MIB;
-/// Levels of maps and lists, and of `${A:-${B}}`.
+/// A Terraform state holds every resource's attributes besides the outputs.
+pub const STATE_BYTES: usize = 64 * MIB;
+/// Levels of maps and lists, of `${A:-${B}}`, and of `from`.
 pub const DEPTH: usize = 32;
 /// Keys and values, counting an alias as all that it stands for.
 pub const VALUES: usize = 1_000_000;

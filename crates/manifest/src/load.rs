@@ -1,13 +1,15 @@
-//! From text to model: parse, apply the environment, then read the keys, expanding variables on the way.
-
-use std::collections::HashMap;
+//! From text to model: parse, apply the environment and each `from`, then read the keys, expanding variables on the way.
 
 use crate::diagnostic::Report;
 use crate::keys::{self, ENVIRONMENTS, VERSION};
+use crate::lookups::Pending;
 use crate::shape::{Form, Place, Reader, Shape, suggest};
 use crate::variables::Expander;
 use crate::yaml::{self, Node};
-use crate::{Diagnostic, Identity, KeyPath, Manifest, Source, SourceMap, Span, Variables, overlay};
+use crate::{
+    Diagnostic, Identity, KeyPath, Manifest, PendingLookup, Source, SourceMap, Span, Variables, inherit,
+    overlay,
+};
 
 /// Stands in for a bad `name`, so that later rules can still check the rest.
 const UNNAMED: &str = "unnamed";
@@ -20,6 +22,9 @@ pub struct Loaded {
     pub map: SourceMap,
     /// In file order.
     pub diagnostics: Vec<Diagnostic>,
+    /// The lookups that had no answer, each once. While there are any, the manifest holds stand-ins, and must
+    /// never be applied.
+    pub lookups: Vec<PendingLookup>,
 }
 
 impl Loaded {
@@ -38,8 +43,14 @@ pub fn environments(source: &Source) -> Vec<String> {
 pub fn load(source: &Source, env: Option<&str>, variables: Variables<'_>) -> Loaded {
     let (shape, mut report) = (keys::manifest(), Report::default());
     let root = resolve(source, env, &shape.form, &mut report);
-    let manifest = root.as_ref().and_then(|root| read(root, &shape, env, variables, &mut report));
-    Loaded { manifest, map: SourceMap { root: root.unwrap_or_default() }, diagnostics: report.finish() }
+    let root =
+        root.map(|root| inherit::apply(&root, &shape.form, Expander::new(source, variables), &mut report));
+    let (manifest, Pending { lookups, spans, .. }) = match &root {
+        Some(root) => read(root, &shape, env, Expander::new(source, variables), &mut report),
+        None => Default::default(),
+    };
+    let map = SourceMap { root: root.unwrap_or_default(), pending: spans };
+    Loaded { manifest, map, diagnostics: report.finish(), lookups }
 }
 
 /// Reads only which stack the file means, so other variables may be unset and other keys may be wrong.
@@ -64,7 +75,8 @@ pub fn identify(
         [ENVIRONMENTS, name, key, ..] => Some(name) == env && (key == "<<" || identifies(key)),
         [key, ..] => identifies(key),
     });
-    let manifest = read(&root.filter(identifies), &shape, env, variables, &mut report);
+    let (manifest, _) =
+        read(&root.filter(identifies), &shape, env, Expander::new(source, variables), &mut report);
     match (manifest, report.finish()) {
         (Some(manifest), diagnostics) if diagnostics.is_empty() => Ok(manifest.identity),
         (_, diagnostics) => Err(diagnostics),
@@ -92,22 +104,24 @@ fn read(
     root: &Node,
     shape: &Shape<Manifest>,
     env: Option<&str>,
-    variables: Variables<'_>,
+    expander: Expander<'_>,
     report: &mut Report,
+) -> (Option<Manifest>, Pending) {
+    let mut reader = Reader::new(root, &shape.form, expander, report);
+    (read_keys(root, shape, env, &mut reader), reader.pending)
+}
+
+fn read_keys(
+    root: &Node,
+    shape: &Shape<Manifest>,
+    env: Option<&str>,
+    reader: &mut Reader<'_>,
 ) -> Option<Manifest> {
-    let mut reader = Reader {
-        report,
-        expander: Expander::new(variables),
-        root: &shape.form,
-        file: root,
-        guesses: HashMap::new(),
-        misspelt_sections: Vec::new(),
-    };
     // In another format, every other error would be noise.
     if let Some(node) = root.get(VERSION).filter(|node| !node.is_unset()) {
-        keys::version().read(&Place { node, path: KeyPath::root().key(VERSION) }, &mut reader)?;
+        keys::version().read(&Place { node, path: KeyPath::root().key(VERSION) }, reader)?;
     }
-    let mut manifest = shape.read(&Place { node: root, path: KeyPath::root() }, &mut reader)?;
+    let mut manifest = shape.read(&Place { node: root, path: KeyPath::root() }, reader)?;
     manifest.identity.env = env.map(str::to_owned);
     if manifest.identity.name.is_empty() {
         manifest.identity.name = UNNAMED.to_owned();

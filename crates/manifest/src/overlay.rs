@@ -1,9 +1,9 @@
 //! Environments: maps merge, lists replace and `null` removes.
 
 use crate::diagnostic::Report;
-use crate::keys::{ENVIRONMENTS, FIXED};
+use crate::keys::{ENVIRONMENTS, FIXED, FROM, SERVICES};
 use crate::path::quoted;
-use crate::shape::scalar::{NAME_RULE, is_name, rename};
+use crate::shape::scalar::{NAME_RULE, is_name, parse_boolean, rename};
 use crate::shape::{Form, is_map, suggest};
 use crate::yaml::{Entries, Entry, Node, Value};
 use crate::{Diagnostic, KeyPath};
@@ -18,7 +18,7 @@ pub fn names(root: &Node) -> Vec<&str> {
 pub fn check(root: &Node, report: &mut Report) {
     let Some(environments) = root.get(ENVIRONMENTS) else { return };
     let path = KeyPath::root().key(ENVIRONMENTS);
-    let is_misshapen = |node: &Node| matches!(node.value, Value::Text(_) | Value::List(_));
+    let is_misshapen = |node: &Node| matches!(node.value, Value::Text(..) | Value::List(_));
     let fix = "write each environment like `prod: {protect: true}`, or `prod: {}`";
     if is_misshapen(environments) {
         report.add(Diagnostic::error(&path, environments.span, "`environments` must be a map", fix));
@@ -54,7 +54,15 @@ pub fn apply(root: &Node, name: &str, form: &Form, report: &mut Report) -> Optio
         return None;
     };
     let overlay = overlay.filter(|key| !FIXED.contains(&key));
-    Some(merge_maps(root, &overlay, Some(form), &KeyPath::root(), report))
+    let merged = merge_maps(root, &overlay, Some(form), &KeyPath::root(), report);
+    // What seems not to be there to remove may still come through `from`.
+    report.retain(|diagnostic| match diagnostic.path.keys().collect::<Vec<_>>()[..] {
+        [SERVICES, name, _, ..] if !diagnostic.is_error() => {
+            !merged.get(SERVICES).and_then(|all| all.get(name)).is_some_and(|service| service.has(FROM))
+        }
+        _ => true,
+    });
+    Some(merged)
 }
 
 fn unknown(root: &Node, name: &str) -> Diagnostic {
@@ -69,11 +77,19 @@ fn unknown(root: &Node, name: &str) -> Diagnostic {
     Diagnostic::error(&KeyPath::root().key(ENVIRONMENTS), span, message, fix)
 }
 
-fn merge_maps(base: &Node, overlay: &Node, form: Option<&Form>, path: &KeyPath, report: &mut Report) -> Node {
+pub fn merge_maps(
+    base: &Node,
+    overlay: &Node,
+    form: Option<&Form>,
+    path: &KeyPath,
+    report: &mut Report,
+) -> Node {
     let mut entries = base.as_map().cloned().unwrap_or_default();
     for (key, Entry { key_span, node }) in overlay.entries() {
         let (path, under) = (path.key(key), base.get(key).filter(|under| !under.is_unset()));
         let value = match (&node.value, under) {
+            // In free JSON, a `null` with nothing under it is itself the value.
+            (Value::Null, None) if matches!(form, Some(Form::Free)) => node.clone(),
             (Value::Null | Value::Removed, _) => {
                 if matches!((&node.value, under, form), (Value::Null, None, Some(Form::Map { .. })))
                     && !report.is_full()
@@ -85,8 +101,7 @@ fn merge_maps(base: &Node, overlay: &Node, form: Option<&Form>, path: &KeyPath, 
             (_, Some(under)) if under.is_invalid() => continue,
             // Commenting out what was under `services:` must not delete every service.
             (Value::Blank, Some(_)) => {
-                let fix =
-                    "give it a value, write `null` to remove it in this environment, or delete the line";
+                let fix = "give it a value, write `null` to remove it here, or delete the line";
                 report.add(Diagnostic::error(&path, node.span, format!("{} has no value", quoted(key)), fix));
                 continue;
             }
@@ -111,8 +126,9 @@ fn merge(
 
 /// Turns `health_check: /up` into `{path: /up}`, so that either side of a merge can use the short form.
 fn written_out(node: &Node, form: Option<&Form>) -> Node {
-    if let (Value::Text(_), Some(Form::Table(layout))) = (&node.value, form)
-        && let Some(key) = layout.shorthand
+    if let (Some(text), Some(form)) = (node.as_text(), form)
+        && let Some(key) = form.shorthand()
+        && (matches!(form, Form::Table(_)) || parse_boolean(text).is_none())
     {
         let entry = Entry { key_span: node.span, node: node.clone() };
         return Node::map(Entries::from([(key.into(), entry)]), node.span);

@@ -47,6 +47,7 @@ fn overlay(root: &Value) -> Value {
 fn alternatives(form: &Form) -> Vec<Value> {
     match form {
         Form::Scalar(schemas) => schemas.clone(),
+        Form::Free => vec![json!({"type": ["object"]})],
         Form::List(item) => {
             vec![json!({"type": ["array"], "minItems": 1, "items": any_of(alternatives(item))})]
         }
@@ -104,17 +105,35 @@ fn any_of(schemas: Vec<Value>) -> Value {
 /// A schema of nothing but the required keys at and under `form`, if there are any.
 fn requirements(form: &Form) -> Option<Value> {
     match form {
-        Form::Scalar(_) => None,
+        Form::Scalar(_) | Form::Free => None,
         Form::List(item) => Some(json!({"items": requirements(item)?})),
         Form::Map { values, .. } => Some(json!({"additionalProperties": requirements(values)?})),
         Form::Either(forms) => forms.iter().find_map(requirements),
         Form::Table(layout) => {
-            let keys = || layout.keys.iter();
-            let required: Vec<_> = keys().filter(|key| key.required.is_some()).map(|key| key.name).collect();
-            let nested: Map<_, _> =
-                keys().filter_map(|key| Some((key.name.to_owned(), requirements(&key.form)?))).collect();
-            (!required.is_empty() || !nested.is_empty())
-                .then(|| json!({"required": required, "properties": nested}))
+            let own = required_keys(layout)?;
+            Some(match layout.inherits_through {
+                Some(key) => json!({"if": {"required": [key]}, "else": own}),
+                None => own,
+            })
         }
     }
+}
+
+fn required_keys(layout: &Layout) -> Option<Value> {
+    let keys = || layout.keys.iter();
+    let (always, unless): (Vec<_>, Vec<_>) =
+        keys().filter(|key| key.required.is_some()).partition(|key| key.alternative.is_none());
+    let nested: Map<_, _> =
+        keys().filter_map(|key| Some((key.name.to_owned(), requirements(&key.form)?))).collect();
+    if always.is_empty() && unless.is_empty() && nested.is_empty() {
+        return None;
+    }
+    let names: Vec<_> = always.iter().map(|key| key.name).collect();
+    let mut schema = json!({"required": names, "properties": nested});
+    if !unless.is_empty() {
+        let either =
+            |key: &&Key| json!({"anyOf": [{"required": [key.name]}, {"required": [key.alternative]}]});
+        schema["allOf"] = unless.iter().map(either).collect();
+    }
+    Some(schema)
 }

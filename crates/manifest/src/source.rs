@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::limits::{FILE_BYTES, MIB};
+use crate::path::printable;
 
 /// A range of bytes in [`Source::text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,8 @@ pub struct Span {
 #[derive(Clone, Debug)]
 pub struct Source {
     name: String,
+    /// What the files that it names are relative to.
+    folder: PathBuf,
     text: String,
     line_starts: Vec<usize>,
 }
@@ -27,8 +30,8 @@ pub enum ReadError {
     NotFound { name: String },
     #[error("cannot read {name}: {cause}")]
     Io { name: String, cause: io::Error },
-    #[error("{name} is larger than the limit of {} MiB", FILE_BYTES / MIB)]
-    TooLarge { name: String },
+    #[error("{name} is larger than the limit of {} MiB", limit / MIB)]
+    TooLarge { name: String, limit: usize },
     #[error("{name}:{line}: the text is not valid UTF-8 or UTF-16")]
     Encoding { name: String, line: usize },
 }
@@ -45,6 +48,14 @@ impl ReadError {
             Self::Encoding { .. } => "save the file as UTF-8",
         }
     }
+
+    /// The same, for a file that the manifest names.
+    pub(crate) fn fix_for_neighbour(&self) -> &'static str {
+        match self {
+            Self::Encoding { .. } => self.fix(),
+            _ => "check the path, which is relative to the manifest's folder",
+        }
+    }
 }
 
 impl Source {
@@ -55,19 +66,33 @@ impl Source {
             .filter(|(at, _)| !text[*at..].starts_with("\r\n"))
             .map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { name: name.to_owned(), text: text.to_owned(), line_starts }
+        Self { name: name.to_owned(), folder: PathBuf::new(), text: text.to_owned(), line_starts }
+    }
+
+    /// Makes the files that the text names relative to `folder`, rather than to the working directory.
+    #[must_use]
+    pub fn in_folder(self, folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), ..self }
     }
 
     /// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        let name = path.display().to_string();
+        Self::read_up_to(path, path.display().to_string(), FILE_BYTES)
+    }
+
+    /// Reads a file that this one names.
+    pub(crate) fn neighbour(&self, name: &str, limit: usize) -> Result<Self, ReadError> {
+        Self::read_up_to(&self.folder.join(name), printable(name), limit)
+    }
+
+    fn read_up_to(path: &Path, name: String, limit: usize) -> Result<Self, ReadError> {
         let mut bytes = Vec::new();
-        match File::open(path).and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+        match File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(ReadError::NotFound { name }),
             Err(cause) => Err(ReadError::Io { name, cause }),
-            Ok(length) if length > FILE_BYTES => Err(ReadError::TooLarge { name }),
+            Ok(length) if length > limit => Err(ReadError::TooLarge { name, limit }),
             Ok(_) => match decode(&bytes) {
-                Ok(text) => Ok(Self::new(&name, &text)),
+                Ok(text) => Ok(Self::new(&name, &text).in_folder(path.parent().unwrap_or(path))),
                 Err(readable) => Err(ReadError::Encoding { name, line: readable.matches('\n').count() + 1 }),
             },
         }

@@ -1,15 +1,22 @@
-//! `${VAR}`, `${VAR:-default}`, `${VAR:?message}` and `$${`.
+//! `${VAR}`, `${VAR:-default}`, `${VAR:?message}` `$${`, and lookups such as `${ssm:/path}`.
+
+use std::collections::HashMap;
 
 use crate::limits::{self, MIB};
+use crate::lookups::{self, Kind, terraform};
 use crate::path::{printable, quoted};
+use crate::{Lookup, Source};
 
-/// Looks a variable up, normally in the process's environment.
+/// Looks a variable up, normally in the process's environment. It is also asked for each lookup that needs AWS, by
+/// its whole text, such as `ssm:/shop/vpc`.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// A value after expansion, which remembers what came from where.
 #[derive(Default)]
 pub(crate) struct Expanded<'a> {
     pub pieces: Vec<Piece<'a>>,
+    /// The lookups that have no answer yet, each with its text. Their pieces hold a placeholder.
+    pub pending: Vec<(String, Lookup)>,
 }
 
 pub(crate) enum Piece<'a> {
@@ -24,6 +31,11 @@ pub(crate) enum Piece<'a> {
 impl Expanded<'_> {
     pub fn text(&self) -> String {
         self.pieces.iter().map(Piece::text).collect()
+    }
+
+    /// Whether one variable or lookup is the whole value.
+    pub fn is_one_reference(&self) -> bool {
+        self.pieces.iter().filter(|piece| !piece.text().trim().is_empty()).count() == 1
     }
 
     /// The variables used, as "`A`, `B`", if there are any.
@@ -46,13 +58,14 @@ impl Piece<'_> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Problem {
     pub message: String,
     pub fix: String,
 }
 
 impl Problem {
-    fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { message: message.into(), fix: fix.into() }
     }
 
@@ -61,16 +74,47 @@ impl Problem {
             "write `${NAME}`, `${NAME:-default}` or `${NAME:?message}`, or `$${` to pass `${` on to a shell";
         Self::new(message, fix)
     }
+
+    /// For `${aws:username}` and the like, which are IAM's to expand.
+    fn policy_variable(reference: &str) -> Option<Self> {
+        let is_prefix = |text: &str| {
+            text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c))
+        };
+        let is_key = |(prefix, key): (&str, &str)| is_prefix(prefix) && key.starts_with(char::is_alphabetic);
+        (matches!(reference, "*" | "?" | "$") || reference.split_once(':').is_some_and(is_key)).then(|| {
+            let reference = printable(reference);
+            let fix = format!(
+                "write `$${{{reference}}}` to leave a policy variable to IAM; a lookup starts with {}",
+                lookups::PREFIXES
+            );
+            Self::new(format!("`${{{reference}}}` is neither a variable nor a lookup"), fix)
+        })
+    }
 }
 
 pub(crate) struct Expander<'v> {
+    pub source: &'v Source,
     variables: Variables<'v>,
     bytes_added: usize,
+    terraform: terraform::Files,
+    numbers: HashMap<String, usize>,
 }
 
 impl<'v> Expander<'v> {
-    pub fn new(variables: Variables<'v>) -> Self {
-        Self { variables, bytes_added: 0 }
+    pub fn new(source: &'v Source, variables: Variables<'v>) -> Self {
+        Self {
+            source,
+            variables,
+            bytes_added: 0,
+            terraform: terraform::Files::default(),
+            numbers: HashMap::new(),
+        }
+    }
+
+    /// A number from 1 that is the same for the same text, so that stand-ins differ where their lookups do.
+    pub fn number(&mut self, text: &str) -> usize {
+        let next = self.numbers.len() + 1;
+        *self.numbers.entry(text.to_owned()).or_insert(next)
     }
 
     /// Expands `text`, or gives every problem in it. That list is empty once the limit has been reported.
@@ -104,6 +148,13 @@ impl<'v> Expander<'v> {
             match self.resolve(reference, depth) {
                 Ok(Resolved::Value(piece)) => expanded.pieces.push(piece),
                 Ok(Resolved::Default(text)) => self.expand_into(text, depth + 1, expanded, problems)?,
+                Ok(Resolved::Pending(text, lookup)) => {
+                    let value = format!("pending-{}", self.number(&text));
+                    expanded.pieces.push(Piece::Variable { name: reference, value });
+                    expanded.pending.push((text, lookup));
+                }
+                Ok(Resolved::Failed(inner)) if inner.is_empty() => return None,
+                Ok(Resolved::Failed(inner)) => problems.extend(inner),
                 Err(problem) => problems.push(problem),
             }
             rest = after;
@@ -117,6 +168,12 @@ impl<'v> Expander<'v> {
         if depth >= limits::DEPTH {
             let message = format!("defaults pass the limit of {} levels of nesting", limits::DEPTH);
             return Err(Problem::new(message, "nest fewer of them"));
+        }
+        if let Some((kind, address)) = Kind::of(reference) {
+            return self.look_up(reference, kind, address);
+        }
+        if let Some(problem) = Problem::policy_variable(reference) {
+            return Err(problem);
         }
         let modifier = reference.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         let name = &reference[..reference.len() - modifier.len()];
@@ -150,6 +207,33 @@ impl<'v> Expander<'v> {
         }
     }
 
+    fn look_up<'a>(
+        &mut self,
+        reference: &'a str,
+        kind: Kind,
+        address: &str,
+    ) -> Result<Resolved<'a>, Problem> {
+        if lookups::kinds_in(address).next().is_some() {
+            return Err(Problem::new(
+                "a lookup cannot hold another lookup",
+                "write the inner one out, or use a variable",
+            ));
+        }
+        let address = match self.expand(address) {
+            Ok(expanded) => expanded.text(),
+            Err(problems) => return Ok(Resolved::Failed(problems)),
+        };
+        let Some(lookup) = kind.parse(address.trim())? else {
+            let value = self.terraform.output(self.source, address.trim())?;
+            return self.spend(reference, value);
+        };
+        let text = lookup.to_string();
+        match (self.variables)(&text) {
+            Some(value) => self.spend(reference, value),
+            None => Ok(Resolved::Pending(text, lookup)),
+        }
+    }
+
     fn spend<'a>(&mut self, name: &'a str, value: String) -> Result<Resolved<'a>, Problem> {
         self.bytes_added += value.len();
         if self.bytes_added > limits::EXPANDED_BYTES {
@@ -163,6 +247,9 @@ impl<'v> Expander<'v> {
 enum Resolved<'a> {
     Value(Piece<'a>),
     Default(&'a str),
+    Pending(String, Lookup),
+    /// The variables inside a lookup have these problems.
+    Failed(Vec<Problem>),
 }
 
 /// Splits around the `}` that closes an open `${`. Braces pair up, so a default may hold JSON or another variable.

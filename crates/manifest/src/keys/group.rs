@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::container::variable_names;
 use crate::shape::collections::{map, one_or_more};
+use crate::shape::ids::id;
 use crate::shape::scalar::{
-    LARGEST, Refusal, any_scalar, any_text, boolean, choice, id, integer, matching, scalar, text,
+    LARGEST, Refusal, any_scalar, any_text, boolean, choice, integer, matching, scalar, text,
 };
 use crate::shape::table::Table;
 use crate::shape::{Place, Reader, Shape, is_map, units};
@@ -64,11 +65,11 @@ pub fn group() -> Table<Draft> {
         .elsewhere_called(&["min_size", "min_capacity", "minimum", "size", "count", "desired_capacity"])
         .vital();
     keys.add("max", integer(1..=LARGEST, 4), |draft, max| draft.max = Some(max))
-        .doc("The most hosts. Left out, 10, or `min` if that is more.")
+        .doc("The most hosts: at least 1, and at least `min`. Left out, 10, or `min` if that is more.")
         .elsewhere_called(&["max_size", "max_capacity", "maximum"])
         .vital();
     keys.add("spot", spot(), |draft, spot| draft.group.spot = spot)
-        .doc("Uses Spot hosts, which cost less and which AWS may take back at two minutes' notice: `true`, or a map of settings.")
+        .doc("Uses Spot hosts, which cost less and which AWS may take back at two minutes' notice: `true`, or a map of settings, which a `managed` pool does not take.")
         .default(false)
         .elsewhere_called(&["use_spot", "capacity_type", "capacity_option_type", "instance_market_options"]);
     keys.inline(host(), |draft| &mut draft.group);
@@ -112,7 +113,7 @@ fn host() -> Table<Group> {
         .doc("The name of an EC2 key pair for SSH. It opens no port: `allow` does.")
         .elsewhere_called(&["key_name", "key_pair_name", "ssh_key", "ssh_key_name"]);
     keys.add("user_data", one_or_more(script), |group, parts| group.user_data = parts)
-        .doc("A script or cloud-config for a host's first boot, or a list of them. Write `$${` for a shell's own `${`. Not for Bottlerocket.")
+        .doc("A script or cloud-config for a host's first boot, or a list of them, each a MIME part. Write `$${` for a shell's own `${`. Not for Bottlerocket.")
         .elsewhere_called(&["extra_user_data", "user_data_base64", "cloud_init"]);
     let settings = map(variable_names(), any_text(), "ECS_LOGLEVEL: debug");
     keys.add("agent", settings, |group, settings| group.agent = settings)
@@ -147,12 +148,13 @@ fn script() -> Shape<String> {
         "" => Err(Refusal::Because("is empty", FIX.into())),
         _ => Ok(text.to_owned()),
     })
+    .standing_in(|number| format!("#!/bin/sh\n# {number}\n"))
 }
 
 fn spot() -> Shape<Option<Spot>> {
     let mut keys = Table::<Spot>::new();
     keys.add("percent", spot_percent(), |spot, percent| spot.percent = percent)
-        .doc("The percentage of hosts that are Spot. The rest are On-Demand.")
+        .doc("The percentage of hosts that are Spot, from 1 to 100. The rest are On-Demand.")
         .default(100)
         .elsewhere_called(&["percentage", "share", "spot_percent"]);
     keys.add("max_price", price(), |spot, price| spot.max_price = Some(price))

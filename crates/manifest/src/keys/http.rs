@@ -1,78 +1,75 @@
 //! `services.NAME.http`.
 
+use super::balancer::{self, Choice};
+use super::targets;
 use crate::shape::Shape;
-use crate::shape::collections::one_or_more;
-use crate::shape::scalar::{LARGEST, boolean, integer, text};
+use crate::shape::collections::{Names, map, one_or_more};
+use crate::shape::scalar::{LARGEST, choice, integer, text};
 use crate::shape::table::Table;
 use crate::shape::units::duration;
-use crate::{Http, HttpHealthCheck};
+use crate::{BalancerKind, Http, HttpProtocol, Stickiness};
 
-pub fn http() -> Shape<Http> {
+pub fn routes() -> Shape<Vec<Http>> {
+    targets::routes(route, |(http, choice), place, reader| {
+        let balancer = choice.resolve(BalancerKind::Application, place, reader)?;
+        Some(Http { at: place.path.clone(), balancer, ..http })
+    })
+}
+
+fn route() -> Shape<(Http, Choice)> {
+    use HttpProtocol::{Grpc, Http2, Https};
+    let mut keys = Table::<(Http, Choice)>::new();
+    keys.inline(conditions(), |(http, _)| http);
+    keys.inline(Choice::keys(), |(_, choice)| choice);
+    keys.inline(balancer::names(), |(http, _)| &mut http.names);
+    let protocol =
+        choice(&[("http", HttpProtocol::Http), ("https", Https), ("http2", Http2), ("grpc", Grpc)]);
+    keys.add("protocol", protocol, |(http, _), protocol| http.protocol = protocol)
+        .doc("What the balancer speaks to the container.")
+        .default("http")
+        .elsewhere_called(&["version", "protocol_version", "backend_protocol"])
+        .vital();
+    keys.add("stickiness", stickiness(), |(http, _), stickiness| http.stickiness = stickiness)
+        .doc("Sends a client's requests to the same task, by a cookie.")
+        .default(false)
+        .elsewhere_called(&["sticky", "sticky_sessions"]);
+    keys.inline(targets::keys(BalancerKind::Application), |(http, _)| &mut http.targets);
+    keys.shape()
+}
+
+fn conditions() -> Table<Http> {
     let mut keys = Table::<Http>::new();
     keys.add("path", one_or_more(|| text("/api/*")), |http, paths| http.paths = paths)
         .doc("The request paths to take: one pattern or a list. `*` matches any characters.")
         .default("/*")
         .elsewhere_called(&["paths", "path_pattern", "path_patterns"])
         .vital();
-    keys.add("host", one_or_more(|| text("shop.example.com")), |http, hosts| http.hosts = hosts)
-        .doc("The host names to take: one pattern or a list. Left out, any host.")
+    let host = || text("shop.example.com").standing_in(|number| format!("pending-{number}.example.com"));
+    keys.add("host", one_or_more(host), |http, hosts| http.hosts = hosts)
+        .doc("The host names to take: one pattern or a list. Quote one that starts with `*`. Left out, those of `domain`, or else any.")
         .elsewhere_called(&["hosts", "hostname", "host_header"])
         .vital();
-    keys.add("public", boolean(), |http, public| http.public = public)
-        .doc("Uses the stack's shared internet-facing load balancer instead of the internal one. Both listen on port 80.")
-        .default(false)
-        .elsewhere_called(&["internet_facing", "scheme"])
-        .vital();
-    keys.add("health_check", health_check(), |http, check| http.health_check = check)
-        .doc("How the load balancer checks each task: a path, or a map of settings.")
-        .elsewhere_called(&["health_check_path"]);
-    keys.add("grace", duration(), |http, grace| http.grace = Some(grace))
-        .doc("How long after a task starts ECS ignores failed health checks.")
-        .default("60s")
-        .elsewhere_called(&[
-            "grace_period",
-            "health_check_grace_period",
-            "health_check_grace_period_seconds",
-        ]);
-    keys.add("drain", duration(), |http, drain| http.drain = Some(drain))
-        .doc("How long requests in flight have to finish before a task is stopped.")
-        .default("30s")
-        .elsewhere_called(&["deregistration_delay"]);
-    keys.not_yet(&["certificate", "domain", "load_balancer"]);
-    keys.shape()
+    keys.add("headers", map(Names::any(), one_or_more(|| text("beta")), "X-Channel: beta"), |http, all| {
+        http.headers = all
+    })
+    .doc("Headers that a request needs, each with one of its values.")
+    .elsewhere_called(&["header", "http_header", "http_headers"])
+    .vital();
+    keys.add("priority", integer(1..=LARGEST, 100), |http, priority| http.priority = Some(priority))
+        .doc("The rule's priority on its listener, lowest first. Left out, ecsmith chooses.")
+        .elsewhere_called(&["listener_rule_priority"]);
+    keys
 }
 
-fn health_check() -> Shape<HttpHealthCheck> {
-    let mut keys = Table::<HttpHealthCheck>::new();
-    keys.shorthand_for("path");
-    keys.add("path", text("/healthz"), |check, path| check.path = Some(path))
-        .doc("The path to request.")
-        .default("/");
-    keys.add("codes", one_or_more(|| text("200-299")), |check, codes| check.codes = Some(codes.join(",")))
-        .doc("The status codes that mean healthy: one, a range (`200-299`) or a list.")
-        .default("200-399")
-        .elsewhere_called(&["matcher", "success_codes", "status_codes", "status"]);
-    keys.add("interval", duration(), |check, interval| check.interval = Some(interval))
-        .doc("The time between checks.")
-        .default("10s")
-        .elsewhere_called(&["interval_seconds"])
-        .vital();
-    keys.add("timeout", duration(), |check, timeout| check.timeout = Some(timeout))
-        .doc("How long one check may take.")
-        .default("5s")
-        .elsewhere_called(&["timeout_seconds"])
-        .vital();
-    keys.add("healthy_threshold", integer(0..=LARGEST, 2), |check, count| {
-        check.healthy_threshold = Some(count)
-    })
-    .doc("How many passes in a row make an unhealthy task healthy.")
-    .default(2)
-    .elsewhere_called(&["healthy_threshold_count"]);
-    keys.add("unhealthy_threshold", integer(0..=LARGEST, 3), |check, count| {
-        check.unhealthy_threshold = Some(count)
-    })
-    .doc("How many failures in a row make a task unhealthy.")
-    .default(3)
-    .elsewhere_called(&["unhealthy_threshold_count", "retries"]);
-    keys.shape()
+fn stickiness() -> Shape<Option<Stickiness>> {
+    let mut keys = Table::<Stickiness>::new();
+    keys.shorthand_for("duration");
+    keys.add("duration", duration(), |stickiness, duration| stickiness.duration = Some(duration))
+        .doc("How long a client stays with its task.")
+        .default("1d")
+        .elsewhere_called(&["cookie_duration"]);
+    keys.add("cookie", text("SESSION"), |stickiness, name| stickiness.cookie = Some(name))
+        .doc("The application's own cookie to follow. Left out, the balancer sets one.")
+        .elsewhere_called(&["cookie_name"]);
+    keys.shape().or_switch()
 }

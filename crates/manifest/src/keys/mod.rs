@@ -2,76 +2,116 @@
 //!
 //! To add a key, add its field to the model and one `keys.add` here, and take its name out of `not_yet`.
 
-mod allow;
+mod balancer;
+mod cluster;
 mod container;
+pub mod definition;
+mod discovery;
 mod group;
 mod http;
+mod iam;
+mod links;
+mod linux;
+mod logs;
+mod naming;
 mod network;
+mod nlb;
 mod pool;
+mod ports;
 mod references;
+mod rules;
+mod scaling;
 mod scheduling;
+mod secrets;
 mod service;
+mod targets;
+pub mod task;
+mod volumes;
 
 use serde_json::json;
 
 use crate::shape::collections::{Names, map};
-use crate::shape::scalar::{
-    BOOLEAN_PATTERN, Refusal, any_text, boolean, matching, name, parse_boolean, scalar, text,
-};
+use crate::shape::scalar::{Refusal, any_text, boolean, matching, name, scalar, text};
 use crate::shape::table::Table;
 use crate::shape::{Form, Shape};
-use crate::{Cluster, Identity, Insights, Manifest};
+use crate::{Identity, Manifest, lookups};
 
 pub const VERSION: &str = "version";
 pub const ENVIRONMENTS: &str = "environments";
+pub const SERVICES: &str = "services";
+pub const FROM: &str = "from";
 const CAPACITY: &str = "capacity";
-const SERVICES: &str = "services";
+const CLUSTER: &str = "cluster";
+const LOAD_BALANCERS: &str = "load_balancers";
 /// Keys that are the same in every environment.
 pub const FIXED: [&str; 2] = ["name", ENVIRONMENTS];
 
 pub fn manifest() -> Shape<Manifest> {
     let mut keys = Table::<Manifest>::new();
     keys.top_level();
-    keys.add(VERSION, version(), |_, ()| {}).doc("The version of the manifest's format.").default(1);
+    keys.add(VERSION, version(), |_, ()| {})
+        .doc("The version of the manifest's format. Only 1 exists.")
+        .default(1);
     keys.inline(identity(), |manifest| &mut manifest.identity);
     keys.add("protect", boolean(), |manifest, protect| manifest.protect = protect)
-        .doc("Refuses `down` and any change that deletes or replaces something. It is recorded in AWS, and holds until an `up` with it off.")
+        .doc("Refuses `down` and any change that deletes or replaces something or shortens a log's retention. It is recorded in AWS, and holds until an `up` with it off.")
         .default(false)
         .elsewhere_called(&["deletion_protection", "termination_protection", "prevent_destroy"]);
     keys.add("tags", map(tag_names(), any_text(), "team: checkout"), |manifest, tags| manifest.tags = tags)
-        .doc("Tags for the stack's resources. Keys that start with `ecsmith:` are reserved.")
+        .doc("Tags for the stack's resources. Keys that start with `ecsmith:` are reserved, in any case.")
         .elsewhere_called(&["labels"]);
+    keys.add("naming", naming::naming(), naming::apply)
+        .doc("Which parts make up the names of services, task definitions, roles, groups and balancers.")
+        .elsewhere_called(&["context", "label", "label_order"]);
+    keys.add("iam", iam::for_stack(), |manifest, boundary| manifest.permissions_boundary = boundary)
+        .doc("Settings for every role that the stack makes.");
     keys.add("network", network::network(), |manifest, network| manifest.network = network)
-        .doc("The VPC that the stack creates.")
+        .doc("The VPC: a new one, or with `vpc` an existing one.")
         .elsewhere_called(&["networks", "vpc"]);
-    keys.add("cluster", cluster(), |manifest, cluster| manifest.cluster = cluster)
-        .doc("Settings of the ECS cluster, which is named after the stack.");
-    keys.add(CAPACITY, pool::pools(), |manifest, pools| manifest.capacity = pools)
-        .doc("Pools of EC2 hosts, by name. A service's `capacity` chooses among them.")
+    keys.add(CLUSTER, cluster::cluster(), |manifest, cluster| manifest.cluster = cluster)
+        .doc("The ECS cluster: a new one named after the stack, or an existing one.")
+        .elsewhere_called(&["ecs_cluster_arn", "cluster_arn", "cluster_name"]);
+    keys.add("namespace", discovery::namespace(), |manifest, namespace| manifest.namespace = namespace)
+        .doc("The Cloud Map namespace of `discovery` and `service_connect`. A new one is made only if a service uses it.")
+        .elsewhere_called(&["cloud_map", "private_dns_namespace", "service_connect_defaults"]);
+    keys.add(CAPACITY, pool::pools(), |manifest, pools| (manifest.capacity, manifest.existing_pools) = pools)
+        .doc("Pools of EC2 hosts, by name. A service's `capacity` chooses among them. None can be named `fargate` or `fargate-spot`.")
         .elsewhere_called(&["pools", "capacity_providers", "auto_scaling_groups", "node_groups"]);
+    keys.add(LOAD_BALANCERS, balancer::balancers(), |manifest, all| manifest.load_balancers = all)
+        .doc("Load balancers, by name. `public`, `internal`, `public-nlb` and `internal-nlb` are the shared ones: a route that needs one gets it, and an entry here configures it.")
+        .elsewhere_called(&["balancers", "albs", "elbs", "listeners"]);
     let services = map(Names::identifiers(), service::service(), "web: {image: nginx}");
     keys.add(SERVICES, services, |manifest, services| manifest.services = services)
         .doc("Long-running services, by name.");
     keys.add(ENVIRONMENTS, applied_before_reading(), |_, ()| {})
         .doc("Overlays, chosen with `--env`: maps merge, lists replace and `null` removes. The stack is then named `<name>-<env>`.")
         .elsewhere_called(&["environment", "envs", "stages"]);
-    keys.not_yet(&["jobs", "load_balancers", "naming"]);
-    keys.shape().map(references::drop_dangling)
+    keys.not_yet(&["jobs"]);
+    keys.shape().then(|manifest, place, _| Some(references::settle(manifest, place.node)))
 }
 
 pub fn identity() -> Table<Identity> {
     let mut keys = Table::<Identity>::new();
-    keys.add("name", name(), |identity, name| identity.name = name)
+    keys.add("name", offline(name()), |identity, name| identity.name = name)
         .doc("The stack's name: letters, digits, `-` and `_`. Another name is another stack.")
         .required("shop")
         .elsewhere_called(&["stack", "stack_name", "app", "project"]);
-    keys.add("region", text("us-east-1"), |identity, region| identity.region = Some(region))
+    keys.add("region", offline(text("us-east-1")), |identity, region| identity.region = Some(region))
         .doc("The AWS region of the stack.")
         .elsewhere_called(&["aws_region"]);
-    keys.add("account", account(), |identity, account| identity.account = Some(account))
+    keys.add("account", offline(account()), |identity, account| identity.account = Some(account))
         .doc("The 12-digit AWS account of the stack. Credentials for any other account are refused.")
         .elsewhere_called(&["account_id", "aws_account", "aws_account_id"]);
     keys
+}
+
+/// These keys say where lookups are made, and `down` must be able to read them whatever else is gone.
+fn offline(shape: Shape<String>) -> Shape<String> {
+    shape.unless(
+        |node| lookups::kinds_in(node.as_text().unwrap_or_default()).next().is_some(),
+        "cannot come from a lookup: it says which stack is meant",
+        "write the value out, or use a variable",
+    )
 }
 
 pub fn version() -> Shape<()> {
@@ -108,27 +148,6 @@ fn tag_names() -> Names {
             })
         },
     }
-}
-
-fn cluster() -> Shape<Cluster> {
-    let mut keys = Table::<Cluster>::new();
-    keys.add("insights", insights(), |cluster, insights| cluster.insights = insights)
-        .doc("CloudWatch Container Insights: `true`, `false` or `enhanced`.")
-        .default(false)
-        .elsewhere_called(&["container_insights"]);
-    keys.not_yet(&["existing"]);
-    keys.shape()
-}
-
-fn insights() -> Shape<Insights> {
-    let schemas =
-        vec![json!({"enum": ["enhanced"]}), matching(&["boolean"], &format!("enhanced|{BOOLEAN_PATTERN}"))];
-    scalar("`true`, `false` or `enhanced`", "write one of those", schemas, |text| match parse_boolean(text) {
-        Some(true) => Ok(Insights::Enabled),
-        Some(false) => Ok(Insights::Disabled),
-        None if text.trim() == "enhanced" => Ok(Insights::Enhanced),
-        None => Err(Refusal::Unexpected),
-    })
 }
 
 /// `environments` has done its work by the time that keys are read, and the schema derives its form from the rest.

@@ -5,17 +5,35 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::scheduling::FARGATE_PROVIDERS;
-use super::{allow, group};
-use crate::shape::collections::{Names, distinct, list, map, one_or_more};
-use crate::shape::scalar::{NAME_PATTERN, Refusal, any_scalar, boolean, id, is_id, matching, scalar, text};
+use super::{cluster, group, network, rules};
+use crate::shape::collections::{Names, distinct, list, map};
+use crate::shape::ids::{Arn, ROLE, id, security_groups};
+use crate::shape::scalar::{NAME_PATTERN, Refusal, any_scalar, boolean, scalar};
 use crate::shape::table::Table;
 use crate::shape::{Place, Reader, Shape, is_list, units};
-use crate::{Pool, Subnets};
+use crate::{ExistingPool, Pool};
 
 const EXAMPLE: &str = "instance_type: m6i.large";
+pub const EXISTING: &str = "existing";
 
-pub fn pools() -> Shape<BTreeMap<String, Pool>> {
-    map(names(), pool(), "hosts: {instance_type: m6i.large}")
+type Pools = (BTreeMap<String, Pool>, BTreeMap<String, ExistingPool>);
+
+enum Entry {
+    Own(Box<Pool>),
+    Existing(ExistingPool),
+}
+
+pub fn pools() -> Shape<Pools> {
+    map(names(), pool(), "hosts: {instance_type: m6i.large}").map(|entries| {
+        let (mut own, mut existing) = Pools::default();
+        for (name, entry) in entries {
+            match entry {
+                Entry::Own(pool) => drop(own.insert(name, *pool)),
+                Entry::Existing(pool) => drop(existing.insert(name, pool)),
+            }
+        }
+        (own, existing)
+    })
 }
 
 fn names() -> Names {
@@ -37,14 +55,15 @@ struct Draft {
     instance_type: Option<String>,
     is_managed: bool,
     group: group::Draft,
+    existing: ExistingPool,
 }
 
-fn pool() -> Shape<Pool> {
+fn pool() -> Shape<Entry> {
     let mut keys = Table::<Draft>::new();
     keys.starts_like(EXAMPLE);
     let one_type = instance_type().unless(is_list, "is one type", "write `instance_types` for a list");
     keys.add("instance_type", one_type, |draft, name| draft.instance_type = Some(name))
-        .doc("The hosts' EC2 instance type. A pool needs this or `instance_types`, unless it is `managed`.")
+        .doc("The hosts' EC2 instance type. A pool needs this or `instance_types`, never both, unless it is `managed` or `existing`.")
         .elsewhere_called(&["type", "instance", "instance_size", "machine_type"])
         .vital();
     keys.add("instance_types", distinct(list(instance_type())), |draft, names| {
@@ -54,13 +73,44 @@ fn pool() -> Shape<Pool> {
     .elsewhere_called(&["types", "allowed_instance_types", "mixed_instances_policy"])
     .vital();
     keys.add("managed", boolean(), |draft, is_managed| draft.is_managed = is_managed)
-        .doc("Uses ECS Managed Instances: AWS launches, patches and retires the hosts, and there is no Auto Scaling group.")
+        .doc("Uses ECS Managed Instances: AWS launches, patches and retires the hosts, and there is no Auto Scaling group. Such a pool refuses the keys of one: `min`, `max`, `os`, `ami`, `key_pair`, `user_data`, `agent`, `public_ip`, `target_capacity`, `managed_scaling`, `termination_protection` and `managed_draining`.")
         .default(false)
         .elsewhere_called(&["managed_instances", "managed_instances_provider"])
         .vital();
     keys.inline(group::group(), |draft| &mut draft.group);
     keys.inline(shared(), |draft| &mut draft.pool);
-    keys.shape().then(finish)
+    let own_keys = keys.names();
+    keys.inline(existing(), |draft| &mut draft.existing);
+    keys.shape().then(move |draft, place, reader| {
+        if place.node.has(EXISTING) {
+            reader.exclude(place, EXISTING, &own_keys, "ecsmith does not change hosts that it did not make")?;
+            if cluster::is_existing(reader) == Some(false) {
+                return reader.refuse(&place.child(EXISTING), "needs an existing cluster", cluster::ADD_EXISTING);
+            }
+            return Some(Entry::Existing(draft.existing));
+        }
+        if cluster::is_existing(reader) == Some(true) {
+            let problem = "cannot be added to an existing cluster: ecsmith does not change a cluster that it did not make";
+            let fix = "name one of the cluster's providers, like `existing: hosts`, or remove `cluster.existing`";
+            return reader.refuse(place, problem, fix);
+        }
+        finish(draft, place, reader).map(|pool| Entry::Own(Box::new(pool)))
+    })
+}
+
+fn existing() -> Table<ExistingPool> {
+    const PROVIDER: Arn =
+        Arn { noun: "a capacity provider", service: "ecs", prefix: "capacity-provider/", example: "hosts" };
+    let name = PROVIDER.or_name().map(|text| text.rsplit('/').next().unwrap_or_default().to_owned());
+    let mut keys = Table::<ExistingPool>::new();
+    keys.add(EXISTING, name, |pool, name| pool.provider = name)
+        .doc("A capacity provider that `cluster.existing` has already. No other key but `security_group` goes with it.")
+        .elsewhere_called(&["provider", "capacity_provider"])
+        .vital();
+    keys.add("security_group", id("sg"), |pool, id| pool.security_group = Some(id))
+        .doc("The group of an `existing` pool's hosts, through which tasks outside `awsvpc` are reached.")
+        .needs(EXISTING, "write `security_groups` to attach groups to the stack's own hosts");
+    keys
 }
 
 /// The keys that mean the same whoever runs the hosts.
@@ -69,14 +119,14 @@ fn shared() -> Table<Pool> {
     keys.add("disk", units::disk(), |pool, size| pool.disk = Some(size))
         .doc("Each host's encrypted gp3 disk, in GiB (`100`) or with a unit (`1TiB`). Left out, the image's own 30 GiB, or 80 GiB if `managed`.")
         .elsewhere_called(&["disk_size", "volume_size", "root_volume_size", "storage", "storage_size_gib", "ebs", "block_devices", "block_device_mappings", "root_block_device"]);
-    keys.add("subnets", subnets(), |pool, subnets| pool.subnets = Some(subnets))
+    keys.add("subnets", network::subnets(), |pool, subnets| pool.subnets = Some(subnets))
         .doc("`public`, `private` or a list of subnet IDs. Left out, where the stack's tasks run: private, or public with `nat: none`.")
         .elsewhere_called(&["subnet_ids", "vpc_subnets", "vpc_zone_identifier"])
         .vital();
-    keys.add("security_groups", distinct(one_or_more(|| id("sg"))), |pool, ids| pool.security_groups = ids)
+    keys.add("security_groups", security_groups(), |pool, ids| pool.security_groups = ids)
         .doc("The IDs of existing security groups, attached beside the pool's own.")
-        .elsewhere_called(&["security_group", "security_group_ids", "vpc_security_group_ids"]);
-    keys.add("allow", allow::rules(), |pool, rules| pool.allow = rules)
+        .elsewhere_called(&["security_group_ids", "vpc_security_group_ids"]);
+    keys.add("allow", rules::to_hosts(), |pool, rules| pool.allow = rules)
         .doc("Traffic that may reach the hosts. No port is open unless this or a load balancer needs it.")
         .elsewhere_called(&["ingress", "ingress_rules", "inbound"]);
     keys.add("iam", iam(), |pool, role| pool.instance_role = role).doc("The hosts' permissions.");
@@ -84,7 +134,7 @@ fn shared() -> Table<Pool> {
 }
 
 fn finish(draft: Draft, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Pool> {
-    let Draft { mut pool, instance_type, is_managed, group } = draft;
+    let Draft { mut pool, instance_type, is_managed, group, .. } = draft;
     let hosts =
         if is_managed { Some(group.into_managed(place, reader)) } else { group.into_group(place, reader) };
     match (instance_type, &pool.instance_types[..]) {
@@ -115,22 +165,10 @@ fn instance_type() -> Shape<String> {
     })
 }
 
-fn subnets() -> Shape<Subnets> {
-    let schemas = vec![json!({"enum": ["public", "private"]}), matching(&[], "public|private")];
-    let expected = "`public`, `private` or a list of subnet IDs";
-    let tier = scalar(expected, "write one of those", schemas, |text| match text.trim() {
-        "public" => Ok(Subnets::Public),
-        "private" => Ok(Subnets::Private),
-        id if is_id("subnet", id) => Err(Refusal::Instead(format!("write `[{id}]`"))),
-        _ => Err(Refusal::Unexpected),
-    });
-    tier.or_list(distinct(list(id("subnet"))).map(Subnets::Ids))
-}
-
 fn iam() -> Shape<Option<String>> {
     let mut keys = Table::<Option<String>>::new();
     keys.starts_like("instance_role: ecsInstanceRole");
-    keys.add("instance_role", text("ecsInstanceRole"), |role, name| *role = Some(name))
+    keys.add("instance_role", ROLE.or_name(), |role, name| *role = Some(name))
         .doc("The name or ARN of an existing role for the hosts. Left out, the stack creates one.")
         .elsewhere_called(&["role", "role_arn", "instance_profile", "iam_instance_profile"]);
     keys.shape()

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::references::Section;
+use super::{cluster, pool, scaling};
 use crate::shape::collections::list;
 use crate::shape::scalar::{
-    LARGEST, any_scalar, choice, did_you_mean, digits, integer, matching, reference, scalar, text,
+    LARGEST, Refusal, any_scalar, choice, did_you_mean, digits, integer, matching, reference, scalar, text,
 };
 use crate::shape::table::Table;
 use crate::shape::{Shape, is_map, suggest};
@@ -29,7 +30,7 @@ pub fn count() -> Shape<Count> {
                 _ => Err(did_you_mean(text, &["daemon"])),
             }
         });
-    count.not_yet(is_map, "as a range to scale in", "write a fixed number of tasks, like `2`")
+    count.or_map(scaling::scaling().map(|scaling| Count::Scaled(Box::new(scaling))))
 }
 
 pub fn capacity() -> Shape<Vec<Share>> {
@@ -37,6 +38,13 @@ pub fn capacity() -> Shape<Vec<Share>> {
         let mut seen = HashSet::new();
         if !shares.iter().all(|share| seen.insert(&share.provider)) {
             return reader.refuse(place, "names a provider twice", "list each once, and give it a `weight`");
+        }
+        if shares.len() > 1 && seen.contains(&Provider::Ec2) {
+            return reader.refuse(
+                place,
+                "cannot mix `ec2` with providers",
+                "write `capacity: ec2`, or name pools",
+            );
         }
         Some(shares)
     });
@@ -51,7 +59,7 @@ fn share() -> Shape<Share> {
     let mut keys = Table::<Share>::new();
     keys.shorthand_for("provider");
     keys.add("provider", provider(), |share, provider| share.provider = provider)
-        .doc("`fargate`, `fargate-spot` or the name of a pool.")
+        .doc("`fargate`, `fargate-spot` or the name of a pool. No provider may come twice, and a list cannot mix Fargate with pools.")
         .required("fargate")
         .elsewhere_called(&["capacity_provider", "name", "pool"]);
     keys.add("weight", integer(0..=LARGEST, 1), |share, weight| share.weight = weight)
@@ -70,9 +78,17 @@ fn provider() -> Shape<Provider> {
     reference("`fargate`, `fargate-spot` or a pool", FIX, schemas, |text, reader| {
         let pools = Section::pools(reader);
         match text.trim() {
+            name if pools.entry(name).is_some_and(|entry| entry.has(pool::EXISTING)) => {
+                Ok(Provider::ExistingPool(name.to_owned()))
+            }
             name if pools.has(name) => Ok(Provider::Pool(name.to_owned())),
             "fargate" => Ok(Provider::Fargate),
             "fargate-spot" => Ok(Provider::FargateSpot),
+            "ec2" if cluster::is_existing(reader) != Some(false) => Ok(Provider::Ec2),
+            "ec2" => {
+                let fix = "declare a pool under the top-level `capacity` and name it here, or add `cluster: {existing: NAME}`";
+                Err(Refusal::Because("can be `ec2` only on an existing cluster", fix.into()))
+            }
             name => {
                 pools.explain(name, &FARGATE_PROVIDERS, "names no pool in this file", FIX)?;
                 Ok(Provider::Pool(name.to_owned()))
@@ -85,10 +101,10 @@ pub fn placement() -> Shape<Placement> {
     let mut keys = Table::<Placement>::new();
     keys.starts_like("strategies: [{spread: zone}]");
     keys.add("strategies", list(strategy()), |placement, strategies| placement.strategies = strategies)
-        .doc("How ECS chooses among the hosts that fit, in order: `{spread: ...}`, `{binpack: ...}` or `random`.")
+        .doc("How ECS chooses among the hosts that fit, in order: `{spread: ...}`, `{binpack: ...}` or `random` for any.")
         .elsewhere_called(&["strategy", "preferences"]);
     keys.add("constraints", list(constraint()), |placement, constraints| placement.constraints = constraints)
-        .doc("Which hosts may run a task: `distinct_instance` or `{member_of: ...}`.");
+        .doc("Which hosts may run a task: `{member_of: ...}`, or `distinct_instance` for at most one of the service's tasks on a host.");
     keys.shape()
 }
 

@@ -1,100 +1,108 @@
-//! `services.NAME`, apart from the main container's keys and `http`.
+//! `services.NAME`, apart from the keys of its task.
 
-use serde_json::json;
+use std::mem;
 
-use super::{container, http, scheduling};
-use crate::shape::scalar::{LARGEST, Refusal, boolean, choice, digits, integer, matching, scalar};
+use super::{FROM, discovery, http, links, nlb, rules, scheduling, targets, task};
+use crate::shape::collections::one_or_more;
+use crate::shape::scalar::{boolean, choice, name};
 use crate::shape::table::Table;
-use crate::shape::{Shape, units};
-use crate::{Architecture, Deploy, Logs, NetworkMode, Retention, Service};
+use crate::shape::{Place, Reader, Shape, units};
+use crate::{Count, Deploy, Ignored, PropagateTags, Service};
+
+type Draft = (Service, task::Draft);
 
 pub fn service() -> Shape<Service> {
+    let mut keys = Table::<Draft>::new();
+    keys.inherits_through(FROM);
+    keys.add(FROM, name(), |_, _| {})
+        .doc("Another service whose task this one starts from: its containers, size, volumes, roles and connections, but not its routes, count or release settings.")
+        .elsewhere_called(&["extends", "inherit", "inherits"]);
+    keys.inline(task::keys(), |(_, task)| task);
+    keys.inline(traffic(), |(service, _)| service);
+    keys.inline(operation(), |(service, _)| service);
+    keys.shape().then(finish)
+}
+
+fn traffic() -> Table<Service> {
     let mut keys = Table::<Service>::new();
-    keys.inline(container::container(), |service| &mut service.container);
-    keys.add("cpu", units::cpu(), |service, cpu| service.cpu = Some(cpu))
-        .doc("CPU for each task, in units (`512`) or vCPUs (`0.5 vCPU`). On Fargate, left out, the smallest size that fits. On a pool, an optional hard limit.")
-        .elsewhere_called(&["cpus", "vcpu", "task_cpu", "cpu_shares"]);
-    keys.add("memory", units::memory(), |service, memory| service.memory = Some(memory))
-        .doc("Memory for each task, in MiB (`512`) or with a unit (`2GiB`). On Fargate, left out, the smallest size that fits. On a pool, a hard limit; left out, 512 MiB is reserved.")
-        .elsewhere_called(&["mem", "ram", "mem_limit", "task_memory"]);
-    keys.add("gpu", integer(0..=LARGEST, 1), |service, gpus| service.gpu = gpus)
-        .doc("Whole GPUs for each task. They need a pool whose hosts have them.")
-        .default(0)
-        .elsewhere_called(&["gpus", "gpu_count", "resource_requirements"]);
-    keys.add("count", scheduling::count(), |service, count| service.count = count)
-        .doc("How many tasks to run, or `daemon` for one on each host of a pool. Changing to or from `daemon` replaces the service.")
-        .default(1)
-        .elsewhere_called(&["replicas", "desired_count", "scale", "instances", "daemon", "scheduling_strategy"]);
-    keys.add("capacity", scheduling::capacity(), |service, capacity| service.capacity = capacity)
-        .doc("Where the tasks run: `fargate`, `fargate-spot`, a pool, or a weighted list. Spot costs less, and AWS may stop its tasks at two minutes' notice.")
-        .default("fargate")
-        .elsewhere_called(&["launch_type", "capacity_provider", "capacity_provider_strategy", "capacity_provider_strategies", "requires_compatibilities", "pool", "spot"])
-        .vital();
-    keys.add("architecture", architecture(), |service, architecture| service.architecture = Some(architecture))
-        .doc("The CPU architecture that the image was built for. Left out, `x86_64` on Fargate, and the hosts' own on a pool.")
-        .elsewhere_called(&["arch", "platform", "cpu_architecture", "runtime_platform"]);
-    keys.add("network_mode", network_mode(), |service, mode| service.network_mode = mode)
-        .doc("How tasks join the network. Only `awsvpc` runs on Fargate, and `bridge` uses dynamic host ports. Changing to or from `awsvpc` replaces the service.")
-        .default("awsvpc")
-        .elsewhere_called(&["ecs_network_mode", "net"])
-        .vital();
-    keys.add("placement", scheduling::placement(), |service, placement| service.placement = placement)
-        .doc("Which of a pool's hosts get the tasks.")
+    keys.add("http", http::routes(), |service, routes| service.http = routes)
+        .doc("Routes requests from an Application Load Balancer to a port. It listens on 80, and with a domain or a certificate on 443. The most specific route wins: an exact host, a wildcard host, no host; then the longest path.")
+        .elsewhere_called(&["alb", "ingress", "route", "routes", "load_balancer"]);
+    keys.add("nlb", nlb::listeners(), |service, listeners| service.nlb = listeners)
+        .doc("Passes TCP, UDP or TLS from a Network Load Balancer to a port.")
+        .elsewhere_called(&["tcp", "udp", "network_load_balancer"]);
+    keys.add("target_groups", targets::existing(), |service, targets| service.target_groups = targets)
+        .doc("Existing target groups or Classic Load Balancers to register the tasks with.")
+        .elsewhere_called(&["ecs_load_balancers", "target_group", "target_group_arn", "load_balancers"]);
+    keys.add("allow", rules::to_listeners(), |service, rules| service.allow = rules)
+        .doc("Who may reach the tasks. No port is open unless this or a load balancer needs it.")
         .elsewhere_called(&[
-            "task_placement",
-            "placement_strategy",
-            "placement_strategies",
-            "ordered_placement_strategy",
-            "placement_constraints",
+            "inbound",
+            "ingress_rules",
+            "alb_security_group",
+            "nlb_cidr_blocks",
+            "enable_icmp_rule",
         ]);
-    keys.add("http", http::http(), |service, http| service.http = Some(http))
-        .doc("Routes requests from a load balancer to `port`. The most specific route wins: an exact host, a wildcard host, no host; then the longest path.")
-        .elsewhere_called(&["alb", "ingress", "route", "routes", "load_balancer"])
-        .needs("port", "add the port that the container listens on, like `port: 8080`")
-        .switch();
-    keys.add("logs", logs(), |service, logs| service.logs = logs)
-        .doc("The service's CloudWatch log group.")
-        .elsewhere_called(&["logging", "log_configuration"]);
+    keys.add("discovery", discovery::discovery(), |service, discovery| service.discovery = discovery)
+        .doc("Registers the tasks in Cloud Map, which gives them a DNS name in the stack's `namespace`.")
+        .default(false)
+        .elsewhere_called(&["service_discovery", "service_registries", "cloud_map"]);
+    keys.add("service_connect", discovery::service_connect(), |service, connect| service.service_connect = connect)
+        .doc("Joins Service Connect in the stack's `namespace`: `true` offers the main container's first port, and `client` only calls others.")
+        .default(false)
+        .elsewhere_called(&["connect", "service_connect_configuration", "service_connect_configurations"]);
+    keys
+}
+
+fn operation() -> Table<Service> {
+    let mut keys = Table::<Service>::new();
+    keys.add("count", scheduling::count(), |service, count| service.count = count)
+        .doc("How many tasks to run, a range to scale in, or `daemon` for one on each host of exactly one pool. Changing to or from `daemon` replaces the service.")
+        .default(1)
+        .elsewhere_called(&["replicas", "desired_count", "scale", "instances", "daemon", "scheduling_strategy", "autoscaling", "scaling"]);
     keys.add("deploy", deploy(), |service, deploy| service.deploy = deploy)
         .doc("How a release replaces the running tasks.")
         .elsewhere_called(&["deployment", "deployment_configuration"]);
-    keys.not_yet(&["allow", "connects_to", "discovery", "exec", "from", "iam", "ignore"]);
-    keys.not_yet(&["raw", "sidecars", "target_groups", "task_definition", "volumes"]);
-    keys.shape()
+    let source = choice(&[
+        ("service", PropagateTags::Service),
+        ("task_definition", PropagateTags::TaskDefinition),
+        ("none", PropagateTags::None),
+    ]);
+    keys.add("propagate_tags", source, |service, source| service.propagate_tags = source)
+        .doc("Whose tags each task gets.")
+        .default("service");
+    keys.add("zone_rebalancing", boolean(), |service, is_on| service.zone_rebalancing = Some(is_on))
+        .doc("Whether ECS moves tasks to keep them even across availability zones.")
+        .elsewhere_called(&["availability_zone_rebalancing", "az_rebalancing"]);
+    keys.add("ignore", one_or_more(ignored), |service, fields| service.ignore = fields.into_iter().collect())
+        .doc("Fields that another tool owns: each is used when the service is created, and after that never compared or sent.")
+        .elsewhere_called(&["ignore_changes", "lifecycle", "ignore_changes_task_definition", "ignore_changes_desired_count"]);
+    keys
 }
 
-fn network_mode() -> Shape<NetworkMode> {
-    use NetworkMode::{Awsvpc, Bridge, Host};
-    choice(&[("awsvpc", Awsvpc), ("bridge", Bridge), ("host", Host), ("none", NetworkMode::None)])
+fn finish((service, mut task): Draft, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Service> {
+    let raw = mem::take(&mut task.raw_service);
+    let service = Service { task: task.finish(place, reader)?, raw, ..service };
+    let owner = match service.count {
+        Count::Tasks(_) => None,
+        Count::Scaled(_) => Some("the stack's own scaling sets it"),
+        Count::Daemon => Some("a daemon has none"),
+    };
+    if let Some(owner) = owner.filter(|_| service.ignore.contains(&Ignored::Count)) {
+        let fix = "take `count` out of `ignore`, or write a fixed `count`";
+        reader.refuse::<()>(&place.child("ignore"), &format!("cannot hand over `count`: {owner}"), fix);
+    }
+    links::check(&service, place, reader).map(|()| service)
 }
 
-fn architecture() -> Shape<Architecture> {
-    use Architecture::{Arm64, X86_64};
-    choice(&[("x86_64", X86_64), ("amd64", X86_64), ("arm64", Arm64), ("aarch64", Arm64)])
-}
-
-fn logs() -> Shape<Logs> {
-    let mut keys = Table::<Logs>::new();
-    keys.add("retention", retention(), |logs, retention| logs.retention = retention)
-        .doc("How many days to keep logs (`30` or `30d`), or `forever`.")
-        .default(30)
-        .elsewhere_called(&["retention_days", "retention_in_days", "log_retention"]);
-    keys.shape()
-}
-
-fn retention() -> Shape<Retention> {
-    let schemas =
-        vec![json!({"enum": ["forever"]}), matching(&["integer"], r"forever|[0-9]+\s*(?:d|days?)?")];
-    scalar("a number of days, or `forever`", "write it like `30d`", schemas, |text| {
-        let text = text.trim();
-        let number = ["d", "day", "days"].iter().find_map(|unit| text.strip_suffix(unit)).unwrap_or(text);
-        match digits(number.trim_end()) {
-            Some(0) => Err(Refusal::Because("cannot be zero", "write `forever`, or a number of days".into())),
-            Some(days @ ..=LARGEST) => Ok(Retention::Days(days)),
-            None if text == "forever" => Ok(Retention::Forever),
-            _ => Err(Refusal::Unexpected),
-        }
-    })
+fn ignored() -> Shape<Ignored> {
+    use Ignored::{Count, Image, LoadBalancers, TaskDefinition};
+    choice(&[
+        ("count", Count),
+        ("image", Image),
+        ("task_definition", TaskDefinition),
+        ("load_balancers", LoadBalancers),
+    ])
 }
 
 fn deploy() -> Shape<Deploy> {

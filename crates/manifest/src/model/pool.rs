@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ipnet::IpNet;
+use super::{Rule, Subnets};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pool {
@@ -13,17 +13,19 @@ pub struct Pool {
     pub subnets: Option<Subnets>,
     /// The IDs of existing groups, attached beside the pool's own.
     pub security_groups: Vec<String>,
-    pub allow: Vec<Allow>,
+    pub allow: Vec<Rule>,
     /// The key `iam.instance_role`: an existing role's name or ARN.
     pub instance_role: Option<String>,
     pub hosts: Hosts,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subnets {
-    Public,
-    Private,
-    Ids(Vec<String>),
+/// A capacity provider that the existing cluster has already.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ExistingPool {
+    /// The key `existing`: its name.
+    pub provider: String,
+    /// The group of its hosts, through which tasks outside `awsvpc` are reached.
+    pub security_group: Option<String>,
 }
 
 /// Who runs a pool's hosts.
@@ -102,29 +104,4 @@ impl Default for Spot {
     fn default() -> Self {
         Self { percent: 100, max_price: None, draining: true }
     }
-}
-
-/// Traffic that may reach a pool's hosts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Allow {
-    pub from: Peer,
-    /// The key `port`: the first and the last.
-    pub ports: (u16, u16),
-    pub protocol: Protocol,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Peer {
-    Cidr(IpNet),
-    SecurityGroup(String),
-    PrefixList(String),
-    /// A key of [`super::Manifest::services`].
-    Service(String),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Protocol {
-    #[default]
-    Tcp,
-    Udp,
 }

@@ -1,10 +1,19 @@
 //! How many tasks a service runs, and where.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use super::Scaling;
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Count {
     Tasks(u32),
+    Scaled(Box<Scaling>),
     /// One task on each host of the pool.
     Daemon,
+}
+
+impl Default for Count {
+    fn default() -> Self {
+        Self::Tasks(1)
+    }
 }
 
 /// A provider's part of a service's tasks.
@@ -27,6 +36,10 @@ pub enum Provider {
     FargateSpot,
     /// A key of [`super::Manifest::capacity`].
     Pool(String),
+    /// A key of [`super::Manifest::existing_pools`].
+    ExistingPool(String),
+    /// `ec2`, unless a pool has that name: any host of an existing cluster. It stands alone.
+    Ec2,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

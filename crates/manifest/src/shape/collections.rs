@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 
-use super::scalar::{NAME_PATTERN, NAME_RULE, is_name, rename};
+use super::scalar::{NAME_PATTERN, NAME_RULE, any_text, is_name, rename};
 use super::{Form, Place, Shape};
 use crate::Diagnostic;
 use crate::limits::MAP_ENTRIES;
@@ -59,6 +59,16 @@ impl Names {
         }
     }
 
+    /// Names that are passed on as they are.
+    pub fn any() -> Self {
+        Self {
+            schema: json!({"minLength": 1}),
+            refuse: |name| {
+                name.trim().is_empty().then(|| ("a name cannot be empty".into(), "write one".into()))
+            },
+        }
+    }
+
     fn check(&self, name: &str, value: &Node) -> Option<(String, String)> {
         if name.contains(':') && matches!(value.value, Value::Blank) {
             return Some((
@@ -71,6 +81,11 @@ impl Names {
         }
         (self.refuse)(name)
     }
+}
+
+/// Settings that are passed on as they are.
+pub fn text_map(example: &'static str) -> Shape<BTreeMap<String, String>> {
+    map(Names::any(), any_text(), example)
 }
 
 /// A bad entry is left out, and the others are kept.

@@ -10,7 +10,7 @@ use crate::variables::Piece;
 use crate::yaml::{Value, is_odd_space, is_smart_quote};
 
 pub fn arguments() -> Shape<Vec<String>> {
-    let form = Form::Scalar(vec![json!({"type": ["string", "number", "boolean"]})]);
+    let form = Form::Scalar(vec![json!({"type": ["string", "number", "boolean"], "title": "text"})]);
     let line = Shape::new(form, |place, reader| {
         let Some(written) = place.node.as_text() else {
             return reader.mismatch(place, "a list or a string", "write it like `[npm, start]`");

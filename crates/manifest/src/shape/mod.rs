@@ -5,19 +5,23 @@
 
 pub mod collections;
 pub mod command;
+pub mod free;
+pub mod ids;
+mod reader;
 pub mod scalar;
+pub mod schedule;
 pub mod suggest;
 pub mod table;
 pub mod units;
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use serde_json::json;
+
+pub use self::reader::{Place, Reader};
+use self::scalar::{boolean, parse_boolean};
 use self::table::Layout;
-use crate::diagnostic::Report;
-use crate::variables::{Expanded, Expander};
 use crate::yaml::{Node, Value};
-use crate::{Diagnostic, KeyPath, Span};
 
 /// Gives `None` for a bad value, once the reason is reported.
 type ReadFn<T> = dyn Fn(&Place<'_>, &mut Reader<'_>) -> Option<T>;
@@ -40,6 +44,8 @@ pub enum Form {
     /// Keys that we name.
     Table(Rc<Layout>),
     Either(Rc<[Form; 2]>),
+    /// A map of any JSON.
+    Free,
 }
 
 impl Form {
@@ -49,8 +55,22 @@ impl Form {
             Self::Map { values, .. } => Some(values),
             Self::Table(layout) => layout.key(key).map(|key| &key.form),
             Self::Either(forms) => forms.iter().find_map(|form| form.child(key)),
+            Self::Free => Some(self),
             Self::Scalar(_) | Self::List(_) => None,
         }
+    }
+
+    /// The key that a lone scalar in place of this form's table stands for.
+    pub fn shorthand(&self) -> Option<&'static str> {
+        match self {
+            Self::Table(layout) => layout.shorthand,
+            Self::Either(forms) => forms.iter().find_map(Self::shorthand),
+            _ => None,
+        }
+    }
+
+    fn or(&self, other: &Self) -> Self {
+        Self::Either(Rc::new([self.clone(), other.clone()]))
     }
 }
 
@@ -86,7 +106,7 @@ impl<T: 'static> Shape<T> {
     }
 
     fn or(self, is_other: fn(&Node) -> bool, other: Self) -> Self {
-        Self::new(Form::Either(Rc::new([self.form.clone(), other.form.clone()])), move |place, reader| {
+        Self::new(self.form.or(&other.form), move |place, reader| {
             if is_other(place.node) { other.read(place, reader) } else { self.read(place, reader) }
         })
     }
@@ -98,16 +118,51 @@ impl<T: 'static> Shape<T> {
         })
     }
 
-    /// Refuses a way of writing the value that is reserved, such as "as a range".
-    pub fn not_yet(self, is_reserved: fn(&Node) -> bool, how: &'static str, fix: &'static str) -> Self {
+    /// Lets lookups that need AWS fill this scalar. Until one is answered, the value is `make` of its number.
+    pub fn standing_in(self, make: impl Fn(usize) -> String + 'static) -> Self {
+        let make: StandIn = Rc::new(make);
         Self::new(self.form.clone(), move |place, reader| {
-            if is_reserved(place.node) {
-                return reader.refuse(place, &format!("{how} {NOT_SUPPORTED}"), fix);
-            }
-            self.read(place, reader)
+            // The outermost shape knows the key best.
+            let outer = reader.stand_in.clone();
+            reader.stand_in.get_or_insert_with(|| make.clone());
+            let value = self.read(place, reader);
+            reader.stand_in = outer;
+            value
         })
     }
 }
+
+impl<T: Default + 'static> Shape<T> {
+    /// Also reads `true` as this table with its defaults, and `false` as none.
+    pub fn or_switch(self) -> Shape<Option<T>> {
+        Shape::new(boolean().form.or(&self.form), move |place, reader| {
+            if let Some(text) = place.node.as_text()
+                && let Some(is_on) = parse_boolean(&reader.expand(place, text)?.text())
+            {
+                return Some(is_on.then(T::default));
+            }
+            if is_map(place.node) || (place.node.as_text().is_some() && self.form.shorthand().is_some()) {
+                return self.read(place, reader).map(Some);
+            }
+            reader.mismatch(
+                place,
+                "`true`, `false` or a map",
+                "write `true` for the defaults, or give it keys",
+            )
+        })
+    }
+}
+
+impl<T: 'static> Shape<Vec<T>> {
+    /// Also reads `[]`, for a key that means something else when it is left out.
+    pub fn or_empty(self) -> Self {
+        let form = Form::Scalar(vec![json!({"type": ["array"], "maxItems": 0, "title": "`[]`"})]);
+        let is_empty = |node: &Node| matches!(&node.value, Value::List(items) if items.is_empty());
+        self.or(is_empty, Self::new(form, |_, _| Some(Vec::new())))
+    }
+}
+
+type StandIn = Rc<dyn Fn(usize) -> String>;
 
 const NOT_SUPPORTED: &str = "is not supported by this version of ecsmith";
 
@@ -117,62 +172,4 @@ pub fn is_list(node: &Node) -> bool {
 
 pub fn is_map(node: &Node) -> bool {
     node.as_map().is_some()
-}
-
-/// A node and its address.
-pub struct Place<'a> {
-    pub node: &'a Node,
-    pub path: KeyPath,
-}
-
-impl Place<'_> {
-    /// Where to report a problem with `key`: at its value, or here if it has none.
-    pub fn child(&self, key: &str) -> Self {
-        Self { node: self.node.get(key).unwrap_or(self.node), path: self.path.key(key) }
-    }
-}
-
-/// What reading a file needs besides the node at hand.
-pub struct Reader<'a> {
-    pub report: &'a mut Report,
-    pub expander: Expander<'a>,
-    /// The whole manifest's form, to find where a misplaced key belongs.
-    pub root: &'a Form,
-    /// The whole file, to look up the names that values refer to.
-    pub file: &'a Node,
-    /// What each unknown key seemed to mean. An anchor's keys come by many times, and guessing is slow.
-    pub guesses: HashMap<Span, Option<&'static str>>,
-    /// Top-level keys that the file seems to have under another spelling.
-    pub misspelt_sections: Vec<&'static str>,
-}
-
-impl Reader<'_> {
-    /// Reports "`key` {problem}".
-    pub fn refuse<T>(&mut self, place: &Place<'_>, problem: &str, fix: impl Into<String>) -> Option<T> {
-        let message = format!("{} {problem}", place.path.subject());
-        self.report.add(Diagnostic::error(&place.path, place.node.span, message, fix));
-        None
-    }
-
-    /// Reports a node of the wrong kind.
-    pub fn mismatch<T>(&mut self, place: &Place<'_>, expected: &str, fix: impl Into<String>) -> Option<T> {
-        let problem = match place.node.value {
-            Value::Blank | Value::Null | Value::Removed => "has no value".to_owned(),
-            Value::List(_) => format!("must be {expected}, not a list"),
-            Value::Map(_) => format!("must be {expected}, not a map"),
-            Value::Text(_) | Value::Invalid => format!("must be {expected}"),
-        };
-        self.refuse(place, &problem, fix)
-    }
-
-    pub fn expand<'t>(&mut self, place: &Place<'_>, text: &'t str) -> Option<Expanded<'t>> {
-        let problems = match self.expander.expand(text) {
-            Ok(expanded) => return Some(expanded),
-            Err(problems) => problems,
-        };
-        for problem in problems {
-            self.report.add(Diagnostic::error(&place.path, place.node.span, problem.message, problem.fix));
-        }
-        None
-    }
 }

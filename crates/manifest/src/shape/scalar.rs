@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use serde_json::{Value as Json, json};
 
 use super::{Form, Reader, Shape, suggest};
+use crate::lookups::{self, Kind};
+use crate::variables::Expanded;
 
 /// ECS's integers are signed and 32 bits wide.
 pub const LARGEST: u32 = i32::MAX.unsigned_abs();
@@ -35,16 +37,24 @@ pub fn scalar<T: 'static>(
 pub fn reference<T: 'static>(
     expected: impl Into<String>,
     fix: impl Into<String>,
-    schemas: Vec<Json>,
+    mut schemas: Vec<Json>,
     parse: impl Fn(&str, &Reader<'_>) -> Result<T, Refusal> + 'static,
 ) -> Shape<T> {
     let (expected, usual_fix) = (expected.into(), fix.into());
+    if let Some(last) = schemas.last_mut() {
+        last["title"] = json!(expected);
+    }
     Shape::new(Form::Scalar(schemas), move |place, reader| {
         let Some(written) = place.node.as_text() else {
             return reader.mismatch(place, &expected, &usual_fix);
         };
+        if reader.stand_in.is_none() && lookups::kinds_in(written).any(Kind::needs_aws) {
+            let problem =
+                "cannot come from a lookup in AWS: the rest of the file is checked against it offline";
+            return reader.refuse(place, problem, "write the value out, or use a variable");
+        }
         let expanded = reader.expand(place, written)?;
-        let (problem, fix) = match parse(&expanded.text(), reader) {
+        let (problem, fix) = match parse_or_stand_in(&expanded, reader, &parse) {
             Ok(value) => return Some(value),
             Err(Refusal::Unexpected) => (format!("must be {expected}"), usual_fix.clone()),
             Err(Refusal::Instead(fix)) => (format!("must be {expected}"), fix),
@@ -55,6 +65,25 @@ pub fn reference<T: 'static>(
             None => reader.refuse(place, &problem, fix),
         }
     })
+}
+
+/// What is written around a pending lookup is kept, if that can be read.
+fn parse_or_stand_in<T>(
+    expanded: &Expanded<'_>,
+    reader: &mut Reader<'_>,
+    parse: &impl Fn(&str, &Reader<'_>) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    let text = expanded.text();
+    let Some(make) = reader.stand_in.clone().filter(|_| !expanded.pending.is_empty()) else {
+        return parse(&text, reader);
+    };
+    if !expanded.is_one_reference()
+        && let Ok(value) = parse(&text, reader)
+    {
+        return Ok(value);
+    }
+    let number = reader.expander.number(&text);
+    parse(&make(number), reader)
 }
 
 /// The schema of a value of these JSON types, or a string that matches `pattern` or holds a variable.
@@ -70,6 +99,7 @@ pub fn any_scalar() -> Vec<Json> {
 pub fn any_text() -> Shape<String> {
     let fix = "write the text in quotes, or \"\" for none";
     scalar("text", fix, any_scalar(), |text| Ok(text.to_owned()))
+        .standing_in(|number| format!("pending-{number}"))
 }
 
 pub fn text(example: &'static str) -> Shape<String> {
@@ -78,6 +108,7 @@ pub fn text(example: &'static str) -> Shape<String> {
         "" => Err(Refusal::Because("is empty", fix.clone())),
         trimmed => Ok(trimmed.to_owned()),
     })
+    .standing_in(move |number| format!("{example}-{number}"))
 }
 
 pub fn is_name(text: &str) -> bool {
@@ -106,21 +137,6 @@ pub fn name() -> Shape<String> {
     })
 }
 
-/// Whether `text` is an EC2 ID such as `sg-0123abcd`.
-pub fn is_id(prefix: &str, text: &str) -> bool {
-    let is_hex = |digits: &str| digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    text.split_once('-')
-        .is_some_and(|(start, digits)| start == prefix && !digits.is_empty() && is_hex(digits))
-}
-
-pub fn id(prefix: &'static str) -> Shape<String> {
-    let schema = matching(&[], &format!("{prefix}-[0-9a-f]+"));
-    let fix = format!("write one like `{prefix}-0123456789abcdef0`");
-    scalar(format!("an ID that starts with `{prefix}-`"), fix, vec![schema], move |text| {
-        if is_id(prefix, text.trim()) { Ok(text.trim().to_owned()) } else { Err(Refusal::Unexpected) }
-    })
-}
-
 /// Digits alone, in base ten whatever they start with.
 pub fn digits(text: &str) -> Option<u32> {
     text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
@@ -138,6 +154,10 @@ pub fn integer<T: TryFrom<u32> + 'static>(range: RangeInclusive<u32>, example: u
         let number = digits(text.trim()).filter(|number| range.contains(number));
         number.and_then(|number| T::try_from(number).ok()).ok_or(Refusal::Unexpected)
     })
+}
+
+pub fn port_number(example: u32) -> Shape<u16> {
+    integer(1..=u16::MAX.into(), example)
 }
 
 /// YAML 1.1's words count too, as people still write them.
@@ -165,6 +185,15 @@ pub fn choice<T: Copy>(options: &'static [(&'static str, T)]) -> Shape<T> {
     scalar(suggest::one_of(&words), "write one of those", schemas, move |text| {
         let chosen = options.iter().find(|(word, _)| *word == text.trim());
         chosen.map(|(_, value)| *value).ok_or_else(|| did_you_mean(text, &words))
+    })
+}
+
+/// One of a few words, as text.
+pub fn word_of(words: &'static [&'static str]) -> Shape<String> {
+    let schemas = vec![json!({"enum": words}), matching(&[], &words.join("|"))];
+    scalar(suggest::one_of(words), "write one of those", schemas, move |text| match text.trim() {
+        word if words.contains(&word) => Ok(word.to_owned()),
+        _ => Err(did_you_mean(text, words)),
     })
 }
 

@@ -81,6 +81,14 @@ pub fn closest<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
     near.min_by_key(|(distance, _)| *distance).map(|(_, candidate)| candidate)
 }
 
+/// "did you mean ...?" for one of the user's own names, or else `otherwise`.
+pub fn close_name<'a>(name: &str, names: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+    match closest(name, names.take(MOST_CANDIDATES)) {
+        Some(close) => format!("did you mean {}?", quoted(close)),
+        None => otherwise.to_owned(),
+    }
+}
+
 /// "`a`, `b` or `c`".
 pub fn one_of(words: &[&str]) -> String {
     let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
@@ -140,7 +148,7 @@ fn find_homes<'a>(
             trail.pop();
         }
         Form::Either(forms) => forms.iter().for_each(|form| find_homes(form, spelling, here, trail, homes)),
-        Form::Scalar(_) | Form::List(_) => {}
+        Form::Scalar(_) | Form::List(_) | Form::Free => {}
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Layout {
     pub shorthand: Option<&'static str>,
     /// A line to start with, for a table that has no one required key.
     pub example: Option<&'static str>,
+    /// A key that may bring in the required ones from elsewhere.
+    pub inherits_through: Option<&'static str>,
     /// The top level has `x-*` keys, and is kept whatever is wrong in it.
     pub is_top_level: bool,
 }
@@ -40,6 +42,8 @@ pub struct Key {
     pub other_names: &'static [&'static str],
     /// For a required key, an example of its value.
     pub required: Option<&'static str>,
+    /// A sibling that does in place of a required key.
+    pub alternative: Option<&'static str>,
     is_vital: bool,
     is_switch: bool,
     needs: Option<(&'static str, &'static str)>,
@@ -67,6 +71,11 @@ impl Key {
         self.vital()
     }
 
+    pub fn required_unless(&mut self, sibling: &'static str, example: &'static str) -> &mut Self {
+        self.alternative = Some(sibling);
+        self.required(example)
+    }
+
     /// A mistake here drops the whole table, because the default could set off a false error in later rules.
     pub fn vital(&mut self) -> &mut Self {
         self.is_vital = true;
@@ -88,7 +97,9 @@ impl Key {
     fn is_left_out(&self, node: &Node) -> bool {
         match node.value {
             Value::Null | Value::Removed => true,
-            Value::Blank => !self.is_switch && matches!(self.form, Form::Map { .. } | Form::Table(_)),
+            Value::Blank => {
+                !self.is_switch && matches!(self.form, Form::Map { .. } | Form::Table(_) | Form::Free)
+            }
             _ => false,
         }
     }
@@ -117,6 +128,7 @@ impl<T: Default + 'static> Table<T> {
             default: None,
             other_names: &[],
             required: None,
+            alternative: None,
             is_vital: false,
             is_switch: false,
             needs: None,
@@ -142,6 +154,14 @@ impl<T: Default + 'static> Table<T> {
 
     pub fn starts_like(&mut self, example: &'static str) {
         self.layout.example = Some(example);
+    }
+
+    pub fn inherits_through(&mut self, name: &'static str) {
+        self.layout.inherits_through = Some(name);
+    }
+
+    pub fn names(&self) -> Vec<&'static str> {
+        self.layout.keys.iter().map(|key| key.name).collect()
     }
 
     pub fn top_level(&mut self) {
@@ -249,6 +269,9 @@ impl Progress {
 
     fn note_absent(&mut self, key: &Key, map: &Place<'_>, reader: &mut Reader<'_>) {
         let Some(example) = key.required.filter(|_| !self.is_explained(key.name)) else { return };
+        if key.alternative.is_some_and(|sibling| map.node.has(sibling) || self.is_explained(sibling)) {
+            return;
+        }
         let span = map.node.get(key.name).unwrap_or(map.node).span;
         let message = format!("{} has no `{}`", map.path.subject(), key.name);
         let fix = format!("add it, like `{}: {example}`", key.name);

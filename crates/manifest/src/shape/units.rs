@@ -10,8 +10,17 @@ const AMBIGUOUS_UP_TO: u32 = 32;
 
 /// CPU units, of which a vCPU has 1024.
 pub fn cpu() -> Shape<u32> {
+    cpu_above(AMBIGUOUS_UP_TO)
+}
+
+/// A sidecar often asks for as few as 10 units.
+pub fn container_cpu() -> Shape<u32> {
+    cpu_above(8)
+}
+
+fn cpu_above(ambiguous: u32) -> Shape<u32> {
     let schema = matching(&["integer"], r"[0-9.]+\s*(?:[vV][cC][pP][uU][sS]?)?");
-    scalar("CPU units or vCPUs", "write a size like `512` or `0.5 vCPU`", vec![schema], |text| {
+    scalar("CPU units or vCPUs", "write a size like `512` or `0.5 vCPU`", vec![schema], move |text| {
         let (number, unit) = Decimal::split(text.trim())?;
         let as_vcpus = |number: Decimal| match number.times(1024) {
             Some(units) => format!("write `{} vCPU` or `{units}`", f64::from(units) / 1024.0),
@@ -19,7 +28,7 @@ pub fn cpu() -> Shape<u32> {
         };
         match unit.to_ascii_lowercase().as_str() {
             _ if number.digits == 0 => Err(zero()),
-            "" => number.unambiguous().ok_or_else(|| {
+            "" => number.above(ambiguous).ok_or_else(|| {
                 Refusal::Because(
                     "is ambiguous: a bare number counts CPU units, 1024 to a vCPU",
                     as_vcpus(number),
@@ -42,15 +51,23 @@ pub fn cpu() -> Shape<u32> {
 
 /// MiB. Every unit is binary, since ECS itself reads `1 GB` as 1024 MiB.
 pub fn memory() -> Shape<u32> {
+    mebibytes(false)
+}
+
+pub fn memory_or_zero() -> Shape<u32> {
+    mebibytes(true)
+}
+
+fn mebibytes(takes_zero: bool) -> Shape<u32> {
     let schema = matching(&["integer"], r"[0-9.]+\s*(?:[mMgG][iI]?[bB]?)?");
-    scalar("a size in MiB or GiB", "write a size like `512MiB` or `2GiB`", vec![schema], |text| {
+    scalar("a size in MiB or GiB", "write a size like `512MiB` or `2GiB`", vec![schema], move |text| {
         let (number, unit) = Decimal::split(text.trim())?;
         let mebibytes = match unit.to_ascii_lowercase().as_str() {
-            _ if number.digits == 0 => return Err(zero()),
+            _ if number.digits == 0 => return if takes_zero { Ok(0) } else { Err(zero()) },
             "" => {
                 let fix = || format!("add the unit, such as `{}GiB`", text.trim());
                 let ambiguous = || Refusal::Because("is ambiguous: a bare number counts MiB", fix());
-                return number.unambiguous().ok_or_else(ambiguous);
+                return number.above(AMBIGUOUS_UP_TO).ok_or_else(ambiguous);
             }
             "m" | "mb" | "mi" | "mib" => number.times(1),
             "g" | "gb" | "gi" | "gib" => number.times(1024),
@@ -88,7 +105,7 @@ pub fn duration() -> Shape<Duration> {
 }
 
 /// Adds up `1h30m`. Units must get smaller, so that a slip like `1m30m` is caught.
-fn sum_of_units(mut rest: &str) -> Option<u32> {
+pub(super) fn sum_of_units(mut rest: &str) -> Option<u32> {
     let (mut total, mut previous_unit) = (0_u32, u32::MAX);
     loop {
         let (number, after) = Decimal::split(rest).ok()?;
@@ -148,7 +165,7 @@ impl Decimal {
         u32::try_from(whole).ok().filter(|whole| *whole <= LARGEST)
     }
 
-    fn unambiguous(self) -> Option<u32> {
-        self.times(1).filter(|number| *number > AMBIGUOUS_UP_TO)
+    fn above(self, least: u32) -> Option<u32> {
+        self.times(1).filter(|number| *number > least)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, Tag};
 
-use super::{Entries, Entry, Node, Value, syntax};
+use super::{Entries, Entry, Node, Style, Value, syntax};
 use crate::diagnostic::Report;
 use crate::limits::{self, MIB};
 use crate::path::{Step, quoted};
@@ -113,7 +113,7 @@ impl Builder<'_> {
             return Ok(Value::Invalid);
         }
         if !is_plain || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str")) {
-            return Ok(Value::Text(text.into()));
+            return Ok(Value::Text(text.into(), Style::Quoted));
         }
         let written = self.source.text().get(span.start..span.end).unwrap_or_default();
         if let Some(error) = syntax::pasted_character(written, span.start) {
@@ -122,7 +122,7 @@ impl Builder<'_> {
         Ok(match text {
             _ if text.is_empty() || (text == "~" && written != "~") => Value::Blank,
             "~" | "null" | "Null" | "NULL" => Value::Null,
-            _ => Value::Text(text.into()),
+            _ => Value::Text(text.into(), Style::Plain),
         })
     }
 
@@ -257,7 +257,7 @@ impl Builder<'_> {
 
     fn key_name(&mut self, key: &Node) -> Option<Arc<str>> {
         match &key.value {
-            Value::Text(name) => return Some(name.clone()),
+            Value::Text(name, _) => return Some(name.clone()),
             Value::Invalid => {}
             Value::Map(_) => {
                 let message = "a key cannot be a map, which is how YAML reads `{{ ... }}`";
@@ -309,7 +309,7 @@ impl Builder<'_> {
             (false, index) => Some(Step::Index(index)),
             (true, count) if count % 2 == 0 => None,
             (true, count) => match &open.children[count - 1].value {
-                Value::Text(key) => Some(Step::Key(key.clone())),
+                Value::Text(key, _) => Some(Step::Key(key.clone())),
                 _ => None,
             },
         };

@@ -28,11 +28,18 @@ pub enum Value {
     Null,
     /// A `null` that took away what a merge key or the base of an overlay had set.
     Removed,
-    Text(Arc<str>),
+    Text(Arc<str>, Style),
     List(Arc<[Node]>),
     Map(Arc<Entries>),
     /// Already reported, so readers pass over it in silence.
     Invalid,
+}
+
+/// Only free JSON cares how a scalar was written: there `"1"` is a string, and `1` a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    Quoted,
 }
 
 pub type Entries = IndexMap<Arc<str>, Entry>;
@@ -61,15 +68,51 @@ impl Node {
     }
 
     pub fn as_text(&self) -> Option<&str> {
-        if let Value::Text(text) = &self.value { Some(text) } else { None }
+        if let Value::Text(text, _) = &self.value { Some(text) } else { None }
     }
 
     pub fn is_unset(&self) -> bool {
         matches!(self.value, Value::Blank | Value::Null | Value::Removed)
     }
 
+    /// The value under `key`, unless it is blank or `null`.
+    pub fn get_set(&self, key: &str) -> Option<&Node> {
+        self.get(key).filter(|node| !node.is_unset())
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get_set(key).is_some()
+    }
+
+    pub fn is_removed(&self) -> bool {
+        matches!(self.value, Value::Removed)
+    }
+
     pub fn is_invalid(&self) -> bool {
         matches!(self.value, Value::Invalid)
+    }
+
+    /// This map with `change` applied to the value under `key`, if it has one.
+    pub fn with(&self, key: &str, change: impl FnOnce(&Node) -> Node) -> Self {
+        let Some(mut entries) = self.as_map().cloned() else { return self.clone() };
+        if let Some(entry) = entries.get_mut(key) {
+            entry.node = change(&entry.node);
+        }
+        Self::map(entries, self.span)
+    }
+
+    /// This map or list with `change` applied to each value in it.
+    pub fn with_each(&self, change: impl Fn(&Node) -> Node) -> Self {
+        let changed = |(key, entry): (&Arc<str>, &Entry)| {
+            (key.clone(), Entry { key_span: entry.key_span, node: change(&entry.node) })
+        };
+        match &self.value {
+            Value::Map(entries) => Self::map(entries.iter().map(changed).collect(), self.span),
+            Value::List(items) => {
+                Self { value: Value::List(items.iter().map(&change).collect()), span: self.span }
+            }
+            _ => self.clone(),
+        }
     }
 
     /// A map of just the entries whose keys pass.

@@ -1,0 +1,59 @@
+//! `services.NAME`.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use super::{Count, Discovery, ExistingTarget, Http, Nlb, Rule, ServiceConnect, Task};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Service {
+    /// All that `from` inherits. Its keys are inline in the file.
+    pub task: Task,
+    pub count: Count,
+    /// One map, or a list of them.
+    pub http: Vec<Http>,
+    /// One map, or a list of them.
+    pub nlb: Vec<Nlb>,
+    pub target_groups: Vec<ExistingTarget>,
+    pub allow: Vec<Rule>,
+    pub discovery: Option<Discovery>,
+    pub service_connect: Option<ServiceConnect>,
+    pub deploy: Deploy,
+    pub propagate_tags: PropagateTags,
+    pub zone_rebalancing: Option<bool>,
+    pub ignore: BTreeSet<Ignored>,
+    /// The key `raw.service`.
+    pub raw: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PropagateTags {
+    #[default]
+    Service,
+    TaskDefinition,
+    None,
+}
+
+/// A field that another tool owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ignored {
+    Count,
+    Image,
+    TaskDefinition,
+    LoadBalancers,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Deploy {
+    pub min_healthy_percent: Option<u32>,
+    pub max_percent: Option<u32>,
+    /// Whether ECS's circuit breaker rolls a failed release back.
+    pub rollback: bool,
+}
+
+impl Default for Deploy {
+    fn default() -> Self {
+        Self { min_healthy_percent: None, max_percent: None, rollback: true }
+    }
+}
