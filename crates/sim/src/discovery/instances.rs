@@ -88,7 +88,8 @@ pub(super) fn deregister(
     let (registry, id) = (cx.discovery.registry(text(&request.service_id))?, text(&request.instance_id));
     ensure!(registry.instances.contains_key(id), "InstanceNotFound", "Instance {id} was not found.");
     for (operation, work) in cx.discovery.unfinished() {
-        let busy = matches!(work, Work::Deregister { registry: other, instance } if *other == registry.id && instance == id);
+        let busy = matches!(work, Work::Deregister { registry: other, instance }
+            if *other == registry.id && instance == id);
         ensure!(!busy, "DuplicateRequest", "The operation {operation} is already in progress.");
     }
     if let Some(task) = cx.ecs.live_tasks().find(|task| task.id == id && task.is_serving()) {

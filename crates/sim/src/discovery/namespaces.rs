@@ -14,7 +14,7 @@ use crate::time::Time;
 
 const PRINCIPAL: &str = "servicediscovery.amazonaws.com";
 const EXISTS: &str = "NamespaceAlreadyExists";
-/// Guide, "Creating an AWS Cloud Map namespace to group application services".
+/// Unverified.
 const SOA_TTL: i64 = 15;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -133,7 +133,7 @@ fn begin(cx: &mut Cx, namespace: Namespace) -> Reply<Option<String>> {
     Ok(Some(operations::submit(cx, Work::CreateNamespace(Box::new(namespace)))))
 }
 
-/// Guide, "AWS Cloud Map API permissions reference": the zone is made with the caller's permissions.
+/// Unverified: the zone is made with the caller's permissions.
 pub fn create_private(
     cx: &mut Cx,
     request: api::CreatePrivateDnsNamespace,
@@ -216,7 +216,7 @@ pub fn list(cx: &mut Cx, request: api::ListNamespaces) -> Reply<api::ListNamespa
                 name: Some(namespace.name.clone()),
                 r#type: Some(namespace.kind()),
                 description: namespace.description.clone(),
-                // Reported: the list leaves this out.
+                // Unverified: the list leaves this out.
                 service_count: None,
                 properties: Some(namespace.properties()),
                 create_date: Some(namespace.created.timestamp()),

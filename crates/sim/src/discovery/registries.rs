@@ -67,7 +67,7 @@ impl Registry {
         }
     }
 
-    /// Unlike the service, its summary does not say which namespace it is in.
+    /// Reported: a summary does not say which namespace it is in. Unverified: nor how many instances it has.
     fn summarize(&self, env: &Env) -> api::ServiceSummary {
         let service = self.render(env);
         api::ServiceSummary {
@@ -101,7 +101,7 @@ fn check_name(name: &str) -> Reply<()> {
     Ok(())
 }
 
-/// Model, DnsRecord. Guide, "AWS Cloud Map service DNS configuration", allows SRV beside A.
+/// Model, DnsRecord. Unverified: SRV may stand beside A.
 fn check_records(records: &[api::DnsRecord]) -> Reply<()> {
     ensure!(!records.is_empty(), INVALID, "DnsRecords must not be empty.");
     for record in records {
@@ -152,7 +152,8 @@ pub(super) fn add<'a>(
     ensure!(
         dns.is_some() == (namespace.zone.is_some() && request.r#type.is_none()),
         INVALID,
-        "A service needs a DnsConfig if it is in a DNS namespace and not of type HTTP, and otherwise takes none."
+        "A service needs a DnsConfig if it is in a DNS namespace and not of type HTTP, and otherwise takes \
+         none."
     );
     if let Some(dns) = &mut dns {
         check_records(&dns.dns_records)?;

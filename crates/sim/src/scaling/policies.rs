@@ -30,7 +30,7 @@ pub struct Policy {
     created: Time,
 }
 
-/// Reported: cooldowns and `DisableScaleIn` come back only if they were given.
+/// Unverified: cooldowns and `DisableScaleIn` come back only if they were given.
 fn read(cx: &Cx, id: &str, mut configuration: Configuration) -> Reply<Configuration> {
     let aimed = configuration.target_value.is_some_and(|value| value > 0.0 && value < 2f64.powi(360));
     ensure!(aimed, INVALID, "For target tracking scaling, target value must be greater than 0.");
@@ -45,7 +45,7 @@ fn read(cx: &Cx, id: &str, mut configuration: Configuration) -> Reply<Configurat
     Ok(configuration)
 }
 
-/// Reported: a label's target group must be one of the service's. Its balancer is not checked, and with the
+/// Unverified: a label's target group must be one of the service's. Its balancer is not checked, and with the
 /// wrong one the policy never gets a data point.
 fn check_predefined(cx: &Cx, id: &str, metric: &api::PredefinedMetricSpecification) -> Reply<()> {
     match (&metric.predefined_metric_type, &metric.resource_label) {
@@ -82,7 +82,7 @@ fn check_predefined(cx: &Cx, id: &str, metric: &api::PredefinedMetricSpecificati
     Ok(())
 }
 
-/// Reported: absent lists of dimensions come back empty, and `ReturnData` comes back true.
+/// Unverified: absent lists of dimensions come back empty, and `ReturnData` comes back true.
 fn read_customized(metric: &mut api::CustomizedMetricSpecification) -> Reply<()> {
     let plain = [metric.metric_name.is_some(), metric.namespace.is_some(), metric.statistic.is_some()];
     metric.dimensions.to_mut();

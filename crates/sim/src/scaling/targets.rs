@@ -79,8 +79,8 @@ fn check_service(cx: &mut Cx, id: &str) -> Reply<()> {
     Ok(())
 }
 
-/// Model, RegisterScalableTarget: what an update leaves out keeps its value. Reported texts. Reported: the
-/// service-linked role is used whatever `RoleARN` says.
+/// Model, RegisterScalableTarget: what an update leaves out keeps its value. The text about tags is
+/// reported. Unverified: the service-linked role is used whatever `RoleARN` says.
 pub fn register(
     cx: &mut Cx,
     request: api::RegisterScalableTarget,
@@ -92,8 +92,8 @@ pub fn register(
         ensure!(
             earlier.is_none(),
             INVALID,
-            "The scalable target that you tried to tag already exists. To update tags on an existing scalable \
-             target, use the TagResource API."
+            "The scalable target that you tried to tag already exists. To update tags on an existing \
+             scalable target, use the TagResource API."
         );
     }
     let min = request.min_capacity.or(earlier.as_ref().map(|target| target.min));

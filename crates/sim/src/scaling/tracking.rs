@@ -1,7 +1,7 @@
 //! How target tracking moves a service's count.
 //!
 //! Guide: "How target tracking scaling for Application Auto Scaling works", and ECS's "Automatically scale
-//! your Amazon ECS service". Reported: the alarms' thresholds and their numbers of data points.
+//! your Amazon ECS service". Unverified: the alarms' thresholds and their numbers of data points.
 
 use serde::{Deserialize, Serialize};
 

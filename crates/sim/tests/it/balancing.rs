@@ -52,7 +52,8 @@ async fn a_deployment_waits_until_every_target_group_finds_its_tasks_healthy() {
 #[tokio::test(start_paused = true)]
 async fn a_udp_target_group_needs_a_port_that_is_mapped_for_udp_alone() {
     let stack = Stack::new().await;
-    let balancer = call!(stack, elbv2::CreateLoadBalancer, {"Name": "dns", "Type": "network", "Subnets": stack.network.public});
+    let balancer = call!(stack, elbv2::CreateLoadBalancer, {"Name": "dns", "Type": "network",
+        "Subnets": stack.network.public});
     let group = call!(stack, elbv2::CreateTargetGroup,
         {"Name": "dns", "VpcId": stack.network.vpc, "Protocol": "UDP", "Port": 53, "TargetType": "ip"});
     let group = text(&group["TargetGroups"][0]["TargetGroupArn"]);
@@ -102,7 +103,10 @@ async fn a_classic_balancer_gets_the_host_of_each_task_with_a_fixed_port() {
     add_to(&pool, world).await;
     call!(pool, ec2::AuthorizeSecurityGroupIngress,
         {"GroupId": pool.host_group, "IpPermissions": http_from(&network.balancer_group)});
-    let behind = |name| json!({"loadBalancers": [{"loadBalancerName": name, "containerName": "web", "containerPort": 80}]});
+    let behind = |name| {
+        json!({"loadBalancers": [{"loadBalancerName": name,
+        "containerName": "web", "containerPort": 80}]})
+    };
 
     pool.define("bridge", json!({"portMappings": [{"containerPort": 80}]})).await;
     assert_has!(refusal!(pool, ecs::CreateService, pool.hosted(behind("legacy"))), "dynamic host port");

@@ -7,7 +7,8 @@ use crate::harness::{items, merged, text, wait};
 use crate::stack::{LOG_GROUP, Stack, http_from};
 
 fn named_port(protocol: &str) -> Value {
-    json!({"image": "web:1", "portMappings": [{"containerPort": 80, "name": "http", "appProtocol": protocol}]})
+    json!({"image": "web:1", "portMappings": [{"containerPort": 80, "name": "http",
+        "appProtocol": protocol}]})
 }
 
 /// With the HTTP namespace `mesh`, and tasks that admit each other.
@@ -26,7 +27,8 @@ fn connect(changes: Value) -> Value {
 }
 
 fn offering(name: &str, alias: &str) -> Value {
-    json!({"services": [{"portName": "http", "discoveryName": name, "clientAliases": [{"port": 8080, "dnsName": alias}]}]})
+    json!({"services": [{"portName": "http", "discoveryName": name,
+        "clientAliases": [{"port": 8080, "dnsName": alias}]}]})
 }
 
 fn request(stack: &Stack, name: &str, configuration: Value) -> Value {
@@ -81,7 +83,8 @@ async fn what_aws_refuses_makes_no_registry() {
     ] {
         assert_has!(refusal!(stack, ecs::CreateService, request(&stack, "web", configuration)), expected);
     }
-    let change = json!({"cluster": "shop", "service": "api", "taskDefinition": stack.register(named_port("grpc")).await});
+    let change = json!({"cluster": "shop", "service": "api",
+        "taskDefinition": stack.register(named_port("grpc")).await});
     assert_has!(refusal!(stack, ecs::UpdateService, change), "appProtocol of api cannot be changed");
     assert_eq!(registries(&stack).await, ["api"]);
 }

@@ -124,7 +124,8 @@ async fn a_service_changes_only_its_ttl_and_only_through_an_operation() {
         let service = call!(account, map::GetService, {"Id": registry})["Service"].take();
         assert_eq!(
             service["DnsConfig"],
-            json!({"NamespaceId": namespace, "RoutingPolicy": "MULTIVALUE", "DnsRecords": [{"Type": "A", "TTL": ttl}]})
+            json!({"NamespaceId": namespace, "RoutingPolicy": "MULTIVALUE",
+                "DnsRecords": [{"Type": "A", "TTL": ttl}]})
         );
         assert_eq!(service["HealthCheckCustomConfig"], json!({"FailureThreshold": 1}));
         wait(11).await;
@@ -171,7 +172,8 @@ async fn a_name_follows_a_deployment_and_clearing_the_registry_starts_another() 
 async fn a_connection_by_name_needs_dns_hostnames_and_a_rule() {
     let (stack, ..) = discovered(json!({})).await;
     assert_has!(stack.dial("web", "web.shop.local", 80).unwrap_err(), "DNS hostnames");
-    call!(stack, ec2::ModifyVpcAttribute, {"VpcId": stack.network.vpc, "EnableDnsHostnames": {"Value": true}});
+    call!(stack, ec2::ModifyVpcAttribute, {"VpcId": stack.network.vpc,
+        "EnableDnsHostnames": {"Value": true}});
     assert_has!(stack.dial("web", "web.shop.local", 80).unwrap_err(), "no rule of security group");
     let group = &stack.network.task_group;
     call!(stack, ec2::AuthorizeSecurityGroupIngress, {"GroupId": group, "IpPermissions": http_from(group)});
@@ -217,7 +219,10 @@ async fn a_bridge_service_needs_srv_records_and_registers_its_host_ports() {
     let namespace = pool.namespace("shop.local", &pool.network.vpc).await;
     let (a, srv) = (pool.registry(&namespace, "a", "A").await, pool.registry(&namespace, "web", "SRV").await);
     pool.define("bridge", json!({"portMappings": [{"containerPort": 80}]})).await;
-    let entry = |arn| json!({"serviceRegistries": [{"registryArn": arn, "containerName": "web", "containerPort": 80}]});
+    let entry = |arn| {
+        json!({"serviceRegistries": [{"registryArn": arn, "containerName": "web",
+        "containerPort": 80}]})
+    };
     assert_has!(refusal!(pool, ecs::CreateService, pool.hosted(entry(&a))), "SRV records only");
     let portless = json!({"serviceRegistries": [{"registryArn": srv}]});
     assert_has!(refusal!(pool, ecs::CreateService, pool.hosted(portless)), "must be specified");
@@ -232,7 +237,10 @@ async fn a_world_brings_namespaces_with_their_registries() {
     let world = "existing:
   vpcs: {vpc-0123456789abcdef0: {}}
   namespaces:
-    ns-corp: {name: corp.internal, vpc: vpc-0123456789abcdef0, registries: {srv-api: {name: api, record: SRV}}}";
+    ns-corp:
+      name: corp.internal
+      vpc: vpc-0123456789abcdef0
+      registries: {srv-api: {name: api, record: SRV}}";
     let account = Account::with(World::from_yaml(world).unwrap(), "us-east-1");
     let service = call!(account, map::GetService, {"Id": "srv-api"})["Service"].take();
     assert_eq!(

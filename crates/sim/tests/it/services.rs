@@ -230,7 +230,8 @@ async fn fifty_services_converge_and_come_ten_to_a_page() {
 async fn only_some_changes_start_a_deployment() {
     let stack = Stack::new().await;
     call!(stack, ecs::RegisterTaskDefinition, {"family": "web", "networkMode": "awsvpc", "cpu": "256",
-        "memory": "512", "taskRoleArn": stack.role, "containerDefinitions": [{"name": "web", "image": "web:1"}]});
+        "memory": "512", "taskRoleArn": stack.role, "containerDefinitions": [{"name": "web",
+            "image": "web:1"}]});
     let created = call!(stack, ecs::CreateService, stack.service_request(json!({"loadBalancers": []})));
     let mut primary = created["service"]["deployments"][0]["id"].clone();
     let cleared = json!({"serviceRegistries": [], "volumeConfigurations": [],
@@ -253,7 +254,8 @@ async fn a_volume_configuration_sits_on_the_deployment_and_must_match_the_task_d
     let plain = stack.register(json!({"image": "web:1"})).await;
     call!(stack, ecs::RegisterTaskDefinition, {"family": "web", "networkMode": "awsvpc", "cpu": "256",
         "memory": "512", "volumes": [{"name": "data", "configuredAtLaunch": true}],
-        "containerDefinitions": [{"name": "web", "image": "web:1", "portMappings": [{"containerPort": 80}]}]});
+        "containerDefinitions": [{"name": "web", "image": "web:1",
+            "portMappings": [{"containerPort": 80}]}]});
     let volume = |name: &str, changes: Value| {
         let disk = merged(json!({"roleArn": stack.role, "sizeInGiB": 10}), changes);
         json!({"volumeConfigurations": [{"name": name, "managedEBSVolume": disk}]})

@@ -1,7 +1,8 @@
 //! A service's load balancers.
 //!
 //! Model: LoadBalancer and CreateService.loadBalancers. Guide: "Registering multiple target groups with an
-//! Amazon ECS service". Reported texts.
+//! Amazon ECS service". Reported texts, but for
+//! those about Classic balancers.
 
 use ecsmith_aws::{ecs as api, elbv2};
 

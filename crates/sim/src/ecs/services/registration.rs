@@ -39,7 +39,8 @@ pub fn check(cx: &Cx, definition: &api::TaskDefinition, entries: &[api::ServiceR
         ensure!(
             !registry.has_record(RecordType::A),
             INVALID,
-            "When specifying 'host' or 'bridge' for networkMode, the service registry must use SRV records only."
+            "When specifying 'host' or 'bridge' for networkMode, the service registry must use SRV records \
+             only."
         );
         ensure!(
             names_container && entry.port.is_none(),
@@ -59,8 +60,8 @@ pub fn check(cx: &Cx, definition: &api::TaskDefinition, entries: &[api::ServiceR
             ensure!(
                 value.is_none(),
                 INVALID,
-                "The values specified for serviceRegistries do not require a value for '{member}'. Remove the \
-                 value and retry. Registry: {arn}"
+                "The values specified for serviceRegistries do not require a value for '{member}'. Remove \
+                 the value and retry. Registry: {arn}"
             );
         }
         return Ok(());
@@ -95,7 +96,7 @@ pub fn keep_up(cx: &mut Cx, service: &mut Service) {
     connect::tidy(cx, service);
 }
 
-/// Reported: a task that cannot be registered is stopped, with this reason.
+/// Unverified: a task that cannot be registered is stopped.
 fn register(cx: &mut Cx, service: &mut Service, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get(id)?;
     let deployment = service.deployments().find(|deployment| deployment.id == task.deployment)?;

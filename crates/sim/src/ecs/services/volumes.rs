@@ -74,7 +74,8 @@ pub fn check(definition: &api::TaskDefinition, release: &Release, daemon: bool) 
         ensure!(
             awaited.iter().any(|volume| volume.name == given.name),
             INVALID,
-            "Volume configuration provided but no matching configuredAtLaunch volume found in task definition."
+            "Volume configuration provided but no matching configuredAtLaunch volume found in task \
+             definition."
         );
         ensure!(!daemon, INVALID, "The daemon scheduling strategy does not support volume configurations.");
         let magnetic = given.managed_ebs_volume.as_ref().is_some_and(|ebs| kind(ebs) == "standard");
