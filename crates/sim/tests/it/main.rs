@@ -33,6 +33,7 @@ mod providers;
 mod releases;
 mod roles;
 mod scaling;
+mod scheduled_scaling;
 mod schedules;
 mod secrets;
 mod serve;
