@@ -47,10 +47,12 @@ impl Agenda {
         self.0.insert((at, Event::Acm(event)));
     }
 
+    #[expect(dead_code, reason = "the service has no operations yet")]
     pub fn alarms(&mut self, at: Time, event: alarms::Event) {
         self.0.insert((at, Event::Alarms(event)));
     }
 
+    #[expect(dead_code, reason = "the service has no operations yet")]
     pub fn codedeploy(&mut self, at: Time, event: codedeploy::Event) {
         self.0.insert((at, Event::CodeDeploy(event)));
     }
@@ -67,6 +69,7 @@ impl Agenda {
         self.0.insert((at, Event::Scaling(event)));
     }
 
+    #[expect(dead_code, reason = "the service has no operations yet")]
     pub fn scheduler(&mut self, at: Time, event: scheduler::Event) {
         self.0.insert((at, Event::Scheduler(event)));
     }

@@ -71,14 +71,17 @@ pub struct Cx<'a> {
     pub autoscaling: &'a mut AutoScaling,
     pub ssm: &'a mut Ssm,
     pub acm: &'a mut Acm,
+    #[expect(dead_code, reason = "the service has no operations yet")]
     pub alarms: &'a mut Alarms,
     pub cloudformation: &'a mut CloudFormation,
+    #[expect(dead_code, reason = "the service has no operations yet")]
     pub codedeploy: &'a mut CodeDeploy,
     pub discovery: &'a mut Discovery,
     pub ecr: &'a mut Ecr,
     pub efs: &'a mut Efs,
     pub kms: &'a mut Kms,
     pub scaling: &'a mut Scaling,
+    #[expect(dead_code, reason = "the service has no operations yet")]
     pub scheduler: &'a mut Scheduler,
     pub secrets: &'a mut Secrets,
     pub other_regions: &'a BTreeMap<String, Regional>,

@@ -7,17 +7,15 @@ use crate::tags::Tags;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Item {
-    /// `global` for a role or an instance profile.
+    /// `global` for what belongs to IAM or Route 53.
     pub region: String,
-    /// One of `vpc`, `subnet`, `internet-gateway`, `elastic-ip`, `nat-gateway`, `route-table`,
-    /// `security-group`, `load-balancer`, `listener`, `listener-rule`, `target-group`, `role`, `log-group`,
-    /// `cluster`, `task-definition`, `service`, `task` (of no service), `launch-template`, `instance`,
-    /// `volume`, `network-interface`, `vpc-endpoint`, `instance-profile`, `parameter`, `auto-scaling-group`,
-    /// `capacity-provider` and `container-instance`.
+    /// Such as `vpc`, `listener-rule` or `dns-record`: each service's `list` has its own. A `task` is listed
+    /// only if it is of no service, and a `security-group-rule` only if it has tags.
     pub kind: String,
-    /// Its EC2 id, a task's id, or else its ARN.
+    /// Its id, where its service gives one, or else its ARN.
     pub id: String,
-    /// Its name or `Name` tag; a listener's port, a rule's priority, a task definition's `family:revision`.
+    /// Its name or `Name` tag; a listener's port, a listener rule's priority, a security group rule's group,
+    /// a task definition's `family:revision`.
     pub name: String,
     pub tags: BTreeMap<String, String>,
 }

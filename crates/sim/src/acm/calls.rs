@@ -33,7 +33,8 @@ fn read_names(request: &api::RequestCertificate) -> Reply<Vec<String>> {
         ensure!(
             is_domain(name),
             INVALID,
-            "Value '{name}' at 'domainName' failed to satisfy constraint: Member must be a fully qualified domain name"
+            "Value '{name}' at 'domainName' failed to satisfy constraint: Member must be a fully qualified \
+             domain name"
         );
         let name = name.to_ascii_lowercase();
         if !names.contains(&name) {

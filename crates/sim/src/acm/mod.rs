@@ -109,7 +109,8 @@ impl Acm {
         ensure!(
             well_formed,
             INVALID,
-            "Value '{arn}' at 'certificateArn' failed to satisfy constraint: Member must be the ARN of a certificate"
+            "Value '{arn}' at 'certificateArn' failed to satisfy constraint: Member must be the ARN of a \
+             certificate"
         );
         self.certificates
             .get_mut(arn)

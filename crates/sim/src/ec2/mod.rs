@@ -155,6 +155,11 @@ impl Ec2 {
                 listing.add(kind, &entry.id, name.unwrap_or_default(), &entry.tags);
             }
         }
+        for group in self.groups.iter() {
+            for rule in group.rules.iter().filter(|rule| !rule.tags.is_empty()) {
+                listing.add("security-group-rule", &rule.id, &group.id, &rule.tags);
+            }
+        }
         add(listing, "vpc", &self.vpcs, |_| true);
         add(listing, "subnet", &self.subnets, |_| true);
         add(listing, "internet-gateway", &self.gateways, |_| true);

@@ -153,7 +153,7 @@ fn protocol_and_ports(permission: &api::IpPermission) -> Reply<(String, Option<(
     };
     let valid = match protocol {
         "tcp" | "udp" => 0 <= from && from <= to && to <= 65535,
-        // Model, IpPermission.FromPort: these are a type and a code, and all types means all codes.
+        // Model, IpPermission.ToPort: these are a type and a code, and all types means all codes.
         _ => (-1..=255).contains(&from) && (-1..=255).contains(&to) && (from != -1 || to == -1),
     };
     ensure!(valid, INVALID, "Invalid {protocol} port range ({from}:{to})");

@@ -94,7 +94,8 @@ fn check_protocols(listener: &api::ProtocolEnum, arn: &str, group: &TargetGroup)
     ensure!(
         version == "HTTP1" || *listener == api::ProtocolEnum::Https,
         BAD_ACTION,
-        "Listener protocol '{listener}' is not supported with a target group with the protocol-version '{version}'"
+        "Listener protocol '{listener}' is not supported with a target group with the protocol-version \
+         '{version}'"
     );
     ensure!(
         !group.is_sticky() || *listener != api::ProtocolEnum::Tls,
@@ -158,7 +159,8 @@ fn complete_stickiness(cx: &Cx, balancer: &str, config: &mut api::ForwardActionC
     ensure!(
         enabled || config.target_groups.len() == 1 || !groups.any(TargetGroup::is_sticky),
         BAD_CONFIGURATION,
-        "You must enable group stickiness on a rule if you enabled target stickiness on one of its target groups"
+        "You must enable group stickiness on a rule if you enabled target stickiness on one of its target \
+         groups"
     );
     Ok(())
 }

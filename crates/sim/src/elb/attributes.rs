@@ -128,7 +128,8 @@ impl Balancer {
 }
 
 impl TargetGroup {
-    /// Model, TargetGroupAttribute.Key: behind a Network Load Balancer, defaults go by protocol and target type.
+    /// Model, TargetGroupAttribute.Key: behind a Network Load Balancer, defaults go by protocol and target
+    /// type.
     fn schema(&self) -> Vec<Attribute> {
         if self.traffic() != Traffic::Raw {
             return [OF_TARGET_GROUP, OF_HTTP_GROUP].concat();

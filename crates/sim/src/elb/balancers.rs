@@ -355,7 +355,8 @@ pub fn set_groups(cx: &mut Cx, request: api::SetSecurityGroups) -> Reply<api::Se
     ensure!(
         !balancer.groups.is_empty(),
         BAD_CONFIGURATION,
-        "You cannot set security groups on a Network Load Balancer which was created without any security groups."
+        "You cannot set security groups on a Network Load Balancer which was created without any security \
+         groups."
     );
     check_groups(cx, &request.security_groups, &balancer.vpc)?;
     let balancer = BALANCER.find_mut(&cx.env, &mut cx.elb.balancers, arn)?;

@@ -16,14 +16,15 @@ const DEFAULT_POLICY: &str = "ELBSecurityPolicy-2016-08";
 /// The same page, and the model. Each follows `ELBSecurityPolicy-`.
 const POLICIES: &str = "\
     2015-05 2016-08 TLS-1-0-2015-04 TLS-1-1-2017-01 TLS-1-2-2017-01 TLS-1-2-Ext-2018-06 FS-2018-06 \
-    FS-1-1-2019-08 FS-1-2-2019-08 FS-1-2-Res-2019-08 FS-1-2-Res-2020-10 TLS13-1-0-2021-06 TLS13-1-1-2021-06 \
-    TLS13-1-2-2021-06 TLS13-1-2-Res-2021-06 TLS13-1-2-Ext1-2021-06 TLS13-1-2-Ext2-2021-06 TLS13-1-3-2021-06 \
-    TLS13-1-0-FIPS-2023-04 TLS13-1-1-FIPS-2023-04 TLS13-1-2-FIPS-2023-04 TLS13-1-2-Res-FIPS-2023-04 \
-    TLS13-1-2-Ext0-FIPS-2023-04 TLS13-1-2-Ext1-FIPS-2023-04 TLS13-1-2-Ext2-FIPS-2023-04 TLS13-1-3-FIPS-2023-04 \
-    TLS13-1-0-PQ-2025-09 TLS13-1-2-PQ-2025-09 TLS13-1-2-Res-PQ-2025-09 TLS13-1-2-Ext1-PQ-2025-09 \
-    TLS13-1-2-Ext2-PQ-2025-09 TLS13-1-3-PQ-2025-09 TLS13-1-0-FIPS-PQ-2025-09 TLS13-1-2-FIPS-PQ-2025-09 \
-    TLS13-1-2-Res-FIPS-PQ-2025-09 TLS13-1-2-Ext0-FIPS-PQ-2025-09 TLS13-1-2-Ext1-FIPS-PQ-2025-09 \
-    TLS13-1-2-Ext2-FIPS-PQ-2025-09 TLS13-1-3-FIPS-PQ-2025-09 TLS13-1-2-CNSA2-INTEROP2-FIPS-PQ-2026-07";
+    FS-1-1-2019-08 FS-1-2-2019-08 FS-1-2-Res-2019-08 FS-1-2-Res-2020-10 TLS13-1-0-2021-06 \
+    TLS13-1-1-2021-06 TLS13-1-2-2021-06 TLS13-1-2-Res-2021-06 TLS13-1-2-Ext1-2021-06 \
+    TLS13-1-2-Ext2-2021-06 TLS13-1-3-2021-06 TLS13-1-0-FIPS-2023-04 TLS13-1-1-FIPS-2023-04 \
+    TLS13-1-2-FIPS-2023-04 TLS13-1-2-Res-FIPS-2023-04 TLS13-1-2-Ext0-FIPS-2023-04 \
+    TLS13-1-2-Ext1-FIPS-2023-04 TLS13-1-2-Ext2-FIPS-2023-04 TLS13-1-3-FIPS-2023-04 TLS13-1-0-PQ-2025-09 \
+    TLS13-1-2-PQ-2025-09 TLS13-1-2-Res-PQ-2025-09 TLS13-1-2-Ext1-PQ-2025-09 TLS13-1-2-Ext2-PQ-2025-09 \
+    TLS13-1-3-PQ-2025-09 TLS13-1-0-FIPS-PQ-2025-09 TLS13-1-2-FIPS-PQ-2025-09 TLS13-1-2-Res-FIPS-PQ-2025-09 \
+    TLS13-1-2-Ext0-FIPS-PQ-2025-09 TLS13-1-2-Ext1-FIPS-PQ-2025-09 TLS13-1-2-Ext2-FIPS-PQ-2025-09 \
+    TLS13-1-3-FIPS-PQ-2025-09 TLS13-1-2-CNSA2-INTEROP2-FIPS-PQ-2026-07";
 /// Model, CreateListener.AlpnPolicy.
 const ALPN_POLICIES: [&str; 5] = ["HTTP1Only", "HTTP2Only", "HTTP2Optional", "HTTP2Preferred", "None"];
 
@@ -144,15 +145,18 @@ fn listed(arn: &str, is_default: bool) -> api::Certificate {
     api::Certificate { certificate_arn: Some(arn.to_owned()), is_default: Some(is_default) }
 }
 
-/// Model, AddListenerCertificates: a repeat succeeds. Reported: it takes one certificate at a time.
+/// Model, AddListenerCertificates.Certificates and RemoveListenerCertificates.Certificates.
+fn only(certificates: &[api::Certificate]) -> Reply<&api::Certificate> {
+    let [certificate] = certificates else { refuse!(INVALID, "Exactly one certificate must be specified") };
+    Ok(certificate)
+}
+
+/// Model, AddListenerCertificates: a repeat succeeds.
 pub fn add(cx: &mut Cx, request: api::AddListenerCertificates) -> Reply<api::AddListenerCertificatesOutput> {
-    let [certificate] = &request.certificates[..] else {
-        refuse!(INVALID, "Exactly one certificate must be specified");
-    };
     let balancer = &LISTENER.find(&cx.env, &cx.elb.listeners, text(&request.listener_arn))?.balancer;
     let siblings = cx.elb.listeners.values().filter(|listener| listener.balancer == *balancer);
     let count: usize = siblings.filter_map(|listener| Some(listener.tls.as_ref()?.others.len())).sum();
-    let arn = usable(cx, certificate)?;
+    let arn = usable(cx, only(&request.certificates)?)?;
     let tls = tls_of(cx, &request.listener_arn)?;
     if !tls.others.contains(&arn) {
         ensure!(
@@ -170,15 +174,11 @@ pub fn remove(
     cx: &mut Cx,
     request: api::RemoveListenerCertificates,
 ) -> Reply<api::RemoveListenerCertificatesOutput> {
-    let arns: Vec<_> = request.certificates.into_iter().filter_map(|named| named.certificate_arn).collect();
-    ensure!(!arns.is_empty(), INVALID, "A certificate must be specified");
+    let arn = text(&only(&request.certificates)?.certificate_arn);
     let tls = tls_of(cx, &request.listener_arn)?;
-    ensure!(
-        !arns.contains(&tls.default) || tls.others.contains(&tls.default),
-        "OperationNotPermitted",
-        "Default certificate cannot be removed"
-    );
-    tls.others.retain(|arn| !arns.contains(arn));
+    let removable = tls.default != arn || tls.others.contains(&tls.default);
+    ensure!(removable, "OperationNotPermitted", "Default certificate cannot be removed");
+    tls.others.retain(|other| other != arn);
     report_use(cx);
     Ok(Default::default())
 }

@@ -35,7 +35,8 @@ pub struct HealthCheck {
 }
 
 impl HealthCheck {
-    /// Guide, "Health checks for Network Load Balancer target groups": the timeout goes by the check's protocol.
+    /// Guide, "Health checks for Network Load Balancer target groups": the timeout goes by the check's
+    /// protocol.
     pub fn usual(traffic: Traffic, protocol: Option<&ProtocolEnum>) -> Self {
         let (protocol, timeout, path, codes) = match traffic {
             Traffic::Http => (ProtocolEnum::Http, 5, "/", "200"),

@@ -145,7 +145,8 @@ fn state(id: String, health: Option<Health>) -> api::InstanceState {
         Some(Health::OutsideZones) => (
             "OutOfService",
             "ELB",
-            "Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.",
+            "Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route \
+             traffic to.",
         ),
         Some(_) => (
             "OutOfService",

@@ -136,7 +136,8 @@ impl Zone {
             }
             if other.kind() != kind && other.kind() == "CNAME" {
                 return refused(format!(
-                    "because a conflicting RRSet of type CNAME with the same DNS name already exists in zone {zone}"
+                    "because a conflicting RRSet of type CNAME with the same DNS name already exists in \
+                     zone {zone}"
                 ));
             }
         }

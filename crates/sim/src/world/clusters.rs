@@ -67,7 +67,8 @@ pub fn add_hosts(cx: &mut Cx, cluster: &str, declared: &Cluster) -> Reply<()> {
     for (name, provider) in &declared.capacity_providers {
         add_template(cx, cluster, name, provider)?;
         let group = json!({"AutoScalingGroupName": name, "MinSize": provider.hosts,
-            "MaxSize": provider.max.unwrap_or(provider.hosts), "VPCZoneIdentifier": provider.subnets.join(","),
+            "MaxSize": provider.max.unwrap_or(provider.hosts),
+                "VPCZoneIdentifier": provider.subnets.join(","),
             "LaunchTemplate": {"LaunchTemplateName": name, "Version": "$Latest"}});
         call::<autoscaling::CreateAutoScalingGroup>(cx, group)?;
         let link = json!({"autoScalingGroupArn": name, "managedScaling": {"status": "ENABLED"}});
@@ -88,7 +89,8 @@ fn add_template(cx: &mut Cx, cluster: &str, name: &str, provider: &Provider) -> 
     let edition = if nvidia && !arm { Edition::EcsGpu } else { Edition::Ecs };
     let image = Image { edition, arm, release: 0 }.id(&cx.env);
     let user_data = format!("#!/bin/bash\necho ECS_CLUSTER={cluster} >> /etc/ecs/ecs.config\n");
-    let data = json!({"ImageId": image, "InstanceType": provider.instance_type, "IamInstanceProfile": {"Name": name},
+    let data = json!({"ImageId": image, "InstanceType": provider.instance_type,
+        "IamInstanceProfile": {"Name": name},
         "SecurityGroupIds": provider.security_groups, "UserData": BASE64_STANDARD.encode(user_data)});
     call::<ec2::CreateLaunchTemplate>(cx, json!({"LaunchTemplateName": name, "LaunchTemplateData": data}))
         .map(drop)

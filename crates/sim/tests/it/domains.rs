@@ -196,7 +196,8 @@ async fn certificates_are_listed_by_key_type_and_keep_their_tokens_and_tags() {
     let arn = account.request_certificate("a.example.com", once.clone()).await;
     assert_eq!(account.request_certificate("a.example.com", once).await, arn);
     call!(account, acm::AddTagsToCertificate, {"CertificateArn": arn, "Tags": [{"Key": "b", "Value": "2"}]});
-    call!(account, acm::RemoveTagsFromCertificate, {"CertificateArn": arn, "Tags": [{"Key": "a"}, {"Key": "b", "Value": "3"}]});
+    call!(account, acm::RemoveTagsFromCertificate,
+        {"CertificateArn": arn, "Tags": [{"Key": "a"}, {"Key": "b", "Value": "3"}]});
     assert_eq!(
         call!(account, acm::ListTagsForCertificate, {"CertificateArn": arn})["Tags"],
         json!([{"Key": "b", "Value": "2"}])

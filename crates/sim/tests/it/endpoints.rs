@@ -1,6 +1,7 @@
 //! VPC endpoints, prefix lists, and the rules of security groups as resources.
 
 use ecsmith_aws::{ec2, ecs};
+use ecsmith_sim::Sandbox;
 use serde_json::{Value, json};
 
 use crate::harness::{Account, items, merged, text, wait};
@@ -46,7 +47,9 @@ impl Account {
     }
 
     async fn private_table(&self) -> Value {
-        call!(self, ec2::DescribeRouteTables, {"Filters": [{"Name": "association.subnet-id", "Values": ["subnet-a"]}]})["RouteTables"][0].take()
+        call!(self, ec2::DescribeRouteTables,
+            {"Filters": [{"Name": "association.subnet-id", "Values": ["subnet-a"]}]})["RouteTables"][0]
+            .take()
     }
 
     async fn s3_gateway(&self) -> Value {
@@ -56,12 +59,16 @@ impl Account {
 
     /// Whether a task in the group `sg-app` can pull an image from ECR.
     async fn can_pull(&self) -> bool {
-        call!(self, ecs::RegisterTaskDefinition, {"family": "web", "networkMode": "awsvpc", "cpu": "256", "memory": "512",
-            "requiresCompatibilities": ["FARGATE"], "executionRoleArn": "arn:aws:iam::123456789012:role/execution",
+        call!(self, ecs::RegisterTaskDefinition,
+            {"family": "web", "networkMode": "awsvpc", "cpu": "256", "memory": "512",
+            "requiresCompatibilities": ["FARGATE"],
+                "executionRoleArn": "arn:aws:iam::123456789012:role/execution",
             "containerDefinitions": [{"name": "web", "portMappings": [{"containerPort": 80}],
                 "image": "123456789012.dkr.ecr.us-east-1.amazonaws.com/web:1"}]});
-        let run = call!(self, ecs::RunTask, {"cluster": "main", "taskDefinition": "web", "launchType": "FARGATE",
-            "networkConfiguration": {"awsvpcConfiguration": {"subnets": ["subnet-a"], "securityGroups": ["sg-app"]}}});
+        let run = call!(self, ecs::RunTask,
+            {"cluster": "main", "taskDefinition": "web", "launchType": "FARGATE",
+            "networkConfiguration": {"awsvpcConfiguration": {"subnets": ["subnet-a"],
+                "securityGroups": ["sg-app"]}}});
         wait(200).await;
         let described =
             call!(self, ecs::DescribeTasks, {"cluster": "main", "tasks": [run["tasks"][0]["taskArn"]]});
@@ -102,7 +109,8 @@ async fn an_endpoint_holds_its_subnets_groups_and_vpc_until_it_is_gone() {
     let request = interface("logs", json!({"ClientToken": "once"}));
     let id = account.endpoint(request.clone()).await["VpcEndpointId"].take();
     assert_eq!(account.endpoint(request).await["VpcEndpointId"], id);
-    call!(account, ec2::ModifyVpcEndpoint, {"VpcEndpointId": id, "AddSubnetIds": ["subnet-c"], "RemoveSubnetIds": ["subnet-b"]});
+    call!(account, ec2::ModifyVpcEndpoint,
+        {"VpcEndpointId": id, "AddSubnetIds": ["subnet-c"], "RemoveSubnetIds": ["subnet-b"]});
     assert_eq!(
         call!(account, ec2::DescribeVpcEndpoints, {})["VpcEndpoints"][0]["SubnetIds"],
         json!(["subnet-c"])
@@ -141,7 +149,8 @@ async fn endpoints_refuse_what_aws_refuses() {
     ] {
         assert_has!(refusal!(account, ec2::CreateVpcEndpoint, request), expected);
     }
-    let offered = call!(account, ec2::DescribeVpcEndpointServices, {"Filters": [{"Name": "service-name", "Values": ["*.ecr.dkr"]}]});
+    let offered = call!(account, ec2::DescribeVpcEndpointServices,
+        {"Filters": [{"Name": "service-name", "Values": ["*.ecr.dkr"]}]});
     assert_eq!(offered["ServiceNames"], json!(["com.amazonaws.us-east-1.ecr.dkr"]));
     assert!(!items(&offered["ServiceDetails"][0]["AvailabilityZones"]).contains(&json!("us-east-1e")));
 }
@@ -159,6 +168,7 @@ async fn a_rule_is_tagged_found_and_revoked_by_itself() {
         call!(account, ec2::DescribeSecurityGroupRules, {"Filters": filters})["SecurityGroupRules"].take()
     };
     assert_eq!(owned_by("shop").await, made["SecurityGroupRules"]);
+    assert_eq!(account.count("security-group-rule"), 1);
     call!(account, ec2::CreateTags, {"Resources": [id], "Tags": [{"Key": "owner", "Value": "blog"}]});
     assert_eq!(owned_by("blog").await[0]["PrefixListId"], "pl-office");
     call!(account, ec2::DeleteTags, {"Resources": [id], "Tags": [{"Key": "owner"}]});
@@ -175,7 +185,8 @@ async fn a_rule_is_tagged_found_and_revoked_by_itself() {
         "NotFound"
     );
     assert_has!(
-        refusal!(account, ec2::DescribeSecurityGroupRules, {"Filters": [{"Name": "vpc-id", "Values": ["a"]}]}),
+        refusal!(account, ec2::DescribeSecurityGroupRules,
+            {"Filters": [{"Name": "vpc-id", "Values": ["a"]}]}),
         "is invalid"
     );
 }
@@ -183,9 +194,13 @@ async fn a_rule_is_tagged_found_and_revoked_by_itself() {
 #[tokio::test(start_paused = true)]
 async fn a_prefix_list_must_exist_and_counts_as_many_rules() {
     let account = Account::platform();
-    let found = call!(account, ec2::DescribeManagedPrefixLists, {"Filters": [{"Name": "prefix-list-name", "Values": ["*cloudfront*"]}]});
+    let found = call!(account, ec2::DescribeManagedPrefixLists,
+        {"Filters": [{"Name": "prefix-list-name", "Values": ["*cloudfront*"]}]});
     let admit = |permission: Value| json!({"GroupId": "sg-closed", "IpPermissions": [permission]});
-    let icmp = |kind, code| json!({"IpProtocol": "icmp", "FromPort": kind, "ToPort": code, "IpRanges": [{"CidrIp": "10.0.0.0/8"}]});
+    let icmp = |kind, code| {
+        json!({"IpProtocol": "icmp", "FromPort": kind, "ToPort": code,
+        "IpRanges": [{"CidrIp": "10.0.0.0/8"}]})
+    };
     call!(
         account,
         ec2::AuthorizeSecurityGroupIngress,
@@ -199,4 +214,28 @@ async fn a_prefix_list_must_exist_and_counts_as_many_rules() {
     ] {
         assert_has!(refusal!(account, ec2::AuthorizeSecurityGroupIngress, admit(permission)), expected);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_nat_a_host_joins_once_both_of_the_agents_endpoints_are_there() {
+    let pool = "{instance_type: m5.large, hosts: 1, subnets: [subnet-a], security_groups: [sg-app]}";
+    let account = Account::from_yaml(&format!("{ISOLATED}      capacity_providers: {{hosts: {pool}}}"));
+    for (service, joined) in [("ecs", 0), ("ecs-agent", 1)] {
+        account.endpoint(interface(service, json!({}))).await;
+        wait(120).await;
+        assert_eq!(account.count("container-instance"), joined, "after {service}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_endpoint_saved_with_a_single_group_and_interface_still_loads() {
+    let account = Account::from_yaml(ISOLATED);
+    let made = account.endpoint(interface("logs", json!({}))).await;
+    let mut saved = serde_json::to_value(account.sandbox.snapshot()).unwrap();
+    saved["regions"]["us-east-1"]["ec2"]["endpoints"][text(&made["VpcEndpointId"])]["state"] = json!({
+        "vpc": "vpc-main", "service": made["ServiceName"], "subnet": "subnet-b", "group": "sg-endpoints",
+        "interface": made["NetworkInterfaceIds"][0], "created": 0, "deleting": false});
+    let account = Account::of(Sandbox::resume(serde_json::from_value(saved).unwrap()), "us-east-1");
+    let loaded = call!(account, ec2::DescribeVpcEndpoints, {})["VpcEndpoints"][0].take();
+    assert_eq!((&loaded["SubnetIds"], &loaded["Groups"]), (&made["SubnetIds"], &made["Groups"]));
 }

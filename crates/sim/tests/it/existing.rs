@@ -60,7 +60,8 @@ async fn hosts_have_joined_and_a_classic_balancer_serves_their_tasks() {
         (&json!(["hosts"]), &json!(2))
     );
     call!(account, ecs::RegisterTaskDefinition, {"family": "web", "containerDefinitions": [
-        {"name": "web", "image": "web", "memory": 128, "portMappings": [{"containerPort": 80, "hostPort": 8080}]}]});
+        {"name": "web", "image": "web", "memory": 128, "portMappings": [{"containerPort": 80,
+            "hostPort": 8080}]}]});
     call!(account, ecs::CreateService, {"cluster": "main", "serviceName": "web", "taskDefinition": "web",
         "desiredCount": 2, "capacityProviderStrategy": [{"capacityProvider": "hosts", "weight": 1}],
         "loadBalancers": [{"loadBalancerName": "old", "containerName": "web", "containerPort": 80}]});

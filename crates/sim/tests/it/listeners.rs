@@ -169,7 +169,8 @@ async fn listeners_refuse_what_aws_refuses() {
     let again = call!(account, elbv2::CreateListener, merged(base, json!({"Port": 443})));
     assert_eq!(again["Listeners"][0]["ListenerArn"], HTTPS);
     assert_has!(
-        refusal!(account, elbv2::RemoveListenerCertificates, {"ListenerArn": HTTPS, "Certificates": certificate("wild")}),
+        refusal!(account, elbv2::RemoveListenerCertificates,
+            {"ListenerArn": HTTPS, "Certificates": certificate("wild")}),
         "OperationNotPermitted"
     );
 }

@@ -34,7 +34,8 @@ async fn without_groups_a_target_must_admit_a_preserved_client_address_itself() 
     let account = Account::platform();
     let front = front(&account, "TCP", 5000, json!({})).await;
     call!(account, ec2::AuthorizeSecurityGroupIngress,
-        {"GroupId": "sg-app", "IpProtocol": "tcp", "FromPort": 5000, "ToPort": 5000, "CidrIp": "10.0.0.0/16"});
+        {"GroupId": "sg-app", "IpProtocol": "tcp", "FromPort": 5000, "ToPort": 5000,
+            "CidrIp": "10.0.0.0/16"});
     account.serve_from("game", &front.group, json!([{"containerPort": 5000}])).await;
     let url = format!("tcp://{}:5000", front.name);
     assert_eq!(account.visit(&url), "game");
@@ -42,7 +43,8 @@ async fn without_groups_a_target_must_admit_a_preserved_client_address_itself() 
     preserve_client_ip(&account, &front).await;
     assert_has!(account.visit(&url), "sg-app admits 203.0.113.7");
     assert_has!(
-        refusal!(account, elbv2::SetSecurityGroups, {"LoadBalancerArn": front.arn, "SecurityGroups": ["sg-edge"]}),
+        refusal!(account, elbv2::SetSecurityGroups,
+            {"LoadBalancerArn": front.arn, "SecurityGroups": ["sg-edge"]}),
         "created without any security groups"
     );
 }
@@ -83,7 +85,8 @@ async fn an_internal_balancer_serves_only_those_inside_whom_its_group_admits() {
     let account = Account::platform();
     let inward = json!({"Scheme": "internal", "Subnets": ["subnet-c"], "SecurityGroups": ["sg-app"]});
     let front = front(&account, "TCP", 80, inward).await;
-    call!(account, ec2::AuthorizeSecurityGroupIngress, {"GroupId": "sg-app", "IpPermissions": crate::stack::http_from("sg-app")});
+    call!(account, ec2::AuthorizeSecurityGroupIngress,
+        {"GroupId": "sg-app", "IpPermissions": crate::stack::http_from("sg-app")});
     account.serve_from("api", &front.group, json!([{"containerPort": 80}])).await;
     let url = format!("http://{}", front.name);
     assert_has!(account.visit(&url), "is internal");
@@ -128,7 +131,10 @@ async fn the_two_kinds_of_balancer_do_not_mix() {
     let account = Account::platform();
     let front = front(&account, "UDP", 53, json!({})).await;
     let tcp = account.group_for("tcp", json!({"Protocol": "TCP"})).await["TargetGroupArn"].take();
-    let listener = |protocol, port, actions| json!({"LoadBalancerArn": front.arn, "Protocol": protocol, "Port": port, "DefaultActions": actions});
+    let listener = |protocol, port, actions| {
+        json!({"LoadBalancerArn": front.arn, "Protocol": protocol,
+        "Port": port, "DefaultActions": actions})
+    };
     let group = |changes| group_request("other", merged(json!({"Protocol": "TCP"}), changes));
     let fixed = json!([{"Type": "fixed-response", "FixedResponseConfig": {"StatusCode": "404"}}]);
     let idle = attributes(&[("idle_timeout.timeout_seconds", "5")]);
@@ -162,11 +168,13 @@ async fn the_two_kinds_of_balancer_do_not_mix() {
             "protocol version cannot",
         ),
         (
-            refusal!(account, elbv2::ModifyLoadBalancerAttributes, {"LoadBalancerArn": front.arn, "Attributes": idle}),
+            refusal!(account, elbv2::ModifyLoadBalancerAttributes,
+                {"LoadBalancerArn": front.arn, "Attributes": idle}),
             "not recognized",
         ),
         (
-            refusal!(account, elbv2::ModifyTargetGroupAttributes, {"TargetGroupArn": front.group, "Attributes": unpreserved}),
+            refusal!(account, elbv2::ModifyTargetGroupAttributes,
+                {"TargetGroupArn": front.group, "Attributes": unpreserved}),
             "must be one of",
         ),
     ] {

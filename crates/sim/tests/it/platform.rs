@@ -11,8 +11,10 @@ pub const CERTIFICATES: &str = "arn:aws:acm:us-east-1:123456789012:certificate";
 pub const WEB: &str = "arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/web/0123456789abcdef";
 pub const SHARED: &str =
     "arn:aws:elasticloadbalancing:us-east-1:123456789012:loadbalancer/app/shared/0123456789abcdef";
-pub const HTTP: &str = "arn:aws:elasticloadbalancing:us-east-1:123456789012:listener/app/shared/0123456789abcdef/0000000000000080";
-pub const HTTPS: &str = "arn:aws:elasticloadbalancing:us-east-1:123456789012:listener/app/shared/0123456789abcdef/0000000000000443";
+pub const HTTP: &str = "arn:aws:elasticloadbalancing:us-east-1:123456789012:\
+    listener/app/shared/0123456789abcdef/0000000000000080";
+pub const HTTPS: &str = "arn:aws:elasticloadbalancing:us-east-1:123456789012:\
+    listener/app/shared/0123456789abcdef/0000000000000443";
 
 pub const PLATFORM: &str = "
 quirks: {stale_reads: 0s}
@@ -25,7 +27,7 @@ existing:
     sg-app: {ingress: [{from: sg-edge}]}
     sg-closed:
     sg-edge:
-      ingress: [{port: 80, from: 0.0.0.0/0}, {port: 443, from: 0.0.0.0/0}, {protocol: udp, port: 53, from: 0.0.0.0/0}]
+      ingress: [{port: 80, from: 0.0.0.0/0}, {port: 443, from: 0.0.0.0/0}, {protocol: udp, from: 0.0.0.0/0}]
   hosted_zones:
     ZPUBLIC: {name: example.com, records: [{name: mail.example.com, type: A, value: 192.0.2.9}]}
     ZPRIVATE: {name: example.com, vpc: vpc-main}
@@ -64,7 +66,8 @@ impl Account {
             "containerDefinitions": [{"name": name, "image": name, "portMappings": ports}]});
         call!(self, ecs::CreateService, {"cluster": "main", "serviceName": name, "taskDefinition": name,
             "desiredCount": 1, "capacityProviderStrategy": [{"capacityProvider": "FARGATE", "weight": 1}],
-            "networkConfiguration": {"awsvpcConfiguration": {"subnets": ["subnet-c"], "securityGroups": ["sg-app"]}},
+            "networkConfiguration": {"awsvpcConfiguration": {"subnets": ["subnet-c"],
+                "securityGroups": ["sg-app"]}},
             "loadBalancers": [{"targetGroupArn": group, "containerName": name, "containerPort": port}]});
         wait(200).await;
     }
