@@ -9,20 +9,19 @@ use crate::keys::{FROM, SERVICES, task};
 use crate::path::quoted;
 use crate::shape::{Form, is_map, suggest};
 use crate::variables::Expander;
-use crate::yaml::{Entry, Node, Value};
+use crate::yaml::{Entries, Entry, Node, Value};
 use crate::{Diagnostic, KeyPath, limits, overlay};
 
 /// The file with each `from` applied. A service whose `from` fails becomes [`Value::Invalid`].
 pub fn apply(root: &Node, form: &Form, expander: Expander<'_>, report: &mut Report) -> Node {
     root.with(SERVICES, |services| {
-        let is_too_many = |entries: &crate::yaml::Entries| entries.len() > limits::MAP_ENTRIES;
+        let is_too_many = |entries: &Entries| entries.len() > limits::MAP_ENTRIES;
         let Some(mut entries) = services.as_map().filter(|entries| !is_too_many(entries)).cloned() else {
             return services.clone();
         };
         let mut family = Family {
             services,
             form: form.child(SERVICES).and_then(|services| services.child("")),
-            task_keys: task::keys().names(),
             expander,
             report,
             done: HashMap::new(),
@@ -38,7 +37,6 @@ pub fn apply(root: &Node, form: &Form, expander: Expander<'_>, report: &mut Repo
 struct Family<'a> {
     services: &'a Node,
     form: Option<&'a Form>,
-    task_keys: Vec<&'static str>,
     expander: Expander<'a>,
     report: &'a mut Report,
     done: HashMap<String, Node>,
@@ -67,7 +65,7 @@ impl Family<'_> {
         };
         let (parent_name, parent) = find_parent(self.services, from, heirs, &mut refuse)?;
         let parent = Some(self.resolve(parent_name, parent, heirs)).filter(is_map)?;
-        let mut base = self.legacy(&parent, child);
+        let mut base = self.inherited(&parent, child);
         if !parent.has(TASK_DEFINITION) {
             base = Renaming { old: parent_name, new: name }.task(&base);
         }
@@ -81,7 +79,7 @@ impl Family<'_> {
     }
 
     /// The keys of the parent's task, but for those that the child's own containers displace.
-    fn legacy(&mut self, parent: &Node, child: &Node) -> Node {
+    fn inherited(&mut self, parent: &Node, child: &Node) -> Node {
         let displaced = match child.get_set(TASK_DEFINITION) {
             Some(definition) => {
                 let text = self.expander.expand(definition.as_text().unwrap_or_default());
@@ -90,7 +88,7 @@ impl Family<'_> {
             None if child.has("image") => vec![(TASK_DEFINITION, None)],
             None => Vec::new(),
         };
-        let task = parent.filter(|key| self.task_keys.contains(&key) && !displaced.contains(&(key, None)));
+        let task = parent.filter(|key| task::NAMES.contains(&key) && !displaced.contains(&(key, None)));
         let inner = displaced.iter().filter_map(|(key, inner)| Some((*key, (*inner)?)));
         inner.chain([("raw", "service")]).fold(task, |task, (key, inner)| {
             task.with(key, |map| if is_map(map) { map.filter(|key| key != inner) } else { map.clone() })

@@ -9,7 +9,7 @@ use crate::shape::table::{Key, Layout};
 
 /// A JSON Schema for editors, in draft 7, which they support best. It accepts every file that [`crate::load`] does.
 pub fn schema() -> Value {
-    let form = keys::manifest().form;
+    let form = keys::manifest().form.clone();
     let mut schema = any_of(alternatives(&form));
     schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
     schema["title"] = json!("ecsmith manifest");
@@ -47,7 +47,7 @@ fn overlay(root: &Value) -> Value {
 fn alternatives(form: &Form) -> Vec<Value> {
     match form {
         Form::Scalar(schemas) => schemas.clone(),
-        Form::Free => vec![json!({"type": ["object"]})],
+        Form::Free => vec![json!({"type": ["object"], "title": "a map of any JSON"})],
         Form::List(item) => {
             vec![json!({"type": ["array"], "minItems": 1, "items": any_of(alternatives(item))})]
         }
@@ -70,6 +70,9 @@ fn alternatives(form: &Form) -> Vec<Value> {
 fn table(layout: &Layout) -> Value {
     let properties: Map<_, _> = layout.keys.iter().map(|key| (key.name.to_owned(), property(key))).collect();
     let mut schema = json!({"type": ["object"], "properties": properties, "additionalProperties": false});
+    if let Some(key) = layout.shorthand {
+        schema["x-shorthand"] = json!(key);
+    }
     if layout.is_top_level {
         schema["patternProperties"] = json!({"^x-": {"description": "Ignored: a place for YAML anchors."}});
     }

@@ -230,6 +230,14 @@ impl Choice {
 
     /// The name of the balancer for a route that needs this `kind`.
     pub fn resolve(self, kind: BalancerKind, route: &Place<'_>, reader: &mut Reader<'_>) -> Option<String> {
+        if !route.node.has("domain") {
+            reader.forbid(
+                route,
+                &["hosted_zone"],
+                "needs `domain`",
+                "add the name to serve, or remove it",
+            )?;
+        }
         let is_shared_one =
             |(_, its_kind, public): &(_, _, _)| (*its_kind, *public) == (kind, self.public == Some(true));
         let name = self

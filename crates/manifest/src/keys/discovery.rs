@@ -56,12 +56,7 @@ pub fn discovery() -> Shape<Option<Discovery>> {
     let mut keys = Table::<Draft>::new();
     keys.add("name", text("api"), |draft, name| draft.name = Some(name))
         .doc("The name in the namespace. Left out, the service's.");
-    let record = choice(&[
-        ("A", RecordType::A),
-        ("SRV", RecordType::Srv),
-        ("a", RecordType::A),
-        ("srv", RecordType::Srv),
-    ]);
+    let record = choice(&[("A", RecordType::A), ("SRV", RecordType::Srv)]);
     keys.add("type", record, |draft, record| draft.record = Some(record))
         .doc("The kind of DNS record. Left out, `A` with `awsvpc`, and otherwise `SRV`.")
         .elsewhere_called(&["dns_type", "record", "record_type"]);

@@ -87,12 +87,17 @@ fn ulimit() -> Shape<(u32, u32)> {
 }
 
 fn capability() -> Shape<String> {
-    scalar("a capability", "write a name like `SYS_PTRACE`", vec![matching(&[], "[A-Za-z_]+")], |text| {
-        let text = text.trim().to_ascii_uppercase();
-        let name = text.strip_prefix("CAP_").unwrap_or(&text);
-        let is_name = !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'_'));
-        if is_name { Ok(name.to_owned()) } else { Err(Refusal::Unexpected) }
-    })
+    scalar(
+        "a capability",
+        "write a name like `SYS_PTRACE`",
+        vec![matching(&["boolean"], "[A-Za-z_]+")],
+        |text| {
+            let text = text.trim().to_ascii_uppercase();
+            let name = text.strip_prefix("CAP_").unwrap_or(&text);
+            let is_name = !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'_'));
+            if is_name { Ok(name.to_owned()) } else { Err(Refusal::Unexpected) }
+        },
+    )
 }
 
 fn paths() -> Names {

@@ -28,6 +28,8 @@ mod targets;
 pub mod task;
 mod volumes;
 
+use std::rc::Rc;
+
 use serde_json::json;
 
 use crate::shape::collections::{Names, map};
@@ -46,7 +48,13 @@ const LOAD_BALANCERS: &str = "load_balancers";
 /// Keys that are the same in every environment.
 pub const FIXED: [&str; 2] = ["name", ENVIRONMENTS];
 
-pub fn manifest() -> Shape<Manifest> {
+/// Declaring the keys takes longer than reading most files, so it is done once.
+pub fn manifest() -> Rc<Shape<Manifest>> {
+    thread_local!(static SHAPE: Rc<Shape<Manifest>> = Rc::new(declare()));
+    SHAPE.with(Rc::clone)
+}
+
+fn declare() -> Shape<Manifest> {
     let mut keys = Table::<Manifest>::new();
     keys.top_level();
     keys.add(VERSION, version(), |_, ()| {})

@@ -89,7 +89,7 @@ fn endpoints() -> Shape<Endpoints> {
     let name = scalar(
         "a service's short name",
         "write a name like `s3` or `ecr.api`",
-        vec![matching(&[], "[a-z0-9.-]+")],
+        vec![matching(&["number", "boolean"], "[a-z0-9.-]+")],
         |text| {
             let text = text.trim();
             if let Some((_, short)) =

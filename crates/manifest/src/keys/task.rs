@@ -1,6 +1,7 @@
 //! The keys of a task, which are those that `from` inherits.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
@@ -12,6 +13,8 @@ use crate::shape::scalar::{boolean, choice, text, word_of};
 use crate::shape::table::Table;
 use crate::shape::{Place, Reader, Shape, free, units};
 use crate::{Architecture, Container, Definition, NetworkMode, Task};
+
+pub static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| keys().names());
 
 #[derive(Default)]
 pub struct Draft {

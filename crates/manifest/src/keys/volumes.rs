@@ -24,7 +24,7 @@ pub fn volume() -> Shape<Volume> {
         .switch()
         .vital();
     keys.add("efs", efs(), Vec::push)
-        .doc("An EFS file system: `true` for a new one with its mount targets and access point, or an existing one's ID.")
+        .doc("An EFS file system: `true` for a new one with its mount targets and access point, or an existing one's ID. It cannot be `false`.")
         .elsewhere_called(&["efs_volume_configuration"])
         .vital();
     keys.add("fsx", fsx(), Vec::push)

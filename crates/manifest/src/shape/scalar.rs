@@ -42,7 +42,7 @@ pub fn reference<T: 'static>(
 ) -> Shape<T> {
     let (expected, usual_fix) = (expected.into(), fix.into());
     if let Some(last) = schemas.last_mut() {
-        last["title"] = json!(expected);
+        last["title"] = json!(if expected == NAME_RULE { "a name" } else { &expected });
     }
     Shape::new(Form::Scalar(schemas), move |place, reader| {
         let Some(written) = place.node.as_text() else {

@@ -23,7 +23,8 @@ pub fn for_key(layout: &Layout, name: &str, value: &Node, path: &KeyPath, root: 
     if let Some(key) = name.split_once(':').and_then(|(before, _)| layout.key(before)) {
         return Advice { fix: format!("put a space after `{}:`", key.name), ..own(key) };
     }
-    if let Some(key) = layout.keys.iter().find(|key| answers_to(key, &spelling)) {
+    let in_plural = || layout.key(&format!("{name}s"));
+    if let Some(key) = layout.keys.iter().find(|key| answers_to(key, &spelling)).or_else(in_plural) {
         return own(key);
     }
     if layout.is_top_level && value.get("image").is_some() {

@@ -63,7 +63,8 @@ fn mebibytes(takes_zero: bool) -> Shape<u32> {
     scalar("a size in MiB or GiB", "write a size like `512MiB` or `2GiB`", vec![schema], move |text| {
         let (number, unit) = Decimal::split(text.trim())?;
         let mebibytes = match unit.to_ascii_lowercase().as_str() {
-            _ if number.digits == 0 => return if takes_zero { Ok(0) } else { Err(zero()) },
+            _ if number.digits == 0 && !takes_zero => return Err(zero()),
+            "" if number.digits == 0 => Some(0),
             "" => {
                 let fix = || format!("add the unit, such as `{}GiB`", text.trim());
                 let ambiguous = || Refusal::Because("is ambiguous: a bare number counts MiB", fix());

@@ -35,7 +35,7 @@ fn bad_values_say_what_to_write() {
         "env: {A: }",
         "env: {'${A}': b}",
         "http:",
-        "http: true",
+        "http: public",
         "http: {public: maybe}",
         "http: {path: ''}",
         "health_check: /up",
@@ -52,7 +52,7 @@ fn unknown_keys_get_a_suggestion() {
     let cases = [
         "memroy: 512",
         "environment: {A: b}",
-        "ports: [80]",
+        "port_mappings: [80]",
         "replicas: 2",
         "desiredCount: 2",
         "workingDir: /",
@@ -97,7 +97,7 @@ fn mistakes_in_the_outline_give_one_error() {
         "name: a\nservices: {web: {imgae: b}}",
         "name: a\nservices: {web: {image: b, http: {}}}",
         "name: a\nservices: {web: {image: b, http: {port: 80}}}",
-        "name: a\nservices: {web: {image: b, ports: [80], http: {}}}",
+        "name: a\nservices: {web: {image: b, expose: [80], http: {}}}",
         "name: a\nservices: {web: {image: b, port: '80:8080', http: {}}}",
         "name: a\nx-b: &b {image: c, cpu: 1}\nservices: {d: *b, e: *b, f: {<<: *b}}",
         "name: a\nx-b: &b {image: c, cpus: 1}\nservices: {d: *b, e: *b}",
@@ -107,23 +107,14 @@ fn mistakes_in_the_outline_give_one_error() {
 }
 
 #[test]
-fn reserved_keys_and_forms_are_refused_as_unsupported() {
+fn reserved_keys_are_refused_as_unsupported() {
     let in_service = [
-        "sidecars: {}",
-        "secrets: {}",
-        "raw: {}",
-        "count: {min: 1, max: 2}",
+        "build: .",
         "deploy: {strategy: canary}",
-        "http: {domain: example.com}",
+        "deploy: {before: [migrate]}",
+        "deploy: {controller: codedeploy}",
     ];
-    let at_top = [
-        "jobs: {}",
-        "load_balancers: {}",
-        "naming: {}",
-        "network: {vpc: v}",
-        "cluster: {existing: c}",
-        "services: {worker: {from: web, http: {}}}",
-    ];
+    let at_top = ["jobs: {}"];
     for text in in_service.map(with_service).into_iter().chain(at_top.map(|line| format!("name: a\n{line}")))
     {
         let outcome = run(&text);
@@ -164,12 +155,11 @@ name: no spaces
 
     let services = outcome.loaded.manifest.unwrap().services;
     assert_eq!(services.keys().collect::<Vec<_>>(), ["api", "web"]);
-    assert_eq!(services["web"].memory, Some(1024));
-    assert_eq!(services["web"].http, None, "the default path would clash with api's");
+    assert_eq!(services["web"].task.memory, Some(1024));
+    assert_eq!(services["web"].http, [], "the default path would clash with api's");
     assert_eq!(services["web"].deploy.min_healthy_percent, None);
     assert_eq!(
-        services["api"].http.as_ref().unwrap().health_check.timeout,
-        None,
+        services["api"].http[0].targets.health_check.timeout, None,
         "it would pass the default interval"
     );
 }

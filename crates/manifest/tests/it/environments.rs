@@ -1,6 +1,6 @@
 use ecsmith_manifest::{Identity, KeyPath, Severity, Source, environments, identify};
 
-use crate::support::{Outcome, run, run_with};
+use crate::support::{Outcome, main_of, run, run_with};
 
 const BASE: &str = "name: shop
 services:
@@ -31,22 +31,26 @@ fn maps_merge_lists_replace_and_null_removes() {
         prod("services: {web: {command: [c], env: {B: null, C: 3}}, worker: ~, new: {image: n}}").manifest();
     assert_eq!(manifest.identity.stack(), "shop-prod");
     assert_eq!(manifest.services.keys().collect::<Vec<_>>(), ["new", "web"]);
-    let web = &manifest.services["web"].container;
+    let web = main_of(&manifest.services["web"]);
     assert_eq!(web.command.as_deref().unwrap(), ["c"]);
     assert_eq!(web.env.keys().collect::<Vec<_>>(), ["A", "C"]);
 }
 
 #[test]
 fn a_health_check_path_survives_an_overlay_of_its_other_keys() {
-    let check =
-        prod("services: {web: {http: {health_check: {codes: 204}}}}").web().http.unwrap().health_check;
+    let check = prod("services: {web: {http: {health_check: {codes: 204}}}}")
+        .web()
+        .http
+        .remove(0)
+        .targets
+        .health_check;
     assert_eq!((check.path.as_deref(), check.codes.as_deref()), (Some("/up"), Some("204")));
 }
 
 #[test]
 fn only_the_variables_that_survive_the_overlay_are_needed() {
     let text = format!("{BASE}    region: ${{UNSET}}\n  test: {{services: {{web: {{image: fixed}}}}}}");
-    assert_eq!(run_with(&text, Some("test"), &[]).web().container.image, "fixed");
+    assert_eq!(run_with(&text, Some("test"), &[]).main().image, "fixed");
 }
 
 #[test]

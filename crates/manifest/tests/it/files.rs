@@ -1,6 +1,8 @@
 use ecsmith_manifest::{ReadError, Source};
 
-use crate::support::{EVERY_KEY, one_error_each, run, with_service};
+use serde_json::Value;
+
+use crate::support::{EVERY_KEY, EXISTING, as_json, one_error_each, run, with_service};
 
 fn read(bytes: &[u8]) -> Result<Source, ReadError> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -25,6 +27,43 @@ fn encodings_line_ends_and_document_markers_change_nothing() {
     ];
     for bytes in variants {
         assert_eq!(run(read(&bytes).unwrap().text()).manifest(), run(&text).manifest());
+    }
+}
+
+#[test]
+fn a_manifest_saved_as_json_or_with_every_value_quoted_means_the_same() {
+    fn quote(value: &mut Value) {
+        match value {
+            Value::Number(_) | Value::Bool(_) => *value = value.to_string().into(),
+            Value::Array(items) => items.iter_mut().for_each(quote),
+            // Only in `raw` do quotes give a value its type.
+            Value::Object(members) => {
+                members.iter_mut().filter(|(key, _)| *key != "raw").for_each(|(_, value)| quote(value))
+            }
+            Value::String(_) | Value::Null => {}
+        }
+    }
+    for text in [EVERY_KEY, EXISTING] {
+        let mut json = as_json(text);
+        assert_eq!(run(&format!("{json:#}")).manifest(), run(text).manifest());
+        quote(&mut json);
+        assert_eq!(run(&json.to_string()).manifest(), run(text).manifest());
+    }
+}
+
+#[test]
+fn other_scripts_pass_in_text_and_are_named_as_the_cause_in_names_and_numbers() {
+    let text =
+        with_service("labels: {チーム: 決済}\nmounts: {data: /данные}\nvolumes: {data: {}}\nenv: {Ü: שלום}");
+    let main = run(&text).main();
+    assert_eq!([&main.labels["チーム"], &main.mounts[0].path, &main.env["Ü"]], ["決済", "/данные", "שלום"]);
+    for (line, cause) in [
+        ("sidecars: {прокси: {image: a}}", "letters, digits"),
+        ("ports: [８０]", "a port from 1 to 65535"),
+        ("count: {max: ٣}", "a whole number"),
+        ("http: {domain: bücher.example}", "is not ASCII"),
+    ] {
+        assert!(run(&with_service(line)).only_diagnostic().message.contains(cause), "{line}");
     }
 }
 

@@ -1,4 +1,4 @@
-use crate::support::{run, run_with, with_service};
+use crate::support::{main_of, run, run_with, with_service};
 
 #[track_caller]
 fn assert_refused(text: &str, limit: &str) {
@@ -13,7 +13,7 @@ fn five_hundred_services_that_share_a_large_anchor_load() {
         (0..500).map(|n| format!("  s{n}: {{image: a, env: {{<<: *env, OWN: b}}}}\n")).collect();
     let manifest = run(&format!("name: a\nx-env: &env\n{env}services:\n{services}")).manifest();
     assert_eq!(manifest.services.len(), 500);
-    assert_eq!(manifest.services["s499"].container.env.len(), 201);
+    assert_eq!(main_of(&manifest.services["s499"]).env.len(), 201);
 }
 
 #[test]
@@ -58,4 +58,15 @@ fn a_flood_of_errors_is_cut_short() {
 fn the_number_of_services_is_bounded() {
     let services: String = (0..=10_000).map(|n| format!("  s{n}: *a\n")).collect();
     assert_refused(&format!("name: a\nx-a: &a {{image: a}}\nservices:\n{services}"), "10000 entries");
+}
+
+#[test]
+fn inheritance_is_bounded_in_length_and_in_size() {
+    let chain: String = (0..100).map(|n| format!("  s{n}: {{from: s{}}}\n", n + 1)).collect();
+    let outcome = run(&format!("name: a\nservices:\n{chain}  s100: {{image: a}}"));
+    assert!(outcome.loaded.diagnostics[0].message.contains("32 levels"));
+
+    let heirs: String = (0..40).map(|n| format!("  s{n}: {{from: big}}\n")).collect();
+    let outcome = run(&format!("name: a\nservices:\n  big: {{image: {}}}\n{heirs}", "a".repeat(1 << 20)));
+    assert!(outcome.loaded.diagnostics[0].message.contains("1000000 inherited values"));
 }

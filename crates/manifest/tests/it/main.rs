@@ -1,12 +1,21 @@
 #![allow(clippy::unwrap_used)]
 
+mod balancers;
+mod containers;
+mod definitions;
 mod diagnostics;
 mod environments;
 mod files;
+mod infrastructure;
+mod inheritance;
 mod limits;
+mod lookups;
+mod naming;
 mod pools;
 mod properties;
 mod reading;
+mod rules;
+mod scaling;
 mod scheduling;
 mod schema;
 mod support;

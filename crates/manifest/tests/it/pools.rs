@@ -1,4 +1,4 @@
-use ecsmith_manifest::{Group, Hosts, Peer, Pool, Spot, schema};
+use ecsmith_manifest::{Group, Hosts, Peer, Pool, Protocol, Spot, Traffic, schema};
 use insta::assert_snapshot;
 
 use crate::support::{one_error_each, run, run_with, with_pool};
@@ -67,7 +67,7 @@ fn a_peer_is_told_by_its_spelling() {
     ];
     for (written, peer) in cases {
         let rule = pool(&format!("allow: [{{from: '{written}', port: 22}}]")).allow.remove(0);
-        assert_eq!((rule.from, rule.ports), (peer, (22, 22)));
+        assert_eq!((rule.peer, rule.traffic), (peer, Traffic::Ports(Protocol::Tcp, 22, 22)));
     }
 }
 
@@ -81,7 +81,7 @@ fn mistakes_in_a_pool_say_what_to_write() {
         "disk: 0.1TiB",
         "ami: ubuntu",
         "os: al2",
-        "subnets: subnet-0a",
+        "subnets: isolated",
         "subnets: [subnet-0a, subnet-0a]",
         "security_groups: [default]",
         "spot:",
@@ -169,7 +169,10 @@ fn a_managed_pool_ignores_no_key() {
         ["true", "1", "ami-0a", "sg-0a", "public", "al2023", "{instance_role: a}", "[{from: web, port: 1}]"];
     let schema = schema();
     let keys = schema["properties"]["capacity"]["additionalProperties"]["properties"].as_object().unwrap();
-    for key in keys.keys().filter(|key| *key != "managed" && !key.starts_with("instance_type")) {
+    let chooses_the_kind = |key: &str| {
+        ["managed", "existing", "security_group"].contains(&key) || key.starts_with("instance_type")
+    };
+    for key in keys.keys().filter(|key| !chooses_the_kind(key)) {
         let mut lines = samples.iter().map(|sample| format!("{key}: {sample}"));
         let line = lines.find(|line| run(&with_pool(line)).report().is_empty()).unwrap();
         let outcome = run(&with_pool(&format!("managed: true\n{line}")));

@@ -1,9 +1,12 @@
-use ecsmith_manifest::{environments, identify};
+use std::sync::LazyLock;
+
+use ecsmith_manifest::{Loaded, environments, identify};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
 
-use crate::support::{EVERY_KEY, run_with, with_pool, with_service};
+use crate::support::{EVERY_KEY, EXISTING, as_json, run_with, with_pool, with_service};
 
 /// Text that means something to YAML, to variables or to a shell.
 fn awkward_text() -> impl Strategy<Value = String> {
@@ -52,11 +55,16 @@ fn awkward_text() -> impl Strategy<Value = String> {
         "count: 9",
         "s",
         "GiB",
+        "${ssm:/a}",
+        "${stack:",
+        "arn:aws:",
+        "/",
+        "-",
     ];
     prop::collection::vec(select(fragments.to_vec()), 0..6).prop_map(|parts| parts.concat())
 }
 
-fn assert_well_behaved(text: &str, env: Option<&str>) {
+fn assert_well_behaved(text: &str, env: Option<&str>) -> Loaded {
     let outcome = run_with(text, env, &[("A", "é ${")]);
     assert!(outcome.loaded.manifest.is_some() || outcome.loaded.has_errors());
     for error in &outcome.loaded.diagnostics {
@@ -69,9 +77,44 @@ fn assert_well_behaved(text: &str, env: Option<&str>) {
     }
     let identity = identify(&outcome.source, env, &|name| (name == "A").then(|| "é ${".into()));
     if !outcome.loaded.has_errors() {
-        assert_eq!(identity.ok(), outcome.loaded.manifest.map(|manifest| manifest.identity));
+        assert_eq!(identity.ok(), outcome.loaded.manifest.as_ref().map(|manifest| manifest.identity.clone()));
         assert!(env.is_none_or(|env| environments(&outcome.source).iter().any(|known| known == env)));
     }
+    outcome.loaded
+}
+
+static FIXTURES: LazyLock<[Value; 2]> = LazyLock::new(|| [EVERY_KEY, EXISTING].map(as_json));
+
+/// The JSON pointer of everything in `value`.
+fn pointers(value: &Value, pointer: &str) -> Vec<String> {
+    let children: Vec<_> = match value {
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+        }
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| (key.replace('/', "~1"), value)).collect()
+        }
+        _ => Vec::new(),
+    };
+    children
+        .into_iter()
+        .flat_map(|(step, child)| pointers(child, &format!("{pointer}/{step}")))
+        .chain([pointer.to_owned()])
+        .collect()
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let plain = [
+        json!(null),
+        json!(true),
+        json!(0),
+        json!([]),
+        json!({}),
+        json!([{}]),
+        json!("web"),
+        json!("${ssm:/a}"),
+    ];
+    prop_oneof![select(plain.to_vec()), awkward_text().prop_map(Value::from)]
 }
 
 proptest! {
@@ -88,6 +131,18 @@ proptest! {
             text.replace_range(start..text.floor_char_boundary(start + length), &replacement);
         }
         assert_well_behaved(&text, env);
+    }
+
+    #[test]
+    fn any_value_at_any_key_is_explained_or_loses_no_service(fixture in 0..2_usize, place in any::<Index>(), value in any_value()) {
+        let mut json = FIXTURES[fixture].clone();
+        let pointer = place.get(&pointers(&json, "")).clone();
+        *json.pointer_mut(&pointer).unwrap() = value;
+        let loaded = assert_well_behaved(&json.to_string(), None);
+        if !loaded.has_errors() {
+            let written = json["services"].as_object().map_or(0, |services| services.len());
+            prop_assert_eq!(loaded.manifest.unwrap().services.len(), written);
+        }
     }
 
     #[test]
@@ -114,10 +169,10 @@ proptest! {
     #[test]
     fn a_variable_never_changes_the_structure(value in awkward_text()) {
         let text = with_service("env:\n  A: ${V}\ncommand: run ${V} '${V}'\nentrypoint: ['${V}', last]");
-        let mut expected = run_with(&text, None, &[("V", "plain")]).web();
-        expected.container.env.insert("A".into(), value.clone());
-        expected.container.command = Some(vec!["run".into(), value.clone(), value.clone()]);
-        expected.container.entrypoint = Some(vec![value.clone(), "last".into()]);
-        prop_assert_eq!(run_with(&text, None, &[("V", &value)]).web(), expected);
+        let mut expected = run_with(&text, None, &[("V", "plain")]).main();
+        expected.env.insert("A".into(), value.clone());
+        expected.command = Some(vec!["run".into(), value.clone(), value.clone()]);
+        expected.entrypoint = Some(vec![value.clone(), "last".into()]);
+        prop_assert_eq!(run_with(&text, None, &[("V", &value)]).main(), expected);
     }
 }

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use ecsmith_manifest::{Count, HealthCommand, Http, KeyPath, Manifest, Retention, Service};
+use ecsmith_manifest::{Count, HealthCommand, Http, KeyPath, Logs, Manifest, Retention, Service, Task};
 
-use crate::support::{EVERY_KEY, run, service, with_service};
+use crate::support::{EVERY_KEY, EXISTING, container, main_of, run, service, with_service};
 
 #[test]
 fn every_key_reaches_its_field() {
@@ -10,12 +10,16 @@ fn every_key_reaches_its_field() {
 }
 
 #[test]
+fn every_key_for_existing_infrastructure_reaches_its_field() {
+    insta::assert_debug_snapshot!(run(EXISTING).manifest());
+}
+
+#[test]
 fn keys_left_out_take_their_defaults() {
     let web = service("http: {}");
-    assert_eq!(
-        web,
-        Service { container: web.container.clone(), http: Some(Http::default()), ..Service::default() }
-    );
+    let task = Task { definition: web.task.definition.clone(), ..Task::default() };
+    let http = Http { at: web.http[0].at.clone(), balancer: "internal".into(), ..Http::default() };
+    assert_eq!(web, Service { task, http: vec![http], ..Service::default() });
     for text in
         ["name: shop", "name: shop\nservices:\ntags:\nnetwork:", "name: shop\nservices: {}\nregion: ~"]
     {
@@ -28,8 +32,7 @@ fn keys_left_out_take_their_defaults() {
 #[test]
 fn text_stays_exactly_as_written() {
     let env =
-        service("env: {A: 1.10, B: no, C: 0123, D: 1e3, E: '', F: ' x ', G: 'null', H: !!str ~, 1: 日本}")
-            .container
+        container("env: {A: 1.10, B: no, C: 0123, D: 1e3, E: '', F: ' x ', G: 'null', H: !!str ~, 1: 日本}")
             .env;
     let values: Vec<_> = env.values().map(String::as_str).collect();
     assert_eq!(values, ["日本", "1.10", "no", "0123", "1e3", "", " x ", "null", "~"]);
@@ -43,12 +46,12 @@ fn quoted_numbers_and_booleans_are_read() {
 #[test]
 fn sizes_convert_to_cpu_units_and_mebibytes() {
     for (written, units) in [("512", 512), ("0.5 vCPU", 512), (".25vcpu", 256), ("16 vCPUs", 16_384)] {
-        assert_eq!(service(&format!("cpu: {written}")).cpu, Some(units), "{written}");
+        assert_eq!(service(&format!("cpu: {written}")).task.cpu, Some(units), "{written}");
     }
     let sizes =
         [("512", 512), ("2GiB", 2048), ("2 GB", 2048), ("512m", 512), ("1.5g", 1536), ("1\u{a0}Gi", 1024)];
     for (written, mebibytes) in sizes {
-        assert_eq!(service(&format!("memory: {written}")).memory, Some(mebibytes), "{written}");
+        assert_eq!(service(&format!("memory: {written}")).task.memory, Some(mebibytes), "{written}");
     }
 }
 
@@ -57,11 +60,14 @@ fn durations_convert_to_seconds() {
     for (written, seconds) in
         [("0", 0), ("45", 45), ("30s", 30), ("1.5m", 90), ("1h30m", 5400), ("2 min 5 s", 125)]
     {
-        let timeout = service(&format!("stop_timeout: {written}")).container.stop_timeout;
+        let timeout = container(&format!("stop_timeout: {written}")).stop_timeout;
         assert_eq!(timeout, Some(Duration::from_secs(seconds)), "{written}");
     }
     for written in ["14", "14d", "14 days"] {
-        assert_eq!(service(&format!("logs: {{retention: {written}}}")).logs.retention, Retention::Days(14));
+        assert_eq!(
+            service(&format!("logs: {{retention: {written}}}")).task.logs,
+            Logs::Own(Retention::Days(14))
+        );
     }
 }
 
@@ -77,15 +83,14 @@ fn a_command_string_splits_by_shell_quoting_rules() {
         ("|\n  run \\\n    --fast\n", &["run", "--fast"]),
     ];
     for (written, words) in cases {
-        assert_eq!(service(&format!("command: {written}")).container.command.unwrap(), *words);
+        assert_eq!(container(&format!("command: {written}")).command.unwrap(), *words);
     }
 }
 
 #[test]
 fn a_health_command_understands_dockers_markers() {
-    let read = |written| {
-        service(&format!("health_check: {{command: {written}}}")).container.health_check.unwrap().command
-    };
+    let read =
+        |written| container(&format!("health_check: {{command: {written}}}")).health_check.unwrap().command;
     assert_eq!(read("a || b"), HealthCommand::Shell("a || b".into()));
     assert_eq!(read("[CMD-SHELL, a || b]"), read("a || b"));
     assert_eq!(read("[a, b]"), HealthCommand::Exec(vec!["a".into(), "b".into()]));
@@ -106,11 +111,12 @@ services:
     http: null
     env: {<<: *env, B: null}";
     let web = run(text).web();
+    let main = main_of(&web);
     assert_eq!(
-        (web.container.image.as_str(), web.count, web.cpu, web.http),
-        ("a", Count::Tasks(5), Some(512), None)
+        (main.image.as_str(), web.count, web.task.cpu, web.http),
+        ("a", Count::Tasks(5), Some(512), vec![])
     );
-    assert_eq!(web.container.env.into_keys().collect::<Vec<_>>(), ["A"]);
+    assert_eq!(main.env.into_keys().collect::<Vec<_>>(), ["A"]);
 }
 
 #[test]
@@ -127,5 +133,7 @@ fn the_source_map_points_at_a_value_or_its_nearest_ancestor() {
     assert_eq!(marked(&web.key("cpu")), ("web", (3, 3)));
     assert_eq!(marked(&KeyPath::root().key("network")), ("name", (1, 1)));
     assert!(outcome.loaded.map.contains(&web.key("port")) && !outcome.loaded.map.contains(&web.key("cpu")));
+    assert!(outcome.loaded.map.contains(&web.key("http").index(0).key("path")));
+    assert!(!outcome.loaded.map.contains(&web.key("http").index(1)));
     assert_eq!(web.key("command").index(1).to_string(), "services.web.command[1]");
 }

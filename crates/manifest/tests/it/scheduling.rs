@@ -6,7 +6,7 @@ use crate::support::{one_error_each, run, run_with, service, with_pool, with_ser
 #[test]
 fn a_service_can_be_a_daemon_with_no_network() {
     let web = service("count: daemon\nnetwork_mode: none");
-    assert_eq!((web.count, web.network_mode), (Count::Daemon, NetworkMode::None));
+    assert_eq!((web.count, web.task.network_mode), (Count::Daemon, Some(NetworkMode::None)));
 }
 
 #[test]
@@ -14,7 +14,10 @@ fn one_name_is_a_list_of_one_share() {
     let share = Share { provider: Provider::Pool("hosts".into()), weight: 1, base: 0 };
     for written in ["hosts", "[hosts]", "[{provider: hosts}]", "${POOL}"] {
         let text = with_pool("").replace("capacity: hosts", &format!("capacity: {written}"));
-        assert_eq!(run_with(&text, None, &[("POOL", "hosts")]).web().capacity, std::slice::from_ref(&share));
+        assert_eq!(
+            run_with(&text, None, &[("POOL", "hosts")]).web().task.capacity,
+            std::slice::from_ref(&share)
+        );
     }
     assert_eq!(run(&with_service("capacity: fargate")).web(), service(""));
 }
@@ -23,7 +26,7 @@ fn one_name_is_a_list_of_one_share() {
 fn spread_fields_are_spelt_as_ecs_spells_them() {
     let web = service("placement: {strategies: [spread: zone, spread: host, spread: 'attribute:rack']}");
     let fields = ["attribute:ecs.availability-zone", "instanceId", "attribute:rack"];
-    assert_eq!(web.placement.strategies, fields.map(|field| Strategy::Spread(field.into())));
+    assert_eq!(web.task.placement.strategies, fields.map(|field| Strategy::Spread(field.into())));
 }
 
 #[test]

@@ -1,112 +1,142 @@
-use boon::{Compiler, Schemas};
-use ecsmith_manifest::{KeyPath, schema};
-use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::support::{EVERY_KEY, run, run_with};
+use boon::{Compiler, Schemas};
+use ecsmith_manifest::schema;
+use serde_json::{Map, Value, json};
+
+use crate::support::{EVERY_KEY, EXISTING, as_json, run, run_with};
+
+fn validator() -> impl Fn(&Value) -> bool {
+    validator_for(schema())
+}
 
 /// Compiling also checks the schema against its draft.
-fn validator() -> impl Fn(&Value) -> bool {
+fn validator_for(mut schema: Value) -> impl Fn(&Value) -> bool {
+    schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
     let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
-    compiler.add_resource("urn:ecsmith", schema()).unwrap();
+    compiler.add_resource("urn:ecsmith", schema).unwrap();
     let index = compiler.compile("urn:ecsmith", &mut schemas).unwrap();
     move |instance| schemas.validate(instance, index).is_ok()
 }
 
-/// Stands for an item of a list.
-const ITEM: &str = "[]";
-/// Stands for the name of a service or a pool.
-const NAME: &str = "web";
+fn options(schema: &Value) -> &[Value] {
+    schema["anyOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice)
+}
 
-/// Every key that the schema declares.
-fn declared_keys() -> Vec<(Vec<String>, Value)> {
-    fn walk(schema: &Value, path: &[String], found: &mut Vec<(Vec<String>, Value)>) {
-        let under = |key: &str| [path, &[key.to_owned()]].concat();
-        for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-            found.push((under(key), property.clone()));
-            if key != "environments" {
-                walk(property, &under(key), found);
+/// Stands for the one item of a list.
+const ITEM: &str = "[0]";
+
+/// The schemas of a map's keys, by the map's path. A key that several maps share comes once.
+fn declared_keys() -> BTreeMap<Vec<String>, Map<String, Value>> {
+    let (schema, mut seen, mut found) = (schema(), BTreeSet::new(), BTreeMap::<_, Map<_, _>>::new());
+    let mut waiting = vec![(Vec::new(), &schema)];
+    while let Some((path, schema)) = waiting.pop() {
+        let under = |step: &str| [&path[..], &[step.to_owned()]].concat();
+        for option in options(schema) {
+            for (key, property) in option["properties"].as_object().into_iter().flatten() {
+                if key != "environments" && seen.insert((key, property.to_string())) {
+                    found.entry(path.clone()).or_default().insert(key.clone(), property.clone());
+                    waiting.push((under(key), property));
+                }
             }
+            waiting.extend(option.get("items").map(|item| (under(ITEM), item)));
+            waiting.extend(option.get("additionalProperties").map(|value| (under("web"), value)));
         }
-        if schema["additionalProperties"].is_object() {
-            walk(&schema["additionalProperties"], &under(NAME), found);
-        }
-        if schema["items"].is_object() {
-            walk(&schema["items"], &under(ITEM), found);
-        }
-        schema["anyOf"].as_array().into_iter().flatten().for_each(|option| walk(option, path, found));
     }
-    let mut found = Vec::new();
-    walk(&schema(), &[], &mut found);
     found
 }
 
-/// A valid file that has room for the key at `path`.
-fn base(path: &[String]) -> Value {
-    let has = |key: &str| path.iter().any(|step| step == key);
-    let strategy = if has("binpack") { json!({"binpack": "cpu"}) } else { json!({"spread": "zone"}) };
-    let instance_type = (!has("instance_types")).then_some("a.b");
-    json!({
-        "name": "a",
-        "capacity": {NAME: {"instance_type": instance_type, "allow": [{"from": "sg-0a", "port": 22}]}},
-        "services": {NAME: {
-            "image": "a", "port": 80, "http": {}, "health_check": {"command": "a"}, "capacity": [{"provider": "fargate"}],
-            "placement": {"strategies": [strategy], "constraints": [{"member_of": "a"}]},
-        }},
-    })
+fn collect_used_keys(value: &Value, schema: &Value, used: &mut BTreeSet<(String, String)>) {
+    for option in options(schema).iter().filter(|option| option.is_object()) {
+        value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|item| collect_used_keys(item, &option["items"], used));
+        for (key, value) in value.as_object().into_iter().flatten() {
+            let property = option["properties"].get(key);
+            used.extend(property.map(|property| (key.clone(), property.to_string())));
+            collect_used_keys(value, property.unwrap_or(&option["additionalProperties"]), used);
+        }
+    }
 }
 
-fn with(path: &[String], value: &Value) -> Value {
-    let mut document = base(path);
-    let place =
-        path.iter().fold(&mut document, |node, key| if key == ITEM { &mut node[0] } else { &mut node[key] });
-    *place = value.clone();
-    document
-}
-
-/// The places in the fixture that `keys` may stand for.
-fn places(keys: &[String]) -> Vec<KeyPath> {
-    keys.iter().fold(vec![KeyPath::root()], |paths, key| {
-        let under = |path: &KeyPath| match key.as_str() {
-            ITEM => vec![path.index(0), path.index(1)],
-            NAME => ["web", "gpu", "spare"].map(|name| path.key(name)).into(),
-            key => vec![path.key(key)],
-        };
-        paths.iter().flat_map(under).collect()
-    })
+/// Which of these keys the reader has nothing to say about, in a file that holds only them, at `path`.
+fn accepted(path: &[String], keys: &Map<String, Value>) -> Vec<String> {
+    let wrap = |inner, step: &String| if step == ITEM { json!([inner]) } else { json!({step: inner}) };
+    let file = path.iter().rev().fold(Value::Object(keys.clone()), wrap);
+    let refused: Vec<_> =
+        run(&file.to_string()).loaded.diagnostics.iter().map(|error| format!("{}.", error.path)).collect();
+    let is_accepted = |key: &&String| {
+        let path = [path, &[(*key).clone()]].concat().join(".").replace(".[", "[");
+        !refused.iter().any(|at| at.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '['])))
+    };
+    keys.keys().filter(is_accepted).cloned().collect()
 }
 
 #[test]
-fn every_key_is_described_and_appears_in_the_fixture() {
-    let map = run(EVERY_KEY).loaded.map;
-    for (keys, property) in declared_keys() {
-        assert!(property["description"].as_str().unwrap().ends_with('.'), "{keys:?}");
-        assert!(places(&keys).iter().any(|path| map.contains(path)), "{keys:?}");
+fn every_key_is_described_and_appears_in_a_fixture() {
+    let (schema, mut used) = (schema(), BTreeSet::new());
+    for fixture in [EVERY_KEY, EXISTING] {
+        collect_used_keys(&as_json(fixture), &schema, &mut used);
     }
+    for (path, keys) in declared_keys() {
+        for (key, property) in keys {
+            assert!(property["description"].as_str().unwrap().ends_with('.'), "{path:?} {key}");
+            assert!(used.contains(&(key.clone(), property.to_string())), "{path:?} {key}");
+        }
+    }
+}
+
+#[test]
+fn the_schema_accepts_the_fixtures() {
+    let is_valid = validator();
+    let mut without_environments = as_json(EVERY_KEY);
+    without_environments.as_object_mut().unwrap().remove("environments");
+    assert!([as_json(EVERY_KEY), without_environments, as_json(EXISTING)].iter().all(is_valid));
 }
 
 #[test]
 fn every_default_is_a_value_that_its_key_accepts() {
-    for (path, property) in declared_keys().iter().filter(|(_, property)| !property["default"].is_null()) {
-        assert_eq!(run(&with(path, &property["default"]).to_string()).report(), "", "{path:?}");
+    for (path, keys) in declared_keys() {
+        let defaults: Map<_, _> = keys
+            .into_iter()
+            .filter_map(|(key, property)| Some((key, property.get("default")?.clone())))
+            .collect();
+        assert_eq!(accepted(&path, &defaults), defaults.keys().cloned().collect::<Vec<_>>(), "{path:?}");
     }
 }
 
 #[test]
 fn the_schema_accepts_whatever_the_reader_does() {
-    let is_valid = validator();
     let samples = json!([
-        null, true, 1, 512, 1.5, "2", "Off", "a", "0.5 vCPU", "2 GB", "1h 30m", "14 days", "50 %", "forever", "enhanced",
-        "per-zone", "fargate-spot", "amd64", "10.0.0.0/20", "012345678901", "${UNSET:-1}", "${UNSET:-single}", ["a", 1], {},
-        {"a": "b"}, "daemon", "web", "bridge", "host", "cpu", "attribute:a", "1.5 TB", ".50", "0-80", "udp", "public",
-        "ami-0a", "sg-0a", ["subnet-0a"], ["web", "fargate"], ["random"], ["distinct_instance"], "bottlerocket"
+        null, true, 0, 1, 512, 1.5, "2", "Off", "a", "", "0.5 vCPU", "2 GB", "1h 30m", "14 days", "50 %", "012345678901",
+        "${UNSET:-1}", "${ssm:/a}", ["a", 1], [], {}, {"a": "b"}, "1.5 TB", ".50", "0-80", "53/UDP", "sg-0a, sg-0b",
+        "subnet-0a,subnet-0b", "arn:aws:ssm:r:1:parameter/a", "sum"
     ]);
-    for (path, _) in declared_keys() {
-        let documents = samples.as_array().unwrap().iter().map(|sample| with(&path, sample));
-        let accepted: Vec<_> =
-            documents.filter(|document| !run(&document.to_string()).loaded.has_errors()).collect();
-        assert!(!accepted.is_empty(), "{path:?}");
-        accepted.iter().for_each(|document| assert!(is_valid(document), "{document}"));
+    for (path, mut keys) in declared_keys() {
+        // A bad value in one of these stops the reading of the others.
+        keys.retain(|key, _| !matches!((path.len(), key.as_str()), (0, "version") | (2, "from")));
+        let is_valid = validator_for(json!({"properties": keys}));
+        for sample in samples.as_array().unwrap() {
+            let values = keys.keys().map(|key| (key.clone(), sample.clone())).collect();
+            for key in accepted(&path, &values) {
+                assert!(is_valid(&json!({&key: sample})), "{path:?} {key}: {sample}");
+            }
+        }
     }
+}
+
+#[test]
+fn the_schema_asks_for_no_key_that_may_come_from_elsewhere() {
+    let services = json!({
+        "web": {"image": "a", "sidecars": {"proxy": {"image": "b"}}},
+        "worker": {"from": "web", "sidecars": {"proxy": {"cpu": 64}}},
+        "legacy": {"task_definition": "legacy:3"},
+    });
+    let document = json!({"name": "a", "services": services});
+    assert_eq!(run(&document.to_string()).report(), "");
+    assert!(validator()(&document));
 }
 
 #[test]
@@ -136,9 +166,12 @@ fn the_schema_refuses_common_mistakes() {
         json!({"name": "a", "capacity": {"fargate": {"instance_type": "a.b"}}}),
         json!({"name": "a", "capacity": {"b": {"instance_type": "a.b", "max": 0}}}),
         json!({"name": "a", "capacity": {"b": {"instance_type": "a.b", "os": "al2"}}}),
-        json!({"name": "a", "capacity": {"b": {"instance_type": "a.b", "allow": [{"from": "sg-0a"}]}}}),
+        json!({"name": "a", "capacity": {"b": {"instance_type": "a.b", "allow": [{"port": 22}]}}}),
         json!({"name": "a", "services": {"web": {"image": "a", "capacity": [{"weight": 1}]}}}),
         json!({"name": "a", "services": {"web": {"image": "a", "placement": {"strategies": ["spread"]}}}}),
+        json!({"name": "a", "services": {"web": {"image": "a", "sidecars": {"b": {"cpu": 64}}}}}),
+        json!({"name": "a", "services": {"web": {"image": "a", "secrets": {"A": "hunter2"}}}}),
+        json!({"name": "a", "services": {"web": {"image": "a", "count": {"min": 1}}}}),
         json!({"name": "a", "environments": {"prod": {"name": "b"}}}),
         json!({"name": "a", "environments": {"prod": {"services": {"web": {"replicas": 2}}}}}),
     ];

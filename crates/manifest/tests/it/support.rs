@@ -1,8 +1,10 @@
 use std::fmt::Write;
 
-use ecsmith_manifest::{Diagnostic, Loaded, Manifest, Service, Source, load};
+use ecsmith_manifest::{Container, Definition, Diagnostic, Loaded, Manifest, Service, Source, load};
+use serde_json::Value;
 
 pub const EVERY_KEY: &str = include_str!("../fixtures/every-key.yaml");
+pub const EXISTING: &str = include_str!("../fixtures/existing.yaml");
 
 pub struct Outcome {
     pub source: Source,
@@ -14,7 +16,19 @@ pub fn run(text: &str) -> Outcome {
 }
 
 pub fn run_with(text: &str, env: Option<&str>, variables: &[(&str, &str)]) -> Outcome {
-    let source = Source::new("ecsmith.yaml", text);
+    run_source(Source::new("ecsmith.yaml", text), env, variables)
+}
+
+/// Loads `text` from a folder that also holds these files.
+pub fn run_beside(text: &str, files: &[(&str, &[u8])], variables: &[(&str, &str)]) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files.iter().chain([&("ecsmith.yaml", text.as_bytes())]) {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    run_source(Source::read(&folder.path().join("ecsmith.yaml")).unwrap(), None, variables)
+}
+
+fn run_source(source: Source, env: Option<&str>, variables: &[(&str, &str)]) -> Outcome {
     let lookup =
         |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
     let loaded = load(&source, env, &lookup);
@@ -38,6 +52,29 @@ pub fn service(lines: &str) -> Service {
     run(&with_service(lines)).web()
 }
 
+/// The main container of [`service`].
+#[track_caller]
+pub fn container(lines: &str) -> Container {
+    main_of(&service(lines))
+}
+
+#[track_caller]
+pub fn main_of(service: &Service) -> Container {
+    let Definition::Containers { main, .. } = &service.task.definition else { panic!("{service:?}") };
+    (**main).clone()
+}
+
+/// A manifest's YAML as JSON, with its anchors written out.
+pub fn as_json(text: &str) -> Value {
+    let indented: String = text.lines().map(|line| format!("    {line}\n")).collect();
+    let json = Value::Object(service(&format!("raw:\n  service:\n{indented}")).raw);
+    serde_json::from_str(&json.to_string().replace("${", "$${")).unwrap()
+}
+
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 impl Outcome {
     /// The manifest, which must have loaded without a word.
     #[track_caller]
@@ -49,6 +86,11 @@ impl Outcome {
     #[track_caller]
     pub fn web(self) -> Service {
         self.manifest().services.remove("web").unwrap()
+    }
+
+    #[track_caller]
+    pub fn main(self) -> Container {
+        main_of(&self.web())
     }
 
     #[track_caller]

@@ -1,6 +1,6 @@
 use ecsmith_manifest::Count;
 
-use crate::support::{one_error_each, run_with, with_service};
+use crate::support::{main_of, one_error_each, run_with, with_service};
 
 const VARIABLES: &[(&str, &str)] =
     &[("SET", "x"), ("EMPTY", ""), ("NESTED", "${SET}"), ("WORDS", "a 'b; c"), ("N", "3")];
@@ -20,7 +20,7 @@ fn references_expand_once_and_the_rest_is_left_alone() {
     ];
     for (written, value) in cases {
         let web = run_with(&with_service(&format!("env: {{A: '{written}'}}")), None, VARIABLES).web();
-        assert_eq!(web.container.env["A"], value, "{written}");
+        assert_eq!(main_of(&web).env["A"], value, "{written}");
     }
 }
 
@@ -30,7 +30,7 @@ fn a_variable_can_give_a_number_but_only_one_argument() {
         run_with(&with_service("count: ${N}\ncommand: run --to=${WORDS} ${UNSET:-y z}"), None, VARIABLES)
             .web();
     assert_eq!(web.count, Count::Tasks(3));
-    assert_eq!(web.container.command.unwrap(), ["run", "--to=a 'b; c", "y", "z"]);
+    assert_eq!(main_of(&web).command.unwrap(), ["run", "--to=a 'b; c", "y", "z"]);
     let whole = run_with(&with_service("command: ${WORDS}"), None, VARIABLES);
     assert!(whole.only_diagnostic().message.contains("never split"));
 }
@@ -43,6 +43,9 @@ fn bad_references_say_what_to_write() {
         "user: ${WHO",
         "user: ${WHO-a}",
         "user: ${{ who }}",
+        "iam:\n  statements:\n    - {actions: 's3:*', resources: 'arn:aws:s3:::home/${aws:username}/*'}",
+        "user: ${cognito-identity.amazonaws.com:sub}",
+        "user: ${*}",
     ];
     insta::assert_snapshot!(one_error_each(&cases, with_service));
 }
