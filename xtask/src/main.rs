@@ -6,6 +6,7 @@ mod codegen;
 mod conformance;
 mod install_check;
 mod python;
+mod reference;
 mod workspace;
 
 use clap::Parser;
@@ -20,6 +21,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Generate docs/reference.md from the manifest's schema
+    Reference,
     /// Compare ecsmith with botocore, moto and ministack
     Conformance {
         /// Passed on to pytest, such as `-k endpoint`
@@ -35,6 +38,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Codegen { check } => codegen::run(check),
+        Task::Reference => reference::run(),
         Task::Conformance { pytest } => conformance::run(&pytest),
         Task::LintPython => conformance::lint(),
         Task::InstallCheck => install_check::run(),
