@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::Cx;
 use crate::time::Time;
-use crate::{acm, alarms, autoscaling, codedeploy, discovery, ec2, ecs, efs, elb, scaling, scheduler};
+use crate::{acm, autoscaling, codedeploy, discovery, ec2, ecs, efs, elb, scaling, scheduler};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,7 +18,6 @@ pub enum Event {
     /// Auto Scaling looks at the group of this name.
     GroupPass(String),
     Acm(acm::Event),
-    Alarms(alarms::Event),
     CodeDeploy(codedeploy::Event),
     Discovery(discovery::Event),
     Efs(efs::Event),
@@ -48,11 +47,6 @@ impl Agenda {
     }
 
     #[expect(dead_code, reason = "the service has no operations yet")]
-    pub fn alarms(&mut self, at: Time, event: alarms::Event) {
-        self.0.insert((at, Event::Alarms(event)));
-    }
-
-    #[expect(dead_code, reason = "the service has no operations yet")]
     pub fn codedeploy(&mut self, at: Time, event: codedeploy::Event) {
         self.0.insert((at, Event::CodeDeploy(event)));
     }
@@ -69,7 +63,6 @@ impl Agenda {
         self.0.insert((at, Event::Scaling(event)));
     }
 
-    #[expect(dead_code, reason = "the service has no operations yet")]
     pub fn scheduler(&mut self, at: Time, event: scheduler::Event) {
         self.0.insert((at, Event::Scheduler(event)));
     }
@@ -90,7 +83,6 @@ pub fn run_next(cx: &mut Cx) {
         Some((_, Event::Ecs(event))) => ecs::happen(cx, event),
         Some((_, Event::GroupPass(name))) => autoscaling::pass(cx, &name),
         Some((_, Event::Acm(event))) => acm::happen(cx, event),
-        Some((_, Event::Alarms(event))) => alarms::happen(cx, event),
         Some((_, Event::CodeDeploy(event))) => codedeploy::happen(cx, event),
         Some((_, Event::Discovery(event))) => discovery::happen(cx, event),
         Some((_, Event::Efs(event))) => efs::happen(cx, event),

@@ -17,6 +17,7 @@ use crate::ecr::Ecr;
 use crate::ecs::Ecs;
 use crate::efs::Efs;
 use crate::elb::Elb;
+use crate::functions::Invocation;
 use crate::iam::Iam;
 use crate::ids::Ids;
 use crate::kms::Kms;
@@ -55,6 +56,7 @@ pub struct Regional {
     pub scaling: Scaling,
     pub scheduler: Scheduler,
     pub secrets: Secrets,
+    pub invocations: Vec<Invocation>,
 }
 
 pub struct Cx<'a> {
@@ -71,7 +73,6 @@ pub struct Cx<'a> {
     pub autoscaling: &'a mut AutoScaling,
     pub ssm: &'a mut Ssm,
     pub acm: &'a mut Acm,
-    #[expect(dead_code, reason = "the service has no operations yet")]
     pub alarms: &'a mut Alarms,
     pub cloudformation: &'a mut CloudFormation,
     #[expect(dead_code, reason = "the service has no operations yet")]
@@ -81,10 +82,20 @@ pub struct Cx<'a> {
     pub efs: &'a mut Efs,
     pub kms: &'a mut Kms,
     pub scaling: &'a mut Scaling,
-    #[expect(dead_code, reason = "the service has no operations yet")]
     pub scheduler: &'a mut Scheduler,
     pub secrets: &'a mut Secrets,
+    pub invocations: &'a mut Vec<Invocation>,
     pub other_regions: &'a BTreeMap<String, Regional>,
+}
+
+impl Cx<'_> {
+    /// For work that the caller's own permissions do not limit.
+    pub fn as_service<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.env.for_caller, false);
+        let outcome = work(self);
+        self.env.for_caller = before;
+        outcome
+    }
 }
 
 /// The part that a call cannot change.
@@ -94,6 +105,8 @@ pub struct Env<'a> {
     pub region: &'a str,
     pub partition: Partition,
     pub world: &'a World,
+    /// False while one of AWS's services acts with a role of its own.
+    pub for_caller: bool,
 }
 
 impl<'a> Env<'a> {
@@ -117,6 +130,10 @@ impl<'a> Env<'a> {
 
     /// Checks an action that a call to `service` needs besides its own, such as `iam:PassRole`.
     pub fn authorize(&self, service: Service, action: &str) -> Reply<()> {
-        if self.world.denies(action) { Err(gate::denial(self, service, action)) } else { Ok(()) }
+        if self.for_caller && self.world.denies(action) {
+            Err(gate::denial(self, service, action))
+        } else {
+            Ok(())
+        }
     }
 }

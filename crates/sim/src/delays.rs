@@ -134,3 +134,22 @@ pub const INIT_CONTAINER: Duration = seconds(10);
 pub const ONE_OFF_COMMAND: Duration = seconds(30);
 /// Reported: how long a task stays PENDING on a dependency that has no start timeout.
 pub const DEPENDENCY_AWAITED: Duration = seconds(3 * 3600);
+
+/// How long an alarm takes to notice a bad task: one period of its metric.
+pub const ALARM_PERIOD: Duration = seconds(60);
+/// How long a Lambda function takes over a release hook.
+pub const HOOK: Duration = seconds(5);
+
+/// How long a one-off task's log line takes to arrive. Docker's awslogs driver sends every five seconds.
+pub const LOG_DELIVERY: Duration = seconds(5);
+/// From a one-off task's being STOPPED until its last line can be read.
+pub const LAST_LOG_LINE: Duration = seconds(3);
+
+pub const SCHEDULE_GROUP_DELETION: Duration = seconds(40);
+/// Guide, "Schedule types in EventBridge Scheduler": a run is within 60 seconds of its time.
+pub const SCHEDULE_LATENESS: Duration = seconds(20);
+/// Reported: how far in the past a schedule's start date may be.
+pub const START_DATE_LEEWAY: Duration = seconds(300);
+/// After a failed invocation. Each pause is twice the last, up to the longest.
+pub const SCHEDULE_RETRY: Duration = seconds(10);
+pub const LONGEST_SCHEDULE_RETRY: Duration = seconds(480);

@@ -1,6 +1,6 @@
-//! Service Quotas, for the vCPUs of EC2 instances.
+//! Service Quotas, for the vCPUs of EC2 instances and Fargate tasks.
 //!
-//! Guide: "Amazon EC2 instance type quotas".
+//! Guide: "Amazon EC2 instance type quotas" and "Amazon ECS endpoints and quotas".
 
 use ecsmith_aws::service_quotas as api;
 
@@ -12,6 +12,8 @@ use crate::world::World;
 routes! { GetServiceQuota => get }
 
 const AMPLE: u32 = 1024;
+const FARGATE: &str = "L-3032A538";
+const FARGATE_SPOT: &str = "L-36FBB829";
 
 /// Instance families that share their quotas.
 #[derive(Debug, PartialEq)]
@@ -34,12 +36,18 @@ impl Class {
     }
 }
 
+pub fn fargate_vcpus(world: &World, spot: bool) -> u32 {
+    value(world, if spot { FARGATE_SPOT } else { FARGATE })
+}
+
 fn value(world: &World, code: &str) -> u32 {
     world.quotas.get(code).copied().unwrap_or(AMPLE)
 }
 
 pub fn name(code: &str) -> Option<String> {
     [STANDARD, G, P, INF, TRN].into_iter().find_map(|Class { families, on_demand, spot }| match code {
+        FARGATE => Some("Fargate On-Demand vCPU resource count".to_owned()),
+        FARGATE_SPOT => Some("Fargate Spot vCPU resource count".to_owned()),
         _ if code == on_demand => Some(format!("Running On-Demand {families} instances")),
         _ if code == spot => Some(format!("All {families} Spot Instance Requests")),
         _ => None,
@@ -54,11 +62,15 @@ fn get(cx: &mut Cx, request: api::GetServiceQuota) -> Reply<api::GetServiceQuota
         "IllegalArgumentException",
         "ServiceCode and QuotaCode are required."
     );
-    let name = name(code).filter(|_| service == "ec2");
+    let (owner, service_name) = match code {
+        FARGATE | FARGATE_SPOT => ("fargate", "AWS Fargate"),
+        _ => ("ec2", "Amazon Elastic Compute Cloud (Amazon EC2)"),
+    };
+    let name = name(code).filter(|_| service == owner);
     let name = name.ok_or_else(|| Refusal::not_simulated(format_args!("the quota {code} of {service}")))?;
     let quota = api::ServiceQuota {
-        service_name: Some("Amazon Elastic Compute Cloud (Amazon EC2)".to_owned()),
-        quota_arn: Some(cx.env.arn("servicequotas", format_args!("ec2/{code}"))),
+        service_name: Some(service_name.to_owned()),
+        quota_arn: Some(cx.env.arn("servicequotas", format_args!("{owner}/{code}"))),
         quota_name: Some(name),
         value: Some(value(cx.env.world, code).into()),
         unit: Some("None".to_owned()),

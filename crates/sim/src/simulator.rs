@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::context::{Cx, Env, Regional};
 use crate::iam::Iam;
 use crate::ids::Ids;
-use crate::refusal::{Refusal, Reply};
+use crate::refusal::Reply;
 use crate::route53::Route53;
 use crate::throttle::Buckets;
 use crate::time::Time;
@@ -149,13 +149,8 @@ impl Simulator {
             Err(unroutable) => return Ok(unroutable.response(&request_id)),
         };
         let fault = self.world.take_fault(&format!("{}:{}", call.service.iam_prefix(), call.operation));
-        let reply = match &fault {
-            Some(Effect::Error { code, status }) => Err(Refusal {
-                status: *status,
-                ..refusal!(code, "A fault in the sandbox's world failed this call.")
-            }),
-            Some(Effect::LostReply) | None => self.dispatch(&call, request, &request_id),
-        };
+        let refusal = fault.as_ref().and_then(Effect::refusal);
+        let reply = refusal.map_or_else(|| self.dispatch(&call, request, &request_id), Err);
         if let Some(records) = records {
             records.push(self.record(&call, &reply));
         }
@@ -211,6 +206,7 @@ impl Simulator {
                 region: region.as_str(),
                 partition: region.partition(),
                 world: &self.world,
+                for_caller: true,
             },
             ids: Ids { seed: self.world.seed, issued: &mut self.ids_issued },
             incidents: &mut self.incidents,
@@ -234,6 +230,7 @@ impl Simulator {
             scaling: &mut state.scaling,
             scheduler: &mut state.scheduler,
             secrets: &mut state.secrets,
+            invocations: &mut state.invocations,
             other_regions: &self.regions,
         });
         self.regions.insert(region.as_str().to_owned(), state);

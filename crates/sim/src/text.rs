@@ -1,5 +1,7 @@
 //! Pattern and name checks that several services share.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 /// Matches `*` (any run of characters) and `?` (any one), as IAM, EC2 filters and listener rules do.
 pub fn glob(pattern: &str, text: &str) -> bool {
     if !pattern.contains(['*', '?']) {
@@ -32,6 +34,12 @@ pub fn glob_ignoring_case(pattern: &str, text: &str) -> bool {
     glob(&pattern.to_ascii_lowercase(), &text.to_ascii_lowercase())
 }
 
+/// The value of the longest pattern that matches. Nothing matches an empty text.
+pub fn best_match<'a, T>(patterns: &'a BTreeMap<String, T>, text: &str) -> Option<&'a T> {
+    let matches = patterns.iter().filter(|(pattern, _)| !text.is_empty() && glob(pattern, text));
+    matches.max_by_key(|(pattern, _)| pattern.len()).map(|(_, value)| value)
+}
+
 /// Whether `name` is 1 to `longest` ASCII letters, digits and characters of `others`.
 pub fn is_name(name: &str, longest: usize, others: &str) -> bool {
     (1..=longest).contains(&name.len())
@@ -43,8 +51,13 @@ pub fn last_segment(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }
 
+/// A registry's port is no tag.
+pub fn image_tag(image: &str) -> Option<&str> {
+    Some(last_segment(image.split('@').next()?).split_once(':')?.1)
+}
+
 pub fn first_duplicate<T: Ord + Copy>(items: impl IntoIterator<Item = T>) -> Option<T> {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     items.into_iter().find(|&item| !seen.insert(item))
 }
 

@@ -21,6 +21,7 @@ pub use self::services::registration::Caller;
 pub use self::services::scaled::{Scaled, scaled, set_desired};
 use self::services::{create, lookup, scheduler, update};
 use self::tasks::lifecycle;
+pub use self::tasks::run::run_task_as;
 use crate::context::{Cx, Env};
 use crate::elb::Elb;
 use crate::inventory::Listing;

@@ -205,6 +205,27 @@ impl Iam {
         role.verdict(self, &access, env.now) == Verdict::Allow
     }
 
+    /// [`Self::allows_given`], with the text of the denial. Guide, "Troubleshoot access denied error messages".
+    pub fn permit(
+        &self,
+        env: &Env,
+        arn: &str,
+        action: &str,
+        resource: &str,
+        context: &[(&str, &str)],
+    ) -> Result<(), String> {
+        if self.allows_given(env, arn, action, resource, context) {
+            return Ok(());
+        }
+        Err(format!(
+            "User: arn:{}:sts::{}:assumed-role/{}/sandbox is not authorized to perform: {action} on resource: \
+             {resource} because no identity-based policy allows the {action} action",
+            env.partition,
+            env.account(),
+            last_segment(arn)
+        ))
+    }
+
     pub fn list(&self, listing: &mut Listing) {
         for role in self.roles.values().filter(|role| !role.is_linked()) {
             listing.add("role", &role.arn, &role.name, &role.tags);

@@ -2,6 +2,7 @@
 
 use ecsmith_aws::logs as api;
 
+use super::stream::Line;
 use super::{INVALID, NOT_FOUND};
 use crate::context::Cx;
 use crate::refusal::Reply;
@@ -24,12 +25,13 @@ pub fn get(cx: &mut Cx, request: api::GetLogEvents) -> Reply<api::GetLogEventsOu
     let Some(stream) = group.streams.get(text(&request.log_stream_name)) else {
         refuse!(NOT_FOUND, "The specified log stream does not exist.");
     };
+    let stream = stream.arrived(cx.env.now);
 
     let expired =
         |at: Time| group.retention_days.is_some_and(|days| at + seconds(days * 86_400) <= cx.env.now);
     let first = stream
-        .partition_point(|(at, _)| expired(*at) || request.start_time.is_some_and(|start| at.0 < start));
-    let end = stream.partition_point(|(at, _)| request.end_time.is_none_or(|end| at.0 < end)).max(first);
+        .partition_point(|Line(at, ..)| expired(*at) || request.start_time.is_some_and(|start| at.0 < start));
+    let end = stream.partition_point(|Line(at, ..)| request.end_time.is_none_or(|end| at.0 < end)).max(first);
     let (forward, position) = match request.next_token.as_deref() {
         Some(token) => {
             position(token).ok_or_else(|| refusal!(INVALID, "The specified nextToken is invalid."))?
@@ -43,10 +45,10 @@ pub fn get(cx: &mut Cx, request: api::GetLogEvents) -> Reply<api::GetLogEventsOu
     } else {
         position.saturating_sub(limit).max(first)..position
     };
-    let event = |(at, line): &(Time, String)| api::OutputLogEvent {
+    let event = |line @ Line(at, text, _): &Line| api::OutputLogEvent {
         timestamp: Some(at.0),
-        ingestion_time: Some(at.0),
-        message: Some(line.clone()),
+        ingestion_time: Some(line.arrival().0),
+        message: Some(text.clone()),
     };
     Ok(api::GetLogEventsOutput {
         next_forward_token: Some(format!("f/{:020}/s", page.end)),

@@ -3,6 +3,7 @@
 use ecsmith_aws::{Service, logs as api};
 use serde::{Deserialize, Serialize};
 
+use super::stream::{Line, Stream};
 use super::{Group, INVALID, NOT_FOUND, valid_name};
 use crate::context::Cx;
 use crate::paging::Paging;
@@ -39,7 +40,7 @@ fn render(name: &str, group: &Group) -> api::LogGroup {
         deletion_protection_enabled: Some(group.protected),
         metric_filter_count: Some(0),
         stored_bytes: i64::try_from(
-            group.streams.values().flatten().map(|(_, line)| line.len()).sum::<usize>(),
+            group.streams.values().flat_map(Stream::lines).map(|Line(_, line, _)| line.len()).sum::<usize>(),
         )
         .ok(),
         ..Default::default()

@@ -2,6 +2,7 @@
 
 mod events;
 mod groups;
+mod stream;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +10,7 @@ use ecsmith_aws::logs as api;
 use serde::{Deserialize, Serialize};
 
 pub use self::groups::{Existing, install};
+pub use self::stream::Stream;
 use crate::context::Env;
 use crate::inventory::Listing;
 use crate::refusal::{Refusal, Reply};
@@ -45,7 +47,7 @@ struct Group {
     retention_days: Option<i32>,
     protected: bool,
     tags: Tags,
-    streams: BTreeMap<String, Vec<(Time, String)>>,
+    streams: BTreeMap<String, Stream>,
 }
 
 impl Logs {
@@ -58,11 +60,9 @@ impl Logs {
         self.groups.entry(name.to_owned()).or_insert_with(|| Group::new(env, name));
     }
 
-    /// The line is lost if the group is gone.
-    pub fn write(&mut self, group: &str, stream: &str, at: Time, line: String) {
-        if let Some(group) = self.groups.get_mut(group) {
-            group.streams.entry(stream.to_owned()).or_default().push((at, line));
-        }
+    /// Makes it if need be. `None` if the group is gone.
+    pub fn open_stream(&mut self, group: &str, stream: &str) -> Option<&mut Stream> {
+        Some(self.groups.get_mut(group)?.streams.entry(stream.to_owned()).or_default())
     }
 
     pub fn list(&self, listing: &mut Listing) {

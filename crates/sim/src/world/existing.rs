@@ -86,7 +86,7 @@ sections! {
     repositories: ecr::Existing => ecr::install,
     file_systems: efs::Existing => efs::install,
     namespaces: discovery::Existing => discovery::install,
-    alarms: alarms::Existing => alarms::install,
+    alarms: alarms::Existing => alarms::install; alarms::check_children,
     stacks: cloudformation::Existing => cloudformation::install,
 }
 

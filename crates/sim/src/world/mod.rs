@@ -11,9 +11,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::existing::{Existing, Unbuildable};
+use crate::functions::Function;
+use crate::refusal::Refusal;
 use crate::scaling::Load;
 use crate::simulator::Simulator;
-use crate::text::{glob, glob_ignoring_case};
+use crate::text::{best_match, glob, glob_ignoring_case, image_tag};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,13 +28,18 @@ pub struct World {
     pub images: BTreeMap<String, Behaviour>,
     /// By a container's command, joined with spaces, with `*` and `?`.
     pub commands: BTreeMap<String, Behaviour>,
+    /// The lines that a container logs, by its command or else its image, with `*` and `?`.
+    pub output: BTreeMap<String, Vec<String>>,
+    /// Lambda functions, by name.
+    #[serde(deserialize_with = "values::entries")]
+    pub functions: BTreeMap<String, Function>,
     /// IAM actions that the caller may not perform, such as `ecs:CreateService` or `iam:*`.
     #[serde(deserialize_with = "values::denied")]
     pub denied: Vec<String>,
     pub expired_credentials: bool,
     /// The account has not opted in to ECS's long ARNs.
     pub short_arns: bool,
-    /// EC2's vCPU quotas, by quota code. The others are ample.
+    /// EC2's and Fargate's vCPU quotas, by quota code. The others are ample.
     #[serde(deserialize_with = "values::quotas")]
     pub quotas: BTreeMap<String, u32>,
     pub no_capacity: Vec<Shortage>,
@@ -52,7 +59,8 @@ pub struct World {
     pub variables: BTreeMap<String, String>,
 }
 
-/// Instances that EC2 offers but cannot launch. Both patterns take `*` and `?`.
+/// Instances that EC2 offers but cannot launch. Both patterns take `*` and `?`. The instance type
+/// `fargate`, spelled out, stands for Fargate.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shortage {
@@ -64,6 +72,12 @@ pub struct Shortage {
 impl Default for Shortage {
     fn default() -> Self {
         Self { instance_type: "*".to_owned(), zone: "*".to_owned(), spot_only: false }
+    }
+}
+
+impl Shortage {
+    fn covers(&self, zone: &str, spot: bool) -> bool {
+        glob(&self.zone, zone) && (spot || !self.spot_only)
     }
 }
 
@@ -81,6 +95,10 @@ pub enum Behaviour {
     Oom,
     /// Runs, and fails every health check.
     Unhealthy,
+    /// Healthy, but can be pulled only on this architecture.
+    BuiltFor(Architecture),
+    /// Healthy, but takes this many GiB of disk.
+    Size(u16),
     /// Runs well for a time, and then exits.
     Exits {
         #[serde(with = "values::duration")]
@@ -88,6 +106,13 @@ pub enum Behaviour {
         #[serde(default)]
         code: u8,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Architecture {
+    Amd64,
+    Arm64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -147,6 +172,8 @@ impl Default for World {
             account: "123456789012".to_owned(),
             images: BTreeMap::new(),
             commands: BTreeMap::new(),
+            output: BTreeMap::new(),
+            functions: BTreeMap::new(),
             denied: Vec::new(),
             expired_credentials: false,
             short_arns: false,
@@ -189,26 +216,38 @@ impl World {
     }
 
     pub(crate) fn lacks_capacity(&self, instance_type: &str, zone: &str, spot: bool) -> bool {
-        self.no_capacity.iter().any(|shortage| {
-            glob(&shortage.instance_type, instance_type)
-                && glob(&shortage.zone, zone)
-                && (spot || !shortage.spot_only)
-        })
+        self.no_capacity
+            .iter()
+            .any(|shortage| glob(&shortage.instance_type, instance_type) && shortage.covers(zone, spot))
+    }
+
+    pub(crate) fn lacks_fargate(&self, zone: &str, spot: bool) -> bool {
+        self.no_capacity
+            .iter()
+            .any(|shortage| shortage.instance_type == "fargate" && shortage.covers(zone, spot))
     }
 
     pub(crate) fn behaviour(&self, image: &str) -> Behaviour {
-        let matches = self.images.iter().filter(|(pattern, _)| glob(pattern, image));
-        if let Some((_, behaviour)) = matches.max_by_key(|(pattern, _)| pattern.len()) {
+        if let Some(behaviour) = best_match(&self.images, image) {
             return *behaviour;
         }
-        let without_digest = image.split('@').next().unwrap_or(image);
-        match without_digest.rsplit_once(':').map(|(_, tag)| tag) {
+        match image_tag(image) {
             Some("sim-crash") => Behaviour::Crash,
             Some("sim-missing") => Behaviour::Missing,
             Some("sim-oom") => Behaviour::Oom,
             Some("sim-unhealthy") => Behaviour::Unhealthy,
+            Some("sim-amd64") => Behaviour::BuiltFor(Architecture::Amd64),
+            Some("sim-arm64") => Behaviour::BuiltFor(Architecture::Arm64),
+            Some("sim-huge") => Behaviour::Size(40),
             _ => Behaviour::Healthy,
         }
+    }
+
+    /// The error of a fault that strikes every matching call. AWS's own services meet only these.
+    pub(crate) fn outage(&self, action: &str) -> Option<Refusal> {
+        let mut lasting =
+            self.faults.iter().filter(|it| it.nth.is_none() && glob_ignoring_case(&it.action, action));
+        lasting.find_map(|fault| fault.effect.refusal())
     }
 
     /// Counts a call against every fault that matches it. The first that is due strikes.
@@ -226,6 +265,16 @@ impl World {
             fault.nth.is_none()
         });
         struck
+    }
+}
+
+impl Effect {
+    pub(crate) fn refusal(&self) -> Option<Refusal> {
+        let Self::Error { code, status } = self else { return None };
+        Some(Refusal {
+            status: *status,
+            ..refusal!(code, "A fault in the sandbox's world failed this call.")
+        })
     }
 }
 

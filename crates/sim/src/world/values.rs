@@ -95,7 +95,7 @@ pub fn quotas<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, u3
 
 fn quota_code<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     input.deserialize_str(Checked {
-        expected: "the code of an EC2 vCPU quota, such as L-1216C47A or L-DB2E81BA",
+        expected: "the code of a vCPU quota, such as L-1216C47A or L-3032A538",
         parse: |code| crate::quotas::name(code).map(|_| code.to_owned()),
     })
 }

@@ -82,7 +82,7 @@ impl Bench {
     }
 }
 
-fn logged(container: Value) -> Value {
+pub fn logged(container: Value) -> Value {
     let options =
         json!({"awslogs-group": LOG_GROUP, "awslogs-region": "us-east-1", "awslogs-stream-prefix": "ecs"});
     merged(json!({"logConfiguration": {"logDriver": "awslogs", "options": options}}), container)
@@ -257,7 +257,7 @@ async fn a_managed_ebs_volume_needs_a_role_that_ecs_can_assume_and_use() {
     assert_has!(bench.incidents()[0], "role disks was deleted before task");
 }
 
-fn command(words: &[&str]) -> Value {
+pub fn command(words: &[&str]) -> Value {
     json!({"overrides": {"containerOverrides": [{"name": "web", "command": words}]}})
 }
 

@@ -5,6 +5,7 @@
 #[macro_use]
 mod harness;
 
+mod alarms;
 mod balancers;
 mod balancing;
 mod clock;
@@ -25,6 +26,7 @@ mod listeners;
 mod logs;
 mod network;
 mod network_balancers;
+mod output;
 mod parameters;
 mod placement;
 mod platform;
@@ -38,6 +40,7 @@ mod schedules;
 mod secrets;
 mod serve;
 mod services;
+mod shortages;
 mod stack;
 mod store;
 mod teardown;

@@ -58,7 +58,7 @@ fn every_key_is_read_and_survives_saving() {
 #[test]
 fn a_mistake_in_a_world_file_is_refused_with_its_line() {
     for (second_line, expected) in [
-        ("quotas: {L-1: 4}", "is not the code of an EC2 vCPU quota"),
+        ("quotas: {L-1: 4}", "is not the code of a vCPU quota"),
         ("sead: 1", "unknown field `sead`"),
         ("quirks: {stale: 1s}", "unknown field `stale`"),
         ("quirks: {stale_reads: soon}", "is not a duration"),

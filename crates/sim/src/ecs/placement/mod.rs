@@ -45,20 +45,44 @@ pub struct Demand {
     pub network: Option<api::AwsVpcConfiguration>,
 }
 
-/// The host that came closest, by id, if there was any.
-pub struct Miss(pub Option<(String, Lack)>);
+/// Why there is no room for a task.
+pub enum Miss {
+    NoHosts,
+    /// The host that came closest, by id.
+    Closest(String, Lack),
+    FargateQuota,
+    FargateShortage,
+}
 
+/// Guide: "Amazon ECS service event messages" and "Amazon ECS API failure reasons". The curly apostrophe is
+/// AWS's.
 impl Miss {
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::NoHosts => "No Container Instances were found in your cluster",
+            Self::Closest(_, lack) => lack.reason(),
+            Self::FargateQuota => "You’ve reached the limit on the number of vCPUs you can run concurrently",
+            Self::FargateShortage => {
+                "Capacity is unavailable at this time. Please try again later or in a different availability \
+                 zone"
+            }
+        }
+    }
+
     pub fn event(&self) -> String {
-        let detail = match &self.0 {
-            Some((host, lack)) => {
+        let cause = match self {
+            Self::NoHosts | Self::Closest(..) => " because no container instance met all of its requirements",
+            Self::FargateQuota | Self::FargateShortage => "",
+        };
+        let detail = match self {
+            Self::Closest(host, lack) => {
                 format!("The closest matching (container-instance {host}) {}", lack.complaint())
             }
-            None => "Reason: No Container Instances were found in your cluster".to_owned(),
+            _ => format!("Reason: {}", self.reason()),
         };
         format!(
-            "was unable to place a task because no container instance met all of its requirements. {detail}. \
-             For more information, see the Troubleshooting section of the Amazon ECS Developer Guide."
+            "was unable to place a task{cause}. {detail}. For more information, see the Troubleshooting section \
+             of the Amazon ECS Developer Guide."
         )
     }
 }
@@ -229,12 +253,8 @@ pub fn choose(cx: &Cx, task: &Task, demand: &Demand, only: Option<&str>) -> Resu
         .min_by_key(|(host, _)| rank(cx.ecs, task, &demand.rules, host))
         .map(|(host, _)| host.id.clone())
         .ok_or_else(|| {
-            Miss(
-                judged
-                    .iter()
-                    .filter_map(|(host, lack)| Some((host.id.clone(), (*lack)?)))
-                    .max_by_key(|(_, lack)| *lack),
-            )
+            let misses = judged.iter().filter_map(|(host, lack)| Some((host.id.clone(), (*lack)?)));
+            misses.max_by_key(|(_, lack)| *lack).map_or(Miss::NoHosts, |(id, lack)| Miss::Closest(id, lack))
         })
 }
 

@@ -97,17 +97,18 @@ pub fn advance(cx: &mut Cx, id: &str) -> Option<()> {
 fn start(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     let container = cx.ecs.tasks.get_mut(id)?.containers.get_mut(index)?;
     container.started = Some(cx.env.now);
-    let program = if container.image.is_empty() { &container.name } else { &container.image };
-    container.log(cx.logs, cx.env.now, format!("starting {program} (simulated)"));
     let lifetime = match container.behaviour {
-        Behaviour::Crash | Behaviour::Oom => delays::CRASH,
-        Behaviour::Exits { after: lifetime, .. } => {
-            after(cx, delays::TASK_ACTIVATION + lifetime / 2, id, Step::ContainerBusy(index));
-            lifetime
-        }
-        Behaviour::Healthy | Behaviour::Missing | Behaviour::Unhealthy => return Some(()),
+        Behaviour::Crash | Behaviour::Oom => Some(delays::TASK_ACTIVATION + delays::CRASH),
+        Behaviour::Exits { after: lifetime, .. } => Some(delays::TASK_ACTIVATION + lifetime),
+        _ => None,
     };
-    after(cx, delays::TASK_ACTIVATION + lifetime, id, Step::ContainerExited(index));
+    container.log_start(cx.logs, cx.env.now, lifetime.unwrap_or_default());
+    if let Behaviour::Exits { after: lifetime, .. } = container.behaviour {
+        after(cx, delays::TASK_ACTIVATION + lifetime / 2, id, Step::ContainerBusy(index));
+    }
+    if let Some(lifetime) = lifetime {
+        after(cx, lifetime, id, Step::ContainerExited(index));
+    }
     Some(())
 }
 
@@ -123,7 +124,7 @@ pub fn fail_to_start(cx: &mut Cx, id: &str) -> Option<()> {
 
 pub fn note_progress(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     let container = cx.ecs.tasks.get(id)?.containers.get(index)?;
-    container.log(cx.logs, cx.env.now, "working (simulated)".to_owned());
+    container.narrate(cx.logs, cx.env.now, "working (simulated)".to_owned());
     Some(())
 }
 
@@ -143,13 +144,20 @@ pub fn exit(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     };
     if reason.is_none() {
         let level = if code == 0 { "done" } else { "fatal" };
-        container.log(cx.logs, cx.env.now, format!("{level}: simulated exit with code {code}"));
+        container.narrate(cx.logs, cx.env.now, format!("{level}: simulated exit with code {code}"));
     }
     if restarts(container, code, cx.env.now) {
         return start(cx, id, index);
     }
     (container.exit_code, container.reason) = (Some(code), reason.map(str::to_owned));
     if container.essential {
+        // CloudWatch Logs promises no delivery time. The worst case is played out where a
+        // reader is likeliest to stop too soon: a one-off task's last line comes after the task has stopped.
+        let task = cx.ecs.tasks.get(id)?;
+        if task.service.is_empty() {
+            let stopped = cx.env.now + delays::TASK_STOPPING + task.deprovisioning_time();
+            task.containers.get(index)?.delay_last_line(cx.logs, cx.env.now, stopped + delays::LAST_LOG_LINE);
+        }
         let reason = "Essential container in task exited".to_owned();
         return lifecycle::stop(cx, id, Stop::failure(TaskStopCode::EssentialContainerExited, reason));
     }

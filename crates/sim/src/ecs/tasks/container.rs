@@ -1,5 +1,7 @@
 //! A task's containers, and what each will do.
 
+use std::time::Duration;
+
 use ecsmith_aws::ecs::{self as api, ContainerCondition as Condition, TransportProtocol};
 use serde::{Deserialize, Serialize};
 
@@ -7,8 +9,7 @@ use super::launch::Order;
 use crate::context::Env;
 use crate::delays;
 use crate::ecs::definitions::{LogDestination, port_range, prerequisites};
-use crate::logs::Logs;
-use crate::text::{glob, text};
+use crate::text::{best_match, text};
 use crate::time::Time;
 use crate::world::Behaviour;
 
@@ -26,6 +27,10 @@ pub struct Container {
     /// Its log group and stream.
     pub logs: Option<(String, String)>,
     pub creates_log_group: bool,
+    /// The lines that the world has it write.
+    pub output: Option<Vec<String>>,
+    /// How long a line takes to reach CloudWatch Logs.
+    pub log_delay: Duration,
     /// How many seconds after it is up its health check passes, or is given up on.
     pub verdict_after: Option<i32>,
     /// Other containers, by index.
@@ -41,21 +46,15 @@ pub struct Container {
 
 impl Behaviour {
     pub(super) fn passes_health_checks(self) -> bool {
-        matches!(self, Self::Healthy | Self::Exits { .. })
+        matches!(self, Self::Healthy | Self::BuiltFor(_) | Self::Size(_) | Self::Exits { .. })
     }
 
     fn runs_until_stopped(self) -> bool {
-        matches!(self, Self::Healthy | Self::Unhealthy)
+        matches!(self, Self::Healthy | Self::BuiltFor(_) | Self::Size(_) | Self::Unhealthy)
     }
 }
 
 impl Container {
-    pub fn log(&self, logs: &mut Logs, now: Time, line: String) {
-        if let Some((group, stream)) = &self.logs {
-            logs.write(group, stream, now, line);
-        }
-    }
-
     pub fn maps(&self, protocol: &TransportProtocol) -> &[i32] {
         if *protocol == TransportProtocol::Udp { &self.udp_ports } else { &self.ports }
     }
@@ -76,7 +75,12 @@ pub fn draft_all(env: &Env, order: &Order, id: &str, task: &api::TaskDefinition)
         }
         declared => declared,
     };
-    let own = task.container_definitions.iter().map(|it| draft(id, task, it, behaviour(it)));
+    let log_delay = if order.service.is_empty() { delays::LOG_DELIVERY } else { Duration::ZERO };
+    let own = task.container_definitions.iter().map(|it| {
+        let by = |subject: &str| best_match(&env.world.output, subject);
+        let output = by(&command(order, it)).or_else(|| by(text(&it.image))).cloned();
+        Container { output, log_delay, ..draft(id, task, it, behaviour(it)) }
+    });
     own.chain(order.release.proxy().map(|proxy| draft(id, task, &proxy, Behaviour::Healthy))).collect()
 }
 
@@ -85,13 +89,15 @@ fn overridden<'a>(order: &Order<'a>, container: &api::ContainerDefinition) -> Op
     Some(&given.command[..]).filter(|command| !command.is_empty())
 }
 
+fn command(order: &Order, container: &api::ContainerDefinition) -> String {
+    overridden(order, container).unwrap_or(&container.command).join(" ")
+}
+
 /// An image that cannot work decides before any command does.
 fn declared_behaviour(env: &Env, order: &Order, container: &api::ContainerDefinition) -> Behaviour {
-    let command = overridden(order, container).unwrap_or(&container.command).join(" ");
-    let matches =
-        env.world.commands.iter().filter(|(pattern, _)| !command.is_empty() && glob(pattern, &command));
-    match (env.world.behaviour(text(&container.image)), matches.max_by_key(|(pattern, _)| pattern.len())) {
-        (of_image, Some((_, of_command))) if of_image.passes_health_checks() => *of_command,
+    let of_command = best_match(&env.world.commands, &command(order, container));
+    match (env.world.behaviour(text(&container.image)), of_command) {
+        (of_image, Some(of_command)) if of_image.passes_health_checks() => *of_command,
         (of_image, _) => of_image,
     }
 }

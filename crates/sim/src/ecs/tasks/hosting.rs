@@ -37,7 +37,7 @@ pub struct Binding {
 pub fn place(cx: &mut Cx, task: &mut Task, only: Option<&str>) -> Result<(), Setback> {
     let Some(demand) = task.demand.clone() else { return Ok(()) };
     let id = placement::choose(cx, task, &demand, only).map_err(Setback::NoHost)?;
-    let host = cx.ecs.hosts.get(&id).ok_or(Setback::NoHost(Miss(None)))?.clone();
+    let host = cx.ecs.hosts.get(&id).ok_or(Setback::NoHost(Miss::NoHosts))?.clone();
     let mut bindings = Vec::new();
     if let Some((network, subnet)) = demand.network.as_ref().zip(demand.subnet_near(cx, &host)) {
         connect(cx, task, network, &subnet)?;
@@ -51,7 +51,7 @@ pub fn place(cx: &mut Cx, task: &mut Task, only: Option<&str>) -> Result<(), Set
             .instances
             .get(&host.instance)
             .and_then(|instance| cx.ec2.interfaces.get(&instance.interface));
-        task.attach(interface.ok_or(Setback::NoHost(Miss(None)))?);
+        task.attach(interface.ok_or(Setback::NoHost(Miss::NoHosts))?);
         bindings = bind(cx, task, &id);
         provision(cx, &task.id, Duration::ZERO);
     }
@@ -104,8 +104,8 @@ pub fn retry(cx: &mut Cx, id: &str) -> Result<(), Setback> {
 /// Unverified texts.
 pub fn give_up(cx: &mut Cx, id: &str) -> Option<()> {
     let reason = match retry(cx, id).err()? {
-        Setback::NoHost(Miss(Some((_, lack)))) => lack.reason().to_owned(),
-        Setback::NoHost(Miss(None)) => "EMPTY CAPACITY PROVIDER".to_owned(),
+        Setback::NoHost(Miss::NoHosts) => "EMPTY CAPACITY PROVIDER".to_owned(),
+        Setback::NoHost(miss) => miss.reason().to_owned(),
         Setback::Refused(reason) => reason,
     };
     lifecycle::stop(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs::{self as api, SettingName};
 
 use super::lifecycle::Step;
-use super::{Status, Task, Times, container, hosting};
+use super::{Status, Task, Times, container, fargate, hosting};
 use crate::context::Cx;
 use crate::delays;
 use crate::ec2::endpoints;
@@ -72,15 +72,11 @@ pub fn launch(cx: &mut Cx, order: &Order) -> Result<String, Setback> {
         count(peers.iter().filter(|other| text(&other.provider) == provider))
     });
     // Guide, "Amazon ECS clusters for Fargate".
-    if task.windows.is_some() && text(&task.provider) == strategy::FARGATE_SPOT {
+    if task.windows.is_some() && task.is_on_fargate_spot() {
         return Err(failed("The Fargate Spot capacity provider is not supported for Windows containers."));
     }
     if let Some(network) = order.release.network.as_ref().filter(|_| task.demand.is_none()) {
-        // Guide, "How Amazon ECS places tasks": Fargate spreads them over the zones.
-        let subnets = network.subnets.iter().filter_map(|id| cx.ec2.subnets.get(id));
-        let subnet =
-            subnets.min_by_key(|subnet| count(peers.iter().filter(|other| other.zone == subnet.zone)));
-        let subnet = subnet.map_or_else(|| network.subnets.join(", "), |subnet| subnet.id.clone());
+        let subnet = fargate::choose_subnet(cx, &task, network, &peers).map_err(Setback::NoHost)?;
         connect(cx, &mut task, network, &subnet)?;
         endpoints::note_workload(cx, &subnet);
         provision(cx, &task.id, delays::TASK_PROVISIONING);

@@ -7,10 +7,9 @@ use std::time::Duration;
 use ecsmith_aws::ecs::TaskStopCode;
 use serde::{Deserialize, Serialize};
 
-use super::startup::{self, Obstacle, storage};
+use super::startup::{self, Obstacle, fit, storage};
 use super::{Status, Stop, agent, hosting};
 use crate::context::Cx;
-use crate::ecs::strategy::FARGATE_SPOT;
 use crate::ecs::{Event, wake_service_of};
 use crate::{delays, ec2, elb};
 
@@ -83,8 +82,11 @@ fn connect(cx: &mut Cx, id: &str) -> Option<()> {
 }
 
 fn start(cx: &mut Cx, id: &str, attempt: Step) -> Option<()> {
+    let host_disk = fit::host_disk(cx, id);
     let task = cx.ecs.tasks.get(id)?;
-    match startup::check(cx, task, &cx.ecs.revision(&task.definition)?.definition) {
+    let definition = &cx.ecs.revision(&task.definition)?.definition;
+    match startup::check(cx, task, definition).and_then(|()| Ok(fit::check(cx, task, definition, host_disk)?))
+    {
         Ok(()) => {}
         Err(Obstacle::Unreachable(_)) if attempt == Step::Pulled => {
             after(cx, delays::CONNECTION_ATTEMPTS, id, Step::PulledLate);
@@ -140,8 +142,7 @@ fn run(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
     task.times.started = Some(cx.env.now);
     task.enter(Status::Running);
-    let lifetime =
-        cx.env.world.quirks.spot_lifetime.filter(|_| task.provider.as_deref() == Some(FARGATE_SPOT));
+    let lifetime = cx.env.world.quirks.spot_lifetime.filter(|_| task.is_on_fargate_spot());
     if let Some(lifetime) = lifetime {
         after(cx, lifetime, id, Step::Interrupted);
     }
@@ -185,12 +186,12 @@ fn kill(cx: &mut Cx, id: &str) -> Option<()> {
             .iter_mut()
             .filter(|it| it.exit_code.is_none() && (all_started || !it.is_waiting()));
         for container in running {
-            container.log(cx.logs, cx.env.now, "received SIGTERM, shutting down".to_owned());
+            container.log_termination(cx.logs, cx.env.now);
             container.exit_code = Some(0);
         }
     }
     task.enter(Status::Deprovisioning);
-    let delay = if task.owns_interface() { delays::TASK_DEPROVISIONING } else { Duration::ZERO };
+    let delay = task.deprovisioning_time();
     after(cx, delay, id, Step::Deprovisioned);
     Some(())
 }

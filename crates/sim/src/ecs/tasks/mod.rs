@@ -3,15 +3,18 @@
 mod agent;
 pub mod calls;
 mod container;
+mod fargate;
 pub mod hosting;
 pub mod launch;
 pub mod lifecycle;
+mod output;
 pub mod run;
 pub mod standing;
 mod startup;
 
 use std::fmt;
 use std::net::Ipv4Addr;
+use std::time::Duration;
 
 use ecsmith_aws::ecs::{TaskOverride, TaskStopCode, TransportProtocol};
 use serde::{Deserialize, Serialize};
@@ -21,6 +24,7 @@ use self::hosting::{Berth, Binding};
 use super::Ecs;
 use super::placement::Demand;
 use crate::browse::Served;
+use crate::delays;
 use crate::ec2::Entry;
 use crate::ec2::interfaces::Interface;
 use crate::elb::Answer;
@@ -172,6 +176,10 @@ impl Task {
         !self.interface.is_empty() && self.demand.as_ref().is_none_or(|demand| demand.network.is_some())
     }
 
+    fn deprovisioning_time(&self) -> Duration {
+        if self.owns_interface() { delays::TASK_DEPROVISIONING } else { Duration::ZERO }
+    }
+
     fn attach(&mut self, interface: &Entry<Interface>) {
         (self.interface, self.ip) = (interface.id.clone(), interface.ip);
         (self.subnet, self.zone) = (interface.subnet.clone(), interface.zone.clone());
@@ -215,6 +223,15 @@ impl fmt::Display for Task {
 impl Ecs {
     pub fn live_tasks(&self) -> impl Iterator<Item = &Task> {
         self.tasks.values().filter(|task| task.is_live())
+    }
+
+    /// The images of the running tasks, each with when its task started.
+    pub fn running_images(&self) -> impl Iterator<Item = (&str, Time)> {
+        let running = self.tasks.values().filter(|task| task.status == Status::Running);
+        running.flat_map(|task| {
+            let images = task.containers.iter().filter(|container| !container.image.is_empty());
+            images.filter_map(|container| Some((container.image.as_str(), task.times.started?)))
+        })
     }
 
     pub fn uses_role(&self, task: &Task, arn: &str) -> bool {

@@ -12,18 +12,48 @@ use crate::ecs::services::Release;
 use crate::ecs::services::update::check_placement;
 use crate::ecs::{CLIENT, INVALID, arn_in_cluster, clusters, failure, tagging};
 use crate::ids::fingerprint;
-use crate::refusal::Reply;
+use crate::refusal::{Refusal, Reply};
 use crate::tags::Tags;
 use crate::text::{is_name, text};
 
-/// Model, RunTask: a task that fits on no host is a failure in the reply, and the call succeeds.
+/// For another service, which has assumed this role.
+///
+/// Guide: "Amazon ECS EventBridge IAM Role" and "Grant permission to tag resources on creation". Reported: a
+/// family with no revision is authorized as its newest one, and propagated or managed tags count as tagging.
+pub fn run_task_as(cx: &mut Cx, role: &str, request: api::RunTask) -> Reply<api::RunTaskOutput> {
+    let cluster = cx.ecs.active_cluster(&request.cluster)?;
+    let revision = cx.ecs.revision(text(&request.task_definition)).ok_or_else(no_definition)?;
+    let permit = |action, resource: &str, context: (&str, &str)| {
+        let verdict = cx.iam.permit(&cx.env, role, action, resource, &[context]);
+        verdict.map_err(|denial| refusal!("AccessDeniedException", "{denial}"))
+    };
+    permit("ecs:RunTask", revision.arn(), ("ecs:cluster", &cluster.arn))?;
+    for passed in roles_of(&revision.definition) {
+        permit("iam:PassRole", passed, ("iam:PassedToService", "ecs-tasks.amazonaws.com"))?;
+    }
+    let propagates = request.propagate_tags == Some(api::PropagateTags::TaskDefinition);
+    if propagates || !request.tags.is_empty() || request.enable_ecs_managed_tags == Some(true) {
+        let tasks = arn_in_cluster(&cx.env, "task", &cluster.name, "*");
+        permit("ecs:TagResource", &tasks, ("ecs:CreateAction", "RunTask"))?;
+    }
+    cx.as_service(|cx| run(cx, request))
+}
+
+fn roles_of(definition: &api::TaskDefinition) -> impl Iterator<Item = &String> {
+    definition.execution_role_arn.iter().chain(&definition.task_role_arn)
+}
+
+fn no_definition() -> Refusal {
+    refusal!(CLIENT, "TaskDefinition not found.")
+}
+
+/// Model, RunTask: a task for which there is no room is a failure in the reply, and the call succeeds.
 pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
     check(&request)?;
     let cluster = cx.ecs.active_cluster(&request.cluster)?.clone();
     clusters::require_linked_role(cx)?;
     let (release, rules) = read(cx, &cluster, &request)?;
-    let revision =
-        cx.ecs.revision(&release.definition).ok_or_else(|| refusal!(CLIENT, "TaskDefinition not found."))?;
+    let revision = cx.ecs.revision(&release.definition).ok_or_else(no_definition)?;
     check_against(cx, &request, &revision.definition)?;
     let (family, inherited) = (text(&revision.definition.family), &revision.tags);
     let order = Order {
@@ -50,14 +80,15 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
                 ids.push(id);
             }
             Err(Setback::Refused(reason)) => refuse!(CLIENT, "{reason}"),
-            Err(Setback::NoHost(Miss(None))) => {
-                refuse!(INVALID, "No Container Instances were found in your cluster.")
-            }
-            Err(Setback::NoHost(Miss(Some((host, lack))))) => {
+            Err(Setback::NoHost(miss @ Miss::NoHosts)) => refuse!(INVALID, "{}.", miss.reason()),
+            Err(Setback::NoHost(Miss::Closest(host, lack))) => {
                 failures.push(failure(
                     arn_in_cluster(&cx.env, "container-instance", &cluster.name, &host),
                     lack.reason(),
                 ));
+            }
+            Err(Setback::NoHost(miss)) => {
+                failures.push(api::Failure { reason: Some(miss.reason().to_owned()), ..Default::default() })
             }
         }
     }
@@ -98,8 +129,7 @@ fn check_against(cx: &Cx, request: &api::RunTask, definition: &api::TaskDefiniti
         INVALID,
         "The volume configurations must match the task definition's volume that is configured at launch."
     );
-    let has_role = definition.execution_role_arn.is_some() || definition.task_role_arn.is_some();
-    if has_role || !request.volume_configurations.is_empty() {
+    if roles_of(definition).next().is_some() || !request.volume_configurations.is_empty() {
         cx.env.authorize(Service::Ecs, "iam:PassRole")?;
     }
     Ok(())

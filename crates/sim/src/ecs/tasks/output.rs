@@ -1,0 +1,47 @@
+//! What a container writes to its log stream.
+
+use std::time::Duration;
+
+use super::Container;
+use crate::logs::{Logs, Stream};
+use crate::time::Time;
+
+impl Container {
+    /// `None` if it has no stream, or its group is gone.
+    fn stream<'a>(&self, logs: &'a mut Logs) -> Option<&'a mut Stream> {
+        let (group, stream) = self.logs.as_ref()?;
+        logs.open_stream(group, stream)
+    }
+
+    /// A line of the sandbox's own, which is left out if the world gives the container its output.
+    pub fn narrate(&self, logs: &mut Logs, now: Time, line: String) {
+        if let Some(stream) = self.stream(logs).filter(|_| self.output.is_none()) {
+            stream.write(now, line, self.log_delay);
+        }
+    }
+
+    /// Makes the stream. The world's lines are spread over the container's lifetime, with the last at its end.
+    pub fn log_start(&self, logs: &mut Logs, now: Time, lifetime: Duration) {
+        let program = if self.image.is_empty() { &self.name } else { &self.image };
+        self.narrate(logs, now, format!("starting {program} (simulated)"));
+        let (Some(stream), Some(lines)) = (self.stream(logs), &self.output) else { return };
+        let count = u32::try_from(lines.len()).unwrap_or(u32::MAX);
+        for (line, nth) in lines.iter().zip(1..) {
+            stream.write(now + lifetime.saturating_mul(nth) / count, line.clone(), self.log_delay);
+        }
+    }
+
+    pub fn log_termination(&self, logs: &mut Logs, now: Time) {
+        if let Some(stream) = self.stream(logs) {
+            stream.cut_at(now);
+        }
+        self.narrate(logs, now, "received SIGTERM, shutting down".to_owned());
+    }
+
+    /// Holds back its last line, if that is still on its way.
+    pub fn delay_last_line(&self, logs: &mut Logs, now: Time, until: Time) {
+        if let Some(stream) = self.stream(logs) {
+            stream.delay_last(now, until);
+        }
+    }
+}
