@@ -71,7 +71,8 @@ pub struct Invocation {
 }
 
 /// Model, Lambda's Invoke: the function is a name or an ARN, and either may end in a version or an alias.
-/// Guide, "Fine-tuning the Resources and Conditions sections of policies": that ending is part of the resource.
+/// Guide, "Fine-tuning the Resources and Conditions sections of policies": that ending is part of the
+/// resource.
 pub fn invoke(cx: &mut Cx, role: &str, function: &str, payload: Value) -> Result<Answer, Uninvoked> {
     let (arn, qualified) = match function.split_once(":function:") {
         Some((_, qualified)) if function.starts_with("arn:") => (function.to_owned(), qualified),

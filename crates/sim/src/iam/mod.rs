@@ -205,7 +205,8 @@ impl Iam {
         role.verdict(self, &access, env.now) == Verdict::Allow
     }
 
-    /// [`Self::allows_given`], with the text of the denial. Guide, "Troubleshoot access denied error messages".
+    /// [`Self::allows_given`], with the denial's text.
+    /// Guide, "Troubleshoot access denied error messages".
     pub fn permit(
         &self,
         env: &Env,

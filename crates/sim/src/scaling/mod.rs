@@ -6,7 +6,7 @@ mod load;
 mod math;
 mod metrics;
 mod policies;
-mod schedule;
+pub mod schedule;
 mod targets;
 mod tracking;
 

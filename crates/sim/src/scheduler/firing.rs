@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use jiff::tz::AmbiguousOffset;
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{self, Schedule as Expression};
 use super::{Event, Schedule, group_arn, target};
 use crate::context::Cx;
 use crate::ids::fingerprint;
 use crate::refusal::{Refusal, Reply};
+use crate::scaling::schedule::{self, Schedule as Expression};
 use crate::simulator::Simulator;
 use crate::text::text;
 use crate::time::{Time, seconds};

@@ -50,8 +50,9 @@ pub fn get(cx: &mut Cx, request: api::GetScheduleGroup) -> Reply<api::GetSchedul
     })
 }
 
-/// Model, DeleteScheduleGroup: the group is DELETING until its schedules have gone, and they may run meanwhile.
-/// Guide, "Deleting a schedule group": the default one cannot be deleted. Unverified: asking twice is no error.
+/// Model, DeleteScheduleGroup: the group is DELETING until its schedules have gone, and they may run
+/// meanwhile. Guide, "Deleting a schedule group": the default one cannot be deleted. Unverified: asking
+/// twice is no error.
 pub fn delete(cx: &mut Cx, request: api::DeleteScheduleGroup) -> Reply<api::DeleteScheduleGroupOutput> {
     let name = valid_name(text(&request.name), "name")?;
     ensure!(name != DEFAULT, INVALID, "The default schedule group cannot be deleted.");

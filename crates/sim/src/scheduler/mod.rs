@@ -1,12 +1,8 @@
 //! EventBridge Scheduler, for schedules that run ECS tasks.
 
-#[path = "../scaling/cron.rs"]
-mod cron;
 mod firing;
 mod groups;
 mod rules;
-#[path = "../scaling/schedule.rs"]
-mod schedule;
 mod schedules;
 mod target;
 

@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 
 use ecsmith_aws::{Service, scheduler as api};
 
-use super::schedule::{self, Schedule as Expression};
 use super::{DEFAULT, INVALID, check_token, constrain, firing, target};
 use crate::context::{Cx, Env};
 use crate::delays;
 use crate::refusal::Reply;
+use crate::scaling::schedule::{self, Schedule as Expression};
 use crate::text::text;
 use crate::time::Time;
 

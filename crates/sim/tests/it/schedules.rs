@@ -28,11 +28,13 @@ impl Deref for Timer {
 
 fn trusting(source: &str) -> String {
     policy(json!([{"Effect": "Allow", "Principal": {"Service": "scheduler.amazonaws.com"},
-        "Action": "sts:AssumeRole", "Condition": {"ArnLike": {"aws:SourceArn": format!("{SCHEDULER}:{source}")}}}]))
+        "Action": "sts:AssumeRole",
+        "Condition": {"ArnLike": {"aws:SourceArn": format!("{SCHEDULER}:{source}")}}}]))
 }
 
 fn allow(action: &str, resource: &str, key: &str, value: &str) -> Value {
-    json!({"Effect": "Allow", "Action": action, "Resource": resource, "Condition": {"StringEquals": {key: value}}})
+    json!({"Effect": "Allow", "Action": action, "Resource": resource,
+        "Condition": {"StringEquals": {key: value}}})
 }
 
 fn may_run(definition: &str, cluster: &str) -> Value {
@@ -198,7 +200,10 @@ async fn a_malformed_schedule_is_refused() {
 #[tokio::test(start_paused = true)]
 async fn the_role_must_trust_the_group_and_have_propagated() {
     let timer = Timer::new().await;
-    let trust = async |source| call!(timer, iam::UpdateAssumeRolePolicy, {"RoleName": "timer", "PolicyDocument": trusting(source)});
+    let trust = async |source| {
+        let request = json!({"RoleName": "timer", "PolicyDocument": trusting(source)});
+        call!(timer, iam::UpdateAssumeRolePolicy, request)
+    };
     trust("schedule/shop/*").await;
     wait(10).await;
     trust("schedule-group/shop").await;
@@ -310,8 +315,8 @@ async fn a_cron_keeps_local_time_and_skips_a_time_that_the_clocks_skip() {
     let timer = Timer::new().await;
     timer.permit(json!([may_pass()])).await;
     for fields in ["30 2 13-15 3 ? 2027", "30 1 7 11 ? 2027"] {
-        let top = json!({"Name": fields.replace([' ', '?'], ""), "ScheduleExpression": format!("cron({fields})"),
-            "ScheduleExpressionTimezone": "America/New_York"});
+        let top = json!({"Name": fields.replace([' ', '?'], ""),
+            "ScheduleExpression": format!("cron({fields})"), "ScheduleExpressionTimezone": "America/New_York"});
         call!(timer, scheduler::CreateSchedule, timer.with(top));
     }
     wait(2 * 366 * 86_400).await;

@@ -46,6 +46,7 @@ fn every_key_is_read_and_survives_saving() {
             spot_lifetime: Some(Duration::from_secs(3600)),
             provider_blocks_group_deletion: true,
             container_instances_outlive_hosts: true,
+            ..Quirks::default()
         },
         faults: vec![Fault::lost_reply("ec2:CreateVpc").on_call(2), Fault::error("ecs:*", 500, "Oops")],
         ..World::default()

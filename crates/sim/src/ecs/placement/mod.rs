@@ -81,8 +81,8 @@ impl Miss {
             _ => format!("Reason: {}", self.reason()),
         };
         format!(
-            "was unable to place a task{cause}. {detail}. For more information, see the Troubleshooting section \
-             of the Amazon ECS Developer Guide."
+            "was unable to place a task{cause}. {detail}. For more information, see the Troubleshooting \
+             section of the Amazon ECS Developer Guide."
         )
     }
 }

@@ -40,8 +40,8 @@ pub fn check(
         }
         if free <= 0 {
             return Err(format!(
-                "CannotPullContainerError: ref pull has been retried 1 time(s): failed to extract layer of {}: \
-                 write /var/lib/containerd/tmpmounts: no space left on device: unknown",
+                "CannotPullContainerError: ref pull has been retried 1 time(s): failed to extract layer of \
+                 {}: write /var/lib/containerd/tmpmounts: no space left on device: unknown",
                 container.image
             ));
         }
@@ -73,8 +73,8 @@ fn mismatch(task: &Task, architecture: Architecture) -> String {
             )
         }
         None => format!(
-            "CannotPullContainerError: pull image manifest has been retried 5 time(s): image Manifest does not \
-             contain descriptor matching platform '{on_fargate}'"
+            "CannotPullContainerError: pull image manifest has been retried 5 time(s): image Manifest does \
+             not contain descriptor matching platform '{on_fargate}'"
         ),
     }
 }
