@@ -46,7 +46,6 @@ impl Agenda {
         self.0.insert((at, Event::Acm(event)));
     }
 
-    #[expect(dead_code, reason = "the service has no operations yet")]
     pub fn codedeploy(&mut self, at: Time, event: codedeploy::Event) {
         self.0.insert((at, Event::CodeDeploy(event)));
     }

@@ -75,7 +75,6 @@ pub struct Cx<'a> {
     pub acm: &'a mut Acm,
     pub alarms: &'a mut Alarms,
     pub cloudformation: &'a mut CloudFormation,
-    #[expect(dead_code, reason = "the service has no operations yet")]
     pub codedeploy: &'a mut CodeDeploy,
     pub discovery: &'a mut Discovery,
     pub ecr: &'a mut Ecr,

@@ -51,6 +51,19 @@ pub const LONGEST_RELAUNCH: Duration = seconds(27 * 60);
 /// The least time for which a replaced deployment is still listed.
 pub const DEPLOYMENT_LINGERS: Duration = seconds(20);
 pub const SERVICE_DRAINING: Duration = seconds(10);
+/// Until a new service deployment can be listed or described.
+pub const DEPLOYMENT_RECORDED: Duration = seconds(3);
+/// The least that a stage of a blue/green deployment takes.
+pub const DEPLOYMENT_STAGE: Duration = seconds(5);
+/// Between two looks at a deployment's alarms.
+pub const ALARM_POLL: Duration = seconds(10);
+/// How long alarms are watched after a rolling deployment that has no bake time of its own.
+pub const ALARM_BAKE: Duration = seconds(5 * 60);
+pub const CODEDEPLOY_PERIOD: Duration = seconds(5);
+/// How long a replacement task set must stay steady before CodeDeploy goes on.
+pub const TASK_SET_SETTLES: Duration = seconds(20);
+/// Guide, "Troubleshoot Amazon ECS deployment issues": for a replacement task set, and for a hook.
+pub const CODEDEPLOY_TIMEOUT: Duration = seconds(3600);
 
 pub const TASK_PROVISIONING: Duration = seconds(10);
 /// The most that is added to provisioning, so that tasks launched together do not move in step.

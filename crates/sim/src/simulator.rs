@@ -27,6 +27,7 @@ pub struct Simulator {
     requests: u64,
     buckets: Buckets,
     incidents: Vec<String>,
+    outages: Vec<String>,
     pub(crate) iam: Iam,
     pub(crate) route53: Route53,
     pub(crate) regions: BTreeMap<String, Regional>,
@@ -114,6 +115,16 @@ impl Simulator {
     /// Harm that AWS permits, oldest first.
     pub fn incidents(&self) -> Vec<String> {
         self.incidents.clone()
+    }
+
+    /// Each time that a listener or rule whose groups all had healthy targets came to send traffic to one
+    /// that had none, oldest first. Empty unless the world has `watch_outages`.
+    pub fn outages(&self) -> Vec<String> {
+        self.outages.clone()
+    }
+
+    pub fn clear_outages(&mut self) {
+        self.outages.clear();
     }
 
     /// How many of a service's tasks are running, not being stopped, and healthy in their target groups.
@@ -233,6 +244,9 @@ impl Simulator {
             invocations: &mut state.invocations,
             other_regions: &self.regions,
         });
+        if self.world.watch_outages {
+            self.outages.extend(state.elb.new_outages(self.now));
+        }
         self.regions.insert(region.as_str().to_owned(), state);
         outcome
     }

@@ -77,7 +77,11 @@ fn ecs(operation: &str, write: bool) -> Limit<'static> {
     match operation {
         "RegisterTaskDefinition" | "DeregisterTaskDefinition" => Limit("definition writes", 20, 1000),
         "DeleteTaskDefinitions" => Limit("definition deletes", 5, 1000),
-        "CreateService" | "UpdateService" | "DeleteService" => Limit("service writes", 50, 200),
+        "CreateService"
+        | "UpdateService"
+        | "DeleteService"
+        | "StopServiceDeployment"
+        | "ContinueServiceDeployment" => Limit("service writes", 50, 200),
         "TagResource" | "UntagResource" => Limit("tag writes", 20, 100),
         "RunTask" | "StopTask" => Limit("task writes", 100, 25),
         "DescribeServices" | "ListServices" => Limit("service reads", 100, 50),

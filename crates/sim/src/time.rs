@@ -52,3 +52,7 @@ fn milliseconds(duration: Duration) -> i64 {
 pub fn seconds(count: i32) -> Duration {
     Duration::from_secs(u64::try_from(count).unwrap_or(0))
 }
+
+pub fn minutes(count: i32) -> Duration {
+    seconds(count) * 60
+}

@@ -1,4 +1,4 @@
-//! Amazon ECS: clusters, task definitions, capacity, and services with rolling deployments.
+//! Amazon ECS: clusters, task definitions, capacity, services and their deployments.
 
 mod accounts;
 pub mod capacity;
@@ -19,7 +19,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::services::registration::Caller;
 pub use self::services::scaled::{Scaled, scaled, set_desired};
-use self::services::{create, lookup, scheduler, update};
+pub use self::services::task_sets::{TaskSet, TaskSets, roles_of};
+use self::services::{create, lookup, progress, scheduler, task_sets, update};
 use self::tasks::lifecycle;
 pub use self::tasks::run::run_task_as;
 use crate::context::{Cx, Env};
@@ -51,6 +52,12 @@ routes! {
     ListServices => lookup::list,
     UpdateService => update::update,
     DeleteService => update::delete,
+    ListServiceDeployments => progress::calls::list,
+    DescribeServiceDeployments => progress::calls::describe,
+    DescribeServiceRevisions => progress::calls::describe_revisions,
+    StopServiceDeployment => progress::calls::stop,
+    ContinueServiceDeployment => progress::calls::resume,
+    DescribeTaskSets => task_sets::describe,
     ListTasks => tasks::calls::list,
     DescribeTasks => tasks::calls::describe,
     StopTask => tasks::calls::stop,

@@ -10,18 +10,21 @@ mod conditions;
 pub mod existing;
 mod health;
 mod listeners;
+mod outages;
 mod rules;
+mod shifting;
 mod tagging;
 mod target_groups;
 mod traffic;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::elbv2 as api;
 use serde::{Deserialize, Serialize};
 
 pub use self::balancers::hosted_zone_of;
 pub use self::health::{Answer, Health, deregister, recheck_targets, register};
+pub use self::shifting::{ALL_TRAFFIC, reweigh};
 pub use self::traffic::{Delivery, Scheme, Visit, deliver};
 use crate::context::{Cx, Env};
 use crate::inventory::Listing;
@@ -78,6 +81,8 @@ pub struct Elb {
     pub target_groups: BTreeMap<String, target_groups::TargetGroup>,
     /// By name.
     classics: BTreeMap<String, classic::Classic>,
+    /// The rules that had healthy targets for all their traffic at the last look.
+    sound_rules: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -52,6 +52,8 @@ pub struct World {
     /// What CloudWatch measures, and so what services are scaled by.
     pub load: Load,
     pub quirks: Quirks,
+    /// Keeps a list of the times that traffic had nowhere to go: see [`Simulator::outages`].
+    pub watch_outages: bool,
     /// A fault with `nth` counts down as calls match it, and leaves this list once it has struck.
     pub faults: Vec<Fault>,
     pub existing: Existing,
@@ -130,6 +132,18 @@ pub struct Quirks {
     pub provider_blocks_group_deletion: bool,
     /// No container instance is deregistered when its host ends, even with its agent connected.
     pub container_instances_outlive_hosts: bool,
+    /// `targetGroupArn` and `alternateTargetGroupArn` change places with each blue/green deployment.
+    pub blue_green_swaps_groups: bool,
+    /// A new blue/green service starts on its `targetGroupArn`, not on the alternate.
+    pub first_deployment_on_primary_group: bool,
+    /// A deployment that replaces a canary half way moves the traffic back first, and so does not fail.
+    pub reconciles_split_traffic: bool,
+    /// A service's controller cannot be changed from ECS to CODE_DEPLOY.
+    pub no_switch_to_codedeploy: bool,
+    /// CodeDeploy takes the old target group off the listener, and does not leave it there with no weight.
+    pub codedeploy_drops_old_group: bool,
+    /// CodeDeploy neither reads nor changes a listener's rules, only its default action.
+    pub codedeploy_default_action_only: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -184,6 +198,7 @@ impl Default for World {
             ami_release: 0,
             load: Load::default(),
             quirks: Quirks::default(),
+            watch_outages: false,
             faults: Vec::new(),
             existing: Existing::default(),
             variables: BTreeMap::new(),

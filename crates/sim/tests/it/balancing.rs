@@ -82,7 +82,7 @@ async fn each_entry_names_one_target_group_or_one_classic_balancer() {
     let classic = json!({"loadBalancerName": "legacy", "containerName": "web", "containerPort": 80});
     for (entries, expected) in [
         (json!(vec![&group; 6]), "at most 5 items"),
-        (json!([group, group]), "only once"),
+        (json!([group, group]), "Duplicate targetGroupArn"),
         (json!([{"containerName": "web", "containerPort": 80}]), "cannot both be blank"),
         (json!([{"targetGroupArn": stack.target_group, "loadBalancerName": ""}]), "cannot both be specified"),
         (json!([group, classic]), "must be the only load balancer"),

@@ -162,3 +162,18 @@ async fn the_proxy_needs_a_log_group_that_the_execution_role_may_write() {
     wait(180).await;
     assert_eq!(stack.rollout().await, "COMPLETED");
 }
+
+#[tokio::test(start_paused = true)]
+async fn clients_reach_a_green_revision_only_once_the_traffic_has_shifted() {
+    let stack = meshed().await;
+    let plan = json!({"deploymentConfiguration": {"strategy": "BLUE_GREEN", "bakeTimeInMinutes": 1}});
+    call!(stack, ecs::CreateService, merged(request(&stack, "web", offering("web", "web")), plan));
+    stack.finished().await;
+    let blue = stack.resolve("web");
+    stack.update(json!({"forceNewDeployment": true})).await;
+    stack.record_when(|record| record["lifecycleStage"] == "POST_SCALE_UP").await;
+    assert_eq!(stack.resolve("web"), blue);
+    stack.record_when(|record| record["lifecycleStage"] == "BAKE_TIME").await;
+    let green = stack.resolve("web");
+    assert!(green.len() == 2 && green.iter().all(|endpoint| !blue.contains(endpoint)));
+}

@@ -6,6 +6,7 @@
 
 use ecsmith_aws::{ecs as api, elbv2};
 
+use super::progress::lanes;
 use crate::context::Cx;
 use crate::ecs::INVALID;
 use crate::refusal::Reply;
@@ -13,12 +14,13 @@ use crate::text::{first_duplicate, text};
 
 pub fn check(cx: &Cx, definition: &api::TaskDefinition, entries: &[api::LoadBalancer]) -> Reply<()> {
     ensure!(entries.len() <= 5, INVALID, "load balancers can have at most 5 items.");
-    let groups = entries.iter().filter_map(|entry| entry.target_group_arn.as_ref());
-    ensure!(first_duplicate(groups).is_none(), INVALID, "A target group can be specified only once.");
+    if let Some(arn) = first_duplicate(entries.iter().flat_map(groups)) {
+        refuse!(INVALID, "Duplicate targetGroupArn found: {arn}");
+    }
+    lanes::check(cx, entries)?;
     for entry in entries {
-        not_simulated!(entry => advanced_configuration);
         match (&entry.target_group_arn, &entry.load_balancer_name) {
-            (Some(arn), None) => check_group(cx, definition, entry, arn)?,
+            (Some(_), None) => groups(entry).try_for_each(|arn| check_group(cx, definition, entry, arn))?,
             (None, Some(name)) => {
                 ensure!(
                     entries.len() == 1,
@@ -34,6 +36,26 @@ pub fn check(cx: &Cx, definition: &api::TaskDefinition, entries: &[api::LoadBala
         }
     }
     Ok(())
+}
+
+/// Terraform, ecs/service.go.
+pub fn check_attached(cx: &Cx, entries: &[api::LoadBalancer]) -> Reply<()> {
+    match entries.iter().flat_map(groups).find(|arn| cx.elb.balancer_of(arn).is_none()) {
+        Some(arn) => {
+            refuse!(
+                INVALID,
+                "The target group with targetGroupArn {arn} does not have an associated load balancer."
+            )
+        }
+        None => Ok(()),
+    }
+}
+
+/// Its target group, and the alternate if it has one.
+pub fn groups(entry: &api::LoadBalancer) -> impl Iterator<Item = &str> {
+    let advanced = entry.advanced_configuration.as_ref();
+    let alternate = advanced.and_then(|given| given.alternate_target_group_arn.as_deref());
+    entry.target_group_arn.as_deref().into_iter().chain(alternate)
 }
 
 pub fn network_mode(definition: &api::TaskDefinition) -> &str {
@@ -70,12 +92,6 @@ fn check_group(cx: &Cx, definition: &api::TaskDefinition, entry: &api::LoadBalan
              service role being passed has the proper permissions."
         );
     };
-    // Terraform, ecs/service.go.
-    ensure!(
-        cx.elb.balancer_of(arn).is_some(),
-        INVALID,
-        "The target group with targetGroupArn {arn} does not have an associated load balancer."
-    );
     let mode = network_mode(definition);
     ensure!(
         (group.target_type == elbv2::TargetTypeEnum::Ip) == (mode == "awsvpc"),

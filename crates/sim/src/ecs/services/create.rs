@@ -6,7 +6,7 @@ use ecsmith_aws::ecs as api;
 
 use super::settings::Settings;
 use super::update::{check_features, check_short_arn, check_together};
-use super::{Deployment, Release, Service, Stale, Status, connect, lookup, scheduler};
+use super::{Deployment, Release, Service, Stale, Status, connect, controller, lookup, progress, scheduler};
 use crate::context::Cx;
 use crate::ecs::clusters::{self, Cluster};
 use crate::ecs::{INVALID, arn_in_cluster, is_valid_name, tagging};
@@ -55,6 +55,8 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
         short_arn: (!long_arn).then(|| cx.env.arn("ecs", format_args!("service/{name}"))),
         name,
         cluster: cluster.name,
+        history: Vec::new(),
+        shows_task_sets: settings.code_deploy,
         settings,
         primary: Deployment::new(cx.env.now, &mut cx.ids, release),
         replaced: Vec::new(),
@@ -73,6 +75,11 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
     };
     connect::check_names(cx, &service, true)?;
     connect::join(cx, &mut service);
+    if service.settings.code_deploy {
+        controller::hand_over(&mut service);
+    } else {
+        progress::begin(cx, &mut service);
+    }
     let output =
         api::CreateServiceOutput { service: Some(lookup::render(cx, &service, true)), ..Default::default() };
     scheduler::wake(cx.agenda, cx.env.now, &arn);

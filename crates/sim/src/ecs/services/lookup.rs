@@ -2,10 +2,10 @@
 
 use ecsmith_aws::{List, ecs as api};
 
-use super::{Deployment, Release, Service, Status, release};
+use super::{Deployment, Release, Service, Status, progress, release, task_sets};
 use crate::context::Cx;
 use crate::ecs::clusters::Cluster;
-use crate::ecs::tasks::{self, Task};
+use crate::ecs::tasks;
 use crate::ecs::{PAGING, arn_in_cluster, check_batch, count, failure, tagging, with_new_member};
 use crate::iam;
 use crate::paging::Paging;
@@ -22,29 +22,52 @@ pub fn not_found() -> crate::refusal::Refusal {
     refusal!("ServiceNotFoundException", "Service not found.")
 }
 
+/// The tasks of one deployment.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub desired: i32,
+    pub running: i32,
+    pub pending: i32,
+}
+
+impl Counts {
+    pub fn of(cx: &Cx, service: &Service, deployment: &str) -> Self {
+        let tasks = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id));
+        let own = tasks.filter(|task| task.deployment == deployment);
+        let is_whole = match service.runs_side_by_side() {
+            true => service.deployments().any(|it| it.id == deployment && it.scaled_up),
+            false => deployment == service.primary.id,
+        };
+        Self {
+            desired: if is_whole {
+                service.settings.desired
+            } else {
+                count(own.clone().filter(|task| task.stop.is_none()))
+            },
+            running: count(own.clone().filter(|task| task.status == tasks::Status::Running)),
+            pending: count(own.filter(|task| task.status < tasks::Status::Running)),
+        }
+    }
+}
+
 /// Model, Deployment.status. Reported: a replaced deployment whose tasks are all leaving shows as DRAINING.
-fn render_deployment(
-    cx: &Cx,
-    service: &Service,
-    deployment: &Deployment,
-    tasks: &[&Task],
-) -> api::Deployment {
-    let own = || tasks.iter().filter(|task| task.deployment == deployment.id);
-    let staying = count(own().filter(|task| task.stop.is_none()));
-    let (status, desired) = match staying {
-        _ if deployment.id == service.primary.id => ("PRIMARY", service.settings.desired),
-        0 if deployment.state != api::DeploymentRolloutState::Failed => ("DRAINING", 0),
-        _ => ("ACTIVE", staying),
+fn render_deployment(cx: &Cx, service: &Service, deployment: &Deployment) -> api::Deployment {
+    let counts = Counts::of(cx, service, &deployment.id);
+    let status = match counts.desired {
+        _ if deployment.id == service.primary.id => "PRIMARY",
+        0 if deployment.state != api::DeploymentRolloutState::Failed && !deployment.scaled_up => "DRAINING",
+        _ => "ACTIVE",
     };
+    let rollout = Some(deployment).filter(|_| !service.settings.code_deploy);
     let release = &deployment.release;
     let (platform_version, platform_family) = platform(cx, release).unzip();
     api::Deployment {
         id: Some(deployment.id.clone()),
         status: Some(status.to_owned()),
         task_definition: Some(release.definition.clone()),
-        desired_count: Some(desired),
-        running_count: Some(count(own().filter(|task| task.status == tasks::Status::Running))),
-        pending_count: Some(count(own().filter(|task| task.status < tasks::Status::Running))),
+        desired_count: Some(counts.desired),
+        running_count: Some(counts.running),
+        pending_count: Some(counts.pending),
         failed_tasks: Some(deployment.failed_tasks),
         created_at: Some(deployment.created.timestamp()),
         updated_at: Some(deployment.updated.timestamp()),
@@ -56,14 +79,14 @@ fn render_deployment(
         service_connect_resources: unless_empty(&deployment.connect_resources),
         volume_configurations: unless_empty(&release.volumes),
         network_configuration: release.network_configuration(),
-        rollout_state: Some(deployment.state.clone()),
-        rollout_state_reason: Some(deployment.reason.clone()),
+        rollout_state: rollout.map(|it| it.state.clone()),
+        rollout_state_reason: rollout.map(|it| it.reason.clone()),
         ..Default::default()
     }
 }
 
 /// On Fargate, the platform's version and family.
-fn platform(cx: &Cx, release: &Release) -> Option<(String, String)> {
+pub fn platform(cx: &Cx, release: &Release) -> Option<(String, String)> {
     let definition = &cx.ecs.revision(&release.definition).filter(|_| release.on_fargate())?.definition;
     let system =
         definition.runtime_platform.as_ref().and_then(|platform| platform.operating_system_family.as_ref());
@@ -71,16 +94,18 @@ fn platform(cx: &Cx, release: &Release) -> Option<(String, String)> {
     Some((release::platform(definition).to_owned(), family.to_owned()))
 }
 
-fn unless_empty<T: Clone>(items: &[T]) -> List<T> {
+pub fn unless_empty<T: Clone>(items: &[T]) -> List<T> {
     if items.is_empty() { List::default() } else { items.to_vec().into() }
 }
 
 pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
     let (settings, release) = (&service.settings, &service.primary.release);
-    let tasks: Vec<_> = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).collect();
-    let listed = service.deployments().filter(|_| !service.is_inactive());
-    let deployments: List<_> =
-        listed.map(|deployment| render_deployment(cx, service, deployment, &tasks)).collect();
+    let listed = || service.deployments().filter(|_| !service.is_inactive());
+    let counts = || listed().map(|deployment| Counts::of(cx, service, &deployment.id));
+    let (deployments, task_sets) = match service.shows_task_sets {
+        true => (List::default(), listed().map(|set| task_sets::render(cx, service, set)).collect()),
+        false => (listed().map(|it| render_deployment(cx, service, it)).collect(), List::default()),
+    };
     let status = match service.status {
         Status::Active => "ACTIVE",
         Status::Draining { .. } => "DRAINING",
@@ -89,12 +114,15 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
     api::Service {
         service_arn: Some(service.public_arn().to_owned()),
         service_name: Some(service.name.clone()),
-        cluster_arn: Some(cx.env.arn("ecs", format_args!("cluster/{}", service.cluster))),
+        cluster_arn: Some(service.cluster_arn(&cx.env)),
         status: Some(status.to_owned()),
         desired_count: Some(settings.desired),
-        running_count: Some(deployments.iter().filter_map(|deployment| deployment.running_count).sum()),
-        pending_count: Some(deployments.iter().filter_map(|deployment| deployment.pending_count).sum()),
+        running_count: Some(counts().map(|counts| counts.running).sum()),
+        pending_count: Some(counts().map(|counts| counts.pending).sum()),
         deployments,
+        task_sets,
+        current_service_deployment: progress::current_deployment(cx, service),
+        current_service_revisions: progress::current_revisions(cx, service),
         task_definition: Some(release.definition.clone()),
         launch_type: release.launch_type.clone(),
         capacity_provider_strategy: unless_empty(&release.strategy),
@@ -107,7 +135,10 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
         placement_strategy: settings.placement.strategy.clone().into(),
         deployment_configuration: Some(settings.deployment_configuration()),
         deployment_controller: Some(api::DeploymentController {
-            r#type: Some(api::DeploymentControllerType::Ecs),
+            r#type: Some(match settings.code_deploy {
+                true => api::DeploymentControllerType::CodeDeploy,
+                false => api::DeploymentControllerType::Ecs,
+            }),
             ..Default::default()
         }),
         scheduling_strategy: Some(settings.scheduling_strategy()),
@@ -123,7 +154,6 @@ pub fn render(cx: &Cx, service: &Service, with_tags: bool) -> api::Service {
         created_by: Some(cx.env.caller()),
         tags: render_tags(service, with_tags),
         extra: with_new_member(service.extra.clone()),
-        ..Default::default()
     }
 }
 

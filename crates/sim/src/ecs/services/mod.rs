@@ -2,15 +2,19 @@
 
 mod balancing;
 mod connect;
+mod controller;
 pub mod create;
 mod daemon;
 pub mod lookup;
+mod plan;
+pub mod progress;
 pub mod registration;
 mod release;
 mod rollout;
 pub mod scaled;
 pub mod scheduler;
 mod settings;
+pub mod task_sets;
 pub mod update;
 mod volumes;
 
@@ -21,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::release::{PLATFORM, Release};
 use self::settings::Settings;
-use crate::context::Cx;
+use crate::context::{Cx, Env};
 use crate::delays;
 use crate::ids::Ids;
 use crate::tags::Tags;
@@ -45,6 +49,12 @@ pub struct Service {
     replaced: Vec<Deployment>,
     /// The last deployment that completed, which a rollback returns to.
     known_good: Option<Deployment>,
+    /// Its service deployments, oldest first.
+    #[serde(default)]
+    history: Vec<progress::Record>,
+    /// Guide, "Update Amazon ECS service parameters": only a service that has never had the ECS controller.
+    #[serde(default)]
+    shows_task_sets: bool,
     status: Status,
     /// Its tasks that have not stopped, oldest first.
     pub tasks: Vec<String>,
@@ -83,6 +93,12 @@ struct Stale {
 pub struct Deployment {
     pub id: String,
     pub release: Release,
+    /// It has the service's whole count to itself, as a task set and each side of a blue/green deployment do.
+    #[serde(default)]
+    scaled_up: bool,
+    /// The CodeDeploy deployment that made it.
+    #[serde(default)]
+    external_id: Option<String>,
     state: Rollout,
     reason: String,
     failed_tasks: i32,
@@ -102,12 +118,15 @@ pub struct Deployment {
 }
 
 impl Deployment {
-    fn new(now: Time, ids: &mut Ids, release: Release) -> Self {
+    fn new(now: Time, ids: &mut Ids, mut release: Release) -> Self {
+        release.resolved_groups.clear();
         let id = format!("ecs-svc/{:019}", ids.number() >> 1);
         Self {
             reason: format!("ECS deployment {id} in progress."),
             id,
             release,
+            scaled_up: false,
+            external_id: None,
             state: Rollout::InProgress,
             failed_tasks: 0,
             failed_starts: 0,
@@ -124,6 +143,10 @@ impl Deployment {
 impl Service {
     pub fn public_arn(&self) -> &str {
         self.short_arn.as_ref().unwrap_or(&self.arn)
+    }
+
+    fn cluster_arn(&self, env: &Env) -> String {
+        env.arn("ecs", format_args!("cluster/{}", self.cluster))
     }
 
     pub fn is_active(&self) -> bool {

@@ -83,10 +83,12 @@ pub fn keep_up(cx: &mut Cx, service: &mut Service) {
         if !service.registered.contains(&id) {
             continue;
         }
-        let healthy =
-            cx.ecs.tasks.get(&id).is_some_and(|task| {
-                task.is_serving() && task.health(cx.env.now) != api::HealthStatus::Unhealthy
-            });
+        let healthy = cx.ecs.tasks.get(&id).is_some_and(|task| {
+            // Guide, "Service Connect resources for Amazon ECS blue/green, linear, and canary deployments".
+            let withheld =
+                service.primary.release.connect.is_some() && service.withholds_traffic_from(&task.deployment);
+            task.is_serving() && !withheld && task.health(cx.env.now) != api::HealthStatus::Unhealthy
+        });
         cx.discovery.report_health(&id, healthy);
         if ended {
             service.registered.remove(&id);

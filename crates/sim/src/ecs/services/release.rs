@@ -31,6 +31,9 @@ pub struct Release {
     pub platform_version: Option<String>,
     pub network: Option<api::AwsVpcConfiguration>,
     pub load_balancers: Vec<api::LoadBalancer>,
+    /// For each of those that has a pair of target groups, the one that this deployment's tasks join.
+    #[serde(default)]
+    pub resolved_groups: Vec<String>,
     #[serde(default)]
     pub registries: Vec<api::ServiceRegistry>,
     /// `None` unless it is enabled.
@@ -70,6 +73,14 @@ impl Release {
         })
     }
 
+    /// The target groups or the Classic balancer that its tasks join, each with a container port.
+    pub fn targets(&self) -> impl Iterator<Item = (&str, i32)> {
+        self.load_balancers.iter().enumerate().filter_map(|(index, entry)| {
+            let named = entry.target_group_arn.as_ref().or(entry.load_balancer_name.as_ref());
+            Some((self.resolved_groups.get(index).or(named)?.as_str(), entry.container_port?))
+        })
+    }
+
     pub fn on_fargate(&self) -> bool {
         self.launch_type == Some(api::LaunchType::Fargate)
             || self.strategy.iter().any(|item| strategy::PROVIDERS.contains(&text(&item.capacity_provider)))
@@ -105,6 +116,20 @@ impl Release {
 
     /// What a request leaves out keeps its value, and an empty list clears one.
     pub fn changed(&self, cx: &Cx, cluster: &Cluster, request: &api::UpdateService) -> Reply<Self> {
+        let release = self.changed_for_task_set(cx, cluster, request)?;
+        if release != *self {
+            balancing::check_attached(cx, &release.load_balancers)?;
+        }
+        Ok(release)
+    }
+
+    /// CodeDeploy's replacement task set may join a target group that no listener names yet.
+    pub fn changed_for_task_set(
+        &self,
+        cx: &Cx,
+        cluster: &Cluster,
+        request: &api::UpdateService,
+    ) -> Reply<Self> {
         let mut release = self.clone();
         if let Some(reference) = &request.task_definition {
             release.definition = deployable(cx, reference)?;

@@ -4,8 +4,9 @@
 
 use ecsmith_aws::ecs::{DeploymentRolloutState as Rollout, TaskStopCode};
 
+use super::Service;
+use super::progress::{self, Cause};
 use super::scheduler::{Census, wake};
-use super::{Deployment, Service, connect};
 use crate::context::Cx;
 use crate::delays;
 use crate::ecs::count;
@@ -73,32 +74,12 @@ pub fn note_no_host(cx: &mut Cx, service: &mut Service, miss: &Miss) {
 }
 
 /// Fails the primary deployment if it has lost too many tasks, and says whether another took its place.
-///
-/// A rollback makes the last completed deployment primary again, under its old id. It then completes like any
-/// other, so the service ends up looking as if nothing had gone wrong.
 pub fn trip_breaker(cx: &mut Cx, service: &mut Service) -> bool {
-    let (now, breaker, failed) = (cx.env.now, &service.settings.breaker, &mut service.primary);
-    if !breaker.enabled
-        || failed.state != Rollout::InProgress
-        || failed.failed_tasks < breaker.threshold(service.settings.desired)
-    {
-        return false;
-    }
-    failed.state = Rollout::Failed;
-    failed.reason = "ECS deployment circuit breaker: tasks failed to start.".to_owned();
-    let event = format!("(deployment {}) deployment failed: tasks failed to start.", failed.id);
-    let fallback = service.known_good.clone().filter(|good| breaker.rolls_back && good.id != failed.id);
-    service.announce(now, &mut cx.ids, event);
-
-    let Some(good) = fallback else { return false };
-    service.announce(now, &mut cx.ids, format_args!("rolling back to deployment {}.", good.id));
-    let reason = format!("ECS deployment circuit breaker: rolling back to deploymentId {}.", good.id);
-    service.promote(
-        now,
-        Deployment { state: Rollout::InProgress, reason, failed_tasks: 0, updated: now, ..good },
-    );
-    connect::join(cx, service);
-    true
+    let (breaker, primary) = (service.settings.breaker.clone(), &service.primary);
+    breaker.enabled
+        && primary.state == Rollout::InProgress
+        && primary.failed_tasks >= breaker.threshold(service.settings.desired)
+        && progress::fail(cx, service, Cause::Breaker, breaker.rolls_back).is_some()
 }
 
 /// Drops the replaced deployments that have drained. With none left and every task ready, the service is
@@ -111,13 +92,15 @@ pub fn settle(cx: &mut Cx, service: &mut Service, census: &Census) {
             wake(cx.agenda, listed_until, &service.arn);
         }
         let mut tasks = service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id));
-        now < listed_until
+        deployment.scaled_up
+            || now < listed_until
             || tasks.any(|task| task.deployment == deployment.id && task.status <= Status::Stopping)
     });
     let was_steady = service.steady;
     service.steady = service.replaced.is_empty()
         && service.primary.state != Rollout::Failed
-        && count(&census.ready) == service.settings.desired;
+        && count(&census.ready) == service.settings.desired
+        && progress::conclude(cx, service);
     if service.steady && service.primary.state == Rollout::InProgress {
         let id = service.primary.id.clone();
         service.primary.state = Rollout::Completed;

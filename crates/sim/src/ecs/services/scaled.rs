@@ -2,7 +2,7 @@
 
 use ecsmith_aws::ecs::{self as api, DeploymentRolloutState as Rollout};
 
-use super::{Service, scheduler};
+use super::{Service, balancing, scheduler};
 use crate::context::Cx;
 use crate::ecs::tasks::Status;
 use crate::ecs::{Ecs, arn_in_cluster, count};
@@ -50,15 +50,15 @@ pub fn scaled<'a>(cx: &'a Cx, cluster: &str, name: &str) -> Option<Scaled<'a>> {
         desired: service.settings.desired,
         running: count(tasks.filter(|task| task.status == Status::Running)),
         daemon: service.settings.daemon,
-        deploying: service.primary.state == Rollout::InProgress,
+        deploying: service.primary.state == Rollout::InProgress || cx.codedeploy.is_deploying(cluster, name),
         visible: service
             .stale
             .as_ref()
             .is_none_or(|stale| stale.shown.is_some() || stale.until <= cx.env.now),
-        target_groups: release
-            .load_balancers
-            .iter()
-            .filter_map(|entry| entry.target_group_arn.as_deref())
+        target_groups: service
+            .deployments()
+            .flat_map(|it| &it.release.load_balancers)
+            .flat_map(balancing::groups)
             .collect(),
         cpu: reserved(definition, &definition.cpu, |container| container.cpu),
         memory: reserved(definition, &definition.memory, |container| {

@@ -5,7 +5,7 @@
 
 use ecsmith_aws::ecs::{DeploymentRolloutState as Rollout, TaskStopCode};
 
-use super::{Service, Status, daemon, registration, rollout};
+use super::{Service, Status, daemon, progress, registration, rollout};
 use crate::agenda::Agenda;
 use crate::context::Cx;
 use crate::delays;
@@ -13,7 +13,6 @@ use crate::ecs::tasks::launch::{self, Order, Setback};
 use crate::ecs::tasks::standing::{Ailment, Standing, standing};
 use crate::ecs::tasks::{self, Stop, lifecycle};
 use crate::ecs::{Event, count};
-use crate::text::text;
 use crate::time::{Time, seconds};
 
 const DEADLOCK: &str = "was unable to stop or start tasks during a deployment because of the service \
@@ -27,8 +26,10 @@ pub fn wake(agenda: &mut Agenda, at: Time, service: &str) {
 pub fn pass(cx: &mut Cx, arn: &str) -> Option<()> {
     let mut service = cx.ecs.services.remove(arn)?;
     service.stale.take_if(|stale| stale.until <= cx.env.now);
+    progress::watch(cx, &mut service);
     match service.status {
         Status::Active if service.settings.daemon => daemon::converge(cx, &mut service),
+        Status::Active if service.runs_side_by_side() => converge_side_by_side(cx, &mut service),
         Status::Active => converge(cx, &mut service),
         Status::Draining { since } => drain(cx, &mut service, since),
         Status::Inactive { .. } => {}
@@ -56,9 +57,10 @@ impl Census {
     fn take(cx: &mut Cx, service: &Service) -> Self {
         let mut census = Self::default();
         let grace = seconds(service.settings.grace_seconds);
-        for task in
-            service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).filter(|task| task.stop.is_none())
-        {
+        let alone = service.runs_side_by_side();
+        let counts =
+            |task: &&tasks::Task| task.stop.is_none() && (!alone || task.deployment == service.primary.id);
+        for task in service.tasks.iter().filter_map(|id| cx.ecs.tasks.get(id)).filter(counts) {
             let standing = standing(cx.env.now, cx.elb, task, grace);
             if let Standing::Starting { review_at: Some(at) } = standing {
                 wake(cx.agenda, at, &service.arn);
@@ -89,26 +91,57 @@ impl Census {
 }
 
 /// Deals with the tasks that have failed, and counts the rest.
-pub fn review(cx: &mut Cx, service: &mut Service) -> Census {
+fn inspect(cx: &mut Cx, service: &mut Service) -> Census {
     let mut census = Census::take(cx, service);
     rollout::note_ready(cx, service, &census.ready);
     stop_ailing(cx, service, &mut census);
     rollout::note_failures(cx, service);
-    if rollout::trip_breaker(cx, service) {
-        census = Census::take(cx, service);
-    }
     census
+}
+
+/// [`inspect`], for whichever deployment is primary once the circuit breaker has had its say.
+pub fn review(cx: &mut Cx, service: &mut Service) -> Census {
+    let census = inspect(cx, service);
+    if rollout::trip_breaker(cx, service) { Census::take(cx, service) } else { census }
 }
 
 fn converge(cx: &mut Cx, service: &mut Service) {
     let mut census = review(cx, service);
-    let surplus = surplus(service, &mut census);
+    adjust(cx, service, &mut census);
+    rollout::settle(cx, service, &census);
+}
+
+/// Each deployment is scheduled as if it were the primary one, and the only one.
+fn converge_side_by_side(cx: &mut Cx, service: &mut Service) {
+    let mut census = review(cx, service);
+    scale(cx, service, &mut census);
+    for index in 0..service.replaced.len() {
+        std::mem::swap(&mut service.primary, &mut service.replaced[index]);
+        let mut census = inspect(cx, service);
+        scale(cx, service, &mut census);
+        std::mem::swap(&mut service.primary, &mut service.replaced[index]);
+    }
+    progress::stages::advance(cx, service, count(&census.ready) == service.settings.desired);
+    rollout::settle(cx, service, &census);
+}
+
+/// To the service's whole count, or to nothing.
+fn scale(cx: &mut Cx, service: &mut Service, census: &mut Census) {
+    if service.primary.scaled_up {
+        return adjust(cx, service, census);
+    }
+    let Census { ready, starting, ailing, old_ready, old_unready, .. } = std::mem::take(census);
+    let ailing = ailing.into_iter().map(|(id, _)| id).collect();
+    retire(cx, service, &[ready, starting, ailing, old_ready, old_unready].concat());
+}
+
+fn adjust(cx: &mut Cx, service: &mut Service, census: &mut Census) {
+    let surplus = surplus(service, census);
     retire(cx, service, &surplus);
     // Model, Deployment.rolloutState: a failed deployment launches no more tasks.
     if service.primary.state != Rollout::Failed {
-        start_tasks(cx, service, &census);
+        start_tasks(cx, service, census);
     }
-    rollout::settle(cx, service, &census);
 }
 
 /// Guide, "Amazon ECS services": a task that was healthy stays until its replacement is, if there is room for
@@ -180,10 +213,10 @@ fn announce_stops(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
             .filter_map(|id| cx.ecs.tasks.get(id))
             .filter(|task| task.status == tasks::Status::Deactivating),
     );
-    for entry in service.primary.release.load_balancers.clone().iter().filter(|_| draining > 0) {
-        let event = match &entry.target_group_arn {
-            Some(group) => format!("deregistered {draining} targets in (target-group {group})"),
-            None => format!("deregistered {draining} instances in (elb {})", text(&entry.load_balancer_name)),
+    for (group, _) in service.primary.release.clone().targets().filter(|_| draining > 0) {
+        let event = match group.starts_with("arn:") {
+            true => format!("deregistered {draining} targets in (target-group {group})"),
+            false => format!("deregistered {draining} instances in (elb {group})"),
         };
         service.announce(cx.env.now, &mut cx.ids, event);
         service.announce(

@@ -5,6 +5,7 @@
 use ecsmith_aws::ecs as api;
 use serde::{Deserialize, Serialize};
 
+use super::plan::Plan;
 use crate::ecs::placement::Rules;
 use crate::ecs::{INVALID, check_enum, with_new_member};
 use crate::refusal::{Refusal, Reply};
@@ -25,6 +26,11 @@ pub struct Settings {
     /// Its desired count then follows the hosts.
     #[serde(default)]
     pub daemon: bool,
+    #[serde(default)]
+    pub plan: Plan,
+    /// Its controller is CODE_DEPLOY, not ECS.
+    #[serde(default)]
+    pub code_deploy: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,6 +56,8 @@ impl Default for Settings {
             execute_command: false,
             placement: Rules::default(),
             daemon: false,
+            plan: Plan::default(),
+            code_deploy: false,
         }
     }
 }
@@ -77,8 +85,9 @@ impl Settings {
     /// configuration.
     pub fn changed(&self, request: &api::UpdateService) -> Reply<Self> {
         let deployment = request.deployment_configuration.clone().unwrap_or_default();
-        check_rolling(&deployment)?;
         let settings = Self {
+            plan: self.plan.changed(&deployment)?,
+            code_deploy: read_controller(request)?.unwrap_or(self.code_deploy),
             desired: request.desired_count.unwrap_or(self.desired),
             minimum_percent: deployment.minimum_healthy_percent.unwrap_or(self.minimum_percent),
             maximum_percent: deployment.maximum_percent.unwrap_or(self.maximum_percent),
@@ -103,6 +112,7 @@ impl Settings {
             ("a desired count for services", request.desired_count.is_some()),
             ("capacity provider strategies", !request.capacity_provider_strategy.is_empty()),
             ("a maximumPercent above 100", self.maximum_percent > 100),
+            ("deployment strategies other than ROLLING", !self.plan.is_rolling()),
             ("placement strategies", !self.placement.strategy.is_empty()),
             ("Availability Zone Rebalancing", self.rebalancing == api::AvailabilityZoneRebalancing::Enabled),
         ];
@@ -165,8 +175,6 @@ impl Settings {
         api::DeploymentConfiguration {
             minimum_healthy_percent: Some(self.minimum_percent),
             maximum_percent: Some(self.maximum_percent),
-            strategy: Some(api::DeploymentStrategy::Rolling),
-            bake_time_in_minutes: Some(0),
             deployment_circuit_breaker: Some(api::DeploymentCircuitBreaker {
                 enable: Some(breaker.enabled),
                 rollback: Some(breaker.rolls_back),
@@ -179,7 +187,7 @@ impl Settings {
                 ..Default::default()
             }),
             extra: with_new_member(Default::default()),
-            ..Default::default()
+            ..self.plan.render()
         }
     }
 }
@@ -188,21 +196,14 @@ fn percent_rounded_up(count: i32, percent: i32) -> i32 {
     count.saturating_mul(percent).saturating_add(99) / 100
 }
 
-fn check_rolling(deployment: &api::DeploymentConfiguration) -> Reply<()> {
-    not_simulated!(deployment => lifecycle_hooks, linear_configuration, canary_configuration);
-    let others = [
-        (
-            "strategies other than ROLLING",
-            deployment.strategy.as_ref().is_some_and(|strategy| strategy.as_str() != "ROLLING"),
-        ),
-        ("deployment alarms", deployment.alarms.as_ref().is_some_and(|alarms| alarms.enable == Some(true))),
-        ("bake time", deployment.bake_time_in_minutes > Some(0)),
-        (
-            "early success criteria",
-            deployment.early_success_criteria.as_ref().is_some_and(|early| early.enable == Some(true)),
-        ),
-    ];
-    others.into_iter().find(|(_, used)| *used).map_or(Ok(()), |(what, _)| Err(Refusal::not_simulated(what)))
+/// Whether the request's controller is CODE_DEPLOY, if it names one.
+fn read_controller(request: &api::UpdateService) -> Reply<Option<bool>> {
+    let kind = request.deployment_controller.as_ref().and_then(|controller| controller.r#type.as_ref());
+    check_enum("type", kind, api::DeploymentControllerType::VALUES)?;
+    if kind == Some(&api::DeploymentControllerType::External) {
+        return Err(Refusal::not_simulated("the EXTERNAL deployment controller"));
+    }
+    Ok(kind.map(|kind| *kind == api::DeploymentControllerType::CodeDeploy))
 }
 
 impl Breaker {

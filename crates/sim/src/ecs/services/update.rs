@@ -3,11 +3,13 @@
 use ecsmith_aws::ecs as api;
 
 use super::settings::Settings;
-use super::{Deployment, Release, Service, Stale, Status, connect, lookup, scheduler, volumes};
+use super::{
+    Deployment, Release, Service, Stale, Status, connect, controller, lookup, progress, scheduler, volumes,
+};
 use crate::context::Cx;
 use crate::ecs::INVALID;
 use crate::ecs::placement::Rules;
-use crate::refusal::{Refusal, Reply};
+use crate::refusal::Reply;
 use crate::scaling;
 use crate::text::text;
 
@@ -48,15 +50,17 @@ pub fn check_short_arn(settings: &Settings, has_tags: bool) -> Reply<()> {
 /// Refuses what the simulator lacks.
 pub fn check_features(request: &api::UpdateService) -> Reply<()> {
     not_simulated!(request => vpc_lattice_configurations, gateway_connectors, monitoring);
-    match request.deployment_controller.as_ref().and_then(|controller| controller.r#type.as_ref()) {
-        None | Some(api::DeploymentControllerType::Ecs) => Ok(()),
-        Some(other) => Err(Refusal::not_simulated(format_args!("the {other} deployment controller"))),
-    }
+    Ok(())
 }
 
 /// Reported text.
 pub fn check_together(cx: &Cx, settings: &Settings, release: &Release) -> Reply<()> {
     check_placement(release, &settings.placement)?;
+    if settings.code_deploy {
+        controller::check(settings, release)?;
+    } else if !settings.plan.is_rolling() {
+        progress::lanes::check_complete(&release.load_balancers)?;
+    }
     let Some(revision) = cx.ecs.revision(&release.definition) else { return Ok(()) };
     volumes::check(&revision.definition, release, settings.daemon)?;
     ensure!(
@@ -74,7 +78,9 @@ pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServ
     let mut service = lookup::find(cx, cluster, text(&request.service))?.clone();
     ensure!(service.is_active(), "ServiceNotActiveException", "Service was not ACTIVE.");
     let current = &service.primary.release;
-    let (settings, release) = (service.settings.changed(&request)?, current.changed(cx, cluster, &request)?);
+    let settings = service.settings.changed(&request)?;
+    check_way_of_deploying(cx, &service, &settings, &request)?;
+    let release = current.changed(cx, cluster, &request)?;
     check_features(&request)?;
     if service.short_arn.is_some() {
         check_short_arn(&settings, false)?;
@@ -93,14 +99,39 @@ pub fn update(cx: &mut Cx, request: api::UpdateService) -> Reply<api::UpdateServ
     let deploys = forced || release != *current;
     hide_change(cx, &mut service);
     service.steady &= settings.desired == service.settings.desired;
-    service.settings = settings;
+    let before = std::mem::replace(&mut service.settings, settings);
+    if before.code_deploy != service.settings.code_deploy {
+        controller::hand_over(&mut service);
+    }
     service.extra.extend(request.extra);
     if deploys {
         service.promote(cx.env.now, Deployment::new(cx.env.now, &mut cx.ids, release));
         connect::check_names(cx, &service, false)?;
         connect::join(cx, &mut service);
+        progress::begin(cx, &mut service);
     }
     Ok(api::UpdateServiceOutput { service: Some(save(cx, service)), ..Default::default() })
+}
+
+/// Guide, "Updating the deployment strategy from Amazon ECS blue/green to rolling update".
+fn check_way_of_deploying(
+    cx: &Cx,
+    service: &Service,
+    settings: &Settings,
+    request: &api::UpdateService,
+) -> Reply<()> {
+    if settings.code_deploy != service.settings.code_deploy {
+        controller::check_change(cx, service)?;
+    }
+    if settings.code_deploy {
+        controller::check_update(request)?;
+    }
+    ensure!(
+        !(service.is_deploying() && settings.plan.is_rolling() && !service.settings.plan.is_rolling()),
+        INVALID,
+        "The deployment strategy cannot be updated to ROLLING during an ongoing service deployment."
+    );
+    Ok(())
 }
 
 /// Model, DeleteService: it must be scaled to zero, or the call forced. Reported text.
@@ -111,6 +142,7 @@ pub fn delete(cx: &mut Cx, request: api::DeleteService) -> Reply<api::DeleteServ
         ensure!(allowed, INVALID, "The service cannot be stopped while it is scaled above 0.");
         hide_change(cx, &mut service);
         service.settings.desired = 0;
+        progress::stop(cx.env.now, &mut service, "The service was deleted.".to_owned());
         service.status = Status::Draining { since: cx.env.now };
         scaling::note_service_deleted(cx, &service.cluster, &service.name);
     }

@@ -96,9 +96,6 @@ pub fn launch(cx: &mut Cx, order: &Order) -> Result<String, Setback> {
 /// A task that has no provider, host or interface yet.
 fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
     let (id, release) = (cx.ids.hex(32), order.release);
-    let target = |entry: &api::LoadBalancer| {
-        Some((entry.target_group_arn.clone().or(entry.load_balancer_name.clone())?, entry.container_port?))
-    };
     Task {
         cluster: order.cluster.to_owned(),
         service: order.service.to_owned(),
@@ -131,7 +128,7 @@ fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
         memory: definition.memory.clone(),
         execute_command: order.execute_command,
         containers: container::draft_all(&cx.env, order, &id, definition),
-        targets: release.load_balancers.iter().filter_map(target).collect(),
+        targets: release.targets().map(|(group, port)| (group.to_owned(), port)).collect(),
         times: Times { created: cx.env.now, ..Times::default() },
         version: 1,
         tags: order.tags.clone(),
