@@ -120,7 +120,7 @@ impl CodeDeploy {
     }
 }
 
-/// Reported: the text about an active deployment, and that the AppSpec is read only once it has started.
+/// Reported text about an active deployment. Unverified: the AppSpec is read only once it has started.
 pub fn create(cx: &mut Cx, request: api::CreateDeployment) -> Reply<api::CreateDeploymentOutput> {
     not_simulated!(request => target_instances, ec2_deployment_options, update_outdated_instances_only);
     let mut group = cx.codedeploy.group(&request.application_name, &request.deployment_group_name)?.clone();

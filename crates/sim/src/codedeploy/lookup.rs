@@ -152,7 +152,7 @@ pub fn deployments(cx: &mut Cx, request: api::BatchGetDeployments) -> Reply<api:
     Ok(api::BatchGetDeploymentsOutput { deployments_info: found.map(Deployment::render).collect() })
 }
 
-/// Model: it takes both an application and a group, or neither. Reported: the newest comes first.
+/// Model: it takes both an application and a group, or neither. Unverified: the newest comes first.
 pub fn list_deployments(cx: &mut Cx, request: api::ListDeployments) -> Reply<api::ListDeploymentsOutput> {
     not_simulated!(request => external_id);
     let (application, name) = (&request.application_name, &request.deployment_group_name);

@@ -42,8 +42,13 @@ async fn a_record_appears_late_and_names_the_revision_of_its_deployment() {
 async fn the_breaker_ends_a_record_by_whether_it_can_roll_back() {
     let pair = Pair::new().await;
     pair.run("web:sim-crash", json!({})).await;
+    let first = pair.finished().await;
+    assert_eq!(first["status"], "ROLLBACK_FAILED");
+    assert_eq!(first["statusReason"], "No rollback candidate was found to run the rollback.");
+    assert_has!(first["rollback"]["reason"], "circuit breaker");
+    pair.deploy("web:sim-crash").await;
     wait(5).await;
-    assert_has!(refusal!(pair, ecs::StopServiceDeployment, pair.stop_request().await), "no previous");
+    call!(pair, ecs::StopServiceDeployment, pair.stop_request().await);
     assert_eq!(pair.finished().await["status"], "ROLLBACK_FAILED");
     pair.deploy("web:1").await;
     let good = pair.finished().await;
@@ -72,6 +77,7 @@ async fn stopping_rolls_back_a_crash_loop_that_the_breaker_misses() {
     let abort = merged(stop.clone(), json!({"stopType": "ABORT"}));
     assert_has!(refusal!(pair, ecs::StopServiceDeployment, abort), "InvalidParameterException");
     call!(pair, ecs::StopServiceDeployment, stop);
+    assert_has!(refusal!(pair, ecs::StopServiceDeployment, stop), "is stopping");
     assert_eq!(pair.finished().await["status"], "ROLLBACK_SUCCESSFUL");
     assert_has!(pair.service().await["taskDefinition"], "web:1");
     assert_has!(refusal!(pair, ecs::StopServiceDeployment, stop), "ConflictException");

@@ -1,7 +1,7 @@
 //! What the CODE_DEPLOY controller rules out, and moving a service between controllers.
 //!
-//! Model: UpdateService. Guide: "Update Amazon ECS service parameters". Reported texts, but for those about
-//! changing the controller.
+//! Model: UpdateService. Guide: "Update Amazon ECS service parameters". Reported texts for the balancer,
+//! Service Connect, and most of what UpdateService refuses.
 
 use ecsmith_aws::ecs::{self as api, DeploymentRolloutState as Rollout};
 

@@ -87,29 +87,25 @@ pub fn describe_revisions(
     })
 }
 
-/// Gives the record, if it is under way, and whether there is a revision to go back to. The scheduler will
-/// look at whatever the caller makes of it.
-fn take_up<'a>(cx: &'a mut Cx, arn: &str) -> Reply<Option<(&'a mut Record, bool)>> {
+/// Gives the record, if it is under way. The scheduler will look at whatever the caller makes of it.
+fn take_up<'a>(cx: &'a mut Cx, arn: &str) -> Reply<Option<&'a mut Record>> {
     let Some((service, _)) = find(cx, arn) else {
         refuse!("ServiceDeploymentNotFoundException", "The service deployment does not exist.");
     };
-    let (key, has_fallback) = (service.arn.clone(), service.known_good.is_some());
+    let key = service.arn.clone();
     wake(cx.agenda, cx.env.now, &key);
-    let record = cx.ecs.services.get_mut(&key).and_then(Service::ongoing).filter(|record| record.arn == arn);
-    Ok(record.map(|record| (record, has_fallback)))
+    Ok(cx.ecs.services.get_mut(&key).and_then(Service::ongoing).filter(|record| record.arn == arn))
 }
 
-/// Unverified: the wording, and that stopping a rollback changes nothing.
+/// Reported: the text, and that stopping a first deployment is accepted, to end in ROLLBACK_FAILED.
 pub fn stop(cx: &mut Cx, request: api::StopServiceDeployment) -> Reply<api::StopServiceDeploymentOutput> {
     check_enum("stopType", request.stop_type, &["ROLLBACK"])?;
-    let now = cx.env.now;
-    let Some((record, has_fallback)) = take_up(cx, text(&request.service_deployment_arn))? else {
-        refuse!("ConflictException", "A service deployment in a terminal state cannot be stopped.");
+    let (now, arn) = (cx.env.now, text(&request.service_deployment_arn));
+    let going_forward = |record: &&mut Record| matches!(record.status, Status::Pending | Status::InProgress);
+    let Some(record) = take_up(cx, arn)?.filter(going_forward) else {
+        refuse!("ConflictException", "ServiceDeployment is stopping or has already finished for arn: {arn}");
     };
-    ensure!(has_fallback, INVALID, "There is no previous service revision to roll back to.");
-    if record.rollback.is_none() {
-        record.enter(now, Status::RollbackRequested);
-    }
+    record.enter(now, Status::RollbackRequested);
     Ok(api::StopServiceDeploymentOutput {
         service_deployment_arn: request.service_deployment_arn,
         ..Default::default()
@@ -127,7 +123,7 @@ pub fn resume(
         INVALID,
         "Invalid hookId: hookId must follow the format: ecs-{{hookType}}-{{id}}"
     );
-    let Some((record, _)) = take_up(cx, text(&request.service_deployment_arn))? else {
+    let Some(record) = take_up(cx, text(&request.service_deployment_arn))? else {
         refuse!(
             INVALID,
             "Continuing a service deployment is not allowed for service deployment in terminal states."

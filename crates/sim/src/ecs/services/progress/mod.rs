@@ -73,23 +73,23 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Reported texts for the breaker, and for the alarm's event. The rest is unverified.
-    fn explanation(&self) -> &str {
-        match self {
+    /// Reported texts, but for the alarm's.
+    fn explanation(&self) -> String {
+        let because = match self {
             Self::Breaker => "the circuit breaker threshold was exceeded.",
             Self::Alarm => "one or more alarms were triggered.",
-            Self::User => "it was stopped by the user.",
-            Self::Other(explanation) => explanation,
-        }
+            Self::User => return "Service deployment rolled back by user.".to_owned(),
+            Self::Other(because) => because,
+        };
+        format!("Service deployment rolled back because {because}")
     }
 
     /// How the deployment's `rolloutStateReason` begins, and how its event ends.
-    fn headlines(&self) -> (&'static str, &'static str) {
+    fn headlines(&self) -> (&'static str, String) {
         match self {
-            Self::Breaker => ("ECS deployment circuit breaker", "tasks failed to start."),
-            Self::Alarm => ("ECS deployment failed", "alarm detected."),
-            Self::User => ("ECS deployment failed", "stopped by the user."),
-            Self::Other(_) => ("ECS deployment failed", "hook execution failure(s) detected."),
+            Self::Breaker => ("ECS deployment circuit breaker", "tasks failed to start.".to_owned()),
+            Self::Alarm => ("ECS deployment failed", "alarm detected.".to_owned()),
+            Self::User | Self::Other(_) => ("ECS deployment failed", self.explanation()),
         }
     }
 }
@@ -264,31 +264,30 @@ pub fn fail(cx: &mut Cx, service: &mut Service, cause: Cause, rolls_back: bool) 
 }
 
 impl Record {
+    /// Reported: with nothing to go back to, the cause is only in `rollback.reason`.
     fn note_failure(&mut self, now: Time, cause: &Cause, rolls_back: bool, fallback: Option<String>) {
         let why = cause.explanation();
-        let (status, reason) = match &fallback {
-            Some(_) => (Status::RollbackInProgress, format!("Service deployment rolled back because {why}")),
-            None if self.rollback.is_some() => {
-                (Status::RollbackFailed, format!("The rollback failed because {why}"))
-            }
-            None if rolls_back => (
-                Status::RollbackFailed,
-                format!("No rollback candidate was found to run the rollback. It failed because {why}"),
-            ),
-            None => (Status::Stopped, format!("Service deployment stopped because {why}")),
-        };
-        self.reason = Some(reason);
-        if fallback.is_none() {
-            return self.finish(now, status);
+        if !rolls_back && self.rollback.is_none() {
+            self.reason = Some(why.replace("rolled back", "stopped"));
+            return self.finish(now, Status::Stopped);
         }
-        self.enter(now, status);
-        self.hooks.retain(|hook| !hook.is_open());
+        if self.rollback.is_some() {
+            self.reason = Some(why);
+            return self.finish(now, Status::RollbackFailed);
+        }
         self.rollback = Some(api::Rollback {
-            reason: self.reason.clone(),
+            reason: Some(why.clone()),
             started_at: Some(now.timestamp()),
-            service_revision_arn: fallback,
+            service_revision_arn: fallback.clone(),
             ..Default::default()
         });
+        if fallback.is_none() {
+            self.reason = Some("No rollback candidate was found to run the rollback.".to_owned());
+            return self.finish(now, Status::RollbackFailed);
+        }
+        self.reason = Some(why);
+        self.enter(now, Status::RollbackInProgress);
+        self.hooks.retain(|hook| !hook.is_open());
     }
 }
 
