@@ -75,6 +75,18 @@ impl Ids {
         self.by_id.get(id).map_or_else(|| Link::Id(id.to_owned()), |key| key.clone().into())
     }
 
+    pub fn has(&self, key: &Key) -> bool {
+        self.by_key.contains_key(key)
+    }
+
+    /// Ids in which each of these links stands for itself, so that a request which was built before
+    /// anything exists can be read back.
+    pub fn standing_in<'l>(links: impl IntoIterator<Item = &'l Link>) -> Self {
+        let mut ids = Self::default();
+        links.into_iter().filter_map(Link::key).for_each(|key| ids.set(key.clone(), key.to_string()));
+        ids
+    }
+
     pub(crate) fn set(&mut self, key: Key, id: String) {
         self.forget(&key);
         self.by_id.insert(id.clone(), key.clone());

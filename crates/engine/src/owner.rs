@@ -11,7 +11,7 @@ const FORMAT: &str = "ecsmith:format";
 const FORMAT_VERSION: u32 = 1;
 
 /// The stack on whose behalf resources are read and written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Owner {
     pub stack: String,
     pub env: Option<String>,
@@ -32,6 +32,14 @@ pub enum Claim {
 }
 
 impl Owner {
+    /// The key of the tag that names a resource's stack.
+    pub const STACK_TAG: &str = STACK;
+
+    /// The stack that these tags name, if they name one.
+    pub fn of(tags: &Tags) -> Option<Self> {
+        Some(Self { stack: tags.get(STACK)?.clone(), env: tags.get(ENV).cloned() })
+    }
+
     /// The tag, as key and value, that every resource of the stack has.
     pub fn stack_tag(&self) -> (&'static str, &str) {
         (STACK, &self.stack)

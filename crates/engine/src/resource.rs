@@ -18,6 +18,11 @@ pub trait Resource: Serialize + Clone + 'static {
 
     fn read(live: &Self::Live, ids: &Ids) -> Self;
 
+    /// What `self` is compared with. A field that another tool owns reads as it is wanted.
+    fn read_for(&self, live: &Self::Live, ids: &Ids) -> Self {
+        Self::read(live, ids)
+    }
+
     fn create(&self, steps: &mut Steps<'_>);
 
     /// Adds the steps that turn `have` into `self`. It is also called when they are equal, so that
@@ -56,6 +61,8 @@ pub trait Resource: Serialize + Clone + 'static {
 pub enum Order {
     /// Create, repoint, wait, delete.
     CreateFirst,
+    /// As `CreateFirst`, but the old one goes only once the new one is at work, so nothing stops.
+    Handover,
     /// For when the two cannot exist together.
     DeleteFirst,
 }

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use ecsmith_engine::{Action, Change, Event, Failure, Mark, Plan, PlanOptions, Report, Writer, execute};
+use ecsmith_engine::{
+    Action, Change, Event, Failure, Mark, Plan, PlanOptions, Report, Resource, Writer, execute,
+};
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
-use ecsmith_stack::{Desired, Live};
+use ecsmith_stack::observe::Scope;
+use ecsmith_stack::resources::Record;
+use ecsmith_stack::{Desired, Live, SurveyOptions};
 
 use crate::input::tidy;
 use crate::{Error, Prepared, Stack};
@@ -35,15 +39,19 @@ pub struct Approved(Plan);
 
 impl Stack {
     pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
-        let Prepared { manifest, map, refresh_ami, .. } = prepared;
-        let facts = ecsmith_stack::survey(&self.aws, &self.site, manifest, map, *refresh_ami).await;
-        let facts = facts.map_err(|error| self.read_failed(error))?;
-        if !facts.problems.is_empty() {
+        let answered = self.answer_lookups(prepared).await?;
+        let Prepared { manifest, map, refresh_ami, .. } = answered.as_ref().unwrap_or(prepared);
+        let survey = SurveyOptions { refresh_ami: *refresh_ami, no_services: options.no_services };
+        let facts = ecsmith_stack::survey(&self.aws, &self.site, manifest, map, survey).await;
+        let mut facts = facts.map_err(|error| self.read_failed(error))?;
+        if facts.problems.iter().any(Diagnostic::is_error) {
+            tidy(&mut facts.problems);
             return Err(Error::Manifest(facts.problems));
         }
         // The offline check had to assume a region and zones, and knew no hardware.
         let desired = ecsmith_stack::lower(manifest, &self.site, &facts);
         let mut warnings = ecsmith_stack::check(manifest, &desired, &self.site, &facts, map);
+        warnings.append(&mut facts.problems);
         warnings.retain(|found| !prepared.warnings.contains(found));
         tidy(&mut warnings);
         if warnings.iter().any(Diagnostic::is_error) {
@@ -51,7 +59,7 @@ impl Stack {
         }
         let (plan, live) = self.plan(&desired, options).await?;
         warnings.extend(desired.untaggable_services(&live).iter().map(|name| untaggable(name, map)));
-        let is_protected = manifest.protect || live.is_protected();
+        let is_protected = manifest.protect || live.is_protected;
         Ok(Proposal { goal: Goal::Up, plan, warnings, notices: facts.notices, is_protected })
     }
 
@@ -62,7 +70,7 @@ impl Stack {
             plan,
             warnings: Vec::new(),
             notices: Vec::new(),
-            is_protected: live.is_protected(),
+            is_protected: live.is_protected,
         })
     }
 
@@ -83,9 +91,9 @@ impl Stack {
     async fn plan(&self, desired: &Desired, options: PlanOptions) -> Result<(Plan, Live), Error> {
         let plan_from =
             |live: &Live| ecsmith_stack::plan(&self.site, desired, live, options).map_err(Error::Refused);
-        let mut live = ecsmith_stack::observe(&self.aws, &self.site, desired)
-            .await
-            .map_err(|error| self.read_failed(error))?;
+        let observed =
+            async { ecsmith_stack::observe(Scope::for_plan(&self.aws, &self.site, desired).await?).await };
+        let mut live = observed.await.map_err(|error| self.read_failed(error))?;
         let mut plan = plan_from(&live)?;
         if plan.deletes_anything() {
             live.observe_obstacles(&self.aws, &self.site).await.map_err(|error| self.read_failed(error))?;
@@ -105,7 +113,8 @@ impl Proposal {
     /// Why the plan may not be applied as it stands.
     pub fn objections(&self, consent: Consent) -> Vec<Failure> {
         let destroys = |change: &Change| {
-            let removes = matches!(change.action, Action::Delete | Action::Replace);
+            let removes =
+                matches!(change.action, Action::Delete | Action::Replace) && change.key.kind != Record::KIND;
             (removes && !change.marks.contains(&Mark::Leftover)) || change.marks.contains(&Mark::DataLoss)
         };
         let mut objections = Vec::new();

@@ -1,9 +1,13 @@
 //! From a manifest's text to something that is safe to take to AWS. All of it is offline.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use ecsmith_aws::Region;
 use ecsmith_engine::{Failure, Owner};
 use ecsmith_manifest::{
-    Diagnostic, Identity, KeyPath, Loaded, Manifest, Source, SourceMap, Variables, Zones,
+    Diagnostic, Identity, KeyPath, Loaded, Manifest, Network, NewNetwork, PendingLookup, Source, SourceMap,
+    Variables, Zones,
 };
 use ecsmith_stack::{Facts, Site};
 use serde::Serialize;
@@ -43,11 +47,25 @@ pub struct Prepared {
     pub warnings: Vec<Diagnostic>,
     /// Whether to take the AMIs that AWS recommends now, rather than keep the pools' own.
     pub refresh_ami: bool,
+    /// The values that only AWS can give. Until it has, the manifest holds stand-ins for them.
+    pub(crate) lookups: Vec<PendingLookup>,
+    /// What it takes to load the manifest again.
+    source: Source,
+    variables: BTreeMap<String, String>,
 }
 
 impl Prepared {
     pub fn identity(&self) -> &Identity {
         &self.manifest.identity
+    }
+
+    /// The same manifest, with these lookups answered.
+    pub(crate) fn answered(&self, answers: BTreeMap<String, String>, region: &Region) -> Result<Self, Error> {
+        let variables = |name: &str| answers.get(name).or_else(|| self.variables.get(name)).cloned();
+        let env = self.identity().env.as_deref();
+        let prepared =
+            prepare(Input { source: &self.source, env, variables: &variables, region: Some(region) })?;
+        Ok(Self { refresh_ami: self.refresh_ami, ..prepared })
     }
 }
 
@@ -74,11 +92,23 @@ pub fn check(input: Input<'_>) -> Checked {
 /// For the commands that build the stack.
 pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
     require_env(input)?;
-    let loaded = load(input);
+    let used = RefCell::new(BTreeMap::new());
+    let variables = |name: &str| {
+        let value = (input.variables)(name)?;
+        used.borrow_mut().insert(name.to_owned(), value.clone());
+        Some(value)
+    };
+    let loaded = load(Input { variables: &variables, ..input });
     match (loaded.has_errors(), loaded.manifest) {
-        (false, Some(manifest)) => {
-            Ok(Prepared { manifest, map: loaded.map, warnings: loaded.diagnostics, refresh_ami: false })
-        }
+        (false, Some(manifest)) => Ok(Prepared {
+            manifest,
+            map: loaded.map,
+            warnings: loaded.diagnostics,
+            refresh_ami: false,
+            lookups: loaded.lookups,
+            source: input.source.clone(),
+            variables: used.take(),
+        }),
         _ => Err(Error::Manifest(loaded.diagnostics)),
     }
 }
@@ -113,9 +143,7 @@ fn load(input: Input<'_>) -> Loaded {
             loaded.diagnostics.push(loaded.map.error(&path, "this is not an AWS region", invalid.hint()));
             None
         });
-    if let Some(region) =
-        input.region.cloned().or(declared).or_else(|| likely_region(&manifest.network.zones))
-    {
+    if let Some(region) = input.region.cloned().or(declared).or_else(|| likely_region(&manifest.network)) {
         let facts = Facts::assumed(manifest, &region);
         let site = Site { owner: owner(&manifest.identity), region, account: ANY_ACCOUNT.to_owned() };
         let desired = ecsmith_stack::lower(manifest, &site, &facts);
@@ -125,10 +153,12 @@ fn load(input: Input<'_>) -> Loaded {
     loaded
 }
 
-fn likely_region(zones: &Zones) -> Option<Region> {
-    let named = match zones {
-        Zones::Named(names) => names.first().map(|zone| zone.trim_end_matches(char::is_alphabetic)),
-        Zones::Count(_) => None,
+fn likely_region(network: &Network) -> Option<Region> {
+    let named = match network {
+        Network::New(NewNetwork { zones: Zones::Named(names), .. }) => {
+            names.first().map(|zone| zone.trim_end_matches(char::is_alphabetic))
+        }
+        _ => None,
     };
     named.into_iter().chain([ANY_REGION]).find_map(|name| Region::new(name).ok())
 }

@@ -7,6 +7,8 @@
 mod converge;
 mod error;
 mod input;
+mod listing;
+mod lookups;
 mod outputs;
 mod stack;
 mod status;
@@ -14,6 +16,7 @@ mod status;
 pub use converge::{Approved, Consent, Goal, Proposal};
 pub use error::Error;
 pub use input::{Checked, CheckedStack, Input, Prepared, check, identify, prepare};
-pub use outputs::{BalancerOutputs, NetworkOutputs, Outputs, ServiceOutputs};
+pub use listing::{Listed, Listing, State, list};
+pub use outputs::{BalancerOutputs, NetworkOutputs, Outputs, RoleOutputs, ServiceOutputs};
 pub use stack::Stack;
 pub use status::{Health, ServiceEvent, ServiceStatus, Status, Targets};

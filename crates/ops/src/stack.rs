@@ -1,9 +1,9 @@
 //! A stack in a particular account and region.
 
 use ecsmith_aws::{Aws, ErrorKind, sts};
-use ecsmith_engine::Failure;
+use ecsmith_engine::{Failure, Owner};
 use ecsmith_manifest::Identity;
-use ecsmith_stack::Site;
+use ecsmith_stack::{Site, observe};
 
 use crate::Error;
 use crate::input::owner;
@@ -16,8 +16,7 @@ pub struct Stack {
 impl Stack {
     /// Finds out whose credentials these are, and refuses if the manifest is for another account.
     pub async fn connect(aws: Aws, identity: &Identity) -> Result<Self, Error> {
-        let caller =
-            aws.call(sts::GetCallerIdentity::default()).await.map_err(|error| read_failed(&aws, error))?;
+        let caller = caller(&aws).await?;
         let account = caller.account.unwrap_or_default();
         if let Some(expected) = identity.account.as_ref().filter(|expected| **expected != account) {
             let failure = Failure::new(format!(
@@ -30,6 +29,17 @@ impl Stack {
         }
         let site = Site { owner: owner(identity), region: aws.region().clone(), account };
         Ok(Self { aws, site })
+    }
+
+    /// Connects to a stack by its name in AWS, with no manifest. Its resources say which environment it is.
+    pub async fn find(aws: Aws, name: &str) -> Result<Self, Error> {
+        let account = caller(&aws).await?.account.unwrap_or_default();
+        let owner = Owner { stack: name.to_owned(), env: None };
+        let mut stack = Self { site: Site { owner, region: aws.region().clone(), account }, aws };
+        let seen = observe::stacks(&stack.aws, Some(name)).await.map_err(|error| stack.read_failed(error))?;
+        // A run that was cut short may have left only roles, which are named for the stack alone.
+        stack.site.owner = seen.into_keys().next().unwrap_or(stack.site.owner);
+        Ok(stack)
     }
 
     pub fn name(&self) -> &str {
@@ -59,8 +69,12 @@ impl Stack {
     }
 }
 
+pub(crate) async fn caller(aws: &Aws) -> Result<sts::GetCallerIdentityOutput, Error> {
+    aws.call(sts::GetCallerIdentity::default()).await.map_err(|error| read_failed(aws, error))
+}
+
 /// The client knows where its credentials come from, and so what exactly would renew them.
-fn read_failed(aws: &Aws, error: ecsmith_aws::Error) -> Error {
+pub(crate) fn read_failed(aws: &Aws, error: ecsmith_aws::Error) -> Error {
     Error::Aws(match error.kind {
         ErrorKind::Credentials(problem) => Failure::from(error).fix(aws.credentials_hint(problem)),
         _ => error.into(),

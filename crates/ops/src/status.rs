@@ -3,11 +3,11 @@
 use ecsmith_aws::ecs::DeploymentRolloutState;
 use ecsmith_aws::elbv2::TargetHealthStateEnum;
 use ecsmith_engine::Found;
-use ecsmith_stack::observe::{self, Balancing, Ecs};
+use ecsmith_stack::observe::{self, Balancing, Scope};
 use ecsmith_stack::procedures::target_health;
 use ecsmith_stack::resources::Service;
 use ecsmith_stack::resources::ecs::live_service::LiveService;
-use ecsmith_stack::short_name;
+use ecsmith_stack::{Desired, short_name};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 use jiff::Timestamp;
@@ -23,7 +23,7 @@ pub struct Status {
     pub stack: String,
     pub region: String,
     pub account: String,
-    /// False when the stack's cluster does not exist.
+    /// False when the stack has neither a cluster nor a place in someone else's.
     pub exists: bool,
     pub protected: bool,
     pub services: Vec<ServiceStatus>,
@@ -38,7 +38,7 @@ pub struct ServiceStatus {
     pub pending: i32,
     /// `family:revision`.
     pub task_definition: String,
-    /// Unknown when something other than ecsmith registered the revision.
+    /// That of the main container.
     pub image: Option<String>,
     /// Absent for a service without a load balancer.
     pub targets: Option<Targets>,
@@ -80,15 +80,16 @@ impl Stack {
     }
 
     async fn read_status(&self) -> Result<Status, ecsmith_aws::Error> {
-        let (balancing, ecs) =
-            try_join!(observe::balancing(&self.aws, &self.site), observe::running(&self.aws, &self.site))?;
-        let services = ecs.services.owned.iter().map(|found| self.service_status(found, &ecs, &balancing));
+        let nothing = Desired::default();
+        let scope = Scope::for_report(&self.aws, &self.site, &nothing).await?;
+        let (balancing, ecs) = try_join!(observe::balancing(&scope), observe::ecs(&scope))?;
+        let services = ecs.services.owned.iter().map(|found| self.service_status(found, &balancing));
         Ok(Status {
             stack: self.name().to_owned(),
             region: self.region().to_owned(),
             account: self.account().to_owned(),
-            exists: !ecs.clusters.owned.is_empty(),
-            protected: ecs.is_protected(),
+            exists: !ecs.clusters.owned.is_empty() || scope.has_records(),
+            protected: scope.is_protected(&ecs),
             services: try_join_all(services).await?,
         })
     }
@@ -96,7 +97,6 @@ impl Stack {
     async fn service_status(
         &self,
         Found { name, live, .. }: &Found<Service>,
-        ecs: &Ecs,
         balancing: &Balancing,
     ) -> Result<ServiceStatus, ecsmith_aws::Error> {
         let states = target_health(&self.aws, live.target_groups()).await?;
@@ -105,7 +105,8 @@ impl Stack {
         let targets = live.target_groups().next().map(|_| Targets { healthy, total: states.len() });
 
         let arn = live.service.task_definition.as_deref().unwrap_or_default();
-        let revision = ecs.task_definitions.by_name(name).and_then(|family| family.live.revision(arn));
+        let containers = live.revision.iter().flat_map(|revision| &revision.definition.container_definitions);
+        let main = containers.min_by_key(|it| (it.name.as_ref() != Some(name), it.port_mappings.is_empty()));
         let events = live.service.events.iter().take(RECENT_EVENTS);
         Ok(ServiceStatus {
             name: name.clone(),
@@ -114,8 +115,7 @@ impl Stack {
             running: live.service.running_count.unwrap_or_default(),
             pending: live.service.pending_count.unwrap_or_default(),
             task_definition: short_name(arn).to_owned(),
-            image: revision
-                .and_then(|revision| revision.definition.container_definitions.first()?.image.clone()),
+            image: main.and_then(|container| container.image.clone()),
             targets,
             url: service_url(live, balancing),
             events: events

@@ -1,9 +1,10 @@
 //! Everything that a manifest asks for, as AWS resources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ecsmith_engine::{Key, Wanted};
-use ecsmith_manifest::KeyPath;
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Key, Tags, Wanted};
+use ecsmith_manifest::{Diagnostic, KeyPath, Severity, SourceMap};
 
 use crate::resources::*;
 
@@ -17,6 +18,15 @@ pub struct Desired {
     pub(crate) nat_gateways: Vec<Wanted<NatGateway>>,
     pub(crate) route_tables: Vec<Wanted<RouteTable>>,
     pub(crate) security_groups: Vec<Wanted<SecurityGroup>>,
+    pub(crate) guest_rules: Vec<Wanted<GuestRule>>,
+    pub(crate) endpoints: Vec<Wanted<Endpoint>>,
+    pub(crate) certificates: Vec<Wanted<Certificate>>,
+    pub(crate) aliases: Vec<Wanted<Alias>>,
+    pub(crate) file_systems: Vec<Wanted<FileSystem>>,
+    pub(crate) mount_targets: Vec<Wanted<MountTargets>>,
+    pub(crate) access_points: Vec<Wanted<AccessPoint>>,
+    pub(crate) namespaces: Vec<Wanted<Namespace>>,
+    pub(crate) registries: Vec<Wanted<Registry>>,
     pub(crate) load_balancers: Vec<Wanted<LoadBalancer>>,
     pub(crate) target_groups: Vec<Wanted<TargetGroup>>,
     pub(crate) listeners: Vec<Wanted<Listener>>,
@@ -34,9 +44,38 @@ pub struct Desired {
     pub(crate) records: Vec<Wanted<Record>>,
     pub(crate) task_definitions: Vec<Wanted<TaskDefinition>>,
     pub(crate) services: Vec<Wanted<Service>>,
+    pub(crate) scaling: Vec<Wanted<Scaling>>,
+    /// What each service runs, where that is someone else's task definition and has been read.
+    pub(crate) existing_definitions: BTreeMap<String, ecs::RegisterTaskDefinition>,
+    /// The ids of all that the manifest names as existing.
+    pub(crate) borrowed: BTreeSet<String>,
+    pub(crate) tags: Tags,
+    /// What cannot work, where no request would show it.
+    pub(crate) problems: Vec<Problem>,
     /// Whether a service that is made now gets a short ARN.
     pub(crate) has_short_service_arns: bool,
     pub(crate) origins: BTreeMap<Key, Origin>,
+}
+
+impl Desired {
+    pub(crate) fn definition_of(&self, service: &str) -> Option<&ecs::RegisterTaskDefinition> {
+        let own = self.task_definitions.iter().find(|wanted| wanted.name == service);
+        own.map(|wanted| wanted.settings.request()).or_else(|| self.existing_definitions.get(service))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub severity: Severity,
+    pub at: KeyPath,
+    pub message: String,
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn placed(&self, map: &SourceMap) -> Diagnostic {
+        Diagnostic { severity: self.severity, ..map.error(&self.at, &self.message, &self.fix) }
+    }
 }
 
 /// Where in the manifest the members of a resource's request came from.

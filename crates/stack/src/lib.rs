@@ -6,7 +6,11 @@
 //!
 //! This crate is internal to ecsmith and has no stable API.
 
+mod arn;
+mod blanks;
 mod desired;
+mod glob;
+mod json;
 mod lower;
 mod names;
 pub mod observe;
@@ -14,7 +18,7 @@ mod plan;
 pub mod procedures;
 pub mod resources;
 mod rules;
-mod short_arns;
+mod settle;
 mod site;
 mod survey;
 
@@ -24,7 +28,7 @@ pub use observe::{Live, observe};
 pub use plan::plan;
 pub use rules::check;
 pub use site::Site;
-pub use survey::{Facts, survey};
+pub use survey::{Facts, SurveyOptions, survey};
 
 /// The end of an ARN: a name, a task's id, or `family:revision`. A bare name is its own.
 pub fn short_name(arn: &str) -> &str {

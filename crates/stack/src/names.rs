@@ -5,7 +5,7 @@
 //! derived would replace the resource.
 
 use ecsmith_engine::{Key, Resource, digest};
-use ipnet::Ipv4Net;
+use ecsmith_manifest::{Case, NamedKind, Naming, Part};
 
 use crate::Site;
 use crate::resources::Role;
@@ -14,7 +14,9 @@ const BALANCING_LIMIT: usize = 32;
 const BALANCING_MARK: usize = 4;
 const BALANCING_DIGEST: usize = 7;
 
+/// The names that follow from the stack's alone, and so can be found without a manifest.
 impl Site {
+    /// That of the cluster which the stack makes, if it makes one.
     pub fn cluster_name(&self) -> &str {
         &self.owner.stack
     }
@@ -48,16 +50,6 @@ impl Site {
         format!("/ecsmith/{}/{}/", self.region, self.owner.stack)
     }
 
-    /// Roles are global and their names ignore case, so the digest covers the region and the spelling.
-    pub(crate) fn role_name(&self, key: &Key, service: &str, purpose: &str) -> String {
-        let suffix = digest(&[self.region.as_str(), &self.owner.stack, &key.to_string()], 8);
-        fit(&[&self.owner.stack, service, purpose], &suffix, 64)
-    }
-
-    pub(crate) fn host_role_arn(&self, pool: &str) -> String {
-        self.iam_arn("role", &self.role_name(&Role::key(format!("{pool}.host")), pool, "host"))
-    }
-
     pub(crate) fn instance_profile_name(&self, pool: &str, role: &str) -> String {
         fit(
             &[&self.owner.stack, pool],
@@ -71,8 +63,8 @@ impl Site {
     }
 
     /// A group cannot move to another VPC, so the digest covers the network.
-    pub(crate) fn auto_scaling_group_name(&self, pool: &str, network: Ipv4Net) -> String {
-        fit(&[&self.owner.stack, pool], &digest(&[&self.owner.stack, pool, &network.to_string()], 6), 255)
+    pub(crate) fn auto_scaling_group_name(&self, pool: &str, network: &str) -> String {
+        fit(&[&self.owner.stack, pool], &digest(&[&self.owner.stack, pool, network], 6), 255)
     }
 
     pub(crate) fn provider_name(&self, key: &Key) -> String {
@@ -87,17 +79,13 @@ impl Site {
         format!("/ecsmith/{}", self.owner.stack)
     }
 
-    pub(crate) fn security_group_name(&self, key: &Key, label: &str) -> String {
-        let suffix = digest(&[&self.owner.stack, &key.to_string()], 6);
-        without_prefix(fit(&[&self.owner.stack, label], &suffix, 255), "sg-")
+    pub(crate) fn namespace_name(&self) -> String {
+        format!("{}.internal", dns_label(&self.owner.stack))
     }
 
-    /// For a balancer or target group. Neither can move to another VPC, so the digest covers the
-    /// network, which lets the old and the new exist together.
-    pub(crate) fn balancing_name(&self, key: &Key, label: &str, network: Ipv4Net) -> String {
-        let unique = digest(&[&self.owner.stack, &key.to_string(), &network.to_string()], BALANCING_DIGEST);
-        let name = fit(&[&self.owner.stack, label], &(self.balancing_mark() + &unique), BALANCING_LIMIT);
-        without_prefix(name.replace('_', "-"), "internal-")
+    /// Picks the stack's own out of a listing, which has no tags.
+    pub(crate) fn registry_description(&self) -> String {
+        format!("Made by ecsmith for the stack {}", self.owner.stack)
     }
 
     /// Whether a balancer or target group of this name is worth reading the tags of.
@@ -111,13 +99,135 @@ impl Site {
     }
 }
 
-/// Joins `parts` and `suffix` with hyphens, shortening the longest parts until they fit.
+/// The names that a manifest's `naming` has a say in.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub site: &'a Site,
+    pub naming: &'a Naming,
+}
+
+impl Names<'_> {
+    pub fn service(&self, name: &str, is_cluster_shared: bool) -> String {
+        self.exact(NamedKind::Service, name).unwrap_or_else(|| {
+            if is_cluster_shared { format!("{}-{name}", self.site.owner.stack) } else { name.to_owned() }
+        })
+    }
+
+    pub fn family(&self, name: &str) -> String {
+        self.exact(NamedKind::TaskDefinition, name).unwrap_or_else(|| self.site.family_name(name))
+    }
+
+    /// Roles are global and their names ignore case, so the digest covers the region and the spelling.
+    pub fn role(&self, key: &Key, name: &str, purpose: &str) -> String {
+        let unique = [self.site.region.as_str(), &self.site.owner.stack, &key.to_string()];
+        let plain = self.suffixed(NamedKind::Role, &[name, purpose], &digest(&unique, 8), 64);
+        if !self.has_order(NamedKind::Role) {
+            return plain;
+        }
+        // A name that changed only in case would meet its former self.
+        self.suffixed(NamedKind::Role, &[name, purpose], &digest(&[&plain], 8), 64)
+    }
+
+    pub fn host_role_arn(&self, pool: &str) -> String {
+        self.site.iam_arn("role", &self.role(&Role::key(format!("{pool}.host")), pool, "host"))
+    }
+
+    pub fn security_group(&self, key: &Key, label: &str) -> String {
+        let named = |suffix: &str| self.suffixed(NamedKind::SecurityGroup, &[label], suffix, 255);
+        let plain = named(&digest(&[&self.site.owner.stack, &key.to_string()], 6));
+        let name =
+            if self.has_order(NamedKind::SecurityGroup) { named(&digest(&[&plain], 6)) } else { plain };
+        without_prefix(name, "sg-")
+    }
+
+    /// For a balancer or target group. `nature` is all that AWS cannot change about it, such as its
+    /// network. The digest covers that, which lets the old and the new exist together.
+    pub fn balancing(&self, kind: NamedKind, key: &Key, label: &str, nature: &str) -> String {
+        let named =
+            |unique: &[&str]| {
+                let suffix = self.site.balancing_mark() + &digest(unique, BALANCING_DIGEST);
+                Names { naming: &Naming { delimiter: None, ..self.naming.clone() }, site: self.site }
+                    .suffixed(kind, &[label], &suffix, BALANCING_LIMIT)
+            };
+        let plain = named(&[&self.site.owner.stack, &key.to_string(), nature]);
+        let name = if self.has_order(kind) { named(&[&plain]) } else { plain };
+        without_prefix(name.replace('_', "-"), "internal-")
+    }
+
+    pub fn has_order(&self, kind: NamedKind) -> bool {
+        self.naming.orders.contains_key(&kind)
+    }
+
+    /// The name just as `naming` gives it, unless that is too long.
+    fn exact(&self, kind: NamedKind, name: &str) -> Option<String> {
+        let whole = self.parts(kind, &[name])?.join(self.delimiter());
+        let fits = whole.len() <= self.limit(255);
+        Some(if fits { whole } else { self.suffixed(kind, &[name], &digest(&[&whole], 6), 255) })
+    }
+
+    fn suffixed(&self, kind: NamedKind, own: &[&str], suffix: &str, limit: usize) -> String {
+        match self.parts(kind, own) {
+            Some(parts) => {
+                let parts: Vec<_> = parts.iter().map(String::as_str).collect();
+                fit_with(&parts, self.delimiter(), suffix, self.limit(limit))
+            }
+            None => fit(&[&[self.site.owner.stack.as_str()], own].concat(), suffix, limit),
+        }
+    }
+
+    fn parts(&self, kind: NamedKind, own: &[&str]) -> Option<Vec<String>> {
+        let owner = &self.site.owner;
+        let parts = self.naming.orders.get(&kind)?.iter().flat_map(|part| match part {
+            Part::Name => own.to_vec(),
+            Part::Stack => vec![owner.stack.as_str()],
+            Part::Env => Vec::from_iter(owner.env.as_deref()),
+            Part::Region => vec![self.site.region.as_str()],
+            Part::Label(value) => vec![value.as_str()],
+        });
+        Some(parts.filter(|part| !part.is_empty()).map(|part| in_case(part, self.naming.case)).collect())
+    }
+
+    fn delimiter(&self) -> &str {
+        self.naming.delimiter.as_deref().unwrap_or("-")
+    }
+
+    fn limit(&self, of_aws: usize) -> usize {
+        self.naming.max_length.map_or(of_aws, |length| of_aws.min(length as usize))
+    }
+}
+
+fn in_case(part: &str, case: Case) -> String {
+    match case {
+        Case::AsWritten => part.to_owned(),
+        Case::Lower => part.to_lowercase(),
+        Case::Upper => part.to_uppercase(),
+        Case::Title => {
+            let (first, rest) = part.split_at_checked(1).unwrap_or((part, ""));
+            first.to_uppercase() + &rest.to_lowercase()
+        }
+    }
+}
+
+/// A name as one label of a DNS name.
+pub(crate) fn dns_label(name: &str) -> String {
+    const LONGEST: usize = 63;
+    let label = name.to_lowercase().replace('_', "-").trim_end_matches('-').to_owned();
+    if label.len() <= LONGEST { label } else { fit(&[&label], &digest(&[name], 6), LONGEST) }
+}
+
 fn fit(parts: &[&str], suffix: &str, limit: usize) -> String {
-    let room = limit.saturating_sub(suffix.len() + parts.len());
+    fit_with(parts, "-", suffix, limit)
+}
+
+/// Joins `parts` and `suffix`, shortening the longest parts until they fit.
+fn fit_with(parts: &[&str], delimiter: &str, suffix: &str, limit: usize) -> String {
+    // With very many parts, not even a letter of each has room.
+    let parts = &parts[..parts.len().min(limit.saturating_sub(suffix.len()) / (1 + delimiter.len()))];
+    let room = limit.saturating_sub(suffix.len() + parts.len() * delimiter.len());
     let length_at = |cap: usize| parts.iter().map(|part| part.len().min(cap)).sum::<usize>();
     let cap = (1..=room).rev().find(|cap| length_at(*cap) <= room).unwrap_or(1);
     let parts = parts.iter().map(|part| part.get(..cap).unwrap_or(part).trim_end_matches(['-', '_']));
-    parts.chain([suffix]).collect::<Vec<_>>().join("-")
+    parts.filter(|part| !part.is_empty()).chain([suffix]).collect::<Vec<_>>().join(delimiter)
 }
 
 /// Drops hyphens from a prefix that AWS reserves.
@@ -126,6 +236,6 @@ fn without_prefix(name: String, reserved: &str) -> String {
         Some((start, rest)) if start.eq_ignore_ascii_case(reserved) => {
             format!("{}{}", start.trim_end_matches('-'), rest.trim_start_matches('-'))
         }
-        _ => name,
+        _ => name.trim_start_matches('-').to_owned(),
     }
 }

@@ -1,19 +1,46 @@
 //! Compares what is desired with what is live, kind by kind.
 
-use ecsmith_engine::{Failure, Plan, PlanOptions, Planner};
+use ecsmith_engine::{Action, Failure, Plan, PlanOptions, Planner, Resource};
 
-use crate::resources::balancing::priority;
+use crate::resources::balancing::{priority, takeover};
 use crate::resources::capacity::{hosts, provider};
 use crate::resources::network::route_table;
-use crate::{Desired, Live, Site};
+use crate::resources::{Cluster, Role, Scaling, Service};
+use crate::{Desired, Live, Site, short_name};
 
 /// Each kind follows the kinds that it links to. Deletions are ordered by live links instead.
 pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -> Result<Plan, Vec<Failure>> {
     let mut desired = desired.clone();
     desired.leave_short_arns_untagged(site, live);
     let mut planner = Planner::new(&site.owner, live.references(), options);
-    let Live { network, balancing, capacity, ecs, .. } = live;
+    if options.no_services {
+        planner.hold_back(&[Service::KIND, Scaling::KIND]);
+    }
+    planner.reconcile(&desired.records, &live.records);
+    plan_network(&mut desired, live, &mut planner);
+    plan_balancing(&mut desired, live, !options.no_wait, &mut planner).map_err(|failure| vec![failure])?;
 
+    planner.reconcile(&desired.file_systems, &live.storage.file_systems);
+    planner.reconcile(&desired.mount_targets, &live.storage.mount_targets);
+    planner.reconcile(&desired.access_points, &live.storage.access_points);
+    planner.reconcile(&desired.namespaces, &live.discovery.namespaces);
+    planner.reconcile(&desired.registries, &live.discovery.registries);
+
+    desired.settle_releases(site, live, planner.ids());
+    planner.reconcile(&desired.service_linked_roles, &live.service_linked_roles);
+    planner.reconcile(&desired.roles, &live.roles);
+    plan_capacity(&mut desired, live, &mut planner);
+
+    planner.reconcile(&desired.log_groups, &live.log_groups);
+    planner.reconcile(&desired.task_definitions, &live.ecs.task_definitions);
+    desired.settle_counts(live, planner.ids());
+    planner.reconcile(&desired.services, &live.ecs.services);
+    planner.reconcile(&desired.scaling, &live.scaling);
+    planner.sweep(&live.obstacles);
+    refuse_deleting_what_is_borrowed(&desired, planner.finish()?)
+}
+
+fn plan_network(desired: &mut Desired, Live { network, .. }: &Live, planner: &mut Planner<'_>) {
     planner.reconcile(&desired.vpcs, &network.vpcs);
     planner.reconcile(&desired.subnets, &network.subnets);
     planner.reconcile(&desired.internet_gateways, &network.internet_gateways);
@@ -22,16 +49,29 @@ pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -
     route_table::note_associations(&mut desired.route_tables, &network.associations, planner.ids());
     planner.reconcile(&desired.route_tables, &network.route_tables);
     planner.reconcile(&desired.security_groups, &network.security_groups);
+    planner.reconcile(&desired.guest_rules, &network.guest_rules);
+    planner.reconcile(&desired.endpoints, &network.endpoints);
+}
 
+fn plan_balancing(
+    desired: &mut Desired,
+    Live { balancing, domains, .. }: &Live,
+    waits: bool,
+    planner: &mut Planner<'_>,
+) -> Result<(), Failure> {
+    planner.reconcile(&desired.certificates, &domains.certificates);
     planner.reconcile(&desired.load_balancers, &balancing.load_balancers);
     planner.reconcile(&desired.target_groups, &balancing.target_groups);
     planner.reconcile(&desired.listeners, &balancing.listeners);
-    priority::assign(&mut desired.listener_rules, balancing, planner.ids())
-        .map_err(|failure| vec![failure])?;
+    priority::assign(&mut desired.listener_rules, balancing, planner.ids())?;
+    takeover::find(desired, balancing, waits, planner);
+    takeover::keep_old_rules(desired, balancing, planner);
     planner.reconcile(&desired.listener_rules, &balancing.listener_rules);
+    planner.reconcile(&desired.aliases, &domains.aliases);
+    Ok(())
+}
 
-    planner.reconcile(&desired.service_linked_roles, &live.service_linked_roles);
-    planner.reconcile(&desired.roles, &live.roles);
+fn plan_capacity(desired: &mut Desired, Live { capacity, ecs, .. }: &Live, planner: &mut Planner<'_>) {
     planner.reconcile(&desired.instance_profiles, &capacity.instance_profiles);
     planner.reconcile(&desired.launch_templates, &capacity.launch_templates);
     planner.reconcile(&desired.auto_scaling_groups, &capacity.auto_scaling_groups);
@@ -42,11 +82,24 @@ pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -
     planner.reconcile(&desired.managed_instances, &capacity.managed_instances);
     hosts::note_outdated(&mut desired.hosts, &desired.launch_templates, &capacity.hosts, planner.ids());
     planner.reconcile(&desired.hosts, &capacity.hosts);
+}
 
-    planner.reconcile(&desired.log_groups, &live.log_groups);
-    planner.reconcile(&desired.task_definitions, &ecs.task_definitions);
-    planner.reconcile(&desired.records, &ecs.records);
-    planner.reconcile(&desired.services, &ecs.services);
-    planner.sweep(&live.obstacles);
-    planner.finish()
+/// Naming one of the stack's own resources as an existing one drops it from the stack, and so would
+/// delete it under whatever uses it.
+fn refuse_deleting_what_is_borrowed(desired: &Desired, plan: Plan) -> Result<Plan, Vec<Failure>> {
+    let deleted =
+        plan.changes.iter().filter(|change| matches!(change.action, Action::Delete | Action::Replace));
+    let refusals = deleted.filter_map(|change| {
+        let id = change.id.as_deref()?.trim_end_matches("/mount-targets");
+        let is_found_by_name = [Cluster::KIND, Role::KIND].contains(&change.key.kind);
+        let named =
+            desired.borrowed.get(id).or(desired.borrowed.get(short_name(id)).filter(|_| is_found_by_name))?;
+        let failure = Failure::new(format!(
+            "the manifest names `{named}` as an existing resource, but the stack made it"
+        ))
+        .detail(format!("this would delete {}", change.key))
+        .fix("go back to the keys that made it");
+        Some(failure)
+    });
+    Some(refusals.collect::<Vec<_>>()).filter(|refusals| !refusals.is_empty()).map_or(Ok(plan), Err)
 }

@@ -43,7 +43,7 @@ pub async fn run(
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
     session::run(&file, prepared.identity(), Access::Read, ui, async |session| {
-        let options = PlanOptions { delete_data, show_values, no_wait: false };
+        let options = PlanOptions { delete_data, show_values, no_wait: false, no_services: false };
         let proposal = session.plan_up(&prepared, options).await?;
         ui.show(plan::lines(&proposal, session.place(), ui.width()));
         ui.record(plan::json(&proposal.plan));

@@ -47,7 +47,7 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
-        let options = PlanOptions { delete_data, no_wait, show_values };
+        let options = PlanOptions { delete_data, no_wait, show_values, no_services: false };
         let proposal = session.plan_up(&prepared, options).await?;
         ui.record(json!({"url": null, "outputs": null}));
         let ending = apply::run(session, proposal, Consent { allow_downtime }, yes).await?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::run::{Work, failing_work};
-use crate::{Failure, Ids, Key, Order, StepInfo};
+use crate::{Failure, Ids, Key, Kind, Order, StepInfo};
 
 pub(crate) struct Step {
     pub info: StepInfo,
@@ -12,6 +12,13 @@ pub(crate) struct Step {
     pub waits_for: BTreeSet<usize>,
     /// The estimated time from this step's start to the end of all that depends on it.
     pub chain: Duration,
+}
+
+pub(super) struct Ordered {
+    pub steps: Vec<Step>,
+    /// The resources whose rollout is not waited for.
+    pub unawaited: Vec<Key>,
+    pub postponed: BTreeSet<Key>,
 }
 
 pub(super) enum Need {
@@ -61,6 +68,9 @@ pub(super) struct Draft {
     pub converging: BTreeMap<Key, Vec<usize>>,
     /// Ids that something foreign holds.
     pub blockers: BTreeMap<String, Failure>,
+    /// What must have finished before each id is deleted.
+    pub successors: BTreeMap<String, Vec<Key>>,
+    pub held_back: Vec<Kind>,
     holders: BTreeMap<String, Vec<Holder>>,
 }
 
@@ -77,9 +87,15 @@ impl Draft {
         self.converging.get(key)?.iter().copied().rfind(|index| !self.steps[*index].is_background)
     }
 
+    fn finished_after(&self, key: &Key) -> Option<usize> {
+        self.converging.get(key)?.last().copied()
+    }
+
     fn holders_of(&self, id: &str, order: Order) -> impl Iterator<Item = usize> {
         self.holders.get(id).into_iter().flatten().filter_map(move |holder| match (*holder, order) {
-            (Holder::Leaving(step), _) | (Holder::Staying(step), Order::CreateFirst) => Some(step),
+            (Holder::Leaving(step), _) | (Holder::Staying(step), Order::CreateFirst | Order::Handover) => {
+                Some(step)
+            }
             (Holder::Staying(_), Order::DeleteFirst) => None,
         })
     }
@@ -91,9 +107,15 @@ impl Draft {
             match need {
                 Need::Step(previous) => waits.extend([*previous]),
                 Need::Ready(key) => waits.extend(self.ready_after(key)),
-                Need::Finished(key) => waits.extend(self.converging.get(key).and_then(|steps| steps.last())),
+                Need::Finished(key) => waits.extend(self.finished_after(key)),
                 Need::Released(id) => waits.extend(self.holders_of(id, Order::CreateFirst)),
-                Need::Deletable(id, order) => waits.extend(self.holders_of(id, *order)),
+                Need::Deletable(id, order) => {
+                    let successors = self.successors.get(id).into_iter().flatten();
+                    waits.extend(successors.filter_map(|key| self.finished_after(key)));
+                    waits.extend(self.holders_of(id, *order));
+                }
+                // A later kind may have turned out to have the id already.
+                Need::Id(key) if self.ids.has(key) => {}
                 Need::Id(key) => {
                     let maker = self.makers.get(key);
                     waits
@@ -105,16 +127,20 @@ impl Draft {
         Ok(waits)
     }
 
-    /// Returns the steps, and the resources whose rollout is not waited for.
-    pub fn order(self, no_wait: bool) -> Result<(Vec<Step>, Vec<Key>), Failure> {
+    pub fn order(self, no_wait: bool) -> Result<Ordered, Failure> {
         let waits: Vec<_> =
             (0..self.steps.len()).map(|index| self.waits_of(index)).collect::<Result<_, _>>()?;
         let chains = self.chains(&waits)?;
-        let required = self.required(&waits, no_wait);
+        let (required, held_back) = (self.required(&waits, no_wait), self.held_back(&waits));
+        let mut postponed = BTreeSet::new();
 
         let (mut steps, mut unawaited, mut new_index) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (draft, waits_for)) in self.steps.into_iter().zip(waits).enumerate() {
             new_index.push(steps.len());
+            if held_back.contains(&index) {
+                postponed.insert(draft.info.key);
+                continue;
+            }
             if !required.contains(&index) {
                 unawaited.push(draft.info.key);
                 continue;
@@ -129,7 +155,22 @@ impl Draft {
         for step in &mut steps {
             step.waits_for = step.waits_for.iter().map(|index| new_index[*index]).collect();
         }
-        Ok((steps, unawaited))
+        Ok(Ordered { steps, unawaited, postponed })
+    }
+
+    fn held_back(&self, waits: &[BTreeSet<usize>]) -> BTreeSet<usize> {
+        let mut held = BTreeSet::new();
+        loop {
+            let before = held.len();
+            for (index, step) in self.steps.iter().enumerate() {
+                if self.held_back.contains(&step.info.key.kind) || !waits[index].is_disjoint(&held) {
+                    held.insert(index);
+                }
+            }
+            if held.len() == before {
+                return held;
+            }
+        }
     }
 
     /// The steps that may not be skipped, with all that they wait for.

@@ -6,6 +6,8 @@ mod planner;
 mod refusal;
 mod steps;
 
+use std::collections::BTreeSet;
+
 pub use change::{Action, Change, Field, Mark};
 pub(crate) use graph::Step;
 pub use planner::{PlanOptions, Planner};
@@ -21,6 +23,8 @@ pub struct Plan {
     pub kept: Vec<Kept>,
     /// Resources whose rollout this plan was told not to wait for.
     pub unawaited: Vec<Key>,
+    /// Resources with steps that this plan was told to hold back.
+    pub postponed: BTreeSet<Key>,
     pub(crate) steps: Vec<Step>,
     pub(crate) ids: Ids,
 }

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Leaves;
-use super::graph::{Draft, Holder};
+use super::graph::{Draft, Holder, Ordered};
 use super::steps::Phase;
 use super::{Kept, Plan, Steps, refusal};
 use crate::{
-    Action, Change, Failure, Found, Ids, Key, Mark, Observed, Order, Outsider, Owner, Resource, TagChange,
-    Wanted, tags,
+    Action, Change, Failure, Found, Ids, Key, Kind, Mark, Observed, Order, Outsider, Owner, Resource,
+    TagChange, Wanted, tags,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +18,8 @@ pub struct PlanOptions {
     /// Leaves out the waits for rollouts that no other step depends on.
     pub no_wait: bool,
     pub show_values: bool,
+    /// Stops short of creating, changing or deleting a service.
+    pub no_services: bool,
 }
 
 pub struct Planner<'a> {
@@ -31,6 +33,8 @@ pub struct Planner<'a> {
     /// The ids that will be gone.
     deleted: BTreeSet<String>,
     kept: Vec<Kept>,
+    /// The ids that other stacks rely on, each with why it may not go.
+    shared: Vec<(String, Failure)>,
     refusals: Vec<Failure>,
     unreadable: Option<Failure>,
 }
@@ -63,6 +67,7 @@ impl<'a> Planner<'a> {
             deletions: Vec::new(),
             deleted: BTreeSet::new(),
             kept: Vec::new(),
+            shared: Vec::new(),
             refusals: Vec::new(),
             unreadable: None,
         }
@@ -115,18 +120,43 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// If `id` is deleted, that waits until `successors` have no step left.
+    pub fn keep_until(&mut self, id: &str, successors: impl IntoIterator<Item = Key>) {
+        self.draft.successors.entry(id.to_owned()).or_default().extend(successors);
+    }
+
+    /// Leaves out the steps of these kinds, and all that waits for one of them.
+    pub fn hold_back(&mut self, kinds: &[Kind]) {
+        self.draft.held_back.extend(kinds);
+    }
+
     /// Returns the plan, or every reason why there can be none.
     pub fn finish(mut self) -> Result<Plan, Vec<Failure>> {
         if let Some(failure) = self.unreadable {
             return Err(vec![failure]);
+        }
+        // Finding out at that step would be too late: the other stack's routes and hosts would be gone.
+        let shared = self.shared.iter().filter(|(id, _)| self.deleted.contains(id));
+        for (_, failure) in shared {
+            if !self.refusals.contains(failure) {
+                self.refusals.push(failure.clone());
+            }
         }
         if !self.refusals.is_empty() {
             return Err(self.refusals);
         }
         self.changes.extend(self.deletions.into_iter().rev());
         let ids = self.draft.ids.clone();
-        let (steps, unawaited) = self.draft.order(self.options.no_wait).map_err(|failure| vec![failure])?;
-        Ok(Plan { changes: self.changes, kept: self.kept, unawaited, steps, ids })
+        let Ordered { steps, unawaited, postponed } =
+            self.draft.order(self.options.no_wait).map_err(|failure| vec![failure])?;
+        let mut changes = self.changes;
+        changes.retain(|change| {
+            !postponed.contains(&change.key) || steps.iter().any(|step| step.info.key == change.key)
+        });
+        for change in changes.iter_mut().filter(|change| postponed.contains(&change.key)) {
+            change.notes.push("part of this waits for a later run".to_owned());
+        }
+        Ok(Plan { changes, kept: self.kept, unawaited, postponed, steps, ids })
     }
 
     fn meet_outsiders<R: Resource>(&mut self, wanted: &[Wanted<R>], outsiders: &[Outsider]) {
@@ -139,6 +169,7 @@ impl<'a> Planner<'a> {
             }
             for id in &outsider.holds {
                 self.draft.blockers.entry(id.clone()).or_insert_with(|| refusal::held(outsider));
+                self.shared.extend(refusal::shared(outsider).map(|failure| (id.clone(), failure)));
             }
         }
     }
@@ -146,7 +177,9 @@ impl<'a> Planner<'a> {
     fn settle<'f, R: Resource>(&mut self, wanted: &Wanted<R>, candidates: &[&'f Found<R>]) -> Fate<'f, R> {
         let best = candidates
             .iter()
-            .map(|found| (*found, wanted.settings.replacement(&R::read(&found.live, self.ids()))))
+            .map(|found| {
+                (*found, wanted.settings.replacement(&wanted.settings.read_for(&found.live, self.ids())))
+            })
             .min_by_key(|(found, replacement)| {
                 let references = self.references.get(found.id.as_str()).copied().unwrap_or_default();
                 (replacement.is_some(), Reverse(references + found.holds.len()), &found.id)
@@ -174,6 +207,10 @@ impl<'a> Planner<'a> {
         if let Some((found, order)) = old {
             let deleted = self.delete(found, order, &mut change);
             after = deleted.filter(|_| order == Order::DeleteFirst);
+            if order == Order::Handover {
+                change.marks.remove(&Mark::Downtime);
+                self.keep_until(&found.id, [R::key(&wanted.name)]);
+            }
         }
         let mut steps = self.steps(wanted, existing, &mut change);
         steps.follow(after);
@@ -189,7 +226,7 @@ impl<'a> Planner<'a> {
         found: &Found<R>,
         existing: &[String],
     ) -> Option<String> {
-        let have = R::read(&found.live, self.ids());
+        let have = wanted.settings.read_for(&found.live, self.ids());
         let mut change = self.change(Action::Update, wanted, Some(found));
         let retag = TagChange::between(&found.tags, &wanted.tags);
         let retags = !retag.is_empty();
@@ -252,7 +289,8 @@ impl<'a> Planner<'a> {
 
     fn change<R: Resource>(&self, action: Action, wanted: &Wanted<R>, found: Option<&Found<R>>) -> Change {
         let before = found.map_or_else(Leaves::default, |found| {
-            Leaves::of(&R::read(&found.live, self.ids()), &tags::managed(&found.tags, &wanted.tags))
+            let have = wanted.settings.read_for(&found.live, self.ids());
+            Leaves::of(&have, &tags::managed(&found.tags, &wanted.tags))
         });
         let mut fields = before.changed_to(&Leaves::of(&wanted.settings, &wanted.tags));
         if !self.options.show_values {

@@ -46,3 +46,12 @@ pub(super) fn held(outsider: &Outsider) -> Failure {
     Failure::new(format!("it is used by {} `{}`, which {owner}", outsider.kind.noun(), outsider.name))
         .fix("remove or move that, then run the command again")
 }
+
+/// Why no plan may delete what this holds, if it is another stack's.
+pub(super) fn shared(outsider: &Outsider) -> Option<Failure> {
+    let Claim::OtherStack(stack) = &outsider.claim else { return None };
+    let failure = Failure::new(format!("this would delete something that the stack `{stack}` relies on"))
+        .detail(format!("its {} `{}` uses it", outsider.kind.noun(), outsider.name))
+        .fix(format!("move that stack elsewhere, or run `ecsmith down --stack {stack}` first"));
+    Some(failure)
+}

@@ -69,6 +69,11 @@ impl<'a> Steps<'a> {
         self.change.notes.push(note.into());
     }
 
+    /// The ids of the resources that stay, among the kinds so far.
+    pub fn ids(&self) -> &Ids {
+        &self.draft.ids
+    }
+
     /// Gives a key an id that already exists.
     pub fn use_id(&mut self, key: Key, id: String) {
         self.draft.ids.set(key, id);
@@ -147,11 +152,22 @@ impl StepOptions<'_> {
         self
     }
 
+    /// Waits only until these resources exist.
+    pub fn after_creating<'l>(self, links: impl IntoIterator<Item = &'l Link>) -> Self {
+        self.step.needs.extend(links.into_iter().filter_map(Link::key).cloned().map(Need::Id));
+        self
+    }
+
+    /// Waits for all that holds this resource to finish changing.
+    pub fn after_its_holders(self) -> Self {
+        self.step.needs.extend(self.live_id.map(|id| Need::Released(id.to_owned())));
+        self
+    }
+
     /// Takes something away that running tasks may still need, so it waits for all that holds this
     /// resource to finish changing. The resource counts as ready without it. It must come last.
     pub fn once_released(self) -> Self {
-        self.step.needs.extend(self.live_id.map(|id| Need::Released(id.to_owned())));
-        self.in_background()
+        self.after_its_holders().in_background()
     }
 
     /// The run waits for this step, but what uses the resource does not.

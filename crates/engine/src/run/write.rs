@@ -22,9 +22,11 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 const LOOKS: [Duration; 4] =
     [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(5), Duration::from_secs(12)];
 const MOST_UNANSWERED: u32 = 5;
+const MOST_REVISIONS: u32 = 100;
 
 type Reply<O> = <O as Operation>::Output;
 type Look<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<Reply<O>>, Error>>>;
+type Revise<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<O>, Error>>>;
 type Extract<O> = fn(&Reply<O>) -> Option<String>;
 
 enum Effect<O: Operation> {
@@ -45,12 +47,13 @@ pub struct Write<O: Operation> {
     build: Box<dyn Fn(&Ids) -> O>,
     effect: Effect<O>,
     outputs: Vec<(Key, Extract<O>)>,
+    revise: Option<Revise<O>>,
 }
 
 impl<O: Operation> Write<O> {
     /// A request that is safe to repeat.
     pub fn set(build: impl Fn(&Ids) -> O + 'static) -> Self {
-        Self { build: Box::new(build), effect: Effect::Set, outputs: Vec::new() }
+        Self { build: Box::new(build), effect: Effect::Set, outputs: Vec::new(), revise: None }
     }
 
     /// As [`Write::set`], for a request that needs no ids.
@@ -88,7 +91,16 @@ impl<O: Operation> Write<O> {
         Self { effect: Effect::Create(look), ..Self::set(build) }
     }
 
-    /// Takes `key`'s id from the reply.
+    /// For a request that claims one of many free places. If someone else has just taken that
+    /// one, `revise` picks another.
+    pub fn or_revise<F>(self, revise: impl Fn(Aws, O) -> F + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<O>, Error>> + 'static,
+    {
+        Self { revise: Some(Box::new(move |aws, request| revise(aws, request).boxed_local())), ..self }
+    }
+
+    /// Takes `key`'s id from the reply. Where the goal was met already, it sees an empty reply.
     pub fn gives(mut self, key: Key, extract: Extract<O>) -> Self {
         self.outputs.push((key, extract));
         self
@@ -108,9 +120,9 @@ impl<O: Operation> Write<O> {
 
     async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
         let request = self.request(&step.ids.borrow());
-        let reply = self.send(step, &request).await?;
+        let reply = self.send(step, request).await?.unwrap_or_default();
         for (key, extract) in &self.outputs {
-            let id = reply.as_ref().and_then(extract).ok_or_else(|| {
+            let id = extract(&reply).ok_or_else(|| {
                 Failure::new(format!("AWS's reply to {} has no id for {key}", O::NAME))
                     .fix("run the command again: it finds whatever was made")
             })?;
@@ -120,14 +132,25 @@ impl<O: Operation> Write<O> {
     }
 
     /// Gives no reply when the goal was already met.
-    async fn send(&self, step: &StepContext<'_>, request: &O) -> Result<Option<O::Output>, Error> {
+    async fn send(&self, step: &StepContext<'_>, mut request: O) -> Result<Option<O::Output>, Error> {
         let started = Instant::now();
-        let (mut pause, mut unanswered) = (FIRST_RETRY, 0);
+        let (mut pause, mut unanswered, mut revisions) = (FIRST_RETRY, 0, 0);
         loop {
             let error = match step.writer.write(request.clone()).await {
                 Ok(reply) => return Ok(Some(reply)),
                 Err(error) => error,
             };
+            if let (ErrorKind::AlreadyExists, Some(revise)) = (error.kind, &self.revise) {
+                if let (1.., Effect::Create(look)) = (unanswered, &self.effect)
+                    && let Some(reply) = find(look, step, &request).await?
+                {
+                    return Ok(Some(reply));
+                }
+                revisions += 1;
+                let revised = revise(step.context.aws().clone(), request).await?;
+                request = revised.filter(|_| revisions <= MOST_REVISIONS).ok_or(error)?;
+                continue;
+            }
             let (patience, waiting_for) = match (error.kind, &self.effect) {
                 (_, Effect::Optional)
                 | (ErrorKind::NotFound, Effect::Remove)
@@ -135,12 +158,12 @@ impl<O: Operation> Write<O> {
                     return Ok(None);
                 }
                 (ErrorKind::AlreadyExists, Effect::Create(look)) => {
-                    return find(look, step, request).await?.map(Some).ok_or(error);
+                    return find(look, step, &request).await?.map(Some).ok_or(error);
                 }
                 (ErrorKind::OutcomeUnknown, effect) if unanswered < MOST_UNANSWERED => {
                     unanswered += 1;
                     if let Effect::Create(look) = effect
-                        && let Some(reply) = find(look, step, request).await?
+                        && let Some(reply) = find(look, step, &request).await?
                     {
                         return Ok(Some(reply));
                     }

@@ -52,8 +52,10 @@ pub fn pool_with(keys: &str) -> String {
     edit(VISION, "    max: 5\n", &format!("    max: 5\n    {keys}\n"))
 }
 
-pub const DELETE_DATA: PlanOptions = PlanOptions { delete_data: true, no_wait: false, show_values: false };
-pub const NO_WAIT: PlanOptions = PlanOptions { delete_data: false, no_wait: true, show_values: false };
+pub const DELETE_DATA: PlanOptions =
+    PlanOptions { delete_data: true, no_wait: false, show_values: false, no_services: false };
+pub const NO_WAIT: PlanOptions =
+    PlanOptions { delete_data: false, no_wait: true, show_values: false, no_services: false };
 
 /// `manifest` with one piece of it replaced.
 pub fn edit(manifest: &str, from: &str, to: &str) -> String {

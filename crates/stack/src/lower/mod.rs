@@ -1,42 +1,91 @@
 //! From a manifest to the AWS resources that it stands for. Every default that ecsmith picks is here.
 //!
-//! Lowering never fails: what AWS would refuse is passed on for the rules to report.
+//! Lowering never fails: what AWS would refuse is passed on for the rules to report, and what could
+//! not work for another reason is noted as a problem.
 
-mod balancing;
+mod balancer;
+mod blueprint;
+mod container;
+mod discovery;
+mod domain;
+mod endpoints;
+mod groups;
 mod network;
 pub(crate) mod placement;
 mod pool;
 mod role;
+mod routes;
+mod scaling;
+mod secrets;
 mod service;
+mod target_group;
 mod task;
+mod task_roles;
 pub(crate) mod user_data;
+mod volumes;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_engine::{Link, Resource, Tags, Wanted};
-use ecsmith_manifest::{self as manifest, Insights, KeyPath, Manifest, Provider};
+use ecsmith_manifest::{self as manifest, Insights, KeyPath, Manifest, Provider, Severity, Task};
+pub(crate) use network::network_id;
+pub(crate) use task_roles::{execution_role_name, task_role_name};
 
-use crate::desired::Origin;
+use self::balancer::Wiring;
+use self::blueprint::Blueprint;
+use self::network::Ground;
+use crate::desired::{Origin, Problem};
+use crate::names::Names;
 use crate::resources::ecs::cluster::{FARGATE, FARGATE_SPOT, PROTECT_TAG};
 use crate::resources::network::MAIN;
+use crate::resources::network::permission::Permission;
+use crate::resources::record::Memo;
 use crate::resources::{CapacityProvider, Cluster, ServiceLinkedRole};
-use crate::{Desired, Facts, Site};
-
-/// What a task on a host reserves when the manifest gives no `memory`, in MiB.
-pub(crate) const RESERVED_MEMORY: u32 = 512;
+use crate::survey::existing::Existing;
+use crate::{Desired, Facts, Site, short_name};
 
 pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
-    let desired = Desired { has_short_service_arns: facts.has_short_service_arns, ..Desired::default() };
-    let mut lowering = Lowering { manifest, site, facts, desired };
+    let desired = Desired {
+        has_short_service_arns: facts.has_short_service_arns,
+        borrowed: facts.existing.ids().cloned().collect(),
+        tags: manifest.tags.clone(),
+        ..Desired::default()
+    };
+    let mut lowering = Lowering {
+        manifest,
+        site,
+        facts,
+        existing: &facts.existing,
+        names: Names { site, naming: &manifest.naming },
+        ground: Ground::default(),
+        blueprints: BTreeMap::new(),
+        wiring: BTreeMap::new(),
+        admitted: BTreeMap::new(),
+        secret_keys: BTreeMap::new(),
+        given_keys: BTreeMap::new(),
+        desired,
+    };
     lowering.network();
-    lowering.balancers();
+    // A service's rules can depend on another's ports, and the endpoints depend on all of them.
+    for (name, service) in &manifest.services {
+        let blueprint = lowering.service_blueprint(name, service);
+        lowering.blueprints.insert(name.clone(), Rc::new(blueprint));
+    }
+    lowering.endpoints();
     for (name, pool) in &manifest.capacity {
         lowering.pool(name, pool);
     }
-    lowering.cluster();
     for (name, service) in &manifest.services {
         lowering.service(name, service);
     }
+    lowering.order_service_connect();
+    for (name, balancer) in &manifest.load_balancers {
+        lowering.balancer(name, balancer);
+    }
+    lowering.cluster();
+    lowering.open_groups();
     lowering.desired
 }
 
@@ -44,18 +93,30 @@ struct Lowering<'a> {
     manifest: &'a Manifest,
     site: &'a Site,
     facts: &'a Facts,
+    existing: &'a Existing,
+    names: Names<'a>,
+    ground: Ground,
+    blueprints: BTreeMap<String, Rc<Blueprint>>,
+    /// What the routes so far need of each balancer.
+    wiring: BTreeMap<String, Wiring>,
+    /// The inbound rules so far of each of the stack's own groups.
+    admitted: BTreeMap<String, BTreeSet<Permission>>,
+    /// The keys that the manifest gives for secrets, by the reference to each secret.
+    given_keys: BTreeMap<String, (String, KeyPath)>,
+    /// The secrets met so far, by ARN, with the keys that AWS says they have.
+    secret_keys: BTreeMap<String, Option<&'a str>>,
     desired: Desired,
 }
 
 /// Picks one kind's list out of the desired stack.
 type Slot<R> = fn(&mut Desired) -> &mut Vec<Wanted<R>>;
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     fn add<R: Resource>(&mut self, slot: Slot<R>, name: &str, origin: Origin, settings: R) -> Link {
         self.add_tagged(slot, name, origin, settings, Tags::new())
     }
 
-    /// For EC2's resources, which the console shows by their `Name` tag.
+    /// For the resources that the console shows by their `Name` tag.
     fn add_named<R: Resource>(&mut self, slot: Slot<R>, name: &str, origin: Origin, settings: R) -> Link {
         let stack = &self.site.owner.stack;
         let label = if name == MAIN { stack.clone() } else { format!("{stack} {name}") };
@@ -71,24 +132,78 @@ impl Lowering<'_> {
         mut tags: Tags,
     ) -> Link {
         tags.extend(self.manifest.tags.clone());
-        slot(&mut self.desired).push(Wanted { name: name.to_owned(), settings, tags });
-        self.desired.origins.insert(R::key(name), origin);
-        R::link(name)
+        self.push(slot, Wanted { name: name.to_owned(), settings, tags }, origin)
+    }
+
+    fn add_untagged<R: Resource>(&mut self, slot: Slot<R>, name: &str, origin: Origin, settings: R) -> Link {
+        self.push(slot, Wanted { name: name.to_owned(), settings, tags: Tags::new() }, origin)
+    }
+
+    /// Several services can ask for one resource. The first to do so describes it.
+    fn push<R: Resource>(&mut self, slot: Slot<R>, wanted: Wanted<R>, origin: Origin) -> Link {
+        let key = R::key(&wanted.name);
+        if !self.desired.origins.contains_key(&key) {
+            slot(&mut self.desired).push(wanted);
+            self.desired.origins.insert(key.clone(), origin);
+        }
+        key.into()
+    }
+
+    fn remember(&mut self, memo: Memo) -> Link {
+        memo.want(self.site, &mut self.desired.records)
+    }
+
+    fn refuse(&mut self, at: &KeyPath, message: impl Into<String>, fix: impl Into<String>) {
+        self.report(Severity::Error, at, message.into(), fix.into());
+    }
+
+    fn warn(&mut self, at: &KeyPath, message: impl Into<String>, fix: impl Into<String>) {
+        self.report(Severity::Warning, at, message.into(), fix.into());
+    }
+
+    fn report(&mut self, severity: Severity, at: &KeyPath, message: String, fix: String) {
+        self.desired.problems.push(Problem { severity, at: at.clone(), message, fix });
     }
 
     fn service_linked_role(&mut self, role: ServiceLinkedRole) -> Link {
-        let (link, wanted) = (role.as_link(), &mut self.desired.service_linked_roles);
-        if wanted.iter().all(|wanted| wanted.name != role.service) {
-            wanted.push(Wanted { name: role.service.to_owned(), settings: role, tags: Tags::new() });
+        self.add_untagged(
+            |desired| &mut desired.service_linked_roles,
+            role.service,
+            Origin::new(KeyPath::root()),
+            role.clone(),
+        )
+    }
+
+    fn cluster_name(&self) -> &'a str {
+        match &self.manifest.cluster {
+            manifest::Cluster::New { .. } => self.site.cluster_name(),
+            manifest::Cluster::Existing(cluster) => short_name(cluster),
         }
-        link
+    }
+
+    fn is_cluster_shared(&self) -> bool {
+        matches!(self.manifest.cluster, manifest::Cluster::Existing(_))
     }
 
     fn cluster(&mut self) {
-        self.service_linked_role(ServiceLinkedRole::ECS);
+        let insights = match &self.manifest.cluster {
+            manifest::Cluster::New { insights } => insights,
+            manifest::Cluster::Existing(cluster) => {
+                self.existing.clusters.get(cluster, &KeyPath::root().key("cluster").key("existing"));
+                if self.manifest.protect {
+                    self.remember(Memo::Protect);
+                }
+                return;
+            }
+        };
+        // Whoever brings all their own roles may not be allowed to write to IAM, and then
+        // CreateCluster sees to this one if it can.
+        if self.manifest.services.is_empty() || !self.desired.roles.is_empty() {
+            self.service_linked_role(ServiceLinkedRole::ECS);
+        }
         let fargate = [FARGATE, FARGATE_SPOT].map(|name| Link::Id(name.to_owned()));
         let pools = self.desired.capacity_providers.iter().map(|wanted| CapacityProvider::link(&wanted.name));
-        let container_insights = match self.manifest.cluster.insights {
+        let container_insights = match insights {
             Insights::Disabled => "disabled",
             Insights::Enabled => "enabled",
             Insights::Enhanced => "enhanced",
@@ -110,11 +225,16 @@ impl Lowering<'_> {
     }
 }
 
-pub(crate) fn pools_of(service: &manifest::Service) -> impl Iterator<Item = &str> {
-    service.capacity.iter().filter_map(|share| match &share.provider {
+/// Those that the stack makes.
+pub(crate) fn pools_of(task: &Task) -> impl Iterator<Item = &str> {
+    task.capacity.iter().filter_map(|share| match &share.provider {
         Provider::Pool(name) => Some(name.as_str()),
-        Provider::Fargate | Provider::FargateSpot => None,
+        _ => None,
     })
+}
+
+fn is_on_fargate(task: &Task) -> bool {
+    task.capacity.iter().all(|share| matches!(share.provider, Provider::Fargate | Provider::FargateSpot))
 }
 
 pub(crate) fn pool_path(name: &str) -> KeyPath {
@@ -132,4 +252,13 @@ fn int(number: impl TryInto<i32>) -> i32 {
 
 fn seconds(duration: Duration) -> i32 {
     int(duration.as_secs())
+}
+
+/// Leaves an empty list out of a request.
+fn listed<T>(items: impl IntoIterator<Item = T>) -> ecsmith_aws::List<T> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty()).map(Into::into).unwrap_or_default()
+}
+
+fn mapped(map: &BTreeMap<String, String>) -> Option<BTreeMap<String, String>> {
+    (!map.is_empty()).then(|| map.clone())
 }

@@ -2,10 +2,10 @@
 
 use ecsmith_aws::ecs::{self, PlacementConstraintType, PlacementStrategyType};
 use ecsmith_engine::{Link, Resource};
-use ecsmith_manifest::{self as manifest, Binpack, Constraint, Count, Provider, Strategy};
+use ecsmith_manifest::{self as manifest, Binpack, Constraint, KeyPath, Provider, Strategy, Task};
 
 use super::user_data::POOL_ATTRIBUTE;
-use super::{Lowering, int, pool, pools_of};
+use super::{Lowering, int, pool, pool_path, pools_of};
 use crate::procedures::hosts::PoolId;
 use crate::resources::ecs::capacity::{Capacity, Placement, Share};
 use crate::resources::ecs::cluster::{FARGATE, FARGATE_SPOT};
@@ -14,11 +14,12 @@ use crate::resources::{CapacityProvider, Hosts, ManagedInstances};
 impl Lowering<'_> {
     /// ECS runs a daemon by launch type, never through a capacity provider. Any other daemon is
     /// lowered as it stands, for the rules to refuse.
-    pub(super) fn capacity(&self, service: &manifest::Service) -> Capacity {
-        if self.daemon_pool(service).is_some() {
+    pub(super) fn capacity(&self, task: &Task, is_daemon: bool) -> Capacity {
+        let is_on_any_host = task.capacity.iter().any(|share| share.provider == Provider::Ec2);
+        if is_on_any_host || self.daemon_pool(task, is_daemon).is_some() {
             return Capacity::Ec2;
         }
-        let shares = service.capacity.iter().map(|share| Share {
+        let shares = task.capacity.iter().map(|share| Share {
             provider: self.provider_link(&share.provider),
             weight: int(share.weight),
             base: int(share.base),
@@ -26,8 +27,8 @@ impl Lowering<'_> {
         Capacity::of(shares.collect())
     }
 
-    pub(super) fn placement(&self, service: &manifest::Service) -> Placement {
-        let strategies = service.placement.strategies.iter().map(|strategy| {
+    pub(super) fn placement(&self, task: &Task, is_daemon: bool) -> Placement {
+        let strategies = task.placement.strategies.iter().map(|strategy| {
             let (kind, field) = match strategy {
                 Strategy::Spread(field) => (PlacementStrategyType::Spread, Some(field.as_str())),
                 Strategy::Binpack(Binpack::Cpu) => (PlacementStrategyType::Binpack, Some("cpu")),
@@ -40,8 +41,9 @@ impl Lowering<'_> {
                 ..Default::default()
             }
         });
-        let own_pool = self.daemon_pool(service).map(|pool| Constraint::MemberOf(pool_expression(pool)));
-        let constraints = service.placement.constraints.iter().chain(&own_pool).map(|constraint| {
+        let own_pool =
+            self.daemon_pool(task, is_daemon).map(|pool| Constraint::MemberOf(pool_expression(pool)));
+        let constraints = task.placement.constraints.iter().chain(&own_pool).map(|constraint| {
             let (kind, expression) = match constraint {
                 Constraint::DistinctInstance => (PlacementConstraintType::DistinctInstance, None),
                 Constraint::MemberOf(expression) => {
@@ -54,29 +56,30 @@ impl Lowering<'_> {
     }
 
     /// What a service's tasks need of their pools before they can start.
-    pub(super) fn pool_needs(&self, service: &manifest::Service) -> Vec<Link> {
-        let providers = service.capacity.iter().map(|share| self.provider_link(&share.provider));
-        providers
-            .chain(pools_of(service).flat_map(|name| [pool::group_link(name), Hosts::link(name)]))
-            .collect()
+    pub(super) fn pool_needs(&self, task: &Task) -> Vec<Link> {
+        let providers = task.capacity.iter().map(|share| self.provider_link(&share.provider));
+        providers.chain(pools_of(task).flat_map(|name| [pool::group_link(name), Hosts::link(name)])).collect()
     }
 
     /// The pools whose hosts can be watched, for why tasks have nowhere to run.
-    pub(super) fn watched_pools(&self, service: &manifest::Service) -> Vec<PoolId> {
-        pools_of(service).filter(|name| !self.is_managed(name)).map(|name| self.pool_id(name)).collect()
+    pub(super) fn watched_pools(&self, task: &Task) -> Vec<PoolId> {
+        pools_of(task).filter(|name| !self.is_managed(name)).map(|name| self.pool_id(name)).collect()
     }
 
-    pub(super) fn compatibility(&self, service: &manifest::Service) -> ecs::Compatibility {
-        match service.capacity.first().map(|share| &share.provider) {
+    pub(super) fn compatibility(&self, task: &Task) -> ecs::Compatibility {
+        match task.capacity.first().map(|share| &share.provider) {
             Some(Provider::Pool(name)) if self.is_managed(name) => ecs::Compatibility::ManagedInstances,
-            Some(Provider::Pool(_)) => ecs::Compatibility::Ec2,
+            Some(Provider::ExistingPool(name)) if self.is_existing_managed(name) => {
+                ecs::Compatibility::ManagedInstances
+            }
+            Some(Provider::Pool(_) | Provider::ExistingPool(_) | Provider::Ec2) => ecs::Compatibility::Ec2,
             _ => ecs::Compatibility::Fargate,
         }
     }
 
-    fn daemon_pool<'s>(&self, service: &'s manifest::Service) -> Option<&'s str> {
-        let is_on_one = service.count == Count::Daemon && service.capacity.len() == 1;
-        pools_of(service).next().filter(|name| is_on_one && !self.is_managed(name))
+    fn daemon_pool<'s>(&self, task: &'s Task, is_daemon: bool) -> Option<&'s str> {
+        let is_on_one = is_daemon && task.capacity.len() == 1;
+        pools_of(task).next().filter(|name| is_on_one && !self.is_managed(name))
     }
 
     fn is_managed(&self, pool: &str) -> bool {
@@ -86,12 +89,47 @@ impl Lowering<'_> {
             .is_some_and(|pool| matches!(pool.hosts, manifest::Hosts::Managed { .. }))
     }
 
+    fn is_existing_managed(&self, name: &str) -> bool {
+        let pool = self.manifest.existing_pools.get(name);
+        let provider = pool
+            .and_then(|pool| self.existing.providers.get(&pool.provider, &pool_path(name).key("existing")));
+        provider.is_some_and(|provider| provider.is_managed)
+    }
+
+    /// ECS takes only the providers that are attached to the cluster, and an existing one stays as it is.
+    pub(super) fn check_attached(&mut self, capacity: &Capacity, at: &KeyPath) {
+        let manifest::Cluster::Existing(cluster) = &self.manifest.cluster else { return };
+        let Some(found) =
+            self.existing.clusters.get(cluster, &KeyPath::root().key("cluster").key("existing"))
+        else {
+            return;
+        };
+        if capacity.launch_type().is_some() {
+            return;
+        }
+        for provider in
+            capacity.providers().map(Link::to_string).filter(|name| !found.providers.contains(name))
+        {
+            let message =
+                format!("the cluster {} does not have the capacity provider {provider}", self.cluster_name());
+            self.refuse(
+                &at.key("capacity"),
+                message,
+                "have the cluster's owner attach it, or use another `capacity`",
+            );
+        }
+    }
+
     fn provider_link(&self, provider: &Provider) -> Link {
         match provider {
             Provider::Fargate => Link::Id(FARGATE.to_owned()),
             Provider::FargateSpot => Link::Id(FARGATE_SPOT.to_owned()),
             Provider::Pool(name) if self.is_managed(name) => ManagedInstances::link(name),
             Provider::Pool(name) => CapacityProvider::link(name),
+            Provider::ExistingPool(name) => {
+                Link::Id(self.manifest.existing_pools.get(name).map_or(name, |pool| &pool.provider).clone())
+            }
+            Provider::Ec2 => Link::Id("EC2".to_owned()),
         }
     }
 }

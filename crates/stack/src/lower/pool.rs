@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use ecsmith_engine::{Kind, Link, Resource, Tags, Wanted};
-use ecsmith_manifest::{self as manifest, Group, NetworkMode, Pool, Subnets};
+use ecsmith_manifest::{self as manifest, Group, Pool, Subnets};
 
+use super::network::subnets_of;
 use super::user_data::Boot;
-use super::{Lowering, balancing, int, pool_path, pools_of};
+use super::{Lowering, int, network_id, pool_path};
 use crate::desired::Origin;
 use crate::observe::Tier;
 use crate::procedures::hosts::PoolId;
@@ -15,15 +16,13 @@ use crate::resources::capacity::hosts::Launch;
 use crate::resources::capacity::launch_template::{Disk, Host};
 use crate::resources::capacity::managed_instances::DEFAULT_DISK_GIB;
 use crate::resources::network::MAIN;
-use crate::resources::network::permission::{Peer, Permission};
+use crate::resources::network::permission::Permission;
 use crate::resources::{
     AutoScalingGroup, CapacityProvider, Cluster, Hosts, LaunchTemplate, ManagedInstances, SecurityGroup,
-    ServiceLinkedRole, Subnet, Vpc,
+    ServiceLinkedRole,
 };
 use crate::survey::{Accelerator, Image, PoolFacts};
 
-/// Where Docker picks a bridge container's host port from.
-const DYNAMIC_PORTS: (u16, u16) = (32768, 65535);
 /// Not a resource of its own: the key in the ownership tags of an instance and its volumes.
 const HOST: Kind = Kind("host");
 
@@ -44,8 +43,14 @@ impl Lowering<'_> {
         let security_groups = existing.chain([self.host_group(name, pool)]).collect();
         let subnets = match self.tier_of(pool) {
             Some(tier) => {
-                let zones = self.facts.zones.iter().filter(|zone| facts.is_offered_in(zone));
-                zones.map(|zone| Subnet::link(tier.name_in(zone))).collect()
+                let mut places = self.places(None, tier, &pool_path(name));
+                let had_any = !places.is_empty();
+                places.retain(|place| facts.is_offered_in(&place.zone));
+                if had_any && places.is_empty() {
+                    let message = "none of the pool's subnets is in a zone that offers its type";
+                    self.refuse(&pool_path(name), message, "add one that is to `network`");
+                }
+                subnets_of(&places)
             }
             None => facts.subnets.iter().cloned().collect(),
         };
@@ -67,7 +72,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn pool_id(&self, name: &str) -> PoolId {
-        let group = self.site.auto_scaling_group_name(name, self.manifest.network.cidr);
+        let group = self.site.auto_scaling_group_name(name, &network_id(&self.manifest.network));
         PoolId { cluster: self.site.cluster_name().to_owned(), group }
     }
 
@@ -198,55 +203,19 @@ impl Lowering<'_> {
         self.add(|desired| &mut desired.managed_instances, name, Origin::new(pool_path(name)), provider);
     }
 
-    /// Closed but for `allow`, and for the balancers of the services that listen on the host's network.
+    /// Closed but for `allow`, and for what reaches the services that listen on the host's network.
     fn host_group(&mut self, pool_name: &str, pool: &Pool) -> Link {
-        let allowed = pool.allow.iter().flat_map(|allow| {
-            self.peers(&allow.from).into_iter().map(|peer| match allow.protocol {
-                manifest::Protocol::Tcp => Permission::tcp(allow.ports.0, allow.ports.1, peer),
-                manifest::Protocol::Udp => Permission::udp(allow.ports.0, allow.ports.1, peer),
-            })
-        });
-        let here =
-            self.manifest.services.values().filter(|service| pools_of(service).any(|name| name == pool_name));
-        let balanced = here.filter_map(|service| {
-            let (http, port) = service.http.as_ref().zip(service.container.port)?;
-            let (from, to) = match service.network_mode {
-                NetworkMode::Bridge => DYNAMIC_PORTS,
-                NetworkMode::Host => (port, port),
-                NetworkMode::Awsvpc | NetworkMode::None => return None,
-            };
-            Some(Permission::tcp(from, to, Peer::Group(balancing::group_link(http.public))))
-        });
-        let name = group_name(pool_name);
-        let group = SecurityGroup {
-            name: self.site.security_group_name(&SecurityGroup::key(&name), &format!("{pool_name}-hosts")),
-            vpc: Vpc::link(MAIN),
-            ingress: allowed.chain(balanced).collect(),
-            egress: [Permission::everything()].into(),
-            description: "The hosts of an ecsmith pool",
-        };
-        self.add_named(
-            |desired| &mut desired.security_groups,
-            &name,
-            Origin::new(pool_path(pool_name)),
-            group,
-        )
-    }
-
-    /// A service without interfaces of its own speaks from its hosts'.
-    fn peers(&self, peer: &manifest::Peer) -> Vec<Peer> {
-        match peer {
-            manifest::Peer::Cidr(ipnet::IpNet::V4(block)) => vec![Peer::Ipv4(block.to_string())],
-            manifest::Peer::Cidr(ipnet::IpNet::V6(block)) => vec![Peer::Ipv6(block.to_string())],
-            manifest::Peer::SecurityGroup(id) => vec![Peer::Group(Link::Id(id.clone()))],
-            manifest::Peer::PrefixList(id) => vec![Peer::PrefixList(id.clone())],
-            manifest::Peer::Service(name) => match self.manifest.services.get(name) {
-                Some(service) if service.network_mode != NetworkMode::Awsvpc => {
-                    pools_of(service).map(group_link).map(Peer::Group).collect()
-                }
-                _ => vec![Peer::Group(SecurityGroup::link(super::service::group_name(name)))],
-            },
+        let (name, at) = (group_name(pool_name), pool_path(pool_name));
+        let egress = [Permission::everything()].into();
+        let group =
+            self.group(&name, &format!("{pool_name}-hosts"), "The hosts of an ecsmith pool", egress, &at);
+        for (index, rule) in pool.allow.iter().enumerate() {
+            let at = at.key("allow").index(index);
+            for permission in self.permissions(rule, &[], &at) {
+                self.admit(&group, permission, &at);
+            }
         }
+        group
     }
 }
 

@@ -1,137 +1,223 @@
-//! A service, with the group and log that are its own.
+//! A service: a task, with the ways in which it is reached and how many of it run.
 
 use std::time::Duration;
 
-use ecsmith_aws::ecs::PropagateTags;
+use ecsmith_aws::Operation;
+use ecsmith_aws::ecs::{self, PropagateTags};
 use ecsmith_engine::{Link, Resource};
-use ecsmith_manifest::{self as manifest, NetworkMode, Retention};
+use ecsmith_manifest::{self as manifest, Ignored, KeyPath, Traffic};
+use serde_json::Value;
 
-use super::balancing::Front;
-use super::{Lowering, int, pools_of, seconds, service_path};
+use super::blueprint::{Blueprint, Source};
+use super::task_roles::{Holder, infrastructure_role_name};
+use super::{Lowering, int, seconds, service_path};
 use crate::desired::Origin;
-use crate::observe::Tier;
 use crate::resources::ecs::capacity::Placement;
-use crate::resources::ecs::service::{Count, Deploy, Network, Target};
-use crate::resources::network::MAIN;
-use crate::resources::network::permission::{Peer, Permission};
-use crate::resources::{Cluster, LogGroup, SecurityGroup, Service, ServiceLinkedRole, Vpc};
+use crate::resources::ecs::raw_service::Raw;
+use crate::resources::ecs::service::Context;
+use crate::resources::ecs::service_settings::{Count, Deploy};
+use crate::resources::record::Memo;
+use crate::resources::{Role, Service};
 
-const ECS_STOP_TIMEOUT: Duration = Duration::from_secs(30);
+const ECS_STOP_TIMEOUT: i32 = 30;
+/// The members of CreateService that `raw.service` may not set, each with what to do instead.
+const NOT_RAW: [(&str, &str); 7] = [
+    ("role", "leave it out: ECS's service-linked role serves, and ECS refuses this with most other settings"),
+    ("cluster", "use `cluster.existing`"),
+    ("serviceName", "use `naming.service`"),
+    ("taskDefinition", "use `task_definition`"),
+    ("tags", "use `tags`"),
+    ("clientToken", "leave it out"),
+    ("deploymentController", "use `deploy.controller`"),
+];
 
 impl Lowering<'_> {
+    pub(super) fn service_blueprint(&mut self, name: &str, service: &manifest::Service) -> Blueprint {
+        let mut blueprint = self.blueprint(name, &service.task, &service_path(name));
+        service
+            .service_connect
+            .iter()
+            .for_each(|connect| super::discovery::name_ports(connect, &mut blueprint));
+        blueprint
+    }
+
     pub(super) fn service(&mut self, name: &str, service: &manifest::Service) {
-        let (port, is_on_fargate) = (service.container.port, pools_of(service).next().is_none());
-        let front = service
-            .http
+        let Some(blueprint) = self.blueprints.get(name).cloned() else { return };
+        let (task, at) = (&service.task, service_path(name));
+        let holder = Holder { name, task, at: &at };
+        let proxy_logs = self.proxy_logs(holder, service, &blueprint);
+        let brings_images =
+            ![Ignored::Image, Ignored::TaskDefinition].iter().any(|field| service.ignore.contains(field));
+        let launch = self.launch(holder, &blueprint, proxy_logs.as_ref(), brings_images);
+        let front = self.front(name, service, &blueprint, &launch.groups);
+        let discovery =
+            service.discovery.as_ref().map(|discovery| self.registration(name, discovery, &blueprint));
+        let service_connect = service
+            .service_connect
             .as_ref()
-            .zip(port)
-            .map(|(http, port)| (self.routes(name, http, service.network_mode), port));
-        let group =
-            (service.network_mode == NetworkMode::Awsvpc).then(|| self.task_group(name, front.as_ref()));
-        let log_group = self.log_group(name, service.logs.retention);
-        let (role, role_arn) = self.execution_role(name, &service.container.image, is_on_fargate);
-        let task_definition = self.task_definition(name, service, role.clone(), role_arn);
+            .map(|connect| self.connect(holder, connect, &blueprint, proxy_logs));
 
-        let mut needs = self.way_out();
-        needs.extend([Cluster::link(MAIN), ServiceLinkedRole::ECS.as_link()]);
-        needs.extend([log_group, role].into_iter().chain(group.clone()).chain(self.pool_needs(service)));
-        needs.extend(front.iter().flat_map(|(front, _)| front.needs.clone()));
-
-        let targets = front.iter().map(|(front, port)| Target {
-            group: front.target_group.clone(),
-            container: name.to_owned(),
-            port: (*port).into(),
-        });
-        let (tier, placement) = (self.workload_tier(), self.placement(service));
-        // Only Fargate gives a task's own interface a public address.
-        let public_ip = tier == Tier::Public && is_on_fargate;
-        let count = match service.count {
-            manifest::Count::Daemon => Count::Daemon,
-            manifest::Count::Tasks(count) => Count::Tasks(int(count)),
+        let (cluster, aws_name) =
+            (self.cluster_name().to_owned(), self.names.service(name, self.is_cluster_shared()));
+        let mut needs = launch.needs;
+        needs.extend(self.allow(name, service, &launch.groups).into_iter().chain(front.needs.clone()));
+        needs.extend(service_connect.iter().map(|connect| connect.namespace.clone()));
+        needs.push(Role::link(infrastructure_role_name(name)));
+        if aws_name != name || self.is_cluster_shared() || blueprint.source != Source::Own {
+            needs.push(self.remember(Memo::Service {
+                key: name.to_owned(),
+                cluster: cluster.clone(),
+                name: aws_name.clone(),
+            }));
+        }
+        let (count, scaling) = match &service.count {
+            manifest::Count::Daemon => (Count::Daemon, None),
+            manifest::Count::Tasks(count) => (Count::Tasks(int(*count)), None),
+            manifest::Count::Scaled(range) => {
+                (Count::Tasks(int(range.min)), Some(self.scaling(name, &aws_name, range, &front)))
+            }
         };
+        let (capacity, placement) =
+            (self.capacity(task, count == Count::Daemon), self.placement(task, count == Count::Daemon));
+        self.check_attached(&capacity, &at);
+        let stop_timeout =
+            blueprint.request.container_definitions.iter().filter_map(|it| it.stop_timeout).max();
         let settings = Service {
-            name: name.to_owned(),
-            task_definition,
+            name: aws_name,
+            cluster,
+            task_definition: launch.definition,
             count,
-            capacity: self.capacity(service),
-            vpc: Vpc::link(MAIN),
-            network: group.map(|group| Network {
-                subnets: self.subnets(tier),
-                security_groups: [group].into(),
-                public_ip,
-            }),
-            targets: targets.collect(),
-            grace_seconds: front.as_ref().map_or(0, |(front, _)| seconds(front.grace)),
-            deploy: deploy(&service.deploy, count, &placement),
+            capacity,
+            platform_version: task
+                .platform_version
+                .clone()
+                .filter(|version| !version.eq_ignore_ascii_case("latest")),
+            vpc: launch.network.is_some().then(|| self.vpc()),
+            network: launch.network,
+            grace_seconds: front.grace.map_or(0, seconds),
+            deploy: deploy(service, count, &placement, front.has_classic()),
+            targets: front.targets,
+            discovery,
+            service_connect,
+            volumes: self.disks(holder),
             placement,
-            pools: self.watched_pools(service),
-            is_taggable: true,
-            exec: false,
-            propagate_tags: PropagateTags::Service,
+            exec: task.exec,
+            propagate_tags: match service.propagate_tags {
+                manifest::PropagateTags::Service => PropagateTags::Service,
+                manifest::PropagateTags::TaskDefinition => PropagateTags::TaskDefinition,
+                manifest::PropagateTags::None => PropagateTags::None,
+            },
             managed_tags: true,
+            raw: Raw::default(),
             status: None,
             rollout: None,
-            cluster: self.site.cluster_name().to_owned(),
-            needs,
-            handover: front.map_or(Duration::ZERO, |(front, _)| front.handover)
-                + service.container.stop_timeout.unwrap_or(ECS_STOP_TIMEOUT),
+            context: Context {
+                needs,
+                pools: self.watched_pools(task),
+                handover: front.handover
+                    + Duration::from_secs(stop_timeout.unwrap_or(ECS_STOP_TIMEOUT).unsigned_abs().into()),
+                ignored: service.ignore.clone(),
+                scaling,
+                ..Context::default()
+            },
         };
-        let origin = Origin::new(service_path(name))
-            .with("desiredCount", &["count"])
-            .with("schedulingStrategy", &["count"])
-            .with("capacityProviderStrategy", &["capacity"])
-            .with("placementStrategy", &["placement"])
-            .with("healthCheckGracePeriodSeconds", &["http", "grace"])
-            .with("deploymentConfiguration", &["deploy"])
-            .with("deploymentConfiguration.minimumHealthyPercent", &["deploy", "min_healthy_percent"])
-            .with("deploymentConfiguration.maximumPercent", &["deploy", "max_percent"]);
-        self.add(|desired| &mut desired.services, name, origin, settings);
+        let settings = self.with_raw(settings, service, &blueprint, &at.key("raw").key("service"));
+        let tags = settings.raw.tags();
+        self.add_tagged(|desired| &mut desired.services, name, origin(service, &at), settings, tags);
     }
 
-    /// Closed to all but the service's balancer.
-    fn task_group(&mut self, service: &str, front: Option<&(Front, u16)>) -> Link {
-        let name = group_name(service);
-        let ingress = front
-            .map(|(front, port)| Permission::tcp(*port, *port, Peer::Group(front.balancer_group.clone())));
-        let group = SecurityGroup {
-            name: self.site.security_group_name(&SecurityGroup::key(&name), service),
-            vpc: Vpc::link(MAIN),
-            ingress: ingress.into_iter().collect(),
-            egress: [Permission::everything()].into(),
-            description: "The tasks of an ecsmith service",
-        };
-        self.add_named(
-            |desired| &mut desired.security_groups,
-            &name,
-            Origin::new(service_path(service)),
-            group,
-        )
+    /// Returns what has to be ready for the rules to hold.
+    fn allow(&mut self, name: &str, service: &manifest::Service, groups: &[Link]) -> Vec<Link> {
+        let (mut needs, listening) = (Vec::new(), self.listening(name));
+        let sockets = self.blueprints.get(name).map(|blueprint| blueprint.sockets()).unwrap_or_default();
+        for (index, rule) in service.allow.iter().enumerate() {
+            let at = service_path(name).key("allow").index(index);
+            if groups.is_empty() {
+                self.refuse(
+                    &at,
+                    "ecsmith does not know the hosts' security group, so it cannot open it",
+                    "give the pool's `security_group`, or use `awsvpc`",
+                );
+            }
+            // A bridged container's port is another on its host.
+            let is_named = |socket: &&super::blueprint::Socket| {
+                rule.traffic == Traffic::Ports(socket.protocol, socket.ports.0, socket.ports.1)
+            };
+            let traffic = sockets
+                .iter()
+                .find(is_named)
+                .map_or(rule.traffic, |it| Traffic::Ports(it.protocol, it.reached_on.0, it.reached_on.1));
+            for permission in self.permissions(&manifest::Rule { traffic, ..rule.clone() }, &listening, &at) {
+                needs.extend(
+                    groups.iter().map(|group| self.admit(group, permission.clone(), &at)).collect::<Vec<_>>(),
+                );
+            }
+        }
+        needs
     }
 
-    fn log_group(&mut self, service: &str, retention: Retention) -> Link {
-        let retention_days = match retention {
-            Retention::Days(days) => Some(int(days)),
-            Retention::Forever => None,
-        };
-        let group = LogGroup { name: self.site.log_group_name(service), retention_days };
-        let origin = Origin::new(service_path(service)).with("retentionInDays", &["logs", "retention"]);
-        self.add(|desired| &mut desired.log_groups, service, origin, group)
+    fn with_raw(
+        &mut self,
+        settings: Service,
+        service: &manifest::Service,
+        blueprint: &Blueprint,
+        at: &KeyPath,
+    ) -> Service {
+        let mut raw = service.raw.clone();
+        for (member, fix) in NOT_RAW.into_iter().filter(|(member, _)| raw.remove(*member).is_some()) {
+            self.refuse(&at.key(member), format!("`{member}` cannot be set here"), fix);
+        }
+        let json = Value::from(raw.clone());
+        if self
+            .decode_against::<ecs::CreateService>(
+                &json,
+                &ecs::CreateService::INFO.known_input(json.clone()),
+                at,
+            )
+            .is_none()
+        {
+            return settings;
+        }
+        settings.clone().with_raw(&raw, &blueprint.request.container_definitions).unwrap_or(settings)
     }
 }
 
-pub(super) fn group_name(service: &str) -> String {
-    format!("service.{service}")
-}
-
-fn deploy(deploy: &manifest::Deploy, count: Count, placement: &Placement) -> Deploy {
+fn deploy(service: &manifest::Service, count: Count, placement: &Placement, has_classic: bool) -> Deploy {
     let (least, most) = Deploy::default_percents(count);
-    let max_percent = deploy.max_percent.map_or(most, int);
+    let max_percent = service.deploy.max_percent.map_or(most, int);
     Deploy {
-        min_healthy_percent: deploy.min_healthy_percent.map_or(least, int),
+        min_healthy_percent: service.deploy.min_healthy_percent.map_or(least, int),
         max_percent,
-        circuit_breaker: true,
-        rollback: deploy.rollback,
+        // ECS has no circuit breaker behind a Classic Load Balancer.
+        circuit_breaker: !has_classic,
+        rollback: service.deploy.rollback && !has_classic,
         // Rebalancing starts a task before it stops one, so ECS refuses it without room for that.
-        zone_rebalancing: max_percent > 100 && placement.allows_rebalancing(),
+        zone_rebalancing: service
+            .zone_rebalancing
+            .unwrap_or(max_percent > 100 && placement.allows_rebalancing() && !has_classic),
     }
+}
+
+fn origin(service: &manifest::Service, at: &KeyPath) -> Origin {
+    let fronts = if service.target_groups.is_empty() { "http" } else { "target_groups" };
+    let origin = Origin::new(at.clone())
+        .with("desiredCount", &["count"])
+        .with("schedulingStrategy", &["count"])
+        .with("capacityProviderStrategy", &["capacity"])
+        .with("platformVersion", &["platform_version"])
+        .with("placementStrategy", &["placement"])
+        .with("loadBalancers", &[fronts])
+        .with("serviceRegistries", &["discovery"])
+        .with("serviceConnectConfiguration", &["service_connect"])
+        .with("volumeConfigurations", &["volumes"])
+        .with("enableExecuteCommand", &["exec"])
+        .with("availabilityZoneRebalancing", &["zone_rebalancing"])
+        .with("networkConfiguration.awsvpcConfiguration.subnets", &["subnets"])
+        .with("networkConfiguration.awsvpcConfiguration.securityGroups", &["security_groups"])
+        .with("networkConfiguration.awsvpcConfiguration.assignPublicIp", &["public_ip"])
+        .with("healthCheckGracePeriodSeconds", &["http", "grace"])
+        .with("deploymentConfiguration", &["deploy"])
+        .with("deploymentConfiguration.minimumHealthyPercent", &["deploy", "min_healthy_percent"])
+        .with("deploymentConfiguration.maximumPercent", &["deploy", "max_percent"]);
+    service.raw.keys().fold(origin, |origin, member| origin.with(member, &["raw", "service", member]))
 }

@@ -1,143 +1,294 @@
-//! A service's task definition.
+//! All that a task needs in order to run: its definition, roles, log, storage and network.
 
-use ecsmith_aws::{List, ecs};
-use ecsmith_engine::Link;
-use ecsmith_manifest::{
-    self as manifest, Architecture, Container, ContainerHealthCheck, HealthCommand, NetworkMode,
-};
+use std::collections::BTreeSet;
 
-use super::{Lowering, RESERVED_MEMORY, int, seconds, service_path};
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Link, Resource};
+use ecsmith_manifest::{self as manifest, Logs, Retention};
+
+use super::blueprint::{Blueprint, Source};
+use super::endpoints::HTTPS_PORT;
+use super::groups::task_group_name;
+use super::network::{Place, subnets_of};
+use super::task_roles::Holder;
+use super::{Lowering, int, is_on_fargate, pools_of};
+use crate::arn::EcrImage;
 use crate::desired::Origin;
-use crate::resources::TaskDefinition;
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION};
-use crate::rules::fargate;
+use crate::resources::ecs::service_settings::Network;
+use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION};
+use crate::resources::network::MAIN;
+use crate::resources::network::permission::{Peer, Permission};
+use crate::resources::record::Memo;
+use crate::resources::{Cluster, LogGroup, ServiceLinkedRole, TaskDefinition};
+use crate::survey::existing::Exit;
+use crate::text;
+
+/// The usual prefixes of ECR's pull-through caches, which get an image only when it is first pulled.
+const CACHES: [&str; 7] = ["docker-hub/", "ecr-public/", "quay/", "k8s/", "github/", "gitlab/", "azure/"];
+
+pub(super) struct Launch {
+    pub definition: Link,
+    /// Only for a task with an interface of its own.
+    pub network: Option<Network>,
+    /// Those that its traffic passes through.
+    pub groups: Vec<Link>,
+    /// What must be ready before it starts.
+    pub needs: Vec<Link>,
+}
 
 impl Lowering<'_> {
-    pub(super) fn task_definition(
+    /// Unless `must_exist`, another tool supplies the images.
+    pub(super) fn launch(
+        &mut self,
+        holder: Holder<'_>,
+        blueprint: &Blueprint,
+        proxy_logs: Option<&ecs::LogConfiguration>,
+        must_exist: bool,
+    ) -> Launch {
+        let groups = self.groups_of(holder.name, holder.task, blueprint);
+        let storage = self.storage(holder, &groups);
+        let mut needs = self.way_out();
+        needs.extend([Cluster::link(MAIN), ServiceLinkedRole::ECS.as_link()]);
+        needs.extend(self.pool_needs(holder.task).into_iter().chain(storage.needs).chain(groups.clone()));
+        let mut egress = storage.egress;
+        needs.extend(self.connections(holder, &groups, &mut egress));
+
+        let (network, places) = self.task_network(holder, blueprint, egress);
+        self.check_existing_storage(&blueprint.request, &places, &blueprint.origin);
+        self.check_images(blueprint, must_exist);
+        self.check_way_out(holder, blueprint, network.as_ref(), &places);
+        let definition = match &blueprint.source {
+            Source::Unread(id) => Link::Id(id.clone()),
+            Source::Existing(revision) => {
+                self.desired.existing_definitions.insert(holder.name.to_owned(), blueprint.request.clone());
+                Link::Id(revision.clone())
+            }
+            Source::Own => {
+                let mut request = blueprint.request.clone();
+                self.complete_secrets(&mut request, blueprint.origin.of(""));
+                needs.extend(self.log_groups(holder, blueprint, proxy_logs));
+                let roles = self.task_roles(holder, &mut request, proxy_logs, &storage.blanks);
+                needs.extend(roles.clone());
+                self.task_definition(holder.name, request, roles, storage.blanks, blueprint.origin.clone())
+            }
+        };
+        Launch { definition, network, groups, needs }
+    }
+
+    fn task_definition(
         &mut self,
         name: &str,
-        service: &manifest::Service,
-        role: Link,
-        role_arn: String,
+        request: ecs::RegisterTaskDefinition,
+        mut needs: Vec<Link>,
+        blanks: Vec<Link>,
+        origin: Origin,
     ) -> Link {
-        let compatibility = self.compatibility(service);
-        let (mut cpu, mut memory, mut architecture) = (service.cpu, service.memory, service.architecture);
-        if compatibility == ecs::Compatibility::Fargate {
-            let size = fargate::complete(cpu, memory);
-            (cpu, memory, architecture) =
-                (Some(size.0), Some(size.1), Some(architecture.unwrap_or(Architecture::X86_64)));
+        let family = text(&request.family).to_owned();
+        if family != self.site.family_name(name) {
+            needs.push(self.remember(Memo::Family { key: name.to_owned(), name: family }));
         }
-        let gpus = ecs::ResourceRequirement {
-            r#type: Some(ecs::ResourceType::Gpu),
-            value: Some(service.gpu.to_string()),
-            ..Default::default()
-        };
-        let container = ecs::ContainerDefinition {
-            memory_reservation: memory.is_none().then(|| int(RESERVED_MEMORY)),
-            resource_requirements: if service.gpu > 0 { [gpus].into() } else { List::default() },
-            ..self.container(name, &service.container)
-        };
-        let request = ecs::RegisterTaskDefinition {
-            family: Some(self.site.family_name(name)),
-            requires_compatibilities: [compatibility].into(),
-            network_mode: Some(match service.network_mode {
-                NetworkMode::Awsvpc => ecs::NetworkMode::Awsvpc,
-                NetworkMode::Bridge => ecs::NetworkMode::Bridge,
-                NetworkMode::Host => ecs::NetworkMode::Host,
-                NetworkMode::None => ecs::NetworkMode::None,
+        let mut definition = TaskDefinition::new(request);
+        (definition.needs, definition.blanks) = (needs, blanks);
+        self.add(|desired| &mut desired.task_definitions, name, origin, definition)
+    }
+
+    /// Makes the task's own group if anything writes to it, and checks any other.
+    fn log_groups(
+        &mut self,
+        holder: Holder<'_>,
+        blueprint: &Blueprint,
+        proxy_logs: Option<&ecs::LogConfiguration>,
+    ) -> Option<Link> {
+        let (own, mut link) = (self.site.log_group_name(holder.name), None);
+        let containers =
+            blueprint.request.container_definitions.iter().filter_map(|it| it.log_configuration.as_ref());
+        for logs in
+            containers.chain(proxy_logs).filter(|logs| logs.log_driver == Some(ecs::LogDriver::Awslogs))
+        {
+            let option = |name: &str| logs.options.as_ref()?.get(name).map(String::as_str);
+            match (option(LOG_GROUP_OPTION), &holder.task.logs) {
+                (Some(group), Logs::Own(retention)) if group == own => {
+                    let retention_days =
+                        if let Retention::Days(days) = retention { Some(int(*days)) } else { None };
+                    let origin =
+                        Origin::new(holder.at.clone()).with("retentionInDays", &["logs", "retention"]);
+                    link = Some(self.add(
+                        |desired| &mut desired.log_groups,
+                        holder.name,
+                        origin,
+                        LogGroup { name: own.clone(), retention_days },
+                    ));
+                }
+                (Some(group), _)
+                    if option("awslogs-create-group") != Some("true")
+                        && option(LOG_REGION_OPTION) == Some(self.site.region.as_str()) =>
+                {
+                    self.existing
+                        .log_groups
+                        .get(group, blueprint.origin.of("containerDefinitions[0].logConfiguration"));
+                }
+                _ => {}
+            }
+        }
+        link
+    }
+
+    /// Adds a rule to each group in `connects_to`, and returns those rules.
+    fn connections(
+        &mut self,
+        holder: Holder<'_>,
+        groups: &[Link],
+        egress: &mut Vec<Permission>,
+    ) -> Vec<Link> {
+        let mut rules = Vec::new();
+        for (index, rule) in holder.task.connects_to.iter().enumerate() {
+            let (manifest::Peer::SecurityGroup(id), at) =
+                (&rule.peer, holder.at.key("connects_to").index(index))
+            else {
+                continue;
+            };
+            if groups.is_empty() {
+                self.refuse(
+                    &at,
+                    "ecsmith does not know the hosts' security group, so it cannot let them in",
+                    "give the pool's `security_group`, or use `awsvpc`",
+                );
+            }
+            let host = self.existing_group(id, false, &at);
+            for permission in self.permissions(rule, &[], &at) {
+                for group in groups {
+                    rules.push(self.admit(&host, permission.with_peer(Peer::Group(group.clone())), &at));
+                }
+                egress.push(permission);
+            }
+        }
+        rules
+    }
+
+    /// `implied` is the way out to what the task is known to use.
+    fn task_network(
+        &mut self,
+        holder: Holder<'_>,
+        blueprint: &Blueprint,
+        implied: Vec<Permission>,
+    ) -> (Option<Network>, Vec<Place>) {
+        let Holder { name, task, at } = holder;
+        if !blueprint.has_own_interface() {
+            let keys = [
+                ("subnets", task.subnets.is_some()),
+                ("public_ip", task.public_ip.is_some()),
+                ("security_groups", !task.security_groups.is_empty()),
+                ("egress", task.egress.is_some()),
+            ];
+            for (key, _) in keys.into_iter().filter(|(_, is_set)| *is_set) {
+                self.refuse(
+                    &at.key(key),
+                    "outside `awsvpc` a task has its host's network",
+                    "set this on the pool, or use `network_mode: awsvpc`",
+                );
+            }
+            return (None, Vec::new());
+        }
+        let attached = task.security_groups.iter().enumerate();
+        let mut security_groups: BTreeSet<_> = attached
+            .map(|(index, id)| self.existing_group(id, true, &at.key("security_groups").index(index)))
+            .collect();
+        if task.create_security_group {
+            let egress = self.egress(holder, implied);
+            security_groups.insert(self.group(
+                &task_group_name(name),
+                name,
+                "The tasks of an ecsmith service",
+                egress,
+                at,
+            ));
+        }
+        let places = self.places(task.subnets.as_ref(), self.workload_tier(), at);
+        // Only Fargate gives a task's own interface a public address.
+        let needs_one = is_on_fargate(task) && places.iter().all(|place| place.exit == Exit::InternetGateway);
+        (
+            Some(Network {
+                subnets: subnets_of(&places),
+                security_groups,
+                public_ip: task.public_ip.unwrap_or(needs_one),
             }),
-            cpu: cpu.map(|units| units.to_string()),
-            memory: memory.map(|mib| mib.to_string()),
-            runtime_platform: architecture.map(platform),
-            execution_role_arn: Some(role_arn),
-            container_definitions: [container].into(),
-            ..Default::default()
+            places,
+        )
+    }
+
+    fn egress(&mut self, holder: Holder<'_>, implied: Vec<Permission>) -> BTreeSet<Permission> {
+        let Some(rules) = &holder.task.egress else { return [Permission::everything()].into() };
+        let at = holder.at.key("egress");
+        let mut egress = BTreeSet::from_iter(self.egress_to_endpoints(&at));
+        for (index, rule) in rules.iter().enumerate() {
+            let listening = if let manifest::Peer::Service(name) = &rule.peer {
+                self.listening(name)
+            } else {
+                Vec::new()
+            };
+            egress.extend(self.permissions(rule, &listening, &at.index(index)));
+        }
+        if is_on_fargate(holder.task)
+            && holder.task.security_groups.is_empty()
+            && !egress.iter().any(|rule| rule.covers_tcp(HTTPS_PORT.into()))
+        {
+            let message = "a Fargate task pulls its image and writes its log through this group, and nothing here allows HTTPS";
+            self.warn(&at, message, "add `{to: 0.0.0.0/0, port: 443}`, or use `network.endpoints`");
+        }
+        egress.extend(implied);
+        egress
+    }
+
+    fn check_images(&mut self, blueprint: &Blueprint, must_exist: bool) {
+        for (index, container) in blueprint.request.container_definitions.iter().enumerate() {
+            let (image, at) = (
+                text(&container.image),
+                blueprint.origin.of(&format!("containerDefinitions[{index}].image")),
+            );
+            match EcrImage::parse(image).filter(|found| found.region == self.site.region.as_str()) {
+                Some(found)
+                    if must_exist && !CACHES.iter().any(|prefix| found.repository.starts_with(prefix)) =>
+                {
+                    self.existing.images.get(image, at)
+                }
+                Some(_) => self.existing.images.get_if_there(image, at),
+                None => None,
+            };
+        }
+    }
+
+    /// AWS accepts a service whose tasks can reach nothing, and then none of them starts.
+    fn check_way_out(
+        &mut self,
+        holder: Holder<'_>,
+        blueprint: &Blueprint,
+        network: Option<&Network>,
+        places: &[Place],
+    ) {
+        let Some(network) = network else { return };
+        let is_cut_off = |place: &&Place| {
+            place.exit == Exit::Nowhere || place.exit == Exit::InternetGateway && !network.public_ip
         };
-        let definition = TaskDefinition { request, needs: vec![role] };
-        self.add(|desired| &mut desired.task_definitions, name, origin(name, &service.container), definition)
-    }
-
-    fn container(&self, name: &str, container: &Container) -> ecs::ContainerDefinition {
-        let log_options = [
-            (LOG_GROUP_OPTION, self.site.log_group_name(name)),
-            ("awslogs-region", self.site.region.to_string()),
-            (LOG_PREFIX_OPTION, "ecs".to_owned()),
-        ];
-        let environment = container.env.iter().map(|(name, value)| ecs::KeyValuePair {
-            name: Some(name.clone()),
-            value: Some(value.clone()),
-            ..Default::default()
-        });
-        let ports = container
-            .port
-            .map(|port| ecs::PortMapping { container_port: Some(port.into()), ..Default::default() });
-        ecs::ContainerDefinition {
-            name: Some(name.to_owned()),
-            image: Some(container.image.clone()),
-            essential: Some(true),
-            port_mappings: ports.into_iter().collect(),
-            command: container.command.clone().map(List::from).unwrap_or_default(),
-            entry_point: container.entrypoint.clone().map(List::from).unwrap_or_default(),
-            working_directory: container.working_dir.clone(),
-            user: container.user.clone(),
-            environment: environment.collect(),
-            stop_timeout: container.stop_timeout.map(seconds),
-            health_check: container.health_check.as_ref().map(health_check),
-            log_configuration: Some(ecs::LogConfiguration {
-                log_driver: Some(ecs::LogDriver::Awslogs),
-                options: Some(log_options.map(|(option, value)| (option.to_owned(), value)).into()),
-                ..Default::default()
-            }),
-            ..Default::default()
+        let Some(place) = places.iter().find(is_cut_off) else { return };
+        if pools_of(holder.task).next().is_some() {
+            let message = "a task with its own interface on a host gets no public address, so without NAT it cannot reach the internet";
+            return self.warn(&holder.at.key("capacity"), message, "use `network_mode: bridge`, or NAT");
+        }
+        let mut images =
+            blueprint.request.container_definitions.iter().map(|container| text(&container.image));
+        let has_endpoints = self.desired.endpoints.iter().any(|endpoint| endpoint.name == "ecr.dkr");
+        if is_on_fargate(holder.task)
+            && !(has_endpoints && images.all(|image| EcrImage::parse(image).is_some()))
+        {
+            let message = format!(
+                "a task in {} has no way to the internet, so it may not be able to pull its image",
+                place.subnet
+            );
+            self.warn(
+                &holder.at.key("subnets"),
+                message,
+                "give it NAT or `public_ip` in a public subnet, or use VPC endpoints and images in ECR",
+            );
         }
     }
-}
-
-fn platform(architecture: Architecture) -> ecs::RuntimePlatform {
-    let cpu_architecture = Some(match architecture {
-        Architecture::X86_64 => ecs::CPUArchitecture::X86_64,
-        Architecture::Arm64 => ecs::CPUArchitecture::Arm64,
-    });
-    ecs::RuntimePlatform {
-        cpu_architecture,
-        operating_system_family: Some(ecs::OSFamily::Linux),
-        ..Default::default()
-    }
-}
-
-fn health_check(check: &ContainerHealthCheck) -> ecs::HealthCheck {
-    let command = match &check.command {
-        HealthCommand::Shell(script) => ["CMD-SHELL".to_owned(), script.clone()].into(),
-        HealthCommand::Exec(words) => {
-            std::iter::once("CMD".to_owned()).chain(words.iter().cloned()).collect()
-        }
-    };
-    ecs::HealthCheck {
-        command,
-        interval: check.interval.map(seconds),
-        timeout: check.timeout.map(seconds),
-        retries: check.retries.map(int),
-        start_period: check.start_period.map(seconds),
-        ..Default::default()
-    }
-}
-
-fn origin(service: &str, container: &Container) -> Origin {
-    let member = |name: &str| format!("containerDefinitions[0].{name}");
-    let origin = Origin::new(service_path(service))
-        .with("cpu", &["cpu"])
-        .with("networkMode", &["network_mode"])
-        .with(member("resourceRequirements"), &["gpu"])
-        .with(member("portMappings"), &["port"])
-        .with("memory", &["memory"])
-        .with(member("image"), &["image"])
-        .with(member("stopTimeout"), &["stop_timeout"])
-        .with(member("healthCheck.interval"), &["health_check", "interval"])
-        .with(member("healthCheck.timeout"), &["health_check", "timeout"])
-        .with(member("healthCheck.retries"), &["health_check", "retries"])
-        .with(member("healthCheck.startPeriod"), &["health_check", "start_period"]);
-    let variables = container.env.keys().enumerate();
-    variables.fold(origin, |origin, (index, name)| {
-        origin.with(member(&format!("environment[{index}]")), &["env", name])
-    })
 }

@@ -1,18 +1,24 @@
-//! Balancers and target groups, and every listener and rule on the stack's balancers.
+//! Balancers and target groups, every listener and rule on the stack's balancers, and the rules on
+//! the listeners that it shares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, elbv2};
-use ecsmith_engine::{Observed, Owner, Tags};
+use ecsmith_engine::{Observed, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use super::Scope;
 use crate::resources::balancing::action::target_groups;
-use crate::resources::balancing::listener;
-use crate::resources::balancing::listener_rule::{HOST, LiveRule, PATH};
+use crate::resources::balancing::attributes::LiveAttributes;
+use crate::resources::balancing::listener::{self, LiveListener, is_secure};
+use crate::resources::balancing::listener_rule::LiveRule;
+use crate::resources::balancing::load_balancer::LiveBalancer;
+use crate::resources::balancing::route::{HOST, PATH};
 use crate::resources::balancing::target_group::LiveTargetGroup;
+use crate::resources::record::Memo;
 use crate::resources::{Listener, ListenerRule, LoadBalancer, TargetGroup, read_tags};
-use crate::{Site, text};
+use crate::{if_exists, text};
 
 #[derive(Default)]
 pub struct Balancing {
@@ -20,45 +26,68 @@ pub struct Balancing {
     pub target_groups: Observed<TargetGroup>,
     pub listeners: Observed<Listener>,
     pub listener_rules: Observed<ListenerRule>,
-    /// Each listener's ARN with a priority that is taken on it, by anyone's rule.
-    pub(crate) priorities: Vec<(String, i32)>,
+    /// Everyone else's rules on the listeners that were read.
+    pub(crate) other_rules: Vec<LiveRule>,
+    /// All of the region's, by ARN.
+    pub(super) every_balancer: BTreeMap<String, elbv2::LoadBalancer>,
+    /// The stack's own and those that it shares, by ARN.
+    every_listener: BTreeMap<String, elbv2::Listener>,
 }
 
 /// One way for a request to reach a target group.
 pub struct Route<'a> {
     pub balancer: &'a elbv2::LoadBalancer,
+    pub listener: &'a elbv2::Listener,
     pub host: Option<String>,
     pub path: Option<String>,
-    pub(super) rule: &'a str,
+    /// The ARN of the rule, or of the listener if it has none.
+    pub id: &'a str,
 }
 
-pub async fn balancing(aws: &Aws, site: &Site) -> Result<Balancing, Error> {
-    let (mut balancing, target_groups) = try_join!(read_balancers(aws, site), read_target_groups(aws, site))?;
+pub async fn balancing(scope: &Scope<'_>) -> Result<Balancing, Error> {
+    let (mut balancing, target_groups) = try_join!(read_balancers(scope), read_target_groups(scope))?;
     balancing.target_groups = target_groups;
     Ok(balancing)
 }
 
-async fn read_balancers(aws: &Aws, site: &Site) -> Result<Balancing, Error> {
-    let mut balancers = aws.all(elbv2::DescribeLoadBalancers::default()).await?.load_balancers.into_vec();
-    balancers.retain(|balancer| site.may_own_balancing_name(text(&balancer.load_balancer_name)));
-    let mut tags = TagsByArn::read(aws, balancers.iter().map(|balancer| &balancer.load_balancer_arn)).await?;
+async fn read_balancers(scope: &Scope<'_>) -> Result<Balancing, Error> {
+    let Scope { aws, site, .. } = *scope;
+    let every = aws.all(elbv2::DescribeLoadBalancers::default()).await?.load_balancers;
+    let candidates: Vec<_> =
+        every.iter().filter(|it| site.may_own_balancing_name(text(&it.load_balancer_name))).collect();
+    let attributes = candidates.iter().map(|it| {
+        aws.call(elbv2::DescribeLoadBalancerAttributes { load_balancer_arn: it.load_balancer_arn.clone() })
+    });
+    let (mut tags, attributes) = try_join!(
+        TagsByArn::read(aws, candidates.iter().map(|it| &it.load_balancer_arn)),
+        try_join_all(attributes)
+    )?;
 
     let mut balancing = Balancing::default();
-    for balancer in balancers {
+    for (balancer, reply) in candidates.into_iter().zip(attributes) {
         let (name, arn) = (text(&balancer.load_balancer_name), text(&balancer.load_balancer_arn));
         let subnets = balancer.availability_zones.iter().filter_map(|zone| zone.subnet_id.clone());
-        let holds = subnets.chain(balancer.security_groups.iter().cloned()).collect();
-        balancing.load_balancers.add(&site.owner, name, arn, tags.take(arn), holds, balancer.clone());
+        let (holds, tags) =
+            (subnets.chain(balancer.security_groups.iter().cloned()).collect(), tags.take(arn));
+        let attributes =
+            LiveAttributes::new(reply.attributes.into_iter().map(|it| (it.key, it.value)), &tags);
+        balancing.load_balancers.add(
+            &site.owner,
+            name,
+            arn,
+            tags,
+            holds,
+            LiveBalancer { balancer: balancer.clone(), attributes },
+        );
     }
-    let ours: Vec<_> =
-        balancing.load_balancers.owned.iter().map(|found| (found.name.clone(), found.id.clone())).collect();
-    for (name, arn) in ours {
-        balancing.read_listeners(aws, &site.owner, &name, arn).await?;
-    }
+    balancing.every_balancer =
+        every.into_iter().map(|it| (text(&it.load_balancer_arn).to_owned(), it)).collect();
+    balancing.read_listeners(scope).await?;
     Ok(balancing)
 }
 
-async fn read_target_groups(aws: &Aws, site: &Site) -> Result<Observed<TargetGroup>, Error> {
+async fn read_target_groups(scope: &Scope<'_>) -> Result<Observed<TargetGroup>, Error> {
+    let Scope { aws, site, .. } = *scope;
     let mut groups = aws.all(elbv2::DescribeTargetGroups::default()).await?.target_groups.into_vec();
     groups.retain(|group| site.may_own_balancing_name(text(&group.target_group_name)));
     let attributes = groups.iter().map(|group| {
@@ -68,10 +97,19 @@ async fn read_target_groups(aws: &Aws, site: &Site) -> Result<Observed<TargetGro
     let (mut tags, attributes) = try_join!(TagsByArn::read(aws, arns), try_join_all(attributes))?;
 
     let mut observed = Observed::default();
-    for (group, attributes) in groups.iter().zip(attributes) {
+    for (group, reply) in groups.iter().zip(attributes) {
         let (name, arn) = (text(&group.target_group_name), text(&group.target_group_arn));
-        let live = LiveTargetGroup { group: group.clone(), attributes: attributes.attributes.into_vec() };
-        observed.add(&site.owner, name, arn, tags.take(arn), Vec::new(), live);
+        let tags = tags.take(arn);
+        let attributes =
+            LiveAttributes::new(reply.attributes.into_iter().map(|it| (it.key, it.value)), &tags);
+        observed.add(
+            &site.owner,
+            name,
+            arn,
+            tags,
+            Vec::new(),
+            LiveTargetGroup { group: group.clone(), attributes },
+        );
     }
     Ok(observed)
 }
@@ -79,15 +117,20 @@ async fn read_target_groups(aws: &Aws, site: &Site) -> Result<Observed<TargetGro
 impl Balancing {
     /// In the order of the manifest's routes.
     pub fn routes_to(&self, target_group: &str) -> impl Iterator<Item = Route<'_>> {
-        let mut rules: Vec<_> = self.listener_rules.owned.iter().collect();
-        rules.retain(|rule| rule.holds.iter().any(|held| held == target_group));
-        rules.sort_by_key(|rule| &rule.name);
-        rules.into_iter().filter_map(|rule| {
-            let listener = self.listeners.by_id(&rule.live.listener)?;
-            let balancer = &self.load_balancers.by_id(text(&listener.live.load_balancer_arn))?.live;
-            let mut conditions = rule.live.conditions();
-            let mut pattern = |field| conditions.remove(field)?.pop_first();
-            Some(Route { balancer, host: pattern(HOST), path: pattern(PATH), rule: &rule.id })
+        let leads_there = |holds: &[String]| holds.iter().any(|held| held == target_group);
+        let mut rules: Vec<_> =
+            self.listener_rules.owned.iter().filter(|rule| leads_there(&rule.holds)).collect();
+        rules.sort_by_key(|rule| rule.name.trim_end_matches(".https"));
+        let by_rule = rules.into_iter().map(|rule| (&rule.id, &rule.live.listener, rule.live.conditions()));
+        let listeners: Vec<_> =
+            self.listeners.owned.iter().filter(|listener| leads_there(&listener.holds)).collect();
+        let by_default =
+            listeners.into_iter().map(|listener| (&listener.id, &listener.id, Default::default()));
+        by_rule.chain(by_default).filter_map(|(id, listener, conditions)| {
+            let listener = self.every_listener.get(listener)?;
+            let pattern = |field| conditions.pattern(field).map(str::to_owned);
+            let balancer = self.every_balancer.get(text(&listener.load_balancer_arn))?;
+            Some(Route { balancer, listener, host: pattern(HOST), path: pattern(PATH), id })
         })
     }
 
@@ -98,59 +141,122 @@ impl Balancing {
             .chain(self.listener_rules.references())
     }
 
-    async fn read_listeners(
-        &mut self,
-        aws: &Aws,
-        owner: &Owner,
-        name: &str,
-        balancer: String,
-    ) -> Result<(), Error> {
-        let request =
-            elbv2::DescribeListeners { load_balancer_arn: Some(balancer.clone()), ..Default::default() };
-        let listeners = aws.all(request).await?.listeners;
-        let rules = try_join_all(listeners.iter().map(|listener| read_rules(aws, listener))).await?;
+    async fn read_listeners(&mut self, scope: &Scope<'_>) -> Result<(), Error> {
+        let Scope { aws, site, .. } = *scope;
+        let own = self
+            .load_balancers
+            .ids()
+            .into_iter()
+            .map(|arn| elbv2::DescribeListeners { load_balancer_arn: Some(arn), ..Default::default() });
+        let shared: BTreeSet<_> = scope
+            .memos()
+            .filter_map(|memo| if let Memo::Listener { arn } = memo { Some(arn) } else { None })
+            .collect();
+        let shared = shared.into_iter().map(|arn| elbv2::DescribeListeners {
+            listener_arns: [arn.clone()].into(),
+            ..Default::default()
+        });
+        let replies =
+            try_join_all(own.chain(shared).map(async |request| if_exists(aws.all(request).await))).await?;
+        let listeners = replies.into_iter().flatten().flat_map(|reply| reply.listeners);
+        self.every_listener =
+            listeners.map(|listener| (text(&listener.listener_arn).to_owned(), listener)).collect();
+
+        let name_of = |listener: &elbv2::Listener| {
+            Some(&self.load_balancers.by_id(text(&listener.load_balancer_arn))?.name)
+        };
+        let own: Vec<_> = self
+            .every_listener
+            .values()
+            .filter_map(|listener| Some((name_of(listener)?.clone(), listener)))
+            .collect();
+        let (rules, lives) = try_join!(
+            try_join_all(self.every_listener.values().map(|listener| read_rules(aws, listener))),
+            try_join_all(own.iter().map(|(_, listener)| read_certificates(aws, listener))),
+        )?;
         let rules: Vec<_> = rules.into_iter().flatten().collect();
-        let arns = listeners
+        // On a shared listener, the names of the groups say which rules can be ours.
+        let may_matter = |rule: &&LiveRule| {
+            let is_ours =
+                |group: String| group.split('/').nth(1).is_some_and(|name| site.may_own_balancing_name(name));
+            own.iter().any(|(_, listener)| text(&listener.listener_arn) == rule.listener)
+                || target_groups(&rule.rule.actions).into_iter().any(is_ours)
+                || rule.rule.actions.iter().all(|action| action.target_group_arn.is_none())
+                || scope
+                    .desired
+                    .listener_rules
+                    .iter()
+                    .any(|wanted| wanted.settings.conditions == rule.conditions())
+        };
+        let arns = own
             .iter()
-            .map(|listener| &listener.listener_arn)
-            .chain(rules.iter().map(|live| &live.rule.rule_arn));
+            .map(|(_, listener)| &listener.listener_arn)
+            .chain(rules.iter().filter(may_matter).map(|it| &it.rule.rule_arn));
         let mut tags = TagsByArn::read(aws, arns).await?;
 
-        for listener in &listeners {
+        for ((balancer, listener), live) in own.iter().zip(lives) {
             let (arn, name) =
-                (text(&listener.listener_arn), listener::name(name, listener.port.unwrap_or_default()));
-            let holds =
-                target_groups(&listener.default_actions).into_iter().chain([balancer.clone()]).collect();
-            self.listeners.add(owner, &name, arn, tags.take(arn), holds, listener.clone());
+                (text(&listener.listener_arn), listener::name(balancer, listener.port.unwrap_or_default()));
+            let groups = target_groups(&listener.default_actions).into_iter();
+            let holds = groups
+                .chain(live.certificates().cloned())
+                .chain(listener.load_balancer_arn.clone())
+                .collect();
+            self.listeners.add(&site.owner, &name, arn, tags.take(arn), holds, live);
         }
         for live in rules {
             let arn = text(&live.rule.rule_arn).to_owned();
-            let holds =
-                target_groups(&live.rule.actions).into_iter().chain([live.listener.clone()]).collect();
-            self.priorities.push((live.listener.clone(), live.priority()));
-            self.listener_rules.add(owner, &arn, &arn, tags.take(&arn), holds, live);
+            let (tags, mut holds) = (tags.take(&arn), Vec::from_iter(target_groups(&live.rule.actions)));
+            holds.push(live.listener.clone());
+            if site.owner.owns::<ListenerRule>(&tags) {
+                holds.extend(scope.records.id_of(&Memo::Listener { arn: live.listener.clone() }));
+            } else {
+                self.other_rules.push(LiveRule { listener: live.listener.clone(), rule: live.rule.clone() });
+            }
+            self.listener_rules.add(&site.owner, &arn, &arn, tags, holds, live);
         }
         Ok(())
     }
 }
 
 async fn read_rules(aws: &Aws, listener: &elbv2::Listener) -> Result<Vec<LiveRule>, Error> {
+    if !matches!(listener.protocol, Some(elbv2::ProtocolEnum::Http | elbv2::ProtocolEnum::Https)) {
+        return Ok(Vec::new());
+    }
     let request = elbv2::DescribeRules { listener_arn: listener.listener_arn.clone(), ..Default::default() };
     let rules = aws.all(request).await?.rules.into_iter().filter(|rule| rule.is_default != Some(true));
     Ok(rules.map(|rule| LiveRule { listener: text(&listener.listener_arn).to_owned(), rule }).collect())
+}
+
+async fn read_certificates(aws: &Aws, listener: &elbv2::Listener) -> Result<LiveListener, Error> {
+    let mut live = LiveListener { listener: listener.clone(), listed_certificates: Vec::new() };
+    if listener.protocol.as_ref().is_some_and(is_secure) {
+        let request = elbv2::DescribeListenerCertificates {
+            listener_arn: listener.listener_arn.clone(),
+            ..Default::default()
+        };
+        let listed =
+            aws.all(request).await?.certificates.into_iter().filter(|it| it.is_default != Some(true));
+        live.listed_certificates = listed.filter_map(|it| it.certificate_arn).collect();
+    }
+    Ok(live)
 }
 
 struct TagsByArn(BTreeMap<String, Tags>);
 
 impl TagsByArn {
     async fn read(aws: &Aws, arns: impl Iterator<Item = &Option<String>>) -> Result<Self, Error> {
-        let reply =
-            aws.batched(elbv2::DescribeTags { resource_arns: arns.flatten().cloned().collect() }).await?;
-        let tags = reply
-            .tag_descriptions
-            .iter()
-            .map(|tagged| (text(&tagged.resource_arn).to_owned(), read_tags(&tagged.tags)));
-        Ok(Self(tags.collect()))
+        let read = async |arns: Vec<String>| {
+            if_exists(aws.batched(elbv2::DescribeTags { resource_arns: arns.into() }).await)
+        };
+        let arns: Vec<_> = arns.flatten().cloned().collect();
+        // One rule that another stack has just deleted fails a whole batch.
+        let replies = match read(arns.clone()).await? {
+            None => try_join_all(arns.into_iter().map(|arn| read(vec![arn]))).await?,
+            reply => vec![reply],
+        };
+        let tagged = replies.into_iter().flatten().flat_map(|reply| reply.tag_descriptions);
+        Ok(Self(tagged.map(|it| (text(&it.resource_arn).to_owned(), read_tags(&it.tags))).collect()))
     }
 
     fn take(&mut self, arn: &str) -> Tags {

@@ -1,85 +1,136 @@
-//! The cluster, every service in it, and the stack's task-definition families.
+//! The stack's cluster and every service in it, its services in other clusters, and its
+//! task-definition families.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{Found, Observed, Resource, Tags};
+use futures_util::future::try_join_all;
 use futures_util::try_join;
 
-use super::{families, records};
+use super::{Scope, families};
 use crate::procedures::{is_task_of, stopping_tasks};
 use crate::resources::ecs::cluster::{LiveCluster, PROTECT_TAG};
 use crate::resources::ecs::live_service::{LiveService, awsvpc};
 use crate::resources::ecs::{ACTIVE, INACTIVE};
-use crate::resources::{Cluster, Record, Service, TaskDefinition, read_tags, record};
-use crate::{Site, short_name, text};
+use crate::resources::record::Memo;
+use crate::resources::{Cluster, Service, TaskDefinition, read_tags};
+use crate::{Site, if_exists, short_name, text};
 
 #[derive(Default)]
 pub struct Ecs {
     pub clusters: Observed<Cluster>,
     pub services: Observed<Service>,
     pub task_definitions: Observed<TaskDefinition>,
-    pub(crate) records: Observed<Record>,
 }
 
 impl Ecs {
-    pub fn is_protected(&self) -> bool {
+    pub(super) fn is_protected(&self) -> bool {
         self.clusters.owned.iter().any(|cluster| cluster.tags.contains_key(PROTECT_TAG))
     }
 }
 
-/// What is running now, without the families' histories.
-pub async fn running(aws: &Aws, site: &Site) -> Result<Ecs, Error> {
-    ecs(aws, site, &|_| true).await
+pub async fn ecs(scope: &Scope<'_>) -> Result<Ecs, Error> {
+    let Scope { aws, site, .. } = *scope;
+    let (cluster, families) = try_join!(read_cluster(aws, site), families::candidates(scope))?;
+    let mut observed = Ecs::default();
+    let mut names: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for memo in scope.memos() {
+        if let Memo::Service { cluster, name, .. } = memo {
+            names.entry(cluster).or_default().insert(name.clone());
+        }
+    }
+    if let Some(cluster) = cluster {
+        // A draining service is no longer listed, so the names that families suggest are asked for too.
+        let listed = aws
+            .all(ecs::ListServices { cluster: cluster.cluster_name.clone(), ..Default::default() })
+            .await?;
+        let listed = listed.service_arns.iter().map(|arn| short_name(arn).to_owned());
+        names.entry(site.cluster_name()).or_default().extend(listed.chain(families.values().cloned()));
+        let (arn, tags) = (text(&cluster.cluster_arn).to_owned(), read_tags(&cluster.tags));
+        let live = LiveCluster { cluster, pools: Vec::new() };
+        observed.clusters.add(&site.owner, site.cluster_name(), &arn, tags, Vec::new(), live);
+    }
+    let services =
+        try_join_all(names.into_iter().map(|(cluster, names)| describe(aws, cluster, names))).await?.concat();
+    observed.task_definitions = families::read(scope, &families, &services).await?;
+
+    let lives = services.into_iter().map(|service| LiveService { service, vpc: None, revision: None });
+    let (active, deleted): (Vec<_>, Vec<_>) = lives.partition(|live| text(&live.service.status) == ACTIVE);
+    active.into_iter().for_each(|live| observed.add_active(scope, live));
+    observed.add_still_stopping(scope, deleted).await?;
+    observed.services.owned.sort_by(|a, b| a.name.cmp(&b.name));
+    observed.read_revisions(aws).await?;
+    Ok(observed)
 }
 
-pub(super) async fn ecs(aws: &Aws, site: &Site, stays: &dyn Fn(&str) -> bool) -> Result<Ecs, Error> {
-    let (cluster, with_families, records) = try_join!(
-        read_cluster(aws, site),
-        families::services_with_one(aws, site),
-        records::records(aws, site)
-    )?;
-    let mut observed = Ecs { records, ..Ecs::default() };
-    let mut services = Vec::new();
-    if let Some(cluster) = cluster {
-        services = read_services(aws, site, &with_families).await?;
-        let (arn, tags) = (text(&cluster.cluster_arn), read_tags(&cluster.tags));
-        observed.clusters.add(
-            &site.owner,
-            site.cluster_name(),
-            arn,
-            tags,
-            Vec::new(),
-            LiveCluster { cluster: cluster.clone(), pools: Vec::new() },
-        );
+impl Ecs {
+    fn add_active(&mut self, scope: &Scope<'_>, live: LiveService) {
+        let (arn, record) = (text(&live.service.service_arn).to_owned(), record_of(scope, &live));
+        let tags = match &record {
+            Some((key, _)) if live.has_short_arn() => scope.site.owner.tags(&Service::key(key)),
+            _ => read_tags(&live.service.tags),
+        };
+        let is_ours = scope.site.owner.owns::<Service>(&tags);
+        let holds =
+            holds(&live.service).into_iter().chain(record.filter(|_| is_ours).map(|(_, id)| id)).collect();
+        self.services.add(&scope.site.owner, &live.id().to_string(), &arn, tags, holds, live);
     }
-    observed.task_definitions = families::read(aws, site, &with_families, &services, stays).await?;
 
-    let (active, deleted): (Vec<_>, Vec<_>) =
-        services.into_iter().partition(|service| text(&service.status) == ACTIVE);
-    for service in active {
-        let (name, arn) = (text(&service.service_name).to_owned(), text(&service.service_arn).to_owned());
-        let (mut tags, holds) = (read_tags(&service.tags), holds(&service));
-        let live = LiveService { service, vpc: None };
-        if live.has_short_arn() && observed.records.by_name(&record::of_service(&name)).is_some() {
-            tags = site.owner.tags(&Service::key(&name));
+    /// ECS calls a service inactive as soon as its tasks have been told to stop. It may have lost its
+    /// tags, and it is only waited for, so its record or its family is proof enough.
+    async fn add_still_stopping(
+        &mut self,
+        scope: &Scope<'_>,
+        deleted: Vec<LiveService>,
+    ) -> Result<(), Error> {
+        let mut stopping = BTreeMap::new();
+        for live in deleted {
+            let (id, record) = (live.id(), record_of(scope, &live));
+            let by_family =
+                self.task_definitions.by_name(&id.name).filter(|_| id.cluster == scope.site.cluster_name());
+            let Some(key) =
+                record.as_ref().map(|(key, _)| key).or(by_family.map(|family| &family.name)).cloned()
+            else {
+                continue;
+            };
+            if !stopping.contains_key(&id.cluster) {
+                stopping.insert(id.cluster.clone(), stopping_tasks(scope.aws, &id.cluster).await?);
+            }
+            let mut tasks = stopping.get(&id.cluster).into_iter().flatten();
+            if text(&live.service.status) != INACTIVE || tasks.any(|task| is_task_of(task, &id.name)) {
+                let holds = holds(&live.service).into_iter().chain(record.map(|(_, id)| id)).collect();
+                let arn = text(&live.service.service_arn).to_owned();
+                self.services.owned.push(Found { holds, ..Found::new(&key, &arn, Tags::new(), live) });
+            }
         }
-        observed.services.add(&site.owner, &name, &arn, tags, holds, live);
+        Ok(())
     }
-    // A deleted service may have lost its tags. It is only waited for, so its family is proof enough.
-    let deleted = deleted
-        .into_iter()
-        .filter(|service| observed.task_definitions.by_name(text(&service.service_name)).is_some());
-    for service in still_stopping(aws, site, deleted.collect()).await? {
-        let (name, arn) = (text(&service.service_name).to_owned(), text(&service.service_arn).to_owned());
-        let holds = holds(&service);
-        observed.services.owned.push(Found {
-            holds,
-            ..Found::new(&name, &arn, Tags::new(), LiveService { service, vpc: None })
+
+    /// A service may run a revision that someone else registered.
+    async fn read_revisions(&mut self, aws: &Aws) -> Result<(), Error> {
+        let families = &self.task_definitions.owned;
+        let reads = self.services.owned.iter_mut().map(async |Found { live, .. }| {
+            let arn = text(&live.service.task_definition);
+            live.revision = match families.iter().find_map(|family| family.live.revision(arn)) {
+                Some(ours) => Some(ours.clone()),
+                None => families::revision(aws, arn).await?,
+            };
+            Ok(())
         });
+        try_join_all(reads).await.map(drop)
     }
-    observed.services.owned.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(observed)
+}
+
+/// The service's name in the manifest, and the id of the record that says so.
+fn record_of(scope: &Scope<'_>, live: &LiveService) -> Option<(String, String)> {
+    let id = live.id();
+    scope.records.memos().find_map(|memo| match memo {
+        Memo::Service { key, cluster, name } if (cluster, name) == (&id.cluster, &id.name) => {
+            Some((key.clone(), scope.records.id_of(memo)?))
+        }
+        _ => None,
+    })
 }
 
 /// A deleted cluster can be described for a while yet.
@@ -92,40 +143,14 @@ async fn read_cluster(aws: &Aws, site: &Site) -> Result<Option<ecs::Cluster>, Er
     Ok(aws.call(request).await?.clusters.into_iter().find(|cluster| text(&cluster.status) != INACTIVE))
 }
 
-/// A draining service is no longer listed, so the names that families suggest are asked for too.
-async fn read_services(
-    aws: &Aws,
-    site: &Site,
-    with_families: &BTreeSet<String>,
-) -> Result<Vec<ecs::Service>, Error> {
-    let cluster = || Some(site.cluster_name().to_owned());
-    let listed = aws.all(ecs::ListServices { cluster: cluster(), ..Default::default() }).await?.service_arns;
-    let mut names = with_families.clone();
-    names.extend(listed.iter().map(|arn| short_name(arn).to_owned()));
+async fn describe(aws: &Aws, cluster: &str, names: BTreeSet<String>) -> Result<Vec<ecs::Service>, Error> {
     let request = ecs::DescribeServices {
-        cluster: cluster(),
+        cluster: Some(cluster.to_owned()),
         services: names.into_iter().collect(),
         include: [ecs::ServiceField::Tags].into(),
         ..Default::default()
     };
-    Ok(aws.batched(request).await?.services.into_vec())
-}
-
-/// ECS calls a service inactive as soon as its tasks have been told to stop.
-async fn still_stopping(
-    aws: &Aws,
-    site: &Site,
-    mut deleted: Vec<ecs::Service>,
-) -> Result<Vec<ecs::Service>, Error> {
-    if deleted.is_empty() {
-        return Ok(deleted);
-    }
-    let stopping = stopping_tasks(aws, site.cluster_name()).await?;
-    deleted.retain(|service| {
-        text(&service.status) != INACTIVE
-            || stopping.iter().any(|task| is_task_of(task, text(&service.service_name)))
-    });
-    Ok(deleted)
+    Ok(if_exists(aws.batched(request).await)?.unwrap_or_default().services.into_vec())
 }
 
 /// What the service names, and what its older deployments still do.
@@ -146,6 +171,18 @@ fn holds(service: &ecs::Service) -> Vec<String> {
         );
     }
     holds.extend(service.load_balancers.iter().filter_map(|target| target.target_group_arn.clone()));
+    holds.extend(service.service_registries.iter().filter_map(|registry| registry.registry_arn.clone()));
+    for deployment in &service.deployments {
+        let connect = deployment.service_connect_configuration.iter();
+        holds.extend(connect.clone().filter_map(|connect| connect.namespace.clone()));
+        let tls =
+            connect.flat_map(|connect| &connect.services).filter_map(|it| it.tls.as_ref()?.role_arn.clone());
+        let disks = deployment
+            .volume_configurations
+            .iter()
+            .filter_map(|it| it.managed_ebs_volume.as_ref()?.role_arn.clone());
+        holds.extend(tls.chain(disks));
+    }
     let strategies = service.deployments.iter().map(|deployment| &deployment.capacity_provider_strategy);
     let providers = strategies.chain([&service.capacity_provider_strategy]).flatten();
     holds.extend(providers.filter_map(|item| item.capacity_provider.clone()));

@@ -1,40 +1,53 @@
 //! Task-definition families. Anyone may register a revision in one, so each revision's tags decide.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::ecs::TaskDefinitionStatus;
 use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{Observed, Resource};
 use futures_util::future::try_join_all;
 
-use crate::resources::ecs::task_definition::{Family, Revision, describe};
+use super::Scope;
+use crate::resources::ecs::ACTIVE;
+use crate::resources::ecs::family::{Family, Revision};
+use crate::resources::ecs::task_definition::describe;
+use crate::resources::record::Memo;
 use crate::resources::{TaskDefinition, read_tags};
-use crate::{Site, if_exists, short_name, text};
+use crate::{if_exists, short_name, text};
 
-/// The services that have a family named as this stack would name it.
-pub(super) async fn services_with_one(aws: &Aws, site: &Site) -> Result<BTreeSet<String>, Error> {
-    let request =
-        ecs::ListTaskDefinitionFamilies { family_prefix: Some(site.family_prefix()), ..Default::default() };
-    let families = aws.all(request).await?.families;
-    Ok(families.iter().filter_map(|family| site.service_of_family(family)).map(str::to_owned).collect())
+/// The families that may be the stack's: each name, with the service that it would belong to.
+pub(super) async fn candidates(scope: &Scope<'_>) -> Result<BTreeMap<String, String>, Error> {
+    let request = ecs::ListTaskDefinitionFamilies {
+        family_prefix: Some(scope.site.family_prefix()),
+        ..Default::default()
+    };
+    let listed = scope.aws.all(request).await?.families;
+    let usual = listed
+        .iter()
+        .filter_map(|family| Some((family.clone(), scope.site.service_of_family(family)?.to_owned())));
+    let named = scope.memos().filter_map(|memo| match memo {
+        Memo::Family { key, name } => Some((name.clone(), key.clone())),
+        _ => None,
+    });
+    Ok(usual.chain(named).collect())
 }
 
 pub(super) async fn read(
-    aws: &Aws,
-    site: &Site,
-    names: &BTreeSet<String>,
+    scope: &Scope<'_>,
+    families: &BTreeMap<String, String>,
     services: &[ecs::Service],
-    stays: &dyn Fn(&str) -> bool,
 ) -> Result<Observed<TaskDefinition>, Error> {
-    let readers = names.iter().map(|name| {
-        let service = services.iter().find(|service| text(&service.service_name) == name);
-        let running = service.map(|service| text(&service.task_definition));
-        Reader { aws, site, family: site.family_name(name), running }
+    let readers = families.iter().map(|(family, key)| {
+        let running = services.iter().filter(|service| is_in(family, text(&service.task_definition)));
+        let running = running
+            .max_by_key(|service| text(&service.status) == ACTIVE)
+            .map(|service| text(&service.task_definition));
+        Reader { scope, key, family, running }
     });
     let readers: Vec<_> = readers.collect();
-    let reads = readers.iter().zip(names).map(|(reader, name)| async {
-        if stays(name) {
+    let reads = readers.iter().map(async |reader| {
+        if scope.keeps_family(reader.family) {
             reader.recent().await
         } else {
             reader.all(&[TaskDefinitionStatus::Active, TaskDefinitionStatus::Inactive]).await
@@ -49,23 +62,20 @@ pub(super) async fn read(
 }
 
 struct Reader<'a> {
-    aws: &'a Aws,
-    site: &'a Site,
-    family: String,
+    scope: &'a Scope<'a>,
+    key: &'a str,
+    family: &'a str,
     /// The ARN of the revision that the service names.
     running: Option<&'a str>,
 }
 
 impl Reader<'_> {
-    /// The newest and the running revision, which are usually one and the same, and all that a plan needs.
+    /// All that a plan needs: the newest revision, the running one, and the one before that.
     async fn recent(&self) -> Result<Vec<Revision>, Error> {
-        let mut revisions = Vec::from_iter(self.describe(&self.family).await?);
-        if let Some(running) = self
-            .running
-            .filter(|arn| self.includes(arn) && revisions.iter().all(|newest| newest.arn() != *arn))
-        {
-            revisions.extend(self.describe(running).await?);
-        }
+        let mut revisions = Vec::from_iter(self.describe(self.family).await?);
+        self.add(self.running, &mut revisions).await?;
+        let running = revisions.iter().find(|revision| Some(revision.arn()) == self.running);
+        self.add(running.and_then(Revision::previous_arn).as_deref(), &mut revisions).await?;
         revisions.retain(Revision::is_active);
         if revisions.iter().any(|revision| self.owns(revision)) {
             return Ok(revisions);
@@ -75,14 +85,14 @@ impl Reader<'_> {
 
     async fn all(&self, statuses: &[TaskDefinitionStatus]) -> Result<Vec<Revision>, Error> {
         let lists = statuses.iter().map(|status| {
-            let (family_prefix, status) = (Some(self.family.clone()), Some(status.clone()));
-            self.aws.all(ecs::ListTaskDefinitions { family_prefix, status, ..Default::default() })
+            let (family_prefix, status) = (Some(self.family.to_owned()), Some(status.clone()));
+            self.scope.aws.all(ecs::ListTaskDefinitions { family_prefix, status, ..Default::default() })
         });
         let lists = try_join_all(lists).await?;
         let arns: BTreeSet<_> = lists
             .iter()
             .flat_map(|list| &list.task_definition_arns)
-            .filter(|arn| self.includes(arn))
+            .filter(|arn| is_in(self.family, arn))
             .collect();
         let revisions =
             try_join_all(arns.into_iter().map(|arn| self.describe(arn))).await?.into_iter().flatten();
@@ -91,19 +101,19 @@ impl Reader<'_> {
             .collect())
     }
 
-    async fn describe(&self, name: &str) -> Result<Option<Revision>, Error> {
-        let reply = if_exists(self.aws.call(describe(name)).await)?;
-        Ok(reply.and_then(|reply| {
-            Some(Revision { tags: read_tags(&reply.tags), definition: reply.task_definition? })
-        }))
+    async fn add(&self, arn: Option<&str>, revisions: &mut Vec<Revision>) -> Result<(), Error> {
+        if let Some(arn) = arn.filter(|arn| revisions.iter().all(|revision| revision.arn() != *arn)) {
+            revisions.extend(self.describe(arn).await?);
+        }
+        Ok(())
     }
 
-    fn includes(&self, arn: &str) -> bool {
-        short_name(arn).split(':').next() == Some(&self.family)
+    async fn describe(&self, name: &str) -> Result<Option<Revision>, Error> {
+        revision(self.scope.aws, name).await
     }
 
     fn owns(&self, revision: &Revision) -> bool {
-        self.site.owner.owns::<TaskDefinition>(&revision.tags)
+        self.scope.site.owner.owns::<TaskDefinition>(&revision.tags)
     }
 
     fn file(&self, revisions: Vec<Revision>, observed: &mut Observed<TaskDefinition>) {
@@ -116,14 +126,29 @@ impl Reader<'_> {
         if let Some(current) = ours.next() {
             let (arn, tags) = (current.arn().to_owned(), current.tags.clone());
             let family = Family { current, others: ours.collect() };
-            let holds = family.execution_roles().chain(family.log_groups()).cloned().collect();
-            observed.add(&self.site.owner, &self.family, &arn, tags, holds, family);
+            let record = self
+                .scope
+                .records
+                .id_of(&Memo::Family { key: self.key.to_owned(), name: self.family.to_owned() });
+            let holds = family.revisions().flat_map(Revision::holds).cloned().chain(record).collect();
+            observed.add(&self.scope.site.owner, self.family, &arn, tags, holds, family);
         } else if let Some(revision) = foreign.iter().find(|revision| revision.is_active()) {
             observed.add_outsider(
-                &self.family,
-                self.site.owner.claim(TaskDefinition::KIND, &revision.tags),
+                self.family,
+                self.scope.site.owner.claim(TaskDefinition::KIND, &revision.tags),
                 Vec::new(),
             );
         }
     }
+}
+
+pub(super) async fn revision(aws: &Aws, name: &str) -> Result<Option<Revision>, Error> {
+    let reply = if_exists(aws.call(describe(name)).await)?;
+    Ok(reply.and_then(|reply| {
+        Some(Revision { tags: read_tags(&reply.tags), definition: reply.task_definition? })
+    }))
+}
+
+fn is_in(family: &str, arn: &str) -> bool {
+    short_name(arn).split(':').next() == Some(family)
 }

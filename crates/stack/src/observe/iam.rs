@@ -58,6 +58,12 @@ async fn read_role(aws: &Aws, site: &Site, name: &str) -> Result<(iam::Role, Opt
             .into_iter()
             .filter_map(|policy| policy.policy_arn)
             .collect(),
+        permissions_boundary: role
+            .permissions_boundary
+            .as_ref()
+            .and_then(|it| it.permissions_boundary_arn.clone()),
+        id: role.role_id.clone(),
+        path: site.role_path(),
         ..Role::default()
     };
     Ok((role, Some(live)))

@@ -3,10 +3,10 @@
 use ecsmith_aws::elbv2::LoadBalancerSchemeEnum;
 
 use super::capacity::Capacity;
+use super::network::peer_of;
 use super::{Live, Network};
 use crate::lower::placement::pool_expression;
 use crate::resources::network::route_table::default_target;
-use crate::resources::record;
 use crate::text;
 
 pub(super) fn link_up(live: &mut Live) {
@@ -14,35 +14,45 @@ pub(super) fn link_up(live: &mut Live) {
     link_services(live);
     // A gateway cannot be detached while anything in its VPC has a public address.
     for balancer in &mut live.balancing.load_balancers.owned {
-        if balancer.live.scheme == Some(LoadBalancerSchemeEnum::InternetFacing) {
-            balancer.holds.extend(live.network.gateway_of(&balancer.live.vpc_id));
+        if balancer.live.balancer.scheme == Some(LoadBalancerSchemeEnum::InternetFacing) {
+            balancer.holds.extend(live.network.gateway_of(&balancer.live.balancer.vpc_id));
         }
     }
 }
 
-fn link_services(Live { network, balancing, capacity, ecs, .. }: &mut Live) {
+fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut Live) {
     for service in &mut ecs.services.owned {
-        // Tasks need their roles, their log and their way out until the last one has stopped.
-        if let Some(family) = ecs.task_definitions.by_name(&service.name) {
+        // Tasks need their roles, their log, their files and their ways out until the last one has stopped.
+        for family in ecs.task_definitions.owned.iter().filter(|family| family.name == service.name) {
             service.holds.extend(family.holds.iter().chain([&family.id]).cloned());
+        }
+        if let Some(revision) = &service.live.revision {
+            service.holds.extend(
+                revision.holds().cloned().chain(revision.storage().flat_map(|id| storage.behind(id))),
+            );
         }
         service
             .holds
-            .extend(ecs.records.by_name(&record::of_service(&service.name)).map(|record| record.id.clone()));
-        service
-            .holds
             .extend([ways_out(network, &service.holds), pools(capacity, network, &service.holds)].concat());
-        service.live.vpc = service
+        let guest_rules = network.guest_rules.owned.iter().filter(|rule| {
+            peer_of(&rule.live).iter().chain(&rule.live.group_id).any(|group| service.holds.contains(group))
+        });
+        service.holds.extend(guest_rules.map(|rule| rule.id.clone()).collect::<Vec<_>>());
+        let by_subnet = service
             .live
             .subnets()
             .iter()
             .find_map(|subnet| network.subnets.by_id(subnet)?.live.vpc_id.clone());
+        let by_group = || {
+            service.live.security_groups().iter().find_map(|group| network.vpc_of_group.get(group).cloned())
+        };
+        service.live.vpc = by_subnet.or_else(by_group);
 
         // Until a rollout has finished, the old tasks serve through their old route and zones.
         for route in service.live.target_groups().flat_map(|group| balancing.routes_to(group)) {
             service
                 .served_by
-                .extend([route.rule.to_owned(), text(&route.balancer.load_balancer_arn).to_owned()]);
+                .extend([route.id.to_owned(), text(&route.balancer.load_balancer_arn).to_owned()]);
         }
     }
     for service in &mut ecs.services.outsiders {
@@ -107,7 +117,8 @@ fn pools(capacity: &Capacity, network: &Network, ids: &[String]) -> Vec<String> 
         .collect()
 }
 
-/// The route tables between the internet and any subnets among `ids`, those of NAT gateways included.
+/// The route tables between the internet and any subnets among `ids`, those of NAT gateways included,
+/// and the VPC's endpoints.
 pub(super) fn ways_out(network: &Network, ids: &[String]) -> Vec<String> {
     let nat_table = |table: &String| {
         let gateway =
@@ -115,5 +126,10 @@ pub(super) fn ways_out(network: &Network, ids: &[String]) -> Vec<String> {
         network.table_of(text(&gateway.live.subnet_id))
     };
     let tables = ids.iter().filter_map(|id| network.table_of(id));
-    tables.flat_map(|table| [Some(table), nat_table(table)]).flatten().cloned().collect()
+    let mut ways: Vec<_> =
+        tables.flat_map(|table| [Some(table), nat_table(table)]).flatten().cloned().collect();
+    if !ways.is_empty() {
+        ways.extend(network.endpoints.ids());
+    }
+    ways
 }

@@ -4,6 +4,8 @@
 
 mod balancing;
 mod capacity;
+mod discovery;
+mod domains;
 mod ecs;
 mod families;
 mod iam;
@@ -12,49 +14,133 @@ mod logs;
 mod network;
 mod obstacles;
 mod records;
+mod scaling;
+mod stacks;
+mod storage;
 
 pub use balancing::{Balancing, Route, balancing};
-pub use ecs::{Ecs, running};
+pub use discovery::Discovery;
+pub use domains::Domains;
+pub use ecs::{Ecs, ecs};
 use ecsmith_aws::{Aws, Error};
 use ecsmith_engine::Observed;
 use futures_util::try_join;
-pub use network::{Network, Tier, network};
+pub(crate) use network::read_vpc;
+pub use network::{Network, Tier};
+use records::Records;
+pub use stacks::{Presence, Sighting, stacks};
+pub use storage::Storage;
 
-use crate::resources::{LogGroup, Remnant, Role, ServiceLinkedRole};
+use crate::resources::record::Memo;
+use crate::resources::{LogGroup, Record, Remnant, Role, Scaling, ServiceLinkedRole};
 use crate::{Desired, Site};
 
 pub struct Live {
-    pub(crate) network: Network,
-    pub(crate) balancing: Balancing,
+    pub network: Network,
+    pub balancing: Balancing,
+    pub domains: Domains,
+    pub storage: Storage,
+    pub discovery: Discovery,
     pub(crate) capacity: capacity::Capacity,
-    pub(crate) ecs: Ecs,
-    pub(crate) log_groups: Observed<LogGroup>,
-    pub(crate) roles: Observed<Role>,
+    pub ecs: Ecs,
+    pub scaling: Observed<Scaling>,
+    pub log_groups: Observed<LogGroup>,
+    pub roles: Observed<Role>,
     pub(crate) service_linked_roles: Observed<ServiceLinkedRole>,
+    pub(crate) records: Observed<Record>,
     /// Empty until [`Live::observe_obstacles`] is called.
     pub(crate) obstacles: Observed<Remnant>,
+    pub is_protected: bool,
 }
 
-/// `desired` only says which names must be free, and which families need not be read whole.
-pub async fn observe(aws: &Aws, site: &Site, desired: &Desired) -> Result<Live, Error> {
-    let stays = |service: &str| desired.task_definitions.iter().any(|wanted| wanted.name == service);
-    let (network, balancing, capacity, ecs, log_groups, roles, service_linked_roles) = try_join!(
-        network(aws, site),
-        balancing(aws, site),
+/// Where to look. The stack's name and its records lead to all that it owns.
+pub struct Scope<'a> {
+    aws: &'a Aws,
+    site: &'a Site,
+    records: Records,
+    /// It only says which names must be free, and which families need not be read whole.
+    desired: &'a Desired,
+    is_for_a_plan: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub async fn for_plan(aws: &'a Aws, site: &'a Site, desired: &'a Desired) -> Result<Self, Error> {
+        Ok(Self { aws, site, records: records::records(aws, site).await?, desired, is_for_a_plan: true })
+    }
+
+    /// For what is there now, without the families' histories. `nothing` is an empty stack.
+    pub async fn for_report(aws: &'a Aws, site: &'a Site, nothing: &'a Desired) -> Result<Self, Error> {
+        Ok(Self { is_for_a_plan: false, ..Self::for_plan(aws, site, nothing).await? })
+    }
+
+    /// Whether the stack has left a trace in SSM.
+    pub fn has_records(&self) -> bool {
+        self.records.memos().next().is_some()
+    }
+
+    pub fn is_protected(&self, ecs: &Ecs) -> bool {
+        ecs.is_protected() || self.records.id_of(&Memo::Protect).is_some()
+    }
+
+    /// What is recorded, and what is about to be. One memo may come twice.
+    fn memos(&self) -> impl Iterator<Item = &Memo> {
+        self.records.memos().chain(self.desired.records.iter().map(|wanted| &wanted.settings.about))
+    }
+
+    fn keeps_family(&self, family: &str) -> bool {
+        let mut wanted =
+            self.desired.task_definitions.iter().filter_map(|it| it.settings.request().family.as_deref());
+        !self.is_for_a_plan || wanted.any(|wanted| wanted == family)
+    }
+}
+
+pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
+    let Scope { aws, site, desired, .. } = scope;
+    let fronts = async {
+        let balancing = balancing(&scope).await?;
+        Ok((domains::domains(&scope, &balancing).await?, balancing))
+    };
+    let services = async {
+        let ecs = ecs(&scope).await?;
+        Ok((scaling::scaling(&scope, &ecs).await?, ecs))
+    };
+    let places = async {
+        let (network, file_systems) = try_join!(network::network(&scope), storage::file_systems(&scope))?;
+        Ok((storage::storage(&scope, file_systems, &network).await?, network))
+    };
+    let (
+        (storage, network),
+        (domains, balancing),
+        (scaling, ecs),
+        capacity,
+        discovery,
+        log_groups,
+        roles,
+        service_linked_roles,
+    ) = try_join!(
+        places,
+        fronts,
+        services,
         capacity::capacity(aws, site, desired),
-        ecs::ecs(aws, site, &stays),
+        discovery::discovery(&scope),
         logs::log_groups(aws, site),
         iam::roles(aws, site, &desired.roles),
         iam::service_linked_roles(aws, &desired.service_linked_roles),
     )?;
     let mut live = Live {
+        is_protected: scope.is_protected(&ecs),
         network,
         balancing,
+        domains,
+        storage,
+        discovery,
         capacity,
         ecs,
+        scaling,
         log_groups,
         roles,
         service_linked_roles,
+        records: scope.records.0,
         obstacles: Observed::default(),
     };
     links::link_up(&mut live);
@@ -62,10 +148,6 @@ pub async fn observe(aws: &Aws, site: &Site, desired: &Desired) -> Result<Live, 
 }
 
 impl Live {
-    pub fn is_protected(&self) -> bool {
-        self.ecs.is_protected()
-    }
-
     pub(crate) fn references(&self) -> impl Iterator<Item = &String> {
         let infrastructure = self.network.references().chain(self.balancing.references());
         infrastructure.chain(self.capacity.references()).chain(self.ecs.services.references())

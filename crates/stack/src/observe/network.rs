@@ -1,19 +1,24 @@
-//! The stack's VPC and all that is in it, its own or not.
+//! The stack's VPC and all that is in it, its own or not; and its groups and rules in other VPCs.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, List, ec2};
-use ecsmith_engine::{Observed, Owner};
+use ecsmith_engine::{Link, Observed, Owner, Resource};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use super::Scope;
 use super::obstacles::is_guard_dutys;
 use crate::resources::network::elastic_ip::LiveElasticIp;
+use crate::resources::network::permission::{Peer, Permission};
 use crate::resources::network::route_table::{self, Association};
 use crate::resources::network::security_group::{self, LiveSecurityGroup};
-use crate::resources::network::{filter, nat_gateway, stack_filter};
+use crate::resources::network::{endpoint, filter, guest_rule, nat_gateway, stack_filter};
 use crate::resources::{
-    ElasticIp, InternetGateway, NatGateway, RouteTable, SecurityGroup, Subnet, Vpc, read_tags,
+    ElasticIp, Endpoint, GuestRule, InternetGateway, NatGateway, RouteTable, SecurityGroup, Subnet, Vpc,
+    read_tags,
 };
-use crate::{Site, text};
+use crate::text;
 
 #[derive(Default)]
 pub struct Network {
@@ -24,6 +29,12 @@ pub struct Network {
     pub nat_gateways: Observed<NatGateway>,
     pub route_tables: Observed<RouteTable>,
     pub security_groups: Observed<SecurityGroup>,
+    pub guest_rules: Observed<GuestRule>,
+    pub endpoints: Observed<Endpoint>,
+    /// Every endpoint in the stack's own VPC that it did not make.
+    pub(super) other_endpoints: Vec<ec2::VpcEndpoint>,
+    /// The VPC of every group that was seen.
+    pub(super) vpc_of_group: BTreeMap<String, String>,
     /// Those of every table in the VPC.
     pub(crate) associations: Vec<Association>,
     pub(super) guard_duty_groups: Vec<ec2::SecurityGroup>,
@@ -45,13 +56,15 @@ impl Tier {
     }
 }
 
-pub async fn network(aws: &Aws, site: &Site) -> Result<Network, Error> {
-    let owner = &site.owner;
+pub async fn network(scope: &Scope<'_>) -> Result<Network, Error> {
+    let (aws, owner) = (scope.aws, &scope.site.owner);
     let filters = || List::from([stack_filter(owner)]);
-    let (vpcs, gateways, addresses) = try_join!(
+    let (vpcs, gateways, addresses, groups, guest_rules) = try_join!(
         aws.all(ec2::DescribeVpcs { filters: filters(), ..Default::default() }),
         aws.all(ec2::DescribeInternetGateways { filters: filters(), ..Default::default() }),
         aws.call(ec2::DescribeAddresses { filters: filters(), ..Default::default() }),
+        aws.all(ec2::DescribeSecurityGroups { filters: filters(), ..Default::default() }),
+        read_guest_rules(scope),
     )?;
 
     let mut network = Network::default();
@@ -75,9 +88,12 @@ pub async fn network(aws: &Aws, site: &Site) -> Result<Network, Error> {
             vpc,
         );
     }
-    if !network.vpcs.owned.is_empty() {
-        network.read_contents(aws, owner).await?;
-    }
+    let mut in_use: BTreeSet<_> =
+        groups.security_groups.into_iter().filter_map(|group| group.vpc_id).collect();
+    in_use.extend(network.vpcs.ids());
+    let (groups, ()) = try_join!(read_groups(aws, in_use), network.read_contents(aws, owner))?;
+    network.add_security_groups(owner, &groups, &guest_rules);
+    network.add_guest_rules(owner, guest_rules);
     for address in addresses.addresses {
         let id = text(&address.allocation_id);
         let user =
@@ -89,7 +105,35 @@ pub async fn network(aws: &Aws, site: &Site) -> Result<Network, Error> {
     Ok(network)
 }
 
-async fn read_vpc(aws: &Aws, vpc: &ec2::Vpc) -> Result<Vpc, Error> {
+/// Everyone's, since any of them may name one of the stack's.
+async fn read_groups(aws: &Aws, vpcs: BTreeSet<String>) -> Result<Vec<ec2::SecurityGroup>, Error> {
+    if vpcs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let request =
+        ec2::DescribeSecurityGroups { filters: [filter("vpc-id", vpcs)].into(), ..Default::default() };
+    Ok(aws.all(request).await?.security_groups.into_vec())
+}
+
+/// The stack's own, and all those of the groups that it means to add one to.
+async fn read_guest_rules(scope: &Scope<'_>) -> Result<Vec<ec2::SecurityGroupRule>, Error> {
+    let hosts: BTreeSet<_> = scope.desired.guest_rules.iter().map(|wanted| &wanted.settings.group).collect();
+    let filters = [stack_filter(&scope.site.owner)]
+        .into_iter()
+        .chain((!hosts.is_empty()).then(|| filter("group-id", hosts)));
+    let reads = filters.map(|filter| {
+        scope.aws.all(ec2::DescribeSecurityGroupRules { filters: [filter].into(), ..Default::default() })
+    });
+    let rules = try_join_all(reads).await?.into_iter().flat_map(|reply| reply.security_group_rules);
+    let inbound = rules.filter(|rule| rule.is_egress != Some(true));
+    Ok(inbound
+        .map(|rule| (rule.security_group_rule_id.clone(), rule))
+        .collect::<BTreeMap<_, _>>()
+        .into_values()
+        .collect())
+}
+
+pub(crate) async fn read_vpc(aws: &Aws, vpc: &ec2::Vpc) -> Result<Vpc, Error> {
     let attribute = |name| {
         aws.call(ec2::DescribeVpcAttribute {
             vpc_id: vpc.vpc_id.clone(),
@@ -144,14 +188,17 @@ impl Network {
     }
 
     async fn read_contents(&mut self, aws: &Aws, owner: &Owner) -> Result<(), Error> {
+        if self.vpcs.owned.is_empty() {
+            return Ok(());
+        }
         let in_vpc = filter("vpc-id", self.vpcs.ids());
         let filters = || List::from([in_vpc.clone()]);
         let standing = [in_vpc.clone(), nat_gateway::standing_filter()].into();
-        let (subnets, gateways, tables, groups) = try_join!(
+        let (subnets, gateways, tables, endpoints) = try_join!(
             aws.all(ec2::DescribeSubnets { filters: filters(), ..Default::default() }),
             aws.all(ec2::DescribeNatGateways { filter: standing, ..Default::default() }),
             aws.all(ec2::DescribeRouteTables { filters: filters(), ..Default::default() }),
-            aws.all(ec2::DescribeSecurityGroups { filters: filters(), ..Default::default() }),
+            aws.all(ec2::DescribeVpcEndpoints { filters: filters(), ..Default::default() }),
         )?;
         self.associations = tables.route_tables.iter().flat_map(route_table::associations).collect();
 
@@ -189,11 +236,41 @@ impl Network {
             live.associations.to_mut().retain(|tie| self.subnets.by_id(text(&tie.subnet_id)).is_some());
             self.route_tables.add(owner, id, id, read_tags(&table.tags), holds, live);
         }
-        self.add_security_groups(owner, &groups.security_groups);
+        for found in endpoints.vpc_endpoints.into_iter().filter(|found| endpoint::state(found) != "deleted") {
+            let (id, tags) = (text(&found.vpc_endpoint_id).to_owned(), read_tags(&found.tags));
+            if owner.owns::<Endpoint>(&tags) {
+                self.endpoints.add(owner, &id, &id, tags, endpoint::holds(&found), found);
+            } else {
+                self.other_endpoints.push(found);
+            }
+        }
         Ok(())
     }
 
-    fn add_security_groups(&mut self, owner: &Owner, groups: &[ec2::SecurityGroup]) {
+    fn add_guest_rules(&mut self, owner: &Owner, rules: Vec<ec2::SecurityGroupRule>) {
+        for rule in rules {
+            let link = |id: &str| {
+                self.security_groups
+                    .by_id(id)
+                    .map_or(Link::Id(id.to_owned()), |ours| SecurityGroup::link(&ours.name))
+            };
+            let name = guest_rule::name(text(&rule.group_id), &Permission::of_rule(&rule, link));
+            let (id, tags) = (text(&rule.security_group_rule_id).to_owned(), read_tags(&rule.tags));
+            let holds = Vec::from_iter(peer_of(&rule).filter(|_| owner.owns::<GuestRule>(&tags)));
+            self.guest_rules.add(owner, &name, &id, tags, holds, rule);
+        }
+    }
+
+    fn add_security_groups(
+        &mut self,
+        owner: &Owner,
+        groups: &[ec2::SecurityGroup],
+        guest_rules: &[ec2::SecurityGroupRule],
+    ) {
+        self.vpc_of_group =
+            groups.iter().filter_map(|group| group.group_id.clone().zip(group.vpc_id.clone())).collect();
+        let ours = guest_rules.iter().filter(|rule| owner.owns::<GuestRule>(&read_tags(&rule.tags)));
+        let ours: Vec<_> = ours.filter_map(|rule| Some((text(&rule.group_id), peer_of(rule)?))).collect();
         let named: Vec<_> = groups.iter().flat_map(security_group::peers).collect();
         for group in groups.iter().filter(|group| text(&group.group_name) != "default") {
             let (id, tags) = (text(&group.group_id), read_tags(&group.tags));
@@ -201,7 +278,10 @@ impl Network {
                 self.guard_duty_groups.push(group.clone());
                 continue;
             }
-            let peers: Vec<_> = security_group::peers(group).cloned().collect();
+            // A rule that the stack added goes before the group that it names.
+            let peers =
+                security_group::peers(group).filter(|peer| !ours.contains(&(id, String::clone(peer))));
+            let peers: Vec<_> = peers.cloned().collect();
             let is_entangled = !peers.is_empty()
                 && named.iter().any(|peer| *peer == id)
                 && owner.owns::<SecurityGroup>(&tags);
@@ -210,5 +290,13 @@ impl Network {
             let live = LiveSecurityGroup { group: group.clone(), is_entangled };
             self.security_groups.add(owner, text(&group.group_name), id, tags, holds, live);
         }
+    }
+}
+
+/// The group that a rule admits.
+pub(super) fn peer_of(rule: &ec2::SecurityGroupRule) -> Option<String> {
+    match Permission::of_rule(rule, |id| Link::Id(id.to_owned())).peer {
+        Peer::Group(group) => Some(group.to_string()),
+        _ => None,
     }
 }

@@ -8,15 +8,18 @@ use std::collections::BTreeSet;
 use ecsmith_aws::ec2::NetworkInterfaceStatus;
 use ecsmith_aws::{Aws, Error, List, ec2, ecs};
 use ecsmith_engine::{Claim, Found, Kind, Observed, Outsider, Tags};
+use futures_util::future::try_join_all;
 use futures_util::try_join;
 
-use super::Live;
 use super::links::ways_out;
+use super::{Live, Network};
 use crate::procedures::hosts::container_instances;
 use crate::resources::ecs::STOPPED;
-use crate::resources::network::filter;
+use crate::resources::network::{endpoint, filter};
 use crate::resources::{Remnant, read_tags};
 use crate::{Site, short_name, text};
+
+const MOST_FILTER_VALUES: usize = 200;
 
 pub(super) fn is_guard_dutys(tags: &Tags) -> bool {
     tags.get("GuardDutyManaged").is_some_and(|value| value == "true")
@@ -25,13 +28,13 @@ pub(super) fn is_guard_dutys(tags: &Tags) -> bool {
 impl Live {
     pub async fn observe_obstacles(&mut self, aws: &Aws, site: &Site) -> Result<(), Error> {
         // Interfaces first: a task that starts in between is then known without its interface, not the reverse.
-        let (interfaces, endpoints) = self.read_vpcs(aws).await?;
+        let interfaces = self.read_interfaces(aws).await?;
         let (tasks, agents) = self.read_cluster(aws, site).await?;
         let mut obstacles = Obstacles { live: self, site, found: Observed::default() };
         obstacles.tasks(&tasks, &interfaces, &agents);
         obstacles.container_instances(aws, &agents).await?;
         obstacles.interfaces(&interfaces, &tasks);
-        obstacles.endpoints(&endpoints);
+        obstacles.endpoints(&self.network.other_endpoints);
         for group in &self.network.guard_duty_groups {
             obstacles.remnant(
                 "security_group",
@@ -44,19 +47,19 @@ impl Live {
         Ok(())
     }
 
-    async fn read_vpcs(
-        &self,
-        aws: &Aws,
-    ) -> Result<(List<ec2::NetworkInterface>, List<ec2::VpcEndpoint>), Error> {
-        if self.network.vpcs.owned.is_empty() {
-            return Ok(Default::default());
-        }
-        let filters = || List::from([filter("vpc-id", self.network.vpcs.ids())]);
-        let (interfaces, endpoints) = try_join!(
-            aws.all(ec2::DescribeNetworkInterfaces { filters: filters(), ..Default::default() }),
-            aws.all(ec2::DescribeVpcEndpoints { filters: filters(), ..Default::default() }),
-        )?;
-        Ok((interfaces.network_interfaces, endpoints.vpc_endpoints))
+    /// All that are in the stack's VPC, or in one of its groups in someone else's.
+    async fn read_interfaces(&self, aws: &Aws) -> Result<Vec<ec2::NetworkInterface>, Error> {
+        let Network { vpcs, security_groups, .. } = &self.network;
+        let elsewhere =
+            security_groups.owned.iter().filter(|found| vpcs.by_id(text(&found.live.group.vpc_id)).is_none());
+        let elsewhere: Vec<_> = elsewhere.map(|found| found.id.clone()).collect();
+        let own = vpcs.ids();
+        let filters = own.chunks(MOST_FILTER_VALUES).map(|ids| filter("vpc-id", ids));
+        let filters = filters.chain(elsewhere.chunks(MOST_FILTER_VALUES).map(|ids| filter("group-id", ids)));
+        let reads = filters.map(|filter| {
+            aws.all(ec2::DescribeNetworkInterfaces { filters: [filter].into(), ..Default::default() })
+        });
+        Ok(try_join_all(reads).await?.into_iter().flat_map(|reply| reply.network_interfaces).collect())
     }
 
     async fn read_cluster(
@@ -128,16 +131,13 @@ impl Obstacles<'_> {
                     .filter(|interface| is_of_task(interface, task))
                     .flat_map(|interface| self.used_by(interface)),
             );
-            let family = short_name(text(&task.task_definition_arn))
-                .split(':')
-                .next()
-                .and_then(|it| self.site.service_of_family(it));
-            holds.extend(
-                family
-                    .and_then(|name| ecs.task_definitions.by_name(name))
-                    .into_iter()
-                    .flat_map(|found| found.holds.clone()),
-            );
+            let family = short_name(text(&task.task_definition_arn)).split(':').next();
+            let ours = ecs
+                .task_definitions
+                .owned
+                .iter()
+                .filter(|found| found.live.current.definition.family.as_deref() == family);
+            holds.extend(ours.flat_map(|found| found.holds.clone()));
             holds.extend(task.capacity_provider_name.clone());
             let agent =
                 agents.iter().find(|agent| agent.container_instance_arn == task.container_instance_arn);
@@ -218,7 +218,7 @@ impl Obstacles<'_> {
     /// AWS removes these a while after what they belong to. NAT gateways and endpoints are dealt
     /// with as such.
     fn goes_by_itself(&self, interface: &ec2::NetworkInterface, is_ecs: bool) -> bool {
-        let Live { network, capacity, .. } = self.live;
+        let Live { network, capacity, storage, .. } = self.live;
         let description = text(&interface.description);
         let balancer = description.strip_prefix("ELB ").and_then(|arn| arn.split('/').nth(1));
         let instance = interface.attachment.as_ref().map_or("", |attachment| text(&attachment.instance_id));
@@ -233,6 +233,7 @@ impl Obstacles<'_> {
             || nat_addresses.any(|address| address.network_interface_id == interface.network_interface_id)
             || balancer.is_some_and(|name| self.site.may_own_balancing_name(name))
             || capacity.pool_of_instance(instance).is_some()
+            || storage.has_interface(interface)
             || capacity.is_leaving_with_its_group(interface)
             || ["Interface for NAT Gateway", "VPC Endpoint Interface"]
                 .iter()
@@ -240,14 +241,9 @@ impl Obstacles<'_> {
     }
 
     fn endpoints(&mut self, endpoints: &[ec2::VpcEndpoint]) {
-        let is_going = |endpoint: &ec2::VpcEndpoint| {
-            endpoint.state.as_ref().is_some_and(|state| state.as_str().to_lowercase().starts_with("delet"))
-        };
+        let is_going = |endpoint: &ec2::VpcEndpoint| endpoint::state(endpoint).starts_with("delet");
         for endpoint in endpoints.iter().filter(|endpoint| !is_going(endpoint)) {
-            let groups = endpoint.groups.iter().filter_map(|group| group.group_id.clone());
-            let places =
-                endpoint.subnet_ids.iter().chain(&endpoint.route_table_ids).chain(&endpoint.vpc_id).cloned();
-            let (id, holds) = (text(&endpoint.vpc_endpoint_id), places.chain(groups).collect());
+            let (id, holds) = (text(&endpoint.vpc_endpoint_id), endpoint::holds(endpoint));
             if is_guard_dutys(&read_tags(&endpoint.tags)) {
                 self.remnant("vpc_endpoint", id, holds, Remnant::GuardDutyEndpoint);
             } else {

@@ -16,6 +16,16 @@ const FIXES: &[(&str, &str)] = &[
         "connection issue",
         "the task has no way out of its subnet: `ecsmith plan` shows any missing route or rule",
     ),
+    ("did not contain json key", "check the secret's `key`"),
+    ("ResourceNotFoundException", "check that each of `secrets` and the log group still exist"),
+    (
+        "AccessDenied",
+        "let the execution role do this, in `iam.execution_statements` or in the resource's own policy",
+    ),
+    (
+        "EFS",
+        "the file system needs a mount target in each of the task's zones, whose group admits the task on port 2049",
+    ),
     ("CannotPullContainerError", "check that `image` names a tag that exists and that this account may pull"),
     ("RESOURCE:", "no host has room for the task: raise the pool's `max`, or ask for less"),
     (

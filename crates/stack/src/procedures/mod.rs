@@ -3,12 +3,14 @@
 mod attach;
 mod diagnosis;
 mod drain;
+mod first_target;
 pub mod hosts;
 mod poll;
 mod rollout;
 
 pub(crate) use attach::Attach;
 pub(crate) use drain::Drain;
+pub(crate) use first_target::FirstTarget;
 pub use poll::target_health;
 pub(crate) use poll::{ServiceId, is_task_of, stopping_tasks};
-pub(crate) use rollout::Rollout;
+pub(crate) use rollout::RolloutPlan;

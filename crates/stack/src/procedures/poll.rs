@@ -25,6 +25,12 @@ pub(crate) struct Snapshot {
     pub stopped: Vec<Rc<ecs::Task>>,
 }
 
+impl std::fmt::Display for ServiceId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.cluster, self.name)
+    }
+}
+
 impl ServiceId {
     pub(super) async fn snapshot(&self, context: &Context) -> Result<Snapshot, Error> {
         Ok(context.shared::<Poll>(self.clone()).await?.get(self).cloned().unwrap_or_default())

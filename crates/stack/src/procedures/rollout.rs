@@ -9,7 +9,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs::DeploymentRolloutState::{Completed, Failed, InProgress};
 use ecsmith_aws::elbv2::TargetHealthStateEnum;
 use ecsmith_aws::{Error, ecs, elbv2};
-use ecsmith_engine::{Context, Failure, Next, Procedure};
+use ecsmith_engine::{Context, Failure, Ids, Link, Next, Procedure};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
@@ -28,15 +28,26 @@ const HOLD_AFTER_A_FAILURE: Duration = Duration::from_secs(90);
 /// The deadline, before the service's own health and drain times are added.
 const BASE_DEADLINE: Duration = Duration::from_secs(30 * 60);
 
-pub(crate) struct Rollout {
+/// A [`Rollout`] whose deployment may not have begun yet.
+pub(crate) type RolloutPlan = Rollout<Link>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rollout<Deployment = String> {
     pub service: ServiceId,
-    pub deployment: String,
+    pub deployment: Deployment,
     /// Whether this run started the deployment. If not, earlier failures may have been put right.
     pub is_new: bool,
-    /// `None` for a daemon, whose count is its hosts'.
+    /// `None` where ECS, a scaler or another tool sets it.
     pub count: Option<i32>,
     pub pools: Vec<PoolId>,
     pub handover: Duration,
+}
+
+impl RolloutPlan {
+    pub fn start(&self, ids: &Ids) -> Rollout {
+        let Self { service, deployment, is_new, count, pools, handover } = self.clone();
+        Rollout { service, deployment: ids.of(&deployment), is_new, count, pools, handover }
+    }
 }
 
 pub(crate) struct Progress {

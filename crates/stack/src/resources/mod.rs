@@ -2,12 +2,16 @@
 
 pub mod balancing;
 pub mod capacity;
+pub mod discovery;
+pub mod domain;
 pub mod ecs;
 pub mod iam;
 pub mod log_group;
 pub mod network;
 pub mod record;
 pub mod remnant;
+pub mod scaling;
+pub mod storage;
 
 pub use balancing::listener::Listener;
 pub use balancing::listener_rule::ListenerRule;
@@ -18,6 +22,10 @@ pub use capacity::capacity_provider::CapacityProvider;
 pub use capacity::hosts::Hosts;
 pub use capacity::launch_template::LaunchTemplate;
 pub use capacity::managed_instances::ManagedInstances;
+pub use discovery::namespace::Namespace;
+pub use discovery::registry::Registry;
+pub use domain::alias::Alias;
+pub use domain::certificate::Certificate;
 pub use ecs::cluster::Cluster;
 pub use ecs::service::Service;
 pub use ecs::task_definition::TaskDefinition;
@@ -27,6 +35,8 @@ pub use iam::role::Role;
 pub use iam::service_linked_role::ServiceLinkedRole;
 pub use log_group::LogGroup;
 pub use network::elastic_ip::ElasticIp;
+pub use network::endpoint::Endpoint;
+pub use network::guest_rule::GuestRule;
 pub use network::internet_gateway::InternetGateway;
 pub use network::nat_gateway::NatGateway;
 pub use network::route_table::RouteTable;
@@ -35,6 +45,10 @@ pub use network::subnet::Subnet;
 pub use network::vpc::Vpc;
 pub use record::Record;
 pub use remnant::Remnant;
+pub use scaling::Scaling;
+pub use storage::access_point::AccessPoint;
+pub use storage::file_system::FileSystem;
+pub use storage::mount_targets::MountTargets;
 
 /// Each AWS service has a tag type of its own.
 pub(crate) trait WireTag: Sized {
@@ -58,7 +72,15 @@ macro_rules! wire_tag {
     )*};
 }
 
-wire_tag!(ecsmith_aws::ec2::Tag, ecsmith_aws::ecs::Tag, ecsmith_aws::elbv2::Tag, ecsmith_aws::iam::Tag);
+wire_tag!(
+    ecsmith_aws::ec2::Tag,
+    ecsmith_aws::ecs::Tag,
+    ecsmith_aws::elbv2::Tag,
+    ecsmith_aws::iam::Tag,
+    ecsmith_aws::acm::Tag,
+    ecsmith_aws::efs::Tag,
+    ecsmith_aws::servicediscovery::Tag
+);
 
 pub(crate) fn read_tags<T: WireTag>(tags: &[T]) -> Tags {
     let pairs = tags.iter().map(WireTag::pair);

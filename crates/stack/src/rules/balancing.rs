@@ -1,31 +1,102 @@
 //! Elastic Load Balancing's refusals (its API model, and "Quotas for your Application Load Balancers").
 
-use std::collections::BTreeMap;
-
 use ecsmith_aws::elbv2;
-use ecsmith_manifest::KeyPath;
 
 use super::Findings;
-use crate::resources::balancing::listener_rule::{HOST, PATH};
+use crate::resources::balancing::attributes::{
+    Attributes, DRAIN, IDLE_TIMEOUT, OF_BALANCERS, OF_TARGET_GROUPS,
+};
+use crate::resources::{Certificate, Listener};
 use crate::text;
 
-const MOST_RULES: usize = 100;
-const LONGEST_PATTERN: usize = 128;
-const MOST_WILDCARDS: usize = 5;
+const MOST_CERTIFICATES: usize = 26;
+/// The limit of a certificate's common name (ACM API model, `RequestCertificate.DomainName`).
+const LONGEST_DOMAIN: usize = 64;
 
-pub(super) fn load_balancer(request: &elbv2::CreateLoadBalancer, findings: &mut Findings<'_>) {
-    if request.subnets.len() < 2 {
+pub(super) fn load_balancer(
+    request: &elbv2::CreateLoadBalancer,
+    attributes: &Attributes,
+    findings: &mut Findings<'_>,
+) {
+    let is_alb = request.r#type == Some(elbv2::LoadBalancerTypeEnum::Application);
+    if is_alb && request.subnets.len() == 1 {
         findings.refuse(
             "Subnets",
-            "a load balancer needs two zones, and a service has `http`",
-            "use 2 or more zones",
+            "an Application Load Balancer needs two zones",
+            "use 2 or more zones, or subnets in two",
+        );
+    }
+    if request.security_groups.len() > 5 {
+        findings.refuse(
+            "SecurityGroups",
+            "a balancer takes five security groups, and one is its own",
+            "name up to four",
+        );
+    }
+    known_attributes(attributes, OF_BALANCERS, findings);
+    let is_for_http = |key: &str| {
+        ["routing.", "waf.", "idle_timeout.", "client_keep_alive.", "connection_logs."]
+            .iter()
+            .any(|start| key.starts_with(start))
+    };
+    let is_for_nlb =
+        |key: &str| ["dns_record.", "load_balancing."].iter().any(|start| key.starts_with(start));
+    if let Some(key) = attributes.0.keys().find(|key| if is_alb { is_for_nlb(key) } else { is_for_http(key) })
+    {
+        findings.refuse("Attributes", format!("`{key}` is for the other type of balancer"), "remove it");
+    }
+    findings.within(
+        &format!("Attributes.{IDLE_TIMEOUT}"),
+        "an idle timeout",
+        number(attributes, IDLE_TIMEOUT),
+        1..=4000,
+        "s",
+    );
+}
+
+pub(super) fn listener(listener: &Listener, findings: &mut Findings<'_>) {
+    if listener.certificates.len() > MOST_CERTIFICATES {
+        findings.refuse(
+            "",
+            format!("a balancer takes {MOST_CERTIFICATES} certificates"),
+            "give it a wildcard `domain`, such as `*.example.com`",
+        );
+    }
+    if listener.ssl_policy.as_ref().is_some_and(|policy| !policy.starts_with("ELBSecurityPolicy-")) {
+        findings.refuse(
+            "SslPolicy",
+            "this is not the name of a security policy",
+            "write it like ELBSecurityPolicy-TLS13-1-3-2021-06",
         );
     }
 }
 
+pub(super) fn certificate(certificate: &Certificate, findings: &mut Findings<'_>) {
+    if text(&certificate.request().domain_name).len() > LONGEST_DOMAIN {
+        let fix = "shorten it, or give the balancer a wildcard `domain` that covers it";
+        findings.refuse("DomainName", "ACM issues a certificate for a name of up to 64 characters", fix);
+    }
+}
+
+fn known_attributes(attributes: &Attributes, known: &[(&str, Option<&str>)], findings: &mut Findings<'_>) {
+    let is_known = |key: &str| key.starts_with("stickiness.") || known.iter().any(|(name, _)| *name == key);
+    for key in attributes.0.keys().filter(|key| !is_known(key)) {
+        let names: Vec<_> = known.iter().map(|(name, _)| *name).collect();
+        findings.refuse(
+            "Attributes",
+            format!("ecsmith does not know the attribute `{key}`"),
+            format!("use one of {}", names.join(", ")),
+        );
+    }
+}
+
+fn number(attributes: &Attributes, key: &str) -> Option<i32> {
+    attributes.0.get(key).map(|value| value.parse().unwrap_or(i32::MAX))
+}
+
 pub(super) fn target_group(
     request: &elbv2::CreateTargetGroup,
-    drain_seconds: i32,
+    attributes: &Attributes,
     findings: &mut Findings<'_>,
 ) {
     let (interval, timeout) = (request.health_check_interval_seconds, request.health_check_timeout_seconds);
@@ -55,106 +126,56 @@ pub(super) fn target_group(
         2..=10,
         "",
     );
-    findings.within("Attributes", "a drain time", Some(drain_seconds), 0..=3600, "s");
+    known_attributes(attributes, OF_TARGET_GROUPS, findings);
+    findings.within(&format!("Attributes.{DRAIN}"), "a drain time", number(attributes, DRAIN), 0..=3600, "s");
+    stickiness(attributes, findings);
 
-    let path = text(&request.health_check_path);
-    if !path.starts_with('/') || path.len() > 1024 || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
+    let is_path = |path: &String| {
+        path.starts_with('/') && path.len() <= 1024 && path.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    if !request.health_check_path.iter().all(is_path) {
         let message =
             "a health check's path starts with `/`, and has up to 1024 ASCII characters and no spaces";
         findings.refuse("HealthCheckPath", message, "write it like /health, percent-encoding anything else");
     }
-    if request.matcher.as_ref().is_some_and(|matcher| !are_valid_codes(text(&matcher.http_code))) {
-        let fix = "write one code, a list such as 200,204 or a range such as 200-299";
-        findings.refuse("Matcher", "a health check takes status codes from 200 to 499", fix);
+    let (matcher, fix) = (
+        request.matcher.clone().unwrap_or_default(),
+        "write one code, a list such as 200,204 or a range such as 200-299",
+    );
+    let most = if matches!(request.protocol, Some(elbv2::ProtocolEnum::Http | elbv2::ProtocolEnum::Https)) {
+        499
+    } else {
+        599
+    };
+    if matcher.http_code.is_some_and(|codes| !are_within(&codes, 200, most)) {
+        findings.refuse("Matcher", format!("a health check takes status codes from 200 to {most}"), fix);
+    } else if matcher.grpc_code.is_some_and(|codes| !are_within(&codes, 0, 99)) {
+        findings.refuse(
+            "Matcher",
+            "a gRPC health check takes codes from 0 to 99",
+            "write it like 0, or 0-99",
+        );
     }
 }
 
-fn are_valid_codes(codes: &str) -> bool {
+fn stickiness(attributes: &Attributes, findings: &mut Findings<'_>) {
+    let member = "Attributes.stickiness";
+    for kind in ["lb_cookie", "app_cookie"] {
+        let duration = number(attributes, &format!("stickiness.{kind}.duration_seconds"));
+        findings.within(member, "stickiness", duration, 1..=604_800, "s");
+    }
+    if attributes.0.get("stickiness.app_cookie.cookie_name").is_some_and(|name| name.starts_with("AWSALB")) {
+        findings.refuse(
+            member,
+            "the balancer keeps cookies that start with AWSALB for itself",
+            "name the application's own, or leave `cookie` out",
+        );
+    }
+}
+
+fn are_within(codes: &str, least: u16, most: u16) -> bool {
     codes.split(',').all(|part| {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
-        matches!((first.parse::<u16>(), last.parse::<u16>()), (Ok(first @ 200..), Ok(last @ ..=499)) if first <= last)
+        matches!((first.parse::<u16>(), last.parse::<u16>()), (Ok(first), Ok(last)) if least <= first && first <= last && last <= most)
     })
-}
-
-/// Checks each rule, and against those before it on its listener.
-#[derive(Default)]
-pub(super) struct Routes {
-    by_listener: BTreeMap<String, BTreeMap<(Option<String>, String), KeyPath>>,
-}
-
-impl Routes {
-    pub fn check(&mut self, request: &elbv2::CreateRule, findings: &mut Findings<'_>) {
-        let conditions = || request.conditions.iter();
-        let host = conditions().find_map(|condition| condition.host_header_config.as_ref()?.values.first());
-        let path = conditions().find_map(|condition| condition.path_pattern_config.as_ref()?.values.first());
-        let path = path.map_or("*", String::as_str);
-        if let Some((message, fix)) = host.and_then(|host| bad_host(host)) {
-            findings.refuse(HOST, message, fix);
-        }
-        if let Some((message, fix)) = bad_path(path) {
-            findings.refuse(PATH, message, fix);
-        }
-        if host.map_or("", String::as_str).matches(['*', '?']).count() + path.matches(['*', '?']).count()
-            > MOST_WILDCARDS
-        {
-            findings.refuse(
-                PATH,
-                format!("a route may have at most {MOST_WILDCARDS} wildcards"),
-                "use fewer `*` and `?`",
-            );
-        }
-
-        let routes = self.by_listener.entry(text(&request.listener_arn).to_owned()).or_default();
-        // Every request's path starts with a slash.
-        let route = (host.cloned(), if path == "*" { "/*" } else { path }.to_owned());
-        if let Some(first) = routes.get(&route) {
-            let message =
-                format!("this route is the same as that of `{first}`, so only one of them could get traffic");
-            return findings.refuse(PATH, message, "give one of them its own `path` or `host`");
-        }
-        routes.insert(route, findings.origin.of("").clone());
-        if routes.len() == MOST_RULES + 1 {
-            let message = format!("this is route {}, and a load balancer takes {MOST_RULES}", routes.len());
-            findings.refuse("", message, "use fewer paths and hosts, or split the stack");
-        }
-    }
-}
-
-fn bad_path(path: &str) -> Option<(&'static str, &'static str)> {
-    if !path.starts_with(['/', '*']) {
-        Some(("no request has this path, since it does not start with `/`", "write it like /api/*"))
-    } else if !path
-        .chars()
-        .all(|character| character.is_ascii_alphanumeric() || "_-.$/~\"'@:+&*?".contains(character))
-    {
-        Some((
-            "a path may hold only letters, digits and `_-.$/~\"'@:+&*?`",
-            "match any other character with `?` or `*`",
-        ))
-    } else {
-        (path.len() > LONGEST_PATTERN)
-            .then_some(("a path may have at most 128 characters", "end it earlier, with `*`"))
-    }
-}
-
-fn bad_host(host: &str) -> Option<(&'static str, &'static str)> {
-    let is_plain =
-        host.chars().all(|character| character.is_ascii_alphanumeric() || "-.*?".contains(character));
-    let ending = host.rsplit_once('.').map_or("", |(_, ending)| ending);
-    if !is_plain {
-        Some((
-            "a host may hold only letters, digits and `-.*?`",
-            "leave out any scheme, port and path, and use Punycode for other scripts",
-        ))
-    } else if ending.is_empty()
-        || !ending.chars().all(|character| character.is_ascii_alphabetic() || "*?".contains(character))
-    {
-        Some((
-            "a host needs a dot, with only letters after the last one",
-            "write it like shop.example.com or *.example.com",
-        ))
-    } else {
-        (host.len() > LONGEST_PATTERN)
-            .then_some(("a host may have at most 128 characters", "match its start with `*`"))
-    }
 }

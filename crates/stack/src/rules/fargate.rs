@@ -27,11 +27,12 @@ fn smallest_holding(cpu: u32, memory: u32) -> Option<(u32, u32)> {
     pairs().find(|size| size.0 >= cpu && size.1 >= memory)
 }
 
-/// Fills in what was left out with the least that Fargate allows. What was given stays, valid or not.
-pub(crate) fn complete(cpu: Option<u32>, memory: Option<u32>) -> (u32, u32) {
-    let exact = pairs()
-        .find(|size| cpu.is_none_or(|cpu| cpu == size.0) && memory.is_none_or(|memory| memory == size.1));
-    let nearest = exact.or_else(|| smallest_holding(cpu.unwrap_or_default(), memory.unwrap_or_default()));
+/// Fills in what was left out with the least that Fargate allows, and that holds `least` of each.
+/// What was given stays, valid or not.
+pub(crate) fn complete(cpu: Option<u32>, memory: Option<u32>, least: (u32, u32)) -> (u32, u32) {
+    let fits = |given: Option<u32>, size: u32, least: u32| given.map_or(size >= least, |given| given == size);
+    let exact = pairs().find(|size| fits(cpu, size.0, least.0) && fits(memory, size.1, least.1));
+    let nearest = exact.or_else(|| smallest_holding(cpu.unwrap_or(least.0), memory.unwrap_or(least.1)));
     let nearest = nearest.or_else(|| pairs().last()).unwrap_or_default();
     (cpu.unwrap_or(nearest.0), memory.unwrap_or(nearest.1))
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use ecsmith_aws::ecs;
 use ecsmith_manifest::{
-    Architecture, Constraint, Count, Diagnostic, Group, Hosts, Manifest, NetworkMode, Provider, Service,
-    SourceMap,
+    Architecture, Constraint, Count, Diagnostic, Group, Hosts, Manifest, Provider, Service, SourceMap,
 };
 
-use crate::lower::{RESERVED_MEMORY, pool_path, pools_of, service_path};
+use crate::lower::{pool_path, pools_of, service_path};
 use crate::survey::{Accelerator, Facts, Hardware, PoolFacts};
+use crate::{Desired, text};
 
 /// The share of a host's memory that ECS gets, in thousandths. The rest is the kernel's, and varies
 /// by type. A task is refused only beyond the most that any type gives, while a pool's room is
@@ -16,23 +17,28 @@ use crate::survey::{Accelerator, Facts, Hardware, PoolFacts};
 const MOST_USABLE: u64 = 980;
 const SURELY_USABLE: u64 = 930;
 
-pub(super) fn check(manifest: &Manifest, facts: &Facts, map: &SourceMap) -> Vec<Diagnostic> {
+pub(super) fn check(
+    manifest: &Manifest,
+    desired: &Desired,
+    facts: &Facts,
+    map: &SourceMap,
+) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for (name, pool) in &manifest.capacity {
         let Some(facts) = facts.pools.get(name).filter(|facts| !facts.hardware.is_empty()) else { continue };
         let services: Vec<_> = manifest
             .services
             .iter()
-            .filter(|(_, service)| pools_of(service).any(|pool| pool == name))
+            .filter(|(_, service)| pools_of(&service.task).any(|pool| pool == name))
+            .filter_map(|(name, service)| {
+                Some(Tenant { name, service, definition: desired.definition_of(name)? })
+            })
             .collect();
-        let misfits: Vec<_> = services
-            .iter()
-            .filter_map(|(service_name, service)| misfit(service_name, service, name, facts, map))
-            .collect();
+        let misfits: Vec<_> = services.iter().filter_map(|tenant| misfit(tenant, name, facts, map)).collect();
         if let Hosts::Group(group) = &pool.hosts {
             let path = pool_path(name);
             if misfits.is_empty() {
-                let shortage = shortage(services.iter().map(|(_, service)| *service), name, group, facts);
+                let shortage = shortage(&services, name, group, facts);
                 found.extend(shortage.map(|(message, fix)| map.warning(&path.key("max"), message, fix)));
             }
             found.extend(
@@ -52,6 +58,13 @@ pub(super) fn check(manifest: &Manifest, facts: &Facts, map: &SourceMap) -> Vec<
     found
 }
 
+/// A service on a pool.
+struct Tenant<'a> {
+    name: &'a str,
+    service: &'a Service,
+    definition: &'a ecs::RegisterTaskDefinition,
+}
+
 /// What one task takes of a host, or what a host has left.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Room {
@@ -62,12 +75,27 @@ struct Room {
 }
 
 impl Room {
-    fn of_task(service: &Service) -> Self {
+    fn of_task(task: &ecs::RegisterTaskDefinition) -> Self {
+        let total = |of: &dyn Fn(&ecs::ContainerDefinition) -> Option<i32>| {
+            task.container_definitions
+                .iter()
+                .filter_map(of)
+                .fold(0_u32, |sum, it| sum.saturating_add(it.unsigned_abs()))
+        };
+        let gpus = |container: &ecs::ContainerDefinition| {
+            let gpus = container
+                .resource_requirements
+                .iter()
+                .find(|it| it.r#type == Some(ecs::ResourceType::Gpu))?;
+            text(&gpus.value).parse().ok()
+        };
         Self {
-            gpus: service.gpu,
-            memory: service.memory.unwrap_or(RESERVED_MEMORY),
-            cpu: service.cpu.unwrap_or_default(),
-            interfaces: (service.network_mode == NetworkMode::Awsvpc).into(),
+            gpus: total(&gpus),
+            memory: text(&task.memory)
+                .parse()
+                .unwrap_or_else(|_| total(&|it| it.memory_reservation.or(it.memory))),
+            cpu: text(&task.cpu).parse().unwrap_or_else(|_| total(&|it| it.cpu)),
+            interfaces: (task.network_mode == Some(ecs::NetworkMode::Awsvpc)).into(),
         }
     }
 
@@ -96,17 +124,16 @@ impl Room {
 }
 
 fn misfit(
-    name: &str,
-    service: &Service,
+    &Tenant { name, service, definition }: &Tenant<'_>,
     pool: &str,
     facts: &PoolFacts,
     map: &SourceMap,
 ) -> Option<Diagnostic> {
-    let lacks = |hardware: &Hardware| match service.architecture {
+    let lacks = |hardware: &Hardware| match service.task.architecture {
         Some(wanted) if wanted != hardware.architecture => {
             Some(("architecture", "CPUs of its `architecture`"))
         }
-        _ => Room::of_host(hardware, MOST_USABLE).less(Room::of_task(service)).err(),
+        _ => Room::of_host(hardware, MOST_USABLE).less(Room::of_task(definition)).err(),
     };
     let (hardware, (key, what)) =
         facts.hardware.iter().filter_map(|hardware| Some((hardware, lacks(hardware)?))).next_back()?;
@@ -135,13 +162,13 @@ fn misfit(
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Task {
     room: Room,
-    port: Option<u16>,
+    port: Option<i32>,
     alone_as: Option<usize>,
 }
 
 /// Packs every service, and the one extra task that each needs to roll out, onto the smallest type.
-fn shortage<'a>(
-    services: impl Iterator<Item = &'a Service>,
+fn shortage(
+    services: &[Tenant<'_>],
     pool: &str,
     group: &Group,
     facts: &PoolFacts,
@@ -149,15 +176,25 @@ fn shortage<'a>(
     let hardware = facts.hardware.iter().min_by_key(|hardware| Room::of_host(hardware, SURELY_USABLE))?;
     let mut empty = Room::of_host(hardware, SURELY_USABLE);
     let (mut steady, mut spare) = (Vec::new(), Vec::new());
-    for (index, service) in services.enumerate() {
+    for (index, &Tenant { service, definition, .. }) in services.iter().enumerate() {
         let task = Task {
-            room: Room::of_task(service),
-            port: service.container.port.filter(|_| service.network_mode == NetworkMode::Host),
-            alone_as: service.placement.constraints.contains(&Constraint::DistinctInstance).then_some(index),
+            room: Room::of_task(definition),
+            port: fixed_port(definition),
+            alone_as: service
+                .task
+                .placement
+                .constraints
+                .contains(&Constraint::DistinctInstance)
+                .then_some(index),
         };
-        match service.count {
-            Count::Daemon => empty = empty.less(task.room).unwrap_or_default(),
-            Count::Tasks(count) => {
+        let most = match &service.count {
+            Count::Daemon => None,
+            Count::Tasks(count) => Some(*count),
+            Count::Scaled(range) => Some(range.max),
+        };
+        match most {
+            None => empty = empty.less(task.room).unwrap_or_default(),
+            Some(count) => {
                 steady.extend(std::iter::repeat_n(task, share(service, count, pool)));
                 let may_stop_first = count > 0
                     && count * service.deploy.min_healthy_percent.unwrap_or(100) <= (count - 1) * 100;
@@ -187,13 +224,26 @@ fn shortage<'a>(
     Some((message, format!("raise `{key}` to {for_rollout}, or use a larger type")))
 }
 
+/// The first port that a task takes on its host.
+fn fixed_port(task: &ecs::RegisterTaskDefinition) -> Option<i32> {
+    let mut ports = task.container_definitions.iter().flat_map(|container| &container.port_mappings);
+    match task.network_mode {
+        Some(ecs::NetworkMode::Awsvpc) => None,
+        Some(ecs::NetworkMode::Host) => ports.find_map(|port| port.container_port),
+        _ => ports.find_map(|port| port.host_port.filter(|port| *port > 0)),
+    }
+}
+
 /// How many of a service's tasks its weights send to this pool, at most.
 fn share(service: &Service, count: u32, pool: &str) -> usize {
     let total = |amount: fn(&ecsmith_manifest::Share) -> u32| {
-        service.capacity.iter().map(|share| u64::from(amount(share))).sum::<u64>()
+        service.task.capacity.iter().map(|share| u64::from(amount(share))).sum::<u64>()
     };
-    let ours =
-        service.capacity.iter().find(|share| matches!(&share.provider, Provider::Pool(name) if name == pool));
+    let ours = service
+        .task
+        .capacity
+        .iter()
+        .find(|share| matches!(&share.provider, Provider::Pool(name) if name == pool));
     let (weight, base) =
         ours.map_or((0, 0), |share| (u64::from(share.weight), u64::from(share.base.min(count))));
     let weighted = u64::from(count).saturating_sub(total(|share| share.base));
@@ -203,10 +253,10 @@ fn share(service: &Service, count: u32, pool: &str) -> usize {
 /// First fit, largest first. Gives the number of hosts, and what ran out last.
 fn pack(mut tasks: Vec<Task>, empty: Room) -> (usize, &'static str) {
     tasks.sort_by(|a, b| b.cmp(a));
-    let mut hosts: Vec<(Room, BTreeSet<u16>, BTreeSet<usize>)> = Vec::new();
+    let mut hosts: Vec<(Room, BTreeSet<i32>, BTreeSet<usize>)> = Vec::new();
     let mut short_of = "room";
     for task in tasks {
-        let place = |(room, ports, services): &(Room, BTreeSet<u16>, BTreeSet<usize>)| match room
+        let place = |(room, ports, services): &(Room, BTreeSet<i32>, BTreeSet<usize>)| match room
             .less(task.room)
         {
             _ if task.port.is_some_and(|port| ports.contains(&port)) => Err("hosts with a fixed port free"),

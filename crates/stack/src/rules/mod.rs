@@ -3,15 +3,20 @@
 //! The rules read AWS's requests rather than the manifest, so they hold however a request came
 //! about. Each names the member at fault, and the resource's origin leads from there to a line.
 
+mod access;
+mod attachments;
 mod balancing;
+mod definition;
+mod discovery;
 pub(crate) mod fargate;
 mod fit;
 mod network;
 mod placement;
 mod pool;
+mod routes;
+mod scaling;
 mod service;
 mod tags;
-mod task_definition;
 
 use std::ops::RangeInclusive;
 
@@ -37,25 +42,38 @@ pub fn check(
     checker.each(&desired.subnets, |subnet, findings| subnets.check(&subnet.request(ids), findings));
 
     checker.each(&desired.load_balancers, |balancer, findings| {
-        balancing::load_balancer(&balancer.request(ids), findings)
+        balancing::load_balancer(&balancer.request(ids), &balancer.attributes, findings)
     });
     checker.each(&desired.target_groups, |group, findings| {
-        balancing::target_group(&group.request(ids), group.drain_seconds, findings);
+        balancing::target_group(&group.request(ids), &group.attributes, findings);
     });
-    let mut routes = balancing::Routes::default();
-    checker.each(&desired.listener_rules, |rule, findings| routes.check(&rule.request(ids), findings));
+    checker.each(&desired.listeners, balancing::listener);
+    checker.each(&desired.certificates, balancing::certificate);
+    let mut routes = routes::Routes::default();
+    checker.each(&desired.listener_rules, |rule, findings| routes.check(rule, findings));
+
+    checker.each(&desired.security_groups, access::security_group);
+    checker.each(&desired.roles, access::role);
+    checker
+        .each(&desired.access_points, |point, findings| access::access_point(&point.request(ids), findings));
+    checker.each(&desired.namespaces, discovery::namespace);
+    let mut names = discovery::Names::default();
+    checker.each(&desired.registries, |registry, findings| names.registry(registry, findings));
 
     checker.each(&desired.clusters, |cluster, findings| service::cluster(&cluster.request(), findings));
     checker.each(&desired.log_groups, |group, findings| {
         group.retention_request().iter().for_each(|request| service::retention(request, findings));
     });
     checker.each(&desired.task_definitions, |definition, findings| {
-        task_definition::check(&definition.request, findings)
+        definition::check(definition.request(), findings)
     });
     checker.each(&desired.services, |settings, findings| {
         let request = settings.create_request(ids);
         service::service(&request, findings);
         placement::check(&request, findings);
+        attachments::check(&request, desired.definition_of(findings.name), findings);
+        service::raw(&settings.raw, findings);
+        names.service(settings, findings);
     });
     checker.each(&desired.launch_templates, |template, findings| {
         pool::launch_template(&template.request(ids), findings)
@@ -66,7 +84,10 @@ pub fn check(
 
     checker.found.extend(tags::check(&manifest.tags, map));
     checker.found.extend(pool::check(manifest, map));
-    checker.found.extend(fit::check(manifest, facts, map));
+    checker.found.extend(scaling::check(manifest, map));
+    checker.found.extend(fit::check(manifest, desired, facts, map));
+    checker.found.extend(desired.problems.iter().map(|problem| problem.placed(map)));
+    checker.found.retain(|found| !map.is_pending(found));
     checker.found
 }
 
@@ -81,13 +102,15 @@ impl Checker<'_> {
         let nowhere = Origin::new(KeyPath::root());
         for Wanted { name, settings, .. } in wanted {
             let origin = self.desired.origins.get(&R::key(name)).unwrap_or(&nowhere);
-            rules(settings, &mut Findings { origin, map: self.map, found: &mut self.found });
+            rules(settings, &mut Findings { name, origin, map: self.map, found: &mut self.found });
         }
     }
 }
 
 /// Collects what is wrong with one request.
 struct Findings<'a> {
+    /// The resource's name in the stack.
+    name: &'a str,
     origin: &'a Origin,
     map: &'a SourceMap,
     found: &'a mut Vec<Diagnostic>,
@@ -96,6 +119,10 @@ struct Findings<'a> {
 impl Findings<'_> {
     fn refuse(&mut self, member: &str, message: impl Into<String>, fix: impl Into<String>) {
         self.found.push(self.map.error(self.origin.of(member), message, fix));
+    }
+
+    fn warn(&mut self, member: &str, message: impl Into<String>, fix: impl Into<String>) {
+        self.found.push(self.map.warning(self.origin.of(member), message, fix));
     }
 
     /// `unit` follows each number, as in `30s`. Returns whether the value is fine.

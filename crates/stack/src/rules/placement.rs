@@ -20,6 +20,13 @@ enum Compute {
 
 pub(super) fn check(request: &ecs::CreateService, findings: &mut Findings<'_>) {
     let strategy = &request.capacity_provider_strategy;
+    if request.launch_type.is_some() && !strategy.is_empty() {
+        return findings.refuse(
+            "capacityProviderStrategy",
+            "ECS takes a launch type or a strategy, not both",
+            "use `capacity` for either",
+        );
+    }
     // Until a provider has been made, its key stands in for its name.
     let of_provider = |item: &ecs::CapacityProviderStrategyItem| match text(&item.capacity_provider) {
         name if name.starts_with(FARGATE) => Compute::Fargate,
@@ -40,6 +47,20 @@ pub(super) fn check(request: &ecs::CreateService, findings: &mut Findings<'_>) {
         );
     }
     weights(strategy, findings);
+    if !compute.contains(&Compute::Fargate) {
+        let network = request.network_configuration.as_ref().and_then(|it| it.awsvpc_configuration.as_ref());
+        if network.is_some_and(|network| network.assign_public_ip == Some(ecs::AssignPublicIp::Enabled)) {
+            let member = "networkConfiguration.awsvpcConfiguration.assignPublicIp";
+            findings.refuse(
+                member,
+                "only Fargate gives a task a public address",
+                "remove it, and use NAT or `network_mode: bridge`",
+            );
+        }
+        if request.platform_version.is_some() {
+            findings.refuse("platformVersion", "only Fargate has platform versions", "remove it");
+        }
+    }
 
     let has_strategies = !request.placement_strategy.is_empty();
     if compute.contains(&Compute::Fargate) && (has_strategies || !request.placement_constraints.is_empty()) {

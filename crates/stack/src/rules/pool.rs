@@ -2,7 +2,7 @@
 
 use ecsmith_aws::{ec2, ecs};
 use ecsmith_manifest::{
-    Diagnostic, Group, Hosts, KeyPath, Manifest, Nat, NetworkMode, Os, Pool, SourceMap, Subnets,
+    Diagnostic, Endpoints, Group, Hosts, KeyPath, Manifest, Nat, Network, Os, Pool, SourceMap, Subnets,
 };
 
 use super::Findings;
@@ -73,10 +73,14 @@ pub(super) fn check(manifest: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
                 "shorten it",
             ));
         }
-        found.extend(
-            no_way_out(manifest.network.nat, pool)
-                .map(|(message, fix)| map.warning(&path.key("subnets"), message, fix)),
-        );
+        if let Network::New(network) = &manifest.network {
+            let has_endpoints = match &network.endpoints {
+                Endpoints::Needed => true,
+                Endpoints::Named(names) => names.iter().any(|name| name == "ecs"),
+            };
+            let cut_off = no_way_out(network.nat, pool).filter(|_| !has_endpoints);
+            found.extend(cut_off.map(|(message, fix)| map.warning(&path.key("subnets"), message, fix)));
+        }
         if let Hosts::Group(group) = &pool.hosts {
             found.extend(agent(group, &path.key("agent"), map));
             found.extend(extra_user_data(group, &manifest.identity.stack(), &path.key("user_data"), map));
@@ -86,16 +90,14 @@ pub(super) fn check(manifest: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
             }
         }
     }
-    for (name, service) in &manifest.services {
-        if manifest.network.nat == Nat::None
-            && service.network_mode == NetworkMode::Awsvpc
-            && pools_of(service).next().is_some()
-        {
-            let message = "a task with its own interface on a host gets no public address, so without NAT it cannot reach the internet";
-            found.push(map.warning(
-                &service_path(name).key("capacity"),
-                message,
-                "use `network_mode: bridge`, or NAT",
+    for (name, service) in
+        manifest.services.iter().filter(|(_, service)| pools_of(&service.task).next().is_some())
+    {
+        if service.task.windows.is_some() {
+            found.push(map.error(
+                &service_path(name).key("os"),
+                "the stack's pools run Linux",
+                "use Fargate, or an existing cluster's Windows hosts",
             ));
         }
     }

@@ -3,12 +3,13 @@
 use ecsmith_aws::{ecs, logs};
 
 use super::Findings;
+use crate::resources::ecs::raw_service::{MOST_MEMBERS, Raw};
 use crate::text;
 
 /// It leaves room for the rest of the names and tags that are derived from the stack's.
 const LONGEST_STACK_NAME: usize = 128;
 const LONGEST_SERVICE_NAME: usize = 100;
-const MOST_TASKS: i32 = 5000;
+pub(super) const MOST_TASKS: i32 = 5000;
 const RETENTION_DAYS: [i32; 22] =
     [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653];
 
@@ -34,7 +35,7 @@ pub(super) fn retention(request: &logs::PutRetentionPolicy, findings: &mut Findi
 }
 
 pub(super) fn service(request: &ecs::CreateService, findings: &mut Findings<'_>) {
-    if text(&request.service_name).len() > LONGEST_SERVICE_NAME {
+    if findings.name.len() > LONGEST_SERVICE_NAME || text(&request.service_name).len() > 255 {
         findings.refuse(
             "serviceName",
             format!("a service's name may have at most {LONGEST_SERVICE_NAME} characters"),
@@ -42,8 +43,29 @@ pub(super) fn service(request: &ecs::CreateService, findings: &mut Findings<'_>)
         );
     }
     findings.within("desiredCount", "a count", request.desired_count, 0..=MOST_TASKS, "");
+    let most = request.deployment_configuration.as_ref().and_then(|it| it.maximum_percent);
+    if request.availability_zone_rebalancing == Some(ecs::AvailabilityZoneRebalancing::Enabled)
+        && most.is_some_and(|most| most <= 100)
+    {
+        let message = "ECS rebalances zones by starting a task first, which a maximum of 100% forbids";
+        findings.refuse(
+            "availabilityZoneRebalancing",
+            message,
+            "leave `zone_rebalancing` out, or raise `max_percent`",
+        );
+    }
     if let (Some(configuration), Some(count)) = (&request.deployment_configuration, request.desired_count) {
         percentages(configuration, count, findings);
+    }
+}
+
+pub(super) fn raw(raw: &Raw, findings: &mut Findings<'_>) {
+    if raw.member_count() > MOST_MEMBERS {
+        findings.refuse(
+            "",
+            format!("`raw.service` may set up to {MOST_MEMBERS} members that have no key"),
+            "remove some",
+        );
     }
 }
 

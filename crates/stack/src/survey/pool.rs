@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Aws, Error, ec2, ecs, iam};
 use ecsmith_engine::{Claim, Link, Resource};
 use ecsmith_manifest::{Hosts, Peer, Pool, Subnets};
-use ipnet::Ipv4Net;
 
 use super::{Hardware, PoolFacts, Problem, account, has_short_arns, image, or_problem};
+use crate::names::Names;
 use crate::resources::network::filter;
 use crate::resources::{SecurityGroup, Subnet, read_tags};
 use crate::{Site, if_exists, short_name, text};
@@ -16,9 +16,10 @@ pub(super) struct Surveyor<'a> {
     pub aws: &'a Aws,
     pub site: &'a Site,
     pub catalogue: &'a BTreeMap<String, Hardware>,
-    pub network: Ipv4Net,
+    pub names: Names<'a>,
+    pub network: &'a str,
     pub zones: &'a [String],
-    /// The subnets that the stack has already.
+    /// The stack's subnets so far, or all those of an existing VPC.
     pub ours: &'a [ec2::Subnet],
     pub refresh_ami: bool,
 }
@@ -45,7 +46,7 @@ impl Surveyor<'_> {
         facts.image = Some(or_problem!(image));
 
         // The setting that counts is that of the role which registers the hosts, not the caller's.
-        let role = facts.instance_role_arn.clone().unwrap_or_else(|| self.site.host_role_arn(name));
+        let role = facts.instance_role_arn.clone().unwrap_or_else(|| self.names.host_role_arn(name));
         facts.has_short_arns =
             has_short_arns(self.aws, ecs::SettingName::ContainerInstanceLongArnFormat, Some(&role)).await?;
         facts.quotas = account::quotas(
@@ -120,7 +121,7 @@ impl Surveyor<'_> {
     /// A group in `allow` may be in a peered VPC or another account, so only those attached must be found.
     async fn security_groups(&self, pool: &Pool) -> Result<Result<(), Problem>, Error> {
         let allowed = pool.allow.iter().filter_map(|allow| {
-            if let Peer::SecurityGroup(id) = &allow.from { Some(("allow", id)) } else { None }
+            if let Peer::SecurityGroup(id) = &allow.peer { Some(("allow", id)) } else { None }
         });
         let named: Vec<_> =
             pool.security_groups.iter().map(|id| ("security_groups", id)).chain(allowed).collect();

@@ -19,8 +19,6 @@ use crate::resources::capacity::auto_scaling_group::template_of;
 use crate::resources::capacity::launch_template::Host;
 use crate::text;
 
-/// The most that one UpdateContainerInstancesState call takes.
-const DRAIN_BATCH: usize = 10;
 const SLOW_DRAIN: Duration = Duration::from_secs(10 * 60);
 const ECS_HOOK: &str = "ecs-managed-draining-termination-hook";
 
@@ -57,7 +55,7 @@ impl Standard {
         let active = old.iter().filter(|host| host.is_active() && !host.is_shutting_down());
         let arns: Vec<_> =
             active.filter_map(|host| host.agent.as_ref()?.container_instance_arn.clone()).collect();
-        let writes = arns.chunks(DRAIN_BATCH).map(|batch| {
+        let writes = arns.chunks(ecs::UpdateContainerInstancesState::BATCH).map(|batch| {
             Write::fixed(ecs::UpdateContainerInstancesState {
                 cluster: Some(self.pool.cluster.clone()),
                 container_instances: batch.to_vec().into(),

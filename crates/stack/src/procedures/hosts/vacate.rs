@@ -13,9 +13,6 @@ use super::{Fleet, PoolId, hosts};
 use crate::resources::capacity::auto_scaling_group;
 use crate::resources::ecs::deregister;
 
-/// The most that one SetInstanceProtection call takes.
-const PROTECTION_BATCH: usize = 50;
-
 pub(crate) struct Vacate {
     pub pool: PoolId,
 }
@@ -75,7 +72,7 @@ fn unprotect(fleet: &Fleet) -> Vec<PendingWrite> {
     let protected =
         fleet.group.instances.iter().filter(|member| member.protected_from_scale_in == Some(true));
     let ids: Vec<_> = protected.filter_map(|member| member.instance_id.clone()).collect();
-    let writes = ids.chunks(PROTECTION_BATCH).map(|batch| {
+    let writes = ids.chunks(autoscaling::SetInstanceProtection::BATCH).map(|batch| {
         Write::optional(autoscaling::SetInstanceProtection {
             auto_scaling_group_name: Some(fleet.pool.group.clone()),
             instance_ids: batch.to_vec().into(),

@@ -13,6 +13,9 @@ use crate::text;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     Forward(Link),
+    /// All to the first group. The second gets nothing, but is tied to the balancer and checked.
+    Standby(Link, Link),
+    RedirectToHttps,
     /// An empty response with this status code.
     Respond(String),
     /// Something that ecsmith never sets, in words.
@@ -25,6 +28,9 @@ impl Action {
         match (actions, groups.as_slice()) {
             ([action], [group]) if action.r#type == Some(ActionTypeEnum::Forward) => {
                 Self::Forward(ids.link(group))
+            }
+            ([elbv2::Action { redirect_config: Some(redirect), .. }], []) if *redirect == to_https() => {
+                Self::RedirectToHttps
             }
             ([elbv2::Action { fixed_response_config: Some(response), .. }], []) => {
                 Self::Respond(text(&response.status_code).to_owned())
@@ -45,6 +51,26 @@ impl Action {
                 ..Default::default()
             }]
             .into(),
+            Self::Standby(serving, idle) => {
+                let groups = [(serving, 100), (idle, 0)].map(|(group, weight)| elbv2::TargetGroupTuple {
+                    target_group_arn: Some(ids.of(group)),
+                    weight: Some(weight),
+                });
+                let forward =
+                    elbv2::ForwardActionConfig { target_groups: groups.into(), ..Default::default() };
+                [elbv2::Action {
+                    r#type: Some(ActionTypeEnum::Forward),
+                    forward_config: Some(forward),
+                    ..Default::default()
+                }]
+                .into()
+            }
+            Self::RedirectToHttps => [elbv2::Action {
+                r#type: Some(ActionTypeEnum::Redirect),
+                redirect_config: Some(to_https()),
+                ..Default::default()
+            }]
+            .into(),
             Self::Respond(status) => [elbv2::Action {
                 r#type: Some(ActionTypeEnum::FixedResponse),
                 fixed_response_config: Some(elbv2::FixedResponseActionConfig {
@@ -60,6 +86,28 @@ impl Action {
     }
 }
 
+/// With the parts that stay as they are written out, as AWS reports them.
+fn to_https() -> elbv2::RedirectActionConfig {
+    let part = |text: &str| Some(text.to_owned());
+    elbv2::RedirectActionConfig {
+        protocol: part("HTTPS"),
+        port: part("443"),
+        host: part("#{host}"),
+        path: part("/#{path}"),
+        query: part("#{query}"),
+        status_code: Some(elbv2::RedirectActionStatusCodeEnum::Http301),
+    }
+}
+
+/// The group that gets the most traffic.
+pub(crate) fn serving_group(actions: &[elbv2::Action]) -> Option<&str> {
+    let weighted =
+        actions.iter().flat_map(|action| &action.forward_config).flat_map(|forward| &forward.target_groups);
+    let heaviest =
+        weighted.max_by_key(|group| group.weight).and_then(|group| group.target_group_arn.as_deref());
+    heaviest.or_else(|| actions.iter().find_map(|action| action.target_group_arn.as_deref()))
+}
+
 /// AWS reports a forward as an ARN, as a weighted list, or as both.
 pub(crate) fn target_groups(actions: &[elbv2::Action]) -> BTreeSet<String> {
     let plain = actions.iter().map(|action| &action.target_group_arn);
@@ -72,6 +120,8 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Forward(group) => write!(f, "forward to {group}"),
+            Self::Standby(serving, idle) => write!(f, "forward to {serving}, with {idle} standing by"),
+            Self::RedirectToHttps => f.write_str("redirect to HTTPS"),
             Self::Respond(status) => write!(f, "respond with {status}"),
             Self::Other(words) => f.write_str(words),
         }

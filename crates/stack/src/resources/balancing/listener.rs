@@ -1,6 +1,8 @@
+use std::collections::BTreeSet;
+
 use ecsmith_aws::elbv2::ProtocolEnum;
-use ecsmith_aws::{Aws, Error, elbv2};
-use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
+use ecsmith_aws::{Aws, Error, List, elbv2};
+use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::action::Action;
@@ -8,24 +10,64 @@ use super::if_made_with;
 use crate::resources::wire_tags;
 use crate::text;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Listener {
     pub load_balancer: Link,
     pub port: i32,
     pub protocol: ProtocolEnum,
+    /// Clients pick one by name, so which of them is the default is no difference.
+    pub certificates: BTreeSet<Link>,
+    pub ssl_policy: Option<String>,
     pub default_action: Action,
+    /// Whether another tool moves it between target groups.
+    #[serde(skip)]
+    pub keeps_its_action: bool,
+    /// The rules and listeners that must be in place before its default action changes.
+    #[serde(skip)]
+    pub follows: Vec<Link>,
+}
+
+pub struct LiveListener {
+    pub listener: elbv2::Listener,
+    /// Those beside the default, which may be among them too.
+    pub listed_certificates: Vec<String>,
+}
+
+impl LiveListener {
+    pub(crate) fn certificates(&self) -> impl Iterator<Item = &String> {
+        self.default_certificate().into_iter().chain(&self.listed_certificates)
+    }
+
+    fn default_certificate(&self) -> Option<&String> {
+        self.listener.certificates.first()?.certificate_arn.as_ref()
+    }
 }
 
 impl Resource for Listener {
     const KIND: Kind = Kind("listener");
-    type Live = elbv2::Listener;
+    type Live = LiveListener;
 
-    fn read(live: &Self::Live, ids: &Ids) -> Self {
+    fn read(live: &LiveListener, ids: &Ids) -> Self {
+        let listener = &live.listener;
+        let protocol = listener.protocol.clone().unwrap_or(ProtocolEnum::Http);
         Self {
-            load_balancer: ids.link(text(&live.load_balancer_arn)),
-            port: live.port.unwrap_or_default(),
-            protocol: live.protocol.clone().unwrap_or(ProtocolEnum::Http),
-            default_action: Action::read(&live.default_actions, ids),
+            load_balancer: ids.link(text(&listener.load_balancer_arn)),
+            port: listener.port.unwrap_or_default(),
+            certificates: live.certificates().map(|arn| ids.link(arn)).collect(),
+            ssl_policy: listener.ssl_policy.clone().filter(|_| is_secure(&protocol)),
+            protocol,
+            default_action: Action::read(&listener.default_actions, ids),
+            keeps_its_action: false,
+            follows: Vec::new(),
+        }
+    }
+
+    fn read_for(&self, live: &LiveListener, ids: &Ids) -> Self {
+        let have = Self::read(live, ids);
+        if self.keeps_its_action {
+            Self { default_action: self.default_action.clone(), ..have }
+        } else {
+            have
         }
     }
 
@@ -43,41 +85,98 @@ impl Resource for Listener {
             load_balancer_arn: Some(ids.of(&listener.load_balancer)),
             port: Some(listener.port),
             protocol: Some(listener.protocol.clone()),
+            certificates: listener.certificates.first().map(|it| certificate(it, ids)).unwrap_or_default(),
+            ssl_policy: listener.ssl_policy.clone(),
             default_actions: listener.default_action.wire(ids),
             tags: wire_tags(&tags),
             ..Default::default()
         };
         let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.listeners.first()?.listener_arn.clone());
-        steps.write("create", write);
+        steps.write("create", write).after(self.certificates.first());
+        self.certificates.iter().skip(1).for_each(|link| add_certificate(link, steps));
     }
 
-    fn update(&self, have: &Self, _: &Self::Live, steps: &mut Steps<'_>) {
-        if self != have {
-            let (listener, this) = (self.clone(), steps.this());
+    fn update(&self, have: &Self, live: &LiveListener, steps: &mut Steps<'_>) {
+        let present = live.default_certificate().map(|arn| steps.ids().link(arn));
+        let default = present
+            .clone()
+            .filter(|link| self.certificates.contains(link))
+            .or(self.certificates.first().cloned());
+        let added =
+            self.certificates.difference(&have.certificates).filter(|link| Some(*link) != default.as_ref());
+        let (first, last): (Vec<_>, Vec<_>) = added.partition(|_| is_secure(&have.protocol));
+        first.into_iter().for_each(|link| add_certificate(link, steps));
+
+        let moves = self.default_action != have.default_action;
+        if moves
+            || default != present
+            || (&self.protocol, &self.ssl_policy) != (&have.protocol, &have.ssl_policy)
+        {
+            let (listener, this, link) = (self.clone(), steps.this(), default.clone());
             let request = move |ids: &Ids| elbv2::ModifyListener {
                 listener_arn: Some(ids.of(&this)),
                 port: Some(listener.port),
                 protocol: Some(listener.protocol.clone()),
-                default_actions: listener.default_action.wire(ids),
+                certificates: link.as_ref().map(|link| certificate(link, ids)).unwrap_or_default(),
+                ssl_policy: listener.ssl_policy.clone(),
+                default_actions: if moves { listener.default_action.wire(ids) } else { List::default() },
                 ..Default::default()
             };
-            steps.write("update", Write::set(request));
+            steps.write("update", Write::set(request)).after(default.iter().chain(&self.follows));
+        }
+        if moves
+            && matches!(
+                (&self.default_action, &have.default_action),
+                (Action::Forward(_), Action::Forward(_))
+            )
+        {
+            steps.mark(Mark::Downtime);
+            steps.note("connections fail until the new target group has a healthy task");
+        }
+        last.into_iter().for_each(|link| add_certificate(link, steps));
+        let listed: Vec<_> = live.listed_certificates.iter().map(|arn| steps.ids().link(arn)).collect();
+        for link in
+            listed.iter().filter(|link| !self.certificates.contains(link) && is_secure(&self.protocol))
+        {
+            let request = elbv2::RemoveListenerCertificates {
+                listener_arn: live.listener.listener_arn.clone(),
+                certificates: certificate(link, steps.ids()),
+            };
+            steps.write(&format!("remove {link}"), Write::remove(request));
         }
     }
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &str, _: &LiveListener, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(arn: &str, _: &LiveListener, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(elbv2::DeleteListener { listener_arn: Some(arn.to_owned()) }));
     }
+}
+
+pub fn is_secure(protocol: &ProtocolEnum) -> bool {
+    matches!(protocol, ProtocolEnum::Https | ProtocolEnum::Tls)
 }
 
 /// A listener has no name in AWS, but a balancer has only one on each port.
 pub(crate) fn name(balancer: &str, port: i32) -> String {
     format!("{balancer}.{port}")
+}
+
+/// Each call takes one certificate.
+fn certificate(link: &Link, ids: &Ids) -> List<elbv2::Certificate> {
+    [elbv2::Certificate { certificate_arn: Some(ids.of(link)), is_default: None }].into()
+}
+
+fn add_certificate(link: &Link, steps: &mut Steps<'_>) {
+    let (this, added) = (steps.this(), link.clone());
+    let request = move |ids: &Ids| elbv2::AddListenerCertificates {
+        listener_arn: Some(ids.of(&this)),
+        certificates: certificate(&added, ids),
+    };
+    steps.write(&format!("add {link}"), Write::set(request)).after([link]);
 }
 
 async fn look(

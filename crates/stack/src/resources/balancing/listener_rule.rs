@@ -1,30 +1,46 @@
-//! One route: a path pattern, perhaps a host, and the target group that serves them.
+//! One route: a path pattern, perhaps a host and headers, and the target group that serves them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use ecsmith_aws::{Aws, Error, List, elbv2};
-use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::action::Action;
-use super::if_made_with;
+use super::action::{Action, serving_group};
+use super::route::Conditions;
+use super::{if_made_with, priority};
+use crate::procedures::{FirstTarget, RolloutPlan};
 use crate::resources::wire_tags;
 use crate::text;
-
-pub(crate) const HOST: &str = "host-header";
-pub(crate) const PATH: &str = "path-pattern";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ListenerRule {
     pub listener: Link,
-    /// Settled by [`priority::assign`](super::priority::assign), once the live rules are known.
+    /// Settled by [`priority::assign`], once the live rules are known.
     pub priority: i32,
-    /// The values that each condition's field must match.
     #[serde(flatten)]
-    pub conditions: BTreeMap<String, BTreeSet<String>>,
+    pub conditions: Conditions,
     pub action: Action,
+    /// The priorities that would do.
+    #[serde(skip)]
+    pub band: RangeInclusive<i32>,
     #[serde(skip)]
     pub is_public: bool,
+    /// Whether another tool moves it between target groups.
+    #[serde(skip)]
+    pub keeps_its_action: bool,
+    #[serde(skip)]
+    pub takeover: Option<Takeover>,
+    #[serde(skip)]
+    pub needs: Vec<Link>,
+}
+
+/// The rule's requests go to another group now.
+#[derive(Clone, Debug)]
+pub struct Takeover {
+    pub from: String,
+    /// What puts targets into the rule's own group.
+    pub(crate) rollout: RolloutPlan,
 }
 
 pub struct LiveRule {
@@ -37,19 +53,8 @@ impl LiveRule {
         text(&self.rule.priority).parse().unwrap_or_default()
     }
 
-    /// AWS reports a condition's values bare, in a typed block, or both.
-    pub fn conditions(&self) -> BTreeMap<String, BTreeSet<String>> {
-        let values = |condition: &elbv2::RuleCondition| {
-            let hosts = condition.host_header_config.iter().flat_map(|config| &config.values);
-            let paths = condition.path_pattern_config.iter().flat_map(|config| &config.values);
-            let values: BTreeSet<_> = condition.values.iter().chain(hosts).chain(paths).cloned().collect();
-            if values.is_empty() { ["(set by hand)".to_owned()].into() } else { values }
-        };
-        self.rule
-            .conditions
-            .iter()
-            .map(|condition| (text(&condition.field).to_owned(), values(condition)))
-            .collect()
+    pub fn conditions(&self) -> Conditions {
+        Conditions::read(&self.rule.conditions)
     }
 }
 
@@ -58,13 +63,13 @@ impl Resource for ListenerRule {
     type Live = LiveRule;
 
     fn read(live: &LiveRule, ids: &Ids) -> Self {
-        Self {
-            listener: ids.link(&live.listener),
-            priority: live.priority(),
-            conditions: live.conditions(),
-            action: Action::read(&live.rule.actions, ids),
-            is_public: false,
-        }
+        let action = Action::read(&live.rule.actions, ids);
+        Self { priority: live.priority(), ..Self::new(ids.link(&live.listener), live.conditions(), action) }
+    }
+
+    fn read_for(&self, live: &LiveRule, ids: &Ids) -> Self {
+        let have = Self::read(live, ids);
+        if self.keeps_its_action { Self { action: self.action.clone(), ..have } } else { have }
     }
 
     fn replacement(&self, have: &Self) -> Option<Order> {
@@ -72,14 +77,24 @@ impl Resource for ListenerRule {
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
-        let (rule, tags) = (self.clone(), steps.tags());
+        let (rule, tags, band) = (self.at_first(), steps.tags(), self.band.clone());
         let request = move |ids: &Ids| elbv2::CreateRule { tags: wire_tags(&tags), ..rule.request(ids) };
-        let write =
-            Write::create(request, look).gives(steps.key(), |reply| reply.rules.first()?.rule_arn.clone());
-        steps.write("create", write);
+        let revise = move |aws: Aws, request: elbv2::CreateRule| {
+            let (listener, band) = (text(&request.listener_arn).to_owned(), band.clone());
+            async move {
+                let priority =
+                    priority::next_free(&aws, listener, band, request.priority.unwrap_or_default()).await?;
+                Ok(priority.is_some().then_some(elbv2::CreateRule { priority, ..request }))
+            }
+        };
+        let write = Write::create(request, look)
+            .or_revise(revise)
+            .gives(steps.key(), |reply| reply.rules.first()?.rule_arn.clone());
+        steps.write("create", write).after(&self.needs);
         if self.is_public {
             steps.mark(Mark::Public);
         }
+        self.take_over(steps);
     }
 
     /// A rule that widens moves back before it does, and one that narrows moves forward after, so
@@ -89,21 +104,23 @@ impl Resource for ListenerRule {
             self.set_priority(live, steps);
         }
         if self.conditions != have.conditions || self.action != have.action {
-            let (rule, rule_arn) = (self.clone(), live.rule.rule_arn.clone());
-            let request = move |ids: &Ids| elbv2::ModifyRule {
-                rule_arn: rule_arn.clone(),
-                conditions: rule.wire_conditions(),
-                actions: rule.action.wire(ids),
-                ..Default::default()
-            };
-            steps.write("update", Write::set(request));
-            if self.is_public {
+            self.at_first().modify("update", self.action != have.action, steps).after(&self.needs);
+            if self.is_public && self.conditions != have.conditions {
                 steps.mark(Mark::Public);
+            }
+            let serving =
+                serving_group(&live.rule.actions).map(|group| Action::Forward(steps.ids().link(group)));
+            let moves = matches!(self.action, Action::Forward(_))
+                && serving.is_some_and(|serving| serving != self.action);
+            if moves && self.action != have.action && self.takeover.is_none() {
+                steps.mark(Mark::Downtime);
+                steps.note("its requests fail until the new target group has a healthy task");
             }
         }
         if self.priority < have.priority {
             self.set_priority(live, steps);
         }
+        self.take_over(steps);
     }
 
     fn retag(arn: &str, _: &LiveRule, change: TagChange, steps: &mut Steps<'_>) {
@@ -111,50 +128,85 @@ impl Resource for ListenerRule {
     }
 
     fn delete(arn: &str, live: &LiveRule, steps: &mut Steps<'_>) {
-        steps.note(format!(
-            "routed {}",
-            live.conditions().into_values().flatten().collect::<Vec<_>>().join(" ")
-        ));
+        steps.note(format!("routed {}", live.conditions()));
         steps.write("delete", Write::remove(elbv2::DeleteRule { rule_arn: Some(arn.to_owned()) }));
     }
 }
 
 impl ListenerRule {
-    pub(crate) fn request(&self, ids: &Ids) -> elbv2::CreateRule {
+    pub(crate) fn new(listener: Link, conditions: Conditions, action: Action) -> Self {
+        Self {
+            listener,
+            priority: 0,
+            band: conditions.band(),
+            conditions,
+            action,
+            is_public: false,
+            keeps_its_action: false,
+            takeover: None,
+            needs: Vec::new(),
+        }
+    }
+
+    pub(crate) fn has_fixed_priority(&self) -> bool {
+        self.band.start() == self.band.end()
+    }
+
+    fn request(&self, ids: &Ids) -> elbv2::CreateRule {
         elbv2::CreateRule {
             listener_arn: Some(ids.of(&self.listener)),
             priority: Some(self.priority),
-            conditions: self.wire_conditions(),
+            conditions: self.conditions.wire(),
             actions: self.action.wire(ids),
             ..Default::default()
         }
     }
 
-    /// The pattern that the given field must match.
-    pub(crate) fn pattern(&self, field: &str) -> Option<&str> {
-        self.conditions.get(field)?.first().map(String::as_str)
+    /// The rule as it is until its own group has a healthy target.
+    fn at_first(&self) -> Self {
+        match (&self.takeover, &self.action) {
+            (Some(Takeover { from, .. }), Action::Forward(group)) => {
+                Self { action: Action::Standby(Link::Id(from.clone()), group.clone()), ..self.clone() }
+            }
+            _ => self.clone(),
+        }
     }
 
-    fn wire_conditions(&self) -> List<elbv2::RuleCondition> {
-        let condition = |(field, values): (&String, &BTreeSet<String>)| {
-            let values = || values.iter().cloned().collect();
-            elbv2::RuleCondition {
-                field: Some(field.clone()),
-                host_header_config: (field == HOST)
-                    .then(|| elbv2::HostHeaderConditionConfig { values: values(), ..Default::default() }),
-                path_pattern_config: (field == PATH)
-                    .then(|| elbv2::PathPatternConditionConfig { values: values(), ..Default::default() }),
-                ..Default::default()
-            }
+    fn take_over(&self, steps: &mut Steps<'_>) {
+        let (Some(Takeover { rollout, .. }), Action::Forward(group)) =
+            (self.takeover.clone(), self.action.clone())
+        else {
+            return;
         };
-        self.conditions.iter().map(condition).collect()
+        steps.note("its requests stay where they go now until a new task is healthy");
+        let wait = move |ids: &Ids| FirstTarget { group: ids.of(&group), rollout: rollout.start(ids) };
+        steps.run("wait for a healthy target", wait).in_background();
+        self.modify("take the traffic", true, steps).in_background();
+    }
+
+    fn modify<'s>(&self, action: &str, with_action: bool, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+        let (rule, this) = (self.clone(), steps.this());
+        let request = move |ids: &Ids| elbv2::ModifyRule {
+            rule_arn: Some(ids.of(&this)),
+            conditions: rule.conditions.wire(),
+            actions: if with_action { rule.action.wire(ids) } else { List::default() },
+            ..Default::default()
+        };
+        steps.write(action, Write::set(request))
     }
 
     fn set_priority(&self, live: &LiveRule, steps: &mut Steps<'_>) {
-        let pair =
-            elbv2::RulePriorityPair { rule_arn: live.rule.rule_arn.clone(), priority: Some(self.priority) };
-        steps
-            .write("set priority", Write::fixed(elbv2::SetRulePriorities { rule_priorities: [pair].into() }));
+        let (arn, listener, band) = (live.rule.rule_arn.clone(), live.listener.clone(), self.band.clone());
+        let at = move |priority| elbv2::SetRulePriorities {
+            rule_priorities: [elbv2::RulePriorityPair { rule_arn: arn.clone(), priority: Some(priority) }]
+                .into(),
+        };
+        let write = Write::fixed(at(self.priority)).or_revise(move |aws, request| {
+            let (listener, band, at) = (listener.clone(), band.clone(), at.clone());
+            let lost = request.rule_priorities.iter().find_map(|pair| pair.priority).unwrap_or_default();
+            async move { Ok(priority::next_free(&aws, listener, band, lost).await?.map(at)) }
+        });
+        steps.write("set priority", write);
     }
 }
 

@@ -9,6 +9,7 @@ use ecsmith_engine::{
 };
 use serde::Serialize;
 
+use super::attributes::{Attributes, LiveAttributes};
 use super::if_made_with;
 use crate::resources::network::{MAIN, PUBLIC_TABLE};
 use crate::resources::{InternetGateway, RouteTable, wire_tags};
@@ -20,9 +21,11 @@ const DEADLINE: Duration = Duration::from_secs(20 * 60);
 #[derive(Clone, Debug, Serialize)]
 pub struct LoadBalancer {
     pub name: String,
+    pub r#type: elbv2::LoadBalancerTypeEnum,
     pub scheme: LoadBalancerSchemeEnum,
     pub subnets: BTreeSet<Link>,
     pub security_groups: BTreeSet<Link>,
+    pub attributes: Attributes,
     /// Set only when AWS could not set the balancer up.
     pub state: Option<LoadBalancerStateEnum>,
     /// The zones of `subnets`.
@@ -30,19 +33,30 @@ pub struct LoadBalancer {
     pub zones: Vec<String>,
 }
 
+pub struct LiveBalancer {
+    pub balancer: elbv2::LoadBalancer,
+    pub attributes: LiveAttributes,
+}
+
 impl Resource for LoadBalancer {
     const KIND: Kind = Kind("load_balancer");
-    type Live = elbv2::LoadBalancer;
+    type Live = LiveBalancer;
 
-    fn read(live: &Self::Live, ids: &Ids) -> Self {
+    fn read(LiveBalancer { balancer: live, .. }: &Self::Live, ids: &Ids) -> Self {
         Self {
             name: text(&live.load_balancer_name).to_owned(),
+            r#type: live.r#type.clone().unwrap_or(elbv2::LoadBalancerTypeEnum::Application),
+            attributes: Attributes::default(),
             scheme: live.scheme.clone().unwrap_or(LoadBalancerSchemeEnum::InternetFacing),
             subnets: live.availability_zones.iter().map(|zone| ids.link(text(&zone.subnet_id))).collect(),
             security_groups: live.security_groups.iter().map(|group| ids.link(group)).collect(),
             state: state(live).filter(|state| **state == LoadBalancerStateEnum::Failed).cloned(),
             zones: Vec::new(),
         }
+    }
+
+    fn read_for(&self, live: &Self::Live, ids: &Ids) -> Self {
+        Self { attributes: live.attributes.read_for(&self.attributes), ..Self::read(live, ids) }
     }
 
     fn unique_name(&self) -> Option<String> {
@@ -67,10 +81,12 @@ impl Resource for LoadBalancer {
         if is_public {
             steps.mark(Mark::Public);
         }
+        set_attributes(self.attributes.changes_from(&Attributes::default()), steps);
         await_active(steps);
     }
 
-    fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn update(&self, have: &Self, LiveBalancer { balancer: live, .. }: &Self::Live, steps: &mut Steps<'_>) {
+        set_attributes(self.attributes.changes_from(&have.attributes), steps);
         if state(live) == Some(&LoadBalancerStateEnum::Provisioning) {
             await_active(steps);
         }
@@ -103,7 +119,7 @@ impl Resource for LoadBalancer {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(arn: &str, LiveBalancer { balancer: live, .. }: &Self::Live, steps: &mut Steps<'_>) {
         if state(live) != Some(&LoadBalancerStateEnum::Failed) {
             steps.mark(Mark::Downtime);
             steps.note(format!("{} stops answering", text(&live.dns_name)));
@@ -119,7 +135,7 @@ impl LoadBalancer {
     pub(crate) fn request(&self, ids: &Ids) -> elbv2::CreateLoadBalancer {
         elbv2::CreateLoadBalancer {
             name: Some(self.name.clone()),
-            r#type: Some(elbv2::LoadBalancerTypeEnum::Application),
+            r#type: Some(self.r#type.clone()),
             scheme: Some(self.scheme.clone()),
             subnets: self.subnets.iter().map(|subnet| ids.of(subnet)).collect(),
             security_groups: self.security_groups.iter().map(|group| ids.of(group)).collect(),
@@ -130,6 +146,19 @@ impl LoadBalancer {
 
 pub fn state(balancer: &elbv2::LoadBalancer) -> Option<&LoadBalancerStateEnum> {
     balancer.state.as_ref()?.code.as_ref()
+}
+
+fn set_attributes(changes: Vec<(String, String)>, steps: &mut Steps<'_>) {
+    if changes.is_empty() {
+        return;
+    }
+    let attribute = |(key, value)| elbv2::LoadBalancerAttribute { key: Some(key), value: Some(value) };
+    let (this, attributes) = (steps.this(), Vec::from_iter(changes.into_iter().map(attribute)));
+    let request = move |ids: &Ids| elbv2::ModifyLoadBalancerAttributes {
+        load_balancer_arn: Some(ids.of(&this)),
+        attributes: attributes.clone().into(),
+    };
+    steps.write("set attributes", Write::set(request));
 }
 
 fn set_subnets<'s>(action: &str, subnets: BTreeSet<Link>, steps: &'s mut Steps<'_>) -> StepOptions<'s> {

@@ -1,10 +1,13 @@
-//! Application Load Balancers and what hangs from them.
+//! Load balancers and what hangs from them.
 
 pub mod action;
+pub mod attributes;
 pub mod listener;
 pub mod listener_rule;
 pub mod load_balancer;
 pub mod priority;
+pub mod route;
+pub mod takeover;
 pub mod target_group;
 
 use ecsmith_aws::{Aws, Error, List, elbv2};

@@ -3,6 +3,7 @@ use ecsmith_aws::{Aws, Error, elbv2};
 use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
+use super::attributes::{Attributes, LiveAttributes};
 use super::if_made_with;
 use crate::resources::wire_tags;
 use crate::text;
@@ -11,24 +12,28 @@ use crate::text;
 /// it, keeping it fixed lets a service change ports in an ordinary rollout.
 const UNUSED_PORT: i32 = 80;
 pub(crate) const TRAFFIC_PORT: &str = "traffic-port";
-const DRAIN_ATTRIBUTE: &str = "deregistration_delay.timeout_seconds";
-const AWS_DEFAULT_DRAIN: i32 = 300;
+pub(crate) const HTTP1: &str = "HTTP1";
+pub(crate) const GRPC: &str = "GRPC";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TargetGroup {
     pub name: String,
     pub vpc: Link,
     pub target_type: elbv2::TargetTypeEnum,
+    pub protocol: ProtocolEnum,
+    /// Only behind an ALB.
+    pub protocol_version: Option<String>,
     pub health_check: HealthCheck,
-    pub drain_seconds: i32,
+    pub attributes: Attributes,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct HealthCheck {
     pub protocol: ProtocolEnum,
     pub port: String,
-    pub path: String,
-    pub codes: String,
+    /// A TCP check has neither.
+    pub path: Option<String>,
+    pub codes: Option<String>,
     pub interval_seconds: i32,
     pub timeout_seconds: i32,
     pub healthy_threshold: i32,
@@ -37,15 +42,18 @@ pub struct HealthCheck {
 
 pub struct LiveTargetGroup {
     pub group: elbv2::TargetGroup,
-    pub attributes: Vec<elbv2::TargetGroupAttribute>,
+    pub attributes: LiveAttributes,
 }
 
 impl Resource for TargetGroup {
     const KIND: Kind = Kind("target_group");
     type Live = LiveTargetGroup;
 
-    fn read(LiveTargetGroup { group, attributes }: &Self::Live, ids: &Ids) -> Self {
-        let drain = attributes.iter().find(|attribute| text(&attribute.key) == DRAIN_ATTRIBUTE);
+    fn read(LiveTargetGroup { group, .. }: &Self::Live, ids: &Ids) -> Self {
+        let protocol = group.protocol.clone().unwrap_or(ProtocolEnum::Http);
+        let is_http = matches!(protocol, ProtocolEnum::Http | ProtocolEnum::Https);
+        let is_tcp_check = group.health_check_protocol == Some(ProtocolEnum::Tcp);
+        let matcher = group.matcher.clone().unwrap_or_default();
         Self {
             name: text(&group.target_group_name).to_owned(),
             vpc: ids.link(text(&group.vpc_id)),
@@ -53,21 +61,22 @@ impl Resource for TargetGroup {
             health_check: HealthCheck {
                 protocol: group.health_check_protocol.clone().unwrap_or(ProtocolEnum::Http),
                 port: group.health_check_port.as_deref().unwrap_or(TRAFFIC_PORT).to_owned(),
-                path: text(&group.health_check_path).to_owned(),
-                codes: group
-                    .matcher
-                    .as_ref()
-                    .and_then(|matcher| matcher.http_code.clone())
-                    .unwrap_or_default(),
+                path: group.health_check_path.clone().filter(|_| !is_tcp_check),
+                codes: matcher.grpc_code.or(matcher.http_code).filter(|_| !is_tcp_check),
                 interval_seconds: group.health_check_interval_seconds.unwrap_or_default(),
                 timeout_seconds: group.health_check_timeout_seconds.unwrap_or_default(),
                 healthy_threshold: group.healthy_threshold_count.unwrap_or_default(),
                 unhealthy_threshold: group.unhealthy_threshold_count.unwrap_or_default(),
             },
-            drain_seconds: drain
-                .and_then(|drain| text(&drain.value).parse().ok())
-                .unwrap_or(AWS_DEFAULT_DRAIN),
+            protocol,
+            protocol_version: is_http
+                .then(|| group.protocol_version.as_deref().unwrap_or(HTTP1).to_uppercase()),
+            attributes: Attributes::default(),
         }
+    }
+
+    fn read_for(&self, live: &Self::Live, ids: &Ids) -> Self {
+        Self { attributes: live.attributes.read_for(&self.attributes), ..Self::read(live, ids) }
     }
 
     fn unique_name(&self) -> Option<String> {
@@ -89,7 +98,7 @@ impl Resource for TargetGroup {
         let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.target_groups.first()?.target_group_arn.clone());
         steps.write("create", write);
-        self.set_drain(AWS_DEFAULT_DRAIN, steps);
+        self.set_attributes(&Attributes::default(), steps);
     }
 
     fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
@@ -109,7 +118,7 @@ impl Resource for TargetGroup {
             };
             steps.write("set the health check", Write::fixed(request));
         }
-        self.set_drain(have.drain_seconds, steps);
+        self.set_attributes(&have.attributes, steps);
     }
 
     fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
@@ -131,30 +140,34 @@ impl TargetGroup {
             name: Some(self.name.clone()),
             vpc_id: Some(ids.of(&self.vpc)),
             target_type: Some(self.target_type.clone()),
-            protocol: Some(ProtocolEnum::Http),
+            protocol: Some(self.protocol.clone()),
+            protocol_version: self.protocol_version.clone().filter(|version| version != HTTP1),
             port: Some(UNUSED_PORT),
             health_check_protocol: Some(check.protocol),
             health_check_port: Some(check.port),
-            health_check_path: Some(check.path),
+            health_check_path: check.path,
             health_check_interval_seconds: Some(check.interval_seconds),
             health_check_timeout_seconds: Some(check.timeout_seconds),
             healthy_threshold_count: Some(check.healthy_threshold),
             unhealthy_threshold_count: Some(check.unhealthy_threshold),
-            matcher: Some(elbv2::Matcher { http_code: Some(check.codes), grpc_code: None }),
+            matcher: check.codes.map(|codes| match self.protocol_version.as_deref() {
+                Some(GRPC) => elbv2::Matcher { http_code: None, grpc_code: Some(codes) },
+                _ => elbv2::Matcher { http_code: Some(codes), grpc_code: None },
+            }),
             ..Default::default()
         }
     }
 
-    fn set_drain(&self, present: i32, steps: &mut Steps<'_>) {
-        if self.drain_seconds != present {
-            let (this, seconds) = (steps.this(), self.drain_seconds.to_string());
-            let attribute =
-                elbv2::TargetGroupAttribute { key: Some(DRAIN_ATTRIBUTE.to_owned()), value: Some(seconds) };
+    fn set_attributes(&self, have: &Attributes, steps: &mut Steps<'_>) {
+        let attribute = |(key, value)| elbv2::TargetGroupAttribute { key: Some(key), value: Some(value) };
+        let attributes: Vec<_> = self.attributes.changes_from(have).into_iter().map(attribute).collect();
+        if !attributes.is_empty() {
+            let this = steps.this();
             let request = move |ids: &Ids| elbv2::ModifyTargetGroupAttributes {
                 target_group_arn: Some(ids.of(&this)),
-                attributes: [attribute.clone()].into(),
+                attributes: attributes.clone().into(),
             };
-            steps.write("set the drain time", Write::set(request));
+            steps.write("set attributes", Write::set(request));
         }
     }
 }

@@ -58,11 +58,20 @@ impl Capacity {
     }
 
     /// For a new service, which needs no provider attached if it has one of these.
-    pub(super) fn launch_type(&self) -> Option<ecs::LaunchType> {
+    pub(crate) fn launch_type(&self) -> Option<ecs::LaunchType> {
         match self {
             Self::Ec2 => Some(ecs::LaunchType::Ec2),
             Self::Providers(_) => (*self == Self::fargate()).then_some(ecs::LaunchType::Fargate),
         }
+    }
+
+    pub(crate) fn is_fargate(&self) -> bool {
+        self.providers().any(|provider| matches!(provider, Link::Id(name) if name.starts_with(FARGATE)))
+    }
+
+    pub(crate) fn providers(&self) -> impl Iterator<Item = &Link> {
+        let shares = if let Self::Providers(shares) = self { &shares[..] } else { &[] };
+        shares.iter().map(|share| &share.provider)
     }
 
     /// Empty means the launch type.

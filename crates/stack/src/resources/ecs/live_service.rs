@@ -2,19 +2,26 @@
 
 use ecsmith_aws::ecs::{self, DeploymentRolloutState};
 
+use super::family::Revision;
 use super::{ACTIVE, PRIMARY};
 use crate::procedures::ServiceId;
 use crate::{short_name, text};
 
 pub struct LiveService {
     pub service: ecs::Service,
-    /// The VPC of its subnets, if that is one of the stack's.
+    /// The VPC of its subnets.
     pub vpc: Option<String>,
+    /// The revision that it names, whoever registered that.
+    pub revision: Option<Revision>,
 }
 
 impl LiveService {
     pub fn name(&self) -> &str {
         text(&self.service.service_name)
+    }
+
+    pub fn cluster_arn(&self) -> &str {
+        text(&self.service.cluster_arn)
     }
 
     pub fn is_active(&self) -> bool {
@@ -30,6 +37,16 @@ impl LiveService {
         primary(&self.service)
     }
 
+    /// The task definition of the newest deployment that completed, while ECS still lists that.
+    pub(crate) fn last_good(&self) -> Option<&str> {
+        let completed = self
+            .service
+            .deployments
+            .iter()
+            .filter(|it| it.rollout_state == Some(DeploymentRolloutState::Completed));
+        completed.max_by_key(|deployment| deployment.created_at)?.task_definition.as_deref()
+    }
+
     pub fn subnets(&self) -> &[String] {
         awsvpc(&self.service.network_configuration).map_or(&[], |network| &network.subnets)
     }
@@ -42,7 +59,7 @@ impl LiveService {
         self.service.load_balancers.iter().filter_map(|target| target.target_group_arn.as_ref())
     }
 
-    pub(super) fn id(&self) -> ServiceId {
+    pub(crate) fn id(&self) -> ServiceId {
         ServiceId {
             cluster: short_name(text(&self.service.cluster_arn)).to_owned(),
             name: self.name().to_owned(),

@@ -2,10 +2,15 @@
 
 pub mod capacity;
 pub mod cluster;
+pub mod connect;
+pub mod disk;
+pub mod family;
 pub mod live_service;
-mod normal_form;
+pub mod normal_form;
+pub mod raw_service;
 pub mod service;
 mod service_requests;
+pub mod service_settings;
 pub mod task_definition;
 
 use ecsmith_aws::ecs;

@@ -6,12 +6,45 @@
 use ecsmith_aws::{Operation, Structure, ecs};
 use serde_json::{Map, Value};
 
-/// What a registered revision was asked to be: without what ECS added about it, and without members
-/// that the model does not know.
-pub(super) fn as_request(registered: &ecs::TaskDefinition) -> ecs::RegisterTaskDefinition {
-    let known = ecs::RegisterTaskDefinition::INFO.known_input(registered.to_json());
+use crate::json::without_empty;
+
+pub(super) const CONTAINERS: &str = "containers";
+
+/// What ECS says about a revision, as opposed to what it was asked for.
+const DESCRIBED_ONLY: [&str; 10] = [
+    "compatibilities",
+    "deleteRequestedAt",
+    "deregisteredAt",
+    "registeredAt",
+    "registeredBy",
+    "requiresAttributes",
+    "revision",
+    "status",
+    "tags",
+    "taskDefinitionArn",
+];
+
+/// What a registered revision was asked to be, as far as the model knows.
+pub fn as_request(registered: &ecs::TaskDefinition) -> ecs::RegisterTaskDefinition {
+    known_part(registered.to_json())
+}
+
+/// As [`as_request`], with the members that are newer than the model.
+pub(crate) fn as_whole_request(registered: &ecs::TaskDefinition) -> ecs::RegisterTaskDefinition {
     // A revision and its request give the members that they share the same types.
-    ecs::RegisterTaskDefinition::from_json(known).unwrap_or_default()
+    ecs::RegisterTaskDefinition::from_json(without_description(registered.to_json())).unwrap_or_default()
+}
+
+pub(crate) fn known_part(json: Value) -> ecs::RegisterTaskDefinition {
+    ecs::RegisterTaskDefinition::from_json(ecs::RegisterTaskDefinition::INFO.known_input(json))
+        .unwrap_or_default()
+}
+
+pub(crate) fn without_description(mut json: Value) -> Value {
+    if let Some(members) = json.as_object_mut() {
+        members.retain(|name, _| !DESCRIBED_ONLY.contains(&name.as_str()));
+    }
+    json
 }
 
 pub(super) fn normal_form(request: &ecs::RegisterTaskDefinition) -> Value {
@@ -24,16 +57,26 @@ pub(super) fn normal_form(request: &ecs::RegisterTaskDefinition) -> Value {
             (container.name.take().unwrap_or_default(), normal_container(container, shares_ports))
         })
         .collect();
+    let volumes: Map<_, _> = std::mem::take(&mut request.volumes)
+        .into_iter()
+        .map(|mut volume| (volume.name.take().unwrap_or_default(), normal_volume(volume)))
+        .collect();
     request.requires_compatibilities.to_mut().sort();
     request.enable_fault_injection.take_if(|enabled| !*enabled);
     request.task_role_arn.take_if(|arn| arn.is_empty());
+    request.execution_role_arn.take_if(|arn| arn.is_empty());
     request.pid_mode.take_if(|mode| mode.as_str().is_empty());
     request.ipc_mode.take_if(|mode| mode.as_str().is_empty());
     request.cpu.take_if(|units| units.is_empty());
     request.memory.take_if(|mib| mib.is_empty());
+    if let Some(proxy) = &mut request.proxy_configuration {
+        proxy.r#type.get_or_insert(ecs::ProxyConfigurationType::Appmesh);
+        proxy.properties.to_mut().sort_by_key(|property| property.name.clone());
+    }
 
     let mut form = request.to_json();
-    form["containers"] = containers.into();
+    form[CONTAINERS] = containers.into();
+    form["volumes"] = volumes.into();
     without_empty(form).unwrap_or_default()
 }
 
@@ -41,13 +84,19 @@ fn normal_container(mut container: ecs::ContainerDefinition, shares_ports: bool)
     container.essential.get_or_insert(true);
     container.cpu.take_if(|cpu| *cpu == 0);
     container.version_consistency.take_if(|setting| *setting == ecs::VersionConsistency::Enabled);
-    for flag in [
+    let is_router = container.firelens_configuration.is_some();
+    container.user.take_if(|user| is_router && user == "0");
+    let mounts = container.mount_points.to_mut().iter_mut().map(|mount| &mut mount.read_only);
+    let borrowed = container.volumes_from.to_mut().iter_mut().map(|source| &mut source.read_only);
+    let init = container.linux_parameters.iter_mut().map(|linux| &mut linux.init_process_enabled);
+    let flags = [
         &mut container.disable_networking,
         &mut container.interactive,
         &mut container.privileged,
         &mut container.pseudo_terminal,
         &mut container.readonly_root_filesystem,
-    ] {
+    ];
+    for flag in flags.into_iter().chain(mounts).chain(borrowed).chain(init) {
         flag.take_if(|is_set| !*is_set);
     }
     if let Some(check) = &mut container.health_check {
@@ -56,12 +105,20 @@ fn normal_container(mut container: ecs::ContainerDefinition, shares_ports: bool)
         check.retries.get_or_insert(3);
         check.start_period.take_if(|seconds| *seconds == 0);
     }
+    if let Some(policy) = &mut container.restart_policy {
+        policy.restart_attempt_period.take_if(|seconds| *seconds == 300);
+    }
     for port in container.port_mappings.to_mut() {
         port.protocol.get_or_insert(ecs::TransportProtocol::Tcp);
         let default = if shares_ports { port.container_port } else { Some(0) };
         port.host_port.take_if(|host| Some(*host) == default);
     }
-    container.port_mappings.to_mut().sort_by_key(|port| (port.container_port, port.protocol.clone()));
+    container
+        .port_mappings
+        .to_mut()
+        .sort_by_key(|port| (port.container_port, port.container_port_range.clone(), port.protocol.clone()));
+    container.depends_on.to_mut().sort_by_key(|dependency| dependency.container_name.clone());
+    container.mount_points.to_mut().sort_by_key(|mount| mount.container_path.clone());
 
     let by_name = |(name, value): (Option<String>, Option<String>)| {
         (name.unwrap_or_default(), Value::from(value.unwrap_or_default()))
@@ -76,17 +133,19 @@ fn normal_container(mut container: ecs::ContainerDefinition, shares_ports: bool)
     form
 }
 
-/// An empty list or object means the same as none.
-fn without_empty(value: Value) -> Option<Value> {
-    match value {
-        Value::Object(members) => {
-            let kept = members.into_iter().filter_map(|(name, member)| Some((name, without_empty(member)?)));
-            Some(kept.collect::<Map<_, _>>()).filter(|members| !members.is_empty()).map(Value::Object)
+fn normal_volume(mut volume: ecs::Volume) -> Value {
+    volume.configured_at_launch.take_if(|is_set| !*is_set);
+    if let Some(efs) = &mut volume.efs_volume_configuration {
+        efs.root_directory.take_if(|path| path == "/");
+        efs.transit_encryption.take_if(|setting| *setting == ecs::EFSTransitEncryption::Disabled);
+        if let Some(access) = &mut efs.authorization_config {
+            access.iam.take_if(|setting| *setting == ecs::EFSAuthorizationConfigIAM::Disabled);
         }
-        Value::Array(items) if items.is_empty() => None,
-        Value::Array(items) => {
-            Some(items.into_iter().map(|item| without_empty(item).unwrap_or_default()).collect())
-        }
-        scalar => Some(scalar),
     }
+    if let Some(docker) = &mut volume.docker_volume_configuration {
+        docker.scope.get_or_insert(ecs::Scope::Task);
+        docker.driver.get_or_insert_with(|| "local".to_owned());
+        docker.autoprovision.take_if(|is_set| !*is_set);
+    }
+    without_empty(volume.to_json()).unwrap_or_else(|| "scratch".into())
 }

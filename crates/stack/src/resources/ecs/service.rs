@@ -1,101 +1,79 @@
 //! An ECS service: what is compared, and which steps a difference calls for.
 
-use std::collections::BTreeSet;
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ecsmith_aws::ecs;
 use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
 use ecsmith_engine::{Ids, Key, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
-use serde::{Serialize, Serializer};
+use ecsmith_manifest::Ignored;
+use serde::Serialize;
 
 use super::capacity::{Capacity, Placement};
-use super::live_service::{LiveService, awsvpc, primary_id};
+use super::connect::Connect;
+use super::disk::Disk;
+use super::live_service::{LiveService, primary_id};
+use super::raw_service::Raw;
 use super::service_requests::look;
+use super::service_settings::{Count, Deploy, Network, Registration, Target};
 use crate::procedures::hosts::PoolId;
-use crate::procedures::{Drain, Rollout, ServiceId};
-use crate::resources::network::MAIN;
-use crate::resources::{Hosts, Vpc, wire_tags};
-use crate::{short_name, text};
+use crate::procedures::{Drain, RolloutPlan, ServiceId};
+use crate::resources::{Hosts, wire_tags};
 
 /// Not a resource: the id of the deployment that a service's write started, for the wait after it.
 const DEPLOYMENT: Kind = Kind("deployment");
 const USUAL_ROLLOUT: Duration = Duration::from_secs(120);
+/// What `LATEST` stands for on Linux and on Windows. ECS reports either form.
+const LATEST_PLATFORMS: [&str; 2] = ["1.4.0", "1.0.0"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Service {
     pub name: String,
+    pub cluster: String,
     pub task_definition: Link,
     pub count: Count,
     pub capacity: Capacity,
+    /// `None` is the latest.
+    pub platform_version: Option<String>,
     pub placement: Placement,
-    pub vpc: Link,
     /// Only for tasks with interfaces of their own.
+    pub vpc: Option<Link>,
     #[serde(flatten)]
     pub network: Option<Network>,
     pub targets: BTreeSet<Target>,
+    pub discovery: Option<Registration>,
+    pub service_connect: Option<Connect>,
+    pub volumes: BTreeMap<String, Disk>,
     pub grace_seconds: i32,
     pub deploy: Deploy,
     pub exec: bool,
     pub propagate_tags: PropagateTags,
     pub managed_tags: bool,
+    pub raw: Raw,
     /// Set only when the service is on its way out.
     pub status: Option<String>,
     /// Set only when the last deployment failed, and nothing was rolled back to.
     pub rollout: Option<DeploymentRolloutState>,
     #[serde(skip)]
-    pub cluster: String,
+    pub(crate) context: Context,
+}
+
+/// What a wanted service's steps depend on, and that is never compared.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Context {
     /// What must be ready before a task starts.
-    #[serde(skip)]
     pub needs: Vec<Link>,
-    #[serde(skip)]
+    /// The deployments of the services whose Service Connect names its tasks must know.
+    pub calls: Vec<Link>,
     pub pools: Vec<PoolId>,
-    #[serde(skip)]
-    pub is_taggable: bool,
+    pub has_short_arn: bool,
     /// How long one task may take to become healthy and its predecessor to stop.
-    #[serde(skip)]
     pub handover: Duration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Count {
-    /// One task on each host.
-    Daemon,
-    #[serde(untagged)]
-    Tasks(i32),
-}
-
-impl Count {
-    pub(crate) fn tasks(self) -> Option<i32> {
-        match self {
-            Self::Daemon => None,
-            Self::Tasks(count) => Some(count),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Network {
-    pub subnets: BTreeSet<Link>,
-    pub security_groups: BTreeSet<Link>,
-    pub public_ip: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target {
-    pub group: Link,
-    pub container: String,
-    pub port: i32,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Deploy {
-    pub min_healthy_percent: i32,
-    pub max_percent: i32,
-    pub circuit_breaker: bool,
-    pub rollback: bool,
-    pub zone_rebalancing: bool,
+    pub ignored: BTreeSet<Ignored>,
+    /// Its autoscaling, which owns the count.
+    pub scaling: Option<Link>,
+    /// Whether a new range is about to move the count.
+    pub is_rescaled: bool,
 }
 
 impl Resource for Service {
@@ -103,97 +81,115 @@ impl Resource for Service {
     type Live = LiveService;
 
     fn read(live: &LiveService, ids: &Ids) -> Self {
-        let service = &live.service;
-        let is_daemon = service.scheduling_strategy == Some(ecs::SchedulingStrategy::Daemon);
-        let count =
-            if is_daemon { Count::Daemon } else { Count::Tasks(service.desired_count.unwrap_or_default()) };
-        let links = |live: &[String]| live.iter().map(|id| ids.link(id)).collect();
-        let targets = service.load_balancers.iter().map(|target| Target {
-            group: ids.link(text(&target.target_group_arn)),
-            container: text(&target.container_name).to_owned(),
-            port: target.container_port.unwrap_or_default(),
-        });
+        let containers = live.revision.as_ref().map_or(&[][..], |it| &it.definition.container_definitions);
         Self {
-            name: live.name().to_owned(),
-            task_definition: match ids.link(text(&service.task_definition)) {
-                Link::Id(arn) => Link::Id(short_name(&arn).to_owned()),
-                owned => owned,
-            },
-            count,
-            capacity: Capacity::read(service, ids),
-            placement: Placement::read(service),
-            vpc: live.vpc.as_ref().map_or_else(|| Vpc::link(MAIN), |vpc| ids.link(vpc)),
-            network: awsvpc(&service.network_configuration).map(|network| Network {
-                subnets: links(&network.subnets),
-                security_groups: links(&network.security_groups),
-                public_ip: network.assign_public_ip == Some(ecs::AssignPublicIp::Enabled),
-            }),
-            targets: targets.collect(),
-            grace_seconds: service.health_check_grace_period_seconds.unwrap_or_default(),
-            deploy: Deploy::read(service, count),
-            exec: service.enable_execute_command.unwrap_or_default(),
-            propagate_tags: service.propagate_tags.clone().unwrap_or(PropagateTags::None),
-            managed_tags: service.enable_ecs_managed_tags.unwrap_or_default(),
-            status: service.status.clone().filter(|_| !live.is_active()),
+            vpc: live.vpc.as_ref().map(|vpc| ids.link(vpc)),
+            status: live.service.status.clone().filter(|_| !live.is_active()),
             rollout: live.rollout_state().filter(|state| **state == DeploymentRolloutState::Failed).cloned(),
-            cluster: live.id().cluster,
-            needs: Vec::new(),
-            pools: Vec::new(),
-            is_taggable: !live.has_short_arn(),
-            handover: Duration::ZERO,
+            ..Self::from_wire(&live.service, containers, ids)
         }
     }
 
+    fn read_for(&self, live: &LiveService, ids: &Ids) -> Self {
+        let mut have = Self { raw: self.raw.read_for(&live.service), ..Self::read(live, ids) };
+        if self.lets_count_move() && have.count != Count::Daemon {
+            have.count = self.count;
+        }
+        if self.ignores(Ignored::TaskDefinition) {
+            have.task_definition = self.task_definition.clone();
+        }
+        if self.ignores(Ignored::LoadBalancers) {
+            have.targets = self.targets.clone();
+        }
+        let is_latest = |version: &mut String| {
+            LATEST_PLATFORMS.contains(&version.as_str()) || !self.capacity.is_fargate()
+        };
+        have.platform_version.take_if(|version| self.platform_version.is_none() && is_latest(version));
+        // Subnets that have been deleted say nothing about their VPC.
+        if have.network.is_some() && have.vpc.is_none() {
+            have.vpc = self.vpc.clone();
+        }
+        if let Some((have, wanted)) = have.service_connect.as_mut().zip(self.service_connect.as_ref()) {
+            have.forget_zeroes_beyond(wanted);
+        }
+        have
+    }
+
     fn unique_name(&self) -> Option<String> {
-        Some(self.name.clone())
+        Some(self.id().to_string())
     }
 
     /// ECS cannot make a service a daemon or take its network configuration away, and does not
     /// document moving it to another VPC.
     fn replacement(&self, have: &Self) -> Option<Order> {
+        let connects = self.service_connect.as_ref().zip(have.service_connect.as_ref());
+        if self.id() != have.id() {
+            // Two services cannot offer one name, and a maximum of 100% may mean that two must never run.
+            let shares_names = connects.is_some_and(|(_, have)| !have.endpoints.is_empty());
+            let can_overlap = have.status.is_none()
+                && self.deploy.max_percent > 100
+                && !shares_names
+                && self.vpc == have.vpc;
+            return Some(if can_overlap { Order::Handover } else { Order::DeleteFirst });
+        }
         let nature = |it: &Self| (it.count == Count::Daemon, it.network.is_some(), it.vpc.clone());
-        (have.status.is_some() || nature(self) != nature(have)).then_some(Order::DeleteFirst)
+        let changes_protocol = connects.is_some_and(|(wanted, have)| wanted.changes_protocol_from(have));
+        (have.status.is_some() || nature(self) != nature(have) || changes_protocol)
+            .then_some(Order::DeleteFirst)
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
-        let (service, tags) =
-            (self.clone(), if self.is_taggable { wire_tags(&steps.tags()) } else { Default::default() });
+        let (service, tags) = (
+            self.clone(),
+            if self.context.has_short_arn { Default::default() } else { wire_tags(&steps.tags()) },
+        );
         let request =
             move |ids: &Ids| ecs::CreateService { tags: tags.clone(), ..service.create_request(ids) };
         let write = Write::create(request, look)
+            .gives(steps.key(), |reply| reply.service.as_ref()?.service_arn.clone())
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
-        steps.write("create", write).after(&self.needs);
+        steps.write("create", write).after(&self.context.needs).after_creating(&self.context.calls);
         self.await_rollout(true, steps);
     }
 
     fn update(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
-        if self.update_request(have, &Ids::default()).is_some() {
-            let restarts = self.restarts(have);
-            let [was_idle, is_idle] = [have.count, self.count].map(|count| count == Count::Tasks(0));
-            if restarts && !(was_idle && is_idle) {
-                steps.mark(Mark::Restart);
+        let Some(request) = self.update_request(have, &Ids::default()) else {
+            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+            let is_disturbed =
+                self.context.needs.iter().filter_map(Link::key).any(|key| steps.is_changing(key));
+            if live.primary().is_some() && (!live.is_steady() || is_disturbed || self.context.is_rescaled) {
+                self.await_rollout(false, steps);
             }
-            if is_idle && !was_idle {
-                steps.note("stops every task");
-            } else if restarts
-                && !is_idle
-                && self.deploy.min_healthy_percent == 0
-                && self.deploy.max_percent == 100
-            {
-                steps.note("old tasks stop before new ones start, so for a while none may be running");
-            }
-            let (service, have) = (self.clone(), have.clone());
-            let write = Write::set(move |ids| service.update_request(&have, ids).unwrap_or_default())
-                .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
-            steps.write("update", write).after(&self.needs);
-            self.await_rollout(restarts, steps);
-        } else if let Some(id) = primary_id(&live.service)
-            && (!live.is_steady()
-                || self.needs.iter().filter_map(Link::key).any(|key| steps.is_changing(key)))
-        {
-            steps.use_id(deployment(steps), id);
-            self.await_rollout(false, steps);
+            return;
+        };
+        let restarts = restarts(&request);
+        let was_idle = live.service.desired_count == Some(0);
+        let is_idle = request.desired_count.map_or(was_idle, |count| count == 0);
+        if restarts && !(was_idle && is_idle) {
+            steps.mark(Mark::Restart);
         }
+        if is_idle && !was_idle {
+            steps.note("stops every task");
+        } else if restarts
+            && !is_idle
+            && self.deploy.min_healthy_percent == 0
+            && self.deploy.max_percent == 100
+        {
+            steps.note("old tasks stop before new ones start, so for a while none may be running");
+        }
+        if self.offers_names_beyond(have) {
+            steps.note("Service Connect clients that are running learn new names at their next release");
+        }
+        let (service, have) = (self.clone(), have.clone());
+        let write = Write::set(move |ids| service.update_request(&have, ids).unwrap_or_default())
+            .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
+        let step =
+            steps.write("update", write).after(&self.context.needs).after_creating(&self.context.calls);
+        // A scaler that is being removed could still move the count.
+        if request.desired_count.is_some() {
+            step.after_its_holders();
+        }
+        self.await_rollout(restarts, steps);
     }
 
     fn retag(arn: &str, _: &LiveService, change: TagChange, steps: &mut Steps<'_>) {
@@ -210,79 +206,84 @@ impl Resource for Service {
 }
 
 impl Service {
-    /// Whether ECS has to replace the tasks to get from `have` to this.
-    pub(super) fn restarts(&self, have: &Self) -> bool {
-        (&self.task_definition, &self.network, &self.targets)
-            != (&have.task_definition, &have.network, &have.targets)
-            || self.must_force(have)
+    pub(crate) fn id(&self) -> ServiceId {
+        ServiceId { cluster: self.cluster.clone(), name: self.name.clone() }
+    }
+
+    pub(crate) fn ignores(&self, field: Ignored) -> bool {
+        self.context.ignored.contains(&field)
+    }
+
+    pub(crate) fn lets_count_move(&self) -> bool {
+        self.context.scaling.is_some() || self.ignores(Ignored::Count)
+    }
+
+    pub(crate) fn is_behind(&self, group: &Key) -> bool {
+        self.targets.iter().any(|target| target.group().and_then(Link::key) == Some(group))
     }
 
     /// ECS starts no deployment of its own for these.
     pub(super) fn must_force(&self, have: &Self) -> bool {
         (&self.capacity, &self.placement) != (&have.capacity, &have.placement)
             || self.exec != have.exec
-            || have.rollout.is_some()
+            || have.rollout.is_some() && !self.ignores(Ignored::TaskDefinition)
+    }
+
+    /// `key` is the service's name in the manifest.
+    pub(crate) fn rollout(&self, key: &str, is_new: bool) -> RolloutPlan {
+        RolloutPlan {
+            service: self.id(),
+            deployment: deployment_of(key),
+            pools: self.context.pools.clone(),
+            is_new,
+            count: self.count.tasks().filter(|_| !self.lets_count_move()),
+            handover: self.context.handover,
+        }
+    }
+
+    fn offers_names_beyond(&self, have: &Self) -> bool {
+        let names = |it: &Self| -> BTreeSet<_> {
+            let endpoints = it.service_connect.iter().flat_map(|connect| connect.endpoints.values());
+            endpoints.map(|endpoint| (endpoint.alias.clone(), endpoint.port)).collect()
+        };
+        !names(self).is_subset(&names(have))
     }
 
     fn await_rollout(&self, is_new: bool, steps: &mut Steps<'_>) {
-        let service = ServiceId { cluster: self.cluster.clone(), name: self.name.clone() };
-        let (deployment, pools) = (Link::from(deployment(steps)), self.pools.clone());
-        let (count, handover) = (self.count.tasks(), self.handover);
-        let rollout = move |ids: &Ids| Rollout {
-            service: service.clone(),
-            deployment: ids.of(&deployment),
-            pools: pools.clone(),
-            is_new,
-            count,
-            handover,
-        };
+        let (rollout, needs) = (self.rollout(&steps.key().name, is_new), &self.context.needs);
         // A daemon has no tasks until its hosts have joined, and tasks that a roll is about to move
         // say nothing about the new hosts.
         let follows_hosts = self.count == Count::Daemon || !is_new;
         let is_hosts = |link: &&Link| follows_hosts && link.key().is_some_and(|key| key.kind == Hosts::KIND);
         steps
-            .run("wait until it is serving", rollout)
-            .after(&self.needs)
-            .after_all_of(self.needs.iter().filter(is_hosts))
+            .run("wait until it is serving", move |ids| rollout.start(ids))
+            .after(needs.iter().chain(&self.context.scaling))
+            .after_all_of(needs.iter().filter(is_hosts))
             .is_rollout()
             .takes_about(USUAL_ROLLOUT);
     }
 }
 
-impl Deploy {
-    /// ECS's minimum healthy and maximum percent.
-    pub(crate) fn default_percents(count: Count) -> (i32, i32) {
-        if count == Count::Daemon { (0, 100) } else { (100, 200) }
-    }
+/// Whether ECS replaces the tasks for this update.
+fn restarts(update: &ecs::UpdateService) -> bool {
+    let lists = [
+        update.load_balancers.is_absent(),
+        update.service_registries.is_absent(),
+        update.volume_configurations.is_absent(),
+        update.vpc_lattice_configurations.is_absent(),
+    ];
+    update.task_definition.is_some()
+        || update.network_configuration.is_some()
+        || update.service_connect_configuration.is_some()
+        || update.platform_version.is_some()
+        || update.force_new_deployment.is_some()
+        || lists.contains(&false)
+}
 
-    /// ECS's defaults apply to each member on its own, not just to an absent block.
-    fn read(service: &ecs::Service, count: Count) -> Self {
-        let (least, most) = Self::default_percents(count);
-        let configuration = service.deployment_configuration.clone().unwrap_or_default();
-        let breaker = configuration.deployment_circuit_breaker.unwrap_or_default();
-        Self {
-            min_healthy_percent: configuration.minimum_healthy_percent.unwrap_or(least),
-            max_percent: configuration.maximum_percent.unwrap_or(most),
-            circuit_breaker: breaker.enable.unwrap_or_default(),
-            rollback: breaker.rollback.unwrap_or_default(),
-            zone_rebalancing: service.availability_zone_rebalancing
-                == Some(ecs::AvailabilityZoneRebalancing::Enabled),
-        }
-    }
+pub(crate) fn deployment_of(service: &str) -> Link {
+    DEPLOYMENT.key(service).into()
 }
 
 fn deployment(steps: &Steps<'_>) -> Key {
     DEPLOYMENT.key(steps.key().name)
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{} in {}", self.container, self.port, self.group)
-    }
-}
-
-impl Serialize for Target {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
 }

@@ -1,19 +1,115 @@
-//! A service's settings as ECS's requests.
+//! A service's settings as ECS's requests, and back.
 
-use ecsmith_aws::{Aws, Error, List, ecs};
-use ecsmith_engine::Ids;
+use std::collections::BTreeMap;
 
-use super::ACTIVE;
-use super::service::{Count, Deploy, Network, Service};
+use ecsmith_aws::{Aws, DecodeError, Error, List, Structure, ecs};
+use ecsmith_engine::{Ids, Link};
+use serde_json::{Map, Value, json};
+
+use super::capacity::{Capacity, Placement};
+use super::connect::Connect;
+use super::disk::Disk;
+use super::live_service::{awsvpc, primary};
+use super::raw_service::{ON_DEPLOYMENT, Raw};
+use super::service::{Context, Service};
+use super::service_settings::{Count, Deploy, Network, Registration, Target};
+use super::{ACTIVE, PRIMARY};
+use crate::json::{beyond, merge};
 use crate::resources::has_tags;
-use crate::text;
+use crate::{short_name, text};
+
+pub(super) const LATEST: &str = "LATEST";
 
 impl Service {
+    /// `containers` are those of its task definition.
+    pub(super) fn from_wire(
+        service: &ecs::Service,
+        containers: &[ecs::ContainerDefinition],
+        ids: &Ids,
+    ) -> Self {
+        let is_daemon = service.scheduling_strategy == Some(ecs::SchedulingStrategy::Daemon);
+        let count =
+            if is_daemon { Count::Daemon } else { Count::Tasks(service.desired_count.unwrap_or_default()) };
+        let deployment = primary(service);
+        let disks = deployment.iter().flat_map(|deployment| &deployment.volume_configurations);
+        let disks =
+            disks.filter_map(|it| Some((it.name.clone()?, Disk::read(it.managed_ebs_volume.as_ref()?))));
+        let connect = deployment.and_then(|deployment| deployment.service_connect_configuration.as_ref());
+        Self {
+            name: text(&service.service_name).to_owned(),
+            cluster: short_name(text(&service.cluster_arn)).to_owned(),
+            task_definition: match ids.link(text(&service.task_definition)) {
+                Link::Id(arn) => Link::Id(short_name(&arn).to_owned()),
+                owned => owned,
+            },
+            count,
+            capacity: Capacity::read(service, ids),
+            platform_version: service
+                .platform_version
+                .clone()
+                .filter(|version| ![LATEST, ""].contains(&version.as_str())),
+            placement: Placement::read(service),
+            vpc: None,
+            network: awsvpc(&service.network_configuration).map(|network| Network::read(network, ids)),
+            targets: service.load_balancers.iter().map(|target| Target::read(target, ids)).collect(),
+            discovery: service.service_registries.first().map(|registry| Registration::read(registry, ids)),
+            service_connect: connect.and_then(|connect| Connect::read(connect, containers, ids)),
+            volumes: disks.collect::<BTreeMap<_, _>>(),
+            grace_seconds: service.health_check_grace_period_seconds.unwrap_or_default(),
+            deploy: Deploy::read(service, count),
+            exec: service.enable_execute_command.unwrap_or_default(),
+            propagate_tags: service.propagate_tags.clone().unwrap_or(ecs::PropagateTags::None),
+            managed_tags: service.enable_ecs_managed_tags.unwrap_or_default(),
+            raw: Raw::default(),
+            status: None,
+            rollout: None,
+            context: Context::default(),
+        }
+    }
+
+    /// Lays `raw.service` over the request and reads the result back, so that a member which has a
+    /// field here is compared as that field, and only the rest stays JSON.
+    pub(crate) fn with_raw(
+        self,
+        patch: &Map<String, Value>,
+        containers: &[ecs::ContainerDefinition],
+    ) -> Result<Self, DecodeError> {
+        if patch.is_empty() {
+            return Ok(self);
+        }
+        let ids = Ids::standing_in(self.links());
+        let mut request = self.create_request(&ids).to_json();
+        merge(&mut request, &patch.clone().into());
+        ecs::CreateService::from_json(request.clone())?;
+
+        let mut described = request.clone();
+        let mut deployment = json!({"status": PRIMARY});
+        ON_DEPLOYMENT.into_iter().for_each(|name| deployment[name] = request[name].clone());
+        (described["deployments"], described["clusterArn"]) =
+            (json!([deployment]), request["cluster"].clone());
+        let read = Self::from_wire(&ecs::Service::from_json(described)?, containers, &ids);
+        let mut service = Self { vpc: self.vpc, context: self.context, ..read };
+        service.raw = Raw(beyond(&request, &service.create_request(&ids).to_json()).unwrap_or_default());
+        Ok(service)
+    }
+
+    fn links(&self) -> impl Iterator<Item = &Link> {
+        let network =
+            self.network.iter().flat_map(|network| network.subnets.iter().chain(&network.security_groups));
+        let names = self
+            .discovery
+            .iter()
+            .map(|it| &it.registry)
+            .chain(self.service_connect.iter().map(|it| &it.namespace));
+        let targets = self.targets.iter().filter_map(Target::group);
+        network.chain(names).chain(targets).chain(self.capacity.providers()).chain([&self.task_definition])
+    }
+
     /// Capacity is always stated, or ECS would copy the cluster's default onto the service. There is
     /// never a `role`: the service-linked one serves.
     pub(crate) fn create_request(&self, ids: &Ids) -> ecs::CreateService {
         let (launch_type, placement) = (self.capacity.launch_type(), &self.placement);
-        ecs::CreateService {
+        let request = ecs::CreateService {
             cluster: Some(self.cluster.clone()),
             service_name: Some(self.name.clone()),
             task_definition: Some(ids.of(&self.task_definition)),
@@ -21,14 +117,14 @@ impl Service {
             scheduling_strategy: (self.count == Count::Daemon).then_some(ecs::SchedulingStrategy::Daemon),
             capacity_provider_strategy: list_if(launch_type.is_none(), || self.capacity.strategy(ids)),
             launch_type,
-            placement_strategy: list_if(!placement.strategies.is_empty(), || {
-                placement.strategies.clone().into()
-            }),
-            placement_constraints: list_if(!placement.constraints.is_empty(), || {
-                placement.constraints.clone().into()
-            }),
+            platform_version: self.platform_version.clone(),
+            placement_strategy: any(placement.strategies.clone().into()),
+            placement_constraints: any(placement.constraints.clone().into()),
             network_configuration: self.network.as_ref().map(|network| network.wire(ids)),
-            load_balancers: list_if(!self.targets.is_empty(), || self.load_balancers(ids)),
+            load_balancers: any(self.load_balancers(ids)),
+            service_registries: any(self.registries(ids)),
+            service_connect_configuration: self.service_connect.as_ref().map(|connect| connect.wire(ids)),
+            volume_configurations: any(self.disks()),
             health_check_grace_period_seconds: Some(self.grace_seconds).filter(|seconds| *seconds > 0),
             deployment_configuration: Some(self.deploy.wire()),
             availability_zone_rebalancing: Some(self.deploy.rebalancing()),
@@ -36,20 +132,34 @@ impl Service {
             propagate_tags: Some(self.propagate_tags.clone()),
             enable_ecs_managed_tags: Some(self.managed_tags),
             ..Default::default()
+        };
+        if self.raw == Raw::default() {
+            return request;
         }
+        let mut json = request.to_json();
+        merge(&mut json, &self.raw.0);
+        ecs::CreateService::from_json(json).unwrap_or(request)
     }
 
     /// Holds only what differs, since ECS keeps what is left out. `None` if nothing does.
     pub(super) fn update_request(&self, have: &Self, ids: &Ids) -> Option<ecs::UpdateService> {
         let deploy = (self.deploy != have.deploy).then_some(&self.deploy);
-        let changes = ecs::UpdateService {
+        let off = || ecs::ServiceConnectConfiguration { enabled: Some(false), ..Default::default() };
+        let mut changes = ecs::UpdateService {
             task_definition: (self.task_definition != have.task_definition)
                 .then(|| ids.of(&self.task_definition)),
             load_balancers: list_if(self.targets != have.targets, || self.load_balancers(ids)),
+            service_registries: list_if(self.discovery != have.discovery, || self.registries(ids)),
+            service_connect_configuration: (self.service_connect != have.service_connect)
+                .then(|| self.service_connect.as_ref().map_or_else(off, |connect| connect.wire(ids))),
+            volume_configurations: list_if(self.volumes != have.volumes, || self.disks()),
             desired_count: changed(&self.count, &have.count).and_then(Count::tasks),
             capacity_provider_strategy: list_if(self.capacity != have.capacity, || {
                 self.capacity.strategy(ids)
             }),
+            platform_version: changed(&self.platform_version, &have.platform_version)
+                .filter(|_| self.capacity.is_fargate())
+                .map(|version| version.unwrap_or_else(|| LATEST.to_owned())),
             // For a daemon ECS refuses even an empty list of strategies.
             placement_strategy: changed(&self.placement.strategies, &have.placement.strategies)
                 .map(List::from)
@@ -71,6 +181,11 @@ impl Service {
             force_new_deployment: self.must_force(have).then_some(true),
             ..Default::default()
         };
+        if self.raw != Raw::default() || have.raw != Raw::default() {
+            let mut json = changes.to_json();
+            self.raw.extend(&mut json, &have.raw, &self.create_request(ids).to_json());
+            changes = ecs::UpdateService::from_json(json).unwrap_or(changes);
+        }
         (changes != ecs::UpdateService::default()).then(|| ecs::UpdateService {
             cluster: Some(self.cluster.clone()),
             service: Some(self.name.clone()),
@@ -79,13 +194,15 @@ impl Service {
     }
 
     fn load_balancers(&self, ids: &Ids) -> List<ecs::LoadBalancer> {
-        let targets = self.targets.iter().map(|target| ecs::LoadBalancer {
-            target_group_arn: Some(ids.of(&target.group)),
-            container_name: Some(target.container.clone()),
-            container_port: Some(target.port),
-            ..Default::default()
-        });
-        targets.collect()
+        self.targets.iter().map(|target| target.wire(ids)).collect()
+    }
+
+    fn registries(&self, ids: &Ids) -> List<ecs::ServiceRegistry> {
+        self.discovery.iter().map(|registration| registration.wire(ids)).collect()
+    }
+
+    fn disks(&self) -> List<ecs::ServiceVolumeConfiguration> {
+        self.volumes.iter().map(|(name, disk)| disk.wire(name, !self.context.has_short_arn)).collect()
     }
 }
 
@@ -94,42 +211,12 @@ fn list_if<T>(is_sent: bool, list: impl FnOnce() -> List<T>) -> List<T> {
     if is_sent { list() } else { List::default() }
 }
 
+fn any<T>(list: List<T>) -> List<T> {
+    list_if(!list.is_empty(), || list)
+}
+
 fn changed<T: PartialEq + Clone>(wanted: &T, live: &T) -> Option<T> {
     (wanted != live).then(|| wanted.clone())
-}
-
-impl Network {
-    fn wire(&self, ids: &Ids) -> ecs::NetworkConfiguration {
-        let public_ip =
-            if self.public_ip { ecs::AssignPublicIp::Enabled } else { ecs::AssignPublicIp::Disabled };
-        let awsvpc = ecs::AwsVpcConfiguration {
-            subnets: self.subnets.iter().map(|subnet| ids.of(subnet)).collect(),
-            security_groups: self.security_groups.iter().map(|group| ids.of(group)).collect(),
-            assign_public_ip: Some(public_ip),
-            ..Default::default()
-        };
-        ecs::NetworkConfiguration { awsvpc_configuration: Some(awsvpc), ..Default::default() }
-    }
-}
-
-impl Deploy {
-    fn wire(&self) -> ecs::DeploymentConfiguration {
-        ecs::DeploymentConfiguration {
-            minimum_healthy_percent: Some(self.min_healthy_percent),
-            maximum_percent: Some(self.max_percent),
-            deployment_circuit_breaker: Some(ecs::DeploymentCircuitBreaker {
-                enable: Some(self.circuit_breaker),
-                rollback: Some(self.rollback),
-                ..Default::default()
-            }),
-            ..Default::default()
-        }
-    }
-
-    fn rebalancing(&self) -> ecs::AvailabilityZoneRebalancing {
-        use ecs::AvailabilityZoneRebalancing::{Disabled, Enabled};
-        if self.zone_rebalancing { Enabled } else { Disabled }
-    }
 }
 
 pub(super) async fn look(
@@ -144,7 +231,7 @@ pub(super) async fn look(
     };
     let is_this_one = |service: &ecs::Service| {
         text(&service.status) == ACTIVE
-            && service.task_definition == request.task_definition
+            && short_name(text(&service.task_definition)) == short_name(text(&request.task_definition))
             && has_tags(&service.tags, &request.tags)
     };
     let service = aws.call(describe).await?.services.into_iter().find(is_this_one);

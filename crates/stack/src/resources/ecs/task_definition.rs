@@ -1,40 +1,43 @@
 //! A task-definition family. A change adds a revision; the older ones stay for rollbacks.
 
 use ecsmith_aws::{Aws, Error, Structure, ecs};
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Tags, Write, digest};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
-use super::normal_form::{as_request, normal_form};
+use super::family::{
+    COMMAND_TAG, DECLARED_TAG, Family, IMAGE_TAG, PREVIOUS_TAG, RAW_TAG, Revision, image_mark,
+};
+use super::normal_form::{CONTAINERS, as_request, as_whole_request, known_part, normal_form};
+use crate::blanks::fill;
+use crate::json::{agree, beyond, canonical_text, merge, project};
 use crate::resources::{has_tags, wire_tags};
 use crate::{short_name, text};
 
 pub(crate) const LOG_GROUP_OPTION: &str = "awslogs-group";
+pub(crate) const LOG_REGION_OPTION: &str = "awslogs-region";
 pub(crate) const LOG_PREFIX_OPTION: &str = "awslogs-stream-prefix";
-/// The most that one DeleteTaskDefinitions call takes.
-const DELETE_BATCH: usize = 10;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TaskDefinition {
-    pub request: ecs::RegisterTaskDefinition,
+    request: ecs::RegisterTaskDefinition,
+    /// The request as it is compared and shown.
+    form: Value,
+    /// What the file says of each container's image, even where another is kept.
+    declared_images: String,
     /// The roles that it names.
-    pub needs: Vec<Link>,
-}
-
-pub struct Family {
-    /// The revision that the service runs, or else the newest.
-    pub current: Revision,
-    /// The rest of ours that were read. For a family that is being deleted, that is all of them.
-    pub others: Vec<Revision>,
-}
-
-pub struct Revision {
-    pub definition: ecs::TaskDefinition,
-    pub tags: Tags,
+    pub(crate) needs: Vec<Link>,
+    /// The file systems and access points that its volumes have blanks for.
+    pub(crate) blanks: Vec<Link>,
+    /// The revision that a rollback from a new one would go to.
+    pub(crate) previous: Option<i32>,
+    /// Whether the revision that is running stays, whatever this says.
+    pub(crate) is_superseded: bool,
 }
 
 impl Serialize for TaskDefinition {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        normal_form(&self.request).serialize(serializer)
+        self.form.serialize(serializer)
     }
 }
 
@@ -43,11 +46,26 @@ impl Resource for TaskDefinition {
     type Live = Family;
 
     fn read(family: &Family, _: &Ids) -> Self {
-        Self { request: as_request(&family.current.definition), needs: Vec::new() }
+        Self::new(as_request(&family.current.definition))
+    }
+
+    fn read_for(&self, family: &Family, _: &Ids) -> Self {
+        if self.is_superseded {
+            return self.clone();
+        }
+        let request = ecs::RegisterTaskDefinition {
+            family: family.current.definition.family.clone(),
+            ..Default::default()
+        };
+        Self { request, form: self.form_of(&family.current), ..Self::default() }
     }
 
     fn unique_name(&self) -> Option<String> {
         self.request.family.clone()
+    }
+
+    fn replacement(&self, have: &Self) -> Option<Order> {
+        (self.request.family != have.request.family).then_some(Order::CreateFirst)
     }
 
     fn is_sensitive(path: &str) -> bool {
@@ -55,21 +73,26 @@ impl Resource for TaskDefinition {
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
-        let request = ecs::RegisterTaskDefinition {
-            tags: wire_tags(&self.revision_tags(steps)),
-            ..self.request.clone()
+        let (definition, tags) = (self.clone(), steps.tags());
+        let request = move |ids: &Ids| {
+            let mut definition = definition.clone();
+            definition.fill_blanks(ids);
+            ecs::RegisterTaskDefinition {
+                tags: wire_tags(&definition.revision_tags(tags.clone())),
+                ..definition.request
+            }
         };
-        let write = Write::create(move |_| request.clone(), look)
+        let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.task_definition.as_ref()?.task_definition_arn.clone());
         steps.write("register", write).after(&self.needs);
     }
 
-    fn update(&self, _: &Self, family: &Family, steps: &mut Steps<'_>) {
-        if self.is(&family.current) {
+    fn update(&self, have: &Self, family: &Family, steps: &mut Steps<'_>) {
+        if self.form == have.form {
             return;
         }
         // An interrupted or rolled-back release has registered it already.
-        let tags = self.revision_tags(steps);
+        let tags = self.revision_tags(steps.tags());
         match family
             .others
             .iter()
@@ -99,7 +122,7 @@ impl Resource for TaskDefinition {
         if arns.len() > 1 {
             steps.note(format!("all {} revisions", arns.len()));
         }
-        for batch in arns.chunks(DELETE_BATCH) {
+        for batch in arns.chunks(ecs::DeleteTaskDefinitions::BATCH) {
             let request =
                 ecs::DeleteTaskDefinitions { task_definitions: batch.to_vec().into(), ..Default::default() };
             steps.write("delete", Write::remove(request));
@@ -108,51 +131,110 @@ impl Resource for TaskDefinition {
 }
 
 impl TaskDefinition {
-    fn is(&self, revision: &Revision) -> bool {
-        normal_form(&self.request) == normal_form(&as_request(&revision.definition))
+    pub(crate) fn new(request: ecs::RegisterTaskDefinition) -> Self {
+        let marks: Vec<_> = request.container_definitions.iter().map(image_mark).collect();
+        Self { form: normal_form(&request), declared_images: marks.join(" "), request, ..Self::default() }
+    }
+
+    pub fn request(&self) -> &ecs::RegisterTaskDefinition {
+        &self.request
+    }
+
+    pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut ecs::RegisterTaskDefinition)) {
+        edit(&mut self.request);
+        self.form = normal_form(&self.request);
+    }
+
+    pub(crate) fn fill_blanks(&mut self, ids: &Ids) {
+        let blanks = self.blanks.clone();
+        if blanks.is_empty() {
+            return;
+        }
+        self.edit(|request| {
+            for efs in request
+                .volumes
+                .to_mut()
+                .iter_mut()
+                .filter_map(|volume| volume.efs_volume_configuration.as_mut())
+            {
+                let access_point =
+                    efs.authorization_config.iter_mut().flat_map(|access| &mut access.access_point_id);
+                for id in access_point.chain(&mut efs.file_system_id) {
+                    *id = fill(id, &blanks, ids);
+                }
+            }
+        });
+    }
+
+    pub(crate) fn is(&self, revision: &Revision) -> bool {
+        self.form == self.form_of(revision)
+    }
+
+    /// A revision in the form that this is compared with.
+    fn form_of(&self, revision: &Revision) -> Value {
+        let mut form = normal_form(&as_request(&revision.definition));
+        // A revision never changes, so what ECS added to or left out of this very request is no
+        // difference. Other tools copy tags, which is why the values must agree as well.
+        let is_this_request = || {
+            revision.tags.get(DECLARED_TAG) == Some(&self.declared())
+                && agree(&form, &self.form)
+                && settings_of(&form) == settings_of(&self.form)
+        };
+        if is_this_request() {
+            return self.form.clone();
+        }
+        let (unmodelled, recorded) = (self.unmodelled(), revision.tags.get(RAW_TAG));
+        if let Some(wanted) = &unmodelled {
+            let live = project(&normal_form(&as_whole_request(&revision.definition)), wanted);
+            merge(&mut form, if recorded == Some(&mark(wanted)) { wanted } else { &live });
+        }
+        if recorded.is_some_and(|recorded| Some(recorded) != unmodelled.as_ref().map(mark).as_ref()) {
+            form["raw"] = "other members than now".into();
+        }
+        form
+    }
+
+    /// What `raw` or a file sets that is newer than the API model.
+    fn unmodelled(&self) -> Option<Value> {
+        beyond(&self.form, &normal_form(&known_part(self.request.to_json())))
+    }
+
+    /// A digest of all but the images, which a release may change by itself.
+    fn declared(&self) -> String {
+        let mut form = self.form.clone();
+        for container in
+            form.get_mut(CONTAINERS).and_then(Value::as_object_mut).into_iter().flat_map(|it| it.values_mut())
+        {
+            container["image"] = Value::Null;
+        }
+        mark(&form)
     }
 
     /// Each revision records what the manifest said when it was made, and which command made it.
-    fn revision_tags(&self, steps: &Steps<'_>) -> Tags {
-        let images: Vec<_> =
-            self.request.container_definitions.iter().map(|container| text(&container.image)).collect();
-        let mut declared = self.request.to_json();
-        declared.sort_all_objects();
-        let mut tags = steps.tags();
-        tags.insert("ecsmith:declared".to_owned(), digest(&[&declared.to_string()], 16));
-        tags.insert("ecsmith:image".to_owned(), digest(&images, 16));
-        tags.insert("ecsmith:command".to_owned(), "up".to_owned());
+    fn revision_tags(&self, mut tags: Tags) -> Tags {
+        let records = [
+            (DECLARED_TAG, Some(self.declared())),
+            (IMAGE_TAG, Some(self.declared_images.clone())),
+            (COMMAND_TAG, Some("up".to_owned())),
+            (RAW_TAG, self.unmodelled().as_ref().map(mark)),
+            (PREVIOUS_TAG, self.previous.map(|revision| revision.to_string())),
+        ];
+        tags.extend(records.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
         tags
     }
 }
 
-impl Family {
-    pub fn revisions(&self) -> impl Iterator<Item = &Revision> {
-        std::iter::once(&self.current).chain(&self.others)
-    }
-
-    pub fn revision(&self, arn: &str) -> Option<&Revision> {
-        self.revisions().find(|revision| revision.arn() == arn)
-    }
-
-    pub fn execution_roles(&self) -> impl Iterator<Item = &String> {
-        self.revisions().filter_map(|revision| revision.definition.execution_role_arn.as_ref())
-    }
-
-    pub fn log_groups(&self) -> impl Iterator<Item = &String> {
-        let containers = self.revisions().flat_map(|revision| &revision.definition.container_definitions);
-        containers.filter_map(|container| log_option(container, LOG_GROUP_OPTION))
-    }
+fn mark(value: &Value) -> String {
+    digest(&[&canonical_text(value)], 16)
 }
 
-impl Revision {
-    pub fn arn(&self) -> &str {
-        text(&self.definition.task_definition_arn)
-    }
-
-    pub(crate) fn is_active(&self) -> bool {
-        self.definition.status == Some(ecs::TaskDefinitionStatus::Active)
-    }
+/// The parts that pipelines edit, and that ECS returns just as they were given.
+fn settings_of(form: &Value) -> Vec<(&String, [&Value; 3])> {
+    let containers = form[CONTAINERS].as_object().into_iter().flatten();
+    let mut settings: Vec<_> =
+        containers.map(|(name, it)| (name, [&it["environment"], &it["secrets"], &it["command"]])).collect();
+    settings.sort_by_key(|(name, _)| *name);
+    settings
 }
 
 pub(crate) fn log_option<'a>(container: &'a ecs::ContainerDefinition, option: &str) -> Option<&'a String> {
@@ -168,13 +250,17 @@ pub(crate) fn describe(name: &str) -> ecs::DescribeTaskDefinition {
     }
 }
 
-/// The tags include a digest of the request, so a revision that has them all is the one asked for.
+/// The tags include digests of the request, so a revision that has them all, and its images, is the one asked for.
 async fn look(
     aws: Aws,
     request: ecs::RegisterTaskDefinition,
 ) -> Result<Option<ecs::RegisterTaskDefinitionOutput>, Error> {
     let newest = aws.call(describe(text(&request.family))).await?;
-    let is_ours = has_tags(&newest.tags, &request.tags);
+    let mut containers = newest.task_definition.iter().flat_map(|it| &it.container_definitions);
+    let is_ours = has_tags(&newest.tags, &request.tags)
+        && containers.all(|live| {
+            request.container_definitions.iter().any(|sent| image_mark(sent) == image_mark(live))
+        });
     Ok(is_ours.then(|| ecs::RegisterTaskDefinitionOutput {
         task_definition: newest.task_definition,
         ..Default::default()

@@ -1,5 +1,6 @@
 //! Roles, their policies and their profiles.
 
+pub(crate) mod grants;
 pub mod instance_profile;
 pub mod policy;
 pub mod role;

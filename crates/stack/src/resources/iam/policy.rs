@@ -1,56 +1,101 @@
 //! Policy documents, in a form where two that mean the same are equal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ecsmith_engine::digest;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub(crate) const WRITE_LOGS: &str = "WriteLogs";
-pub(crate) const SIGN_IN_TO_ECR: &str = "SignInToEcr";
-pub(crate) const PULL_IMAGE: &str = "PullImage";
-pub(crate) const PULL_GUARD_DUTY: &str = "PullGuardDutyAgent";
-pub(crate) const PASS_HOST_ROLE: &str = "PassHostRole";
-/// What the `Sid` of each of ecsmith's own statements starts with.
-const PURPOSES: [&str; 5] = [WRITE_LOGS, PULL_GUARD_DUTY, SIGN_IN_TO_ECR, PULL_IMAGE, PASS_HOST_ROLE];
+const RESOURCE: &str = "Resource";
+
+/// Why ecsmith grants something. It is the start of the statement's `Sid`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Purpose(&'static str);
+
+macro_rules! purposes {
+    ($($name:ident = $sid:literal,)*) => {
+        impl Purpose {
+            $(pub const $name: Self = Self($sid);)*
+            const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+purposes! {
+    WRITE_LOGS = "WriteLogs",
+    CREATE_LOG_GROUP = "CreateLogGroup",
+    SIGN_IN_TO_ECR = "SignInToEcr",
+    PULL_IMAGE = "PullImage",
+    PULL_GUARD_DUTY = "PullGuardDutyAgent",
+    READ_SECRETS = "ReadSecrets",
+    READ_PARAMETERS = "ReadParameters",
+    DECRYPT = "Decrypt",
+    READ_FILES = "ReadFiles",
+    FIND_BUCKETS = "FindBuckets",
+    DESCRIBE_FSX = "DescribeFsx",
+    MOUNT_EFS = "MountEfs",
+    EXEC = "Exec",
+    PASS_HOST_ROLE = "PassHostRole",
+    DECLARED = "Declared",
+}
+
+impl Purpose {
+    fn of(label: &str) -> Option<Self> {
+        let stem = label.trim_end_matches(|character: char| character.is_ascii_digit());
+        Self::ALL.iter().copied().find(|purpose| purpose.0 == stem)
+    }
+}
 
 /// Statements by their `Sid`, or by position where they have none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Policy(BTreeMap<String, Value>);
 
 impl Policy {
-    pub fn allow(mut self, sid: &str, actions: &[&str], resource: &str) -> Self {
-        self.add(Some(sid), json!({"Effect": "Allow", "Action": actions, "Resource": resource}));
-        self
+    pub(crate) fn allow(&mut self, purpose: Purpose, actions: &[&str], resource: &str) {
+        self.grant(purpose, None, json!({"Effect": "Allow", "Action": actions, RESOURCE: resource}));
+    }
+
+    pub(crate) fn allow_if(&mut self, purpose: Purpose, actions: &[&str], resource: &str, condition: Value) {
+        let statement =
+            json!({"Effect": "Allow", "Action": actions, RESOURCE: resource, "Condition": condition});
+        self.grant(purpose, None, statement);
+    }
+
+    /// Adds one of the manifest's own statements.
+    pub(crate) fn declare(&mut self, statement: Value) {
+        self.grant(Purpose::DECLARED, None, statement);
     }
 
     /// A trust policy that lets an AWS service assume the role.
-    pub fn trusting(service: &str) -> Self {
-        let mut policy = Self::default();
-        policy.add(
-            None,
-            json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": service}}),
-        );
-        policy
+    pub(crate) fn trusting(service: &str) -> Self {
+        let statement =
+            json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": service}});
+        Self([("#1".to_owned(), statement)].into())
+    }
+
+    pub(crate) fn trusts(&self, service: &str) -> bool {
+        self.0.values().any(|statement| strings(&statement["Principal"]["Service"]).contains(service))
     }
 
     /// Reads a document as IAM returns it. IAM has checked that it is JSON.
-    pub fn read(encoded: &str) -> Self {
-        let mut document: Value =
-            serde_json::from_str(&ecsmith_aws::decode_policy_document(encoded)).unwrap_or_default();
+    pub(crate) fn read(encoded: &str) -> Self {
+        Self::parse(&ecsmith_aws::decode_policy_document(encoded))
+    }
+
+    pub(crate) fn parse(document: &str) -> Self {
+        let mut document: Value = serde_json::from_str(document).unwrap_or_default();
         let statements = match document.get_mut("Statement").map(Value::take) {
             Some(Value::Array(statements)) => statements,
             single => single.into_iter().collect(),
         };
-        let mut policy = Self::default();
-        for mut statement in statements {
+        let labelled = statements.into_iter().enumerate().map(|(index, mut statement)| {
             let sid = statement.as_object_mut().and_then(|members| members.remove("Sid"));
-            policy.add(sid.as_ref().and_then(Value::as_str).filter(|sid| !sid.is_empty()), statement);
-        }
-        policy
+            let sid = sid.as_ref().and_then(Value::as_str).filter(|sid| !sid.is_empty());
+            (sid.map_or_else(|| format!("#{}", index + 1), str::to_owned), canonical(statement))
+        });
+        Self(labelled.collect())
     }
 
-    pub fn document(&self) -> String {
+    pub(crate) fn document(&self) -> String {
         let statements = self.0.iter().map(|(label, statement)| {
             let mut statement = statement.clone();
             if let (false, Some(members)) = (label.starts_with('#'), statement.as_object_mut()) {
@@ -62,45 +107,91 @@ impl Policy {
     }
 
     /// This policy, plus the grants that ecsmith made in `earlier`. Those made by hand do not linger.
-    pub fn and_grants_of(&self, earlier: &Self) -> Self {
+    pub(crate) fn and_grants_of(&self, earlier: &Self) -> Self {
         let mut wider = self.clone();
-        for (label, statement) in &earlier.0 {
-            let purpose = PURPOSES.into_iter().find(|purpose| label.starts_with(purpose));
-            if let Some(purpose) = purpose
-                .filter(|_| statement["Effect"] == "Allow" && !wider.0.values().any(|it| it == statement))
-            {
-                wider.add(
-                    Some(&format!("{purpose}{}", digest(&[&statement.to_string()], 6))),
-                    statement.clone(),
-                );
+        earlier
+            .grants()
+            .for_each(|(purpose, label, statement)| wider.grant(purpose, Some(label), statement.clone()));
+        wider
+    }
+
+    /// Adds what `live` grants of `needed`. So it keeps a role as wide as it is, and never widens it.
+    pub(crate) fn keep(&mut self, needed: &Self, live: &Self) {
+        let reads = |policy: &Self| {
+            [Purpose::READ_SECRETS, Purpose::READ_PARAMETERS].map(|purpose| policy.resources(purpose).len())
+        };
+        let before = reads(self);
+        for (purpose, label, granted) in live.grants() {
+            let alike = needed.0.values().filter(|statement| is_alike(statement, granted));
+            let wanted: BTreeSet<_> = alike.flat_map(|statement| strings(&statement[RESOURCE])).collect();
+            let kept = &strings(&granted[RESOURCE]) & &wanted;
+            if !kept.is_empty() {
+                let mut statement = granted.clone();
+                statement[RESOURCE] = json!(kept);
+                self.grant(purpose, Some(label), statement);
             }
         }
-        wider
+        // A revision does not say which keys its secrets have, so they all stay while one of those does.
+        if reads(self) != before {
+            for (purpose, label, keys) in live.grants().filter(|(purpose, ..)| *purpose == Purpose::DECRYPT) {
+                self.grant(purpose, Some(label), keys.clone());
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn has_same_statements(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_statements(&self, other: &Self) -> bool {
         let within =
             |a: &Self, b: &Self| a.0.values().all(|statement| b.0.values().any(|other| other == statement));
         within(self, other) && within(other, self)
     }
 
-    fn add(&mut self, sid: Option<&str>, statement: Value) {
-        let label = sid.map_or_else(|| format!("#{}", self.0.len() + 1), str::to_owned);
-        self.0.insert(label, canonical(statement));
+    pub(crate) fn resources(&self, purpose: Purpose) -> BTreeSet<&str> {
+        let statements = self.grants().filter(|(found, ..)| *found == purpose);
+        statements.flat_map(|(.., statement)| strings(&statement[RESOURCE])).collect()
     }
+
+    fn grants(&self) -> impl Iterator<Item = (Purpose, &str, &Value)> {
+        let allowing = self.0.iter().filter(|(_, statement)| statement["Effect"] == "Allow");
+        allowing.filter_map(|(label, statement)| Some((Purpose::of(label)?, label.as_str(), statement)))
+    }
+
+    /// Statements that differ only in their resources become one, as a role has little room.
+    fn grant(&mut self, purpose: Purpose, label: Option<&str>, statement: Value) {
+        let statement = canonical(statement);
+        let mut same_purpose = self.0.iter_mut().filter(|(label, _)| Purpose::of(label) == Some(purpose));
+        if let Some((_, alike)) = same_purpose.find(|(_, other)| is_alike(other, &statement)) {
+            let resources = json!(&strings(&alike[RESOURCE]) | &strings(&statement[RESOURCE]));
+            alike[RESOURCE] = canonical(resources);
+            return;
+        }
+        let numbered = (2..).map(|number: usize| format!("{}{number}", purpose.0));
+        let mut labels = label.into_iter().chain([purpose.0]).map(str::to_owned).chain(numbered);
+        let free = labels.find(|label| !self.0.contains_key(label)).unwrap_or_default();
+        self.0.insert(free, statement);
+    }
+}
+
+fn is_alike(a: &Value, b: &Value) -> bool {
+    let (Some(a), Some(b)) = (a.as_object(), b.as_object()) else { return false };
+    a.len() == b.len()
+        && a.iter().all(|(name, member)| b.get(name).is_some_and(|other| name == RESOURCE || other == member))
+}
+
+fn strings(value: &Value) -> BTreeSet<&str> {
+    value.as_array().into_iter().flatten().chain([value]).filter_map(Value::as_str).collect()
 }
 
 /// In a statement, lists are sets, and a list of one is the same as its item.
 fn canonical(value: Value) -> Value {
     match value {
-        Value::Array(mut items) if items.len() == 1 => canonical(items.remove(0)),
         Value::Array(mut items) => {
-            items.sort_by_key(Value::to_string);
-            Value::Array(items)
+            items.sort_by_key(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned));
+            items.dedup();
+            if items.len() == 1 { canonical(items.remove(0)) } else { Value::Array(items) }
         }
         Value::Object(members) => {
             members.into_iter().map(|(name, member)| (name, canonical(member))).collect()

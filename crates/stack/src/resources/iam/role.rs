@@ -1,16 +1,17 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, iam};
-use ecsmith_engine::{Ids, Kind, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::await_propagation;
 use super::policy::Policy;
+use crate::blanks::fill;
 use crate::resources::{has_tags, wire_tags};
 use crate::{short_name, text};
 
 /// The inline policy that holds what ecsmith derives from the manifest.
-pub(crate) const POLICY_NAME: &str = "ecsmith";
+pub const POLICY_NAME: &str = "ecsmith";
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Role {
@@ -19,6 +20,16 @@ pub struct Role {
     pub policy: Policy,
     pub other_inline_policies: BTreeSet<String>,
     pub attached_policies: BTreeSet<String>,
+    pub permissions_boundary: Option<String>,
+    /// IAM's unique id for a live role.
+    #[serde(skip)]
+    pub id: Option<String>,
+    /// The resources that `policy` has blanks for.
+    #[serde(skip)]
+    pub blanks: Vec<Link>,
+    /// Whether it is wider than the manifest needs, for the sake of an older revision.
+    #[serde(skip)]
+    pub serves_a_rollback: bool,
     /// It follows from the same things as the name, so it never differs alone.
     #[serde(skip)]
     pub path: String,
@@ -38,12 +49,17 @@ impl Resource for Role {
         Some(self.name.clone())
     }
 
+    fn replacement(&self, have: &Self) -> Option<Order> {
+        (self.name != have.name).then_some(Order::CreateFirst)
+    }
+
     fn create(&self, steps: &mut Steps<'_>) {
         let request = iam::CreateRole {
             role_name: Some(self.name.clone()),
             path: Some(self.path.clone()),
             description: Some(self.description.clone()),
             assume_role_policy_document: Some(self.trust.document()),
+            permissions_boundary: self.permissions_boundary.clone(),
             tags: wire_tags(&steps.tags()),
             ..Default::default()
         };
@@ -67,10 +83,13 @@ impl Resource for Role {
             };
             steps.write("set who may assume it", Write::fixed(request));
         }
+        let rebounds = self.permissions_boundary != have.permissions_boundary;
+        if rebounds {
+            self.set_boundary(steps);
+        }
         // Nothing that ecsmith runs relies on these, and one of them may be denying it.
         let others = &have.other_inline_policies - &self.other_inline_policies;
-        let attached = &have.attached_policies - &self.attached_policies;
-        self.remove_policies(&others, &attached, steps);
+        self.remove_policies(&others, &BTreeSet::new(), steps);
 
         let missing = &self.attached_policies - &have.attached_policies;
         self.attach(&missing, steps);
@@ -80,11 +99,17 @@ impl Resource for Role {
         if widens {
             self.put_policy("grant permissions", &both, steps);
         }
-        if retrusts || widens || [others, attached, missing].iter().any(|changed| !changed.is_empty()) {
+        if retrusts || rebounds || widens || !others.is_empty() || !missing.is_empty() {
             await_propagation(steps);
         }
         if self.policy != *(if widens { &both } else { &have.policy }) {
             self.put_policy("withdraw old permissions", &self.policy, steps).once_released();
+        }
+        for arn in &have.attached_policies - &self.attached_policies {
+            self.detach(&arn, steps).once_released();
+        }
+        if self.serves_a_rollback {
+            steps.note("keeps what the revision that a rollback would use needs");
         }
     }
 
@@ -113,8 +138,36 @@ impl Role {
         if policy.is_empty() {
             return steps.write(action, Write::remove(iam::DeleteRolePolicy { role_name, policy_name }));
         }
-        let request = iam::PutRolePolicy { role_name, policy_name, policy_document: Some(policy.document()) };
-        steps.write(action, Write::fixed(request))
+        let (document, blanks) = (policy.document(), self.blanks.clone());
+        let request = move |ids: &Ids| iam::PutRolePolicy {
+            role_name: role_name.clone(),
+            policy_name: policy_name.clone(),
+            policy_document: Some(fill(&document, &blanks, ids)),
+        };
+        steps.write(action, Write::set(request))
+    }
+
+    pub(crate) fn fill_blanks(&mut self, ids: &Ids) {
+        if !self.blanks.is_empty() {
+            self.policy = Policy::parse(&fill(&self.policy.document(), &self.blanks, ids));
+        }
+    }
+
+    fn set_boundary(&self, steps: &mut Steps<'_>) {
+        let (role_name, permissions_boundary) = (Some(self.name.clone()), self.permissions_boundary.clone());
+        if permissions_boundary.is_some() {
+            let request = iam::PutRolePermissionsBoundary { role_name, permissions_boundary };
+            steps.write("set the permissions boundary", Write::fixed(request));
+        } else {
+            let request = iam::DeleteRolePermissionsBoundary { role_name };
+            steps.write("remove the permissions boundary", Write::remove(request));
+        }
+    }
+
+    fn detach<'s>(&self, arn: &str, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+        let request =
+            iam::DetachRolePolicy { role_name: Some(self.name.clone()), policy_arn: Some(arn.to_owned()) };
+        steps.write(&format!("detach {}", short_name(arn)), Write::remove(request))
     }
 
     fn attach(&self, policies: &BTreeSet<String>, steps: &mut Steps<'_>) {
@@ -132,8 +185,7 @@ impl Role {
             steps.write(&format!("delete the policy {name}"), Write::remove(request));
         }
         for arn in attached {
-            let request = iam::DetachRolePolicy { role_name: role_name(), policy_arn: Some(arn.clone()) };
-            steps.write(&format!("detach {arn}"), Write::remove(request));
+            self.detach(arn, steps);
         }
     }
 }

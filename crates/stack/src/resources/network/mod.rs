@@ -1,6 +1,8 @@
 //! The VPC and what is in it.
 
 pub mod elastic_ip;
+pub mod endpoint;
+pub mod guest_rule;
 pub mod internet_gateway;
 pub mod nat_gateway;
 pub mod permission;

@@ -10,6 +10,8 @@ use serde::{Serialize, Serializer};
 use crate::text;
 
 const ANY_PROTOCOL: &str = "-1";
+/// Starts the description of a rule that a stack has added to a group which is not its own.
+pub(crate) const GUEST: &str = "Added by the ecsmith stack ";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Permission {
@@ -45,6 +47,30 @@ impl Permission {
         Self { protocol: "udp".to_owned(), ..Self::tcp(from, to, peer) }
     }
 
+    /// Every type and code.
+    pub fn icmp(peer: Peer) -> Self {
+        let protocol = if matches!(peer, Peer::Ipv6(_)) { "icmpv6" } else { "icmp" };
+        Self { protocol: protocol.to_owned(), ports: Some((-1, -1)), peer }
+    }
+
+    pub fn all(peer: Peer) -> Self {
+        Self { protocol: ANY_PROTOCOL.to_owned(), ports: None, peer }
+    }
+
+    pub fn with_peer(&self, peer: Peer) -> Self {
+        Self { peer, ..self.clone() }
+    }
+
+    /// All of it in a form that a tag can hold.
+    pub fn label(&self) -> String {
+        let ports = self.ports.filter(|(from, _)| *from >= 0).map(|(from, to)| format!("{from}-{to}"));
+        let peer = match &self.peer {
+            Peer::Group(Link::Owned(key)) => &key.name,
+            Peer::Ipv4(id) | Peer::Ipv6(id) | Peer::PrefixList(id) | Peer::Group(Link::Id(id)) => id,
+        };
+        format!("{}.{}.{peer}", self.protocol, ports.as_deref().unwrap_or("all"))
+    }
+
     pub fn covers_tcp(&self, port: i32) -> bool {
         [ANY_PROTOCOL, "tcp"].contains(&self.protocol.as_str())
             && self.ports.is_none_or(|(from, to)| (from..=to).contains(&port))
@@ -52,31 +78,49 @@ impl Permission {
 
     /// The egress rule that AWS gives every new group.
     pub fn everything() -> Self {
-        Self { protocol: ANY_PROTOCOL.to_owned(), ports: None, peer: Peer::anywhere() }
+        Self::all(Peer::anywhere())
     }
 
-    /// AWS merges rules that share a protocol and ports; this takes them apart again.
+    /// AWS merges rules that share a protocol and ports; this takes them apart again. Those that
+    /// other stacks have added are theirs.
     pub fn read(rules: &[ec2::IpPermission], ids: &Ids) -> BTreeSet<Self> {
         let mut permissions = BTreeSet::new();
         for rule in rules {
-            let protocol = text(&rule.ip_protocol);
-            let ports = rule.from_port.zip(rule.to_port).filter(|_| protocol != ANY_PROTOCOL);
-            let ipv4 = rule.ip_ranges.iter().filter_map(|range| range.cidr_ip.clone()).map(Peer::Ipv4);
-            let ipv6 = rule.ipv6_ranges.iter().filter_map(|range| range.cidr_ipv6.clone()).map(Peer::Ipv6);
-            let groups =
-                rule.user_id_group_pairs.iter().map(|pair| Peer::Group(ids.link(text(&pair.group_id))));
-            let lists = rule
-                .prefix_list_ids
-                .iter()
-                .filter_map(|list| list.prefix_list_id.clone())
-                .map(Peer::PrefixList);
+            let id = |id: &Option<String>| text(id).to_owned();
+            let ipv4 = rule.ip_ranges.iter().map(|it| (Peer::Ipv4(id(&it.cidr_ip)), &it.description));
+            let ipv6 = rule.ipv6_ranges.iter().map(|it| (Peer::Ipv6(id(&it.cidr_ipv6)), &it.description));
+            let groups = rule.user_id_group_pairs.iter();
+            let groups = groups.map(|it| (Peer::Group(ids.link(text(&it.group_id))), &it.description));
+            let lists = rule.prefix_list_ids.iter();
+            let lists = lists.map(|it| (Peer::PrefixList(id(&it.prefix_list_id)), &it.description));
             let peers = ipv4.chain(ipv6).chain(groups).chain(lists);
-            permissions.extend(peers.map(|peer| Self { protocol: protocol.to_owned(), ports, peer }));
+            let own = peers.filter(|(_, description)| !text(description).starts_with(GUEST));
+            permissions.extend(
+                own.map(|(peer, _)| Self::of(&rule.ip_protocol, rule.from_port.zip(rule.to_port), peer)),
+            );
         }
         permissions
     }
 
+    pub fn of_rule(rule: &ec2::SecurityGroupRule, link: impl Fn(&str) -> Link) -> Self {
+        let group = rule.referenced_group_info.as_ref().map(|group| Peer::Group(link(text(&group.group_id))));
+        let peer = group
+            .or(rule.cidr_ipv6.clone().map(Peer::Ipv6))
+            .or(rule.prefix_list_id.clone().map(Peer::PrefixList))
+            .unwrap_or_else(|| Peer::Ipv4(text(&rule.cidr_ipv4).to_owned()));
+        Self::of(&rule.ip_protocol, rule.from_port.zip(rule.to_port), peer)
+    }
+
+    fn of(protocol: &Option<String>, ports: Option<(i32, i32)>, peer: Peer) -> Self {
+        let protocol = if text(protocol) == "58" { "icmpv6" } else { text(protocol) };
+        Self { protocol: protocol.to_owned(), ports: ports.filter(|_| protocol != ANY_PROTOCOL), peer }
+    }
+
     pub fn wire(&self, ids: &Ids) -> ec2::IpPermission {
+        self.described(None, ids)
+    }
+
+    pub fn described(&self, description: Option<String>, ids: &Ids) -> ec2::IpPermission {
         let mut rule = ec2::IpPermission {
             ip_protocol: Some(self.protocol.clone()),
             from_port: self.ports.map(|(from, _)| from),
@@ -84,19 +128,20 @@ impl Permission {
             ..Default::default()
         };
         match self.peer.clone() {
-            Peer::Ipv4(cidr) => {
-                rule.ip_ranges = [ec2::IpRange { cidr_ip: Some(cidr), description: None }].into()
-            }
+            Peer::Ipv4(cidr) => rule.ip_ranges = [ec2::IpRange { cidr_ip: Some(cidr), description }].into(),
             Peer::Ipv6(cidr) => {
-                rule.ipv6_ranges = [ec2::Ipv6Range { cidr_ipv6: Some(cidr), description: None }].into()
+                rule.ipv6_ranges = [ec2::Ipv6Range { cidr_ipv6: Some(cidr), description }].into()
             }
             Peer::Group(group) => {
-                let pair = ec2::UserIdGroupPair { group_id: Some(ids.of(&group)), ..Default::default() };
+                let pair = ec2::UserIdGroupPair {
+                    group_id: Some(ids.of(&group)),
+                    description,
+                    ..Default::default()
+                };
                 rule.user_id_group_pairs = [pair].into();
             }
             Peer::PrefixList(id) => {
-                rule.prefix_list_ids =
-                    [ec2::PrefixListId { prefix_list_id: Some(id), description: None }].into();
+                rule.prefix_list_ids = [ec2::PrefixListId { prefix_list_id: Some(id), description }].into();
             }
         }
         rule
@@ -108,6 +153,7 @@ impl fmt::Display for Permission {
         match self.ports {
             None if self.protocol == ANY_PROTOCOL => f.write_str("all traffic")?,
             None => write!(f, "protocol {}", self.protocol)?,
+            Some((-1, _)) => f.write_str(&self.protocol)?,
             Some((from, to)) if from == to => write!(f, "{} {from}", self.protocol)?,
             Some((from, to)) => write!(f, "{} {from}-{to}", self.protocol)?,
         }

@@ -73,12 +73,13 @@ impl Resource for SecurityGroup {
         }
     }
 
-    /// A rule that names another group may be how the old tasks of a rollout are reached, so it goes
-    /// last. Any other, such as a port opened by hand, is closed at once.
+    /// The old tasks of a rollout may need a way out, or be reached from another group, so those
+    /// rules go last. Any other, such as a port opened by hand, is closed at once.
     fn update(&self, have: &Self, _: &Self::Live, steps: &mut Steps<'_>) {
         self.authorize_beyond(have, steps);
-        let (later, now): (Vec<_>, Vec<_>) =
-            have.beyond(self).partition(|(_, rule)| matches!(rule.peer, Peer::Group(_)));
+        let (later, now): (Vec<_>, Vec<_>) = have.beyond(self).partition(|(direction, rule)| {
+            matches!((direction, &rule.peer), (Direction::Out, _) | (_, Peer::Group(_)))
+        });
         for (direction, permission) in now {
             revoke(steps.this(), direction, permission, steps);
         }

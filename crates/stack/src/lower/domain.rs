@@ -1,0 +1,174 @@
+//! Domains: a certificate for each, and a record that points it at its balancer.
+
+use std::collections::BTreeSet;
+
+use ecsmith_aws::acm::CertificateStatus;
+use ecsmith_engine::{Link, Resource};
+use ecsmith_manifest::{KeyPath, Names};
+
+use super::Lowering;
+use crate::arn::Arn;
+use crate::desired::Origin;
+use crate::resources::domain::label;
+use crate::resources::record::Memo;
+use crate::resources::{Alias, Certificate, Service};
+use crate::short_name;
+
+impl Lowering<'_> {
+    /// Those that `names` gives, or else one for each of its domains that the balancer's do not cover.
+    pub(super) fn certificates(
+        &mut self,
+        names: &Names,
+        of_balancer: &Names,
+        at: &KeyPath,
+    ) -> BTreeSet<Link> {
+        let mut certificates = BTreeSet::new();
+        for (index, arn) in names.certificates.iter().enumerate() {
+            let at = at.key("certificate").index(index);
+            if let Some(status) = self
+                .existing_certificate(arn, &at)
+                .and_then(|found| found.status.as_ref())
+                .filter(|it| **it != CertificateStatus::Issued)
+            {
+                self.refuse(
+                    &at,
+                    format!("this certificate is {status}, and a balancer takes only one that is issued"),
+                    "validate or renew it first",
+                );
+            }
+            certificates.insert(Link::Id(arn.clone()));
+        }
+        for (index, domain) in names.domains.iter().enumerate() {
+            let at = at.key("domain").index(index);
+            let is_covered_by = |arns: &[String]| {
+                arns.iter().any(|arn| {
+                    self.existing_certificate(arn, &at)
+                        .is_none_or(|found| found.names.iter().any(|name| covers(name, domain)))
+                })
+            };
+            let is_balancers = of_balancer.certificates.is_empty()
+                && of_balancer.domains.iter().any(|name| covers(name, domain));
+            if is_balancers || is_covered_by(&of_balancer.certificates) || is_covered_by(&names.certificates)
+            {
+                continue;
+            }
+            if names.certificates.is_empty() {
+                certificates.insert(self.own_certificate(domain, names, &at));
+            } else {
+                self.warn(
+                    &at,
+                    format!("the certificate does not cover {domain}, so clients will refuse it"),
+                    "leave `certificate` out, and the stack gets one",
+                );
+            }
+        }
+        certificates
+    }
+
+    /// One that was uploaded to IAM is taken as it is.
+    fn existing_certificate(&self, arn: &str, at: &KeyPath) -> Option<&crate::survey::existing::Certificate> {
+        self.existing
+            .certificates
+            .get(Some(arn).filter(|arn| Arn::parse(arn).is_some_and(|arn| arn.service == "acm"))?, at)
+    }
+
+    fn own_certificate(&mut self, domain: &str, names: &Names, at: &KeyPath) -> Link {
+        let certificate = Certificate {
+            domain: domain.to_owned(),
+            status: None,
+            zone: self.zone(domain, names, true, at),
+            needs: vec![self.remember(Memo::Certificate { domain: domain.to_owned() })],
+        };
+        self.add(|desired| &mut desired.certificates, &label(domain), Origin::new(at.clone()), certificate)
+    }
+
+    pub(super) fn aliases(&mut self, names: &Names, balancer: &Link, service: Option<&str>, at: &KeyPath) {
+        for (index, domain) in names.domains.iter().enumerate() {
+            let (at, name) = (at.key("domain").index(index), label(domain));
+            let zone = self.zone(domain, names, false, &at);
+            let record = Some(self.remember(Memo::Domain { zone: zone.clone(), name: domain.clone() }));
+            let alias = Alias {
+                name: domain.clone(),
+                zone: zone.clone(),
+                load_balancer: balancer.clone(),
+                record,
+                serves: Vec::new(),
+            };
+            self.add_untagged(|desired| &mut desired.aliases, &name, Origin::new(at.clone()), alias);
+
+            // A balancer's own domain serves whatever is routed there.
+            let is_routed = |it: &ecsmith_manifest::Service| {
+                it.http.iter().any(|http| Some(&http.balancer) == balancer.key().map(|key| &key.name))
+            };
+            let served = self
+                .manifest
+                .services
+                .iter()
+                .filter(|(name, it)| service.map_or(is_routed(it), |service| service == *name));
+            let Some(alias) = self.desired.aliases.iter_mut().find(|wanted| wanted.name == name) else {
+                continue;
+            };
+            alias.settings.serves.extend(served.map(|(name, _)| Service::link(name)));
+            if alias.settings.load_balancer != *balancer || alias.settings.zone != zone {
+                self.refuse(
+                    &at,
+                    format!(
+                        "{domain} points at another balancer, or is in another zone, elsewhere in this file"
+                    ),
+                    "a domain has one record; use `host` for a route that only matches it",
+                );
+            }
+        }
+    }
+
+    /// The id of the zone that `hosted_zone` names, or else of the public one that serves the domain.
+    /// A certificate is always proved in a public one.
+    fn zone(&mut self, domain: &str, names: &Names, must_be_public: bool, at: &KeyPath) -> String {
+        let given = names.hosted_zone.as_deref().map(short_name);
+        let Some(zones) = self.existing.hosted_zones.get("", at) else {
+            return given.unwrap_or("its hosted zone").to_owned();
+        };
+        let serving = || zones.0.iter().filter(|zone| zone.serves(domain));
+        if let Some(id) = given {
+            match serving().find(|zone| zone.id == id) {
+                Some(zone) if must_be_public && !zone.is_public => {}
+                Some(_) => return id.to_owned(),
+                None => {
+                    self.refuse(
+                        at,
+                        format!("this account has no hosted zone {id} that serves {domain}"),
+                        "check `hosted_zone`",
+                    );
+                    return id.to_owned();
+                }
+            }
+        }
+        let longest = serving().filter(|zone| zone.is_public).map(|zone| zone.name.len()).max();
+        match serving().filter(|zone| zone.is_public && Some(zone.name.len()) == longest).collect::<Vec<_>>()
+            [..]
+        {
+            [zone] => return zone.id.clone(),
+            [] => {
+                let fix = "create one in Route 53; or, for DNS elsewhere, use `host` with a `certificate` and point the name at the balancer yourself";
+                self.refuse(at, format!("this account has no public hosted zone for {domain}"), fix);
+            }
+            ref several => {
+                let ids: Vec<_> = several.iter().map(|zone| zone.id.as_str()).collect();
+                self.refuse(
+                    at,
+                    format!("several hosted zones could serve {domain}"),
+                    format!("set `hosted_zone` to one of {}", ids.join(", ")),
+                );
+            }
+        }
+        String::new()
+    }
+}
+
+/// A wildcard stands for exactly one label.
+fn covers(name: &str, domain: &str) -> bool {
+    name.eq_ignore_ascii_case(domain)
+        || name.strip_prefix("*.").is_some_and(|parent| {
+            domain.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(parent))
+        })
+}

@@ -1,0 +1,167 @@
+//! Security groups. Each starts closed, and whatever needs to get in adds its own rule.
+
+use std::collections::BTreeSet;
+
+use ecsmith_engine::{Link, Resource};
+use ecsmith_manifest::{self as manifest, KeyPath, Protocol, Provider, Rule, Task, Traffic};
+use ipnet::IpNet;
+
+use super::blueprint::{Blueprint, Socket};
+use super::{Lowering, pool};
+use crate::desired::Origin;
+use crate::resources::network::guest_rule;
+use crate::resources::network::permission::{Peer, Permission};
+use crate::resources::{GuestRule, SecurityGroup};
+
+/// A protocol, and the first and last of its ports.
+pub(super) type Ports = (Protocol, (u16, u16));
+
+impl Lowering<'_> {
+    pub(super) fn group(
+        &mut self,
+        name: &str,
+        label: &str,
+        description: &'static str,
+        egress: BTreeSet<Permission>,
+        at: &KeyPath,
+    ) -> Link {
+        let group = SecurityGroup {
+            name: self.names.security_group(&SecurityGroup::key(name), label),
+            vpc: self.vpc(),
+            ingress: BTreeSet::new(),
+            egress,
+            description,
+        };
+        let origin = Origin::new(at.clone())
+            .with("IpPermissions", &["allow"])
+            .with("IpPermissionsEgress", &["egress"]);
+        self.add_named(|desired| &mut desired.security_groups, name, origin, group)
+    }
+
+    /// Returns what has to be ready for the rule to hold.
+    pub(super) fn admit(&mut self, group: &Link, ingress: Permission, at: &KeyPath) -> Link {
+        match group {
+            Link::Owned(key) => {
+                self.admitted.entry(key.name.clone()).or_default().insert(ingress);
+                group.clone()
+            }
+            Link::Id(id) => {
+                let name = guest_rule::name(id, &ingress);
+                let rule = GuestRule { group: id.clone(), ingress, stack: self.site.owner.stack.clone() };
+                self.add(|desired| &mut desired.guest_rules, &name, Origin::new(at.clone()), rule)
+            }
+        }
+    }
+
+    /// Comes last, when all has been admitted.
+    pub(super) fn open_groups(&mut self) {
+        for group in &mut self.desired.security_groups {
+            group.settings.ingress = self.admitted.remove(&group.name).unwrap_or_default();
+        }
+    }
+
+    /// The groups that a task's traffic passes through: its own, or its hosts'.
+    pub(super) fn groups_of(&self, name: &str, task: &Task, blueprint: &Blueprint) -> Vec<Link> {
+        if blueprint.has_own_interface() {
+            let own = task.create_security_group.then(|| SecurityGroup::link(task_group_name(name)));
+            return Vec::from_iter(own.or(task.security_groups.first().cloned().map(Link::Id)));
+        }
+        let groups = task.capacity.iter().filter_map(|share| match &share.provider {
+            Provider::Pool(name) => Some(pool::group_link(name)),
+            Provider::ExistingPool(name) => {
+                self.manifest.existing_pools.get(name)?.security_group.clone().map(Link::Id)
+            }
+            Provider::Fargate | Provider::FargateSpot | Provider::Ec2 => None,
+        });
+        groups.collect()
+    }
+
+    /// `listening` is what a rule without a port stands for.
+    pub(super) fn permissions(&mut self, rule: &Rule, listening: &[Ports], at: &KeyPath) -> Vec<Permission> {
+        if rule.traffic == Traffic::Listening && listening.is_empty() {
+            self.refuse(at, "this has no `port`, and there is none to take in its place", "add a `port`");
+        }
+        let of_peer = |peer: Peer| match rule.traffic {
+            Traffic::Ports(protocol, first, last) => vec![on_ports((protocol, (first, last)), peer)],
+            Traffic::Icmp => vec![Permission::icmp(peer)],
+            Traffic::All => vec![Permission::all(peer)],
+            Traffic::Listening => listening.iter().map(|ports| on_ports(*ports, peer.clone())).collect(),
+        };
+        self.peers(&rule.peer, at).into_iter().flat_map(of_peer).collect()
+    }
+
+    /// The ports on which a service is reached, for a rule that names none.
+    pub(super) fn listening(&self, service: &str) -> Vec<Ports> {
+        let Some(blueprint) = self.blueprints.get(service) else { return Vec::new() };
+        let unknown = blueprint.socket(&Default::default(), Protocol::Tcp).ok();
+        let sockets = Some(blueprint.main_sockets()).filter(|sockets| !sockets.is_empty());
+        sockets.unwrap_or(Vec::from_iter(unknown)).iter().map(Socket::reached).collect()
+    }
+
+    /// One that is attached or given a rule must be in reach. One that a rule only names may be in a
+    /// peered VPC or another account.
+    pub(super) fn existing_group(&mut self, id: &str, is_attached: bool, at: &KeyPath) -> Link {
+        let found = self.existing.groups.get(id, at);
+        if is_attached
+            && found
+                .is_some_and(|found| self.vpc().key().is_none() && Link::Id(found.vpc.clone()) != self.vpc())
+        {
+            self.refuse(at, format!("{id} is in another VPC"), "name a group in `network.vpc`");
+        }
+        self.refuse_if_ours(id, found.is_some_and(|found| found.is_ours), at)
+    }
+
+    fn refuse_if_ours(&mut self, id: &str, is_ours: bool, at: &KeyPath) -> Link {
+        if is_ours {
+            self.refuse(
+                at,
+                format!("{id} is one of the stack's own groups, whose ids can change"),
+                "name a service in `allow` instead",
+            );
+        }
+        Link::Id(id.to_owned())
+    }
+
+    /// A service without interfaces of its own speaks from its hosts'.
+    fn peers(&mut self, peer: &manifest::Peer, at: &KeyPath) -> Vec<Peer> {
+        match peer {
+            manifest::Peer::Cidr(IpNet::V4(block)) => vec![Peer::Ipv4(block.to_string())],
+            manifest::Peer::Cidr(IpNet::V6(block)) => vec![Peer::Ipv6(block.to_string())],
+            manifest::Peer::SecurityGroup(id) => {
+                let is_ours = self.existing.groups.get_if_there(id, at).is_some_and(|found| found.is_ours);
+                vec![Peer::Group(self.refuse_if_ours(id, is_ours, at))]
+            }
+            manifest::Peer::PrefixList(id) => {
+                self.existing.prefix_lists.get(id, at);
+                vec![Peer::PrefixList(id.clone())]
+            }
+            manifest::Peer::Service(name) => {
+                let service = self.manifest.services.get(name).zip(self.blueprints.get(name));
+                let Some((service, blueprint)) = service else { return Vec::new() };
+                let groups = self.groups_of(name, &service.task, blueprint);
+                if groups.is_empty() {
+                    let fix = "give its pool's `security_group`, or name a group here";
+                    self.refuse(at, format!("`{name}` has no security group that ecsmith knows"), fix);
+                }
+                groups.into_iter().map(Peer::Group).collect()
+            }
+        }
+    }
+}
+
+impl Socket {
+    pub(super) fn reached(&self) -> Ports {
+        (self.protocol, self.reached_on)
+    }
+}
+
+pub(super) fn on_ports((protocol, (first, last)): Ports, peer: Peer) -> Permission {
+    match protocol {
+        Protocol::Tcp => Permission::tcp(first, last, peer),
+        Protocol::Udp => Permission::udp(first, last, peer),
+    }
+}
+
+pub(super) fn task_group_name(name: &str) -> String {
+    format!("service.{name}")
+}

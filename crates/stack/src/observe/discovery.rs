@@ -1,0 +1,85 @@
+//! The stack's namespace and its names in Cloud Map, if its records say that it has any.
+
+use ecsmith_aws::Error;
+use ecsmith_aws::servicediscovery::{self as cloud_map, NamespaceSummary};
+use ecsmith_engine::{Claim, Link, Observed, Resource};
+use futures_util::future::try_join_all;
+
+use super::Scope;
+use crate::resources::discovery::registry::{self, LiveRegistry};
+use crate::resources::discovery::{namespace, tags_of};
+use crate::resources::record::Memo;
+use crate::resources::{Namespace, Registry};
+use crate::text;
+
+/// Marks the names that Service Connect makes, and removes a while after their services.
+const ECS_TAG: &str = "AmazonECSManaged";
+
+#[derive(Default)]
+pub struct Discovery {
+    pub namespaces: Observed<Namespace>,
+    pub registries: Observed<Registry>,
+}
+
+pub(super) async fn discovery(scope: &Scope<'_>) -> Result<Discovery, Error> {
+    let mut discovery = Discovery::default();
+    if !scope.memos().any(|memo| matches!(memo, Memo::CloudMap { .. })) {
+        return Ok(discovery);
+    }
+    let own_memo = Memo::CloudMap { namespace: None };
+    let has_own = scope.memos().any(|memo| *memo == own_memo);
+    for found in scope.aws.all(cloud_map::ListNamespaces::default()).await?.namespaces {
+        let (arn, shared_memo) = (text(&found.arn), Memo::CloudMap { namespace: found.arn.clone() });
+        let is_wanted =
+            scope.desired.namespaces.iter().any(|wanted| wanted.settings.name == text(&found.name));
+        let is_candidate = has_own && (is_wanted || namespace::vpc_of(&found).is_some());
+        let tags = if is_candidate {
+            tags_of(scope.aws, &found.arn).await?.unwrap_or_default()
+        } else {
+            Default::default()
+        };
+        // A namespace of the same name in another VPC is no obstacle.
+        if let Claim::Ours(name) = scope.site.owner.claim(Namespace::KIND, &tags) {
+            let record = scope.records.id_of(&own_memo);
+            discovery.read_registries(scope, &found, Namespace::link(name), record.clone()).await?;
+            let holds = namespace::vpc_of(&found).map(str::to_owned).into_iter().chain(record).collect();
+            discovery.namespaces.add(&scope.site.owner, text(&found.name), arn, tags, holds, found.clone());
+        } else if scope.memos().any(|memo| *memo == shared_memo) {
+            discovery
+                .read_registries(scope, &found, Link::Id(arn.to_owned()), scope.records.id_of(&shared_memo))
+                .await?;
+        }
+    }
+    Ok(discovery)
+}
+
+impl Discovery {
+    async fn read_registries(
+        &mut self,
+        scope: &Scope<'_>,
+        namespace: &NamespaceSummary,
+        link: Link,
+        record: Option<String>,
+    ) -> Result<(), Error> {
+        let listed = registry::list(scope.aws, text(&namespace.id)).await?;
+        // In a namespace that is shared, only those that may be ours are worth a call each.
+        let reads = listed.iter().map(async |service| {
+            let may_matter =
+                link.key().is_some() || text(&service.description) == scope.site.registry_description();
+            if may_matter { tags_of(scope.aws, &service.arn).await } else { Ok(Some(Default::default())) }
+        });
+        for (service, tags) in listed.iter().zip(try_join_all(reads).await?) {
+            let Some(tags) = tags.filter(|tags| !tags.contains_key(ECS_TAG)) else { continue };
+            let is_ours = scope.site.owner.owns::<Registry>(&tags);
+            let holds = namespace.arn.iter().chain(record.as_ref().filter(|_| is_ours)).cloned().collect();
+            let live = LiveRegistry {
+                service: service.clone(),
+                namespace_arn: text(&namespace.arn).to_owned(),
+                namespace_name: text(&namespace.name).to_owned(),
+            };
+            let name = registry::unique_name(text(&service.name), &link);
+            self.registries.add(&scope.site.owner, &name, text(&service.arn), tags, holds, live);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! The certificates and DNS records of the domains that the stack has, or had.
+
+use std::collections::BTreeSet;
+
+use ecsmith_aws::Error;
+use ecsmith_engine::{Claim, Found, Observed, Tags};
+use futures_util::future::try_join_all;
+use futures_util::try_join;
+
+use super::{Balancing, Scope};
+use crate::arn::balancer_of;
+use crate::resources::domain::alias::{self, LiveAlias};
+use crate::resources::domain::{certificate, label, plain, records_named};
+use crate::resources::record::Memo;
+use crate::resources::{Alias, Certificate, read_tags};
+use crate::{if_exists, text};
+
+pub struct Domains {
+    pub certificates: Observed<Certificate>,
+    pub aliases: Observed<Alias>,
+}
+
+pub(super) async fn domains(scope: &Scope<'_>, balancing: &Balancing) -> Result<Domains, Error> {
+    let (certificates, aliases) = try_join!(certificates(scope), aliases(scope, balancing))?;
+    Ok(Domains { certificates, aliases })
+}
+
+async fn certificates(scope: &Scope<'_>) -> Result<Observed<Certificate>, Error> {
+    let memo = |domain: &Option<String>| Memo::Certificate { domain: text(domain).to_owned() };
+    let mut observed = Observed::default();
+    if !scope.memos().any(|memo| matches!(memo, Memo::Certificate { .. })) {
+        return Ok(observed);
+    }
+    let mut listed = certificate::list(scope.aws).await?;
+    listed.retain(|found| scope.memos().any(|known| *known == memo(&found.domain_name)));
+    let tags = try_join_all(listed.iter().map(|found| certificate::tags_of(scope.aws, found))).await?;
+    for (found, tags) in
+        listed.into_iter().zip(tags).filter_map(|(found, tags)| Some((found, read_tags(&tags?))))
+    {
+        if scope.site.owner.owns::<Certificate>(&tags) {
+            let (arn, record) =
+                (text(&found.certificate_arn).to_owned(), scope.records.id_of(&memo(&found.domain_name)));
+            observed.add(&scope.site.owner, &arn, &arn, tags, Vec::from_iter(record), found);
+        }
+    }
+    Ok(observed)
+}
+
+/// A DNS record has no tags. It is ours if we recorded its name, and only while it points at one of
+/// our balancers, or at one whose listener we share.
+async fn aliases(scope: &Scope<'_>, balancing: &Balancing) -> Result<Observed<Alias>, Error> {
+    let domains: BTreeSet<_> = scope
+        .memos()
+        .filter_map(
+            |memo| if let Memo::Domain { zone, name } = memo { Some((zone, name, memo)) } else { None },
+        )
+        .collect();
+    let reads =
+        domains.iter().map(async |(zone, name, _)| if_exists(records_named(scope.aws, zone, name).await));
+    let mut observed = Observed::default();
+    for ((zone, name, memo), records) in domains.iter().zip(try_join_all(reads).await?) {
+        let Some(record) = records.into_iter().flatten().find(alias::is_in_the_way) else { continue };
+        let id = alias::id(zone, name);
+        let target = alias::target_of(&record).and_then(|dns_name| our_target(scope, balancing, dns_name));
+        match scope.records.id_of(memo).zip(target) {
+            Some((memo, (target, listener_memo))) => {
+                let holds = [memo, target.clone()].into_iter().chain(listener_memo).collect();
+                let live = LiveAlias { zone: (*zone).clone(), record, target };
+                observed.owned.push(Found { holds, ..Found::new(&label(name), &id, Tags::new(), live) });
+            }
+            None => observed.add_outsider(&id, Claim::Unowned, Vec::new()),
+        }
+    }
+    Ok(observed)
+}
+
+/// The balancer's ARN, or its DNS name if it is gone; and the record that makes it ours, if any does.
+fn our_target(
+    scope: &Scope<'_>,
+    balancing: &Balancing,
+    dns_name: String,
+) -> Option<(String, Option<String>)> {
+    let arn = balancing
+        .every_balancer
+        .iter()
+        .find(|(_, it)| plain(text(&it.dns_name)) == dns_name)
+        .map(|(arn, _)| arn);
+    let Some(arn) = arn else {
+        // A balancer's DNS name starts with its own name and a number, and has its region.
+        let name = dns_name.split('.').next()?.rsplit_once('-')?.0;
+        let was_ours =
+            scope.site.may_own_balancing_name(name) && dns_name.contains(scope.site.region.as_str());
+        return was_ours.then_some((dns_name, None));
+    };
+    let shared = scope
+        .records
+        .memos()
+        .find(|memo| matches!(memo, Memo::Listener { arn: listener } if balancer_of(listener) == *arn));
+    (shared.is_some() || balancing.load_balancers.by_id(arn).is_some())
+        .then(|| (arn.clone(), shared.and_then(|memo| scope.records.id_of(memo))))
+}

@@ -1,0 +1,158 @@
+//! A DNS record that points a domain at a balancer.
+
+use std::time::Duration;
+
+use ecsmith_aws::route53::{self, ChangeAction, RRType, ResourceRecordSet};
+use ecsmith_aws::{Error, elbv2};
+use ecsmith_engine::{
+    Context, Failure, Ids, Kind, Link, Mark, Next, Order, Pause, Procedure, Resource, Steps, TagChange, Write,
+};
+use serde::Serialize;
+
+use super::{change, plain, records_named};
+use crate::{if_exists, text};
+
+/// The TTL that Route 53 gives an alias of a balancer.
+const TTL: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Alias {
+    pub name: String,
+    pub zone: String,
+    pub load_balancer: Link,
+    #[serde(skip)]
+    pub record: Option<Link>,
+    /// What must be serving on the balancer before clients are moved to it.
+    #[serde(skip)]
+    pub serves: Vec<Link>,
+}
+
+pub struct LiveAlias {
+    pub zone: String,
+    pub record: ResourceRecordSet,
+    /// The balancer's ARN, or its DNS name if it is gone.
+    pub target: String,
+}
+
+impl Resource for Alias {
+    const KIND: Kind = Kind("dns_record");
+    type Live = LiveAlias;
+
+    fn read(live: &LiveAlias, ids: &Ids) -> Self {
+        Self {
+            name: plain(text(&live.record.name)),
+            zone: live.zone.clone(),
+            load_balancer: ids.link(&live.target),
+            record: None,
+            serves: Vec::new(),
+        }
+    }
+
+    fn unique_name(&self) -> Option<String> {
+        Some(id(&self.zone, &self.name))
+    }
+
+    fn replacement(&self, have: &Self) -> Option<Order> {
+        (self.zone != have.zone).then_some(Order::Handover)
+    }
+
+    fn create(&self, steps: &mut Steps<'_>) {
+        steps.run("create", self.point(ChangeAction::Create)).after(&self.record);
+    }
+
+    fn update(&self, have: &Self, _: &LiveAlias, steps: &mut Steps<'_>) {
+        if self.load_balancer != have.load_balancer {
+            steps
+                .run("repoint", self.point(ChangeAction::Upsert))
+                .after_all_of(self.serves.iter().chain([&self.load_balancer]));
+            let pause =
+                |_: &Ids| Pause { duration: TTL * 2, waiting_for: "clients to forget the old address" };
+            steps.run("let it take effect", pause).takes_about(TTL * 2);
+        }
+    }
+
+    fn retag(_: &str, _: &LiveAlias, _: TagChange, _: &mut Steps<'_>) {}
+
+    /// Route 53 deletes only a record that is exactly as given, so one that has been repointed since stays.
+    fn delete(_: &str, live: &LiveAlias, steps: &mut Steps<'_>) {
+        steps.mark(Mark::Downtime);
+        steps.note(format!("{} stops resolving", plain(text(&live.record.name))));
+        steps.write("delete", Write::remove(change(&live.zone, ChangeAction::Delete, live.record.clone())));
+    }
+}
+
+impl Alias {
+    fn point(&self, action: ChangeAction) -> impl Fn(&Ids) -> Point + use<> {
+        let alias = self.clone();
+        move |ids| Point {
+            zone: alias.zone.clone(),
+            name: alias.name.clone(),
+            balancer: ids.of(&alias.load_balancer),
+            action: action.clone(),
+        }
+    }
+}
+
+pub(crate) fn id(zone: &str, name: &str) -> String {
+    format!("{name} in {zone}")
+}
+
+/// The DNS name that a record is an alias of.
+pub(crate) fn target_of(record: &ResourceRecordSet) -> Option<String> {
+    let is_plain = record.r#type == Some(RRType::A) && record.set_identifier.is_none();
+    let target = plain(record.alias_target.as_ref().filter(|_| is_plain)?.dns_name.as_ref()?);
+    Some(target.trim_start_matches("dualstack.").to_owned())
+}
+
+/// Whether an alias cannot be added beside this record.
+pub(crate) fn is_in_the_way(record: &ResourceRecordSet) -> bool {
+    matches!(record.r#type, Some(RRType::A | RRType::Cname))
+}
+
+struct Point {
+    zone: String,
+    name: String,
+    balancer: String,
+    action: ChangeAction,
+}
+
+impl Procedure for Point {
+    type Live = (Option<elbv2::LoadBalancer>, Vec<ResourceRecordSet>);
+
+    fn deadline(&self) -> Duration {
+        Duration::from_secs(5 * 60)
+    }
+
+    async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
+        let request = elbv2::DescribeLoadBalancers {
+            load_balancer_arns: [self.balancer.clone()].into(),
+            ..Default::default()
+        };
+        let balancer = if_exists(context.aws().call(request).await)?
+            .and_then(|reply| reply.load_balancers.into_iter().next());
+        Ok((balancer, records_named(context.aws(), &self.zone, &self.name).await?))
+    }
+
+    fn next(&self, (balancer, records): &Self::Live, _: Duration) -> Next {
+        let Some(balancer) = balancer else { return Next::Wait("AWS to show the balancer".to_owned()) };
+        if records.iter().any(|record| target_of(record) == Some(plain(text(&balancer.dns_name)))) {
+            return Next::Done(None);
+        }
+        if self.action == ChangeAction::Create && records.iter().any(is_in_the_way) {
+            let failure = Failure::new(format!("something else has just made a record for {}", self.name));
+            return Next::Fail(failure.fix("delete that record, or use another `domain`"));
+        }
+        let record = ResourceRecordSet {
+            name: Some(self.name.clone()),
+            r#type: Some(RRType::A),
+            alias_target: Some(route53::AliasTarget {
+                hosted_zone_id: balancer.canonical_hosted_zone_id.clone(),
+                dns_name: balancer.dns_name.clone(),
+                evaluate_target_health: Some(false),
+            }),
+            ..Default::default()
+        };
+        let request = change(&self.zone, self.action.clone(), record);
+        Next::write(Write::add(move |_| request.clone()))
+    }
+}

@@ -1,0 +1,90 @@
+//! The limits of roles, security groups and access points (the quotas pages of IAM, VPC and EFS).
+
+use ecsmith_aws::efs;
+use serde_json::Value;
+
+use super::Findings;
+use crate::resources::{Role, SecurityGroup};
+
+/// For all of a role's inline policies, without white space.
+const LONGEST_POLICY: usize = 10_240;
+/// The most that the quota can be raised to, and what it is unless someone has.
+const MOST_ATTACHED: (usize, usize) = (25, 10);
+const USUAL_RULES: usize = 60;
+
+pub(super) fn role(role: &Role, findings: &mut Findings<'_>) {
+    let document = role.policy.document();
+    if document.len() > LONGEST_POLICY {
+        let fix = "keep several values in one JSON secret, move statements into a managed policy, or give a role of your own";
+        findings.refuse(
+            "",
+            format!("this role's policy has {} characters, and IAM takes {LONGEST_POLICY}", document.len()),
+            fix,
+        );
+    }
+    match role.attached_policies.len() {
+        count if count > MOST_ATTACHED.0 => {
+            findings.refuse("", format!("a role takes at most {} policies", MOST_ATTACHED.0), "merge some")
+        }
+        count if count > MOST_ATTACHED.1 => {
+            findings.warn(
+                "",
+                format!("a role takes {} policies unless that quota has been raised", MOST_ATTACHED.1),
+                "merge some, or check the quota",
+            );
+        }
+        _ => {}
+    }
+    let document: Value = serde_json::from_str(&document).unwrap_or_default();
+    for statement in document["Statement"].as_array().into_iter().flatten() {
+        let each = |member: &str| {
+            statement[member]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain([&statement[member]])
+                .filter_map(Value::as_str)
+                .collect::<Vec<_>>()
+        };
+        for action in each("Action")
+            .into_iter()
+            .filter(|it| *it != "*" && it.split(':').filter(|part| !part.is_empty()).count() != 2)
+        {
+            findings.refuse("", format!("`{action}` is not an action"), "write it like s3:GetObject");
+        }
+        for resource in each("Resource").into_iter().filter(|it| *it != "*" && !it.starts_with("arn:")) {
+            findings.refuse("", format!("`{resource}` is not a resource"), "give an ARN, or `*`");
+        }
+    }
+}
+
+pub(super) fn security_group(group: &SecurityGroup, findings: &mut Findings<'_>) {
+    for (member, rules) in [("IpPermissions", &group.ingress), ("IpPermissionsEgress", &group.egress)] {
+        if rules.len() > USUAL_RULES {
+            let message = format!(
+                "this makes {} rules, and a group takes {USUAL_RULES} each way unless that quota has been raised",
+                rules.len()
+            );
+            findings.warn(member, message, "use wider ranges, or check the quota");
+        }
+    }
+}
+
+pub(super) fn access_point(request: &efs::CreateAccessPoint, findings: &mut Findings<'_>) {
+    let path = request.root_directory.as_ref().and_then(|root| root.path.as_deref()).unwrap_or("/");
+    let parts: Vec<_> = path.split('/').skip(1).collect();
+    let is_plain = |part: &&str| {
+        !part.is_empty()
+            && !part.starts_with('.')
+            && !part.contains(['$', '#', '<', '>', ';', '`', '|', '&', '?', '{', '}', '^', '*', '\n'])
+    };
+    if path != "/"
+        && !(path.starts_with('/') && path.len() <= 100 && parts.len() <= 4 && parts.iter().all(is_plain))
+    {
+        findings.refuse(
+            "RootDirectory",
+            "an access point's path has up to four plain parts, and 100 characters",
+            "write it like /data",
+        );
+    }
+}

@@ -1,0 +1,139 @@
+//! Which revision each service will run, and what its roles must go on allowing for the others.
+
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Ids, Wanted};
+use ecsmith_manifest::Ignored;
+
+use crate::lower::{execution_role_name, task_role_name};
+use crate::resources::ecs::family::{Family, Revision};
+use crate::resources::ecs::live_service::LiveService;
+use crate::resources::ecs::normal_form::as_request;
+use crate::resources::iam::grants;
+use crate::resources::iam::policy::Policy;
+use crate::resources::{Role, Service, TaskDefinition};
+use crate::{Desired, Live, Site, text};
+
+impl Desired {
+    /// It must come after the file systems are planned, since definitions and policies hold their ids.
+    pub(crate) fn settle_releases(&mut self, site: &Site, live: &Live, ids: &Ids) {
+        self.task_definitions.iter_mut().for_each(|wanted| wanted.settings.fill_blanks(ids));
+        self.roles.iter_mut().for_each(|wanted| wanted.settings.fill_blanks(ids));
+        let mut needed = Vec::new();
+        for Wanted { name, settings: service, .. } in &mut self.services {
+            let Some(present) =
+                live.ecs.services.by_name(name).map(|found| &found.live).filter(|it| it.is_active())
+            else {
+                continue;
+            };
+            let Some(running) = &present.revision else { continue };
+            let family = live.ecs.task_definitions.owned.iter().map(|found| &found.live);
+            let family = family
+                .into_iter()
+                .find(|family| family.current.definition.family == running.definition.family);
+            let Some(definition) = self.task_definitions.iter_mut().find(|wanted| wanted.name == *name)
+            else {
+                needed.extend(service.ignores(Ignored::TaskDefinition).then_some((name.clone(), running)));
+                continue;
+            };
+            let definition = &mut definition.settings;
+            if service.ignores(Ignored::Image) {
+                keep_images(definition, running);
+                for role in self.roles.iter_mut().filter(|wanted| wanted.name == execution_role_name(name)) {
+                    let images = definition.request().container_definitions.iter();
+                    images.for_each(|container| {
+                        grants::pull(site, text(&container.image), &mut role.settings.policy)
+                    });
+                }
+            }
+            needed.extend(
+                settle(service, definition, present, running, family)
+                    .into_iter()
+                    .map(|revision| (name.clone(), revision)),
+            );
+        }
+        for (service, revision) in needed {
+            self.keep_grants(site, live, &service, revision);
+        }
+    }
+
+    /// A role is never narrowed, or deleted, under a revision that is serving or that a rollback would use.
+    fn keep_grants(&mut self, site: &Site, live: &Live, service: &str, revision: &Revision) {
+        let request = as_request(&revision.definition);
+        let roles = [
+            (execution_role_name(service), &request.execution_role_arn, grants::to_start(site, &request)),
+            (task_role_name(service), &request.task_role_arn, grants::to_run(site, &request)),
+        ];
+        for (name, arn, needed) in roles {
+            let Some(found) = live.roles.by_id(text(arn)).filter(|found| found.name == name) else {
+                continue;
+            };
+            if self.roles.iter().all(|wanted| wanted.name != name) {
+                let bare = Role {
+                    policy: Policy::default(),
+                    attached_policies: Default::default(),
+                    other_inline_policies: Default::default(),
+                    serves_a_rollback: true,
+                    ..found.live.clone()
+                };
+                self.roles.push(Wanted { name: name.clone(), settings: bare, tags: self.tags.clone() });
+            }
+            // A role that is renamed goes with its name, and earlier revisions with it.
+            for wanted in self
+                .roles
+                .iter_mut()
+                .filter(|wanted| wanted.name == name && wanted.settings.name == found.live.name)
+            {
+                let before = wanted.settings.policy.clone();
+                wanted.settings.policy.keep(&needed, &found.live.policy);
+                wanted.settings.serves_a_rollback |= wanted.settings.policy != before;
+            }
+        }
+    }
+}
+
+/// Returns the revisions beside the wanted one that will still be needed once the plan is applied.
+fn settle<'l>(
+    service: &mut Service,
+    definition: &mut TaskDefinition,
+    present: &LiveService,
+    running: &'l Revision,
+    family: Option<&'l Family>,
+) -> Vec<&'l Revision> {
+    let before = family.and_then(|family| family.before(running));
+    // Another tool's revision that differs only in its images needs no copy of ours.
+    if service.ignores(Ignored::Image) && definition.is(running) {
+        service.context.ignored.insert(Ignored::TaskDefinition);
+    }
+    if service.ignores(Ignored::TaskDefinition) {
+        definition.is_superseded =
+            family.is_some_and(|family| family.current.definition.family == definition.request().family);
+        return [running].into_iter().chain(before).collect();
+    }
+    if family.is_some_and(|family| family.revision(running.arn()).is_some()) && definition.is(running) {
+        return Vec::from_iter(before);
+    }
+    let last_good = match present.last_good() {
+        Some(arn) => family.and_then(|family| family.revision(arn)),
+        None => before,
+    };
+    let last_good = last_good.filter(|revision| revision.definition.family == definition.request().family);
+    definition.previous = last_good.and_then(|revision| revision.definition.revision);
+    Vec::from_iter(last_good)
+}
+
+fn keep_images(definition: &mut TaskDefinition, running: &Revision) {
+    let image_of = |container: &ecs::ContainerDefinition| {
+        running
+            .definition
+            .container_definitions
+            .iter()
+            .find(|live| live.name == container.name)?
+            .image
+            .clone()
+    };
+    definition.edit(|request| {
+        for container in request.container_definitions.to_mut() {
+            container.image = image_of(container).or(container.image.take());
+        }
+    });
+}

@@ -1,0 +1,157 @@
+//! Existing VPCs, groups and prefix lists, and the services that endpoints lead to.
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::{Aws, Error, List, ec2};
+use futures_util::try_join;
+
+use super::{Referent, Role};
+use crate::observe::read_vpc;
+use crate::resources::network::filter;
+use crate::resources::network::route_table::default_target;
+use crate::resources::{SecurityGroup, read_tags};
+use crate::{Site, text};
+
+pub(crate) struct Vpc {
+    pub blocks: Vec<String>,
+    pub subnets: BTreeMap<String, Subnet>,
+    /// Whether private DNS names resolve in it.
+    pub has_dns: bool,
+}
+
+pub(crate) struct Subnet {
+    pub zone: String,
+    pub exit: Exit,
+}
+
+/// Where a subnet's default route leads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    InternetGateway,
+    /// NAT, a transit gateway, or an endpoint for S3 that may have others beside it.
+    Other,
+    Nowhere,
+    /// The owner of a shared subnet need not show its routes.
+    Unknown,
+}
+
+impl Referent for Vpc {
+    const NOUN: &'static str = "VPC";
+    const ROLE: Role = Role::Needed;
+
+    async fn find(aws: &Aws, _: &Site, id: &str) -> Result<Option<Self>, Error> {
+        let filters = || List::from([filter("vpc-id", [id])]);
+        let (vpcs, subnets, tables) = try_join!(
+            aws.all(ec2::DescribeVpcs { filters: filters(), ..Default::default() }),
+            aws.all(ec2::DescribeSubnets { filters: filters(), ..Default::default() }),
+            aws.all(ec2::DescribeRouteTables { filters: filters(), ..Default::default() }),
+        )?;
+        let Some(vpc) = vpcs.vpcs.first() else { return Ok(None) };
+        let associated = vpc.cidr_block_association_set.iter().filter(|block| {
+            block
+                .cidr_block_state
+                .as_ref()
+                .is_none_or(|it| it.state == Some(ec2::VpcCidrBlockStateCode::Associated))
+        });
+        let mut blocks: Vec<_> =
+            associated.filter_map(|it| it.cidr_block.clone()).chain(vpc.cidr_block.clone()).collect();
+        blocks.sort();
+        blocks.dedup();
+        let subnets = subnets.subnets.iter().map(|subnet| {
+            let zone = text(&subnet.availability_zone).to_owned();
+            (
+                text(&subnet.subnet_id).to_owned(),
+                Subnet { zone, exit: exit(&subnet.subnet_id, &tables.route_tables) },
+            )
+        });
+        // It only decides a warning, and only a VPC's owner may read it.
+        let has_dns = read_vpc(aws, vpc).await.map_or(true, |vpc| vpc.dns_support && vpc.dns_hostnames);
+        Ok(Some(Self { blocks, subnets: subnets.collect(), has_dns }))
+    }
+}
+
+fn exit(subnet: &Option<String>, tables: &[ec2::RouteTable]) -> Exit {
+    let with = |is_it: &dyn Fn(&ec2::RouteTableAssociation) -> bool| {
+        tables.iter().find(|table| table.associations.iter().any(is_it))
+    };
+    let Some(table) = with(&|tie| tie.subnet_id == *subnet).or_else(|| with(&|tie| tie.main == Some(true)))
+    else {
+        return Exit::Unknown;
+    };
+    match default_target(table) {
+        Some(target) if target.starts_with("igw-") => Exit::InternetGateway,
+        None if table.routes.iter().all(|route| route.destination_prefix_list_id.is_none()) => Exit::Nowhere,
+        _ => Exit::Other,
+    }
+}
+
+pub(crate) struct Group {
+    pub vpc: String,
+    pub is_ours: bool,
+}
+
+impl Referent for Group {
+    const NOUN: &'static str = "security group";
+
+    async fn find(aws: &Aws, site: &Site, id: &str) -> Result<Option<Self>, Error> {
+        let request =
+            ec2::DescribeSecurityGroups { filters: [filter("group-id", [id])].into(), ..Default::default() };
+        Ok(aws.all(request).await?.security_groups.first().map(|group| Self {
+            vpc: text(&group.vpc_id).to_owned(),
+            is_ours: site.owner.owns::<SecurityGroup>(&read_tags(&group.tags)),
+        }))
+    }
+}
+
+/// Found by its id, or by its name.
+pub(crate) struct PrefixList {
+    pub id: String,
+}
+
+impl Referent for PrefixList {
+    const NOUN: &'static str = "prefix list";
+
+    async fn find(aws: &Aws, _: &Site, id: &str) -> Result<Option<Self>, Error> {
+        let by = if id.starts_with("pl-") { "prefix-list-id" } else { "prefix-list-name" };
+        let request =
+            ec2::DescribeManagedPrefixLists { filters: [filter(by, [id])].into(), ..Default::default() };
+        Ok(aws
+            .all(request)
+            .await?
+            .prefix_lists
+            .into_iter()
+            .find_map(|list| Some(Self { id: list.prefix_list_id? })))
+    }
+}
+
+/// Found by its short name, such as `ecr.api`.
+pub(crate) struct EndpointService {
+    pub name: String,
+    pub zones: Vec<String>,
+}
+
+impl EndpointService {
+    pub fn usual_name(site: &Site, short: &str) -> String {
+        format!("com.amazonaws.{}.{short}", site.region)
+    }
+}
+
+impl Referent for EndpointService {
+    const NOUN: &'static str = "endpoint service";
+    const FIX: &'static str =
+        "`aws ec2 describe-vpc-endpoint-services` lists them; leave out `com.amazonaws.REGION.`";
+    const ROLE: Role = Role::Needed;
+
+    /// In China, some of the names start with `cn.`.
+    async fn find(aws: &Aws, site: &Site, short: &str) -> Result<Option<Self>, Error> {
+        let usual = Self::usual_name(site, short);
+        let filters = [filter("service-name", [format!("cn.{usual}"), usual.clone()])].into();
+        let reply = aws.all(ec2::DescribeVpcEndpointServices { filters, ..Default::default() }).await?;
+        let found =
+            reply.service_details.into_iter().filter(|service| text(&service.service_name).ends_with(&usual));
+        Ok(found.min_by_key(|service| text(&service.service_name).len()).map(|service| Self {
+            name: text(&service.service_name).to_owned(),
+            zones: service.availability_zones.into_vec(),
+        }))
+    }
+}
