@@ -1,70 +1,71 @@
-//! `from`: lays a service over the task of another, as an environment is laid over the file.
+//! `from`: lays a service or a job over the task of another, as an environment is laid over the file.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::diagnostic::Report;
 use crate::keys::definition::{self, TASK_DEFINITION};
-use crate::keys::{FROM, SERVICES, task};
+use crate::keys::references::{self, Member};
+use crate::keys::{FROM, JOBS, SERVICES, task};
 use crate::path::quoted;
 use crate::shape::{Form, is_map, suggest};
 use crate::variables::Expander;
-use crate::yaml::{Entries, Entry, Node, Value};
+use crate::yaml::{Entry, Node, Value};
 use crate::{Diagnostic, KeyPath, limits, overlay};
 
-/// The file with each `from` applied. A service whose `from` fails becomes [`Value::Invalid`].
+/// The file with each `from` applied. A service or a job whose `from` fails becomes [`Value::Invalid`].
 pub fn apply(root: &Node, form: &Form, expander: Expander<'_>, report: &mut Report) -> Node {
-    root.with(SERVICES, |services| {
-        let is_too_many = |entries: &Entries| entries.len() > limits::MAP_ENTRIES;
-        let Some(mut entries) = services.as_map().filter(|entries| !is_too_many(entries)).cloned() else {
-            return services.clone();
-        };
-        let mut family = Family {
-            services,
-            form: form.child(SERVICES).and_then(|services| services.child("")),
-            expander,
-            report,
-            done: HashMap::new(),
-            values_added: 0,
-        };
-        for (name, entry) in &mut entries {
-            entry.node = family.resolve(name, &entry.node, &mut Vec::new());
-        }
-        Node::map(entries, services.span)
+    let mut family = Family { root, form, expander, report, done: HashMap::new(), values_added: 0 };
+    [SERVICES, JOBS].into_iter().fold(root.clone(), |file, section| {
+        let entries =
+            root.get(section).and_then(Node::as_map).filter(|entries| entries.len() <= limits::MAP_ENTRIES);
+        let Some(entries) = entries else { return file };
+        let resolved = entries.iter().map(|(name, entry)| {
+            let node = family.resolve((section, name), &entry.node, &mut Vec::new());
+            (name.clone(), Entry { key_span: entry.key_span, node })
+        });
+        file.with(section, |written| Node::map(resolved.collect(), written.span))
     })
 }
 
 struct Family<'a> {
-    services: &'a Node,
-    form: Option<&'a Form>,
+    root: &'a Node,
+    form: &'a Form,
     expander: Expander<'a>,
     report: &'a mut Report,
-    done: HashMap<String, Node>,
+    done: HashMap<Member<'a>, Node>,
     values_added: usize,
 }
 
-impl Family<'_> {
-    /// `heirs` are the services that wait on this one.
-    fn resolve(&mut self, name: &str, service: &Node, heirs: &mut Vec<String>) -> Node {
-        let Some(from) = service.get_set(FROM) else { return service.clone() };
-        if let Some(done) = self.done.get(name) {
+impl<'a> Family<'a> {
+    /// `heirs` are those that wait on this one.
+    fn resolve(&mut self, member: Member<'a>, child: &'a Node, heirs: &mut Vec<Member<'a>>) -> Node {
+        let Some(from) = child.get_set(FROM) else { return child.clone() };
+        if let Some(done) = self.done.get(&member) {
             return done.clone();
         }
-        heirs.push(name.to_owned());
-        let merged = self.merge(name, service, from, heirs);
+        heirs.push(member);
+        let merged = self.merge(member, child, from, heirs);
         heirs.pop();
-        let merged = merged.unwrap_or(Node { value: Value::Invalid, span: service.span });
-        self.done.insert(name.to_owned(), merged.clone());
+        let merged = merged.unwrap_or(Node { value: Value::Invalid, span: child.span });
+        self.done.insert(member, merged.clone());
         merged
     }
 
-    fn merge(&mut self, name: &str, child: &Node, from: &Node, heirs: &mut Vec<String>) -> Option<Node> {
-        let path = KeyPath::root().key(SERVICES).key(name);
+    fn merge(
+        &mut self,
+        (section, name): Member<'a>,
+        child: &Node,
+        from: &'a Node,
+        heirs: &mut Vec<Member<'a>>,
+    ) -> Option<Node> {
+        let path = KeyPath::root().key(section).key(name);
         let mut refuse = |message: &str, fix: &str| {
             self.report.add(Diagnostic::error(&path.key(FROM), from.span, message, fix));
         };
-        let (parent_name, parent) = find_parent(self.services, from, heirs, &mut refuse)?;
-        let parent = Some(self.resolve(parent_name, parent, heirs)).filter(is_map)?;
+        let (elder, parent) = find_parent(self.root, section, from, heirs, &mut refuse)?;
+        let (parent_section, parent_name) = elder;
+        let parent = Some(self.resolve(elder, parent, heirs)).filter(is_map)?;
         let mut base = self.inherited(&parent, child);
         if !parent.has(TASK_DEFINITION) {
             base = Renaming { old: parent_name, new: name }.task(&base);
@@ -75,7 +76,23 @@ impl Family<'_> {
             self.report.add(Diagnostic::error(&path.key(FROM), from.span, message, "split the stack"));
             return None;
         }
-        Some(Node { span: child.span, ..overlay::merge_maps(&base, child, self.form, &path, self.report) })
+        let form = self.form.child(section).and_then(|entries| entries.child(name));
+        let merged = Node { span: child.span, ..overlay::merge_maps(&base, child, form, &path, self.report) };
+        Some(if section == parent_section { merged } else { self.fit_for_a_job(&merged, child, name) })
+    }
+
+    /// A job runs another command, so a service's check would fail it, and a restart would run it again.
+    fn fit_for_a_job(&mut self, merged: &Node, written: &Node, name: &str) -> Node {
+        let sidecars = merged.get("sidecars").into_iter().flat_map(Node::entries);
+        let is_awaited =
+            sidecars.filter_map(|(_, sidecar)| sidecar.node.get("depends_on")?.get(name)?.as_text()).any(
+                |condition| self.expander.expand(condition).is_ok_and(|word| word.text().trim() == "healthy"),
+            );
+        merged.filter(|key| match key {
+            "health_check" => is_awaited || written.has(key),
+            "restart" => written.has(key),
+            _ => true,
+        })
     }
 
     /// The keys of the parent's task, but for those that the child's own containers displace.
@@ -97,36 +114,50 @@ impl Family<'_> {
 }
 
 fn find_parent<'a>(
-    services: &'a Node,
+    root: &'a Node,
+    section: &'static str,
     from: &'a Node,
-    heirs: &[String],
+    heirs: &[Member<'a>],
     refuse: &mut impl FnMut(&str, &str),
-) -> Option<(&'a str, &'a Node)> {
-    const FIX: &str = "write the name of another service in this file";
+) -> Option<(Member<'a>, &'a Node)> {
+    let (noun, sections, fix): (_, &[_], _) = match section {
+        JOBS => {
+            ("service or job", &[SERVICES, JOBS], "write the name of a service or another job in this file")
+        }
+        _ => ("service", &[SERVICES], "write the name of another service in this file"),
+    };
     let name = from.as_text().map(str::trim);
-    match name.map(|name| (name, services.get(name))) {
+    match name.map(|name| (name, references::parent(root, section, name))) {
         _ if from.is_invalid() => {}
-        None => refuse("`from` must be one service's name", FIX),
-        Some((name, _)) if name.contains("${") => refuse("`from` cannot come from a variable", FIX),
+        None => refuse(&format!("`from` must be one {noun}'s name"), fix),
+        Some((name, _)) if name.contains("${") => refuse("`from` cannot come from a variable", fix),
+        Some((name, None)) if root.get(JOBS).is_some_and(|jobs| jobs.has(name)) => {
+            refuse(
+                "`from` names a job, which a service cannot start from",
+                "turn it round: give the job `from`",
+            );
+        }
         Some((name, None)) => {
-            let names = services
-                .entries()
+            let names = sections
+                .iter()
+                .filter_map(|section| root.get(section))
+                .flat_map(Node::entries)
                 .map(|(name, _)| &**name)
-                .filter(|name| !heirs.iter().any(|heir| heir == name));
-            refuse("`from` names no service in this file", &suggest::close_name(name, names, FIX));
+                .filter(|name| !heirs.iter().any(|(_, heir)| heir == name));
+            refuse(&format!("`from` names no {noun} in this file"), &suggest::close_name(name, names, fix));
         }
-        Some((_, Some(parent))) if parent.is_removed() => {
-            refuse("`from` names a service that a `null` removes", "keep it, or name another");
+        Some((_, Some((_, parent)))) if parent.is_removed() => {
+            refuse(&format!("`from` names a {noun} that a `null` removes"), "keep it, or name another");
         }
-        Some((name, _)) if heirs.iter().any(|heir| heir == name) => {
-            let circle = heirs.iter().map(String::as_str).skip_while(|heir| *heir != name).chain([name]);
-            let circle: Vec<_> = circle.map(quoted).collect();
+        Some((_, Some((member, _)))) if heirs.contains(&member) => {
+            let circle = heirs.iter().skip_while(|heir| **heir != member).chain([&member]);
+            let circle: Vec<_> = circle.map(|(_, name)| quoted(name)).collect();
             refuse(&format!("`from` goes in a circle: {}", circle.join(" from ")), "remove one of them");
         }
         Some(_) if heirs.len() > limits::DEPTH => {
             refuse(&format!("`from` passes the limit of {} levels", limits::DEPTH), "shorten the chain");
         }
-        Some((name, Some(parent))) => return Some((name, parent)),
+        Some((_, found)) => return found,
     }
     None
 }
@@ -140,7 +171,7 @@ fn count_values(node: &Node) -> usize {
     }
 }
 
-/// A main container has its service's name, so what refers to the parent's must follow it to the child's.
+/// A main container has the name of its service or job, so what refers to the parent's must follow it to the child's.
 struct Renaming<'a> {
     old: &'a str,
     new: &'a str,

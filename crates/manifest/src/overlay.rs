@@ -1,7 +1,7 @@
 //! Environments: maps merge, lists replace and `null` removes.
 
 use crate::diagnostic::Report;
-use crate::keys::{ENVIRONMENTS, FIXED, FROM, SERVICES};
+use crate::keys::{ENVIRONMENTS, FIXED, FROM, JOBS, SERVICES};
 use crate::path::quoted;
 use crate::shape::scalar::{NAME_RULE, is_name, parse_boolean, rename};
 use crate::shape::{Form, is_map, suggest};
@@ -57,8 +57,8 @@ pub fn apply(root: &Node, name: &str, form: &Form, report: &mut Report) -> Optio
     let merged = merge_maps(root, &overlay, Some(form), &KeyPath::root(), report);
     // What seems not to be there to remove may still come through `from`.
     report.retain(|diagnostic| match diagnostic.path.keys().collect::<Vec<_>>()[..] {
-        [SERVICES, name, _, ..] if !diagnostic.is_error() => {
-            !merged.get(SERVICES).and_then(|all| all.get(name)).is_some_and(|service| service.has(FROM))
+        [section @ (SERVICES | JOBS), name, _, ..] if !diagnostic.is_error() => {
+            !merged.get(section).and_then(|all| all.get(name)).is_some_and(|entry| entry.has(FROM))
         }
         _ => true,
     });

@@ -1,4 +1,4 @@
-//! `iam`, on a service and at the top level.
+//! `iam`, on a service, on a job and at the top level.
 
 use serde_json::Value;
 
@@ -62,8 +62,14 @@ pub fn for_task() -> Shape<Iam> {
     keys.add("infrastructure_role", ROLE.or_name(), |iam, role| iam.infrastructure_role = Some(role))
         .doc("An existing role through which ECS manages disks, certificates and balancers. Left out, one is made if needed.")
         .elsewhere_called(&["infrastructure_role_arn"]);
+    keys.add("codedeploy_role", ROLE.or_name(), |iam, role| iam.codedeploy_role = Some(role))
+        .doc("An existing role through which CodeDeploy releases a service. Left out, one is made if needed.")
+        .elsewhere_called(&["codedeploy_role_arn", "service_role_arn"]);
+    keys.add("scheduler_role", ROLE.or_name(), |iam, role| iam.scheduler_role = Some(role))
+        .doc("An existing role through which EventBridge Scheduler starts a job. Left out, one is made if needed.")
+        .elsewhere_called(&["scheduler_role_arn", "schedule_role", "events_role"]);
     add_boundary(&mut keys, |iam, arn| iam.permissions_boundary = Some(arn))
-        .doc("The permissions boundary of this service's roles, in place of the stack's.");
+        .doc("The permissions boundary of this task's roles, in place of the stack's.");
     keys.shape().then(|iam, place, reader| {
         let task = refuse_grants(&iam.task, TASK_ROLE_KEYS, place, reader);
         task.and(refuse_grants(&iam.execution, EXECUTION_ROLE_KEYS, place, reader)).map(|()| iam)

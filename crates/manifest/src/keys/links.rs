@@ -1,7 +1,8 @@
-//! The names and ports by which the parts of one service refer to each other.
+//! The names and ports by which the parts of one service or job refer to each other.
 
 use std::collections::BTreeMap;
 
+use super::JOBS;
 use crate::path::quoted;
 use crate::shape::{Place, Reader, suggest};
 use crate::{Backend, Container, Definition, Service};
@@ -11,8 +12,12 @@ pub fn check(service: &Service, place: &Place<'_>, reader: &mut Reader<'_>) -> O
     let Definition::Containers { main, sidecars } = &service.task.definition else { return Some(()) };
     let name = place.name();
     if sidecars.contains_key(name) {
-        let problem = "is the name of the service, which its main container has";
-        return reader.refuse(&place.child("sidecars").child(name), problem, "give the sidecar another name");
+        let problem = format!("is the name of the {}, which its main container has", noun(place));
+        return reader.refuse(
+            &place.child("sidecars").child(name),
+            &problem,
+            "give the sidecar another name",
+        );
     }
     let containers =
         sidecars.iter().map(|(name, sidecar)| (name.as_str(), sidecar)).chain([(name, &**main)]).collect();
@@ -23,6 +28,10 @@ pub fn check(service: &Service, place: &Place<'_>, reader: &mut Reader<'_>) -> O
     }
     links.routes();
     links.is_sound.then_some(())
+}
+
+fn noun(place: &Place<'_>) -> &'static str {
+    if place.path.keys().next() == Some(JOBS) { "job" } else { "service" }
 }
 
 struct Links<'a, 'r> {
@@ -99,12 +108,15 @@ impl Links<'_, '_> {
     fn volume(&mut self, name: &str, at: &Place<'_>) {
         let volumes = &self.service.task.volumes;
         if !volumes.contains_key(name) && !self.raw_has("volumes") && !self.was_dropped("volumes", name) {
+            let noun = noun(self.place);
             let fix = suggest::close_name(
                 name,
                 volumes.keys().map(String::as_str),
-                "declare it under the service's `volumes`, like `{efs: true}`, or `{}` for scratch space",
+                &format!(
+                    "declare it under the {noun}'s `volumes`, like `{{efs: true}}`, or `{{}}` for scratch space"
+                ),
             );
-            self.refuse(at, format!("the service has no volume {}", quoted(name)), &fix);
+            self.refuse(at, format!("the {noun} has no volume {}", quoted(name)), &fix);
         }
     }
 

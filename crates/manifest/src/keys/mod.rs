@@ -6,10 +6,12 @@ mod balancer;
 mod cluster;
 mod container;
 pub mod definition;
+mod deploy;
 mod discovery;
 mod group;
 mod http;
 mod iam;
+mod job;
 mod links;
 mod linux;
 mod logs;
@@ -18,7 +20,7 @@ mod network;
 mod nlb;
 mod pool;
 mod ports;
-mod references;
+pub mod references;
 mod rules;
 mod scaling;
 mod scheduling;
@@ -41,6 +43,7 @@ use crate::{Identity, Manifest, lookups};
 pub const VERSION: &str = "version";
 pub const ENVIRONMENTS: &str = "environments";
 pub const SERVICES: &str = "services";
+pub const JOBS: &str = "jobs";
 pub const FROM: &str = "from";
 const CAPACITY: &str = "capacity";
 const CLUSTER: &str = "cluster";
@@ -91,10 +94,13 @@ fn declare() -> Shape<Manifest> {
     let services = map(Names::identifiers(), service::service(), "web: {image: nginx}");
     keys.add(SERVICES, services, |manifest, services| manifest.services = services)
         .doc("Long-running services, by name.");
+    let jobs = map(Names::identifiers(), job::job(), "migrate: {from: web, command: bin/migrate}");
+    keys.add(JOBS, jobs, |manifest, jobs| manifest.jobs = jobs)
+        .doc("Tasks that run to their end, by name: on a schedule, before a release, or with `ecsmith run`. None can have a service's name.")
+        .elsewhere_called(&["tasks", "scheduled_tasks", "cron", "cronjobs"]);
     keys.add(ENVIRONMENTS, applied_before_reading(), |_, ()| {})
         .doc("Overlays, chosen with `--env`: maps merge, lists replace and `null` removes. The stack is then named `<name>-<env>`.")
         .elsewhere_called(&["environment", "envs", "stages"]);
-    keys.not_yet(&["jobs"]);
     keys.shape().then(|manifest, place, _| Some(references::settle(manifest, place.node)))
 }
 

@@ -1,13 +1,13 @@
-//! Values that name a pool, a balancer or a service of the same file.
+//! Values that name a pool, a balancer, a service or a job of the same file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{CAPACITY, FROM, LOAD_BALANCERS, SERVICES, balancer};
+use super::{CAPACITY, FROM, JOBS, LOAD_BALANCERS, SERVICES, balancer};
 use crate::path::quoted;
 use crate::shape::scalar::Refusal;
 use crate::shape::{Reader, is_map, suggest};
 use crate::yaml::Node;
-use crate::{BalancerSource, Manifest, Peer, Provider, Rule, Volume};
+use crate::{BalancerSource, Manifest, Peer, Provider, Rule, Task, Volume};
 
 /// The names under one top-level key, as written, so an entry counts even if it has mistakes of its own.
 pub struct Section<'a> {
@@ -24,6 +24,10 @@ impl<'a> Section<'a> {
         Self::at(SERVICES, reader)
     }
 
+    pub fn jobs(reader: &Reader<'a>) -> Self {
+        Self::at(JOBS, reader)
+    }
+
     pub fn balancers(reader: &Reader<'a>) -> Self {
         Self::at(LOAD_BALANCERS, reader)
     }
@@ -37,6 +41,18 @@ impl<'a> Section<'a> {
         self.entry(name).is_some_and(|node| !node.is_removed())
     }
 
+    /// Whether a name that is not here is close to one that is, or may be hidden by a mistake in the outline.
+    pub fn may_mean(&self, name: &str) -> bool {
+        self.is_unclear()
+            || self.entry(name).is_some()
+            || suggest::closest(name, self.candidates().map(|(name, _)| name)).is_some()
+    }
+
+    fn is_unclear(&self) -> bool {
+        let is_misshapen = self.node.is_some_and(|node| !is_map(node));
+        self.is_misspelt || is_misshapen || self.candidates().any(|(_, node)| !is_map(node))
+    }
+
     /// Refuses a name that is not here, unless a mistake in the section's outline may be hiding it.
     pub fn explain(
         &self,
@@ -45,8 +61,7 @@ impl<'a> Section<'a> {
         problem: &'static str,
         fix: &str,
     ) -> Result<(), Refusal> {
-        let is_misshapen = self.node.is_some_and(|node| !is_map(node));
-        if self.is_misspelt || is_misshapen || self.candidates().any(|(_, node)| !is_map(node)) {
+        if self.is_unclear() {
             return Ok(());
         }
         let names = built_in.iter().copied().chain(self.candidates().map(|(name, _)| name));
@@ -68,6 +83,29 @@ impl<'a> Section<'a> {
     }
 }
 
+/// A section's key, and a name in it.
+pub type Member<'a> = (&'static str, &'a str);
+
+/// What `from: name` means in `section`: a service, or for a job also another job.
+pub fn parent<'a>(file: &'a Node, section: &str, name: &'a str) -> Option<(Member<'a>, &'a Node)> {
+    let sections: &[_] = if section == JOBS { &[SERVICES, JOBS] } else { &[SERVICES] };
+    let found = sections.iter().filter_map(|section| Some(((*section, name), file.get(section)?.get(name)?)));
+    found.min_by_key(|(_, node)| node.is_removed())
+}
+
+/// Where `from` leads, nearest first. Circles are gone by the time that keys are read.
+pub fn ancestors<'a>(
+    file: &'a Node,
+    section: &'static str,
+    name: &'a str,
+) -> impl Iterator<Item = Member<'a>> {
+    let next = |&(section, name): &Member<'a>| {
+        let from = file.get(section)?.get(name)?.get(FROM)?.as_text()?;
+        parent(file, section, from.trim()).map(|(member, _)| member)
+    };
+    std::iter::successors(Some((section, name)), next).skip(1)
+}
+
 /// Fills in what follows from the file as a whole, and makes every name in the model resolve.
 pub fn settle(mut manifest: Manifest, file: &Node) -> Manifest {
     drop_dangling(&mut manifest);
@@ -76,46 +114,57 @@ pub fn settle(mut manifest: Manifest, file: &Node) -> Manifest {
     manifest
 }
 
-/// Leaves out whatever names a pool or a service that was dropped for its mistakes.
+/// Leaves out whatever names a pool, a service or a job that was dropped for its mistakes.
 fn drop_dangling(manifest: &mut Manifest) {
-    let Manifest { capacity: pools, existing_pools, load_balancers, services, .. } = manifest;
+    let Manifest { capacity: pools, existing_pools, load_balancers, services, jobs, .. } = manifest;
     let is_lost = |provider: &Provider| match provider {
         Provider::Pool(name) => !pools.contains_key(name),
         Provider::ExistingPool(name) => !existing_pools.contains_key(name),
         Provider::Fargate | Provider::FargateSpot | Provider::Ec2 => false,
     };
-    services.retain(|_, service| !service.task.capacity.iter().any(|share| is_lost(&share.provider)));
+    let has_capacity = |task: &Task| !task.capacity.iter().any(|share| is_lost(&share.provider));
+    services.retain(|_, service| has_capacity(&service.task));
+    jobs.retain(|_, job| has_capacity(&job.task) && job.from.iter().all(|name| services.contains_key(name)));
+    for service in services.values_mut() {
+        service.deploy.before.retain(|name| jobs.contains_key(name));
+    }
 
-    let names: BTreeSet<_> = services.keys().cloned().collect();
+    let names: BTreeSet<_> = services.keys().chain(jobs.keys()).cloned().collect();
     let is_lost = |rule: &Rule| matches!(&rule.peer, Peer::Service(name) if !names.contains(name));
     let of_pools = pools.values_mut().map(|pool| &mut pool.allow);
     let of_balancers = load_balancers.values_mut().filter_map(|balancer| match &mut balancer.source {
         BalancerSource::New(new) => new.allow.as_mut(),
         BalancerSource::Listener(_) => None,
     });
-    let of_services =
-        services.values_mut().flat_map(|service| service.task.egress.iter_mut().chain([&mut service.allow]));
-    for rules in of_pools.chain(of_balancers).chain(of_services).filter(|rules| rules.iter().any(is_lost)) {
+    let of_services = services.values_mut().flat_map(|service| {
+        let of_test = service.deploy.test.as_mut().and_then(|route| route.allow.as_mut());
+        service.task.egress.iter_mut().chain([&mut service.allow]).chain(of_test)
+    });
+    let of_jobs = jobs.values_mut().filter_map(|job| job.task.egress.as_mut());
+    let all = of_pools.chain(of_balancers).chain(of_services).chain(of_jobs);
+    for rules in all.filter(|rules| rules.iter().any(is_lost)) {
         // With one rule gone, later errors would point at the wrong items.
         rules.clear();
     }
 }
 
-/// Names each new file system that has no `name` after the service that declares its volume.
+/// Names each new file system that has no `name` after the service or the job that declares its volume.
 fn name_file_systems(manifest: &mut Manifest, file: &Node) {
-    let mut unnamed = BTreeSet::new();
-    for (service_name, service) in &manifest.services {
-        let is_unnamed = |volume: &Volume| matches!(volume, Volume::NewEfs(efs) if efs.name.is_empty());
-        let volumes = service.task.volumes.iter().filter(|(_, volume)| is_unnamed(volume));
-        unnamed.extend(volumes.map(|(name, _)| (service_name.clone(), name.clone())));
-    }
-    let parent = |name: &str| Some(file.get(SERVICES)?.get(name)?.get(FROM)?.as_text()?.trim());
-    for (service, volume) in &unnamed {
-        let has_it = |name: &&str| unnamed.contains(&((*name).to_owned(), volume.clone()));
-        let line = std::iter::successors(Some(service.as_str()), |name| parent(name).filter(has_it));
-        let volumes = manifest.services.get_mut(service).map(|service| &mut service.task.volumes);
-        if let Some(Volume::NewEfs(efs)) = volumes.and_then(|volumes| volumes.get_mut(volume)) {
-            efs.name = format!("{}.{volume}", line.last().unwrap_or(service));
+    let services = manifest.services.iter_mut().map(|(name, service)| (SERVICES, name, &mut service.task));
+    let jobs = manifest.jobs.iter_mut().map(|(name, job)| (JOBS, name, &mut job.task));
+    let mut unnamed = BTreeMap::new();
+    for (section, owner, task) in services.chain(jobs) {
+        for (volume, source) in &mut task.volumes {
+            if let Volume::NewEfs(efs) = source
+                && efs.name.is_empty()
+            {
+                unnamed.insert(((section, owner.as_str()), volume.as_str()), &mut efs.name);
+            }
         }
+    }
+    let declared: BTreeSet<_> = unnamed.keys().copied().collect();
+    for (((section, owner), volume), name) in unnamed {
+        let line = ancestors(file, section, owner).take_while(|member| declared.contains(&(*member, volume)));
+        *name = format!("{}.{volume}", line.last().map_or(owner, |(_, first)| first));
     }
 }

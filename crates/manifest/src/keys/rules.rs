@@ -35,22 +35,48 @@ enum Portless {
     Outbound,
 }
 
-/// The `allow` of a service or a balancer.
-pub fn to_listeners() -> Shape<Vec<Rule>> {
-    let mut keys = sources();
+/// Whose names may stand as peers.
+#[derive(Clone, Copy, PartialEq)]
+enum Named {
+    Services,
+    ServicesAndJobs,
+}
+
+const LISTENERS_FIX: &str = "write it like `[web, {from: 10.0.0.0/8, port: 8080}]`";
+
+/// A service's `allow`.
+pub fn to_service() -> Shape<Vec<Rule>> {
+    let mut keys = sources(Named::ServicesAndJobs);
     keys.shorthand_for("from");
-    rules(keys, Portless::Listening, "write it like `[web, {from: 10.0.0.0/8, port: 8080}]`")
+    rules(keys, Portless::Listening, LISTENERS_FIX)
+}
+
+/// A balancer's `allow`.
+pub fn to_listeners() -> Shape<Vec<Rule>> {
+    let mut keys = sources(Named::Services);
+    keys.shorthand_for("from");
+    rules(keys, Portless::Listening, LISTENERS_FIX)
+}
+
+/// The `allow` of a test route, which has only one port.
+pub fn to_test_route() -> Shape<Vec<Rule>> {
+    let mut keys = sources(Named::Services);
+    keys.shorthand_for("from");
+    list(keys.shape()).map(|drafts| {
+        let peers = drafts.into_iter().flat_map(|draft| draft.peers);
+        peers.map(|peer| Rule { peer, traffic: Traffic::Listening }).collect()
+    })
 }
 
 /// A pool's `allow`.
 pub fn to_hosts() -> Shape<Vec<Rule>> {
-    rules(sources(), Portless::Refused, "write it like `[{from: 10.0.0.0/8, port: 22}]`")
+    rules(sources(Named::Services), Portless::Refused, "write it like `[{from: 10.0.0.0/8, port: 22}]`")
 }
 
 pub fn egress() -> Shape<Vec<Rule>> {
     let mut keys = Table::<Draft>::new();
     keys.shorthand_for("to");
-    keys.add("to", peers(), |rule, peers| rule.peers = peers)
+    keys.add("to", peers(Named::Services), |rule, peers| rule.peers = peers)
         .doc(PEERS_DOC)
         .required("10.0.0.0/8")
         .elsewhere_called(&[
@@ -76,10 +102,10 @@ pub fn connects_to() -> Shape<Vec<Rule>> {
     rules(keys, Portless::Refused, "write it like `[{security_group: sg-0123456789abcdef0, port: 5432}]`")
 }
 
-fn sources() -> Table<Draft> {
+fn sources(named: Named) -> Table<Draft> {
     let mut keys = Table::<Draft>::new();
-    keys.add("from", peers(), |rule, peers| rule.peers = peers)
-        .doc(PEERS_DOC)
+    keys.add("from", peers(named), |rule, peers| rule.peers = peers)
+        .doc(if named == Named::Services { PEERS_DOC } else { PEERS_AND_JOBS_DOC })
         .required("10.0.0.0/8")
         .elsewhere_called(&[
             "cidr",
@@ -160,22 +186,23 @@ fn traffic(
 }
 
 const PEERS_DOC: &str = "An address range (`10.0.0.0/8`, or `203.0.113.7/32` for one address), a security group (`sg-...`), a prefix list (`pl-...`) or a service in this file.";
+const PEERS_AND_JOBS_DOC: &str = "An address range (`10.0.0.0/8`, or `203.0.113.7/32` for one address), a security group (`sg-...`), a prefix list (`pl-...`), or a service or a job in this file.";
 const PEER_FIX: &str =
     "write a range like `10.0.0.0/8`, an ID like `sg-...` or `pl-...`, or a service's name";
 
-fn peers() -> Shape<Vec<Peer>> {
+fn peers(named: Named) -> Shape<Vec<Peer>> {
     let joined = || {
         let expected = "an address range, a security group, a prefix list or a service";
-        reference(expected, PEER_FIX, any_scalar(), |text, reader| {
-            text.split(',').map(|peer| parse_peer(peer, reader)).collect::<Result<Vec<_>, _>>()
+        reference(expected, PEER_FIX, any_scalar(), move |text, reader| {
+            text.split(',').map(|peer| parse_peer(peer, named, reader)).collect::<Result<Vec<_>, _>>()
         })
         .standing_in(|number| stand_in_id("sg", number))
     };
     joined().or_list(list(joined()).map(|lists| lists.concat()))
 }
 
-fn parse_peer(text: &str, reader: &Reader<'_>) -> Result<Peer, Refusal> {
-    let (text, services) = (text.trim(), Section::services(reader));
+fn parse_peer(text: &str, named: Named, reader: &Reader<'_>) -> Result<Peer, Refusal> {
+    let (text, services, jobs) = (text.trim(), Section::services(reader), Section::jobs(reader));
     if let Ok(address) = text.parse::<IpAddr>() {
         let fix = format!("write `{}` for that address alone", IpNet::from(address));
         return Err(Refusal::Because("is an address, not a range", fix));
@@ -191,9 +218,19 @@ fn parse_peer(text: &str, reader: &Reader<'_>) -> Result<Peer, Refusal> {
             Err(Refusal::Because("must start at the range's first address", fix))
         }
         _ if services.has(text) => Ok(Peer::Service(text.to_owned())),
+        _ if jobs.has(text) => match named {
+            Named::ServicesAndJobs => Ok(Peer::Service(text.to_owned())),
+            Named::Services => {
+                Err(Refusal::Because("names a job, which only a service's `allow` can", PEER_FIX.into()))
+            }
+        },
         _ if is_id("sg", text) => Ok(Peer::SecurityGroup(text.to_owned())),
         _ if is_id("pl", text) => Ok(Peer::PrefixList(text.to_owned())),
         _ if text.is_empty() || text.contains(['.', ':', '/']) => Err(Refusal::Unexpected),
+        _ if named == Named::ServicesAndJobs && jobs.may_mean(text) => {
+            jobs.explain(text, &[], "names no service or job in this file", PEER_FIX)?;
+            Ok(Peer::Service(text.to_owned()))
+        }
         _ => {
             services.explain(text, &[], "names no service in this file", PEER_FIX)?;
             Ok(Peer::Service(text.to_owned()))

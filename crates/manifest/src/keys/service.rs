@@ -2,12 +2,12 @@
 
 use std::mem;
 
-use super::{FROM, discovery, http, links, nlb, rules, scheduling, targets, task};
+use super::{FROM, deploy, discovery, http, links, nlb, rules, scheduling, targets, task};
 use crate::shape::collections::one_or_more;
 use crate::shape::scalar::{boolean, choice, name};
-use crate::shape::table::Table;
-use crate::shape::{Place, Reader, Shape, units};
-use crate::{Count, Deploy, Ignored, PropagateTags, Service};
+use crate::shape::table::{Foreign, Table};
+use crate::shape::{Place, Reader, Shape};
+use crate::{Count, Ignored, PropagateTags, Service};
 
 type Draft = (Service, task::Draft);
 
@@ -20,7 +20,17 @@ pub fn service() -> Shape<Service> {
     keys.inline(task::keys(), |(_, task)| task);
     keys.inline(traffic(), |(service, _)| service);
     keys.inline(operation(), |(service, _)| service);
+    keys.refuses(Foreign {
+        names: vec!["schedule", "timezone"],
+        problem: "is for jobs: a service keeps running",
+        fix: "move the entry to `jobs`, or scale the service by the clock with `count.schedules`",
+    });
     keys.shape().then(finish)
+}
+
+/// The keys that a service has and a job does not.
+pub fn own_names() -> Vec<&'static str> {
+    [traffic().names(), operation().names()].concat()
 }
 
 fn traffic() -> Table<Service> {
@@ -34,7 +44,7 @@ fn traffic() -> Table<Service> {
     keys.add("target_groups", targets::existing(), |service, targets| service.target_groups = targets)
         .doc("Existing target groups or Classic Load Balancers to register the tasks with.")
         .elsewhere_called(&["ecs_load_balancers", "target_group", "target_group_arn", "load_balancers"]);
-    keys.add("allow", rules::to_listeners(), |service, rules| service.allow = rules)
+    keys.add("allow", rules::to_service(), |service, rules| service.allow = rules)
         .doc("Who may reach the tasks. No port is open unless this or a load balancer needs it.")
         .elsewhere_called(&[
             "inbound",
@@ -60,7 +70,7 @@ fn operation() -> Table<Service> {
         .doc("How many tasks to run, a range to scale in, or `daemon` for one on each host of exactly one pool. Changing to or from `daemon` replaces the service.")
         .default(1)
         .elsewhere_called(&["replicas", "desired_count", "scale", "instances", "daemon", "scheduling_strategy", "autoscaling", "scaling"]);
-    keys.add("deploy", deploy(), |service, deploy| service.deploy = deploy)
+    keys.add("deploy", deploy::deploy(), |service, deploy| service.deploy = deploy)
         .doc("How a release replaces the running tasks.")
         .elsewhere_called(&["deployment", "deployment_configuration"]);
     let source = choice(&[
@@ -103,28 +113,4 @@ fn ignored() -> Shape<Ignored> {
         ("task_definition", TaskDefinition),
         ("load_balancers", LoadBalancers),
     ])
-}
-
-fn deploy() -> Shape<Deploy> {
-    let mut keys = Table::<Deploy>::new();
-    keys.add("min_healthy_percent", units::percent(), |deploy, percent| {
-        deploy.min_healthy_percent = Some(percent)
-    })
-    .doc("The share of `count` that stays healthy during a release. A daemon's default is 0.")
-    .default(100)
-    .elsewhere_called(&["minimum_healthy_percent", "deployment_minimum_healthy_percent"])
-    .vital();
-    keys.add("max_percent", units::percent(), |deploy, percent| deploy.max_percent = Some(percent))
-        .doc(
-            "The most tasks that may run during a release, as a share of `count`. A daemon's default is 100.",
-        )
-        .default(200)
-        .elsewhere_called(&["maximum_percent", "deployment_maximum_percent"])
-        .vital();
-    keys.add("rollback", boolean(), |deploy, rollback| deploy.rollback = rollback)
-        .doc("Whether ECS's circuit breaker rolls a failed release back.")
-        .default(true)
-        .elsewhere_called(&["circuit_breaker", "deployment_circuit_breaker", "auto_rollback"]);
-    keys.not_yet(&["bake", "before", "controller", "interval", "percent", "strategy"]);
-    keys.shape()
 }

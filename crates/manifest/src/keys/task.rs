@@ -62,7 +62,7 @@ pub fn keys() -> Table<Draft> {
     keys.inline(container::main(), |draft| &mut draft.main);
     let sidecars = map(Names::identifiers(), container::sidecar(), "proxy: {image: envoy}");
     keys.add("sidecars", sidecars, |draft, sidecars| draft.sidecars = sidecars)
-        .doc("The task's other containers, by name. The main one has the service's name.")
+        .doc("The task's other containers, by name. The main one has the name of the service or the job.")
         .elsewhere_called(&["containers", "container_definitions", "init_containers"])
         .vital();
     keys.add(TASK_DEFINITION, definition::definition(), |draft, definition| draft.definition = Some(definition))

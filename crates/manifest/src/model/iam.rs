@@ -10,6 +10,10 @@ pub struct Iam {
     pub execution: Role,
     /// An existing role, through which ECS manages disks, certificates and balancers.
     pub infrastructure_role: Option<String>,
+    /// An existing role, through which CodeDeploy releases a service. A job may inherit it, and has no use for it.
+    pub codedeploy_role: Option<String>,
+    /// An existing role, through which EventBridge Scheduler starts a job. A service has no use for it.
+    pub scheduler_role: Option<String>,
     pub permissions_boundary: Option<String>,
 }
 

@@ -4,8 +4,10 @@
 
 mod balancing;
 mod container;
+mod deploy;
 mod discovery;
 mod iam;
+mod job;
 mod naming;
 mod network;
 mod pool;
@@ -19,8 +21,10 @@ use std::collections::BTreeMap;
 
 pub use self::balancing::*;
 pub use self::container::*;
+pub use self::deploy::*;
 pub use self::discovery::*;
 pub use self::iam::*;
+pub use self::job::*;
 pub use self::naming::*;
 pub use self::network::*;
 pub use self::pool::*;
@@ -50,6 +54,7 @@ pub struct Manifest {
     /// Those in the file, and the shared ones that routes imply.
     pub load_balancers: BTreeMap<String, LoadBalancer>,
     pub services: BTreeMap<String, Service>,
+    pub jobs: BTreeMap<String, Job>,
 }
 
 /// Which stack this is, and where it lives.

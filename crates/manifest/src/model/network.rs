@@ -80,7 +80,7 @@ pub enum Peer {
     Cidr(IpNet),
     SecurityGroup(String),
     PrefixList(String),
-    /// A key of [`super::Manifest::services`].
+    /// A key of [`super::Manifest::services`] or, in a service's `allow`, of [`super::Manifest::jobs`].
     Service(String),
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::{Count, Discovery, ExistingTarget, Http, Nlb, Rule, ServiceConnect, Task};
+use super::{Count, Deploy, Discovery, ExistingTarget, Http, Nlb, Rule, ServiceConnect, Task};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Service {
@@ -42,18 +42,4 @@ pub enum Ignored {
     Image,
     TaskDefinition,
     LoadBalancers,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Deploy {
-    pub min_healthy_percent: Option<u32>,
-    pub max_percent: Option<u32>,
-    /// Whether ECS's circuit breaker rolls a failed release back.
-    pub rollback: bool,
-}
-
-impl Default for Deploy {
-    fn default() -> Self {
-        Self { min_healthy_percent: None, max_percent: None, rollback: true }
-    }
 }

@@ -23,6 +23,7 @@ pub struct Layout {
     pub keys: Vec<Key>,
     /// Keys that are reserved, and refused for now.
     pub reserved: Vec<&'static str>,
+    pub foreign: Option<Foreign>,
     /// The key that a lone scalar in place of the table stands for.
     pub shorthand: Option<&'static str>,
     /// A line to start with, for a table that has no one required key.
@@ -31,6 +32,13 @@ pub struct Layout {
     pub inherits_through: Option<&'static str>,
     /// The top level has `x-*` keys, and is kept whatever is wrong in it.
     pub is_top_level: bool,
+}
+
+/// Keys of a similar table, which have no meaning in this one.
+pub struct Foreign {
+    pub names: Vec<&'static str>,
+    pub problem: &'static str,
+    pub fix: &'static str,
 }
 
 pub struct Key {
@@ -148,6 +156,10 @@ impl<T: Default + 'static> Table<T> {
         self.layout.reserved.extend(names);
     }
 
+    pub fn refuses(&mut self, foreign: Foreign) {
+        self.layout.foreign = Some(foreign);
+    }
+
     pub fn shorthand_for(&mut self, name: &'static str) {
         self.layout.shorthand = Some(name);
     }
@@ -252,6 +264,13 @@ impl Progress {
                 format!("{} {NOT_SUPPORTED}", quoted(name)),
                 "remove it, or use a version that has it".to_owned(),
             )
+        } else if let Some(foreign) = layout.foreign.as_ref().filter(|foreign| foreign.names.contains(&name))
+        {
+            // A `null` takes away what an anchor brought.
+            if entry.node.is_removed() {
+                return;
+            }
+            (format!("{} {}", quoted(name), foreign.problem), foreign.fix.to_owned())
         } else if let Some(meant) = reader.guesses.get(&entry.key_span) {
             return self.excuse(*meant);
         } else {

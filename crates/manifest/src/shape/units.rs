@@ -105,6 +105,24 @@ pub fn duration() -> Shape<Duration> {
     })
 }
 
+/// What releases count. A bare number is refused: it is seconds under other keys, and minutes in AWS's own.
+pub fn minutes() -> Shape<Duration> {
+    let schema = matching(&["integer"], r"[0-9.]+\s*(?:[a-z]+\s*[0-9.]+\s*)*[a-z]*");
+    scalar("a duration in whole minutes", "write a duration like `5m` or `1h30m`", vec![schema], |text| {
+        let seconds = match digits(text.trim()) {
+            Some(0) => 0,
+            Some(number) => {
+                return Err(Refusal::Because("has no unit", format!("add it, such as `{number}m`")));
+            }
+            None => sum_of_units(text.trim()).ok_or(Refusal::Unexpected)?,
+        };
+        if !seconds.is_multiple_of(60) {
+            return Err(Refusal::Instead(format!("round it, such as to `{}m`", seconds.div_ceil(60))));
+        }
+        Ok(Duration::from_secs(seconds.into()))
+    })
+}
+
 /// Adds up `1h30m`. Units must get smaller, so that a slip like `1m30m` is caught.
 pub(super) fn sum_of_units(mut rest: &str) -> Option<u32> {
     let (mut total, mut previous_unit) = (0_u32, u32::MAX);
