@@ -38,15 +38,22 @@ pub fn of(schema: &Value) -> Vec<Section> {
     while let Some((index, table, required)) = walk.waiting.pop_front() {
         let path = walk.found[index].1.path.clone();
         let mut keys: Vec<_> = table["properties"].as_object().into_iter().flatten().collect();
-        keys.sort_by_key(|(key, _)| key.len());
+        keys.sort_by_key(|(key, _)| (is_of_jobs(key), key.len()));
         let mut rows: Vec<_> =
             keys.into_iter().map(|(key, property)| walk.row(&path, key, property, required)).collect();
         rows.sort_by(|one, other| one.key.cmp(&other.key));
         walk.found[index].1.rows = rows;
     }
     let mut sections: Vec<_> = walk.found.into_iter().map(|(_, section)| section).collect();
-    sections.sort_by(|one, other| one.path.cmp(&other.path));
+    sections.sort_by(|one, other| {
+        (is_of_jobs(&one.path), &one.path).cmp(&(is_of_jobs(&other.path), &other.path))
+    });
     sections
+}
+
+/// Jobs come last, so that the keys which they share with services are described under services.
+fn is_of_jobs(path: &str) -> bool {
+    path.split('.').next() == Some("jobs")
 }
 
 #[derive(Default)]

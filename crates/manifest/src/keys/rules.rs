@@ -220,9 +220,10 @@ fn parse_peer(text: &str, named: Named, reader: &Reader<'_>) -> Result<Peer, Ref
         _ if services.has(text) => Ok(Peer::Service(text.to_owned())),
         _ if jobs.has(text) => match named {
             Named::ServicesAndJobs => Ok(Peer::Service(text.to_owned())),
-            Named::Services => {
-                Err(Refusal::Because("names a job, which only a service's `allow` can", PEER_FIX.into()))
-            }
+            Named::Services => Err(Refusal::Because(
+                "names a job, and only a service's `allow` can do that",
+                PEER_FIX.into(),
+            )),
         },
         _ if is_id("sg", text) => Ok(Peer::SecurityGroup(text.to_owned())),
         _ if is_id("pl", text) => Ok(Peer::PrefixList(text.to_owned())),

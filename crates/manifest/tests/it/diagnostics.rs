@@ -108,21 +108,8 @@ fn mistakes_in_the_outline_give_one_error() {
 
 #[test]
 fn reserved_keys_are_refused_as_unsupported() {
-    let in_service = [
-        "build: .",
-        "deploy: {strategy: canary}",
-        "deploy: {before: [migrate]}",
-        "deploy: {controller: codedeploy}",
-    ];
-    let at_top = ["jobs: {}"];
-    for text in in_service.map(with_service).into_iter().chain(at_top.map(|line| format!("name: a\n{line}")))
-    {
-        let outcome = run(&text);
-        assert!(
-            outcome.only_diagnostic().message.ends_with("not supported by this version of ecsmith"),
-            "{text}"
-        );
-    }
+    let outcome = run(&with_service("build: ."));
+    assert_eq!(outcome.only_diagnostic().message, "`build` is not supported by this version of ecsmith");
 }
 
 #[test]

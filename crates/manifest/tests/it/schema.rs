@@ -103,7 +103,17 @@ fn every_default_is_a_value_that_its_key_accepts() {
             .into_iter()
             .filter_map(|(key, property)| Some((key, property.get("default")?.clone())))
             .collect();
-        assert_eq!(accepted(&path, &defaults), defaults.keys().cloned().collect::<Vec<_>>(), "{path:?}");
+        let with = |key: &str, value| {
+            let mut keys = defaults.clone();
+            keys.insert(key.to_owned(), json!(value));
+            accepted(&path, &keys)
+        };
+        // Some keys only have an effect beside another.
+        let accepted =
+            [accepted(&path, &defaults), with("strategy", "canary"), with("schedule", "@daily")].concat();
+        for key in defaults.keys() {
+            assert!(accepted.contains(key), "{path:?} {key}");
+        }
     }
 }
 
@@ -157,7 +167,7 @@ fn the_schema_refuses_common_mistakes() {
     let mistakes = [
         json!({}),
         json!({"name": "a b"}),
-        json!({"name": "a", "jobs": {}}),
+        json!({"name": "a", "jobs": {"b": {"image": "a", "count": 2}}}),
         json!({"name": "a", "tags": {"ECSmith:stack": "b"}}),
         json!({"name": "a", "network": {"nat": "both"}}),
         json!({"name": "a", "services": {"web": {"port": 80}}}),
