@@ -8,7 +8,9 @@ use clap::{Args, Parser, Subcommand};
 use ecsmith_aws::Region;
 use jiff::SignedDuration;
 
-use crate::commands::{check, down, init, outputs, plan, sandbox, schema, status, up};
+use crate::commands::{check, down, init, ls, outputs, plan, sandbox, schema, status, up};
+use crate::manifest::USUAL_NAME;
+use crate::shell;
 use crate::ui::style;
 
 const STYLES: Styles = Styles::plain().header(style::STRONG).usage(style::STRONG).literal(style::ACCENT);
@@ -38,6 +40,7 @@ pub enum Command {
     Up(up::Args),
     Status(status::Args),
     Outputs(outputs::Args),
+    Ls(ls::Args),
     Down(down::Args),
     Sandbox(sandbox::Args),
 }
@@ -46,7 +49,7 @@ pub enum Command {
 #[command(next_help_heading = "Global options")]
 pub struct Flags {
     /// The manifest
-    #[arg(short, long, global = true, value_name = "FILE", default_value = crate::manifest::USUAL_NAME)]
+    #[arg(short, long, global = true, value_name = "FILE", default_value = USUAL_NAME)]
     pub manifest: PathBuf,
     /// Use this one of the manifest's environments
     #[arg(long, global = true, value_name = "NAME")]
@@ -63,7 +66,7 @@ pub struct Flags {
     /// Use a simulated AWS account, kept in .ecsmith/
     #[arg(long, global = true)]
     pub sandbox: bool,
-    /// Set up the simulated account's images, denials and faults
+    /// Set up the simulated account's resources, variables and faults
     #[arg(long, global = true, value_name = "FILE")]
     pub world: Option<PathBuf>,
     /// Print one JSON document on standard output
@@ -77,7 +80,31 @@ pub struct Flags {
     pub verbose: bool,
 }
 
+impl Flags {
+    /// A command to suggest, with the flags that make it reach the same stack as this one.
+    pub fn command_line(&self, command: &str) -> String {
+        let manifest = self.manifest.to_string_lossy();
+        // A URL may hold a password.
+        let endpoint = self.endpoint_url.as_deref().map(|url| if url.contains('@') { "URL" } else { url });
+        let valued = [
+            ("-m", Some(&*manifest).filter(|name| *name != USUAL_NAME)),
+            ("--env", self.env.as_deref()),
+            ("--region", self.region.as_ref().map(Region::as_str)),
+            ("--profile", self.profile.as_deref()),
+            ("--endpoint-url", endpoint),
+        ];
+        let given =
+            valued.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", shell::word(value?))));
+        let sandbox = if self.sandbox { " --sandbox" } else { "" };
+        format!("ecsmith {command}{}{sandbox}", given.collect::<String>())
+    }
+}
+
 impl Cli {
+    pub fn wants_json(&self) -> bool {
+        self.flags.json || matches!(&self.command, Command::Outputs(args) if args.wants_json())
+    }
+
     /// `sandbox serve` answers other programs, so it needs real time even with `--sandbox`.
     pub fn uses_saved_sandbox(&self) -> bool {
         self.flags.sandbox && !matches!(self.command, Command::Sandbox(_))

@@ -44,9 +44,15 @@ impl Error {
         Self::Refused(vec![Failure::new(summary).fix(fix)])
     }
 
-    pub fn from_ops(error: ecsmith_ops::Error, source: &Source) -> Self {
+    /// `source` is the manifest, for a command that has one.
+    pub fn from_ops(error: ecsmith_ops::Error, source: Option<&Source>) -> Self {
         match error {
-            ecsmith_ops::Error::Manifest(diagnostics) => Self::Manifest(source.clone(), diagnostics),
+            ecsmith_ops::Error::Manifest(diagnostics) => match source {
+                Some(source) => Self::Manifest(source.clone(), diagnostics),
+                None => Self::Refused(
+                    diagnostics.into_iter().map(|it| Failure::new(it.message).fix(it.fix)).collect(),
+                ),
+            },
             ecsmith_ops::Error::Refused(failures) => Self::Refused(failures),
             ecsmith_ops::Error::Aws(failure) => match failure.kind {
                 FailureKind::Credentials | FailureKind::Denied => Self::Refused(vec![failure]),

@@ -9,6 +9,7 @@ mod progress;
 mod render;
 mod sandbox;
 mod session;
+mod shell;
 mod ui;
 
 use std::process::ExitCode;
@@ -23,7 +24,7 @@ use crate::ui::Ui;
 fn main() -> ExitCode {
     let (ui, outcome) = match Cli::try_parse() {
         Ok(cli) => {
-            let ui = Ui::new(cli.flags.json, cli.flags.verbose);
+            let ui = Ui::new(cli.wants_json(), cli.flags.verbose);
             let outcome = run(&cli, &ui);
             (ui, outcome)
         }
@@ -33,7 +34,7 @@ fn main() -> ExitCode {
             (ui, Ok(Exit::Done))
         }
         Err(usage) => {
-            let wants_json = std::env::args_os().any(|argument| argument == "--json");
+            let wants_json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
             (Ui::new(wants_json, false), Err(Error::Usage(usage)))
         }
     };

@@ -1,33 +1,39 @@
 //! The manifest that the flags name, and the offline work on it.
 
+use ecsmith_engine::Failure;
 use ecsmith_manifest::{Identity, Source};
 use ecsmith_ops::{Input, Prepared};
 
 use crate::cli::Flags;
 use crate::error::Error;
 use crate::render::diagnostic;
+use crate::sandbox;
 use crate::ui::Ui;
 
 pub const USUAL_NAME: &str = "ecsmith.yaml";
 
+type Variables = Box<dyn Fn(&str) -> Option<String>>;
+
 pub struct ManifestFile<'a> {
     pub flags: &'a Flags,
     pub source: Source,
+    variables: Variables,
 }
 
 impl<'a> ManifestFile<'a> {
-    pub fn read(flags: &'a Flags) -> Result<Self, Error> {
-        match Source::read(&flags.manifest) {
-            Ok(source) => Ok(Self { flags, source }),
-            Err(error) => Err(Error::refused(error.to_string(), error.fix())),
-        }
+    pub async fn read(flags: &'a Flags) -> Result<Self, Error> {
+        let source =
+            Source::read(&flags.manifest).map_err(|error| Error::refused(error.to_string(), error.fix()))?;
+        let simulated = sandbox::variables(flags).await?;
+        let variables = move |name: &str| std::env::var(name).ok().or_else(|| simulated.get(name).cloned());
+        Ok(Self { flags, source, variables: Box::new(variables) })
     }
 
     pub fn input(&self) -> Input<'_> {
         Input {
             source: &self.source,
             env: self.flags.env.as_deref(),
-            variables: &|name| std::env::var(name).ok(),
+            variables: &*self.variables,
             region: self.flags.region.as_ref(),
         }
     }
@@ -43,7 +49,26 @@ impl<'a> ManifestFile<'a> {
         ecsmith_ops::identify(self.input()).map_err(|error| self.explain(error))
     }
 
-    pub fn explain(&self, error: ecsmith_ops::Error) -> Error {
-        Error::from_ops(error, &self.source)
+    fn explain(&self, error: ecsmith_ops::Error) -> Error {
+        Error::from_ops(error, Some(&self.source))
+    }
+}
+
+/// For a command that needs no manifest, but should look in the region of one that is there.
+pub async fn nearby(flags: &Flags, ui: &Ui) -> Result<Option<Identity>, Error> {
+    let is_named = flags.manifest.as_os_str() != USUAL_NAME || flags.env.is_some();
+    if flags.region.is_some() || !(is_named || flags.manifest.exists()) {
+        return Ok(None);
+    }
+    let file = ManifestFile::read(flags).await?;
+    let Input { source, env, variables, .. } = file.input();
+    match ecsmith_manifest::identify(source, env, variables) {
+        Ok(identity) => Ok(Some(identity)),
+        Err(diagnostics) if is_named => Err(Error::Manifest(source.clone(), diagnostics)),
+        Err(_) => {
+            let warning = Failure::new(format!("{} has errors, so its region is not used", source.name()));
+            ui.warn(&warning.fix("name the region with --region"));
+            Ok(None)
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! The simulated account behind `--sandbox`, and the world file that sets it up.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Region};
 use ecsmith_engine::Failure;
-use ecsmith_manifest::{Identity, Source};
+use ecsmith_manifest::Source;
 use ecsmith_sim::store::{self, Account, StoreError};
 use ecsmith_sim::{Sandbox, Simulator, World};
 use serde::Deserialize;
@@ -32,9 +33,10 @@ pub struct SavedSandbox {
 }
 
 impl SavedSandbox {
+    /// `declared` is the manifest's `account`.
     pub async fn open(
         flags: &Flags,
-        identity: &Identity,
+        declared: Option<&str>,
         ui: &Ui,
         interrupt: &Interrupt,
     ) -> Result<Self, Error> {
@@ -47,11 +49,10 @@ impl SavedSandbox {
         if flags.profile.is_some() || flags.endpoint_url.is_some() {
             ui.warn(&Failure::new("--profile and --endpoint-url have no effect with --sandbox"));
         }
-        let waiting = || Ui::log(Line::new("Waiting for another ecsmith to finish with this sandbox"));
-        let account = interrupt.blocking(move || Account::open(dir, waiting)).await?.map_err(unusable)?;
+        let account = lock(interrupt).await?;
         let sandbox = match account.load().map_err(unusable)? {
-            Some(simulator) => resume(simulator, world, identity, gap_since_saved(dir))?,
-            None => Sandbox::new(fresh_world(world, identity)),
+            Some(simulator) => resume(simulator, world, declared, gap_since_saved(dir))?,
+            None => Sandbox::new(fresh_world(world, declared)),
         };
         Ok(Self { account, sandbox })
     }
@@ -66,6 +67,23 @@ impl SavedSandbox {
             Error::Failed(Failure::new("the sandbox was not saved").detail(error.to_string()))
         })
     }
+}
+
+/// The world's values for unset variables: the world file's, or else the saved account's.
+pub async fn variables(flags: &Flags) -> Result<BTreeMap<String, String>, Error> {
+    if let Some(path) = &flags.world {
+        return Ok(WorldFile::read(path)?.world.variables);
+    }
+    if !flags.sandbox || !Path::new(store::DIRECTORY).is_dir() {
+        return Ok(BTreeMap::new());
+    }
+    let saved = lock(&Interrupt::listen()?).await?.load().map_err(unusable)?;
+    Ok(saved.map(|simulator| simulator.world().variables.clone()).unwrap_or_default())
+}
+
+async fn lock(interrupt: &Interrupt) -> Result<Account, Error> {
+    let waiting = || Ui::log(Line::new("Waiting for another ecsmith to finish with this sandbox"));
+    interrupt.blocking(move || Account::open(Path::new(store::DIRECTORY), waiting)).await?.map_err(unusable)
 }
 
 pub struct WorldFile {
@@ -100,8 +118,8 @@ pub fn unusable(error: StoreError) -> Error {
     }
 }
 
-fn fresh_world(file: Option<WorldFile>, identity: &Identity) -> World {
-    match (file, identity.account.clone()) {
+fn fresh_world(file: Option<WorldFile>, declared: Option<&str>) -> World {
+    match (file, declared.map(str::to_owned)) {
         (Some(file), _) if file.sets_account => file.world,
         (file, account) => {
             let world = file.map(|file| file.world).unwrap_or_default();
@@ -114,15 +132,13 @@ fn fresh_world(file: Option<WorldFile>, identity: &Identity) -> World {
 fn resume(
     mut simulator: Simulator,
     file: Option<WorldFile>,
-    identity: &Identity,
+    declared: Option<&str>,
     gap: Duration,
 ) -> Result<Sandbox, Error> {
     let World { account, seed, .. } = simulator.world().clone();
-    let from_world = file.as_ref().filter(|file| file.sets_account).map(|file| &file.world.account);
-    let wanted = from_world
-        .map(|id| ("the world file", id))
-        .or(identity.account.as_ref().map(|id| ("the manifest", id)));
-    if let Some((origin, other)) = wanted.filter(|(_, id)| **id != account) {
+    let from_world = file.as_ref().filter(|file| file.sets_account).map(|file| file.world.account.as_str());
+    let wanted = from_world.map(|id| ("the world file", id)).or(declared.map(|id| ("the manifest", id)));
+    if let Some((origin, other)) = wanted.filter(|(_, id)| *id != account) {
         let summary = format!("{origin} is for account {other}, but this sandbox is account {account}");
         return Err(Error::refused(summary, START_AFRESH));
     }
@@ -130,7 +146,8 @@ fn resume(
         simulator.advance_to(later);
     }
     if let Some(file) = file {
-        *simulator.world_mut() = World { account, seed, ..file.world };
+        let world = World { account, seed, ..file.world };
+        simulator.replace_world(world).map_err(|cause| Error::refused(cause, START_AFRESH))?;
     }
     Ok(Sandbox::resume(simulator))
 }

@@ -1,15 +1,15 @@
 //! A command's connection to its stack, on AWS or in the sandbox.
 
 use ecsmith_aws::{Aws, Options, Region, SetupError};
-use ecsmith_engine::{Failure, PlanOptions};
-use ecsmith_manifest::Identity;
-use ecsmith_ops::{Prepared, Proposal, Stack};
+use ecsmith_engine::Failure;
+use ecsmith_manifest::{Identity, Source};
+use ecsmith_ops::{Proposal, Stack};
 use serde_json::json;
 
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::interrupt::Interrupt;
-use crate::manifest::ManifestFile;
+use crate::manifest::{self, ManifestFile};
 use crate::progress::Spinner;
 use crate::render::{self, Place};
 use crate::sandbox::SavedSandbox;
@@ -20,7 +20,8 @@ pub struct Session<'a> {
     pub flags: &'a Flags,
     pub ui: &'a Ui,
     pub interrupt: &'a Interrupt,
-    file: &'a ManifestFile<'a>,
+    /// The manifest, unless the stack was found by its name.
+    source: Option<&'a Source>,
 }
 
 /// What a command does with the stack, which decides what `--timeout` limits.
@@ -32,23 +33,50 @@ pub enum Access {
     Write,
 }
 
-/// Connects, and runs `work`. The sandbox's account is saved however that ends.
+/// Connects to the manifest's stack, and runs `work`.
 pub async fn run(
-    file: &ManifestFile<'_>,
+    ManifestFile { flags, source, .. }: &ManifestFile<'_>,
     identity: &Identity,
     access: Access,
     ui: &Ui,
     work: impl AsyncFnOnce(&Session<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
-    let (flags, interrupt) = (file.flags, &Interrupt::listen()?);
+    with_aws(flags, Some(identity), access, ui, async |aws, interrupt| {
+        work(&Session::open(Stack::connect(aws, identity), Some(source), flags, ui, interrupt).await?).await
+    })
+    .await
+}
+
+/// [`run`] for a stack that is known only by its name in AWS.
+pub async fn run_named(
+    name: &str,
+    flags: &Flags,
+    access: Access,
+    ui: &Ui,
+    work: impl AsyncFnOnce(&Session<'_>) -> Result<Exit, Error>,
+) -> Result<Exit, Error> {
+    let nearby = manifest::nearby(flags, ui).await?;
+    with_aws(flags, nearby.as_ref(), access, ui, async |aws, interrupt| {
+        work(&Session::open(Stack::find(aws, name), None, flags, ui, interrupt).await?).await
+    })
+    .await
+}
+
+/// Runs `work` with a client for AWS or the sandbox. The sandbox's account is saved however that ends.
+pub async fn with_aws(
+    flags: &Flags,
+    identity: Option<&Identity>,
+    access: Access,
+    ui: &Ui,
+    work: impl AsyncFnOnce(Aws, &Interrupt) -> Result<Exit, Error>,
+) -> Result<Exit, Error> {
+    let interrupt = &Interrupt::listen()?;
     let region = chosen_region(flags, identity)?;
+    let account = identity.and_then(|identity| identity.account.as_deref());
     let sandbox =
-        if flags.sandbox { Some(SavedSandbox::open(flags, identity, ui, interrupt).await?) } else { None };
-    let connected = async {
-        let stack = interrupt.guard(connect(file, identity, region, sandbox.as_ref())).await?;
-        ui.record(json!({"stack": stack.name(), "region": stack.region(), "account": stack.account()}));
-        work(&Session { stack, flags, ui, interrupt, file }).await
-    };
+        if flags.sandbox { Some(SavedSandbox::open(flags, account, ui, interrupt).await?) } else { None };
+    let connected =
+        async { work(interrupt.guard(client(flags, region, sandbox.as_ref())).await?, interrupt).await };
     let outcome = match (access, flags.timeout) {
         (Access::Read, Some(limit)) => tokio::time::timeout(limit, connected).await.unwrap_or_else(|_| {
             let failure = Failure::new(format!("AWS had not answered after {}", render::duration(limit)));
@@ -65,7 +93,20 @@ pub async fn run(
     }
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    async fn open(
+        stack: impl Future<Output = Result<Stack, ecsmith_ops::Error>>,
+        source: Option<&'a Source>,
+        flags: &'a Flags,
+        ui: &'a Ui,
+        interrupt: &'a Interrupt,
+    ) -> Result<Self, Error> {
+        let stack =
+            interrupt.guard(async { stack.await.map_err(|error| Error::from_ops(error, source)) }).await?;
+        ui.record(json!({"stack": stack.name(), "region": stack.region(), "account": stack.account()}));
+        Ok(Self { stack, flags, ui, interrupt, source })
+    }
+
     /// Waits for reads, with a spinner on a terminal.
     pub async fn read<T>(
         &self,
@@ -75,16 +116,21 @@ impl Session<'_> {
         self.interrupt.guard(async { reads.await.map_err(|error| self.explain(error)) }).await
     }
 
-    /// Plans `up`, and shows what AWS added to the manifest's own warnings.
-    pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
-        let proposal = self.read(self.stack.plan_up(prepared, options)).await?;
-        render::diagnostic::report(self.ui, &self.file.source, &proposal.warnings);
+    /// Waits for a plan, and shows what AWS added to the manifest's own warnings.
+    pub async fn plan(
+        &self,
+        planning: impl Future<Output = Result<Proposal, ecsmith_ops::Error>>,
+    ) -> Result<Proposal, Error> {
+        let proposal = self.read(planning).await?;
+        if let Some(source) = self.source {
+            render::diagnostic::report(self.ui, source, &proposal.warnings);
+        }
         self.ui.record(json!({"notices": proposal.notices}));
         Ok(proposal)
     }
 
     pub fn explain(&self, error: ecsmith_ops::Error) -> Error {
-        self.file.explain(error)
+        Error::from_ops(error, self.source)
     }
 
     pub fn place(&self) -> Place<'_> {
@@ -98,19 +144,13 @@ impl Session<'_> {
 }
 
 /// The flag's region, or else the manifest's.
-fn chosen_region(flags: &Flags, identity: &Identity) -> Result<Option<Region>, Error> {
-    let declared = identity.region.as_deref().map(Region::new);
+fn chosen_region(flags: &Flags, identity: Option<&Identity>) -> Result<Option<Region>, Error> {
+    let declared = identity.and_then(|identity| identity.region.as_deref()).map(Region::new);
     let chosen = flags.region.clone().map(Ok).or(declared).transpose();
     chosen.map_err(|error| SetupError::InvalidRegion { error, origin: Some("the manifest".into()) }.into())
 }
 
-async fn connect(
-    file: &ManifestFile<'_>,
-    identity: &Identity,
-    region: Option<Region>,
-    sandbox: Option<&SavedSandbox>,
-) -> Result<Stack, Error> {
-    let flags = file.flags;
+async fn client(flags: &Flags, region: Option<Region>, sandbox: Option<&SavedSandbox>) -> Result<Aws, Error> {
     let mut aws = match sandbox {
         Some(sandbox) => sandbox.client(region),
         None => {
@@ -122,5 +162,5 @@ async fn connect(
     if flags.verbose {
         aws = aws.observed(|attempt| Ui::log(Line::styled(style::QUIET, format_args!("aws: {attempt}"))));
     }
-    Stack::connect(aws, identity).await.map_err(|error| file.explain(error))
+    Ok(aws)
 }

@@ -1,57 +1,82 @@
-//! What `up` and `down` share: show the plan, ask, apply it, and report.
+//! What the commands that write share: show the plan, ask, apply it, and report.
 
-use ecsmith_engine::{Ending, Failure};
-use ecsmith_ops::{Consent, Goal, Proposal};
+use ecsmith_engine::{Ending, Failure, Key};
+use ecsmith_ops::{Approved, Consent, Proposal};
 
 use crate::error::Error;
 use crate::progress;
-use crate::render::report::Run;
-use crate::render::{count, plan};
+use crate::render::report::{Run, Verb};
+use crate::render::{advice, count, plan};
 use crate::session::Session;
 use crate::ui::{Line, style};
 
-pub async fn run(
+/// For `up` and `down`, which show the whole plan and ask.
+pub async fn converge(
     session: &Session<'_>,
+    verb: Verb,
     proposal: Proposal,
     consent: Consent,
     yes: bool,
 ) -> Result<Ending, Error> {
-    let Session { stack, flags, ui, interrupt, .. } = session;
-    let (goal, place) = (proposal.goal, session.place());
-    let shown = plan::lines(&proposal, place, ui.width());
-    ui.record(plan::json(&proposal.plan));
-
-    let (changes, steps) = (proposal.plan.changes.len(), proposal.plan.steps().len());
-    let (unverified, kept) = (proposal.plan.unawaited.clone(), proposal.plan.kept.len());
+    let ui = session.ui;
+    let (shown, changes) = (plan::lines(&proposal, session.place(), ui.width()), proposal.plan.changes.len());
     ui.show(shown.clone());
-    if changes + steps > 0 {
+    if changes + proposal.plan.steps().len() > 0 {
         ui.say([Line::default()]);
     }
-    let approved = proposal.approve(consent).map_err(|error| session.explain(error))?;
+    let ready = Ready::approve(session, proposal, consent)?;
     if changes > 0 && !yes {
-        ask(session, goal, changes, shown).await?;
+        ask(session, verb, changes, shown).await?;
     }
-
-    if steps > 0 {
-        let clock = if place.is_simulated { " (times are simulated)" } else { "" };
-        ui.say([Line::styled(style::STRONG, format_args!("Running {}", count(steps, "step"))).plain(clock)]);
-    }
-    let apply = async |on_event: &dyn Fn(_)| {
-        stack.apply(approved, flags.timeout, interrupt.arrived(), on_event).await
-    };
-    let report = progress::watch(ui, steps, apply).await;
-
-    let run = Run { goal, place, report: &report, unverified: &unverified, kept };
-    ui.record(run.json());
-    ui.say(run.problems());
-    if steps > 0 || !unverified.is_empty() {
-        ui.show(run.result());
-        ui.say(run.advice());
-    }
-    Ok(report.ending)
+    Ok(ready.apply(session, verb, &[]).await)
 }
 
-async fn ask(session: &Session<'_>, goal: Goal, changes: usize, plan: Vec<Line>) -> Result<(), Error> {
+/// An approved plan, and what the report needs to know of it.
+struct Ready {
+    approved: Approved,
+    steps: usize,
+    unverified: Vec<Key>,
+    keeps_data: bool,
+    postpones_tasks: bool,
+}
+
+impl Ready {
+    fn approve(session: &Session<'_>, proposal: Proposal, consent: Consent) -> Result<Self, Error> {
+        let plan = &proposal.plan;
+        session.ui.record(plan::json(plan));
+        let (steps, unverified) = (plan.steps().len(), plan.unawaited.clone());
+        let (keeps_data, postpones_tasks) = (!plan.kept.is_empty(), !plan.postponed.is_empty());
+        let approved = proposal.approve(consent).map_err(|error| session.explain(error))?;
+        Ok(Self { approved, steps, unverified, keeps_data, postpones_tasks })
+    }
+
+    async fn apply(self, session: &Session<'_>, verb: Verb, names: &[String]) -> Ending {
+        let Self { approved, steps, unverified, keeps_data, postpones_tasks } = self;
+        let (Session { stack, flags, ui, interrupt, .. }, place) = (session, session.place());
+        if steps > 0 {
+            let clock = if place.is_simulated { " (times are simulated)" } else { "" };
+            ui.say([
+                Line::styled(style::STRONG, format_args!("Running {}", count(steps, "step"))).plain(clock)
+            ]);
+        }
+        let apply = async |on_event: &dyn Fn(_)| {
+            stack.apply(approved, flags.timeout, interrupt.arrived(), on_event).await
+        };
+        let report = progress::watch(ui, steps, apply).await;
+
+        let run =
+            Run { verb, names, place, report: &report, unverified: &unverified, keeps_data, postpones_tasks };
+        ui.record(run.json());
+        ui.say(run.problems());
+        if steps > 0 || !unverified.is_empty() {
+            ui.show(run.result());
+            ui.say(advice::lines(&run, flags));
+        }
+        report.ending
+    }
+}
+
+async fn ask(session: &Session<'_>, verb: Verb, changes: usize, plan: Vec<Line>) -> Result<(), Error> {
     let ui = session.ui;
     if !ui.can_ask() {
         return Err(Error::refused("this needs approval, and there is no terminal to ask on", "add --yes"));
@@ -59,9 +84,9 @@ async fn ask(session: &Session<'_>, goal: Goal, changes: usize, plan: Vec<Line>)
     if !ui.shows_on_terminal() {
         ui.say(plan.into_iter().chain([Line::default()]));
     }
-    let question = match goal {
-        Goal::Up => format!("Apply {} to ", count(changes, "change")),
-        Goal::Down => format!("Delete {} of ", count(changes, "resource")),
+    let question = match verb {
+        Verb::Down { .. } => format!("Delete {} of ", count(changes, "resource")),
+        _ => format!("Apply {} to ", count(changes, "change")),
     };
     let question = Line::new(question).append(session.place().line()).plain("?");
     if ui.confirm(question, session.interrupt).await? {

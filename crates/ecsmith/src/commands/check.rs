@@ -11,7 +11,7 @@ use crate::render::{count, diagnostic};
 use crate::ui::{Line, Ui, style};
 
 const EXAMPLES: &str = "\
-Without --env, every environment is checked.
+Without --env, every environment is checked. With --sandbox, the world's variables fill unset ones.
 
 Examples:
   ecsmith check
@@ -22,8 +22,8 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {}
 
-pub fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let file = ManifestFile::read(flags)?;
+pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    let file = ManifestFile::read(flags).await?;
     let Checked { stacks, diagnostics } = ecsmith_ops::check(file.input());
     ui.record(json!({"file": file.source.name(), "stacks": stacks}));
     if diagnostics.iter().any(Diagnostic::is_error) {

@@ -7,13 +7,15 @@ use super::apply;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
-use crate::session::{self, Access};
+use crate::render::report::Verb;
+use crate::session::{self, Access, Session};
 use crate::ui::Ui;
 
 const EXAMPLES: &str = "\
 Examples:
   ecsmith down
-  ecsmith down --env preview --yes --delete-data";
+  ecsmith down --env preview --yes --delete-data
+  ecsmith down --stack shop-pr-42 --region eu-west-1";
 
 /// Delete the stack, but keep its data
 #[derive(clap::Args)]
@@ -22,17 +24,37 @@ pub struct Args {
     /// Delete without asking
     #[arg(short, long)]
     yes: bool,
-    /// Also delete the stack's logs
+    /// Also delete the stack's logs and file systems
     #[arg(long)]
     delete_data: bool,
+    /// The stack as `ecsmith ls` names it, which needs no manifest
+    #[arg(long, value_name = "NAME", value_parser = stack_name)]
+    stack: Option<String>,
 }
 
-pub async fn run(&Args { yes, delete_data }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let file = ManifestFile::read(flags)?;
-    session::run(&file, &file.identify()?, Access::Write, ui, async |session| {
-        let options = PlanOptions { delete_data, ..PlanOptions::default() };
+pub async fn run(Args { yes, delete_data, stack }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    let delete = async |session: &Session<'_>| {
+        let options = PlanOptions { delete_data: *delete_data, ..PlanOptions::default() };
         let proposal = session.read(session.stack.plan_down(options)).await?;
-        Ok(apply::run(session, proposal, Consent::default(), yes).await?.into())
-    })
-    .await
+        let verb = Verb::Down { by_name: stack.is_some() };
+        Ok(apply::converge(session, verb, proposal, Consent::default(), *yes).await?.into())
+    };
+    match stack {
+        Some(_) if flags.env.is_some() => Err(Error::refused(
+            "--stack and --env each choose a stack",
+            "drop --env, and give the whole name as `ecsmith ls` shows it, such as shop-staging",
+        )),
+        Some(name) => session::run_named(name, flags, Access::Write, ui, delete).await,
+        None => {
+            let file = ManifestFile::read(flags).await?;
+            session::run(&file, &file.identify()?, Access::Write, ui, delete).await
+        }
+    }
+}
+
+/// The name goes into AWS's filters and paths, where `*` and `/` have a meaning.
+fn stack_name(text: &str) -> Result<String, &'static str> {
+    let is_name =
+        !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    is_name.then(|| text.to_owned()).ok_or("a stack's name has only letters, digits, `-` and `_`")
 }

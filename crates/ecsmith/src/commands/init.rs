@@ -14,6 +14,7 @@ use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::USUAL_NAME;
 use crate::render::table;
+use crate::shell;
 use crate::ui::{Line, Ui, escape_json, style};
 
 const NGINX: &str = "public.ecr.aws/nginx/nginx:1.27";
@@ -142,10 +143,7 @@ fn write(path: &Path, text: &str, force: bool) -> Result<(), Error> {
 fn next_steps(path: &Path) -> Vec<Line> {
     let manifest = match path.to_string_lossy() {
         name if name == USUAL_NAME => String::new(),
-        name if name.chars().all(|character| character.is_alphanumeric() || "-_./".contains(character)) => {
-            format!(" -m {name}")
-        }
-        name => format!(" -m '{}'", name.replace('\'', r"'\''")),
+        name => format!(" -m {}", shell::word(&name)),
     };
     let steps = [
         ("up --sandbox", "try it on a simulated AWS account"),

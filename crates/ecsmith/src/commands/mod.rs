@@ -4,6 +4,7 @@ mod apply;
 pub mod check;
 pub mod down;
 pub mod init;
+pub mod ls;
 pub mod outputs;
 pub mod plan;
 pub mod sandbox;
@@ -26,12 +27,13 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
     }
     match command {
         Command::Init(args) => init::run(args, flags, ui),
-        Command::Check(_) => check::run(flags, ui),
+        Command::Check(_) => check::run(flags, ui).await,
         Command::Schema(_) => Ok(schema::run(ui)),
         Command::Plan(args) => plan::run(args, flags, ui).await,
         Command::Up(args) => up::run(args, flags, ui).await,
         Command::Status(_) => status::run(flags, ui).await,
-        Command::Outputs(_) => outputs::run(flags, ui).await,
+        Command::Outputs(args) => outputs::run(args, flags, ui).await,
+        Command::Ls(_) => ls::run(flags, ui).await,
         Command::Down(args) => down::run(args, flags, ui).await,
         Command::Sandbox(args) => sandbox::run(args, flags, ui).await,
     }

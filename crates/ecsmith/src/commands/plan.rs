@@ -32,19 +32,22 @@ pub struct Args {
     /// Plan as `up --refresh-ami` would
     #[arg(long)]
     refresh_ami: bool,
+    /// Plan as `up --no-services` would
+    #[arg(long)]
+    no_services: bool,
 }
 
 pub async fn run(
-    &Args { exit_code, show_values, delete_data, refresh_ami }: &Args,
+    &Args { exit_code, show_values, delete_data, refresh_ami, no_services }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
-    let file = ManifestFile::read(flags)?;
+    let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
     session::run(&file, prepared.identity(), Access::Read, ui, async |session| {
-        let options = PlanOptions { delete_data, show_values, no_wait: false, no_services: false };
-        let proposal = session.plan_up(&prepared, options).await?;
+        let options = PlanOptions { delete_data, show_values, no_wait: false, no_services };
+        let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;
         ui.show(plan::lines(&proposal, session.place(), ui.width()));
         ui.record(plan::json(&proposal.plan));
 

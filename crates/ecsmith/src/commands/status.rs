@@ -20,7 +20,7 @@ Examples:
 pub struct Args {}
 
 pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let file = ManifestFile::read(flags)?;
+    let file = ManifestFile::read(flags).await?;
     session::run(&file, &file.identify()?, Access::Read, ui, async |session| {
         let found = session.read(session.stack.status()).await?;
         ui.show(status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width())));

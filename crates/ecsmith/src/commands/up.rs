@@ -9,6 +9,7 @@ use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
 use crate::render::outputs;
+use crate::render::report::Verb;
 use crate::session::{self, Access, Session};
 use crate::ui::Ui;
 
@@ -27,10 +28,13 @@ pub struct Args {
     /// Do not wait for services to roll out or hosts to join, which leaves them unverified
     #[arg(long)]
     no_wait: bool,
+    /// Build all that the services need, but start no task
+    #[arg(long)]
+    no_services: bool,
     /// Allow changes that take down a service or balancer that is serving
     #[arg(long)]
     allow_downtime: bool,
-    /// Also delete the logs of services that have left the manifest
+    /// Also delete the logs and file systems that have left the manifest
     #[arg(long)]
     delete_data: bool,
     /// Show `env` values and user data in the plan
@@ -42,15 +46,15 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let &Args { yes, no_wait, allow_downtime, delete_data, show_values, refresh_ami } = args;
-    let file = ManifestFile::read(flags)?;
+    let &Args { yes, no_wait, allow_downtime, delete_data, show_values, refresh_ami, no_services } = args;
+    let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
-        let options = PlanOptions { delete_data, no_wait, show_values, no_services: false };
-        let proposal = session.plan_up(&prepared, options).await?;
+        let options = PlanOptions { delete_data, no_wait, show_values, no_services };
+        let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;
         ui.record(json!({"url": null, "outputs": null}));
-        let ending = apply::run(session, proposal, Consent { allow_downtime }, yes).await?;
+        let ending = apply::converge(session, Verb::Up, proposal, Consent { allow_downtime }, yes).await?;
         if ending == Ending::Done {
             show_urls(session).await;
         }

@@ -72,7 +72,7 @@ fn excerpt(source: &Source, diagnostic: &Diagnostic) -> Option<(String, Range<us
     let line_start = start - run_to_break(before.iter().rev())?;
     let line =
         Some(&text[line_start..start + run_to_break(after.iter())?]).filter(|line| !line.is_empty())?;
-    let hidden = mask::env_values(&text[..line_start], line, &diagnostic.path);
+    let hidden = mask::secret_values(&text[..line_start], line, &diagnostic.path);
 
     let (mut shown, mut span) = (String::new(), 0..0);
     for (at, character) in line.char_indices() {

@@ -1,5 +1,5 @@
-//! Finds the `env`, `agent` and `user_data` values on a line of the manifest, which may be secrets and
-//! must stay out of CI logs.
+//! Finds the values on a line of the manifest that may be secrets, and must stay out of CI logs: those of
+//! `env`, `agent` and `user_data`, and whatever stands where a secret's name belongs.
 //!
 //! It goes by the text as well as the diagnostic's path, since the line may hold other keys or may not parse.
 //! When in doubt, it hides more.
@@ -9,29 +9,30 @@ use std::ops::Range;
 use ecsmith_manifest::KeyPath;
 
 /// With the name that other tools use for `env`, as that is an error which gets shown.
-const KEYS: [&str; 2] = ["env", "environment"];
+const KEYS: [&str; 5] = ["env", "environment", "secrets", "credentials", "registry_credentials"];
 /// These count only under `capacity`, since a service may well be called `agent`.
 const POOL_KEYS: [&str; 2] = ["agent", "user_data"];
 
 /// The bytes of `line` to hide. `above` is the text before it.
-pub fn env_values(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
+pub fn secret_values(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
     let is_in_pool = is_under(above, line, &["capacity"]) || after_keys(line, &["capacity"]).next().is_some();
-    let keys = if is_in_pool { [KEYS, POOL_KEYS].concat() } else { KEYS.to_vec() };
+    let keys = if is_in_pool { [&KEYS[..], &POOL_KEYS].concat() } else { KEYS.to_vec() };
     let mut inline = inline_values(line, &keys);
     let in_block = is_under(above, line, &keys);
     match inline.next() {
         Some(first) if !in_block => {
             first.start..inline.last().map_or(first.end, |last| last.end.max(first.end))
         }
-        _ if in_block || is_in_env(path) => after_name(line)..line.len(),
+        _ if in_block || may_hold_secret(path) => after_name(line)..line.len(),
         _ => 0..0,
     }
 }
 
-fn is_in_env(path: &KeyPath) -> bool {
+fn may_hold_secret(path: &KeyPath) -> bool {
     let path = path.to_string();
     let within = |section| path.split(['.', '[']).skip_while(move |key| *key != section).skip(2);
-    within("services").any(|key| key == "env") || within("capacity").any(|key| POOL_KEYS.contains(&key))
+    within("services").chain(within("jobs")).any(|key| KEYS.contains(&key))
+        || within("capacity").any(|key| POOL_KEYS.contains(&key))
 }
 
 /// Whether one of `keys` is among the line's parents, going by indentation.
@@ -101,7 +102,10 @@ fn after_name(line: &str) -> usize {
     let content = line.trim_start();
     let (entry, separator) = content.strip_prefix("- ").map_or((content, ": "), |item| (item, "="));
     let value = match entry.split_once(separator) {
-        Some((name, value)) if !name.contains([' ', ':']) => value,
+        // Base64 ends in `=`.
+        Some((name, value)) if !name.contains([' ', ':']) && !value.trim_matches('=').trim().is_empty() => {
+            value
+        }
         _ => entry,
     };
     line.len() - value.len()
@@ -114,7 +118,7 @@ mod tests {
     fn masked(text: &str) -> String {
         let (above, line) = text.rsplit_once('\n').unwrap_or(("", text));
         let mut masked = line.to_owned();
-        let hidden = env_values(above, line, &KeyPath::root());
+        let hidden = secret_values(above, line, &KeyPath::root());
         if !hidden.is_empty() {
             masked.replace_range(hidden, "*");
         }
@@ -132,6 +136,14 @@ mod tests {
         assert_eq!(masked(r#"web: {env: {A: "x\"}", B: y}, prot: 80}"#), "web: {env: *, prot: 80}");
         assert_eq!(masked(r#"{"a": {"env": {"A": 1}}, "b": {"env": {"B": 2}}}"#), r#"{"a": {"env": *}}"#);
         assert_eq!(masked("env: KEY=secret"), "env: *");
+    }
+
+    #[test]
+    fn what_stands_for_a_secret_is_hidden() {
+        assert_eq!(masked("  secrets:\n    DB: hunter2"), "    DB: *");
+        assert_eq!(masked("  secrets:\n  - aHVudGVyMg=="), "  - *");
+        assert_eq!(masked("web: {secrets: {DB: hunter2}, prot: 80}"), "web: {secrets: *, prot: 80}");
+        assert_eq!(masked("  registry_credentials: me:hunter2"), "  registry_credentials: *");
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! Results as text and as JSON.
 
+pub mod advice;
 pub mod diagnostic;
 mod difference;
 pub mod failure;
+pub mod listing;
 mod mask;
 pub mod outputs;
 pub mod plan;

@@ -1,17 +1,19 @@
 //! A plan as a diff.
 
 use anstyle::Style;
-use ecsmith_engine::{Action, Change, Field, Kept, Mark, Plan};
+use ecsmith_engine::{Action, Change, Field, Kept, Kind, Mark, Plan};
 use ecsmith_ops::{Goal, Proposal};
 use serde_json::{Value, json};
 
-use super::{Place, count, difference, settings};
+use super::{Place, count, difference, settings, table};
 use crate::ui::{Line, style};
 
 const INDENT: usize = 4;
+const RECORD: Kind = Kind("record");
 
 pub fn json(plan: &Plan) -> Value {
-    json!({"changes": plan.changes, "kept": plan.kept, "steps": plan.steps().collect::<Vec<_>>()})
+    let steps: Vec<_> = plan.steps().collect();
+    json!({"changes": plan.changes, "kept": plan.kept, "postponed": plan.postponed, "steps": steps})
 }
 
 pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, width: usize) -> Vec<Line> {
@@ -22,15 +24,19 @@ pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, 
     }
     paragraphs.push(describe_shared(&shared, width));
     paragraphs.push(kept(&plan.kept));
-    paragraphs
-        .push(notices.iter().map(|notice| Line::styled(style::ACCENT, "notice: ").plain(notice)).collect());
+    paragraphs.push(postponed(plan));
+    paragraphs.push(notices.iter().map(notice).collect());
     paragraphs.push(match (plan.changes.as_slice(), goal) {
         ([], Goal::Down) => vec![Line::styled(style::STRONG, "No changes: there is nothing to delete.")],
-        ([], Goal::Up) => unchanged(plan),
+        ([], _) => unchanged(plan),
         (changes, _) => summary(changes),
     });
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join(&Line::default())
+}
+
+fn notice(text: &String) -> Line {
+    Line::styled(style::ACCENT, "notice: ").plain(text)
 }
 
 /// A paragraph for each kind, and one for all the deletions, which are a line each.
@@ -50,6 +56,10 @@ fn describe(change: &Change, shared: &[&Field], width: usize) -> Vec<Line> {
     }
     for (label, colour) in change.marks.iter().copied().map(label) {
         heading = heading.with(colour, format_args!("  [{label}]"));
+    }
+    // Records are ecsmith's own bookkeeping, and follow from changes that are shown in full.
+    if change.key.kind == RECORD {
+        return vec![heading.with(style::QUIET, "  an SSM parameter")];
     }
     // An ARN's end repeats the name, but an id such as `vpc-0a1b` is the only way to tell duplicates apart.
     let id = change.id.as_deref().filter(|id| change.action == Action::Delete && !id.starts_with("arn:"));
@@ -117,14 +127,27 @@ fn kept(kept: &[Kept]) -> Vec<Line> {
     if kept.is_empty() {
         return Vec::new();
     }
-    let heading = Line::new("This data is kept. To delete it too, add ")
+    let heading = Line::new("This data is kept, and AWS charges for storing it. To delete it too, add ")
         .with(style::ACCENT, "--delete-data")
         .plain(":");
-    [heading].into_iter().chain(kept.iter().map(|kept| Line::new(&kept.key).indented(INDENT))).collect()
+    let rows = kept.iter().map(|Kept { key, id }| vec![Line::new(key), Line::styled(style::QUIET, id)]);
+    [heading].into_iter().chain(table(rows.collect()).into_iter().map(|row| row.indented(INDENT))).collect()
+}
+
+fn postponed(plan: &Plan) -> Vec<Line> {
+    if plan.postponed.is_empty() {
+        return Vec::new();
+    }
+    let heading = Line::new("No task is started. This waits for an `up` without ")
+        .with(style::ACCENT, "--no-services")
+        .plain(":");
+    [heading].into_iter().chain(plan.postponed.iter().map(|key| Line::new(key).indented(INDENT))).collect()
 }
 
 fn unchanged(plan: &Plan) -> Vec<Line> {
-    let mut lines = vec![Line::styled(style::STRONG, "No changes: the stack matches the manifest.")];
+    let rest = if plan.postponed.is_empty() { "the stack" } else { "the rest of the stack" };
+    let mut lines =
+        vec![Line::styled(style::STRONG, format_args!("No changes: {rest} matches the manifest."))];
     if plan.steps().len() > 0 {
         lines.push(Line::new(format_args!(
             "`up` still has {} to see through:",

@@ -1,7 +1,6 @@
 //! How a run ended.
 
 use ecsmith_engine::{Ending, FailureKind, Key, Report, StepInfo};
-use ecsmith_ops::Goal;
 use serde_json::{Value, json};
 
 use super::{Place, count, duration, failure, table};
@@ -9,12 +8,45 @@ use crate::ui::{Line, style};
 
 const MOST_LISTED: usize = 8;
 
+/// The command that is being run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Up,
+    Down { by_name: bool },
+    Deploy,
+    Rollback,
+    Restart,
+    Promote,
+    Abort,
+    Wait,
+    Run,
+}
+
+impl Verb {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Up => "up",
+            Self::Down { .. } => "down",
+            Self::Deploy => "deploy",
+            Self::Rollback => "rollback",
+            Self::Restart => "restart",
+            Self::Promote => "promote",
+            Self::Abort => "abort",
+            Self::Wait => "wait",
+            Self::Run => "run",
+        }
+    }
+}
+
 pub struct Run<'a> {
-    pub goal: Goal,
+    pub verb: Verb,
+    /// The services or the job that the command named. With none, it is about the whole stack.
+    pub names: &'a [String],
     pub place: Place<'a>,
     pub report: &'a Report,
     pub unverified: &'a [Key],
-    pub kept: usize,
+    pub keeps_data: bool,
+    pub postpones_tasks: bool,
 }
 
 impl Run<'_> {
@@ -70,14 +102,25 @@ impl Run<'_> {
     }
 
     fn verdict(&self) -> Line {
-        let stack = self.place.stack;
-        let command = if self.goal == Goal::Up { "up" } else { "down" };
-        let (colour, verdict) = match self.report.ending {
-            Ending::Done if self.unverified.is_empty() => (style::GOOD, format!("{stack} is {command}")),
-            Ending::Done => (style::CAUTION, format!("{stack} is applied, but not verified")),
-            Ending::Failed => (style::BAD, format!("`{command}` of {stack} failed")),
-            Ending::InProgress => (style::CAUTION, format!("`{command}` of {stack} is still in progress")),
-            Ending::Interrupted => (style::CAUTION, format!("`{command}` of {stack} was interrupted")),
+        let subject = if self.names.is_empty() { self.place.stack.to_owned() } else { self.names.join(", ") };
+        let command = self.verb.name();
+        let (colour, verdict) = match (self.report.ending, self.verb) {
+            (Ending::Done, _) if self.postpones_tasks => {
+                (style::CAUTION, format!("{subject} is prepared, and no task was started"))
+            }
+            (Ending::Done, Verb::Up) if !self.unverified.is_empty() => {
+                (style::CAUTION, format!("{subject} is applied, but not verified"))
+            }
+            (Ending::Done, _) if !self.unverified.is_empty() => {
+                (style::CAUTION, format!("`{command}` of {subject} has started, but is not verified"))
+            }
+            (Ending::Done, Verb::Up | Verb::Down { .. }) => (style::GOOD, format!("{subject} is {command}")),
+            (Ending::Done, _) => (style::GOOD, format!("`{command}` of {subject} succeeded")),
+            (Ending::Failed, _) => (style::BAD, format!("`{command}` of {subject} failed")),
+            (Ending::InProgress, _) => {
+                (style::CAUTION, format!("`{command}` of {subject} is still in progress"))
+            }
+            (Ending::Interrupted, _) => (style::CAUTION, format!("`{command}` of {subject} was interrupted")),
         };
         let time = match (self.report.elapsed.as_secs(), self.place.is_simulated) {
             (0, false) => String::new(),
@@ -86,25 +129,6 @@ impl Run<'_> {
             (_, true) => format!(" ({} of simulated time)", duration(self.report.elapsed)),
         };
         Line::styled(colour, verdict).with(style::QUIET, time)
-    }
-
-    /// What to do next. It is no result, so it is said even with `--json`.
-    pub fn advice(&self) -> Option<Line> {
-        Some(Line::new(match self.report.ending {
-            Ending::Done if !self.unverified.is_empty() => {
-                "Follow it with `ecsmith status`, or wait for it with `ecsmith up`."
-            }
-            Ending::Done if self.goal == Goal::Down && self.kept > 0 => {
-                "Its data is kept. `ecsmith down --delete-data` deletes that too."
-            }
-            Ending::Done => return None,
-            Ending::Failed => {
-                "What finished stays done. Fix the cause, then run the command again to resume."
-            }
-            Ending::InProgress | Ending::Interrupted => {
-                "AWS carries on with what has started. Run the command again to resume."
-            }
-        }))
     }
 }
 

@@ -6,6 +6,8 @@ services:
   web:
     image: shop/web:v1
     prot: 80
+  api:
+    image: shop/api:v1
     cpu: 256
     memory: 8GiB
   worker:
@@ -63,6 +65,31 @@ fn env_values_stay_off_the_source_line() {
         Project::new(&manifest).run("check --json").exits(2).hides("hunter2").stderr
     });
     assert_run!("check_masked", runs.join("\n"));
+}
+
+#[test]
+fn a_secret_written_in_place_of_its_name_is_never_shown() {
+    let keys = [
+        "secrets: {DB: hunter2}",
+        "secrets:\n      DB: hunter2",
+        "secrets:\n      DB: {value: hunter2}",
+        "secrets:\n      DB: \"hunter2",
+        "secrets:\n      DB: >-\n        hunter2",
+        "secrets:\n    - DB=hunter2",
+        "secrets: hunter2",
+        "secrets: *shared",
+        "<<: *both",
+        "logs: {driver: splunk, secrets: {splunk-token: hunter2}}",
+        "sidecars: {php: {image: a, secrets: {DB: hunter2}}}",
+        "registry_credentials: me:hunter2",
+        "registry_credentials: {username: me, password: hunter2}",
+    ];
+    let anchors = "x-a: &shared {DB: hunter2}\nx-b: &both {secrets: *shared}";
+    for (section, key) in ["services", "jobs"].into_iter().flat_map(|section| keys.map(|key| (section, key)))
+    {
+        let manifest = format!("name: shop\n{anchors}\n{section}:\n  web:\n    image: a\n    {key}\n");
+        Project::new(&manifest).run("check --json").exits(2).says("ecsmith.yaml:").hides("hunter2");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs;
 use std::io::{BufReader, ErrorKind};
 use std::net::TcpListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
 use serde::Deserialize;
@@ -110,6 +110,46 @@ impl Project {
     pub fn assert_nothing_called(&self) {
         self.silent.set_nonblocking(true).unwrap();
         assert_eq!(self.silent.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    }
+}
+
+/// The repository's examples. A packaged crate has none.
+pub fn examples() -> Option<Vec<Example>> {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    workspace.join("crates/ecsmith").is_dir().then(|| {
+        let files = fs::read_dir(workspace.join("examples")).unwrap().map(|entry| entry.unwrap().path());
+        let manifests = files.filter(|path| path.extension().is_some_and(|kind| kind == "yaml"));
+        let examples: Vec<_> = manifests.map(|path| Example::read(&path)).collect();
+        assert!(!examples.is_empty());
+        examples
+    })
+}
+
+pub struct Example {
+    pub name: String,
+    pub text: String,
+    world: String,
+}
+
+impl Example {
+    fn read(path: &Path) -> Self {
+        let name = path.file_name().unwrap().to_str().unwrap().to_owned();
+        let world = fs::read_to_string(path.with_file_name("worlds").join(&name)).unwrap_or_default();
+        Self { name, text: fs::read_to_string(path).unwrap(), world }
+    }
+
+    /// A project, and the flags that put it in its world. Of several environments, the world's account picks one.
+    pub fn project(&self) -> (Project, String) {
+        let project = Project::new(&self.text);
+        project.write("world.yaml", &self.world);
+        let flags = "--sandbox --world world.yaml --json";
+        let checked = project.run(&format!("check {flags}")).exits(0).json();
+        let stacks = checked["stacks"].as_array().unwrap().iter();
+        let envs =
+            stacks.map(|stack| stack["env"].as_str().map(|env| format!(" --env {env}")).unwrap_or_default());
+        let mut choices = envs.map(|env| format!("{flags}{env}"));
+        let chosen = choices.find(|flags| project.run(&format!("status {flags}")).code == Some(0));
+        (project, chosen.unwrap())
     }
 }
 

@@ -61,6 +61,26 @@ fn no_wait_says_what_it_did_not_verify_and_the_next_up_waits() {
 }
 
 #[test]
+fn no_services_starts_no_task_and_the_next_up_does() {
+    let project = Project::new(&WORKER.replace("v1}", "v1, count: {min: 1, max: 2, cpu_percent: 50}}"));
+    let plan = project.run("plan --sandbox --no-services --json").exits(0).json();
+    assert!(plan["postponed"].as_array().unwrap().contains(&json!({"kind": "service", "name": "worker"})));
+    assert_run!("up_no_services", project.run("up --sandbox --yes --no-services").without_progress());
+    assert_eq!(project.run("status --sandbox --json").json()["services"], json!([]));
+    assert_run!("plan_no_services_again", project.run("plan --sandbox --no-services --exit-code"));
+    project.run("up --sandbox --yes").exits(0).shows("+ service/worker").shows("shop is up");
+}
+
+#[test]
+fn down_keeps_a_file_system_until_told_to_delete_data() {
+    let project =
+        Project::up(&WORKER.replace("v1}", "v1, mounts: {home: /home}, volumes: {home: {efs: true}}}"));
+    project.run("down --sandbox --yes").exits(0).shows("This data is kept").says("--delete-data --sandbox");
+    assert_run!("down_keeps_data", project.run("down --sandbox"));
+    project.run("down --sandbox --yes --delete-data").exits(0).shows("- file_system/").shows("[DATA LOSS]");
+}
+
+#[test]
 fn a_timeout_exits_4_and_the_next_run_resumes() {
     let project = Project::new(WEB);
     let run = project.run("up --sandbox --yes --timeout 30s").exits(4).says("did not finish");

@@ -8,10 +8,13 @@ mod examples;
 mod harness;
 mod init;
 mod life_cycle;
+mod outputs;
 mod plans;
 mod sandbox;
 #[cfg(unix)]
 mod signals;
+mod stacks;
 #[cfg(unix)]
 mod terminal;
 mod usage;
+mod variants;

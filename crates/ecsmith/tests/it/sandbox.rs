@@ -57,6 +57,32 @@ fn a_world_holds_until_another_replaces_it() {
 }
 
 #[test]
+fn the_worlds_variables_fill_unset_ones_in_the_sandbox_only() {
+    let project = Project::new(&WORKER.replace("shop/worker:v1", "'shop/worker:${TAG}'"));
+    project.write("world.yaml", "variables: {TAG: simulated-tag}");
+    project.run("check --sandbox").exits(2).says("TAG");
+    project.run("check --sandbox --world world.yaml").exits(0);
+    assert!(!project.path(".ecsmith").exists());
+
+    project.run("plan --sandbox --world world.yaml").exits(0).shows("worker:simulated-tag");
+    project.run("plan --sandbox").exits(0).shows("worker:simulated-tag");
+    project.run("check --sandbox").exits(0);
+    Run::of(project.command("plan --sandbox").env("TAG", "mine")).exits(0).shows("worker:mine");
+    project.run("check").exits(2).says("TAG");
+}
+
+#[test]
+fn existing_resources_can_be_given_once() {
+    let project = Project::new(WORKER);
+    project.write("one.yaml", "existing: {clusters: {one: {}}}");
+    project.write("two.yaml", "existing: {clusters: {two: {}}}");
+    project.run("status --sandbox").exits(0);
+    project.run("status --sandbox --world one.yaml").exits(0);
+    project.run("status --sandbox --world one.yaml").exits(0);
+    project.run("status --sandbox --world two.yaml").exits(2).says("other existing").says("sandbox reset");
+}
+
+#[test]
 fn a_bad_world_is_refused_with_its_line() {
     let project = Project::new(WORKER);
     project.write("world.yaml", "seed: 1\ndenid: []\n");

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::harness::{Project, Run, WORKER, assert_run};
 
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 12] = [
     "init",
     "check",
     "schema",
@@ -10,6 +10,7 @@ const COMMANDS: [&str; 11] = [
     "up",
     "status",
     "outputs",
+    "ls",
     "down",
     "sandbox",
     "sandbox serve",

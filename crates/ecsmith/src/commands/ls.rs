@@ -1,0 +1,37 @@
+//! `ecsmith ls`
+
+use serde_json::json;
+
+use crate::cli::Flags;
+use crate::error::{Error, Exit};
+use crate::manifest;
+use crate::progress::Spinner;
+use crate::render::listing;
+use crate::session::{self, Access};
+use crate::ui::{Line, Ui};
+
+const EXAMPLES: &str = "\
+It needs no manifest, but takes the region from one that is there.
+
+Examples:
+  ecsmith ls
+  ecsmith ls --region eu-west-1 --json | jq -r '.stacks[].stack'";
+
+/// List the stacks in a region
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {}
+
+pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    let nearby = manifest::nearby(flags, ui).await?;
+    session::with_aws(flags, nearby.as_ref(), Access::Read, ui, async |aws, interrupt| {
+        let spinner = Spinner::start(ui, Line::new(format_args!("Looking for stacks in {}", aws.region())));
+        let list = async { ecsmith_ops::list(&aws).await.map_err(|error| Error::from_ops(error, None)) };
+        let found = interrupt.guard(list).await?;
+        drop(spinner);
+        ui.show(listing::lines(&found, flags.sandbox));
+        ui.record(json!(found));
+        Ok(Exit::Done)
+    })
+    .await
+}

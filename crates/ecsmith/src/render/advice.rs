@@ -1,0 +1,67 @@
+//! What to do after a run. It is no result, so it is said even with `--json`.
+
+use ecsmith_engine::{Ending, Kind};
+
+use super::report::{Run, Verb};
+use crate::cli::Flags;
+use crate::ui::Line;
+
+const SERVICE: Kind = Kind("service");
+
+pub fn lines(run: &Run<'_>, flags: &Flags) -> Vec<Line> {
+    let sentences = match run.report.ending {
+        Ending::Done => Vec::from_iter(after_success(run, flags)),
+        Ending::Failed => Vec::from_iter(after_failure(run.verb).map(str::to_owned)),
+        Ending::InProgress | Ending::Interrupted => after_detaching(run, flags),
+    };
+    sentences.into_iter().map(Line::new).collect()
+}
+
+fn after_success(run: &Run<'_>, flags: &Flags) -> Option<String> {
+    let line = |command: &str| flags.command_line(command);
+    Some(match run.verb {
+        Verb::Up if run.postpones_tasks => format!("`{}` starts the services.", line("up")),
+        Verb::Up if !run.unverified.is_empty() => {
+            format!("Follow it with `{}`, or wait for it with `{}`.", line("status"), line("up"))
+        }
+        Verb::Down { by_name } if run.keeps_data => {
+            let stack = if by_name { format!(" --stack {}", run.place.stack) } else { String::new() };
+            format!("Its data is kept. `{}` deletes that too.", line(&format!("down{stack} --delete-data")))
+        }
+        _ if !run.unverified.is_empty() => format!("Wait for it with `{}`.", on_services("wait", run, flags)),
+        _ => return None,
+    })
+}
+
+fn after_failure(verb: Verb) -> Option<&'static str> {
+    matches!(verb, Verb::Up | Verb::Down { .. })
+        .then_some("What finished stays done. Fix the cause, then run the command again to resume.")
+}
+
+/// A second `rollback` or `restart` would be another release, so those are resumed with `wait`.
+fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
+    let (wait, abort) = (on_services("wait", run, flags), on_services("abort", run, flags));
+    let resume = match run.verb {
+        Verb::Run => {
+            return vec!["A task that has started carries on. Run the command again to resume.".to_owned()];
+        }
+        Verb::Up | Verb::Down { .. } | Verb::Deploy => "Run the command again to resume.".to_owned(),
+        Verb::Rollback | Verb::Restart | Verb::Promote | Verb::Abort | Verb::Wait => {
+            format!("Run `{wait}` to resume.")
+        }
+    };
+    let mut sentences = vec![format!("AWS carries on with what has started. {resume}")];
+    let stopped = run.report.failures.iter().map(|(step, _)| step).chain(&run.report.unfinished);
+    let is_releasing = stopped.into_iter().any(|step| step.key.kind == SERVICE);
+    if is_releasing && matches!(run.verb, Verb::Up | Verb::Deploy) {
+        sentences.push(format!("To follow a release that has started, run `{wait}`."));
+    }
+    if is_releasing && !matches!(run.verb, Verb::Down { .. } | Verb::Abort) {
+        sentences.push(format!("To stop the release and go back, run `{abort}`."));
+    }
+    sentences
+}
+
+fn on_services(command: &str, run: &Run<'_>, flags: &Flags) -> String {
+    flags.command_line(&run.names.iter().fold(command.to_owned(), |line, name| format!("{line} {name}")))
+}

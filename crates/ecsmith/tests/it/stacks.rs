@@ -1,0 +1,54 @@
+//! `ls` and `down --stack`, which need no manifest.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::harness::{Project, WORKER, assert_run};
+
+/// shop-prod and shop-pr-7 in eu-west-1.
+fn two_stacks() -> Project {
+    let environments = "environments:\n  pr-7: {}\n  prod: {protect: true}\n";
+    let project = Project::new(&format!("{}{environments}", WORKER.replace("us-east-1", "eu-west-1")));
+    for env in ["pr-7", "prod"] {
+        project.run(&format!("up --sandbox --yes --env {env}")).exits(0);
+    }
+    project
+}
+
+#[test]
+fn ls_looks_in_the_region_of_a_manifest_that_is_there() {
+    let project = two_stacks();
+    assert_run!("ls", project.run("ls --sandbox"));
+    assert_run!("ls_json", project.run("ls --sandbox --json").stdout);
+    assert_run!("ls_empty", project.run("ls --sandbox --region us-west-2"));
+    project.run("ls --sandbox -m other.yaml").exits(2).says("other.yaml does not exist");
+    project.write("ecsmith.yaml", "name: [");
+    project.run("ls --sandbox").exits(0).says("its region is not used").shows("no stacks in us-east-1");
+}
+
+#[test]
+fn a_stack_goes_down_by_name_without_its_manifest() {
+    let project = two_stacks();
+    fs::remove_file(project.path("ecsmith.yaml")).unwrap();
+    let run = |line: &str| project.run(&format!("{line} --sandbox --region eu-west-1"));
+    run("down --stack shop --yes").exits(0).shows("nothing to delete");
+    run("down --stack shop-prod --yes").exits(2).says("protected");
+    run("down --stack shop-pr-7").exits(2).says("--yes");
+    let next = "`ecsmith down --stack shop-pr-7 --delete-data --region eu-west-1 --sandbox`";
+    run("down --stack shop-pr-7 --yes").exits(0).shows("shop-pr-7 is down").says(next);
+    run("ls").shows("data only");
+    run("down --stack shop-pr-7 --yes --delete-data").exits(0);
+    let left = run("ls --json").json()["stacks"].take();
+    assert_eq!((left.as_array().unwrap().len(), &left[0]["stack"]), (1, &json!("shop-prod")));
+}
+
+#[test]
+fn an_unclear_choice_of_stack_is_refused() {
+    let project = Project::new(WORKER);
+    project.run("down --yes --stack shop --env prod").exits(2).says("drop --env");
+    for name in ["", "shop-*", "shop/web"] {
+        project.run(&format!("down --yes --stack={name}")).exits(2).says("only letters, digits");
+    }
+    project.assert_nothing_called();
+}
