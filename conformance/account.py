@@ -18,10 +18,13 @@ Account = dict[str, Record]
 Found = Iterator[tuple[str, Record]]
 
 
-def read(server: Server, *, with_hosts: bool = False) -> Account:
+def read(server: Server, *, with_hosts: bool = False, with_extras: bool = False) -> Account:
+    """The extras are file systems, Cloud Map, autoscaling of services and secrets."""
     readers = [_network, _balancing, _ecs, _roles, _logs]
     if with_hosts:
         readers += [_pools, _instances, _parameters]
+    if with_extras:
+        readers += [_file_systems, _discovery, _scaling, _secrets, _parameters]
     return {name: _tidy(record) for reader in readers for name, record in reader(server)}
 
 
@@ -158,10 +161,43 @@ def _instances(server: Server) -> Found:
 
 
 def _parameters(server: Server) -> Found:
-    found = _all(
-        server.client("ssm"), "get_parameters_by_path", "Parameters", Path="/ecsmith", Recursive=True
-    )
-    yield from ((parameter["Name"], parameter) for parameter in found)
+    found = _all(server.client("ssm"), "get_parameters_by_path", "Parameters", Path="/", Recursive=True)
+    yield from ((it["Name"], it) for it in found if not it["Name"].startswith("/aws/"))
+
+
+def _file_systems(server: Server) -> Found:
+    efs = server.client("efs")
+    for system in _all(efs, "describe_file_systems", "FileSystems"):
+        named = {"FileSystemId": system["FileSystemId"]}
+        targets = _all(efs, "describe_mount_targets", "MountTargets", **named)
+        for target in targets:
+            groups = efs.describe_mount_target_security_groups(MountTargetId=target["MountTargetId"])
+            target["SecurityGroups"] = groups["SecurityGroups"]
+        yield system["FileSystemId"], {**system, "MountTargets": targets}
+    yield from ((it["AccessPointId"], it) for it in _all(efs, "describe_access_points", "AccessPoints"))
+
+
+def _discovery(server: Server) -> Found:
+    cloud_map = server.client("servicediscovery")
+    for namespace in _all(cloud_map, "list_namespaces", "Namespaces"):
+        tags = cloud_map.list_tags_for_resource(ResourceARN=namespace["Arn"]).get("Tags")
+        yield namespace["Id"], {**namespace, "Tags": tags}
+    for service in _all(cloud_map, "list_services", "Services"):
+        tags = cloud_map.list_tags_for_resource(ResourceARN=service["Arn"]).get("Tags")
+        yield service["Arn"], {**cloud_map.get_service(Id=service["Id"])["Service"], "Tags": tags}
+
+
+def _scaling(server: Server) -> Found:
+    """moto cannot list a scalable target's tags."""
+    scaling = server.client("application-autoscaling")
+    for target in _all(scaling, "describe_scalable_targets", "ScalableTargets", ServiceNamespace="ecs"):
+        yield f"scaling of {target['ResourceId']}", target
+    for policy in _all(scaling, "describe_scaling_policies", "ScalingPolicies", ServiceNamespace="ecs"):
+        yield f"policy of {policy['ResourceId']}: {policy['PolicyName']}", policy
+
+
+def _secrets(server: Server) -> Found:
+    yield from ((it["ARN"], it) for it in _all(server.client("secretsmanager"), "list_secrets", "SecretList"))
 
 
 def _logs(server: Server) -> Found:

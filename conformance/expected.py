@@ -4,6 +4,8 @@ from account import Record
 
 Resources = dict[str, Record]
 
+# The region and the account that the emulators give.
+HERE = "us-east-1:123456789012"
 ZONES = ["us-east-1a", "us-east-1b"]
 PUBLIC = [f"subnet/public.{zone}" for zone in ZONES]
 PRIVATE = [f"subnet/private.{zone}" for zone in ZONES]
@@ -14,6 +16,21 @@ NGINX = "public.ecr.aws/nginx/nginx:1.27"
 ANYWHERE = [{"CidrIp": "0.0.0.0/0"}]
 HTTP = {"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80}
 FROM_BALANCER = {**HTTP, "IpRanges": [], "UserIdGroupPairs": [{"GroupId": BALANCER_GROUP}]}
+
+# moto's CreateService drops these members, so that a plan then lists these fields.
+DROPPED_BY_MOTO = [
+    "availabilityZoneRebalancing",
+    "deploymentConfiguration",
+    "enableECSManagedTags",
+    "healthCheckGracePeriodSeconds",
+]
+PLANNED_ON_MOTO = {
+    "deploy.circuit_breaker",
+    "deploy.rollback",
+    "deploy.zone_rebalancing",
+    "grace_seconds",
+    "managed_tags",
+}
 
 
 def web(image: str = NGINX) -> Resources:
@@ -63,6 +80,104 @@ def gpu(image_id: str, profile_name: str, provider_name: str) -> Resources:
     resources["task_definition/model"] |= {"memory": "8192", "requiresCompatibilities": ["EC2"]}
     resources["service/model"]["capacityProviderStrategy"] = [{"capacityProvider": provider_name}]
     return _tagged(resources, tags)
+
+
+def existing(given: dict[str, str]) -> Resources:
+    """examples/existing.yaml, with these variables."""
+    resources = _service(
+        "billing", "api", {"image": NGINX, "portMappings": [{"containerPort": 80}]}, routed=True
+    )
+    inbound = {**FROM_BALANCER, "UserIdGroupPairs": [{"GroupId": given["ALB_SECURITY_GROUP"]}]}
+    resources["security_group/service.api"] |= {"VpcId": given["VPC_ID"], "IpPermissions": [inbound]}
+    resources["task_definition/api"]["taskRoleArn"] = given["TASK_ROLE_ARN"]
+    service = resources["service/api"]
+    service |= {"serviceName": "billing-api", "clusterArn": f"arn:aws:ecs:{HERE}:cluster/{given['CLUSTER']}"}
+    service["loadBalancers"][0]["targetGroupArn"] = given["TARGET_GROUP_ARN"]
+    service["networkConfiguration"]["awsvpcConfiguration"]["subnets"] = [given["SUBNET_A"], given["SUBNET_B"]]
+    return _tagged(resources, {"ecsmith:stack": "billing"})
+
+
+def multi_container(secret: str, parameter: str) -> Resources:
+    """examples/multi-container.yaml, given the ARNs of its secrets."""
+    tags = {"ecsmith:stack": "cms"}
+    resources = {
+        **_network(),
+        **_balancer("site", "/", tags),
+        **_service("cms", "site", {}, routed=True),
+        **_file_system("site", "uploads"),
+        "cluster/main": {"clusterName": "cms"},
+        "namespace/main": {"Name": "cms.internal", "Type": "DNS_PRIVATE"},
+        "registry/site": {
+            "Name": "site",
+            "NamespaceId": "namespace/main",
+            "DnsConfig": {"DnsRecords": [{"Type": "A"}]},
+        },
+        "role/site.task": _role("cms", "ecs-tasks.amazonaws.com"),
+    }
+    resources["role/site.task"]["Statements"] = [
+        {"Action": "s3:GetObject", "Resource": "arn:aws:s3:::example-assets/*"},
+        {
+            "Action": ["elasticfilesystem:ClientMount", "elasticfilesystem:ClientWrite"],
+            "Resource": f"arn:aws:elasticfilesystem:{HERE}:file-system/file_system/site.uploads",
+        },
+    ]
+    resources["role/site.execution"]["Statements"] += [
+        {"Effect": "Allow", "Action": "secretsmanager:GetSecretValue", "Resource": secret},
+        {"Effect": "Allow", "Action": "ssm:GetParameters", "Resource": parameter},
+    ]
+    uploads = {
+        "fileSystemId": "file_system/site.uploads",
+        "transitEncryption": "ENABLED",
+        "authorizationConfig": {"accessPointId": "access_point/site.uploads", "iam": "ENABLED"},
+    }
+    resources["task_definition/site"] |= {
+        "cpu": "1024",
+        "memory": "2048",
+        "taskRoleArn": "role/site.task",
+        "containerDefinitions": _cms_containers(secret, parameter),
+        "volumes": [{"name": "scratch"}, {"name": "uploads", "efsVolumeConfiguration": uploads}],
+    }
+    resources["service/site"]["serviceRegistries"] = [{"registryArn": "registry/site"}]
+    return _tagged(resources, tags)
+
+
+def _cms_containers(secret: str, parameter: str) -> list[Record]:
+    uploads = {"sourceVolume": "uploads", "containerPath": "/var/www/uploads"}
+    site = {
+        "name": "site",
+        "portMappings": [{"containerPort": 80}],
+        "mountPoints": [{**uploads, "readOnly": True}],
+        "dependsOn": [{"containerName": "php", "condition": "HEALTHY"}],
+    }
+    php = {
+        "name": "php",
+        "portMappings": [{"containerPort": 9000}],
+        "mountPoints": [uploads, {"sourceVolume": "scratch", "containerPath": "/tmp"}],
+        "healthCheck": {"command": ["CMD-SHELL", "php-fpm -t"]},
+        "secrets": [
+            {"name": "API_TOKEN", "valueFrom": parameter},
+            {"name": "DB_PASSWORD", "valueFrom": f"{secret}:password::"},
+        ],
+    }
+    return [
+        site,
+        php,
+        {"name": "api", "portMappings": [{"containerPort": 3000}], "mountPoints": [], "memory": 512},
+    ]
+
+
+def _file_system(service: str, volume: str) -> Resources:
+    system, group = f"file_system/{service}.{volume}", f"security_group/file_system.{service}.{volume}"
+    tasks = [{"GroupId": f"security_group/service.{service}"}]
+    nfs = {"IpProtocol": "tcp", "FromPort": 2049, "ToPort": 2049, "IpRanges": [], "UserIdGroupPairs": tasks}
+    return {
+        group: {"VpcId": VPC, "IpPermissions": [nfs], "IpPermissionsEgress": []},
+        system: {
+            "Encrypted": True,
+            "MountTargets": [{"SubnetId": subnet, "SecurityGroups": [group]} for subnet in PRIVATE],
+        },
+        f"access_point/{service}.{volume}": {"FileSystemId": system},
+    }
 
 
 def _pool(image_id: str, profile_name: str, tags: dict[str, str]) -> Resources:

@@ -14,8 +14,8 @@ Changes = dict[str, set[str]]
 
 
 class Stack:
-    def __init__(self, binary: Path, server: Server, folder: Path, example: str) -> None:
-        self._binary, self._server = binary, server
+    def __init__(self, binary: Path, server: Server, folder: Path, example: str, **variables: str) -> None:
+        self._binary, self._environment = binary, server.environment() | variables
         self._manifest = folder / "ecsmith.yaml"
         self._manifest.write_text((EXAMPLES / example).read_text())
 
@@ -35,13 +35,13 @@ class Stack:
 
     def run(self, *arguments: str) -> Any:
         done = subprocess.run(
-            [self._binary, *arguments, "--json", "--timeout", "2m"],
+            [self._binary, *arguments, "--json", "--timeout", "4m"],
             cwd=self._manifest.parent,
-            env=self._server.environment(),
+            env=self._environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=300,
         )
         assert done.returncode == 0, f"ecsmith {arguments[0]} exited {done.returncode}:\n{done.stderr}"
         return json.loads(done.stdout)

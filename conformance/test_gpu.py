@@ -12,14 +12,7 @@ from stack import Stack
 
 GPU_IMAGE = "/aws/service/ecs/optimized-ami/amazon-linux-2023/gpu/recommended/image_id"
 
-# moto's CreateService drops these members.
-DROPPED = [
-    "availabilityZoneRebalancing",
-    "capacityProviderStrategy",
-    "deploymentConfiguration",
-    "enableECSManagedTags",
-    "healthCheckGracePeriodSeconds",
-]
+DROPPED = [*expected.DROPPED_BY_MOTO, "capacityProviderStrategy"]
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +57,7 @@ def test_the_group_launches_one_protected_host(life):
 
 
 def test_the_next_plan_lists_only_what_moto_lost(life):
-    deploy = {"deploy.circuit_breaker", "deploy.rollback", "deploy.zone_rebalancing"}
-    assert life.plan == {"service/model": deploy | {"capacity", "grace_seconds", "managed_tags"}}
+    assert life.plan == {"service/model": expected.PLANNED_ON_MOTO | {"capacity"}}
 
 
 def test_down_leaves_the_account_as_it_was(life, moto_server):
