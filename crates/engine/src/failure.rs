@@ -31,6 +31,11 @@ impl Failure {
         Self { kind: FailureKind::Failed, summary: summary.into(), details: Vec::new(), fix: None }
     }
 
+    /// For work that AWS has not finished, and that a later run can take up.
+    pub fn in_progress(summary: impl Into<String>) -> Self {
+        Self::new(summary).kind(FailureKind::StillInProgress)
+    }
+
     pub fn detail(mut self, line: impl Into<String>) -> Self {
         self.details.push(line.into());
         self

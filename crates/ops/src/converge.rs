@@ -8,7 +8,7 @@ use ecsmith_engine::{
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
 use ecsmith_stack::observe::Scope;
 use ecsmith_stack::resources::Record;
-use ecsmith_stack::{Desired, Live, SurveyOptions};
+use ecsmith_stack::{Desired, ImagePolicy, Live, Planned, SurveyOptions};
 
 use crate::input::tidy;
 use crate::{Error, Prepared, Stack};
@@ -17,6 +17,9 @@ use crate::{Error, Prepared, Stack};
 pub enum Goal {
     Up,
     Down,
+    /// One of the commands that release services and touch nothing else.
+    Release,
+    Run,
 }
 
 /// A plan that can be shown, and applied once it is approved.
@@ -57,14 +60,16 @@ impl Stack {
         if warnings.iter().any(Diagnostic::is_error) {
             return Err(Error::Manifest(warnings));
         }
-        let (plan, live) = self.plan(&desired, options).await?;
+        let (Planned { plan, mut notices }, live) = self.plan(&desired, prepared.images, options).await?;
+        notices.append(&mut facts.notices);
         warnings.extend(desired.untaggable_services(&live).iter().map(|name| untaggable(name, map)));
         let is_protected = manifest.protect || live.is_protected;
-        Ok(Proposal { goal: Goal::Up, plan, warnings, notices: facts.notices, is_protected })
+        Ok(Proposal { goal: Goal::Up, plan, warnings, notices, is_protected })
     }
 
     pub async fn plan_down(&self, options: PlanOptions) -> Result<Proposal, Error> {
-        let (plan, live) = self.plan(&Desired::default(), options).await?;
+        let (Planned { plan, .. }, live) =
+            self.plan(&Desired::default(), ImagePolicy::default(), options).await?;
         Ok(Proposal {
             goal: Goal::Down,
             plan,
@@ -88,18 +93,24 @@ impl Stack {
     }
 
     /// Only a plan that deletes something needs to know what else is in the cluster and the VPC.
-    async fn plan(&self, desired: &Desired, options: PlanOptions) -> Result<(Plan, Live), Error> {
-        let plan_from =
-            |live: &Live| ecsmith_stack::plan(&self.site, desired, live, options).map_err(Error::Refused);
+    async fn plan(
+        &self,
+        desired: &Desired,
+        images: ImagePolicy,
+        options: PlanOptions,
+    ) -> Result<(Planned, Live), Error> {
+        let plan_from = |live: &Live| {
+            ecsmith_stack::plan(&self.site, desired, live, images, options).map_err(Error::Refused)
+        };
         let observed =
             async { ecsmith_stack::observe(Scope::for_plan(&self.aws, &self.site, desired).await?).await };
         let mut live = observed.await.map_err(|error| self.read_failed(error))?;
-        let mut plan = plan_from(&live)?;
-        if plan.deletes_anything() {
+        let mut planned = plan_from(&live)?;
+        if planned.plan.deletes_anything() {
             live.observe_obstacles(&self.aws, &self.site).await.map_err(|error| self.read_failed(error))?;
-            plan = plan_from(&live)?;
+            planned = plan_from(&live)?;
         }
-        Ok((plan, live))
+        Ok((planned, live))
     }
 }
 
@@ -110,6 +121,11 @@ fn untaggable(service: &str, map: &SourceMap) -> Diagnostic {
 }
 
 impl Proposal {
+    /// For a plan that destroys nothing.
+    pub(crate) fn harmless(goal: Goal, plan: Plan, notices: Vec<String>) -> Self {
+        Self { goal, plan, warnings: Vec::new(), notices, is_protected: false }
+    }
+
     /// Why the plan may not be applied as it stands.
     pub fn objections(&self, consent: Consent) -> Vec<Failure> {
         let destroys = |change: &Change| {

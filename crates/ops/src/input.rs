@@ -9,7 +9,7 @@ use ecsmith_manifest::{
     Diagnostic, Identity, KeyPath, Loaded, Manifest, Network, NewNetwork, PendingLookup, Source, SourceMap,
     Variables, Zones,
 };
-use ecsmith_stack::{Facts, Site};
+use ecsmith_stack::{Facts, ImagePolicy, Site};
 use serde::Serialize;
 
 use crate::Error;
@@ -47,6 +47,7 @@ pub struct Prepared {
     pub warnings: Vec<Diagnostic>,
     /// Whether to take the AMIs that AWS recommends now, rather than keep the pools' own.
     pub refresh_ami: bool,
+    pub images: ImagePolicy,
     /// The values that only AWS can give. Until it has, the manifest holds stand-ins for them.
     pub(crate) lookups: Vec<PendingLookup>,
     /// What it takes to load the manifest again.
@@ -65,7 +66,7 @@ impl Prepared {
         let env = self.identity().env.as_deref();
         let prepared =
             prepare(Input { source: &self.source, env, variables: &variables, region: Some(region) })?;
-        Ok(Self { refresh_ami: self.refresh_ami, ..prepared })
+        Ok(Self { refresh_ami: self.refresh_ami, images: self.images, ..prepared })
     }
 }
 
@@ -105,6 +106,7 @@ pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
             map: loaded.map,
             warnings: loaded.diagnostics,
             refresh_ami: false,
+            images: ImagePolicy::default(),
             lookups: loaded.lookups,
             source: input.source.clone(),
             variables: used.take(),

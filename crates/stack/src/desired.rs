@@ -45,6 +45,11 @@ pub struct Desired {
     pub(crate) task_definitions: Vec<Wanted<TaskDefinition>>,
     pub(crate) services: Vec<Wanted<Service>>,
     pub(crate) scaling: Vec<Wanted<Scaling>>,
+    pub(crate) release_settings: Vec<Wanted<ReleaseSettings>>,
+    pub(crate) deployment_groups: Vec<Wanted<DeploymentGroup>>,
+    pub(crate) jobs: Vec<Wanted<Job>>,
+    pub(crate) schedule_groups: Vec<Wanted<ScheduleGroup>>,
+    pub(crate) schedules: Vec<Wanted<Schedule>>,
     /// What each service runs, where that is someone else's task definition and has been read.
     pub(crate) existing_definitions: BTreeMap<String, ecs::RegisterTaskDefinition>,
     /// The ids of all that the manifest names as existing.

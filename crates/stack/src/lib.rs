@@ -16,6 +16,7 @@ mod names;
 pub mod observe;
 mod plan;
 pub mod procedures;
+pub mod release;
 pub mod resources;
 mod rules;
 mod settle;
@@ -25,8 +26,9 @@ mod survey;
 pub use desired::Desired;
 pub use lower::lower;
 pub use observe::{Live, observe};
-pub use plan::plan;
+pub use plan::{Planned, plan};
 pub use rules::check;
+pub use settle::ImagePolicy;
 pub use site::Site;
 pub use survey::{Facts, SurveyOptions, survey};
 

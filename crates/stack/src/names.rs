@@ -79,6 +79,23 @@ impl Site {
         format!("/ecsmith/{}", self.owner.stack)
     }
 
+    pub(crate) fn release_settings_name(&self, service: &str) -> String {
+        format!("{}/releases/{service}", self.record_path())
+    }
+
+    pub(crate) fn job_parameter_name(&self, job: &str) -> String {
+        format!("{}/jobs/{job}", self.record_path())
+    }
+
+    pub(crate) fn schedule_group_name(&self) -> String {
+        fit(&[&self.owner.stack], &digest(&[&self.owner.stack], 6), 64)
+    }
+
+    /// It leaves room for what the names of its traffic configurations add.
+    pub(crate) fn application_name(&self, service: &str) -> String {
+        fit(&[&self.owner.stack, service], &digest(&[&self.owner.stack, service], 6), 80)
+    }
+
     pub(crate) fn namespace_name(&self) -> String {
         format!("{}.internal", dns_label(&self.owner.stack))
     }

@@ -6,11 +6,23 @@ use crate::resources::balancing::{priority, takeover};
 use crate::resources::capacity::{hosts, provider};
 use crate::resources::network::route_table;
 use crate::resources::{Cluster, Role, Scaling, Service};
-use crate::{Desired, Live, Site, short_name};
+use crate::{Desired, ImagePolicy, Live, Site, short_name};
+
+pub struct Planned {
+    pub plan: Plan,
+    pub notices: Vec<String>,
+}
 
 /// Each kind follows the kinds that it links to. Deletions are ordered by live links instead.
-pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -> Result<Plan, Vec<Failure>> {
+pub fn plan(
+    site: &Site,
+    desired: &Desired,
+    live: &Live,
+    images: ImagePolicy,
+    options: PlanOptions,
+) -> Result<Planned, Vec<Failure>> {
     let mut desired = desired.clone();
+    let notices = desired.settle_images(site, live, images)?;
     desired.leave_short_arns_untagged(site, live);
     let mut planner = Planner::new(&site.owner, live.references(), options);
     if options.no_services {
@@ -27,6 +39,7 @@ pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -
     planner.reconcile(&desired.registries, &live.discovery.registries);
 
     desired.settle_releases(site, live, planner.ids());
+    desired.settle_jobs(site, live, options);
     planner.reconcile(&desired.service_linked_roles, &live.service_linked_roles);
     planner.reconcile(&desired.roles, &live.roles);
     plan_capacity(&mut desired, live, &mut planner);
@@ -34,10 +47,16 @@ pub fn plan(site: &Site, desired: &Desired, live: &Live, options: PlanOptions) -
     planner.reconcile(&desired.log_groups, &live.log_groups);
     planner.reconcile(&desired.task_definitions, &live.ecs.task_definitions);
     desired.settle_counts(live, planner.ids());
+    desired.settle_shapes(live, planner.ids());
+    planner.reconcile(&desired.jobs, &live.jobs);
     planner.reconcile(&desired.services, &live.ecs.services);
     planner.reconcile(&desired.scaling, &live.scaling);
+    planner.reconcile(&desired.deployment_groups, &live.releasing.deployment_groups);
+    planner.reconcile(&desired.release_settings, &live.release_settings);
+    planner.reconcile(&desired.schedule_groups, &live.releasing.schedule_groups);
+    planner.reconcile(&desired.schedules, &live.releasing.schedules);
     planner.sweep(&live.obstacles);
-    refuse_deleting_what_is_borrowed(&desired, planner.finish()?)
+    Ok(Planned { plan: refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?, notices })
 }
 
 fn plan_network(desired: &mut Desired, Live { network, .. }: &Live, planner: &mut Planner<'_>) {
@@ -55,13 +74,14 @@ fn plan_network(desired: &mut Desired, Live { network, .. }: &Live, planner: &mu
 
 fn plan_balancing(
     desired: &mut Desired,
-    Live { balancing, domains, .. }: &Live,
+    live @ Live { balancing, domains, .. }: &Live,
     waits: bool,
     planner: &mut Planner<'_>,
 ) -> Result<(), Failure> {
     planner.reconcile(&desired.certificates, &domains.certificates);
     planner.reconcile(&desired.load_balancers, &balancing.load_balancers);
     planner.reconcile(&desired.target_groups, &balancing.target_groups);
+    desired.settle_pairs(live, planner.ids());
     planner.reconcile(&desired.listeners, &balancing.listeners);
     priority::assign(&mut desired.listener_rules, balancing, planner.ids())?;
     takeover::find(desired, balancing, waits, planner);

@@ -8,7 +8,7 @@ use super::graph::{Draft, Holder, Ordered};
 use super::steps::Phase;
 use super::{Kept, Plan, Steps, refusal};
 use crate::{
-    Action, Change, Failure, Found, Ids, Key, Kind, Mark, Observed, Order, Outsider, Owner, Resource,
+    Action, Change, Failure, Field, Found, Ids, Key, Kind, Mark, Observed, Order, Outsider, Owner, Resource,
     TagChange, Wanted, tags,
 };
 
@@ -118,6 +118,21 @@ impl<'a> Planner<'a> {
                 self.remove(found, None);
             }
         }
+    }
+
+    /// Adds steps that no comparison called for. With `fields`, the plan lists them as an update.
+    pub fn perform(&mut self, key: Key, fields: Option<Vec<Field>>, add: impl FnOnce(&mut Steps<'_>)) {
+        let tags = self.owner.tags(&key);
+        let mut change = Change {
+            action: Action::Update,
+            key,
+            id: None,
+            fields: Vec::new(),
+            marks: BTreeSet::new(),
+            notes: Vec::new(),
+        };
+        add(&mut Steps::new(&mut self.draft, &mut change, Phase::Converge, tags, Vec::new()));
+        self.changes.extend(fields.map(|fields| Change { fields, ..change }));
     }
 
     /// If `id` is deleted, that waits until `successors` have no step left.

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{Ids, Writer};
+use crate::{Ids, StepState, Writer};
 
 /// Procedures wake together, on multiples of this, so that their reads can be batched.
 const TICK: Duration = Duration::from_secs(5);
@@ -103,14 +103,14 @@ pub(crate) struct StepContext<'a> {
     pub ids: &'a RefCell<Ids>,
     /// Whether this step followed another, whose effect may not be visible yet.
     pub follows_a_step: bool,
-    pub on_wait: &'a dyn Fn(String),
+    pub emit: &'a dyn Fn(StepState),
     pub waiting_for: RefCell<String>,
 }
 
 impl StepContext<'_> {
     pub fn waiting(&self, reason: &str) {
         if self.waiting_for.replace(reason.to_owned()) != reason {
-            (self.on_wait)(reason.to_owned());
+            (self.emit)(StepState::Waiting(reason.to_owned()));
         }
     }
 }

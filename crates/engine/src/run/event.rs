@@ -36,6 +36,8 @@ pub enum StepState {
     Started,
     /// What the step is waiting for. It is sent again only when the text changes.
     Waiting(String),
+    /// A line of a job's log. It is untrusted text.
+    Output(String),
     /// With a remark, where there is something to say.
     Done(Option<String>),
     Failed(Failure),

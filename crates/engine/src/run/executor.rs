@@ -87,7 +87,7 @@ impl Run<'_> {
             writer: self.writer,
             ids: &self.ids,
             follows_a_step,
-            on_wait: &|reason| emit(StepState::Waiting(reason)),
+            emit: &emit,
             waiting_for: RefCell::default(),
         };
         let outcome = work(&step).await;

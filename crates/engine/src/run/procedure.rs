@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::context::StepContext;
 use super::{Outcome, Work};
 use crate::failure::quote;
-use crate::{Context, Failure, FailureKind, Ids, Write};
+use crate::{Context, Failure, Ids, StepState, Write};
 
 /// The value is the intent. It keeps no state of its own, so a later run can resume it from what
 /// AWS reports alone.
@@ -23,6 +23,11 @@ pub trait Procedure: 'static {
 
     /// Decides, without side effects, from one read and the time since the procedure began.
     fn next(&self, live: &Self::Live, elapsed: Duration) -> Next;
+
+    /// Lines to pass on to the user, such as a job's log. Each read gives only the new ones.
+    fn output(&self, _live: &Self::Live) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Adds evidence that is worth reading only after a failure, such as log lines.
     fn explain(
@@ -49,6 +54,8 @@ pub enum Next {
     /// Done once this much time has passed.
     Sleep(Duration, String),
     Done(Option<String>),
+    /// Makes these writes, and is done.
+    Finish(Vec<PendingWrite>),
     Fail(Failure),
     /// Fails, after writes that undo what the procedure began.
     Abort(Vec<PendingWrite>, Failure),
@@ -105,9 +112,13 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
         let held = holding.take();
         let wrote_last = std::mem::take(&mut just_wrote);
         let read = procedure.read(step.context).await;
+        read.iter()
+            .flat_map(|live| procedure.output(live))
+            .for_each(|line| (step.emit)(StepState::Output(line)));
         match &read {
             Ok(live) => match procedure.next(live, started.elapsed()) {
                 Next::Done(remark) => return Ok(remark),
+                Next::Finish(writes) => return perform(writes, step).await.map(|()| None),
                 Next::Fail(failure) => return Err(procedure.explain(step.context, live, failure).await),
                 Next::Wait(reason) => step.waiting(&reason),
                 Next::Sleep(duration, reason) => {
@@ -127,10 +138,11 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
                 // The read straight after a write may not show it yet.
                 Next::Write(_) if wrote_last => step.waiting("AWS to catch up"),
                 Next::Abort(writes, failure) => {
-                    return Err(match perform(writes, step).await {
+                    let failure = match perform(writes, step).await {
                         Ok(()) => failure,
                         Err(undo) => failure.detail(format!("undoing it failed too: {}", undo.summary)),
-                    });
+                    };
+                    return Err(procedure.explain(step.context, live, failure).await);
                 }
                 Next::Write(writes) => {
                     perform(writes, step).await?;
@@ -163,7 +175,6 @@ async fn perform(writes: Vec<PendingWrite>, step: &StepContext<'_>) -> Result<()
 }
 
 fn overdue(deadline: Duration, waiting_for: &str) -> Failure {
-    Failure::new(format!("still waiting after {} minutes for {waiting_for}", deadline.as_secs() / 60))
-        .kind(FailureKind::StillInProgress)
+    Failure::in_progress(format!("still waiting after {} minutes for {waiting_for}", deadline.as_secs() / 60))
         .fix("AWS carries on meanwhile; run the command again to resume")
 }

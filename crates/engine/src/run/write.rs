@@ -48,12 +48,21 @@ pub struct Write<O: Operation> {
     effect: Effect<O>,
     outputs: Vec<(Key, Extract<O>)>,
     revise: Option<Revise<O>>,
+    looks_first: bool,
+    check: fn(&Reply<O>) -> Option<Failure>,
 }
 
 impl<O: Operation> Write<O> {
     /// A request that is safe to repeat.
     pub fn set(build: impl Fn(&Ids) -> O + 'static) -> Self {
-        Self { build: Box::new(build), effect: Effect::Set, outputs: Vec::new(), revise: None }
+        Self {
+            build: Box::new(build),
+            effect: Effect::Set,
+            outputs: Vec::new(),
+            revise: None,
+            looks_first: false,
+            check: |_| None,
+        }
     }
 
     /// As [`Write::set`], for a request that needs no ids.
@@ -100,6 +109,16 @@ impl<O: Operation> Write<O> {
         Self { revise: Some(Box::new(move |aws, request| revise(aws, request).boxed_local())), ..self }
     }
 
+    /// For a create whose effect no plan reads: if an earlier run made it, that one is taken.
+    pub fn unless_found(self) -> Self {
+        Self { looks_first: true, ..self }
+    }
+
+    /// For an operation that reports its failure inside a successful reply.
+    pub fn checked(self, check: fn(&O::Output) -> Option<Failure>) -> Self {
+        Self { check, ..self }
+    }
+
     /// Takes `key`'s id from the reply. Where the goal was met already, it sees an empty reply.
     pub fn gives(mut self, key: Key, extract: Extract<O>) -> Self {
         self.outputs.push((key, extract));
@@ -121,6 +140,7 @@ impl<O: Operation> Write<O> {
     async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
         let request = self.request(&step.ids.borrow());
         let reply = self.send(step, request).await?.unwrap_or_default();
+        (self.check)(&reply).map_or(Ok(()), Err)?;
         for (key, extract) in &self.outputs {
             let id = extract(&reply).ok_or_else(|| {
                 Failure::new(format!("AWS's reply to {} has no id for {key}", O::NAME))
@@ -133,6 +153,13 @@ impl<O: Operation> Write<O> {
 
     /// Gives no reply when the goal was already met.
     async fn send(&self, step: &StepContext<'_>, mut request: O) -> Result<Option<O::Output>, Error> {
+        if let (true, Effect::Create(look)) = (self.looks_first, &self.effect) {
+            match look(step.context.aws().clone(), request.clone()).await {
+                Ok(Some(reply)) => return Ok(Some(reply)),
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                Ok(None) | Err(_) => {}
+            }
+        }
         let started = Instant::now();
         let (mut pause, mut unanswered, mut revisions) = (FIRST_RETRY, 0, 0);
         loop {

@@ -35,6 +35,9 @@ pub(super) struct Wiring {
     /// Those of an NLB's listeners.
     pub ports: Vec<Ports>,
     certificates: BTreeSet<Link>,
+    /// A port's default action, where that is a route.
+    pub default: Option<(u16, Action)>,
+    pub tests: Vec<super::pair::TestListener>,
 }
 
 /// What a route needs to know about its balancer.
@@ -52,7 +55,7 @@ pub(super) struct Entrance {
 }
 
 impl<'a> Lowering<'a> {
-    fn source(&self, balancer: &str) -> Option<&'a BalancerSource> {
+    pub(super) fn source(&self, balancer: &str) -> Option<&'a BalancerSource> {
         self.manifest.load_balancers.get(balancer).map(|balancer| &balancer.source)
     }
 
@@ -214,17 +217,20 @@ impl<'a> Lowering<'a> {
         manifest::LoadBalancer { at, source }: &manifest::LoadBalancer,
     ) {
         let BalancerSource::New(balancer) = source else { return };
-        let Wiring { rules, mut ports, mut certificates } = self.wiring.remove(name).unwrap_or_default();
+        let Wiring { rules, mut ports, mut certificates, default, tests } =
+            self.wiring.remove(name).unwrap_or_default();
         self.aliases(&balancer.names, &LoadBalancer::link(name), None, at);
         if balancer.kind == BalancerKind::Application {
             certificates.extend(self.certificates(&balancer.names, &Names::default(), at));
-            ports = self.alb_listeners(name, balancer, certificates, rules, at);
+            ports = self.alb_listeners(name, balancer, certificates, (rules, default), at);
         }
         let attached = balancer.security_groups.iter().enumerate();
         let mut security_groups: BTreeSet<_> = attached
             .map(|(index, id)| self.existing_group(id, true, &at.key("security_groups").index(index)))
             .collect();
-        security_groups.insert(self.balancer_group(name, balancer, &ports, at));
+        let group = self.balancer_group(name, balancer, &ports, at);
+        tests.into_iter().for_each(|test| self.test_listener(name, &group, test));
+        security_groups.insert(group);
 
         let places = self.places(
             balancer.subnets.as_ref(),
@@ -280,10 +286,11 @@ impl<'a> Lowering<'a> {
         name: &str,
         balancer: &NewBalancer,
         certificates: BTreeSet<Link>,
-        mut follows: Vec<Link>,
+        (mut follows, default): (Vec<Link>, Option<(u16, Action)>),
         at: &KeyPath,
     ) -> Vec<Ports> {
         let (not_found, mut ports) = (Action::Respond("404".to_owned()), vec![HTTP_PORT]);
+        let routed = |port| default.clone().filter(|(own, _)| *own == port).map(|(_, action)| action);
         let origin = || Origin::new(at.clone()).with("SslPolicy", &["ssl_policy"]);
         if !certificates.is_empty() {
             let https = new_listener(
@@ -291,8 +298,9 @@ impl<'a> Lowering<'a> {
                 balancer,
                 (ProtocolEnum::Https, HTTPS_PORT),
                 certificates,
-                not_found.clone(),
+                routed(HTTPS_PORT).unwrap_or(not_found.clone()),
             );
+            let https = Listener { follows: follows.clone(), ..https };
             follows.push(self.add(
                 |desired| &mut desired.listeners,
                 &listener::name(name, https.port),
@@ -307,7 +315,11 @@ impl<'a> Lowering<'a> {
                 "add a `domain` or a `certificate`, here or on a route",
             );
         }
-        let action = if self.is_all_https(name) { Action::RedirectToHttps } else { not_found };
+        let action = if self.is_all_https(name) {
+            Action::RedirectToHttps
+        } else {
+            routed(HTTP_PORT).unwrap_or(not_found)
+        };
         let http = Listener {
             follows,
             ..new_listener(name, balancer, (ProtocolEnum::Http, HTTP_PORT), BTreeSet::new(), action)
@@ -316,8 +328,13 @@ impl<'a> Lowering<'a> {
         ports.into_iter().map(|port| (Protocol::Tcp, (port, port))).collect()
     }
 
+    /// The VPC's own addresses.
+    pub(super) fn inside(&self) -> Vec<Peer> {
+        self.ground.blocks.iter().cloned().map(Peer::Ipv4).collect()
+    }
+
     fn balancer_group(&mut self, name: &str, balancer: &NewBalancer, ports: &[Ports], at: &KeyPath) -> Link {
-        let inside: Vec<_> = self.ground.blocks.iter().cloned().map(Peer::Ipv4).collect();
+        let inside = self.inside();
         // Each service's group admits the balancer on its port alone. A rule here for each would
         // run into the quota of 60.
         let protocols: BTreeSet<_> =

@@ -26,7 +26,7 @@ pub(super) struct Blueprint {
     pub request: ecs::RegisterTaskDefinition,
     pub source: Source,
     pub origin: Origin,
-    main: String,
+    pub main: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -248,7 +248,10 @@ impl Lowering<'_> {
         at: &KeyPath,
         decode: fn(&mut Self, &Value, &KeyPath) -> Option<T>,
     ) -> T {
-        if raw.is_empty() || decode(self, &raw.clone().into(), at).is_none() {
+        // Merged into nothing, it loses the nulls, which no request could hold.
+        let mut additions = Value::Object(Map::new());
+        merge(&mut additions, &raw.clone().into());
+        if raw.is_empty() || decode(self, &additions, at).is_none() {
             return value;
         }
         let mut json = value.to_json();

@@ -90,9 +90,7 @@ impl Lowering<'_> {
                     .map(|(_, name)| *name),
             );
         }
-        needed.extend(
-            self.manifest.services.values().any(|service| service.task.exec).then_some("ssmmessages"),
-        );
+        needed.extend(self.tasks().any(|(_, task)| task.exec).then_some("ssmmessages"));
         needed.extend((!self.manifest.capacity.is_empty()).then_some("ecs"));
         needed.extend(
             self.manifest

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ecsmith_engine::{Link, Resource};
+use ecsmith_engine::{Claim, Link, Resource};
 use ecsmith_manifest::{self as manifest, KeyPath, Protocol, Provider, Rule, Task, Traffic};
 use ipnet::IpNet;
 
@@ -45,12 +45,27 @@ impl Lowering<'_> {
                 self.admitted.entry(key.name.clone()).or_default().insert(ingress);
                 group.clone()
             }
-            Link::Id(id) => {
-                let name = guest_rule::name(id, &ingress);
-                let rule = GuestRule { group: id.clone(), ingress, stack: self.site.owner.stack.clone() };
-                self.add(|desired| &mut desired.guest_rules, &name, Origin::new(at.clone()), rule)
-            }
+            Link::Id(id) => self.admit_as_guest(id, ingress, at),
         }
+    }
+
+    /// AWS takes each rule once. One that the group's owner has made is relied on, but another stack's
+    /// is not, since it goes when that stack does.
+    fn admit_as_guest(&mut self, group: &str, ingress: Permission, at: &KeyPath) -> Link {
+        let present = self.existing.ingress.get_if_there(group, at).map_or(&[][..], |found| &found.0);
+        if present.iter().any(|(rule, claim)| matches!(claim, Claim::Unowned) && rule.covers(&ingress)) {
+            return Link::Id(group.to_owned());
+        }
+        if let Some((_, Claim::OtherStack(stack))) = present.iter().find(|(rule, _)| *rule == ingress) {
+            self.refuse(
+                at,
+                format!("this needs {group} to allow {ingress}, a rule that the stack `{stack}` owns and would take with it"),
+                "have the group's owner allow a wider range from that source, or give the tasks groups of their own with `awsvpc`",
+            );
+        }
+        let name = guest_rule::name(group, &ingress);
+        let rule = GuestRule { group: group.to_owned(), ingress, stack: self.site.owner.stack.clone() };
+        self.add(|desired| &mut desired.guest_rules, &name, Origin::new(at.clone()), rule)
     }
 
     /// Comes last, when all has been admitted.
@@ -136,9 +151,9 @@ impl Lowering<'_> {
                 vec![Peer::PrefixList(id.clone())]
             }
             manifest::Peer::Service(name) => {
-                let service = self.manifest.services.get(name).zip(self.blueprints.get(name));
-                let Some((service, blueprint)) = service else { return Vec::new() };
-                let groups = self.groups_of(name, &service.task, blueprint);
+                let found = self.tasks().find(|(other, _)| *other == name).zip(self.blueprints.get(name));
+                let Some(((_, task), blueprint)) = found else { return Vec::new() };
+                let groups = self.groups_of(name, task, blueprint);
                 if groups.is_empty() {
                     let fix = "give its pool's `security_group`, or name a group here";
                     self.refuse(at, format!("`{name}` has no security group that ecsmith knows"), fix);

@@ -10,9 +10,13 @@ mod discovery;
 mod domain;
 mod endpoints;
 mod groups;
+pub(crate) mod job;
 mod network;
+mod pair;
 pub(crate) mod placement;
 mod pool;
+pub(crate) mod release;
+mod release_roles;
 mod role;
 mod routes;
 mod scaling;
@@ -31,6 +35,7 @@ use std::time::Duration;
 use ecsmith_engine::{Link, Resource, Tags, Wanted};
 use ecsmith_manifest::{self as manifest, Insights, KeyPath, Manifest, Provider, Severity, Task};
 pub(crate) use network::network_id;
+pub(crate) use task::is_cached;
 pub(crate) use task_roles::{execution_role_name, task_role_name};
 
 use self::balancer::Wiring;
@@ -73,12 +78,19 @@ pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
         let blueprint = lowering.service_blueprint(name, service);
         lowering.blueprints.insert(name.clone(), Rc::new(blueprint));
     }
+    for (name, job) in &manifest.jobs {
+        let blueprint = lowering.blueprint(name, &job.task, &job::job_path(name));
+        lowering.blueprints.insert(name.clone(), Rc::new(blueprint));
+    }
     lowering.endpoints();
     for (name, pool) in &manifest.capacity {
         lowering.pool(name, pool);
     }
     for (name, service) in &manifest.services {
         lowering.service(name, service);
+    }
+    for (name, job) in &manifest.jobs {
+        lowering.job(name, job);
     }
     lowering.order_service_connect();
     for (name, balancer) in &manifest.load_balancers {
@@ -181,6 +193,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Each service's and each job's, with its name.
+    fn tasks(&self) -> impl Iterator<Item = (&'a String, &'a Task)> + use<'a> {
+        let services = self.manifest.services.iter().map(|(name, service)| (name, &service.task));
+        services.chain(self.manifest.jobs.iter().map(|(name, job)| (name, &job.task)))
+    }
+
     fn is_cluster_shared(&self) -> bool {
         matches!(self.manifest.cluster, manifest::Cluster::Existing(_))
     }
@@ -255,7 +273,7 @@ fn seconds(duration: Duration) -> i32 {
 }
 
 /// Leaves an empty list out of a request.
-fn listed<T>(items: impl IntoIterator<Item = T>) -> ecsmith_aws::List<T> {
+pub(crate) fn listed<T>(items: impl IntoIterator<Item = T>) -> ecsmith_aws::List<T> {
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty()).map(Into::into).unwrap_or_default()
 }
 

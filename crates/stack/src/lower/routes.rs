@@ -6,21 +6,23 @@ use std::time::Duration;
 use ecsmith_aws::elbv2::{ProtocolEnum, TargetTypeEnum};
 use ecsmith_engine::{Link, Resource};
 use ecsmith_manifest::{
-    self as manifest, Backend, ExistingTarget, Http, HttpProtocol, Ignored, KeyPath, Nlb, NlbProtocol,
-    Protocol, TargetId,
+    self as manifest, Backend, Controller, ExistingTarget, Http, HttpProtocol, Ignored, KeyPath, Nlb,
+    NlbProtocol, Protocol, TargetId,
 };
 
 use super::balancer::{Entrance, HTTP_PORT};
 use super::blueprint::{Blueprint, Socket};
 use super::endpoints::HTTPS_PORT;
 use super::groups::on_ports;
+use super::pair::{Pair, shifts};
 use super::target_group::{Backing, Speech};
+use super::task_roles::Holder;
 use super::{Lowering, int, service_path};
 use crate::desired::Origin;
 use crate::resources::balancing::action::Action;
 use crate::resources::balancing::listener;
 use crate::resources::balancing::route::{Conditions, HEADER, HOST, PATH, header_field};
-use crate::resources::ecs::service_settings::{Behind, Target};
+use crate::resources::ecs::service_settings::{Behind, Shift, Target};
 use crate::resources::network::permission::Peer;
 use crate::resources::{Listener, ListenerRule};
 
@@ -41,6 +43,7 @@ pub(super) struct Front {
     pub handover: Duration,
     /// The first balancer and target group whose requests can be counted.
     pub counted: Option<(Link, Link)>,
+    pub pairs: Vec<Pair>,
 }
 
 impl Front {
@@ -48,12 +51,20 @@ impl Front {
         self.targets.iter().any(|target| target.group().is_none())
     }
 
-    fn add(&mut self, behind: Behind, socket: &Socket, grace: Option<Duration>, handover: Duration) {
+    fn add(
+        &mut self,
+        behind: Behind,
+        shift: Option<Shift>,
+        socket: &Socket,
+        grace: Option<Duration>,
+        handover: Duration,
+    ) {
         let grace = grace.unwrap_or(GRACE);
         self.targets.insert(Target {
             behind,
             container: socket.container.clone(),
             port: socket.ports.0.into(),
+            shift,
         });
         (self.grace, self.handover) = (self.grace.max(Some(grace)), self.handover.max(grace + handover));
     }
@@ -63,6 +74,8 @@ impl Front {
 #[derive(Clone, Copy)]
 struct Served<'s> {
     name: &'s str,
+    holder: Holder<'s>,
+    deploy: &'s manifest::Deploy,
     blueprint: &'s Blueprint,
     groups: &'s [Link],
     /// Whether another tool moves its traffic between target groups.
@@ -72,13 +85,20 @@ struct Served<'s> {
 impl Lowering<'_> {
     pub(super) fn front(
         &mut self,
-        name: &str,
+        holder: Holder<'_>,
         service: &manifest::Service,
         blueprint: &Blueprint,
         groups: &[Link],
     ) -> Front {
-        let served =
-            Served { name, blueprint, groups, is_steered: service.ignore.contains(&Ignored::LoadBalancers) };
+        let name = holder.name;
+        let served = Served {
+            name,
+            holder,
+            deploy: &service.deploy,
+            blueprint,
+            groups,
+            is_steered: service.ignore.contains(&Ignored::LoadBalancers),
+        };
         let (mut front, mut on_balancer) = (Front::default(), BTreeMap::new());
         for http in &service.http {
             // A target group serves one balancer for life, so the balancer is part of its key.
@@ -146,24 +166,48 @@ impl Lowering<'_> {
             served,
             &http.at,
         ));
-        front.needs.extend(self.rules(name, http, &entrance, &backed.group, served));
+        let mut pair = shifts(served.deploy).then(|| self.pair(&backing, served.blueprint, &backed.group));
+        let action =
+            pair.as_ref().map_or(Action::Forward(backed.group.clone()), |pair| pair.action(served.deploy));
+        let (listener, forwards) = self.rules(name, http, &entrance, &action, served);
+        front.needs.extend(forwards.clone());
+        let shift = pair.take().map(|pair| {
+            let pair = Pair { listeners: vec![listener], rules: forwards, ..pair };
+            let protocol =
+                if entrance.is_secure == Some(true) { ProtocolEnum::Https } else { ProtocolEnum::Http };
+            self.shift(served.holder, served.deploy, pair, (&backing, protocol), front)
+        });
         front.needs.extend(entrance.needs.into_iter().chain([backed.group.clone()]));
         front.counted.get_or_insert((entrance.balancer, backed.group.clone()));
-        front.add(Behind::Group(backed.group), &socket, http.targets.grace, backed.handover);
+        front.add(Behind::Group(backed.group), shift, &socket, http.targets.grace, backed.handover);
         Some(())
     }
 
-    /// A rule for each host and path, so that each can take its own place in the order.
+    /// A rule for each host and path, so that each can take its own place in the order. But a release
+    /// moves only one rule, so a pair's has them all. Returns the listener, and the rules that forward.
     fn rules(
         &mut self,
         name: &str,
         http: &Http,
         entrance: &Entrance,
-        group: &Link,
+        action: &Action,
         served: Served<'_>,
-    ) -> Vec<Link> {
-        let mut forwards = Vec::new();
-        for (index, (conditions, origin)) in routes(http).into_iter().enumerate() {
+    ) -> (Link, Vec<Link>) {
+        let on_port = |port: u16| Listener::link(listener::name(&http.balancer, port.into()));
+        let has_two_listeners = entrance.listener.is_none() && entrance.is_secure == Some(true);
+        let port = if has_two_listeners { HTTPS_PORT } else { HTTP_PORT };
+        let listener = entrance.listener.clone().map_or(on_port(port), Link::Id);
+        // All accounts of CodeDeploy agree that it moves a listener's default action.
+        let is_default = served.deploy.controller == Controller::CodeDeploy
+            && entrance.listener.is_none()
+            && self.is_only_catch_all(http);
+        if is_default {
+            self.wiring.entry(http.balancer.clone()).or_default().default = Some((port, action.clone()));
+        }
+        let (mut forwards, routes) = (Vec::new(), routes(http));
+        for (index, (conditions, origin)) in
+            (if shifts(served.deploy) { as_one(routes) } else { routes }).into_iter().enumerate()
+        {
             let name = if index == 0 { name.to_owned() } else { format!("{name}.{}", index + 1) };
             let rule = |listener: Link, action| {
                 let mut rule = ListenerRule::new(listener, conditions.clone(), action);
@@ -176,31 +220,40 @@ impl Lowering<'_> {
                     ..rule
                 }
             };
-            let on_port = |port: u16| Listener::link(listener::name(&http.balancer, port.into()));
-            let has_two_listeners = entrance.listener.is_none() && entrance.is_secure == Some(true);
-            let (forward_name, listener) = match &entrance.listener {
-                Some(arn) => (name.clone(), Link::Id(arn.clone())),
-                None if has_two_listeners => (format!("{name}.https"), on_port(HTTPS_PORT)),
-                None => (name.clone(), on_port(HTTP_PORT)),
-            };
+            let forward_name = if has_two_listeners { format!("{name}.https") } else { name.clone() };
             let forward = ListenerRule {
                 keeps_its_action: served.is_steered,
-                ..rule(listener, Action::Forward(group.clone()))
+                ..rule(listener.clone(), action.clone())
             };
-            let forward =
-                self.add(|desired| &mut desired.listener_rules, &forward_name, origin.clone(), forward);
-            let mut rules = vec![forward.clone()];
+            let forward = (!is_default).then(|| {
+                self.add(|desired| &mut desired.listener_rules, &forward_name, origin.clone(), forward)
+            });
+            let mut rules = Vec::from_iter(forward.clone());
             if has_two_listeners && !self.is_all_https(&http.balancer) {
                 let redirect = ListenerRule {
-                    needs: vec![forward.clone()],
+                    needs: rules.clone(),
                     ..rule(on_port(HTTP_PORT), Action::RedirectToHttps)
                 };
                 rules.push(self.add(|desired| &mut desired.listener_rules, &name, origin, redirect));
             }
             self.wiring.entry(http.balancer.clone()).or_default().rules.extend(rules);
-            forwards.push(forward);
+            forwards.extend(forward);
         }
-        forwards
+        (listener, forwards)
+    }
+
+    fn is_only_catch_all(&self, http: &Http) -> bool {
+        let is_catch_all = |it: &&Http| {
+            it.balancer == http.balancer
+                && it.paths == ["/*"]
+                && it.hosts.is_empty()
+                && it.names.domains.is_empty()
+                && it.headers.is_empty()
+        };
+        is_catch_all(&http)
+            && http.priority.is_none()
+            && self.manifest.services.values().flat_map(|service| &service.http).filter(is_catch_all).count()
+                == 1
     }
 
     fn nlb(&mut self, nlb: &Nlb, served: Served<'_>, front: &mut Front) -> Option<()> {
@@ -236,13 +289,15 @@ impl Lowering<'_> {
             at: &nlb.at,
         };
         let backed = self.target_group(&backing, served.blueprint);
-        let (entrance, listener) = self.nlb_listener(
-            nlb,
-            served.name,
-            (wire, port),
-            Action::Forward(backed.group.clone()),
-            served.is_steered,
-        )?;
+        let pair = shifts(served.deploy).then(|| self.pair(&backing, served.blueprint, &backed.group));
+        let action =
+            pair.as_ref().map_or(Action::Forward(backed.group.clone()), |pair| pair.action(served.deploy));
+        let (entrance, listener) =
+            self.nlb_listener(nlb, served.name, (wire.clone(), port), action, served.is_steered)?;
+        let shift = pair.map(|pair| {
+            let pair = Pair { listeners: vec![listener.clone()], rules: vec![listener.clone()], ..pair };
+            self.shift(served.holder, served.deploy, pair, (&backing, wire), front)
+        });
 
         let ports = transports.iter().map(|transport| (*transport, (port, port)));
         self.wiring.entry(nlb.balancer.clone()).or_default().ports.extend(ports);
@@ -250,7 +305,7 @@ impl Lowering<'_> {
             transports.iter().map(|transport| Socket { protocol: *transport, ..socket.clone() }).collect();
         front.needs.extend(self.let_in(&entrance, sockets.iter().chain(&backed.checked), served, &nlb.at));
         front.needs.extend(entrance.needs.into_iter().chain([backed.group.clone(), listener]));
-        front.add(Behind::Group(backed.group), &socket, nlb.targets.grace, backed.handover);
+        front.add(Behind::Group(backed.group), shift, &socket, nlb.targets.grace, backed.handover);
         Some(())
     }
 
@@ -297,7 +352,7 @@ impl Lowering<'_> {
             }
             match found.load_balancer_arns.first() {
                 Some(balancer) if balancer.contains("/app/") => {
-                    drop(front.counted.get_or_insert((Link::Id(balancer.clone()), group.clone())))
+                    front.counted.get_or_insert((Link::Id(balancer.clone()), group.clone()));
                 }
                 Some(_) => {}
                 None => self.refuse(
@@ -307,7 +362,7 @@ impl Lowering<'_> {
                 ),
             }
         }
-        front.add(behind, &socket, target.grace, FOREIGN_DRAIN);
+        front.add(behind, None, &socket, target.grace, FOREIGN_DRAIN);
         Some(())
     }
 
@@ -388,4 +443,12 @@ fn routes(http: &Http) -> Vec<(Conditions, Origin)> {
         (Conditions(conditions), origin)
     });
     routes.collect()
+}
+
+fn as_one(routes: Vec<(Conditions, Origin)>) -> Vec<(Conditions, Origin)> {
+    let one = routes.into_iter().reduce(|(mut all, origin), (more, _)| {
+        more.0.into_iter().for_each(|(field, values)| all.0.entry(field).or_default().extend(values));
+        (all, origin)
+    });
+    Vec::from_iter(one)
 }

@@ -12,10 +12,11 @@ use super::blueprint::{Blueprint, Source};
 use super::task_roles::{Holder, infrastructure_role_name};
 use super::{Lowering, int, seconds, service_path};
 use crate::desired::Origin;
-use crate::resources::ecs::capacity::Placement;
+use crate::procedures::ServiceId;
+use crate::release::USUAL_REVISIONS;
 use crate::resources::ecs::raw_service::Raw;
 use crate::resources::ecs::service::Context;
-use crate::resources::ecs::service_settings::{Count, Deploy};
+use crate::resources::ecs::service_settings::Count;
 use crate::resources::record::Memo;
 use crate::resources::{Role, Service};
 
@@ -49,7 +50,7 @@ impl Lowering<'_> {
         let brings_images =
             ![Ignored::Image, Ignored::TaskDefinition].iter().any(|field| service.ignore.contains(field));
         let launch = self.launch(holder, &blueprint, proxy_logs.as_ref(), brings_images);
-        let front = self.front(name, service, &blueprint, &launch.groups);
+        let front = self.front(holder, service, &blueprint, &launch.groups);
         let discovery =
             service.discovery.as_ref().map(|discovery| self.registration(name, discovery, &blueprint));
         let service_connect = service
@@ -82,6 +83,12 @@ impl Lowering<'_> {
         self.check_attached(&capacity, &at);
         let stop_timeout =
             blueprint.request.container_definitions.iter().filter_map(|it| it.stop_timeout).max();
+        let desk = self.release(
+            holder,
+            service,
+            &ServiceId { cluster: cluster.clone(), name: aws_name.clone() },
+            &front,
+        );
         let settings = Service {
             name: aws_name,
             cluster,
@@ -95,7 +102,7 @@ impl Lowering<'_> {
             vpc: launch.network.is_some().then(|| self.vpc()),
             network: launch.network,
             grace_seconds: front.grace.map_or(0, seconds),
-            deploy: deploy(service, count, &placement, front.has_classic()),
+            deploy: self.deploy(holder, service, count, &placement, front.has_classic()),
             targets: front.targets,
             discovery,
             service_connect,
@@ -118,6 +125,9 @@ impl Lowering<'_> {
                     + Duration::from_secs(stop_timeout.unwrap_or(ECS_STOP_TIMEOUT).unsigned_abs().into()),
                 ignored: service.ignore.clone(),
                 scaling,
+                desk,
+                before: service.deploy.before.clone(),
+                keep_revisions: service.deploy.keep_revisions.unwrap_or(USUAL_REVISIONS),
                 ..Context::default()
             },
         };
@@ -179,22 +189,6 @@ impl Lowering<'_> {
             return settings;
         }
         settings.clone().with_raw(&raw, &blueprint.request.container_definitions).unwrap_or(settings)
-    }
-}
-
-fn deploy(service: &manifest::Service, count: Count, placement: &Placement, has_classic: bool) -> Deploy {
-    let (least, most) = Deploy::default_percents(count);
-    let max_percent = service.deploy.max_percent.map_or(most, int);
-    Deploy {
-        min_healthy_percent: service.deploy.min_healthy_percent.map_or(least, int),
-        max_percent,
-        // ECS has no circuit breaker behind a Classic Load Balancer.
-        circuit_breaker: !has_classic,
-        rollback: service.deploy.rollback && !has_classic,
-        // Rebalancing starts a task before it stops one, so ECS refuses it without room for that.
-        zone_rebalancing: service
-            .zone_rebalancing
-            .unwrap_or(max_percent > 100 && placement.allows_rebalancing() && !has_classic),
     }
 }
 

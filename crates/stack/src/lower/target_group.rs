@@ -26,6 +26,7 @@ pub(super) enum Speech<'s> {
     Nlb(NlbProtocol, bool),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Backing<'b> {
     pub name: &'b str,
     pub service: &'b str,

@@ -26,6 +26,10 @@ use crate::text;
 /// The usual prefixes of ECR's pull-through caches, which get an image only when it is first pulled.
 const CACHES: [&str; 7] = ["docker-hub/", "ecr-public/", "quay/", "k8s/", "github/", "gitlab/", "azure/"];
 
+pub(crate) fn is_cached(repository: &str) -> bool {
+    CACHES.iter().any(|prefix| repository.starts_with(prefix))
+}
+
 pub(super) struct Launch {
     pub definition: Link,
     /// Only for a task with an interface of its own.
@@ -246,9 +250,7 @@ impl Lowering<'_> {
                 blueprint.origin.of(&format!("containerDefinitions[{index}].image")),
             );
             match EcrImage::parse(image).filter(|found| found.region == self.site.region.as_str()) {
-                Some(found)
-                    if must_exist && !CACHES.iter().any(|prefix| found.repository.starts_with(prefix)) =>
-                {
+                Some(found) if must_exist && !is_cached(found.repository) => {
                     self.existing.images.get(image, at)
                 }
                 Some(_) => self.existing.images.get_if_there(image, at),

@@ -144,6 +144,16 @@ impl Lowering<'_> {
 
     /// The role through which ECS itself acts for a service. Each call adds one of AWS's policies to it.
     pub(super) fn service_infrastructure_role(&mut self, holder: Holder<'_>, aws_policy: &str) -> String {
+        let arn = self.site.aws_policy_arn(aws_policy);
+        self.widen_infrastructure_role(holder, |role| role.attached_policies.extend([arn]))
+    }
+
+    /// Returns its ARN.
+    pub(super) fn widen_infrastructure_role(
+        &mut self,
+        holder: Holder<'_>,
+        widen: impl FnOnce(&mut Role),
+    ) -> String {
         let at = holder.at.key("iam").key("infrastructure_role");
         if let Some(role) = &holder.task.iam.infrastructure_role {
             return self.existing_role(role, ECS, &at);
@@ -157,18 +167,18 @@ impl Lowering<'_> {
             ..Role::default()
         };
         let (_, arn) = self.role(&name, at, role);
-        for wanted in self.desired.roles.iter_mut().filter(|wanted| wanted.name == name) {
-            wanted.settings.attached_policies.insert(self.site.aws_policy_arn(aws_policy));
+        if let Some(wanted) = self.desired.roles.iter_mut().find(|wanted| wanted.name == name) {
+            widen(&mut wanted.settings);
         }
         arn
     }
 
-    fn boundary_of(&self, holder: Holder<'_>) -> Option<String> {
+    pub(super) fn boundary_of(&self, holder: Holder<'_>) -> Option<String> {
         let boundary = holder.task.iam.permissions_boundary.as_ref()?;
         Some(self.policy_arn(boundary, &holder.at.key("iam").key("permissions_boundary")))
     }
 
-    fn existing_role(&mut self, role: &str, assumed_by: &str, at: &KeyPath) -> String {
+    pub(super) fn existing_role(&mut self, role: &str, assumed_by: &str, at: &KeyPath) -> String {
         let found = self.existing.roles.get(role, at);
         if found.is_some_and(|found| !found.trust.trusts(assumed_by)) {
             self.warn(

@@ -8,12 +8,15 @@ use futures_util::future::try_join_all;
 use super::Scope;
 use crate::resources::discovery::registry::{self, LiveRegistry};
 use crate::resources::discovery::{namespace, tags_of};
+use crate::resources::network::MAIN;
 use crate::resources::record::Memo;
 use crate::resources::{Namespace, Registry};
 use crate::text;
 
 /// Marks the names that Service Connect makes, and removes a while after their services.
 const ECS_TAG: &str = "AmazonECSManaged";
+/// Stands for the id of a namespace that the stack has a record of, and Cloud Map does not show.
+const UNLISTED: &str = "(not listed)";
 
 #[derive(Default)]
 pub struct Discovery {
@@ -50,6 +53,11 @@ pub(super) async fn discovery(scope: &Scope<'_>) -> Result<Discovery, Error> {
                 .await?;
         }
     }
+    let is_unaccounted = scope.desired.namespaces.is_empty() && discovery.namespaces.owned.is_empty();
+    if let Some(record) = scope.records.id_of(&own_memo).filter(|_| is_unaccounted) {
+        let tags = scope.site.owner.tags(&Namespace::key(MAIN));
+        discovery.namespaces.add(&scope.site.owner, "", UNLISTED, tags, vec![record], Default::default());
+    }
     Ok(discovery)
 }
 
@@ -69,15 +77,24 @@ impl Discovery {
             if may_matter { tags_of(scope.aws, &service.arn).await } else { Ok(Some(Default::default())) }
         });
         for (service, tags) in listed.iter().zip(try_join_all(reads).await?) {
-            let Some(tags) = tags.filter(|tags| !tags.contains_key(ECS_TAG)) else { continue };
+            let Some(mut tags) = tags.filter(|tags| !tags.contains_key(ECS_TAG)) else { continue };
             let is_ours = scope.site.owner.owns::<Registry>(&tags);
             let holds = namespace.arn.iter().chain(record.as_ref().filter(|_| is_ours)).cloned().collect();
+            let name = registry::unique_name(text(&service.name), &link);
+            // A namespace takes each name once, so one that passes to another service keeps its registry.
+            let heir = scope
+                .desired
+                .registries
+                .iter()
+                .find(|it| is_ours && it.settings.unique_name().as_ref() == Some(&name));
+            let before = tags.clone();
+            tags.extend(heir.into_iter().flat_map(|heir| scope.site.owner.tags(&Registry::key(&heir.name))));
             let live = LiveRegistry {
+                is_inherited: tags != before,
                 service: service.clone(),
                 namespace_arn: text(&namespace.arn).to_owned(),
                 namespace_name: text(&namespace.name).to_owned(),
             };
-            let name = registry::unique_name(text(&service.name), &link);
             self.registries.add(&scope.site.owner, &name, text(&service.arn), tags, holds, live);
         }
         Ok(())

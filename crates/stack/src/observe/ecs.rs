@@ -11,7 +11,7 @@ use futures_util::try_join;
 use super::{Scope, families};
 use crate::procedures::{is_task_of, stopping_tasks};
 use crate::resources::ecs::cluster::{LiveCluster, PROTECT_TAG};
-use crate::resources::ecs::live_service::{LiveService, awsvpc};
+use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled, awsvpc, target_groups};
 use crate::resources::ecs::{ACTIVE, INACTIVE};
 use crate::resources::record::Memo;
 use crate::resources::{Cluster, Service, TaskDefinition, read_tags};
@@ -55,7 +55,7 @@ pub async fn ecs(scope: &Scope<'_>) -> Result<Ecs, Error> {
         try_join_all(names.into_iter().map(|(cluster, names)| describe(aws, cluster, names))).await?.concat();
     observed.task_definitions = families::read(scope, &families, &services).await?;
 
-    let lives = services.into_iter().map(|service| LiveService { service, vpc: None, revision: None });
+    let lives = services.into_iter().map(LiveService::new);
     let (active, deleted): (Vec<_>, Vec<_>) = lives.partition(|live| text(&live.service.status) == ACTIVE);
     active.into_iter().for_each(|live| observed.add_active(scope, live));
     observed.add_still_stopping(scope, deleted).await?;
@@ -150,7 +150,12 @@ async fn describe(aws: &Aws, cluster: &str, names: BTreeSet<String>) -> Result<V
         include: [ecs::ServiceField::Tags].into(),
         ..Default::default()
     };
-    Ok(if_exists(aws.batched(request).await)?.unwrap_or_default().services.into_vec())
+    Ok(if_exists(aws.batched(request).await)?
+        .unwrap_or_default()
+        .services
+        .into_iter()
+        .map(as_if_ecs_controlled)
+        .collect())
 }
 
 /// What the service names, and what its older deployments still do.
@@ -170,7 +175,10 @@ fn holds(service: &ecs::Service) -> Vec<String> {
                 .cloned(),
         );
     }
-    holds.extend(service.load_balancers.iter().filter_map(|target| target.target_group_arn.clone()));
+    holds.extend(target_groups(service).cloned());
+    let shifts = service.load_balancers.iter().flat_map(|target| &target.advanced_configuration);
+    let hooks = service.deployment_configuration.iter().flat_map(|it| &it.lifecycle_hooks);
+    holds.extend(shifts.map(|it| &it.role_arn).chain(hooks.map(|it| &it.role_arn)).flatten().cloned());
     holds.extend(service.service_registries.iter().filter_map(|registry| registry.registry_arn.clone()));
     for deployment in &service.deployments {
         let connect = deployment.service_connect_configuration.iter();

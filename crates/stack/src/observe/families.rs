@@ -142,7 +142,7 @@ impl Reader<'_> {
     }
 }
 
-pub(super) async fn revision(aws: &Aws, name: &str) -> Result<Option<Revision>, Error> {
+pub async fn revision(aws: &Aws, name: &str) -> Result<Option<Revision>, Error> {
     let reply = if_exists(aws.call(describe(name)).await)?;
     Ok(reply.and_then(|reply| {
         Some(Revision { tags: read_tags(&reply.tags), definition: reply.task_definition? })

@@ -7,11 +7,13 @@ use super::network::peer_of;
 use super::{Live, Network};
 use crate::lower::placement::pool_expression;
 use crate::resources::network::route_table::default_target;
-use crate::text;
+use crate::resources::releasing::release_settings::Playbook;
+use crate::{Desired, text};
 
-pub(super) fn link_up(live: &mut Live) {
+pub(super) fn link_up(live: &mut Live, desired: &Desired) {
     link_pools(live);
-    link_services(live);
+    link_releases(live);
+    link_services(live, desired);
     // A gateway cannot be detached while anything in its VPC has a public address.
     for balancer in &mut live.balancing.load_balancers.owned {
         if balancer.live.balancer.scheme == Some(LoadBalancerSchemeEnum::InternetFacing) {
@@ -20,7 +22,7 @@ pub(super) fn link_up(live: &mut Live) {
     }
 }
 
-fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut Live) {
+fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut Live, desired: &Desired) {
     for service in &mut ecs.services.owned {
         // Tasks need their roles, their log, their files and their ways out until the last one has stopped.
         for family in ecs.task_definitions.owned.iter().filter(|family| family.name == service.name) {
@@ -48,17 +50,37 @@ fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut L
         };
         service.live.vpc = by_subnet.or_else(by_group);
 
+        let wanted = desired.services.iter().find(|wanted| wanted.name == service.name);
+        let shifts = wanted.is_some_and(|wanted| wanted.settings.targets.iter().any(|it| it.shift.is_some()));
         // Until a rollout has finished, the old tasks serve through their old route and zones.
         for route in service.live.target_groups().flat_map(|group| balancing.routes_to(group)) {
-            service
-                .served_by
-                .extend([route.id.to_owned(), text(&route.balancer.load_balancer_arn).to_owned()]);
+            // A release that shifts traffic would leave a second rule on a group without tasks.
+            let is_in_the_way = shifts && balancing.listener_rules.by_id(route.id).is_some();
+            service.served_by.extend((!is_in_the_way).then(|| route.id.to_owned()));
+            service.served_by.push(text(&route.balancer.load_balancer_arn).to_owned());
         }
     }
     for service in &mut ecs.services.outsiders {
         service
             .holds
             .extend([ways_out(network, &service.holds), pools(capacity, network, &service.holds)].concat());
+    }
+}
+
+/// A release under way can be ended only while its settings and its deployment group are there, and
+/// no schedule may start a task whose definition or roles have gone.
+fn link_releases(Live { ecs, release_settings, jobs, releasing, .. }: &mut Live) {
+    for service in &mut ecs.services.owned {
+        let settings = release_settings.by_name(&service.name);
+        service.live.desk = settings.and_then(|found| found.live.content::<Playbook>()?.codedeploy);
+        service.holds.extend(settings.map(|found| found.id.clone()));
+        service
+            .holds
+            .extend(releasing.deployment_groups.by_name(&service.name).map(|found| found.id.clone()));
+    }
+    let schedules = releasing.schedules.owned.iter_mut().map(|found| (&found.name, &mut found.holds));
+    for (name, holds) in schedules.chain(jobs.owned.iter_mut().map(|found| (&found.name, &mut found.holds))) {
+        holds.extend(ecs.task_definitions.by_name(name).map(|family| family.id.clone()));
     }
 }
 

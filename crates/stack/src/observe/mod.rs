@@ -8,15 +8,18 @@ mod discovery;
 mod domains;
 mod ecs;
 mod families;
+mod history;
 mod iam;
 mod links;
 mod logs;
 mod network;
 mod obstacles;
 mod records;
+mod releasing;
 mod scaling;
 mod stacks;
 mod storage;
+mod subject;
 
 pub use balancing::{Balancing, Route, balancing};
 pub use discovery::Discovery;
@@ -24,15 +27,18 @@ pub use domains::Domains;
 pub use ecs::{Ecs, ecs};
 use ecsmith_aws::{Aws, Error};
 use ecsmith_engine::Observed;
+pub use families::revision;
 use futures_util::try_join;
+pub use history::Outcome;
 pub(crate) use network::read_vpc;
 pub use network::{Network, Tier};
 use records::Records;
 pub use stacks::{Presence, Sighting, stacks};
 pub use storage::Storage;
+pub use subject::{JobSubject, Latest, Subject};
 
 use crate::resources::record::Memo;
-use crate::resources::{LogGroup, Record, Remnant, Role, Scaling, ServiceLinkedRole};
+use crate::resources::{Job, LogGroup, Record, ReleaseSettings, Remnant, Role, Scaling, ServiceLinkedRole};
 use crate::{Desired, Site};
 
 pub struct Live {
@@ -48,6 +54,9 @@ pub struct Live {
     pub roles: Observed<Role>,
     pub(crate) service_linked_roles: Observed<ServiceLinkedRole>,
     pub(crate) records: Observed<Record>,
+    pub(crate) release_settings: Observed<ReleaseSettings>,
+    pub(crate) jobs: Observed<Job>,
+    pub(crate) releasing: releasing::Releasing,
     /// Empty until [`Live::observe_obstacles`] is called.
     pub(crate) obstacles: Observed<Remnant>,
     pub is_protected: bool,
@@ -117,6 +126,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         log_groups,
         roles,
         service_linked_roles,
+        releasing,
     ) = try_join!(
         places,
         fronts,
@@ -126,6 +136,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         logs::log_groups(aws, site),
         iam::roles(aws, site, &desired.roles),
         iam::service_linked_roles(aws, &desired.service_linked_roles),
+        releasing::releasing(&scope),
     )?;
     let mut live = Live {
         is_protected: scope.is_protected(&ecs),
@@ -140,10 +151,13 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         log_groups,
         roles,
         service_linked_roles,
-        records: scope.records.0,
+        records: scope.records.memos,
+        release_settings: scope.records.release_settings,
+        jobs: scope.records.jobs,
+        releasing,
         obstacles: Observed::default(),
     };
-    links::link_up(&mut live);
+    links::link_up(&mut live, desired);
     Ok(live)
 }
 

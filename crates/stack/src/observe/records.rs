@@ -3,18 +3,38 @@
 use ecsmith_aws::{Aws, Error, ssm};
 use ecsmith_engine::{Claim, Observed, Resource};
 
-use crate::resources::Record;
 use crate::resources::record::Memo;
+use crate::resources::releasing::document::Document;
+use crate::resources::{Job, Record, ReleaseSettings};
 use crate::{Site, text};
 
 #[derive(Default)]
-pub struct Records(pub(crate) Observed<Record>);
+pub struct Records {
+    pub(crate) memos: Observed<Record>,
+    pub(crate) release_settings: Observed<ReleaseSettings>,
+    pub(crate) jobs: Observed<Job>,
+}
 
 pub async fn records(aws: &Aws, site: &Site) -> Result<Records, Error> {
-    let request = ssm::GetParametersByPath { path: Some(site.record_path()), ..Default::default() };
-    let mut observed = Observed::default();
+    let request = ssm::GetParametersByPath {
+        path: Some(site.record_path()),
+        recursive: Some(true),
+        ..Default::default()
+    };
+    let mut records = Records::default();
     for parameter in aws.all(request).await?.parameters {
         let name = text(&parameter.name);
+        let key = crate::short_name(name);
+        if name != format!("{}/{key}", site.record_path()) {
+            let (tags, document) = Document::parse(&parameter);
+            if name == site.release_settings_name(key) {
+                records.release_settings.add(&site.owner, name, name, tags, Vec::new(), document);
+            } else if name == site.job_parameter_name(key) {
+                records.jobs.add(&site.owner, name, name, tags, Vec::new(), document);
+            }
+            continue;
+        }
+        let observed = &mut records.memos;
         match Record::parse(&site.owner.stack, name, text(&parameter.value)) {
             (tags, Some(record)) => observed.add(&site.owner, name, name, tags, Vec::new(), record),
             (tags, None) => match site.owner.claim(Record::KIND, &tags) {
@@ -25,16 +45,16 @@ pub async fn records(aws: &Aws, site: &Site) -> Result<Records, Error> {
             },
         }
     }
-    Ok(Records(observed))
+    Ok(records)
 }
 
 impl Records {
     pub(crate) fn memos(&self) -> impl Iterator<Item = &Memo> {
-        self.0.owned.iter().map(|found| &found.live.about)
+        self.memos.owned.iter().map(|found| &found.live.about)
     }
 
     /// The id of the record that says this, for what it is about to hold.
     pub(crate) fn id_of(&self, memo: &Memo) -> Option<String> {
-        self.0.owned.iter().find(|found| found.live.about == *memo).map(|found| found.id.clone())
+        self.memos.owned.iter().find(|found| found.live.about == *memo).map(|found| found.id.clone())
     }
 }

@@ -3,6 +3,7 @@
 use ecsmith_aws::ecs::TaskStopCode;
 use ecsmith_aws::{Aws, ecs, logs};
 use ecsmith_engine::Failure;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION, describe, log_option};
 use crate::{short_name, text};
@@ -11,6 +12,12 @@ const LOG_LINES: i32 = 10;
 
 /// A fragment of a stop reason, and its fix. The first match wins. Wording drifts, so fragments are short.
 const FIXES: &[(&str, &str)] = &[
+    ("no matching manifest", "build the image for the service's `architecture`, or change that"),
+    ("exec format error", "build the image for the service's `architecture`, or change that"),
+    ("no space left", "raise `ephemeral_storage`, or the pool's `disk`; or make the image smaller"),
+    ("log group", "the log group has gone, or the execution role may not write to it: run `ecsmith up`"),
+    ("not enabled", "the tasks are in a zone that the balancer lacks: give both the same `subnets`"),
+    ("Request timed out", "let the balancer reach the tasks' `port`, or raise `http.health_check.timeout`"),
     ("matching platform", "build the image for the service's `architecture`, or change that"),
     (
         "connection issue",
@@ -41,6 +48,35 @@ const FIXES: &[(&str, &str)] = &[
     ("Essential container", "the container must keep running: check its `command` and its log"),
 ];
 
+/// As [`FIXES`], for the events of a service whose tasks cannot be placed.
+const EVENT_FIXES: &[(&str, &str)] = &[
+    (
+        DEADLOCK,
+        "raise `deploy.max_percent` or lower `deploy.min_healthy_percent`, so that one task can start or stop",
+    ),
+    ("reached the limit", "ask for more of that quota in Service Quotas, or lower `count` or `cpu`"),
+    (
+        "Capacity is unavailable",
+        "AWS is short of capacity: try again later, or add zones or another kind of `capacity`",
+    ),
+    (
+        "No Container Instances",
+        "the cluster has no hosts: check the pool's `min` and `max`, and that its hosts have a way out",
+    ),
+    ("already using a port", "a fixed `host_port` allows one task on each host: remove it, or add hosts"),
+    ("AGENT", "a host's agent is not connected: check the hosts' way out"),
+    ("agent connected", "a host's agent is not connected: check the hosts' way out"),
+    ("RESOURCE:ENI", "the hosts have no network interface left: use larger ones, or `network_mode: bridge`"),
+    ("LOCATION", "no host is in the zones of the service's `subnets`: give the pool the same"),
+    ("insufficient", "no host has room for the task: raise the pool's `max`, or ask for less"),
+    (
+        "missing an attribute",
+        "no host suits the task: check its `placement`, `architecture` and `network_mode`",
+    ),
+    ("consistently start", "its tasks keep failing to start: check `image`, `secrets` and their way out"),
+];
+const DEADLOCK: &str = "because of the service deployment configuration";
+
 pub(super) fn tasks(count: usize) -> String {
     if count == 1 { "1 task".to_owned() } else { format!("{count} tasks") }
 }
@@ -58,6 +94,36 @@ pub(super) fn latest_complaint(service: &ecs::Service) -> Option<&ecs::ServiceEv
     service.events.first().filter(|event| complains(text(&event.message)))
 }
 
+/// Whether ECS has said for long enough that it cannot place a task. Room may yet turn up, but a
+/// deadlock of the percentages never ends.
+pub(super) fn is_stuck(service: &ecs::Service, since: Option<Timestamp>, now: Timestamp) -> bool {
+    let Some(event) = latest_complaint(service).filter(|event| text(&event.message).contains("unable to"))
+    else {
+        return false;
+    };
+    let patience = SignedDuration::from_mins(if text(&event.message).contains(DEADLOCK) { 2 } else { 10 });
+    let repeats = service.events.iter().take_while(|earlier| text(&earlier.message).contains("unable to"));
+    repeats
+        .last()
+        .and_then(|first| first.created_at.max(since))
+        .is_some_and(|first| now.duration_since(first) >= patience)
+}
+
+pub(super) fn of_job(task: &ecs::Task, summary: String) -> Failure {
+    let details = stop_evidence(task);
+    // A job is meant to exit.
+    let lines: Vec<_> =
+        details.iter().filter(|line| !line.contains("Essential container")).cloned().collect();
+    let fix = fix_for(FIXES, &lines)
+        .unwrap_or("its log says why; put that right, then run the command again".to_owned());
+    Failure { details, ..Failure::new(summary).fix(fix) }
+}
+
+fn fix_for(fixes: &[(&str, &str)], evidence: &[String]) -> Option<String> {
+    let found = fixes.iter().find(|(fragment, _)| evidence.iter().any(|line| line.contains(fragment)));
+    found.map(|(_, fix)| (*fix).to_owned())
+}
+
 pub(super) async fn explain(
     aws: &Aws,
     service: &ecs::Service,
@@ -73,14 +139,16 @@ pub(super) async fn explain(
             let mut messages = service.events.iter().map(|event| text(&event.message));
             evidence.extend(messages.find(|message| message.contains("unhealthy")).map(str::to_owned));
         }
-        let fix = FIXES.iter().find(|(fragment, _)| evidence.iter().any(|line| line.contains(fragment)));
-        failure.fix = fix.map(|(_, fix)| (*fix).to_owned()).or(failure.fix);
+        failure.fix = fix_for(FIXES, &evidence).or(failure.fix);
         failure.details.extend(evidence);
         failure.details.extend(last_log_lines(aws, task).await.into_iter().flatten());
     } else {
         // No task got as far as starting, so only the events can say why.
         let mut messages = service.events.iter().map(|event| text(&event.message));
-        failure.details.extend(messages.find(|message| message.contains("unable to")).map(str::to_owned));
+        let evidence =
+            Vec::from_iter(messages.find(|message| message.contains("unable to")).map(str::to_owned));
+        failure.fix = failure.fix.or(fix_for(EVENT_FIXES, &evidence));
+        failure.details.extend(evidence);
     }
     failure.detail(serving(service, deployment))
 }

@@ -10,6 +10,7 @@ use ecsmith_engine::{Context, SharedRead};
 use futures_util::future::try_join_all;
 
 use crate::resources::ecs::STOPPED;
+use crate::resources::ecs::live_service::as_if_ecs_controlled;
 use crate::{if_exists, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +67,7 @@ impl SharedRead for Poll {
             for service in reply.services {
                 let name = text(&service.service_name).to_owned();
                 let stopped = stopped.iter().filter(|task| is_task_of(task, &name)).cloned().collect();
-                let snapshot = Snapshot { service: Some(Rc::new(service)), stopped };
+                let snapshot = Snapshot { service: Some(Rc::new(as_if_ecs_controlled(service))), stopped };
                 snapshots.insert(ServiceId { cluster: cluster.clone(), name }, snapshot);
             }
         }

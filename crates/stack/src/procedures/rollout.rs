@@ -8,15 +8,16 @@ use std::time::Duration;
 
 use ecsmith_aws::ecs::DeploymentRolloutState::{Completed, Failed, InProgress};
 use ecsmith_aws::elbv2::TargetHealthStateEnum;
-use ecsmith_aws::{Error, ecs, elbv2};
-use ecsmith_engine::{Context, Failure, Ids, Link, Next, Procedure};
+use ecsmith_aws::{Error, ErrorKind, ecs, elbv2};
+use ecsmith_engine::{Context, Failure, Ids, Link, Next, PendingWrite, Procedure, Write};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::diagnosis::{self, has_failed, tasks};
 use super::hosts::{PoolId, Watch};
 use super::poll::{ServiceId, Snapshot, target_health};
-use crate::resources::ecs::live_service::primary;
+use super::service_deployment as record;
+use crate::resources::ecs::live_service::{primary, shifts_traffic, target_groups};
 use crate::resources::ecs::{ACTIVE, PRIMARY};
 use crate::{short_name, text};
 
@@ -25,8 +26,8 @@ const STALE_READS: Duration = Duration::from_secs(120);
 /// How long the count must hold, since a crashing task is running for a moment too.
 const HOLD: Duration = Duration::from_secs(15);
 const HOLD_AFTER_A_FAILURE: Duration = Duration::from_secs(90);
-/// The deadline, before the service's own health and drain times are added.
-const BASE_DEADLINE: Duration = Duration::from_secs(30 * 60);
+/// The deadline, before the service's own health, drain and traffic times are added.
+pub(super) const BASE_DEADLINE: Duration = Duration::from_secs(30 * 60);
 
 /// A [`Rollout`] whose deployment may not have begun yet.
 pub(crate) type RolloutPlan = Rollout<Link>;
@@ -40,19 +41,39 @@ pub(crate) struct Rollout<Deployment = String> {
     /// `None` where ECS, a scaler or another tool sets it.
     pub count: Option<i32>,
     pub pools: Vec<PoolId>,
+    /// How long one task may take to become healthy and its predecessor to stop.
     pub handover: Duration,
+    /// How long traffic takes to shift and to bake.
+    pub shifting: Duration,
+    /// Whether it gives any approval that the release waits for.
+    pub approves: bool,
+    /// The task definition that last worked.
+    pub fallback: Option<String>,
 }
 
 impl RolloutPlan {
     pub fn start(&self, ids: &Ids) -> Rollout {
-        let Self { service, deployment, is_new, count, pools, handover } = self.clone();
-        Rollout { service, deployment: ids.of(&deployment), is_new, count, pools, handover }
+        let Self { service, deployment, is_new, count, pools, handover, shifting, approves, fallback } =
+            self.clone();
+        Rollout {
+            service,
+            deployment: ids.of(&deployment),
+            is_new,
+            count,
+            pools,
+            handover,
+            shifting,
+            approves,
+            fallback,
+        }
     }
 }
 
 pub(crate) struct Progress {
     snapshot: Snapshot,
-    /// Read only once ECS calls the deployment complete.
+    /// Read only where the service itself does not say enough.
+    record: Option<ecs::ServiceDeployment>,
+    /// Read only once all the new tasks are running.
     targets: Vec<elbv2::TargetHealth>,
     /// Read only while tasks are missing.
     pools: Vec<Rc<Watch>>,
@@ -63,43 +84,60 @@ impl Procedure for Rollout {
     type Live = Progress;
 
     fn deadline(&self) -> Duration {
-        BASE_DEADLINE + self.handover * 2
+        BASE_DEADLINE + self.handover * 2 + self.shifting
     }
 
     async fn read(&self, context: &Context) -> Result<Progress, Error> {
-        let snapshot = self.service.snapshot(context).await?;
-        let complete = snapshot
-            .service
-            .iter()
-            .filter(|service| self.find(service).is_some_and(|ours| self.is_complete(ours)));
-        let groups = complete
-            .flat_map(|service| &service.load_balancers)
-            .filter_map(|target| target.target_group_arn.as_ref());
-        let targets = target_health(context.aws(), groups).await?;
-        let ours = snapshot.service.as_ref().and_then(|service| self.find(service));
+        let (aws, snapshot) = (context.aws(), self.service.snapshot(context).await?);
+        let service = snapshot.service.as_deref();
+        let ours = service.and_then(|service| self.find(service));
         let is_short = ours.is_some_and(|ours| ours.running_count < Some(self.count(ours)));
+        let is_worth_checking = ours.is_some_and(|ours| {
+            !is_short && (self.is_complete(ours) || service.is_some_and(|it| it.deployments.len() > 1))
+        });
+        let targets =
+            target_health(aws, service.filter(|_| is_worth_checking).into_iter().flat_map(target_groups))
+                .await?;
         let pools =
             try_join_all(self.pools.iter().filter(|_| is_short).map(|pool| Watch::read(context, pool)))
                 .await?;
+
+        let is_in_trouble = ours.is_none_or(|ours| {
+            ours.rollout_state == Some(Failed)
+                || text(&ours.status) != PRIMARY
+                || self.failures(&snapshot).next().is_some()
+        });
+        let is_gated = service.is_some_and(|it| shifts_traffic(it) || has_alarms(it));
+        let is_stuck = service.is_some_and(|service| diagnosis::latest_complaint(service).is_some());
+        let record = match service.filter(|_| is_in_trouble || is_gated || is_stuck) {
+            None => None,
+            Some(_) => match record::read(aws, &self.service, Some(&self.deployment)).await {
+                Err(error) if error.kind == ErrorKind::Denied && !is_gated => None,
+                read => read?,
+            },
+        };
         Ok(Progress {
             pools: pools.into_iter().flatten().collect(),
             snapshot,
+            record,
             targets,
-            now: context.aws().clock().now(),
+            now: aws.clock().now(),
         })
     }
 
     fn next(&self, live: &Progress, elapsed: Duration) -> Next {
         let service = live.snapshot.service.as_deref().filter(|service| text(&service.status) == ACTIVE);
-        let Some((service, ours)) = service.and_then(|service| Some((service, self.find(service)?))) else {
-            return self.unseen(service, elapsed);
-        };
+        let ours = service.and_then(|service| self.find(service));
+        let revision = ours.map_or("the new revision", |ours| short_name(text(&ours.task_definition)));
+        if let Some(failure) = live.record.as_ref().and_then(|record| record::rollback(record, revision)) {
+            return Next::Fail(failure);
+        }
+        let Some((service, ours)) = service.zip(ours) else { return unseen(service, elapsed) };
         let began = live.now.checked_sub(elapsed).unwrap_or(live.now);
         let failures = self
             .failures(&live.snapshot)
             .filter(|task| self.is_new || task.created_at >= Some(began))
             .count();
-        let revision = short_name(text(&ours.task_definition));
 
         if ours.rollout_state == Some(Failed) {
             let mut failure = Failure::new(format!("the deployment of {revision} failed"));
@@ -109,26 +147,27 @@ impl Procedure for Rollout {
         if text(&ours.status) != PRIMARY {
             return Next::Fail(superseded(service));
         }
-        if failures >= self.most_failures(ours) {
-            return Next::Fail(Failure::new(format!(
-                "{revision} does not stay up: {} failed",
-                tasks(failures)
-            )));
-        }
-        if let Some(failure) = live.pools.iter().find_map(|pool| pool.trouble(elapsed)) {
-            return Next::Fail(Failure {
-                summary: format!("its tasks have nowhere to run, because {}", failure.summary),
-                ..failure
-            });
+        if let Some(failure) = self.trouble(live, service, ours, failures, elapsed) {
+            return match self.undo(live, service, ours) {
+                Some(write) => Next::Abort(vec![write], failure.detail("it is being rolled back")),
+                None => Next::Fail(failure),
+            };
         }
         if self.count.is_some_and(|count| service.desired_count != Some(count)) && elapsed >= STALE_READS {
             let count = service.desired_count.unwrap_or_default();
             let failure = Failure::new(format!("something else changed the service's count to {count}"));
             return Next::Fail(failure.fix("stop it from doing that, or set `count` to match"));
         }
-        if !self.is_complete(ours) {
+        let advancing = live.record.as_ref().filter(|record| record::is_advancing(record));
+        if let Some(next) = advancing.and_then(|record| self.approval(record, revision)) {
+            return next;
+        }
+        if let Some(stage) = advancing.and_then(record::progress) {
+            return Next::Wait(stage);
+        }
+        if !self.is_complete(ours) || advancing.is_some_and(|_| has_alarms(service)) {
             let suspicions: String = live.pools.iter().map(|pool| pool.suspicion()).collect();
-            return Next::Wait(self.progress(service, ours, failures, began) + &suspicions);
+            return Next::Wait(self.progress(service, ours, &live.targets, failures, began) + &suspicions);
         }
         confirm(revision, self.count(ours), service, &live.targets, failures)
     }
@@ -158,48 +197,108 @@ impl Rollout {
         snapshot.stopped.iter().filter(|task| text(&task.started_by) == self.deployment && has_failed(task))
     }
 
-    /// The circuit breaker's own threshold, for the failures that it does not count. While it is
-    /// counting, it gets to decide first, so that its rollback has begun when the run ends.
-    fn most_failures(&self, ours: &ecs::Deployment) -> usize {
-        let threshold = usize::try_from(self.count(ours)).unwrap_or_default().div_ceil(2).clamp(3, 200);
+    /// Why the deployment cannot succeed, where ECS itself would go on trying.
+    fn trouble(
+        &self,
+        live: &Progress,
+        service: &ecs::Service,
+        ours: &ecs::Deployment,
+        failures: usize,
+        elapsed: Duration,
+    ) -> Option<Failure> {
+        let revision = short_name(text(&ours.task_definition));
+        // With nothing to go back to, a breaker that is counting gets to stop the deployment first.
         let is_counting = ours.rollout_state == Some(InProgress) && ours.failed_tasks > Some(0);
-        if is_counting { threshold * 2 } else { threshold }
+        let patience = if is_counting && self.undo(live, service, ours).is_none() { 2 } else { 1 };
+        if failures >= most_failures(self.count(ours)) * patience {
+            return Some(Failure::new(format!("{revision} does not stay up: {} failed", tasks(failures))));
+        }
+        if let Some(failure) = live.pools.iter().find_map(|pool| pool.trouble(elapsed)) {
+            return Some(Failure {
+                summary: format!("its tasks have nowhere to run, because {}", failure.summary),
+                ..failure
+            });
+        }
+        let is_waiting = !self.is_complete(ours)
+            && ours.pending_count == Some(0)
+            && ours.running_count < Some(self.count(ours));
+        let since = live.now.checked_sub(elapsed).ok();
+        (is_waiting && diagnosis::is_stuck(service, since, live.now))
+            .then(|| Failure::new(format!("ECS cannot start the tasks of {revision}")))
     }
 
-    fn unseen(&self, service: Option<&ecs::Service>, elapsed: Duration) -> Next {
-        match service {
-            _ if elapsed < STALE_READS => Next::Wait("ECS to show the deployment".to_owned()),
-            Some(service) => Next::Fail(superseded(service)),
+    /// The write that brings the last good revision back, if there is one and the service wants that.
+    fn undo(&self, live: &Progress, service: &ecs::Service, ours: &ecs::Deployment) -> Option<PendingWrite> {
+        service
+            .deployment_configuration
+            .as_ref()?
+            .deployment_circuit_breaker
+            .as_ref()
+            .filter(|it| it.rollback == Some(true))?;
+        match live.record.as_ref().filter(|record| record::is_advancing(record)) {
+            Some(record) => {
+                (!record.source_service_revisions.is_empty()).then(|| record::stop(record).into())
+            }
+            // ECS took tasks that ran for a moment for a success, so it has nothing left to stop.
             None => {
-                let failure = Failure::new("the service was deleted during its deployment");
-                Next::Fail(failure.fix("find out what deleted it, then run the command again"))
+                let fallback = self
+                    .fallback
+                    .as_ref()
+                    .filter(|arn| self.is_new && Some(*arn) != ours.task_definition.as_ref())?;
+                let request = ecs::UpdateService {
+                    cluster: Some(self.service.cluster.clone()),
+                    service: Some(self.service.name.clone()),
+                    task_definition: Some(fallback.clone()),
+                    ..Default::default()
+                };
+                Some(Write::fixed(request).into())
             }
         }
+    }
+
+    /// A first release has no traffic to protect.
+    fn approval(&self, record: &ecs::ServiceDeployment, revision: &str) -> Option<Next> {
+        let hook = record::awaited_hook(record)?;
+        if !self.approves && !record.source_service_revisions.is_empty() {
+            return Some(Next::Fail(awaiting_approval(revision)));
+        }
+        Some(Next::write(Write::optional(ecs::ContinueServiceDeployment {
+            service_deployment_arn: record.service_deployment_arn.clone(),
+            hook_id: hook.hook_id.clone(),
+            action: Some(ecs::DeploymentLifecycleHookAction::Continue),
+            ..Default::default()
+        })))
     }
 
     fn progress(
         &self,
         service: &ecs::Service,
         ours: &ecs::Deployment,
+        targets: &[elbv2::TargetHealth],
         failures: usize,
         began: Timestamp,
     ) -> String {
-        let running = ours.running_count.unwrap_or_default();
+        let (running, count) = (ours.running_count.unwrap_or_default(), self.count(ours));
         let old = service
             .deployments
             .iter()
             .filter(|other| other.id != ours.id)
             .filter_map(|other| other.running_count);
         let mut reason = match old.sum::<i32>() {
-            _ if running < self.count(ours) => {
-                format!("tasks to start ({running} of {} running)", self.count(ours))
-            }
-            _ if running > self.count(ours) => {
-                format!("tasks to stop ({running} running, {} wanted)", self.count(ours))
-            }
+            0 if running < count => format!("tasks to start ({running} of {count} running)"),
+            old if running < count => format!("tasks to start ({running} of {count} new running, {old} old)"),
+            _ if running > count => format!("tasks to stop ({running} running, {count} wanted)"),
+            0 if has_alarms(service) => "the bake time to pass".to_owned(),
             0 => "ECS to find the tasks healthy".to_owned(),
             old => format!("the new tasks to be healthy and {old} old to stop"),
         };
+        if !targets.is_empty() {
+            reason += &format!(
+                "; {} of {} targets healthy",
+                targets.iter().filter(|it| is_healthy(it)).count(),
+                targets.len()
+            );
+        }
         if failures > 0 {
             reason += &format!("; {failures} failed");
         }
@@ -209,6 +308,39 @@ impl Rollout {
             reason += &format!("; ECS says: {}", text(&event.message));
         }
         reason
+    }
+}
+
+/// The circuit breaker's own threshold, kept here for the failures that it does not count.
+pub(super) fn most_failures(count: i32) -> usize {
+    usize::try_from(count).unwrap_or_default().div_ceil(2).clamp(3, 200)
+}
+
+pub(super) fn is_healthy(target: &elbv2::TargetHealth) -> bool {
+    target.state == Some(TargetHealthStateEnum::Healthy)
+}
+
+pub(super) fn awaiting_approval(revision: &str) -> Failure {
+    Failure::in_progress(format!("{revision} is ready, and waits for approval before it gets traffic"))
+        .fix("run `ecsmith promote` to go on, or `ecsmith abort` to go back")
+}
+
+fn has_alarms(service: &ecs::Service) -> bool {
+    service
+        .deployment_configuration
+        .iter()
+        .flat_map(|it| &it.alarms)
+        .any(|alarms| alarms.enable == Some(true))
+}
+
+fn unseen(service: Option<&ecs::Service>, elapsed: Duration) -> Next {
+    match service {
+        _ if elapsed < STALE_READS => Next::Wait("ECS to show the deployment".to_owned()),
+        Some(service) => Next::Fail(superseded(service)),
+        None => {
+            let failure = Failure::new("the service was deleted during its deployment");
+            Next::Fail(failure.fix("find out what deleted it, then run the command again"))
+        }
     }
 }
 
@@ -226,14 +358,14 @@ fn confirm(
             if is_daemon { "its pool has no hosts, and a daemon does not wake it" } else { "the count is 0" };
         return Next::Done(Some(format!("{why}, so {revision} was not verified")));
     }
-    if let Some(target) = targets.iter().find(|target| target.state != Some(TargetHealthStateEnum::Healthy)) {
+    if let Some(target) = targets.iter().find(|target| !is_healthy(target)) {
         return Next::Wait(format!(
             "the load balancer to find every task healthy ({})",
             text(&target.description)
         ));
     }
     let running = tasks(usize::try_from(count).unwrap_or_default());
-    let remark = match (service.load_balancers.is_empty(), targets.is_empty()) {
+    let remark = match (target_groups(service).next().is_none(), targets.is_empty()) {
         (true, _) => format!("{revision} is running on {running}"),
         (false, false) => format!("{revision} is serving on {running}"),
         (false, true) => format!(

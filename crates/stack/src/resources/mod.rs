@@ -9,6 +9,7 @@ pub mod iam;
 pub mod log_group;
 pub mod network;
 pub mod record;
+pub mod releasing;
 pub mod remnant;
 pub mod scaling;
 pub mod storage;
@@ -44,6 +45,11 @@ pub use network::security_group::SecurityGroup;
 pub use network::subnet::Subnet;
 pub use network::vpc::Vpc;
 pub use record::Record;
+pub use releasing::deployment_group::DeploymentGroup;
+pub use releasing::job::Job;
+pub use releasing::release_settings::ReleaseSettings;
+pub use releasing::schedule::Schedule;
+pub use releasing::schedule_group::ScheduleGroup;
 pub use remnant::Remnant;
 pub use scaling::Scaling;
 pub use storage::access_point::AccessPoint;
@@ -79,6 +85,8 @@ wire_tag!(
     ecsmith_aws::iam::Tag,
     ecsmith_aws::acm::Tag,
     ecsmith_aws::efs::Tag,
+    ecsmith_aws::codedeploy::Tag,
+    ecsmith_aws::scheduler::Tag,
     ecsmith_aws::servicediscovery::Tag
 );
 

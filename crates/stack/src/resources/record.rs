@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::Site;
 
-const ABOUT: &str = "about";
+pub(crate) const ABOUT: &str = "about";
 
 /// The parameter's value is its ownership tags and its memo as JSON, so one read gives every record whole.
 #[derive(Clone, Debug, Serialize)]
@@ -54,6 +54,12 @@ pub enum Memo {
     CloudMap {
         namespace: Option<String>,
     },
+    /// A service's application in CodeDeploy.
+    CodeDeploy {
+        application: String,
+    },
+    /// The stack has a group in EventBridge Scheduler.
+    Schedules,
     /// `protect`, for a stack without a cluster of its own to tag.
     Protect,
 }
@@ -88,14 +94,17 @@ impl Record {
     /// Gives the ownership tags in any case, since they say whether a newer release wrote it.
     pub(crate) fn parse(stack: &str, parameter: &str, value: &str) -> (Tags, Option<Self>) {
         let value: Value = serde_json::from_str(value).unwrap_or_default();
-        let members = value.as_object().into_iter().flatten();
-        let tags = members.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())));
         let about = Memo::deserialize(&value[ABOUT]).ok().or_else(|| {
             let key = crate::short_name(parameter).strip_prefix("service.")?.to_owned();
             Some(Memo::Service { name: key.clone(), key, cluster: stack.to_owned() })
         });
-        (tags.collect(), about.map(|about| Self { parameter: parameter.to_owned(), about }))
+        (tags_in(&value), about.map(|about| Self { parameter: parameter.to_owned(), about }))
     }
+}
+
+pub(crate) fn tags_in(value: &Value) -> Tags {
+    let members = value.as_object().into_iter().flatten();
+    members.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
 }
 
 impl Resource for Record {

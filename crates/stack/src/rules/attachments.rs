@@ -33,11 +33,10 @@ pub(super) fn check(
             "use `network_mode`, `subnets` and `security_groups`",
         );
     }
+    let strategy = &request.capacity_provider_strategy;
     let is_on_fargate = request.launch_type == Some(ecs::LaunchType::Fargate)
-        || request
-            .capacity_provider_strategy
-            .iter()
-            .any(|item| text(&item.capacity_provider).starts_with("FARGATE"));
+        || !strategy.is_empty()
+            && strategy.iter().all(|item| text(&item.capacity_provider).starts_with("FARGATE"));
     let suits_fargate = definition.requires_compatibilities.contains(&ecs::Compatibility::Fargate)
         || is_awsvpc && definition.cpu.is_some() && definition.memory.is_some();
     if is_on_fargate && !suits_fargate {

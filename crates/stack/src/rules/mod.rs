@@ -13,6 +13,7 @@ mod fit;
 mod network;
 mod placement;
 mod pool;
+mod release;
 mod routes;
 mod scaling;
 mod service;
@@ -85,6 +86,7 @@ pub fn check(
     checker.found.extend(tags::check(&manifest.tags, map));
     checker.found.extend(pool::check(manifest, map));
     checker.found.extend(scaling::check(manifest, map));
+    checker.found.extend(release::check(manifest, map));
     checker.found.extend(fit::check(manifest, desired, facts, map));
     checker.found.extend(desired.problems.iter().map(|problem| problem.placed(map)));
     checker.found.retain(|found| !map.is_pending(found));

@@ -8,12 +8,28 @@ use crate::lower::service_path;
 pub(super) fn check(manifest: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for (name, service) in &manifest.services {
+        if service.count == Count::Daemon {
+            found.extend(daemon(service, &service_path(name), map));
+        }
         if let Count::Scaled(range) = &service.count {
             let at = service_path(name).key("count");
             found.extend(ranges(range, &at, map).into_iter().chain(zero(range, &at, map)));
         }
     }
     found
+}
+
+/// A daemon's request leaves these out, so no rule that reads it could see them.
+fn daemon(service: &ecsmith_manifest::Service, at: &KeyPath, map: &SourceMap) -> Vec<Diagnostic> {
+    let counted = service.raw.get("desiredCount").is_some_and(|count| !count.is_null());
+    let keys = [
+        (counted, at.key("raw").key("service").key("desiredCount"), "count"),
+        (service.zone_rebalancing == Some(true), at.key("zone_rebalancing"), "zones to rebalance"),
+    ];
+    let refuse = |(_, at, what)| {
+        map.error(&at, format!("a daemon runs on every host, so it has no {what}"), "remove it")
+    };
+    keys.into_iter().filter(|key| key.0).map(refuse).collect()
 }
 
 fn ranges(range: &Scaling, at: &KeyPath, map: &SourceMap) -> Vec<Diagnostic> {

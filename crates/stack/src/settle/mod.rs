@@ -1,9 +1,13 @@
 //! The parts of what is desired that depend on what is live, settled just before their kind is planned.
 
+mod images;
+mod jobs;
+mod pairs;
 mod release;
 mod short_arns;
 
 use ecsmith_engine::Ids;
+pub use images::ImagePolicy;
 
 use crate::resources::ecs::service_settings::Count;
 use crate::{Desired, Live};

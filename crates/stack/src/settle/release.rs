@@ -1,6 +1,5 @@
 //! Which revision each service will run, and what its roles must go on allowing for the others.
 
-use ecsmith_aws::ecs;
 use ecsmith_engine::{Ids, Wanted};
 use ecsmith_manifest::Ignored;
 
@@ -26,6 +25,7 @@ impl Desired {
                 continue;
             };
             let Some(running) = &present.revision else { continue };
+            service.context.fallback = present.last_good().map(str::to_owned).or(running.previous_arn());
             let family = live.ecs.task_definitions.owned.iter().map(|found| &found.live);
             let family = family
                 .into_iter()
@@ -36,15 +36,6 @@ impl Desired {
                 continue;
             };
             let definition = &mut definition.settings;
-            if service.ignores(Ignored::Image) {
-                keep_images(definition, running);
-                for role in self.roles.iter_mut().filter(|wanted| wanted.name == execution_role_name(name)) {
-                    let images = definition.request().container_definitions.iter();
-                    images.for_each(|container| {
-                        grants::pull(site, text(&container.image), &mut role.settings.policy)
-                    });
-                }
-            }
             needed.extend(
                 settle(service, definition, present, running, family)
                     .into_iter()
@@ -119,21 +110,4 @@ fn settle<'l>(
     let last_good = last_good.filter(|revision| revision.definition.family == definition.request().family);
     definition.previous = last_good.and_then(|revision| revision.definition.revision);
     Vec::from_iter(last_good)
-}
-
-fn keep_images(definition: &mut TaskDefinition, running: &Revision) {
-    let image_of = |container: &ecs::ContainerDefinition| {
-        running
-            .definition
-            .container_definitions
-            .iter()
-            .find(|live| live.name == container.name)?
-            .image
-            .clone()
-    };
-    definition.edit(|request| {
-        for container in request.container_definitions.to_mut() {
-            container.image = image_of(container).or(container.image.take());
-        }
-    });
 }

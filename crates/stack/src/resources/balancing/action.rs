@@ -15,6 +15,12 @@ pub enum Action {
     Forward(Link),
     /// All to the first group. The second gets nothing, but is tied to the balancer and checked.
     Standby(Link, Link),
+    /// Two groups that releases shift between, so any weights will do. ECS needs the rule to name both.
+    Pair {
+        serving: Link,
+        idle: Link,
+        needs_both: bool,
+    },
     RedirectToHttps,
     /// An empty response with this status code.
     Respond(String),
@@ -43,6 +49,27 @@ impl Action {
         }
     }
 
+    /// What `self` is compared with.
+    pub fn read_for(&self, actions: &[elbv2::Action], ids: &Ids) -> Self {
+        let groups: Vec<_> = target_groups(actions).iter().map(|group| ids.link(group)).collect();
+        match self {
+            Self::Pair { serving, idle, needs_both }
+                if actions.len() == 1
+                    && groups.len() > usize::from(*needs_both)
+                    && groups.iter().all(|group| group == serving || group == idle) =>
+            {
+                self.clone()
+            }
+            _ => Self::read(actions, ids),
+        }
+    }
+
+    /// Whether it sends the requests that `live` forwards to another group.
+    pub(super) fn moves_from(&self, live: &[elbv2::Action], ids: &Ids) -> bool {
+        let (Self::Forward(group) | Self::Pair { serving: group, .. }) = self else { return false };
+        serving_group(live).is_some_and(|serving| ids.link(serving) != *group)
+    }
+
     pub fn wire(&self, ids: &Ids) -> List<elbv2::Action> {
         match self {
             Self::Forward(group) => [elbv2::Action {
@@ -51,7 +78,7 @@ impl Action {
                 ..Default::default()
             }]
             .into(),
-            Self::Standby(serving, idle) => {
+            Self::Standby(serving, idle) | Self::Pair { serving, idle, .. } => {
                 let groups = [(serving, 100), (idle, 0)].map(|(group, weight)| elbv2::TargetGroupTuple {
                     target_group_arn: Some(ids.of(group)),
                     weight: Some(weight),
@@ -121,6 +148,9 @@ impl fmt::Display for Action {
         match self {
             Self::Forward(group) => write!(f, "forward to {group}"),
             Self::Standby(serving, idle) => write!(f, "forward to {serving}, with {idle} standing by"),
+            Self::Pair { serving, idle, .. } => {
+                write!(f, "forward to {} or {}", serving.min(idle), serving.max(idle))
+            }
             Self::RedirectToHttps => f.write_str("redirect to HTTPS"),
             Self::Respond(status) => write!(f, "respond with {status}"),
             Self::Other(words) => f.write_str(words),

@@ -63,7 +63,8 @@ impl Resource for Listener {
     }
 
     fn read_for(&self, live: &LiveListener, ids: &Ids) -> Self {
-        let have = Self::read(live, ids);
+        let default_action = self.default_action.read_for(&live.listener.default_actions, ids);
+        let have = Self { default_action, ..Self::read(live, ids) };
         if self.keeps_its_action {
             Self { default_action: self.default_action.clone(), ..have }
         } else {
@@ -125,12 +126,7 @@ impl Resource for Listener {
             };
             steps.write("update", Write::set(request)).after(default.iter().chain(&self.follows));
         }
-        if moves
-            && matches!(
-                (&self.default_action, &have.default_action),
-                (Action::Forward(_), Action::Forward(_))
-            )
-        {
+        if moves && self.default_action.moves_from(&live.listener.default_actions, steps.ids()) {
             steps.mark(Mark::Downtime);
             steps.note("connections fail until the new target group has a healthy task");
         }

@@ -6,7 +6,7 @@ use ecsmith_aws::{Aws, Error, List, elbv2};
 use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::action::{Action, serving_group};
+use super::action::Action;
 use super::route::Conditions;
 use super::{if_made_with, priority};
 use crate::procedures::{FirstTarget, RolloutPlan};
@@ -68,7 +68,7 @@ impl Resource for ListenerRule {
     }
 
     fn read_for(&self, live: &LiveRule, ids: &Ids) -> Self {
-        let have = Self::read(live, ids);
+        let have = Self { action: self.action.read_for(&live.rule.actions, ids), ..Self::read(live, ids) };
         if self.keeps_its_action { Self { action: self.action.clone(), ..have } } else { have }
     }
 
@@ -108,10 +108,7 @@ impl Resource for ListenerRule {
             if self.is_public && self.conditions != have.conditions {
                 steps.mark(Mark::Public);
             }
-            let serving =
-                serving_group(&live.rule.actions).map(|group| Action::Forward(steps.ids().link(group)));
-            let moves = matches!(self.action, Action::Forward(_))
-                && serving.is_some_and(|serving| serving != self.action);
+            let moves = self.action.moves_from(&live.rule.actions, steps.ids());
             if moves && self.action != have.action && self.takeover.is_none() {
                 steps.mark(Mark::Downtime);
                 steps.note("its requests fail until the new target group has a healthy task");

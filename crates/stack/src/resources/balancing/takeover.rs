@@ -49,7 +49,9 @@ fn serving<'l>(
         here.filter(|found| found.live.conditions().covers(&rule.conditions))
             .min_by_key(|found| found.live.priority())
     };
-    live.target_groups.by_id(serving_group(&own.or_else(covering)?.live.rule.actions)?)
+    let by_default = || Some(&live.listeners.by_id(&ids.of(&rule.listener))?.live.listener.default_actions);
+    let actions = own.or_else(covering).map(|found| &found.live.rule.actions).or_else(by_default)?;
+    live.target_groups.by_id(serving_group(actions)?)
 }
 
 /// A rule that goes does so only once the other rules and the listeners of its balancer are as wanted.

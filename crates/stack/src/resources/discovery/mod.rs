@@ -14,6 +14,7 @@ use crate::if_exists;
 
 /// Not a resource: the id of the operation that a write started, for the wait after it.
 const OPERATION: Kind = Kind("operation");
+const DEADLINE: Duration = Duration::from_secs(10 * 60);
 
 fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
     let resource_arn = Some(arn.to_owned());
@@ -58,7 +59,7 @@ impl Procedure for AwaitOperation {
     type Live = cloud_map::Operation;
 
     fn deadline(&self) -> Duration {
-        Duration::from_secs(10 * 60)
+        DEADLINE
     }
 
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {

@@ -7,9 +7,9 @@ use ecsmith_engine::{
 };
 use serde::Serialize;
 
-use super::{AwaitOperation, await_operation, start, tags_of};
+use super::{AwaitOperation, DEADLINE, await_operation, start, tags_of};
 use crate::resources::wire_tags;
-use crate::text;
+use crate::{short_name, text};
 
 /// Cloud Map does not say which VPC a namespace serves, so its description does.
 pub(crate) const DESCRIPTION: &str = "An ecsmith stack's names in ";
@@ -67,7 +67,7 @@ impl Resource for Namespace {
             &self.needs,
             steps,
         );
-        let sought = Sought { name: self.name.clone(), tags: steps.tags(), existing: steps.existing() };
+        let sought = Sought { name: Some(self.name.clone()), tags: steps.tags(), existing: steps.existing() };
         let awaited = sought.clone();
         let wait = move |ids: &Ids| AwaitNamespace(AwaitOperation(ids.of(&operation)), awaited.clone());
         steps.run("wait for Cloud Map", wait).takes_about(USUAL_TIME);
@@ -81,6 +81,14 @@ impl Resource for Namespace {
     }
 
     fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+        if live.id.is_none() {
+            steps.note("an earlier run may have asked for it, and Cloud Map lists it only once it is made");
+            let sought = Sought { name: None, tags: steps.tags(), existing: Vec::new() };
+            steps
+                .run("delete it if it appears", move |_| RemoveUnlisted(sought.clone()))
+                .takes_about(USUAL_TIME * 2);
+            return;
+        }
         let write = Write::remove(cloud_map::DeleteNamespace { id: live.id.clone() });
         let action = format!("delete {}", text(&live.id));
         let operation = start(&action, write, |reply| Some(text(&reply.operation_id).to_owned()), &[], steps);
@@ -94,7 +102,7 @@ pub(crate) fn vpc_of(namespace: &cloud_map::NamespaceSummary) -> Option<&str> {
 
 #[derive(Clone)]
 struct Sought {
-    name: String,
+    name: Option<String>,
     tags: Tags,
     existing: Vec<String>,
 }
@@ -104,7 +112,10 @@ impl Sought {
         let listed = aws.all(cloud_map::ListNamespaces::default()).await?.namespaces;
         let is_new =
             |it: &&cloud_map::NamespaceSummary| !self.existing.iter().any(|arn| arn == text(&it.arn));
-        for namespace in listed.iter().filter(|it| text(&it.name) == self.name).filter(is_new) {
+        let may_be_it = |it: &&cloud_map::NamespaceSummary| {
+            if self.name.is_some() { it.name == self.name } else { vpc_of(it).is_some() }
+        };
+        for namespace in listed.iter().filter(may_be_it).filter(is_new) {
             let live = tags_of(&aws, &namespace.arn).await?.unwrap_or_default();
             if self.tags.iter().all(|(key, value)| live.get(key) == Some(value)) {
                 return Ok(namespace.arn.clone());
@@ -142,6 +153,32 @@ impl Procedure for AwaitNamespace {
                 failure.fix("if the VPC has a hosted zone of this name already, choose another `namespace`"),
             ),
             next => next,
+        }
+    }
+}
+
+/// Without this, a `down` just after an interrupted `up` would leave a namespace that nothing records.
+struct RemoveUnlisted(Sought);
+
+impl Procedure for RemoveUnlisted {
+    /// Its ARN.
+    type Live = Option<String>;
+
+    fn deadline(&self) -> Duration {
+        DEADLINE
+    }
+
+    async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
+        self.0.clone().find(context.aws().clone()).await
+    }
+
+    fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {
+        match live.as_deref().map(|arn| Some(short_name(arn).to_owned())) {
+            Some(id) => Next::write(Write::remove(cloud_map::DeleteNamespace { id })),
+            None if elapsed < USUAL_TIME * 2 => {
+                Next::Wait("Cloud Map to list it, if it is being made".to_owned())
+            }
+            None => Next::Done(None),
         }
     }
 }

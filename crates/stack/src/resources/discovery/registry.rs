@@ -29,6 +29,8 @@ pub struct LiveRegistry {
     pub service: cloud_map::ServiceSummary,
     pub namespace_arn: String,
     pub namespace_name: String,
+    /// Whether its tags name another service than the one that wants it now.
+    pub is_inherited: bool,
 }
 
 impl LiveRegistry {
@@ -81,6 +83,10 @@ impl Resource for Registry {
     }
 
     fn update(&self, have: &Self, live: &LiveRegistry, steps: &mut Steps<'_>) {
+        if live.is_inherited {
+            let change = TagChange { set: steps.tags(), remove: Vec::new() };
+            super::retag(text(&live.service.arn), change, steps);
+        }
         if self.ttl_seconds != have.ttl_seconds {
             let change = cloud_map::ServiceChange {
                 description: Some(self.description.clone()),

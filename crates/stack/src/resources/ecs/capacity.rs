@@ -75,7 +75,7 @@ impl Capacity {
     }
 
     /// Empty means the launch type.
-    pub(super) fn strategy(&self, ids: &Ids) -> List<ecs::CapacityProviderStrategyItem> {
+    pub(crate) fn strategy(&self, ids: &Ids) -> List<ecs::CapacityProviderStrategyItem> {
         let Self::Providers(shares) = self else { return Vec::new().into() };
         let item = |share: &Share| ecs::CapacityProviderStrategyItem {
             capacity_provider: Some(ids.of(&share.provider)),

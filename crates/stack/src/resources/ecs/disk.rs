@@ -47,7 +47,7 @@ impl Disk {
         self
     }
 
-    pub(super) fn wire(&self, name: &str, is_taggable: bool) -> ecs::ServiceVolumeConfiguration {
+    pub(crate) fn wire(&self, name: &str, is_taggable: bool) -> ecs::ServiceVolumeConfiguration {
         let tags = ecs::EBSTagSpecification {
             resource_type: Some(ecs::EBSResourceType::Volume),
             propagate_tags: Some(if is_taggable {

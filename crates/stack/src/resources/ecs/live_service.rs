@@ -5,6 +5,7 @@ use ecsmith_aws::ecs::{self, DeploymentRolloutState};
 use super::family::Revision;
 use super::{ACTIVE, PRIMARY};
 use crate::procedures::ServiceId;
+use crate::procedures::codedeploy::Desk;
 use crate::{short_name, text};
 
 pub struct LiveService {
@@ -13,9 +14,32 @@ pub struct LiveService {
     pub vpc: Option<String>,
     /// The revision that it names, whoever registered that.
     pub revision: Option<Revision>,
+    /// Its place in CodeDeploy, as the last `up` recorded that.
+    pub desk: Option<Desk>,
 }
 
 impl LiveService {
+    pub(crate) fn new(service: ecs::Service) -> Self {
+        Self { service, vpc: None, revision: None, desk: None }
+    }
+
+    pub fn is_codedeploys(&self) -> bool {
+        is_codedeploys(&self.service)
+    }
+
+    pub fn is_releasing(&self) -> bool {
+        self.service.deployments.len() > 1
+            || self.rollout_state() == Some(&DeploymentRolloutState::InProgress)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.rollout_state() == Some(&DeploymentRolloutState::Failed)
+    }
+
+    pub(crate) fn shifts_traffic(&self) -> bool {
+        shifts_traffic(&self.service)
+    }
+
     pub fn name(&self) -> &str {
         text(&self.service.service_name)
     }
@@ -39,11 +63,13 @@ impl LiveService {
 
     /// The task definition of the newest deployment that completed, while ECS still lists that.
     pub(crate) fn last_good(&self) -> Option<&str> {
-        let completed = self
-            .service
-            .deployments
-            .iter()
-            .filter(|it| it.rollout_state == Some(DeploymentRolloutState::Completed));
+        let deployments = self.service.deployments.iter();
+        let newest = deployments.clone().map(|it| it.created_at).max().flatten();
+        // A rollback makes an earlier deployment the primary one, and in progress, again.
+        let completed = deployments.filter(|it| {
+            it.rollout_state == Some(DeploymentRolloutState::Completed)
+                || text(&it.status) == PRIMARY && it.created_at < newest
+        });
         completed.max_by_key(|deployment| deployment.created_at)?.task_definition.as_deref()
     }
 
@@ -56,7 +82,7 @@ impl LiveService {
     }
 
     pub fn target_groups(&self) -> impl Iterator<Item = &String> {
-        self.service.load_balancers.iter().filter_map(|target| target.target_group_arn.as_ref())
+        target_groups(&self.service)
     }
 
     pub(crate) fn id(&self) -> ServiceId {
@@ -84,6 +110,69 @@ pub(crate) fn primary(service: &ecs::Service) -> Option<&ecs::Deployment> {
     service.deployments.iter().find(|deployment| text(&deployment.status) == PRIMARY)
 }
 
-pub(super) fn primary_id(service: &ecs::Service) -> Option<String> {
-    primary(service)?.id.clone()
+pub(crate) fn primary_id(service: &ecs::Service) -> Option<String> {
+    primary_set(service).map(|set| &set.id).or(primary(service).map(|deployment| &deployment.id))?.clone()
+}
+
+fn primary_set(service: &ecs::Service) -> Option<&ecs::TaskSet> {
+    service.task_sets.iter().find(|set| is_codedeploys(service) && text(&set.status) == PRIMARY)
+}
+
+pub(super) fn is_codedeploys(service: &ecs::Service) -> bool {
+    service
+        .deployment_controller
+        .iter()
+        .any(|it| it.r#type == Some(ecs::DeploymentControllerType::CodeDeploy))
+}
+
+/// Whether ECS itself moves its traffic between two sets of tasks.
+pub(crate) fn shifts_traffic(service: &ecs::Service) -> bool {
+    let strategy = service.deployment_configuration.as_ref().and_then(|it| it.strategy.as_ref());
+    !is_codedeploys(service) && strategy.is_some_and(|it| *it != ecs::DeploymentStrategy::Rolling)
+}
+
+/// Both of each pair, where ECS knows both.
+pub(crate) fn target_groups(service: &ecs::Service) -> impl Iterator<Item = &String> {
+    service.load_balancers.iter().flat_map(|target| {
+        let alternate = target.advanced_configuration.iter().flat_map(|it| &it.alternate_target_group_arn);
+        target.target_group_arn.iter().chain(alternate)
+    })
+}
+
+/// Under CodeDeploy a service has task sets in place of deployments, and only the primary set says what
+/// runs. There, and behind a Classic Load Balancer, ECS gives no state of a rollout either.
+pub(crate) fn as_if_ecs_controlled(mut service: ecs::Service) -> ecs::Service {
+    if let Some(set) = primary_set(&service).cloned() {
+        service.deployments = service.task_sets.iter().map(as_deployment).collect();
+        (service.task_definition, service.load_balancers) = (set.task_definition, set.load_balancers);
+        (service.network_configuration, service.platform_version) =
+            (set.network_configuration, set.platform_version);
+        (service.launch_type, service.capacity_provider_strategy) =
+            (set.launch_type, set.capacity_provider_strategy);
+    }
+    let may_be_complete = is_codedeploys(&service) || service.deployments.len() == 1;
+    for deployment in service.deployments.to_mut() {
+        let is_complete = may_be_complete
+            && text(&deployment.status) == PRIMARY
+            && deployment.running_count == deployment.desired_count;
+        let state =
+            if is_complete { DeploymentRolloutState::Completed } else { DeploymentRolloutState::InProgress };
+        deployment.rollout_state.get_or_insert(state);
+    }
+    service
+}
+
+fn as_deployment(set: &ecs::TaskSet) -> ecs::Deployment {
+    ecs::Deployment {
+        id: set.id.clone(),
+        status: set.status.clone(),
+        task_definition: set.task_definition.clone(),
+        desired_count: set.computed_desired_count,
+        pending_count: set.pending_count,
+        running_count: set.running_count,
+        created_at: set.created_at,
+        capacity_provider_strategy: set.capacity_provider_strategy.clone(),
+        network_configuration: set.network_configuration.clone(),
+        ..Default::default()
+    }
 }

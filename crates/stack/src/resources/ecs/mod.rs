@@ -3,6 +3,7 @@
 pub mod capacity;
 pub mod cluster;
 pub mod connect;
+pub mod deploy;
 pub mod disk;
 pub mod family;
 pub mod live_service;
@@ -11,6 +12,7 @@ pub mod raw_service;
 pub mod service;
 mod service_requests;
 pub mod service_settings;
+mod service_steps;
 pub mod task_definition;
 
 use ecsmith_aws::ecs;

@@ -3,6 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::deploy::Deploy;
+use crate::procedures::codedeploy::Desk;
+use crate::procedures::service_deployment::Reason;
+use crate::release::{USUAL_ROLLOUT, deployment, give_way};
 use ecsmith_aws::ecs;
 use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
 use ecsmith_engine::{Ids, Key, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
@@ -15,14 +19,11 @@ use super::disk::Disk;
 use super::live_service::{LiveService, primary_id};
 use super::raw_service::Raw;
 use super::service_requests::look;
-use super::service_settings::{Count, Deploy, Network, Registration, Target};
+use super::service_settings::{Count, Network, Registration, Target};
 use crate::procedures::hosts::PoolId;
-use crate::procedures::{Drain, RolloutPlan, ServiceId};
-use crate::resources::{Hosts, wire_tags};
+use crate::procedures::{Drain, ServiceId};
+use crate::resources::wire_tags;
 
-/// Not a resource: the id of the deployment that a service's write started, for the wait after it.
-const DEPLOYMENT: Kind = Kind("deployment");
-const USUAL_ROLLOUT: Duration = Duration::from_secs(120);
 /// What `LATEST` stands for on Linux and on Windows. ECS reports either form.
 const LATEST_PLATFORMS: [&str; 2] = ["1.4.0", "1.0.0"];
 
@@ -74,6 +75,12 @@ pub(crate) struct Context {
     pub scaling: Option<Link>,
     /// Whether a new range is about to move the count.
     pub is_rescaled: bool,
+    pub desk: Option<Desk<Link>>,
+    /// The jobs that run before each release.
+    pub before: Vec<String>,
+    pub keep_revisions: u32,
+    /// The ARN of the revision that last worked.
+    pub fallback: Option<String>,
 }
 
 impl Resource for Service {
@@ -101,6 +108,11 @@ impl Resource for Service {
         if self.ignores(Ignored::LoadBalancers) {
             have.targets = self.targets.clone();
         }
+        let as_wanted = |live: &Target| {
+            let wanted = self.targets.iter().find(|wanted| wanted.is_met_by(live));
+            wanted.filter(|_| self.deploy.codedeploy == have.deploy.codedeploy).unwrap_or(live).clone()
+        };
+        have.targets = have.targets.iter().map(as_wanted).collect();
         let is_latest = |version: &mut String| {
             LATEST_PLATFORMS.contains(&version.as_str()) || !self.capacity.is_fargate()
         };
@@ -134,7 +146,16 @@ impl Resource for Service {
         }
         let nature = |it: &Self| (it.count == Count::Daemon, it.network.is_some(), it.vpc.clone());
         let changes_protocol = connects.is_some_and(|(wanted, have)| wanted.changes_protocol_from(have));
-        (have.status.is_some() || nature(self) != nature(have) || changes_protocol)
+        // CodeDeploy moves between the two groups that it has, and never touches Cloud Map.
+        let shares_a_group = have
+            .targets
+            .iter()
+            .filter_map(Target::group)
+            .any(|group| self.targets.iter().any(|it| it.groups().any(|own| own == group)));
+        let is_beyond_codedeploy = self.deploy.codedeploy
+            && have.deploy.codedeploy
+            && (!shares_a_group || self.discovery != have.discovery);
+        (have.status.is_some() || nature(self) != nature(have) || changes_protocol || is_beyond_codedeploy)
             .then_some(Order::DeleteFirst)
     }
 
@@ -149,47 +170,11 @@ impl Resource for Service {
             .gives(steps.key(), |reply| reply.service.as_ref()?.service_arn.clone())
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
         steps.write("create", write).after(&self.context.needs).after_creating(&self.context.calls);
-        self.await_rollout(true, steps);
+        self.await_rollout(deployment(steps), true, steps);
     }
 
     fn update(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
-        let Some(request) = self.update_request(have, &Ids::default()) else {
-            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
-            let is_disturbed =
-                self.context.needs.iter().filter_map(Link::key).any(|key| steps.is_changing(key));
-            if live.primary().is_some() && (!live.is_steady() || is_disturbed || self.context.is_rescaled) {
-                self.await_rollout(false, steps);
-            }
-            return;
-        };
-        let restarts = restarts(&request);
-        let was_idle = live.service.desired_count == Some(0);
-        let is_idle = request.desired_count.map_or(was_idle, |count| count == 0);
-        if restarts && !(was_idle && is_idle) {
-            steps.mark(Mark::Restart);
-        }
-        if is_idle && !was_idle {
-            steps.note("stops every task");
-        } else if restarts
-            && !is_idle
-            && self.deploy.min_healthy_percent == 0
-            && self.deploy.max_percent == 100
-        {
-            steps.note("old tasks stop before new ones start, so for a while none may be running");
-        }
-        if self.offers_names_beyond(have) {
-            steps.note("Service Connect clients that are running learn new names at their next release");
-        }
-        let (service, have) = (self.clone(), have.clone());
-        let write = Write::set(move |ids| service.update_request(&have, ids).unwrap_or_default())
-            .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
-        let step =
-            steps.write("update", write).after(&self.context.needs).after_creating(&self.context.calls);
-        // A scaler that is being removed could still move the count.
-        if request.desired_count.is_some() {
-            step.after_its_holders();
-        }
-        self.await_rollout(restarts, steps);
+        self.converge(have, live, steps);
     }
 
     fn retag(arn: &str, _: &LiveService, change: TagChange, steps: &mut Steps<'_>) {
@@ -199,6 +184,9 @@ impl Resource for Service {
     fn delete(_: &str, live: &LiveService, steps: &mut Steps<'_>) {
         if live.is_active() && live.service.desired_count.max(live.service.running_count) > Some(0) {
             steps.mark(Mark::Downtime);
+        }
+        if live.is_active() && live.is_codedeploys() && live.is_releasing() {
+            give_way(live, Reason::Superseded, steps);
         }
         let service = live.id();
         steps.run("delete", move |_| Drain { service: service.clone() }).takes_about(USUAL_ROLLOUT);
@@ -226,64 +214,7 @@ impl Service {
     pub(super) fn must_force(&self, have: &Self) -> bool {
         (&self.capacity, &self.placement) != (&have.capacity, &have.placement)
             || self.exec != have.exec
+            || have.deploy.codedeploy && !self.deploy.codedeploy
             || have.rollout.is_some() && !self.ignores(Ignored::TaskDefinition)
     }
-
-    /// `key` is the service's name in the manifest.
-    pub(crate) fn rollout(&self, key: &str, is_new: bool) -> RolloutPlan {
-        RolloutPlan {
-            service: self.id(),
-            deployment: deployment_of(key),
-            pools: self.context.pools.clone(),
-            is_new,
-            count: self.count.tasks().filter(|_| !self.lets_count_move()),
-            handover: self.context.handover,
-        }
-    }
-
-    fn offers_names_beyond(&self, have: &Self) -> bool {
-        let names = |it: &Self| -> BTreeSet<_> {
-            let endpoints = it.service_connect.iter().flat_map(|connect| connect.endpoints.values());
-            endpoints.map(|endpoint| (endpoint.alias.clone(), endpoint.port)).collect()
-        };
-        !names(self).is_subset(&names(have))
-    }
-
-    fn await_rollout(&self, is_new: bool, steps: &mut Steps<'_>) {
-        let (rollout, needs) = (self.rollout(&steps.key().name, is_new), &self.context.needs);
-        // A daemon has no tasks until its hosts have joined, and tasks that a roll is about to move
-        // say nothing about the new hosts.
-        let follows_hosts = self.count == Count::Daemon || !is_new;
-        let is_hosts = |link: &&Link| follows_hosts && link.key().is_some_and(|key| key.kind == Hosts::KIND);
-        steps
-            .run("wait until it is serving", move |ids| rollout.start(ids))
-            .after(needs.iter().chain(&self.context.scaling))
-            .after_all_of(needs.iter().filter(is_hosts))
-            .is_rollout()
-            .takes_about(USUAL_ROLLOUT);
-    }
-}
-
-/// Whether ECS replaces the tasks for this update.
-fn restarts(update: &ecs::UpdateService) -> bool {
-    let lists = [
-        update.load_balancers.is_absent(),
-        update.service_registries.is_absent(),
-        update.volume_configurations.is_absent(),
-        update.vpc_lattice_configurations.is_absent(),
-    ];
-    update.task_definition.is_some()
-        || update.network_configuration.is_some()
-        || update.service_connect_configuration.is_some()
-        || update.platform_version.is_some()
-        || update.force_new_deployment.is_some()
-        || lists.contains(&false)
-}
-
-pub(crate) fn deployment_of(service: &str) -> Link {
-    DEPLOYMENT.key(service).into()
-}
-
-fn deployment(steps: &Steps<'_>) -> Key {
-    DEPLOYMENT.key(steps.key().name)
 }

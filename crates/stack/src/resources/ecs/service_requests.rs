@@ -8,11 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::capacity::{Capacity, Placement};
 use super::connect::Connect;
+use super::deploy::Deploy;
 use super::disk::Disk;
 use super::live_service::{awsvpc, primary};
 use super::raw_service::{ON_DEPLOYMENT, Raw};
 use super::service::{Context, Service};
-use super::service_settings::{Count, Deploy, Network, Registration, Target};
+use super::service_settings::{Count, Network, Registration, Target};
 use super::{ACTIVE, PRIMARY};
 use crate::json::{beyond, merge};
 use crate::resources::has_tags;
@@ -22,7 +23,7 @@ pub(super) const LATEST: &str = "LATEST";
 
 impl Service {
     /// `containers` are those of its task definition.
-    pub(super) fn from_wire(
+    pub(crate) fn from_wire(
         service: &ecs::Service,
         containers: &[ecs::ContainerDefinition],
         ids: &Ids,
@@ -88,7 +89,9 @@ impl Service {
         (described["deployments"], described["clusterArn"]) =
             (json!([deployment]), request["cluster"].clone());
         let read = Self::from_wire(&ecs::Service::from_json(described)?, containers, &ids);
-        let mut service = Self { vpc: self.vpc, context: self.context, ..read };
+        // The request does not hold CodeDeploy's second group.
+        let targets = if self.deploy.codedeploy { self.targets } else { read.targets };
+        let mut service = Self { targets, vpc: self.vpc, context: self.context, ..read };
         service.raw = Raw(beyond(&request, &service.create_request(&ids).to_json()).unwrap_or_default());
         Ok(service)
     }
@@ -101,7 +104,7 @@ impl Service {
             .iter()
             .map(|it| &it.registry)
             .chain(self.service_connect.iter().map(|it| &it.namespace));
-        let targets = self.targets.iter().filter_map(Target::group);
+        let targets = self.targets.iter().flat_map(Target::links);
         network.chain(names).chain(targets).chain(self.capacity.providers()).chain([&self.task_definition])
     }
 
@@ -126,7 +129,8 @@ impl Service {
             service_connect_configuration: self.service_connect.as_ref().map(|connect| connect.wire(ids)),
             volume_configurations: any(self.disks()),
             health_check_grace_period_seconds: Some(self.grace_seconds).filter(|seconds| *seconds > 0),
-            deployment_configuration: Some(self.deploy.wire()),
+            deployment_controller: self.deploy.codedeploy.then(|| self.deploy.controller()),
+            deployment_configuration: Some(self.deploy.wire(&Deploy::default())),
             availability_zone_rebalancing: Some(self.deploy.rebalancing()),
             enable_execute_command: Some(self.exec),
             propagate_tags: Some(self.propagate_tags.clone()),
@@ -173,7 +177,9 @@ impl Service {
                 .filter(|_| self.network != have.network)
                 .map(|network| network.wire(ids)),
             health_check_grace_period_seconds: changed(&self.grace_seconds, &have.grace_seconds),
-            deployment_configuration: deploy.map(Deploy::wire),
+            deployment_controller: (self.deploy.codedeploy != have.deploy.codedeploy)
+                .then(|| self.deploy.controller()),
+            deployment_configuration: deploy.map(|deploy| deploy.wire(&have.deploy)),
             availability_zone_rebalancing: deploy.map(Deploy::rebalancing),
             enable_execute_command: changed(&self.exec, &have.exec),
             propagate_tags: changed(&self.propagate_tags, &have.propagate_tags),
@@ -193,7 +199,7 @@ impl Service {
         })
     }
 
-    fn load_balancers(&self, ids: &Ids) -> List<ecs::LoadBalancer> {
+    pub(super) fn load_balancers(&self, ids: &Ids) -> List<ecs::LoadBalancer> {
         self.targets.iter().map(|target| target.wire(ids)).collect()
     }
 

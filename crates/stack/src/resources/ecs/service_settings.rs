@@ -62,6 +62,23 @@ pub struct Target {
     pub behind: Behind,
     pub container: String,
     pub port: i32,
+    pub shift: Option<Shift>,
+}
+
+/// The second group, for a release that shifts traffic.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shift {
+    pub alternate: Link,
+    /// `None` under CodeDeploy, where ECS knows only the group that is serving.
+    pub rules: Option<Rules>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rules {
+    pub production: Link,
+    pub test: Option<Link>,
+    /// The ARN of the role with which ECS changes them.
+    pub role: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +98,21 @@ impl Target {
             behind,
             container: text(&live.container_name).to_owned(),
             port: live.container_port.unwrap_or_default(),
+            shift: live.advanced_configuration.as_ref().and_then(|it| {
+                let rules = Rules {
+                    production: ids.link(text(&it.production_listener_rule)),
+                    test: it
+                        .test_listener_rule
+                        .as_deref()
+                        .filter(|arn| !arn.is_empty())
+                        .map(|arn| ids.link(arn)),
+                    role: text(&it.role_arn).to_owned(),
+                };
+                Some(Shift {
+                    alternate: ids.link(it.alternate_target_group_arn.as_ref()?),
+                    rules: Some(rules),
+                })
+            }),
         }
     }
 
@@ -94,8 +126,48 @@ impl Target {
             load_balancer_name,
             container_name: Some(self.container.clone()),
             container_port: Some(self.port),
+            advanced_configuration: self.shift.as_ref().and_then(|shift| {
+                let Rules { production, test, role } = shift.rules.as_ref()?;
+                Some(ecs::AdvancedConfiguration {
+                    alternate_target_group_arn: Some(ids.of(&shift.alternate)),
+                    production_listener_rule: Some(ids.of(production)),
+                    test_listener_rule: test.as_ref().map(|rule| ids.of(rule)),
+                    role_arn: Some(role.clone()),
+                    ..Default::default()
+                })
+            }),
             ..Default::default()
         }
+    }
+
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &Link> {
+        self.group().into_iter().chain(self.shift.iter().map(|shift| &shift.alternate))
+    }
+
+    pub(super) fn links(&self) -> impl Iterator<Item = &Link> {
+        let rules = self.shift.iter().flat_map(|shift| &shift.rules);
+        self.groups().chain(rules.flat_map(|rules| rules.test.iter().chain([&rules.production])))
+    }
+
+    /// With its two groups the other way round.
+    pub(crate) fn swapped(&self) -> Self {
+        let mut swapped = self.clone();
+        if let (Behind::Group(group), Some(shift)) = (&mut swapped.behind, &mut swapped.shift) {
+            std::mem::swap(group, &mut shift.alternate);
+        }
+        swapped
+    }
+
+    pub(super) fn without_shift(&self) -> Self {
+        Self { shift: None, ..self.clone() }
+    }
+
+    /// Which of its two groups is serving is no difference.
+    pub(super) fn is_met_by(&self, live: &Self) -> bool {
+        let is_known = self.shift.as_ref().is_none_or(|shift| shift.rules.is_some());
+        [self.clone(), self.swapped()]
+            .iter()
+            .any(|it| *live == if is_known { it.clone() } else { it.without_shift() })
     }
 
     pub(crate) fn group(&self) -> Option<&Link> {
@@ -109,9 +181,15 @@ impl Target {
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.behind {
-            Behind::Group(group) => write!(f, "{}:{} in {group}", self.container, self.port),
-            Behind::Classic(name) => write!(f, "{}:{} behind {name}", self.container, self.port),
+            Behind::Group(group) => write!(f, "{}:{} in {group}", self.container, self.port)?,
+            Behind::Classic(name) => write!(f, "{}:{} behind {name}", self.container, self.port)?,
         }
+        let Some(Shift { alternate, rules }) = &self.shift else { return Ok(()) };
+        write!(f, " or {alternate}")?;
+        let Some(Rules { production, test, role }) = rules else { return Ok(()) };
+        write!(f, ", moved in {production}")?;
+        test.iter().try_for_each(|test| write!(f, " and {test}"))?;
+        write!(f, " as {}", crate::short_name(role))
     }
 }
 
@@ -145,54 +223,5 @@ impl Registration {
             container_port: self.port,
             ..Default::default()
         }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Deploy {
-    pub min_healthy_percent: i32,
-    pub max_percent: i32,
-    pub circuit_breaker: bool,
-    pub rollback: bool,
-    pub zone_rebalancing: bool,
-}
-
-impl Deploy {
-    /// ECS's minimum healthy and maximum percent.
-    pub(crate) fn default_percents(count: Count) -> (i32, i32) {
-        if count == Count::Daemon { (0, 100) } else { (100, 200) }
-    }
-
-    /// ECS's defaults apply to each member on its own, not just to an absent block.
-    pub(super) fn read(service: &ecs::Service, count: Count) -> Self {
-        let (least, most) = Self::default_percents(count);
-        let configuration = service.deployment_configuration.clone().unwrap_or_default();
-        let breaker = configuration.deployment_circuit_breaker.unwrap_or_default();
-        Self {
-            min_healthy_percent: configuration.minimum_healthy_percent.unwrap_or(least),
-            max_percent: configuration.maximum_percent.unwrap_or(most),
-            circuit_breaker: breaker.enable.unwrap_or_default(),
-            rollback: breaker.rollback.unwrap_or_default(),
-            zone_rebalancing: service.availability_zone_rebalancing
-                == Some(ecs::AvailabilityZoneRebalancing::Enabled),
-        }
-    }
-
-    pub(super) fn wire(&self) -> ecs::DeploymentConfiguration {
-        ecs::DeploymentConfiguration {
-            minimum_healthy_percent: Some(self.min_healthy_percent),
-            maximum_percent: Some(self.max_percent),
-            deployment_circuit_breaker: Some(ecs::DeploymentCircuitBreaker {
-                enable: Some(self.circuit_breaker),
-                rollback: Some(self.rollback),
-                ..Default::default()
-            }),
-            ..Default::default()
-        }
-    }
-
-    pub(super) fn rebalancing(&self) -> ecs::AvailabilityZoneRebalancing {
-        use ecs::AvailabilityZoneRebalancing::{Disabled, Enabled};
-        if self.zone_rebalancing { Enabled } else { Disabled }
     }
 }

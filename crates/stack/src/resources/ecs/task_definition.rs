@@ -6,11 +6,13 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::family::{
-    COMMAND_TAG, DECLARED_TAG, Family, IMAGE_TAG, PREVIOUS_TAG, RAW_TAG, Revision, image_mark,
+    COMMAND_TAG, DECLARED_TAG, Family, IMAGE_TAG, Images, PREVIOUS_TAG, RAW_TAG, REJECTED_TAG, RELEASED_TAG,
+    Revision, image_mark, images_of, marks_of,
 };
 use super::normal_form::{CONTAINERS, as_request, as_whole_request, known_part, normal_form};
 use crate::blanks::fill;
 use crate::json::{agree, beyond, canonical_text, merge, project};
+use crate::release::Pruning;
 use crate::resources::{has_tags, wire_tags};
 use crate::{short_name, text};
 
@@ -33,6 +35,9 @@ pub struct TaskDefinition {
     pub(crate) previous: Option<i32>,
     /// Whether the revision that is running stays, whatever this says.
     pub(crate) is_superseded: bool,
+    /// For a job's: the service whose release must succeed first, since schedules take the newest revision.
+    pub(crate) follows: Option<Link>,
+    pub(crate) pruning: Option<Pruning>,
 }
 
 impl Serialize for TaskDefinition {
@@ -74,22 +79,15 @@ impl Resource for TaskDefinition {
 
     fn create(&self, steps: &mut Steps<'_>) {
         let (definition, tags) = (self.clone(), steps.tags());
-        let request = move |ids: &Ids| {
-            let mut definition = definition.clone();
-            definition.fill_blanks(ids);
-            ecs::RegisterTaskDefinition {
-                tags: wire_tags(&definition.revision_tags(tags.clone())),
-                ..definition.request
-            }
-        };
+        let request = move |ids: &Ids| definition.tagged_request(tags.clone(), ids);
         let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.task_definition.as_ref()?.task_definition_arn.clone());
-        steps.write("register", write).after(&self.needs);
+        steps.write("register", write).after(&self.needs).after_all_of(&self.follows);
     }
 
     fn update(&self, have: &Self, family: &Family, steps: &mut Steps<'_>) {
         if self.form == have.form {
-            return;
+            return self.restamp(&family.current, steps);
         }
         // An interrupted or rolled-back release has registered it already.
         let tags = self.revision_tags(steps.tags());
@@ -104,6 +102,8 @@ impl Resource for TaskDefinition {
             }
             None => self.create(steps),
         }
+        let newest = family.revisions().filter_map(|revision| revision.definition.revision).max();
+        self.pruning.iter().for_each(|pruning| pruning.add(newest.unwrap_or_default(), steps));
     }
 
     fn retag(arn: &str, _: &Family, change: TagChange, steps: &mut Steps<'_>) {
@@ -132,7 +132,7 @@ impl Resource for TaskDefinition {
 
 impl TaskDefinition {
     pub(crate) fn new(request: ecs::RegisterTaskDefinition) -> Self {
-        let marks: Vec<_> = request.container_definitions.iter().map(image_mark).collect();
+        let marks = marks_of(&request.container_definitions);
         Self { form: normal_form(&request), declared_images: marks.join(" "), request, ..Self::default() }
     }
 
@@ -143,6 +143,57 @@ impl TaskDefinition {
     pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut ecs::RegisterTaskDefinition)) {
         edit(&mut self.request);
         self.form = normal_form(&self.request);
+    }
+
+    pub(crate) fn images(&self) -> Images {
+        images_of(&self.request.container_definitions)
+    }
+
+    pub(crate) fn set_images(&mut self, images: &Images) {
+        self.edit(|request| {
+            for container in request.container_definitions.to_mut() {
+                container.image = images.get(text(&container.name)).cloned().or(container.image.take());
+            }
+        });
+    }
+
+    /// The images that ecsmith released in place of the manifest's, where those have not changed since.
+    pub(crate) fn released_images(&self, running: &Revision) -> Images {
+        let has = |tag, container| running.marks(tag).any(|mark| mark == image_mark(container));
+        let released = running.definition.container_definitions.iter().filter(|live| {
+            let mut declared = self.request.container_definitions.iter();
+            has(RELEASED_TAG, live) && declared.any(|own| own.name == live.name && has(IMAGE_TAG, own))
+        });
+        images_of(&released.cloned().collect::<Vec<_>>())
+    }
+
+    /// Whether this is what the rollback to `running` undid.
+    pub(crate) fn was_rejected_by(&self, running: &Revision) -> bool {
+        let declared = self.declared();
+        running.marks(REJECTED_TAG).any(|mark| mark == declared || self.declared_images.contains(mark))
+    }
+
+    pub(crate) fn tagged_request(&self, tags: Tags, ids: &Ids) -> ecs::RegisterTaskDefinition {
+        let mut definition = self.clone();
+        definition.fill_blanks(ids);
+        ecs::RegisterTaskDefinition { tags: wire_tags(&definition.revision_tags(tags)), ..definition.request }
+    }
+
+    pub(crate) fn fingerprint(&self) -> String {
+        mark(&self.form)
+    }
+
+    /// The revision stays, but the manifest's images are no longer those that it records.
+    fn restamp(&self, revision: &Revision, steps: &mut Steps<'_>) {
+        let mut set = self.revision_tags(Tags::new());
+        set.retain(|key, value| {
+            [IMAGE_TAG, RELEASED_TAG].contains(&key.as_str()) && revision.tags.get(key) != Some(value)
+        });
+        let remove =
+            Vec::from_iter(revision.tags.contains_key(REJECTED_TAG).then(|| REJECTED_TAG.to_owned()));
+        if !self.is_superseded && (!set.is_empty() || self.was_rejected_by(revision)) {
+            super::retag(revision.arn(), TagChange { set, remove }, steps);
+        }
     }
 
     pub(crate) fn fill_blanks(&mut self, ids: &Ids) {
@@ -212,7 +263,9 @@ impl TaskDefinition {
 
     /// Each revision records what the manifest said when it was made, and which command made it.
     fn revision_tags(&self, mut tags: Tags) -> Tags {
+        let images = marks_of(&self.request.container_definitions).join(" ");
         let records = [
+            (RELEASED_TAG, Some(images).filter(|images| *images != self.declared_images)),
             (DECLARED_TAG, Some(self.declared())),
             (IMAGE_TAG, Some(self.declared_images.clone())),
             (COMMAND_TAG, Some("up".to_owned())),
@@ -251,7 +304,7 @@ pub(crate) fn describe(name: &str) -> ecs::DescribeTaskDefinition {
 }
 
 /// The tags include digests of the request, so a revision that has them all, and its images, is the one asked for.
-async fn look(
+pub(crate) async fn look(
     aws: Aws,
     request: ecs::RegisterTaskDefinition,
 ) -> Result<Option<ecs::RegisterTaskDefinitionOutput>, Error> {

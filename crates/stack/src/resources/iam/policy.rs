@@ -35,6 +35,10 @@ purposes! {
     MOUNT_EFS = "MountEfs",
     EXEC = "Exec",
     PASS_HOST_ROLE = "PassHostRole",
+    INVOKE_HOOKS = "InvokeHooks",
+    RUN_JOB = "RunJob",
+    TAG_TASKS = "TagTasks",
+    PASS_TASK_ROLES = "PassTaskRoles",
     DECLARED = "Declared",
 }
 

@@ -76,6 +76,15 @@ impl Permission {
             && self.ports.is_none_or(|(from, to)| (from..=to).contains(&port))
     }
 
+    /// Whether this lets through all that `other` does, from the very same peer.
+    pub fn covers(&self, other: &Self) -> bool {
+        let spans =
+            |(first, last): (i32, i32)| other.ports.is_some_and(|(from, to)| first <= from && to <= last);
+        self.peer == other.peer
+            && (self.protocol == ANY_PROTOCOL
+                || self.protocol == other.protocol && self.ports.is_none_or(spans))
+    }
+
     /// The egress rule that AWS gives every new group.
     pub fn everything() -> Self {
         Self::all(Peer::anywhere())

@@ -1,11 +1,15 @@
 //! A file system. Its throughput mode, backups and life-cycle rules are set once, and then the user's.
 
-use ecsmith_aws::{Aws, Error, efs};
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use std::time::Duration;
+
+use ecsmith_aws::efs::{self, LifeCycleState};
+use ecsmith_aws::{Aws, Error};
+use ecsmith_engine::{Context, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::{await_available, await_gone, is_leaving};
+use super::{Await, DEADLINE, await_available, await_gone};
 use crate::resources::{has_tags, wire_tags};
+use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FileSystem {
@@ -38,14 +42,14 @@ impl Resource for FileSystem {
             tags: wire_tags(&steps.tags()),
             ..Default::default()
         };
-        let write = Write::create(move |_| request.clone(), look)
-            .gives(steps.key(), |reply| reply.file_system_id.clone());
-        steps.write("create", write);
-        await_available(steps);
+        let make = Make(request);
+        let made = make.clone();
+        steps.run("create", move |_| make.clone());
+        steps.find("find it", steps.key(), move |aws| made.clone().id(aws));
     }
 
     fn update(&self, _: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
-        if live.life_cycle_state == Some(efs::LifeCycleState::Creating) {
+        if live.life_cycle_state == Some(LifeCycleState::Creating) {
             await_available(steps);
         }
     }
@@ -61,16 +65,44 @@ impl Resource for FileSystem {
     }
 }
 
-async fn look(
-    aws: Aws,
-    request: efs::CreateFileSystem,
-) -> Result<Option<efs::CreateFileSystemOutput>, Error> {
-    let describe = efs::DescribeFileSystems { creation_token: request.creation_token, ..Default::default() };
-    let mut found = aws.call(describe).await?.file_systems.into_iter();
-    let ours =
-        found.find(|found| !is_leaving(&found.life_cycle_state) && has_tags(&found.tags, &request.tags));
-    Ok(ours.map(|found| efs::CreateFileSystemOutput {
-        file_system_id: found.file_system_id,
-        ..Default::default()
-    }))
+/// One that is being deleted keeps its token until it is gone.
+#[derive(Clone)]
+struct Make(efs::CreateFileSystem);
+
+impl Make {
+    async fn with_its_token(&self, aws: &Aws) -> Result<Option<efs::FileSystemDescription>, Error> {
+        let request =
+            efs::DescribeFileSystems { creation_token: self.0.creation_token.clone(), ..Default::default() };
+        let mut found = aws.call(request).await?.file_systems.into_iter();
+        Ok(found.find(|found| {
+            found.creation_token == self.0.creation_token
+                && found.life_cycle_state != Some(LifeCycleState::Deleted)
+        }))
+    }
+
+    async fn id(self, aws: Aws) -> Result<Option<String>, Error> {
+        let ours = self.with_its_token(&aws).await?.filter(|found| has_tags(&found.tags, &self.0.tags));
+        Ok(ours.and_then(|found| found.file_system_id))
+    }
+}
+
+impl Procedure for Make {
+    type Live = Option<efs::FileSystemDescription>;
+
+    fn deadline(&self) -> Duration {
+        DEADLINE
+    }
+
+    async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
+        self.with_its_token(context.aws()).await
+    }
+
+    fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {
+        let Some(found) = live else {
+            let request = self.0.clone();
+            return Next::write(Write::add(move |_| request.clone()));
+        };
+        Await { id: text(&found.file_system_id).to_owned(), is_gone: false }
+            .next(&found.life_cycle_state, elapsed)
+    }
 }

@@ -13,6 +13,8 @@ use ecsmith_engine::{Context, Failure, Ids, Next, Procedure, Steps, TagChange, W
 use super::wire_tags;
 use crate::if_exists;
 
+const DEADLINE: Duration = Duration::from_secs(10 * 60);
+
 fn retag(id: &str, change: TagChange, steps: &mut Steps<'_>) {
     let resource_id = Some(id.to_owned());
     if !change.remove.is_empty() {
@@ -48,7 +50,7 @@ impl Procedure for Await {
     type Live = Option<LifeCycleState>;
 
     fn deadline(&self) -> Duration {
-        Duration::from_secs(10 * 60)
+        DEADLINE
     }
 
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {

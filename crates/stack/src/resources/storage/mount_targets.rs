@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use crate::{if_exists, text};
 
+const MOST_GROUPS: usize = 5;
 const USUAL_TIME: Duration = Duration::from_secs(90);
 const DEADLINE: Duration = Duration::from_secs(20 * 60);
 /// AWS's advice, for a new mount target's name to resolve ("Mounting on Amazon EC2 with a DNS name").
@@ -73,16 +74,16 @@ impl Resource for MountTargets {
         if !self.zones.is_subset(&have.zones) || live.targets.iter().any(|(target, _)| is_new(target)) {
             self.create(steps);
         }
-        let staying = live.targets.iter().filter(|(target, _)| self.zones.contains(zone(target)));
-        for (target, _) in staying.filter(|_| self.security_groups != have.security_groups) {
-            let (id, groups) = (target.mount_target_id.clone(), self.security_groups.clone());
-            let request = move |ids: &Ids| efs::ModifyMountTargetSecurityGroups {
-                mount_target_id: id.clone(),
-                security_groups: groups.iter().map(|group| ids.of(group)).collect(),
-            };
-            steps
-                .write(&format!("set the group in {}", zone(target)), Write::set(request))
-                .after(&self.security_groups);
+        // The old tasks of a rollout are admitted only by the old group.
+        let both = &self.security_groups | &have.security_groups;
+        let meanwhile = if both.len() <= MOST_GROUPS { &both } else { &self.security_groups };
+        if *meanwhile != have.security_groups {
+            self.set_groups("set the group", meanwhile, live, steps, |step| step.after(meanwhile));
+        }
+        if *meanwhile != self.security_groups {
+            self.set_groups("drop the old group", &self.security_groups, live, steps, |step| {
+                step.once_released()
+            });
         }
         if !have.zones.is_subset(&self.zones) {
             clear("leave the old zones", live, self.zones.clone(), steps).once_released();
@@ -93,6 +94,27 @@ impl Resource for MountTargets {
 
     fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
         clear("delete", live, BTreeSet::new(), steps);
+    }
+}
+
+impl MountTargets {
+    fn set_groups(
+        &self,
+        action: &str,
+        groups: &BTreeSet<Link>,
+        live: &LiveMountTargets,
+        steps: &mut Steps<'_>,
+        order: impl Fn(StepOptions<'_>) -> StepOptions<'_>,
+    ) {
+        let standing = live.targets.iter().filter(|(target, _)| !super::is_leaving(&target.life_cycle_state));
+        for (target, _) in standing.filter(|(target, _)| self.zones.contains(zone(target))) {
+            let (id, groups) = (target.mount_target_id.clone(), groups.clone());
+            let request = move |ids: &Ids| efs::ModifyMountTargetSecurityGroups {
+                mount_target_id: id.clone(),
+                security_groups: groups.iter().map(|group| ids.of(group)).collect(),
+            };
+            order(steps.write(&format!("{action} in {}", zone(target)), Write::set(request)));
+        }
     }
 }
 

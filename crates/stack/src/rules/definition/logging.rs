@@ -10,8 +10,12 @@ use crate::text;
 
 const LONGEST_GROUP: usize = 512;
 
-pub(super) fn driver(container: &ecs::ContainerDefinition) -> Option<&LogDriver> {
+fn driver(container: &ecs::ContainerDefinition) -> Option<&LogDriver> {
     container.log_configuration.as_ref()?.log_driver.as_ref()
+}
+
+pub(super) fn has_log_group(container: &ecs::ContainerDefinition) -> bool {
+    driver(container) == Some(&LogDriver::Awslogs) && log_option(container, LOG_GROUP_OPTION).is_some()
 }
 
 pub(super) fn check(request: &Request, findings: &mut Findings<'_>) {

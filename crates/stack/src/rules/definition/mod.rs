@@ -129,10 +129,7 @@ fn execution_role(request: &Request, findings: &mut Findings<'_>) {
             is_for_fargate(request) && any(|it| EcrImage::parse(text(&it.image)).is_some()),
             "pull from ECR on Fargate",
         ),
-        (
-            is_for_fargate(request) && any(|it| logging::driver(it) == Some(&ecs::LogDriver::Awslogs)),
-            "write its log on Fargate",
-        ),
+        (is_for_fargate(request) && any(logging::has_log_group), "write its log on Fargate"),
     ];
     if let Some((_, what)) = uses.iter().find(|(is_used, _)| *is_used && request.execution_role_arn.is_none())
     {

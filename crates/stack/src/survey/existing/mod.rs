@@ -177,6 +177,7 @@ macro_rules! existing {
 existing! {
     vpcs: Vpc,
     groups: Group,
+    ingress: Ingress,
     prefix_lists: PrefixList,
     endpoint_services: EndpointService,
     listeners: Listener,
@@ -193,6 +194,7 @@ existing! {
     providers: Provider,
     definitions: Definition,
     images: Image,
+    alarms: Alarm,
     log_groups: LogGroup,
     file_systems: FileSystem,
     access_points: AccessPoint,

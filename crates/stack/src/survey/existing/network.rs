@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use ecsmith_aws::{Aws, Error, List, ec2};
+use ecsmith_engine::{Claim, Link, Resource};
 use futures_util::try_join;
 
 use super::{Referent, Role};
 use crate::observe::read_vpc;
 use crate::resources::network::filter;
+use crate::resources::network::permission::Permission;
 use crate::resources::network::route_table::default_target;
-use crate::resources::{SecurityGroup, read_tags};
+use crate::resources::{GuestRule, SecurityGroup, read_tags};
 use crate::{Site, text};
 
 pub(crate) struct Vpc {
@@ -100,6 +102,24 @@ impl Referent for Group {
             vpc: text(&group.vpc_id).to_owned(),
             is_ours: site.owner.owns::<SecurityGroup>(&read_tags(&group.tags)),
         }))
+    }
+}
+
+/// The inbound rules of a group, each with whose it is.
+pub(crate) struct Ingress(pub Vec<(Permission, Claim)>);
+
+impl Referent for Ingress {
+    const NOUN: &'static str = "security group";
+
+    async fn find(aws: &Aws, site: &Site, group: &str) -> Result<Option<Self>, Error> {
+        let filters = [filter("group-id", [group])].into();
+        let reply = aws.all(ec2::DescribeSecurityGroupRules { filters, ..Default::default() }).await?;
+        let inbound = reply.security_group_rules.iter().filter(|rule| rule.is_egress != Some(true));
+        let rules = inbound.map(|rule| {
+            let permission = Permission::of_rule(rule, |id| Link::Id(id.to_owned()));
+            (permission, site.owner.claim(GuestRule::KIND, &read_tags(&rule.tags)))
+        });
+        Ok(Some(Self(rules.collect())))
     }
 }
 

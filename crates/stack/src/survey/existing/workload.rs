@@ -174,3 +174,18 @@ impl Referent for Registry {
         }))
     }
 }
+
+pub(crate) struct Alarm;
+
+impl Referent for Alarm {
+    const NOUN: &'static str = "alarm";
+
+    async fn find(aws: &Aws, _: &Site, name: &str) -> Result<Option<Self>, Error> {
+        use ecsmith_aws::cloudwatch::{AlarmType, DescribeAlarms};
+        let alarm_types = [AlarmType::MetricAlarm, AlarmType::CompositeAlarm].into();
+        let reply = aws
+            .call(DescribeAlarms { alarm_names: [name.to_owned()].into(), alarm_types, ..Default::default() })
+            .await?;
+        Ok((!reply.metric_alarms.is_empty() || !reply.composite_alarms.is_empty()).then_some(Self))
+    }
+}

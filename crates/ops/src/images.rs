@@ -1,0 +1,66 @@
+//! The images that `deploy` is given, and which containers they are for.
+
+use std::collections::BTreeMap;
+
+use ecsmith_engine::Failure;
+use ecsmith_stack::observe::Subject;
+
+#[derive(Clone, Debug, Default)]
+pub struct Images {
+    pub main: Option<String>,
+    pub containers: BTreeMap<String, String>,
+    /// For every container that has the main one's repository.
+    pub tag: Option<String>,
+}
+
+impl Images {
+    pub(crate) fn check(&self, subjects: &[Subject]) -> Result<(), Failure> {
+        let is_plain = |text: &str, more: &str| {
+            !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || more.contains(it))
+        };
+        if let Some(image) = self
+            .main
+            .iter()
+            .chain(self.containers.values())
+            .find(|it| !is_plain(it, "_.-/:@") || it.ends_with([':', '@']) || it.len() > 255)
+        {
+            return Err(Failure::new(format!("`{image}` is not an image"))
+                .fix("write it as in ghcr.io/acme/shop:v2, and check that any shell variable in it is set"));
+        }
+        if let Some(tag) = self.tag.as_ref().filter(|tag| !is_plain(tag, "_.-") || tag.len() > 128) {
+            return Err(Failure::new(format!("`{tag}` is not a tag"))
+                .fix("use letters, digits, `_`, `.` and `-`; or give a whole image with --image"));
+        }
+        let known: std::collections::BTreeSet<_> =
+            subjects.iter().flat_map(|subject| subject.revision.images().into_keys()).collect();
+        match self.containers.keys().find(|name| !known.contains(*name)) {
+            Some(name) => Err(Failure::new(format!("there is no container `{name}`"))
+                .fix(format!("name one of: {}", Vec::from_iter(known).join(", ")))),
+            None => Ok(()),
+        }
+    }
+
+    /// Each container's image once these are released.
+    pub(crate) fn applied_to(&self, subject: &Subject) -> BTreeMap<String, String> {
+        let mut images = subject.revision.images();
+        let main = subject.main_container().cloned().unwrap_or_default();
+        for (name, image) in &mut images {
+            if let Some(given) =
+                self.containers.get(name).or(self.main.as_ref().filter(|_| main.name.as_ref() == Some(name)))
+            {
+                image.clone_from(given);
+            } else if let Some(tag) =
+                self.tag.as_ref().filter(|_| main.image.as_deref().map(repository) == Some(repository(image)))
+            {
+                *image = format!("{}:{tag}", repository(image));
+            }
+        }
+        images
+    }
+}
+
+/// A colon before the last slash is a registry's port.
+fn repository(image: &str) -> &str {
+    let named = image.split('@').next().unwrap_or(image);
+    named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(named, |(repository, _)| repository)
+}

@@ -1,0 +1,33 @@
+//! `run`: one task of a job or a service.
+
+use ecsmith_engine::Failure;
+use ecsmith_stack::observe::{JobSubject, Subject};
+use ecsmith_stack::release::{Runnable, plan_run};
+
+use crate::{Error, Goal, Proposal, Stack};
+
+impl Stack {
+    pub async fn plan_run(&self, name: &str, command: Option<Vec<String>>) -> Result<Proposal, Error> {
+        let plan = if let Some(job) = self.job(name).await? {
+            plan_run(&self.site, Runnable::Job(&job), command)
+        } else {
+            let service =
+                Subject::read(&self.aws, &self.site, name).await.map_err(|error| self.read_failed(error))?;
+            let service = service.ok_or_else(|| self.no_such("job or service", name))?;
+            if command.is_none() {
+                let failure = Failure::new(format!("`{name}` is a service, so it needs a command"));
+                return Err(Error::refused(
+                    failure.fix(format!("write it as in `ecsmith run {name} -- COMMAND`")),
+                ));
+            }
+            plan_run(&self.site, Runnable::Service(&service), command)
+        };
+        Ok(Proposal::harmless(Goal::Run, plan.map_err(Error::Refused)?, Vec::new()))
+    }
+
+    pub(crate) async fn job(&self, name: &str) -> Result<Option<JobSubject>, Error> {
+        JobSubject::read(&self.aws, &self.site, self.plain_name("job or service", name)?)
+            .await
+            .map_err(|error| self.read_failed(error))
+    }
+}

@@ -1,0 +1,278 @@
+//! How a service is released: ECS's own settings, CodeDeploy's, and those that commands read later.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use ecsmith_aws::codedeploy::{self, AutoRollbackEvent};
+use ecsmith_aws::ecs::DeploymentLifecycleHookStage as HookStage;
+use ecsmith_engine::{Ids, Link, Resource};
+use ecsmith_manifest::{self as manifest, Controller, Ignored, ReleaseStrategy, Stage};
+use serde_json::json;
+
+use super::routes::Front;
+use super::task_roles::Holder;
+use super::{Lowering, int};
+use crate::desired::Origin;
+use crate::procedures::ServiceId;
+use crate::procedures::codedeploy::{ALL_AT_ONCE, Desk};
+use crate::release::USUAL_REVISIONS;
+use crate::resources::ecs::capacity::Placement;
+use crate::resources::ecs::deploy::{Deploy, Hook, Strategy};
+use crate::resources::ecs::service_settings::Count;
+use crate::resources::record::Memo;
+use crate::resources::releasing::release_settings::Playbook;
+use crate::resources::releasing::{Shaped, deployment_group};
+use crate::resources::{DeploymentGroup, ReleaseSettings, Service};
+
+const PERCENT: u32 = 10;
+const BAKE_MINUTES: u32 = 5;
+/// How long CodeDeploy waits to be told to go on, before it gives up: for `promote`, and for `wait`.
+const READY_MINUTES: (u32, u32) = (24 * 60, 60);
+
+impl Lowering<'_> {
+    /// What ECS itself is told. Under CodeDeploy that is next to nothing.
+    pub(super) fn deploy(
+        &mut self,
+        holder: Holder<'_>,
+        service: &manifest::Service,
+        count: Count,
+        placement: &Placement,
+        has_classic: bool,
+    ) -> Deploy {
+        let (deploy, (least, most)) = (&service.deploy, Deploy::default_percents(count));
+        for (index, alarm) in deploy.alarms.iter().enumerate() {
+            self.existing.alarms.get(alarm, &holder.at.key("deploy").key("alarms").index(index));
+        }
+        let (max_percent, is_ecs) =
+            (deploy.max_percent.map_or(most, int), deploy.controller == Controller::Ecs);
+        // ECS has no circuit breaker behind a Classic Load Balancer.
+        let has_breaker = is_ecs && !has_classic;
+        let mut lowered = Deploy {
+            min_healthy_percent: deploy.min_healthy_percent.map_or(least, int),
+            max_percent,
+            circuit_breaker: has_breaker,
+            rollback: deploy.rollback && has_breaker,
+            // Rebalancing starts a task before it stops one, so ECS refuses it without room for that.
+            zone_rebalancing: service
+                .zone_rebalancing
+                .unwrap_or(max_percent > 100 && placement.allows_rebalancing() && !has_classic),
+            codedeploy: !is_ecs,
+            ..Deploy::default()
+        };
+        if is_ecs {
+            let (percent, interval_minutes) =
+                (f64::from(deploy.percent.unwrap_or(PERCENT)), int(interval_minutes(deploy)));
+            lowered.strategy = match deploy.strategy {
+                ReleaseStrategy::Rolling => None,
+                ReleaseStrategy::BlueGreen => Some(Strategy::BlueGreen),
+                ReleaseStrategy::Canary => Some(Strategy::Canary { percent, interval_minutes }),
+                ReleaseStrategy::Linear => Some(Strategy::Linear { percent, interval_minutes }),
+            };
+            lowered.alarms = deploy.alarms.iter().cloned().collect();
+            lowered.bake_minutes =
+                (lowered.strategy.is_some() || !deploy.alarms.is_empty()).then(|| int(bake_minutes(deploy)));
+            lowered.hooks = self.hooks(holder, deploy);
+        }
+        lowered
+    }
+
+    fn hooks(&mut self, holder: Holder<'_>, deploy: &manifest::Deploy) -> BTreeSet<Hook> {
+        let functions = deploy.hooks.iter().map(|(stage, function)| {
+            let function = if function.starts_with("arn:") {
+                function.clone()
+            } else {
+                self.site.arn("lambda", &format!("function:{function}"))
+            };
+            let role = self.let_ecs_invoke(holder, &function);
+            Hook { stage: stages(*stage).0, function: Some((function, role)) }
+        });
+        // The last stage before any production traffic that comes only once.
+        let pause =
+            deploy.approval.then_some(Hook { stage: HookStage::PostTestTrafficShift, function: None });
+        functions.chain(pause).collect()
+    }
+
+    /// Adds what lies outside the service, and returns its place in CodeDeploy if it has one.
+    pub(super) fn release(
+        &mut self,
+        holder: Holder<'_>,
+        service: &manifest::Service,
+        id: &ServiceId,
+        front: &Front,
+    ) -> Option<Desk<Link>> {
+        let desk = (service.deploy.controller == Controller::CodeDeploy)
+            .then(|| self.codedeploy(holder, service, id, front))
+            .flatten();
+        let followers = self.manifest.jobs.iter().filter(|(_, job)| job.from.as_deref() == Some(holder.name));
+        let playbook = Playbook {
+            cluster: id.cluster.clone(),
+            name: id.name.clone(),
+            before: service.deploy.before.clone(),
+            followers: followers.map(|(name, _)| name.clone()).collect(),
+            keep_revisions: service.deploy.keep_revisions.unwrap_or(USUAL_REVISIONS),
+            codedeploy: None,
+        };
+        if desk.is_some() || playbook != Playbook::usual(self.site, holder.name) {
+            let stored = desk.clone();
+            let about = Shaped::new(move |ids| {
+                json!(Playbook { codedeploy: stored.as_ref().map(|desk| desk.with(ids)), ..playbook.clone() })
+            });
+            let settings = ReleaseSettings { parameter: self.site.release_settings_name(holder.name), about };
+            self.add_untagged(
+                |desired| &mut desired.release_settings,
+                holder.name,
+                Origin::new(holder.at.key("deploy")),
+                settings,
+            );
+        }
+        desk
+    }
+
+    fn codedeploy(
+        &mut self,
+        holder: Holder<'_>,
+        service: &manifest::Service,
+        id: &ServiceId,
+        front: &Front,
+    ) -> Option<Desk<Link>> {
+        let (deploy, at) = (&service.deploy, holder.at.key("deploy"));
+        let pair = front.pairs.first()?;
+        let application = self.site.application_name(holder.name);
+        let (percent, interval) = (deploy.percent.unwrap_or(PERCENT), interval_minutes(deploy));
+        let steps = match deploy.strategy {
+            ReleaseStrategy::Canary => 1,
+            ReleaseStrategy::Linear => 100_u32.div_ceil(percent.max(1)),
+            ReleaseStrategy::Rolling | ReleaseStrategy::BlueGreen => 0,
+        };
+        let desk = Desk {
+            application: application.clone(),
+            listeners: pair.listeners.clone(),
+            target_groups: pair.groups.clone(),
+            hooks: deploy
+                .hooks
+                .iter()
+                .map(|(stage, function)| (stages(*stage).1.to_owned(), function.clone()))
+                .collect::<BTreeMap<_, _>>(),
+            needs_approval: deploy.approval,
+            rolls_back: deploy.rollback,
+            shift_minutes: steps.saturating_mul(interval).saturating_add(bake_minutes(deploy)),
+        };
+        let configuration = configuration(&application, deploy.strategy, percent, interval);
+        let (role, role_arn) = self.codedeploy_role(holder);
+        let mut fixed = settings(service, id, role_arn);
+        fixed["deploymentConfigName"] = json!(
+            configuration.as_ref().and_then(|it| it.deployment_config_name.as_deref()).unwrap_or(ALL_AT_ONCE)
+        );
+
+        let (listeners, mut names) = (pair.listeners.clone(), pair.names.clone());
+        names.sort();
+        let group = Shaped::new(move |ids: &Ids| {
+            let mut info =
+                json!({"targetGroups": names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>()});
+            for (route, listener) in ["prodTrafficRoute", "testTrafficRoute"].into_iter().zip(&listeners) {
+                info[route] = json!({"listenerArns": [ids.of(listener)]});
+            }
+            let mut group = fixed.clone();
+            group["loadBalancerInfo"] = json!({"targetGroupPairInfoList": [info]});
+            group
+        });
+        let mut needs = front.needs.clone();
+        needs.extend(
+            role.into_iter().chain([self.remember(Memo::CodeDeploy { application: application.clone() })]),
+        );
+        let settings = DeploymentGroup {
+            arn: deployment_group::arn(self.site, &application),
+            application,
+            group,
+            configuration,
+            service: Some(Service::link(holder.name)),
+            awaits_handover: false,
+            needs,
+        };
+        self.add(|desired| &mut desired.deployment_groups, holder.name, Origin::new(at), settings);
+        Some(desk)
+    }
+}
+
+fn settings(service: &manifest::Service, id: &ServiceId, role: String) -> serde_json::Value {
+    let deploy = &service.deploy;
+    let alarms: Vec<_> =
+        BTreeSet::from_iter(&deploy.alarms).into_iter().map(|name| json!({"name": name})).collect();
+    let mut events = vec![AutoRollbackEvent::DeploymentFailure, AutoRollbackEvent::DeploymentStopOnAlarm];
+    events.retain(|_| deploy.rollback);
+    events.sort();
+    // Another tool's releases would wait for a go-ahead that never comes.
+    let ready =
+        match service.ignore.contains(&Ignored::TaskDefinition) || service.ignore.contains(&Ignored::Image) {
+            _ if deploy.approval => {
+                json!({"actionOnTimeout": "STOP_DEPLOYMENT", "waitTimeInMinutes": READY_MINUTES.0})
+            }
+            true => json!({"actionOnTimeout": "CONTINUE_DEPLOYMENT"}),
+            false => json!({"actionOnTimeout": "STOP_DEPLOYMENT", "waitTimeInMinutes": READY_MINUTES.1}),
+        };
+    json!({
+        "serviceRoleArn": role,
+        "ecsServices": [{"clusterName": id.cluster, "serviceName": id.name}],
+        "deploymentStyle": {"deploymentType": "BLUE_GREEN", "deploymentOption": "WITH_TRAFFIC_CONTROL"},
+        "alarmConfiguration": {"enabled": !alarms.is_empty(), "alarms": alarms},
+        "autoRollbackConfiguration": {"enabled": deploy.rollback, "events": events},
+        "blueGreenDeploymentConfiguration": {
+            "deploymentReadyOption": ready,
+            "terminateBlueInstancesOnDeploymentSuccess": {"action": "TERMINATE", "terminationWaitTimeInMinutes": bake_minutes(deploy)},
+        },
+    })
+}
+
+fn configuration(
+    application: &str,
+    strategy: ReleaseStrategy,
+    percent: u32,
+    interval: u32,
+) -> Option<codedeploy::CreateDeploymentConfig> {
+    let (share, minutes, mut routing) =
+        (Some(int(percent)), Some(int(interval)), codedeploy::TrafficRoutingConfig::default());
+    let kind = match strategy {
+        ReleaseStrategy::Rolling | ReleaseStrategy::BlueGreen => return None,
+        ReleaseStrategy::Canary => {
+            routing.r#type = Some(codedeploy::TrafficRoutingType::TimeBasedCanary);
+            routing.time_based_canary =
+                Some(codedeploy::TimeBasedCanary { canary_percentage: share, canary_interval: minutes });
+            "canary"
+        }
+        ReleaseStrategy::Linear => {
+            routing.r#type = Some(codedeploy::TrafficRoutingType::TimeBasedLinear);
+            routing.time_based_linear =
+                Some(codedeploy::TimeBasedLinear { linear_percentage: share, linear_interval: minutes });
+            "linear"
+        }
+    };
+    Some(codedeploy::CreateDeploymentConfig {
+        deployment_config_name: Some(format!("{application}.{kind}-{percent}-{interval}m")),
+        compute_platform: Some(codedeploy::ComputePlatform::Ecs),
+        traffic_routing_config: Some(routing),
+        ..Default::default()
+    })
+}
+
+/// ECS's name for it, and CodeDeploy's.
+fn stages(stage: Stage) -> (HookStage, &'static str) {
+    match stage {
+        Stage::PreScaleUp => (HookStage::PreScaleUp, "BeforeInstall"),
+        Stage::PostScaleUp => (HookStage::PostScaleUp, "AfterInstall"),
+        Stage::PostTestTrafficShift => (HookStage::PostTestTrafficShift, "AfterAllowTestTraffic"),
+        Stage::PreProductionTrafficShift => (HookStage::PreProductionTrafficShift, "BeforeAllowTraffic"),
+        Stage::PostProductionTrafficShift => (HookStage::PostProductionTrafficShift, "AfterAllowTraffic"),
+    }
+}
+
+fn minutes(duration: Duration) -> u32 {
+    (duration.as_secs() / 60).try_into().unwrap_or(u32::MAX)
+}
+
+pub(crate) fn interval_minutes(deploy: &manifest::Deploy) -> u32 {
+    deploy.interval.map_or(if deploy.strategy == ReleaseStrategy::Canary { 5 } else { 1 }, minutes)
+}
+
+pub(crate) fn bake_minutes(deploy: &manifest::Deploy) -> u32 {
+    deploy.bake.map_or(BAKE_MINUTES, minutes)
+}

@@ -1,0 +1,242 @@
+//! Releases through CodeDeploy, which makes a task set on the idle target group and moves the routes.
+
+mod follow;
+mod way;
+
+use std::collections::BTreeMap;
+
+use ecsmith_aws::codedeploy::{self, DeploymentStatus};
+use ecsmith_aws::{Aws, Error, ecs, elbv2};
+use ecsmith_engine::{Ids, Link, PendingWrite, Write, digest};
+pub(crate) use follow::Follow;
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+pub(crate) use way::MakeWay;
+
+use crate::json::canonical_text;
+use crate::resources::balancing::action::{Action, serving_group, target_groups};
+use crate::resources::ecs::live_service::awsvpc;
+use crate::{if_exists, short_name, text};
+
+pub(crate) const ALL_AT_ONCE: &str = "CodeDeployDefault.ECSAllAtOnce";
+
+/// All that a release needs to know about a service's place in CodeDeploy. It is stored in the
+/// service's release settings, so its fields keep their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Desk<Id = String> {
+    /// Its one deployment group has the same name.
+    pub application: String,
+    /// Production's, then any for tests.
+    pub listeners: Vec<Id>,
+    pub target_groups: [Id; 2],
+    /// A function for each of CodeDeploy's life-cycle events.
+    pub hooks: BTreeMap<String, String>,
+    pub needs_approval: bool,
+    pub rolls_back: bool,
+    /// How long traffic takes to shift and to bake.
+    pub shift_minutes: u32,
+}
+
+impl Desk<Link> {
+    pub(crate) fn with(&self, ids: &Ids) -> Desk {
+        let Self { application, listeners, target_groups, hooks, needs_approval, rolls_back, shift_minutes } =
+            self.clone();
+        let listeners = listeners.iter().map(|link| ids.of(link)).collect();
+        Desk {
+            application,
+            listeners,
+            target_groups: target_groups.map(|link| ids.of(&link)),
+            hooks,
+            needs_approval,
+            rolls_back,
+            shift_minutes,
+        }
+    }
+}
+
+/// What a task set is made of: all that UpdateService refuses for such a service.
+pub(crate) struct TaskSet<'a> {
+    pub task_definition: &'a str,
+    pub target: Option<&'a ecs::LoadBalancer>,
+    pub network: &'a Option<ecs::NetworkConfiguration>,
+    pub platform_version: &'a Option<String>,
+    pub strategy: &'a [ecs::CapacityProviderStrategyItem],
+}
+
+impl Desk {
+    /// Its description is a digest of what it releases, by which a later run knows it. One that
+    /// undoes a release goes all at once, and past any alarm that the release set off.
+    pub(crate) fn request(&self, set: &TaskSet<'_>, is_urgent: bool) -> codedeploy::CreateDeployment {
+        let spec = canonical_text(&self.app_spec(set));
+        let no_alarms = codedeploy::AlarmConfiguration { enabled: Some(false), ..Default::default() };
+        codedeploy::CreateDeployment {
+            application_name: Some(self.application.clone()),
+            deployment_group_name: Some(self.application.clone()),
+            description: Some(format!(
+                "ecsmith {} {}",
+                digest(&[&spec], 16),
+                short_name(set.task_definition)
+            )),
+            deployment_config_name: is_urgent.then(|| ALL_AT_ONCE.to_owned()),
+            override_alarm_configuration: is_urgent.then_some(no_alarms),
+            revision: Some(codedeploy::RevisionLocation {
+                revision_type: Some(codedeploy::RevisionLocationType::AppSpecContent),
+                app_spec_content: Some(codedeploy::AppSpecContent { content: Some(spec), sha256: None }),
+                ..Default::default()
+            }),
+            ..Default::default()
+        }
+    }
+
+    /// CodeDeploy inherits none of this from the task set that is running.
+    fn app_spec(&self, set: &TaskSet<'_>) -> Value {
+        let target = set.target.cloned().unwrap_or_default();
+        let mut properties = json!({
+            "TaskDefinition": set.task_definition,
+            "LoadBalancerInfo": {"ContainerName": target.container_name, "ContainerPort": target.container_port},
+        });
+        if let Some(network) = awsvpc(set.network) {
+            let public_ip = network.assign_public_ip.as_ref().map_or("DISABLED", |it| it.as_str());
+            let network = json!({"Subnets": *network.subnets, "SecurityGroups": *network.security_groups, "AssignPublicIp": public_ip});
+            properties["NetworkConfiguration"] = json!({"AwsvpcConfiguration": network});
+        }
+        if let Some(version) = set.platform_version {
+            properties["PlatformVersion"] = json!(version);
+        }
+        if !set.strategy.is_empty() {
+            let item = |it: &ecs::CapacityProviderStrategyItem| json!({"CapacityProvider": it.capacity_provider, "Weight": it.weight.unwrap_or(0), "Base": it.base.unwrap_or(0)});
+            properties["CapacityProviderStrategy"] = set.strategy.iter().map(item).collect();
+        }
+        let mut spec = json!({"version": "0.0", "Resources": [{"TargetService": {"Type": "AWS::ECS::Service", "Properties": properties}}]});
+        if !self.hooks.is_empty() {
+            spec["Hooks"] = self.hooks.iter().map(|(event, function)| json!({event: function})).collect();
+        }
+        spec
+    }
+
+    /// The deployment that was started last, whatever became of it.
+    pub(crate) async fn latest(&self, aws: &Aws) -> Result<Option<codedeploy::DeploymentInfo>, Error> {
+        let name = || Some(self.application.clone());
+        let reply = if_exists(
+            aws.call(codedeploy::GetDeploymentGroup {
+                application_name: name(),
+                deployment_group_name: name(),
+            })
+            .await,
+        )?;
+        match reply.and_then(|reply| reply.deployment_group_info?.last_attempted_deployment?.deployment_id) {
+            Some(id) => get(aws, &id).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Each rule and default action that leads to one of the two groups.
+    async fn routes(&self, aws: &Aws) -> Result<Vec<Route>, Error> {
+        let reads = self.listeners.iter().map(async |listener| {
+            let request = elbv2::DescribeRules { listener_arn: Some(listener.clone()), ..Default::default() };
+            let rules = if_exists(aws.all(request).await)?.unwrap_or_default().rules.into_iter();
+            let ours = rules.filter(|rule| {
+                target_groups(&rule.actions).iter().any(|group| self.target_groups.contains(group))
+            });
+            Ok(ours.map(|rule| Route { listener: listener.clone(), rule }).collect::<Vec<_>>())
+        });
+        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+    }
+
+    fn other(&self, group: &str) -> &str {
+        &self.target_groups[usize::from(self.target_groups[0] == group)]
+    }
+}
+
+struct Route {
+    listener: String,
+    rule: elbv2::Rule,
+}
+
+impl Route {
+    fn serving(&self) -> &str {
+        serving_group(&self.rule.actions).unwrap_or_default()
+    }
+
+    fn point_at(&self, serving: &str, idle: &str) -> PendingWrite {
+        let actions =
+            Action::Standby(Link::Id(serving.to_owned()), Link::Id(idle.to_owned())).wire(&Ids::default());
+        if self.rule.is_default == Some(true) {
+            Write::fixed(elbv2::ModifyListener {
+                listener_arn: Some(self.listener.clone()),
+                default_actions: actions,
+                ..Default::default()
+            })
+            .into()
+        } else {
+            Write::fixed(elbv2::ModifyRule {
+                rule_arn: self.rule.rule_arn.clone(),
+                actions,
+                ..Default::default()
+            })
+            .into()
+        }
+    }
+}
+
+pub(crate) async fn get(aws: &Aws, id: &str) -> Result<Option<codedeploy::DeploymentInfo>, Error> {
+    let reply = if_exists(aws.call(codedeploy::GetDeployment { deployment_id: Some(id.to_owned()) }).await)?;
+    Ok(reply.and_then(|reply| reply.deployment_info))
+}
+
+/// A group has one at a time.
+async fn active(
+    aws: &Aws,
+    application: &Option<String>,
+) -> Result<Option<codedeploy::DeploymentInfo>, Error> {
+    use DeploymentStatus::{Baking, Created, InProgress, Queued, Ready};
+    let request = codedeploy::ListDeployments {
+        application_name: application.clone(),
+        deployment_group_name: application.clone(),
+        include_only_statuses: [Created, Queued, InProgress, Baking, Ready].into(),
+        ..Default::default()
+    };
+    match if_exists(aws.call(request).await)?.and_then(|reply| reply.deployments.into_iter().next()) {
+        Some(id) => get(aws, &id).await,
+        None => Ok(None),
+    }
+}
+
+pub(crate) fn is_over(deployment: &codedeploy::DeploymentInfo) -> bool {
+    matches!(
+        deployment.status,
+        Some(DeploymentStatus::Succeeded | DeploymentStatus::Failed | DeploymentStatus::Stopped)
+    )
+}
+
+/// The `family:revision` of a deployment that ecsmith started.
+pub(crate) fn revision_of(deployment: &codedeploy::DeploymentInfo) -> Option<&str> {
+    Some(text(&deployment.description).strip_prefix("ecsmith ")?.split_once(' ')?.1)
+}
+
+/// Finds the deployment that this very request started, in this run or an earlier one.
+pub(crate) async fn look(
+    aws: Aws,
+    request: codedeploy::CreateDeployment,
+) -> Result<Option<codedeploy::CreateDeploymentOutput>, Error> {
+    let ours = active(&aws, &request.application_name)
+        .await?
+        .filter(|found| text(&found.description) == text(&request.description));
+    Ok(ours.map(|found| codedeploy::CreateDeploymentOutput { deployment_id: found.deployment_id }))
+}
+
+fn stop(id: &Option<String>, rolls_back: bool) -> PendingWrite {
+    Write::optional(codedeploy::StopDeployment {
+        deployment_id: id.clone(),
+        auto_rollback_enabled: Some(rolls_back),
+    })
+    .into()
+}
+
+fn go_on(id: &Option<String>, wait: codedeploy::DeploymentWaitType) -> Write<codedeploy::ContinueDeployment> {
+    Write::optional(codedeploy::ContinueDeployment {
+        deployment_id: id.clone(),
+        deployment_wait_type: Some(wait),
+    })
+}

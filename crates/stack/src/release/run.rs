@@ -1,0 +1,100 @@
+//! The plan for `run`: one task of a job or of a service.
+
+use ecsmith_aws::{Structure, ecs};
+use ecsmith_engine::{Failure, Link, Plan, PlanOptions, Planner, Resource, digest};
+use serde_json::json;
+
+use super::job::{Definition, Run};
+use crate::lower::listed;
+use crate::observe::{JobSubject, Subject};
+use crate::resources::Job;
+use crate::resources::ecs::family::Revision;
+use crate::{Site, text};
+
+#[derive(Clone, Copy)]
+pub enum Runnable<'a> {
+    Job(&'a JobSubject),
+    Service(&'a Subject),
+}
+
+impl JobSubject {
+    pub(super) fn run(&self, command: Option<Vec<String>>) -> Run {
+        let containers = &self.revision.definition.container_definitions;
+        let container =
+            containers.iter().find(|it| text(&it.name) == self.card.container).or(containers.first());
+        run_of(self.card.launch(), &self.revision, container, command)
+    }
+}
+
+fn run_of(
+    mut launch: ecs::RunTask,
+    revision: &Revision,
+    container: Option<&ecs::ContainerDefinition>,
+    command: Option<Vec<String>>,
+) -> Run {
+    let container = container.cloned().unwrap_or_default();
+    let mark = digest(&[revision.arn(), &json!(command).to_string()], 20);
+    if let Some(command) = command {
+        let of_main = ecs::ContainerOverride {
+            name: container.name.clone(),
+            command: command.into(),
+            ..Default::default()
+        };
+        launch.overrides =
+            Some(ecs::TaskOverride { container_overrides: [of_main].into(), ..Default::default() });
+    }
+    Run {
+        launch: Box::new(move |_| launch.clone()),
+        definition: Definition::Registered(Link::Id(revision.arn().to_owned())),
+        family: text(&revision.definition.family).to_owned(),
+        container,
+        mark,
+        is_once: false,
+        needs: Vec::new(),
+    }
+}
+
+/// One task of a job, or of a service with its own network and capacity.
+pub fn plan_run(
+    site: &Site,
+    runnable: Runnable<'_>,
+    command: Option<Vec<String>>,
+) -> Result<Plan, Vec<Failure>> {
+    let (key, run) = match runnable {
+        Runnable::Job(job) => (&job.key, job.run(command)),
+        Runnable::Service(service) => {
+            (&service.key, run_of(launch_of(service), &service.revision, service.main_container(), command))
+        }
+    };
+    let mut planner = Planner::new(&site.owner, [], PlanOptions::default());
+    planner.perform(Job::key(key), None, |steps| run.add(steps));
+    planner.finish()
+}
+
+fn launch_of(Subject { live, .. }: &Subject) -> ecs::RunTask {
+    let service = live.service.clone();
+    let disks = live.primary().into_iter().flat_map(|deployment| &deployment.volume_configurations);
+    let disks: Vec<_> = disks
+        .filter_map(|disk| ecs::TaskVolumeConfiguration::from_json(disk.to_json()).ok())
+        .map(for_one_task)
+        .collect();
+    ecs::RunTask {
+        cluster: Some(live.id().cluster),
+        launch_type: service.launch_type.filter(|_| service.capacity_provider_strategy.is_empty()),
+        capacity_provider_strategy: listed(service.capacity_provider_strategy),
+        placement_constraints: listed(service.placement_constraints),
+        platform_version: service.platform_version,
+        network_configuration: service.network_configuration,
+        propagate_tags: (!live.has_short_arn()).then_some(ecs::PropagateTags::TaskDefinition),
+        volume_configurations: listed(disks),
+        ..Default::default()
+    }
+}
+
+/// A task of no service cannot pass that service's tags on to its disk.
+pub(crate) fn for_one_task(mut disk: ecs::TaskVolumeConfiguration) -> ecs::TaskVolumeConfiguration {
+    for tags in disk.managed_ebs_volume.iter_mut().flat_map(|volume| volume.tag_specifications.to_mut()) {
+        tags.propagate_tags = Some(ecs::PropagateTags::TaskDefinition);
+    }
+    disk
+}

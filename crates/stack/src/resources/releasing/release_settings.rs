@@ -1,0 +1,76 @@
+//! How one service is released, for the commands that read no more than they must. A service for
+//! which all of it is the default has none.
+
+use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange};
+use serde::{Deserialize, Serialize};
+
+use super::Shaped;
+use super::document::{self, Document};
+use crate::Site;
+use crate::procedures::codedeploy::Desk;
+use crate::release::USUAL_REVISIONS;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ReleaseSettings {
+    #[serde(skip)]
+    pub parameter: String,
+    #[serde(flatten)]
+    pub about: Shaped,
+}
+
+/// Users' accounts hold this, so its fields keep their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Playbook {
+    pub cluster: String,
+    pub name: String,
+    /// The jobs that run before a release, in order.
+    #[serde(default)]
+    pub before: Vec<String>,
+    /// The jobs that take their images from this service.
+    #[serde(default)]
+    pub followers: Vec<String>,
+    pub keep_revisions: u32,
+    pub codedeploy: Option<Desk>,
+}
+
+impl Playbook {
+    pub(crate) fn usual(site: &Site, service: &str) -> Self {
+        Self {
+            cluster: site.cluster_name().to_owned(),
+            name: service.to_owned(),
+            before: Vec::new(),
+            followers: Vec::new(),
+            keep_revisions: USUAL_REVISIONS,
+            codedeploy: None,
+        }
+    }
+}
+
+impl Resource for ReleaseSettings {
+    const KIND: Kind = Kind("release_settings");
+    type Live = Document;
+
+    fn read(live: &Document, _: &Ids) -> Self {
+        Self { parameter: live.parameter.clone(), about: Shaped::fixed(live.about.clone()) }
+    }
+
+    fn unique_name(&self) -> Option<String> {
+        Some(self.parameter.clone())
+    }
+
+    fn create(&self, steps: &mut Steps<'_>) {
+        document::write(&self.parameter, &self.about, steps);
+    }
+
+    fn update(&self, have: &Self, _: &Document, steps: &mut Steps<'_>) {
+        if self.about != have.about {
+            self.create(steps);
+        }
+    }
+
+    fn retag(_: &str, _: &Document, _: TagChange, _: &mut Steps<'_>) {}
+
+    fn delete(parameter: &str, _: &Document, steps: &mut Steps<'_>) {
+        document::delete(parameter, steps);
+    }
+}

@@ -1,0 +1,112 @@
+//! A job's schedule. It names the job's family without a revision, so a release never touches it.
+
+use ecsmith_aws::{Structure, scheduler};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Shaped;
+use crate::json::{merge, project};
+use crate::text;
+
+/// What the schedule may have, and must not if the job does not ask for it.
+const OPTIONAL: [&str; 6] = [
+    "CapacityProviderStrategy",
+    "LaunchType",
+    "NetworkConfiguration",
+    "PlacementConstraints",
+    "PlacementStrategy",
+    "PlatformVersion",
+];
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Schedule {
+    pub group: Link,
+    /// A CreateSchedule request.
+    #[serde(flatten)]
+    pub request: Shaped,
+    #[serde(skip)]
+    pub definition: Option<Link>,
+    #[serde(skip)]
+    pub needs: Vec<Link>,
+}
+
+pub struct LiveSchedule {
+    pub group: String,
+    pub schedule: scheduler::GetScheduleOutput,
+}
+
+impl Resource for Schedule {
+    const KIND: Kind = Kind("schedule");
+    type Live = LiveSchedule;
+
+    fn read(live: &LiveSchedule, ids: &Ids) -> Self {
+        Self {
+            group: ids.link(&live.group),
+            request: Shaped::fixed(live.schedule.to_json()),
+            definition: None,
+            needs: Vec::new(),
+        }
+    }
+
+    fn read_for(&self, live: &LiveSchedule, ids: &Ids) -> Self {
+        let (whole, wanted) = (live.schedule.to_json(), self.request.shown());
+        let mut have = project(&whole, wanted);
+        for name in OPTIONAL.into_iter().filter(|name| wanted["Target"]["EcsParameters"][name].is_null()) {
+            let extra = &whole["Target"]["EcsParameters"][name];
+            merge(&mut have, &serde_json::json!({"Target": {"EcsParameters": {name: extra}}}));
+        }
+        Self { request: Shaped::fixed(have), ..Self::read(live, ids) }
+    }
+
+    fn replacement(&self, have: &Self) -> Option<Order> {
+        (self.group != have.group).then_some(Order::DeleteFirst)
+    }
+
+    fn create(&self, steps: &mut Steps<'_>) {
+        self.note_rate(steps);
+        let request = self.request.clone();
+        let write = Write::add(move |ids| decode::<scheduler::CreateSchedule>(request.with(ids)));
+        steps
+            .write("create", write)
+            .after(self.needs.iter().chain([&self.group]))
+            .after_creating(&self.definition);
+    }
+
+    fn update(&self, have: &Self, _: &LiveSchedule, steps: &mut Steps<'_>) {
+        if self.request != have.request {
+            self.note_rate(steps);
+            let request = self.request.clone();
+            steps
+                .write(
+                    "update",
+                    Write::set(move |ids| decode::<scheduler::UpdateSchedule>(request.with(ids))),
+                )
+                .after(&self.needs);
+        }
+    }
+
+    fn retag(_: &str, _: &LiveSchedule, _: TagChange, _: &mut Steps<'_>) {}
+
+    fn delete(_: &str, LiveSchedule { schedule, .. }: &LiveSchedule, steps: &mut Steps<'_>) {
+        let request = scheduler::DeleteSchedule {
+            name: schedule.name.clone(),
+            group_name: schedule.group_name.clone(),
+            client_token: None,
+        };
+        steps.note(format!("ran at {}", text(&schedule.schedule_expression)));
+        steps.write("delete", Write::remove(request));
+    }
+}
+
+impl Schedule {
+    fn note_rate(&self, steps: &mut Steps<'_>) {
+        if self.request.shown()["ScheduleExpression"].as_str().is_some_and(|it| it.starts_with("rate")) {
+            steps.note("a rate counts from now, so the job runs at once");
+        }
+    }
+}
+
+fn decode<T: Structure>(json: Value) -> T {
+    T::from_json(json).unwrap_or_default()
+}

@@ -1,0 +1,167 @@
+//! What each strategy and controller cannot do (the ECS and CodeDeploy API models, and "Quotas" in
+//! CodeDeploy's guide).
+
+use ecsmith_manifest::{
+    Controller, Count, Diagnostic, Manifest, ReleaseStrategy, Service, SourceMap, Volume,
+};
+
+use crate::lower::release::{bake_minutes, interval_minutes};
+use crate::lower::service_path;
+
+/// The key at fault, the message and the fix.
+type Fault = (&'static [&'static str], &'static str, &'static str);
+
+pub(super) fn check(manifest: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (name, service) in &manifest.services {
+        let faults = limits(service).into_iter().chain(shifting(service)).chain(codedeploy(service));
+        found.extend(faults.filter(|(is_fault, _)| *is_fault).map(|(_, (keys, message, fix))| {
+            map.error(&keys.iter().fold(service_path(name), |path, key| path.key(key)), message, fix)
+        }));
+    }
+    found
+}
+
+fn limits(service: &Service) -> Vec<(bool, Fault)> {
+    let (deploy, is_ecs) = (&service.deploy, service.deploy.controller == Controller::Ecs);
+    let least = if is_ecs && deploy.strategy == ReleaseStrategy::Linear { 3 } else { 1 };
+    let steps = if deploy.strategy == ReleaseStrategy::Linear {
+        100 / deploy.percent.unwrap_or(10).max(1)
+    } else {
+        1
+    };
+    let longest = if is_ecs { 1440 } else { 2880 };
+    vec![
+        (
+            deploy.percent.is_some_and(|percent| !(least..=99).contains(&percent)),
+            (
+                &["deploy", "percent"],
+                "a step takes 1% to 99% of the traffic, and at least 3% in ECS's linear release",
+                "change it",
+            ),
+        ),
+        (
+            bake_minutes(deploy) > longest,
+            (&["deploy", "bake"], "ECS bakes for up to a day, and CodeDeploy for up to two", "shorten it"),
+        ),
+        (
+            interval_minutes(deploy).saturating_mul(if is_ecs { 1 } else { steps }) > longest,
+            (
+                &["deploy", "interval"],
+                "a step lasts up to a day in ECS, and all steps up to two in CodeDeploy",
+                "shorten it",
+            ),
+        ),
+        (
+            !is_ecs && deploy.interval.is_some_and(|it| it.is_zero()),
+            (&["deploy", "interval"], "CodeDeploy's steps last a minute or more", "lengthen it"),
+        ),
+    ]
+}
+
+fn shifting(service: &Service) -> Vec<(bool, Fault)> {
+    if service.deploy.strategy == ReleaseStrategy::Rolling {
+        return Vec::new();
+    }
+    let (deploy, has_routes) = (&service.deploy, !(service.http.is_empty() && service.nlb.is_empty()));
+    let is_gradual = deploy.strategy != ReleaseStrategy::BlueGreen;
+    let is_sticky = service.http.iter().any(|http| http.stickiness.is_some())
+        || service.nlb.iter().any(|nlb| nlb.stickiness);
+    let counts_requests = matches!(&service.count, Count::Scaled(range) if range.requests.is_some());
+    vec![
+        (
+            service.count == Count::Daemon,
+            (
+                &["deploy"],
+                "a daemon has one task on each host, so its releases are rolling",
+                "remove the strategy and the controller",
+            ),
+        ),
+        (
+            !service.target_groups.is_empty(),
+            (
+                &["target_groups"],
+                "shifting traffic takes a second target group and a rule that ecsmith may change",
+                "use `http`, with `load_balancers.NAME.listener` for an existing balancer",
+            ),
+        ),
+        (
+            is_sticky,
+            (
+                &["deploy", "strategy"],
+                "a route that is sticky keeps clients on the old tasks, and AWS refuses to split it",
+                "remove `stickiness`, or use a rolling release",
+            ),
+        ),
+        (
+            counts_requests,
+            (
+                &["count", "requests"],
+                "requests are counted for one target group, which is idle after every other release",
+                "scale on `cpu_percent` or a `metric`",
+            ),
+        ),
+        (
+            is_gradual && !has_routes && service.service_connect.is_none(),
+            (
+                &["deploy", "strategy"],
+                "this service has no traffic to shift in steps",
+                "add `http`, or use `blue-green` or `rolling`",
+            ),
+        ),
+        (
+            is_gradual && !service.nlb.is_empty(),
+            (
+                &["deploy", "strategy"],
+                "behind a Network Load Balancer, traffic moves all at once",
+                "use `blue-green`",
+            ),
+        ),
+        (
+            deploy.test.is_some() && !has_routes,
+            (
+                &["deploy", "test"],
+                "a test route is a listener on the service's balancer, and it has none",
+                "add `http`",
+            ),
+        ),
+        (
+            deploy.max_percent.is_some_and(|percent| percent < 200),
+            (
+                &["deploy", "max_percent"],
+                "the new tasks all run beside the old ones",
+                "remove it, or use a rolling release",
+            ),
+        ),
+    ]
+}
+
+fn codedeploy(service: &Service) -> Vec<(bool, Fault)> {
+    if service.deploy.controller != Controller::CodeDeploy {
+        return Vec::new();
+    }
+    let has_disks = service.task.volumes.values().any(|volume| matches!(volume, Volume::Ebs(_)));
+    let routes = service.http.len() + service.nlb.len();
+    vec![
+        (
+            routes != 1 && service.target_groups.is_empty(),
+            (
+                &["deploy", "controller"],
+                "CodeDeploy moves exactly one route of `http` or `nlb`",
+                "give the service one, or use ECS's own controller",
+            ),
+        ),
+        (
+            service.service_connect.is_some(),
+            (
+                &["service_connect"],
+                "Service Connect does not work with CodeDeploy",
+                "use `discovery`, or ECS's own controller",
+            ),
+        ),
+        (
+            has_disks,
+            (&["volumes"], "CodeDeploy cannot give a task an EBS volume", "use ECS's own controller"),
+        ),
+    ]
+}
