@@ -8,7 +8,10 @@ use clap::{Args, Parser, Subcommand};
 use ecsmith_aws::Region;
 use jiff::SignedDuration;
 
-use crate::commands::{check, down, init, ls, outputs, plan, sandbox, schema, status, up};
+use crate::commands::{
+    abort, check, deploy, down, history, init, ls, outputs, plan, promote, restart, rollback, run, sandbox,
+    schema, status, up, wait,
+};
 use crate::manifest::USUAL_NAME;
 use crate::shell;
 use crate::ui::style;
@@ -38,6 +41,14 @@ pub enum Command {
     Schema(schema::Args),
     Plan(plan::Args),
     Up(up::Args),
+    Deploy(deploy::Args),
+    Rollback(rollback::Args),
+    Restart(restart::Args),
+    Promote(promote::Args),
+    Abort(abort::Args),
+    Wait(wait::Args),
+    History(history::Args),
+    Run(run::Args),
     Status(status::Args),
     Outputs(outputs::Args),
     Ls(ls::Args),

@@ -4,11 +4,11 @@ use ecsmith_engine::{Ending, Failure, Key};
 use ecsmith_ops::{Approved, Consent, Proposal};
 
 use crate::error::Error;
-use crate::progress;
+use crate::progress::{self, JobLog};
 use crate::render::report::{Run, Verb};
 use crate::render::{advice, count, plan};
 use crate::session::Session;
-use crate::ui::{Line, style};
+use crate::ui::{Line, Ui, style};
 
 /// For `up` and `down`, which show the whole plan and ask.
 pub async fn converge(
@@ -29,6 +29,26 @@ pub async fn converge(
         ask(session, verb, changes, shown).await?;
     }
     Ok(ready.apply(session, verb, &[]).await)
+}
+
+/// For releases and jobs, where the command itself says what is to happen, so nothing is asked.
+pub async fn directly(
+    session: &Session<'_>,
+    verb: Verb,
+    names: &[String],
+    proposal: Proposal,
+) -> Result<Ending, Error> {
+    let ui = session.ui;
+    show(ui, verb, plan::briefly(&proposal, verb, session.place(), ui.width()));
+    if proposal.plan.steps().len() > 0 {
+        ui.say([Line::default()]);
+    }
+    Ok(Ready::approve(session, proposal, Consent::default())?.apply(session, verb, names).await)
+}
+
+/// `run` leaves standard output to the job's log.
+fn show(ui: &Ui, verb: Verb, lines: Vec<Line>) {
+    if verb == Verb::Run { ui.say(lines) } else { ui.show(lines) }
 }
 
 /// An approved plan, and what the report needs to know of it.
@@ -62,14 +82,15 @@ impl Ready {
         let apply = async |on_event: &dyn Fn(_)| {
             stack.apply(approved, flags.timeout, interrupt.arrived(), on_event).await
         };
-        let report = progress::watch(ui, steps, apply).await;
+        let log = if verb == Verb::Run { JobLog::Result } else { JobLog::Progress };
+        let report = progress::watch(ui, steps, log, apply).await;
 
         let run =
             Run { verb, names, place, report: &report, unverified: &unverified, keeps_data, postpones_tasks };
         ui.record(run.json());
         ui.say(run.problems());
         if steps > 0 || !unverified.is_empty() {
-            ui.show(run.result());
+            show(ui, verb, run.result());
             ui.say(advice::lines(&run, flags));
         }
         report.ending

@@ -1,16 +1,26 @@
 //! One file for each command: its flags, its help, and what it prints.
 
+pub mod abort;
 mod apply;
 pub mod check;
+pub mod deploy;
 pub mod down;
+pub mod history;
+mod images;
 pub mod init;
 pub mod ls;
 pub mod outputs;
 pub mod plan;
+pub mod promote;
+mod release;
+pub mod restart;
+pub mod rollback;
+pub mod run;
 pub mod sandbox;
 pub mod schema;
 pub mod status;
 pub mod up;
+pub mod wait;
 
 use serde_json::json;
 
@@ -31,6 +41,14 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
         Command::Schema(_) => Ok(schema::run(ui)),
         Command::Plan(args) => plan::run(args, flags, ui).await,
         Command::Up(args) => up::run(args, flags, ui).await,
+        Command::Deploy(args) => deploy::run(args, flags, ui).await,
+        Command::Rollback(args) => rollback::run(args, flags, ui).await,
+        Command::Restart(args) => restart::run(args, flags, ui).await,
+        Command::Promote(args) => promote::run(args, flags, ui).await,
+        Command::Abort(args) => abort::run(args, flags, ui).await,
+        Command::Wait(args) => wait::run(args, flags, ui).await,
+        Command::History(args) => history::run(args, flags, ui).await,
+        Command::Run(args) => run::run(args, flags, ui).await,
         Command::Status(_) => status::run(flags, ui).await,
         Command::Outputs(args) => outputs::run(args, flags, ui).await,
         Command::Ls(_) => ls::run(flags, ui).await,

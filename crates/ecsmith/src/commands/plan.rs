@@ -4,6 +4,7 @@ use ecsmith_engine::PlanOptions;
 use ecsmith_ops::Consent;
 use serde_json::{Value, json};
 
+use super::images;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
@@ -35,16 +36,19 @@ pub struct Args {
     /// Plan as `up --no-services` would
     #[arg(long)]
     no_services: bool,
+    #[command(flatten)]
+    images: images::Choice,
 }
 
 pub async fn run(
-    &Args { exit_code, show_values, delete_data, refresh_ami, no_services }: &Args,
+    &Args { exit_code, show_values, delete_data, refresh_ami, no_services, ref images }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
+    prepared.images = images.policy();
     session::run(&file, prepared.identity(), Access::Read, ui, async |session| {
         let options = PlanOptions { delete_data, show_values, no_wait: false, no_services };
         let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;

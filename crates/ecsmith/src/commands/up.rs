@@ -4,7 +4,7 @@ use ecsmith_engine::{Ending, Failure, PlanOptions};
 use ecsmith_ops::Consent;
 use serde_json::json;
 
-use super::apply;
+use super::{apply, images};
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
@@ -43,13 +43,25 @@ pub struct Args {
     /// Move pools to the AMIs that AWS recommends now, which replaces their hosts
     #[arg(long)]
     refresh_ami: bool,
+    #[command(flatten)]
+    images: images::Choice,
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let &Args { yes, no_wait, allow_downtime, delete_data, show_values, refresh_ami, no_services } = args;
+    let &Args {
+        yes,
+        no_wait,
+        allow_downtime,
+        delete_data,
+        show_values,
+        refresh_ami,
+        no_services,
+        ref images,
+    } = args;
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
+    prepared.images = images.policy();
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
         let options = PlanOptions { delete_data, no_wait, show_values, no_services };
         let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;

@@ -32,7 +32,7 @@ impl Board {
         match state {
             StepState::Done(_) => self.done += 1,
             StepState::Failed(_) => self.failed += 1,
-            StepState::Started => drop(self.running.insert(*index, running)),
+            StepState::Started | StepState::Output(_) => drop(self.running.insert(*index, running)),
             StepState::Waiting(reason) => {
                 running.waiting_for = Some(reason.clone());
                 self.running.insert(*index, running);

@@ -68,6 +68,10 @@ impl View for Live<'_> {
         let sign = match &event.state {
             StepState::Done(_) => Line::styled(style::GOOD, "✓ "),
             StepState::Failed(_) => Line::styled(style::BAD, "✗ "),
+            StepState::Output(text) => {
+                let line = Line::styled(style::QUIET, format_args!("  {} │ ", event.step.key)).plain(text);
+                return self.aside(&|| self.ui.say([line.clone()]));
+            }
             StepState::Started | StepState::Waiting(_) => return,
         };
         let mut line = sign.plain(&event.step);
@@ -84,6 +88,10 @@ impl View for Live<'_> {
     fn tick(&mut self, board: &Board, now: Duration) {
         let rows = usize::from(Term::stderr().size().0).saturating_sub(2).min(MOST_ROWS);
         self.spinner.set(panel(board, now, rows, columns()));
+    }
+
+    fn aside(&self, print: &dyn Fn()) {
+        self.spinner.0.suspend(print);
     }
 }
 

@@ -61,6 +61,14 @@ impl View for Log<'_> {
             StepState::Failed(failure) => {
                 self.print(event.at, style::BAD, "failed", step.plain(format_args!(": {}", failure.summary)));
             }
+            StepState::Output(text) => {
+                self.print(
+                    event.at,
+                    style::QUIET,
+                    "log",
+                    Line::new(format_args!("{}: {text}", event.step.key)),
+                );
+            }
             StepState::Started | StepState::Waiting(_) => {}
         }
     }

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use board::Board;
-use ecsmith_engine::Event;
+use ecsmith_engine::{Event, StepState};
 use live::Live;
 pub use live::Spinner;
 use log::Log;
@@ -24,15 +24,31 @@ trait View {
     fn event(&mut self, board: &Board, event: &Event, took: Duration);
 
     fn tick(&mut self, board: &Board, now: Duration);
+
+    /// Lets `print` write to the terminal without tearing what is drawn there.
+    fn aside(&self, print: &dyn Fn()) {
+        print();
+    }
+}
+
+/// What the lines of a job's log are to the command.
+#[derive(Clone, Copy)]
+pub enum JobLog {
+    /// What was asked for, so they are printed bare.
+    Result,
+    Progress,
 }
 
 /// Runs `work`, which has this many steps, and shows the events that it sends.
-pub async fn watch<T>(ui: &Ui, steps: usize, work: impl AsyncFnOnce(&dyn Fn(Event)) -> T) -> T {
+pub async fn watch<T>(ui: &Ui, steps: usize, log: JobLog, work: impl AsyncFnOnce(&dyn Fn(Event)) -> T) -> T {
     let view: Box<dyn View> = if ui.is_live() { Box::new(Live::new(ui)) } else { Box::new(Log::new(ui)) };
     let (board, view) = (RefCell::new(Board::new(steps)), RefCell::new(view));
     let on_event = |event: Event| {
         let took = board.borrow_mut().update(&event);
-        view.borrow_mut().event(&board.borrow(), &event, took);
+        match (&event.state, log) {
+            (StepState::Output(text), JobLog::Result) => view.borrow().aside(&|| ui.relay(text)),
+            _ => view.borrow_mut().event(&board.borrow(), &event, took),
+        }
     };
     let started = Instant::now();
     let ticks = async {

@@ -1,6 +1,6 @@
 //! What to do after a run. It is no result, so it is said even with `--json`.
 
-use ecsmith_engine::{Ending, Kind};
+use ecsmith_engine::{Ending, Failure, Kind};
 
 use super::report::{Run, Verb};
 use crate::cli::Flags;
@@ -12,6 +12,10 @@ pub fn lines(run: &Run<'_>, flags: &Flags) -> Vec<Line> {
     let sentences = match run.report.ending {
         Ending::Done => Vec::from_iter(after_success(run, flags)),
         Ending::Failed => Vec::from_iter(after_failure(run.verb).map(str::to_owned)),
+        Ending::InProgress if awaits_only_approval(run) => {
+            let [promote, abort] = ["promote", "abort"].map(|command| on_services(command, run, flags));
+            vec![format!("To go on, run `{promote}`."), format!("To go back, run `{abort}`.")]
+        }
         Ending::InProgress | Ending::Interrupted => after_detaching(run, flags),
     };
     sentences.into_iter().map(Line::new).collect()
@@ -38,12 +42,20 @@ fn after_failure(verb: Verb) -> Option<&'static str> {
         .then_some("What finished stays done. Fix the cause, then run the command again to resume.")
 }
 
+fn awaits_only_approval(run: &Run<'_>) -> bool {
+    let is_held =
+        |failure: &Failure| failure.fix.as_ref().is_some_and(|fix| fix.contains("`ecsmith promote`"));
+    !run.report.failures.is_empty() && run.report.failures.iter().all(|(_, failure)| is_held(failure))
+}
+
 /// A second `rollback` or `restart` would be another release, so those are resumed with `wait`.
 fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
     let (wait, abort) = (on_services("wait", run, flags), on_services("abort", run, flags));
     let resume = match run.verb {
         Verb::Run => {
-            return vec!["A task that has started carries on. Run the command again to resume.".to_owned()];
+            let resume = "A task that has started carries on. Run the command again to resume.";
+            let stop = "To stop it, use `aws ecs stop-task` or the ECS console.";
+            return vec![resume.to_owned(), stop.to_owned()];
         }
         Verb::Up | Verb::Down { .. } | Verb::Deploy => "Run the command again to resume.".to_owned(),
         Verb::Rollback | Verb::Restart | Verb::Promote | Verb::Abort | Verb::Wait => {

@@ -4,6 +4,7 @@ pub mod advice;
 pub mod diagnostic;
 mod difference;
 pub mod failure;
+pub mod history;
 pub mod listing;
 mod mask;
 pub mod outputs;

@@ -5,6 +5,7 @@ use ecsmith_engine::{Action, Change, Field, Kept, Kind, Mark, Plan};
 use ecsmith_ops::{Goal, Proposal};
 use serde_json::{Value, json};
 
+use super::report::Verb;
 use super::{Place, count, difference, settings, table};
 use crate::ui::{Line, style};
 
@@ -31,6 +32,25 @@ pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, 
         ([], _) => unchanged(plan),
         (changes, _) => summary(changes),
     });
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join(&Line::default())
+}
+
+/// For a release or a job, which needs no summary to approve.
+pub fn briefly(
+    Proposal { plan, notices, .. }: &Proposal,
+    verb: Verb,
+    place: Place<'_>,
+    width: usize,
+) -> Vec<Line> {
+    let heading = Line::new(format_args!("`{}` on ", verb.name())).append(place.line());
+    let is_idle = plan.steps().len() == 0 && plan.unawaited.is_empty();
+    let mut paragraphs = vec![
+        vec![heading],
+        plan.changes.iter().flat_map(|change| describe(change, &[], width)).collect(),
+        notices.iter().map(notice).collect(),
+        Vec::from_iter(is_idle.then(|| Line::styled(style::STRONG, "There is nothing to do."))),
+    ];
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join(&Line::default())
 }

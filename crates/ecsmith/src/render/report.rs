@@ -23,7 +23,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Up => "up",
             Self::Down { .. } => "down",

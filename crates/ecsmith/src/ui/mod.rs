@@ -49,6 +49,14 @@ impl Ui {
         self.write(text.to_string());
     }
 
+    /// Prints an entry of a job's log as a result, or on standard error if the document is the result. It keeps
+    /// its tabs and line breaks and is never wrapped, so that it can be parsed.
+    pub fn relay(&self, entry: &str) {
+        let lines = entry.split('\n').map(|line| line.trim_end_matches('\r').split('\t').map(clean));
+        let text = lines.map(|cells| cells.collect::<Vec<_>>().join("\t") + "\n").collect::<String>();
+        if self.is_json { write_stderr(&text) } else { self.write(text) }
+    }
+
     /// Prints on standard error.
     pub fn say(&self, lines: impl IntoIterator<Item = Line>) {
         self.say_rendered(&join(lines, &Term::stderr()));

@@ -7,9 +7,11 @@ mod credentials;
 mod examples;
 mod harness;
 mod init;
+mod jobs;
 mod life_cycle;
 mod outputs;
 mod plans;
+mod releases;
 mod sandbox;
 #[cfg(unix)]
 mod signals;

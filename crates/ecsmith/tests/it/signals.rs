@@ -40,6 +40,19 @@ fn a_signal_while_applying_exits_130_with_a_report() {
 }
 
 #[test]
+fn a_signal_detaches_from_a_release_and_says_how_to_resume_or_abort() {
+    let mut project = Project::new(WORKER);
+    let _server = project.serve("--speed 1000");
+    project.run("up --yes").exits(0);
+    let mut child = project.command("deploy worker --tag v2").spawn().unwrap();
+    await_line(&mut child, "service/worker: update");
+    send(&child, Signal::INT);
+    let run =
+        Run::from(child.wait_with_output().unwrap()).exits(130).shows("`deploy` of worker was interrupted");
+    run.says("`ecsmith wait worker`").says("`ecsmith abort worker`");
+}
+
+#[test]
 fn a_signal_ends_the_wait_for_the_sandboxs_lock() {
     let project = Project::new(WORKER);
     let _held = ecsmith_sim::store::Account::open(&project.path(".ecsmith"), || {}).unwrap();

@@ -2,12 +2,20 @@ use serde_json::json;
 
 use crate::harness::{Project, Run, WORKER, assert_run};
 
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 20] = [
     "init",
     "check",
     "schema",
     "plan",
     "up",
+    "deploy",
+    "rollback",
+    "restart",
+    "promote",
+    "abort",
+    "wait",
+    "history",
+    "run",
     "status",
     "outputs",
     "ls",

@@ -1,0 +1,28 @@
+//! `ecsmith wait`
+
+use ecsmith_engine::PlanOptions;
+use ecsmith_ops::Order;
+
+use super::release::{self, Optional, Unasked};
+use crate::cli::Flags;
+use crate::error::{Error, Exit};
+use crate::ui::Ui;
+
+const EXAMPLES: &str = "\
+Examples:
+  ecsmith wait
+  ecsmith wait web --timeout 20m";
+
+/// Wait for a release that is in progress
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    chosen: Optional,
+    #[command(flatten)]
+    _unasked: Unasked,
+}
+
+pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    release::run(Order::Wait, &args.chosen.services, PlanOptions::default(), flags, ui).await
+}
