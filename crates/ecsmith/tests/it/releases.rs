@@ -18,6 +18,7 @@ fn a_releases_life_as_text() {
     assert_run!("plan_keeps_image", project.run("plan --sandbox --exit-code"));
     assert_run!("deploy_crash", project.run("deploy web --sandbox --tag sim-crash").without_progress());
     assert_run!("restart", project.run("restart web --sandbox").without_progress());
+    assert_run!("rollback_after_failure", project.run("rollback web --sandbox").without_progress());
     assert_run!("rollback", project.run("rollback web --sandbox").without_progress());
     assert_run!("history", project.run("history web --sandbox"));
     assert_eq!(images(&project), json!(["shop/web:v1"]));
