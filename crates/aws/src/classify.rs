@@ -62,6 +62,8 @@ const TABLE: &[(ErrorKind, Test)] = &[
     ),
     // What is missing is a deleted NAT gateway's interface. The address is still there, and billed.
     (InUse, During("ReleaseAddress", "InvalidNetworkInterfaceID.NotFound")),
+    // ECS removes a service's Service Connect names a while after the service.
+    (InUse, Says(ECS, "is already used by")),
     (NotYetVisible, Says(&["InvalidSubnet"], "has no internet gateway")),
     (NotYetVisible, Says(ECS, "service linked role does not exist")),
     (NotYetVisible, Says(ECS, "is not in an active state")),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_engine::Failure;
 use ecsmith_stack::observe::Subject;
+use ecsmith_stack::resources::ecs::family::repository;
 
 #[derive(Clone, Debug, Default)]
 pub struct Images {
@@ -57,10 +58,4 @@ impl Images {
         }
         images
     }
-}
-
-/// A colon before the last slash is a registry's port.
-fn repository(image: &str) -> &str {
-    let named = image.split('@').next().unwrap_or(image);
-    named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(named, |(repository, _)| repository)
 }

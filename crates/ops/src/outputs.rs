@@ -123,7 +123,7 @@ impl Stack {
             stack: self.name().to_owned(),
             region: self.region().to_owned(),
             account: self.account().to_owned(),
-            url: front_door(&live),
+            url: front_door(&live).map(|url| by_domain(url, &live)),
             cluster_name: cluster_arn.as_deref().map(|arn| short_name(arn).to_owned()),
             cluster_arn,
             network: network_outputs(network),
@@ -153,7 +153,9 @@ fn service(name: &str, live: &Live) -> ServiceOutputs {
     ServiceOutputs {
         name: service.map(|service| service.name().to_owned()),
         arn: described.and_then(|service| service.service_arn.clone()),
-        url: service.and_then(|service| service_url(service, &live.balancing)),
+        url: service
+            .and_then(|service| service_url(service, &live.balancing))
+            .map(|url| by_domain(url, live)),
         dns_name: live.discovery.registries.by_name(name).map(|found| found.live.dns_name()),
         service_role_arn: described.and_then(|service| service.role_arn.clone()),
         security_group_id: live
@@ -206,6 +208,18 @@ fn origin(route: &Route<'_>) -> Option<String> {
         (ProtocolEnum::TcpUdp, port) => format!("tcp://{host}:{port}"),
         (protocol, port) => format!("{}://{host}:{port}", protocol.as_str().to_lowercase()),
     })
+}
+
+/// A Network Load Balancer has no rule that names its domain, so only the DNS record tells.
+fn by_domain(url: String, Live { balancing, domains, .. }: &Live) -> String {
+    let named = balancing.load_balancers.owned.iter().filter(|it| it.id.contains("/net/")).find_map(|nlb| {
+        let address = nlb.live.balancer.dns_name.as_ref().filter(|address| url.contains(*address))?;
+        let aliases = domains.aliases.owned.iter().filter(|alias| alias.live.target == nlb.id);
+        let [alias] = aliases.collect::<Vec<_>>()[..] else { return None };
+        let name = alias.live.record.name.as_ref().filter(|name| !name.starts_with(['*', '\\']))?;
+        Some(url.replacen(address, name.trim_end_matches('.'), 1))
+    });
+    named.unwrap_or(url)
 }
 
 fn is_public(route: &Route<'_>) -> bool {

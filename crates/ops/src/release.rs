@@ -1,6 +1,7 @@
 //! `deploy`, `rollback`, `restart`, `promote`, `abort` and `wait`. Each reads only the services named.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use ecsmith_engine::{Failure, PlanOptions};
 use ecsmith_stack::observe::{self, Latest, Scope, Subject};
@@ -10,6 +11,10 @@ use ecsmith_stack::{Desired, short_name};
 use futures_util::future::try_join_all;
 
 use crate::{Error, Goal, Images, Input, Proposal, Stack, prepare};
+
+/// How long a release that another command has just started may take to show.
+const UNSEEN: Duration = Duration::from_secs(5);
+const LATELY: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Clone, Debug)]
 pub enum Selection {
@@ -39,8 +44,15 @@ impl Stack {
         file: Option<Input<'_>>,
         options: PlanOptions,
     ) -> Result<Proposal, Error> {
-        let subjects =
-            try_join_all(self.names(selection).await?.iter().map(|name| self.subject(name))).await?;
+        let names = self.names(selection).await?;
+        let read = || try_join_all(names.iter().map(|name| self.subject(name)));
+        let mut subjects = read().await?;
+        if !matches!(order, Order::Deploy(_) | Order::Restart)
+            && subjects.iter().any(|it| !it.live.is_releasing())
+        {
+            tokio::time::sleep(UNSEEN).await;
+            subjects = read().await?;
+        }
         let mut notices = Vec::new();
         match order {
             Order::Deploy(images) => {
@@ -64,6 +76,11 @@ impl Stack {
                 Failure::new("no release is under way")
                     .fix("`ecsmith history SERVICE` shows what became of the last ones"),
             ));
+        }
+        if options.no_wait && assignments.iter().any(|it| !it.subject.playbook.followers.is_empty()) {
+            notices.push(
+                "its jobs keep their images until `ecsmith wait` has seen the release succeed".to_owned(),
+            );
         }
         let playbooks = assignments.iter().map(|assignment| &assignment.subject.playbook);
         let jobs: BTreeSet<_> =
@@ -111,7 +128,7 @@ impl Stack {
                             "{} runs these images already; `ecsmith restart` pulls them again",
                             subject.key
                         ));
-                        Work::Stay
+                        Work::Follow(Latest::Ecs(None), false)
                     }
                     false => {
                         let previous = subject.last_good_arn().as_deref().and_then(number_of);
@@ -120,7 +137,7 @@ impl Stack {
                 };
                 (work, images)
             }
-            Order::Rollback { to } => self.rollback(&subject, *to).await?,
+            Order::Rollback { to } => self.rollback(&subject, *to, notices).await?,
             Order::Restart => (Work::Restart, running),
             Order::Promote | Order::Abort | Order::Wait => {
                 let latest = self.latest(&subject).await?;
@@ -147,9 +164,20 @@ impl Stack {
         &self,
         subject: &Subject,
         to: Option<i32>,
-    ) -> Result<(Work, std::collections::BTreeMap<String, String>), Error> {
+        notices: &mut Vec<String>,
+    ) -> Result<(Work, BTreeMap<String, String>), Error> {
         let (latest, undone) =
             (self.latest(subject).await?, self.revision(subject, subject.newest_arn()).await?);
+        if to.is_none()
+            && !latest.is_under_way()
+            && let Some(failed) = self.just_failed(subject).await?
+        {
+            let (failed_name, serving) = (short_name(failed.arn()), short_name(subject.revision.arn()));
+            notices.push(format!(
+                "{failed_name} never took over, so {serving} stays; roll back again to go further"
+            ));
+            return Ok((Work::Reject(subject.revision.rejection(&failed)), subject.revision.images()));
+        }
         let target = match to.and_then(|number| subject.revision.sibling_arn(number)) {
             Some(arn) => self.revision(subject, &arn).await?,
             None => self.before(subject, &latest).await?,
@@ -164,6 +192,21 @@ impl Stack {
             self.successor(subject, &target, &images, Lineage::InsteadOf(&undone))?
         };
         Ok((work, images))
+    }
+
+    /// A release that has undone itself lately. Without this, `deploy || rollback` would go back by two.
+    async fn just_failed(&self, subject: &Subject) -> Result<Option<Revision>, Error> {
+        let (serving, now) = (&subject.revision, self.aws.clock().now());
+        let family = serving.definition.family.as_deref().unwrap_or_default();
+        let newest = observe::revision(&self.aws, family).await.map_err(|error| self.read_failed(error))?;
+        Ok(newest.filter(|newest| {
+            newest.previous_arn().as_deref() == Some(serving.arn())
+                && serving.undone_arn().as_deref() != Some(newest.arn())
+                && newest
+                    .definition
+                    .registered_at
+                    .is_some_and(|at| now.duration_since(at).unsigned_abs() < LATELY)
+        }))
     }
 
     /// The last revision that worked before the newest release.
@@ -193,7 +236,7 @@ impl Stack {
         &self,
         subject: &Subject,
         of: &Revision,
-        images: &std::collections::BTreeMap<String, String>,
+        images: &BTreeMap<String, String>,
         lineage: Lineage<'_>,
     ) -> Result<Work, Error> {
         if !subject.revision.is_extensible(&self.site, &subject.key) {

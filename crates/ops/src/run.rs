@@ -20,6 +20,15 @@ impl Stack {
                     failure.fix(format!("write it as in `ecsmith run {name} -- COMMAND`")),
                 ));
             }
+            let restart = service.main_container().and_then(|main| main.restart_policy.as_ref());
+            if restart.is_some_and(|it| it.enabled == Some(true) && !it.ignored_exit_codes.contains(&0)) {
+                let failure = Failure::new(format!(
+                    "ECS restarts the container of `{name}` when it exits, so it might repeat the command"
+                ));
+                return Err(Error::refused(
+                    failure.fix(format!("add a job with `from: {name}`, and run that")),
+                ));
+            }
             plan_run(&self.site, Runnable::Service(&service), command)
         };
         Ok(Proposal::harmless(Goal::Run, plan.map_err(Error::Refused)?, Vec::new()))

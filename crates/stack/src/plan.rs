@@ -5,7 +5,7 @@ use ecsmith_engine::{Action, Failure, Plan, PlanOptions, Planner, Resource};
 use crate::resources::balancing::{priority, takeover};
 use crate::resources::capacity::{hosts, provider};
 use crate::resources::network::route_table;
-use crate::resources::{Cluster, Role, Scaling, Service};
+use crate::resources::{Cluster, Role, Scaling, Schedule, Service};
 use crate::{Desired, ImagePolicy, Live, Site, short_name};
 
 pub struct Planned {
@@ -26,7 +26,7 @@ pub fn plan(
     desired.leave_short_arns_untagged(site, live);
     let mut planner = Planner::new(&site.owner, live.references(), options);
     if options.no_services {
-        planner.hold_back(&[Service::KIND, Scaling::KIND]);
+        planner.hold_back(&[Service::KIND, Scaling::KIND, Schedule::KIND]);
     }
     planner.reconcile(&desired.records, &live.records);
     plan_network(&mut desired, live, &mut planner);
@@ -48,6 +48,7 @@ pub fn plan(
     planner.reconcile(&desired.task_definitions, &live.ecs.task_definitions);
     desired.settle_counts(live, planner.ids());
     desired.settle_shapes(live, planner.ids());
+    desired.settle_departures(live, &mut planner);
     planner.reconcile(&desired.jobs, &live.jobs);
     planner.reconcile(&desired.services, &live.ecs.services);
     planner.reconcile(&desired.scaling, &live.scaling);

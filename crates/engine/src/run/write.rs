@@ -38,6 +38,8 @@ enum Effect<O: Operation> {
     Remove,
     /// It only helps, so a refusal is no failure.
     Optional,
+    /// It steers work under way, which may have moved on by itself.
+    Steer,
     /// Sending it twice could make two, so it is looked for first.
     Create(Look<O>),
 }
@@ -49,6 +51,7 @@ pub struct Write<O: Operation> {
     outputs: Vec<(Key, Extract<O>)>,
     revise: Option<Revise<O>>,
     looks_first: bool,
+    undo: Option<Work>,
     check: fn(&Reply<O>) -> Option<Failure>,
 }
 
@@ -61,6 +64,7 @@ impl<O: Operation> Write<O> {
             outputs: Vec::new(),
             revise: None,
             looks_first: false,
+            undo: None,
             check: |_| None,
         }
     }
@@ -88,6 +92,11 @@ impl<O: Operation> Write<O> {
     /// A request that the step can do without.
     pub fn optional(request: O) -> Self {
         Self { effect: Effect::Optional, ..Self::fixed(request) }
+    }
+
+    /// A request to stop or to go on. It is no failure if the moment for it has passed.
+    pub fn steer(request: O) -> Self {
+        Self { effect: Effect::Steer, ..Self::fixed(request) }
     }
 
     /// A request that makes a resource. If its outcome is unknown, or its name is taken, `look`
@@ -119,6 +128,11 @@ impl<O: Operation> Write<O> {
         Self { check, ..self }
     }
 
+    /// If it fails, `undo` takes back what an earlier step did for its sake.
+    pub fn or_undo<U: Operation>(self, undo: Write<U>) -> Self {
+        Self { undo: Some(undo.into_work()), ..self }
+    }
+
     /// Takes `key`'s id from the reply. Where the goal was met already, it sees an empty reply.
     pub fn gives(mut self, key: Key, extract: Extract<O>) -> Self {
         self.outputs.push((key, extract));
@@ -133,8 +147,18 @@ impl<O: Operation> Write<O> {
         self.outputs.iter().map(|(key, _)| key)
     }
 
-    pub(crate) fn into_work(self) -> Work {
-        Box::new(|step| async move { self.perform(step).await.map(|()| None) }.boxed_local())
+    pub(crate) fn into_work(mut self) -> Work {
+        Box::new(|step| {
+            let work = async move {
+                let Err(failure) = self.perform(step).await else { return Ok(None) };
+                let Some(undo) = self.undo.take() else { return Err(failure) };
+                Err(match undo(step).await {
+                    Ok(_) => failure,
+                    Err(undo) => failure.detail(format!("undoing it failed too: {}", undo.summary)),
+                })
+            };
+            work.boxed_local()
+        })
     }
 
     async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
@@ -180,6 +204,14 @@ impl<O: Operation> Write<O> {
             }
             let (patience, waiting_for) = match (error.kind, &self.effect) {
                 (_, Effect::Optional)
+                | (
+                    ErrorKind::Invalid
+                    | ErrorKind::NotFound
+                    | ErrorKind::AlreadyExists
+                    | ErrorKind::InUse
+                    | ErrorKind::NotYetVisible,
+                    Effect::Steer,
+                )
                 | (ErrorKind::NotFound, Effect::Remove)
                 | (ErrorKind::AlreadyExists, Effect::Add) => {
                     return Ok(None);

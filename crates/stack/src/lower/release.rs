@@ -155,6 +155,7 @@ impl Lowering<'_> {
                 .collect::<BTreeMap<_, _>>(),
             needs_approval: deploy.approval,
             rolls_back: deploy.rollback,
+            has_alarms: !deploy.alarms.is_empty(),
             shift_minutes: steps.saturating_mul(interval).saturating_add(bake_minutes(deploy)),
         };
         let configuration = configuration(&application, deploy.strategy, percent, interval);

@@ -1,10 +1,11 @@
 //! The links that no single reply shows, and that deletions must respect all the same.
 
 use ecsmith_aws::elbv2::LoadBalancerSchemeEnum;
+use ecsmith_engine::Link;
 
 use super::capacity::Capacity;
 use super::network::peer_of;
-use super::{Live, Network};
+use super::{Balancing, Live, Network};
 use crate::lower::placement::pool_expression;
 use crate::resources::network::route_table::default_target;
 use crate::resources::releasing::release_settings::Playbook;
@@ -36,8 +37,13 @@ fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut L
         service
             .holds
             .extend([ways_out(network, &service.holds), pools(capacity, network, &service.holds)].concat());
+        // Tasks on someone else's hosts name no group, so they may rely on any of these.
         let guest_rules = network.guest_rules.owned.iter().filter(|rule| {
-            peer_of(&rule.live).iter().chain(&rule.live.group_id).any(|group| service.holds.contains(group))
+            service.live.security_groups().is_empty()
+                || peer_of(&rule.live)
+                    .iter()
+                    .chain(&rule.live.group_id)
+                    .any(|group| service.holds.contains(group))
         });
         service.holds.extend(guest_rules.map(|rule| rule.id.clone()).collect::<Vec<_>>());
         let by_subnet = service
@@ -56,7 +62,8 @@ fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut L
         for route in service.live.target_groups().flat_map(|group| balancing.routes_to(group)) {
             // A release that shifts traffic would leave a second rule on a group without tasks.
             let is_in_the_way = shifts && balancing.listener_rules.by_id(route.id).is_some();
-            service.served_by.extend((!is_in_the_way).then(|| route.id.to_owned()));
+            let may_go_first = is_in_the_way || is_redundant(route.id, balancing, desired);
+            service.served_by.extend((!may_go_first).then(|| route.id.to_owned()));
             service.served_by.push(text(&route.balancer.load_balancer_arn).to_owned());
         }
     }
@@ -65,6 +72,24 @@ fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut L
             .holds
             .extend([ways_out(network, &service.holds), pools(capacity, network, &service.holds)].concat());
     }
+}
+
+/// Whether a rule is going, and another takes all of its requests then: one that is there already, or
+/// one that takes the very same route over.
+fn is_redundant(id: &str, balancing: &Balancing, desired: &Desired) -> bool {
+    let is_going = |name: &String| desired.listener_rules.iter().all(|wanted| wanted.name != *name);
+    let Some(rule) = balancing.listener_rules.by_id(id).filter(|rule| is_going(&rule.name)) else {
+        return false;
+    };
+    let (listener, conditions) = (&rule.live.listener, rule.live.conditions());
+    let is_here = |link: &Link| match link {
+        Link::Id(arn) => arn == listener,
+        Link::Owned(key) => balancing.listeners.by_name(&key.name).is_some_and(|found| found.id == *listener),
+    };
+    desired.listener_rules.iter().filter(|wanted| is_here(&wanted.settings.listener)).any(|wanted| {
+        let is_there = balancing.listener_rules.by_name(&wanted.name).is_some();
+        wanted.settings.conditions == conditions || is_there && wanted.settings.conditions.covers(&conditions)
+    })
 }
 
 /// A release under way can be ended only while its settings and its deployment group are there, and

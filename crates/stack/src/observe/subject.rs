@@ -112,14 +112,7 @@ impl Subject {
 
     /// The ARN of the revision that a release under way is bringing in, or else of the one that is serving.
     pub fn newest_arn(&self) -> &str {
-        let incoming = self
-            .live
-            .service
-            .deployments
-            .iter()
-            .filter(|_| self.live.is_codedeploys())
-            .max_by_key(|set| set.created_at);
-        incoming.map_or(self.revision.arn(), |set| text(&set.task_definition))
+        self.live.incoming().unwrap_or(self.revision.arn())
     }
 
     /// The ARN of the last revision that is known to have worked.

@@ -1,4 +1,4 @@
-//! Deletes a service and waits for its last task, which needs its role and network until it stops.
+//! Waits for a service's last tasks, which need their roles and network until they stop.
 
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ const DEADLINE: Duration = Duration::from_secs(70 * 60);
 /// A service that the plan saw is not believed missing at the first read.
 const DOUBT: Duration = Duration::from_secs(10);
 
+/// Deletes the service first.
 pub(crate) struct Drain {
     pub service: ServiceId,
 }
@@ -38,7 +39,7 @@ impl Procedure for Drain {
                 remark: None,
             };
         };
-        let stopping = live.stopped.iter().filter(|task| text(&task.last_status) != STOPPED).count();
+        let stopping = stopping(live);
         match (text(&service.status), stopping) {
             (ACTIVE, _) => Next::write(Write::remove(ecs::DeleteService {
                 cluster: Some(self.service.cluster.clone()),
@@ -51,4 +52,32 @@ impl Procedure for Drain {
             _ => Next::Wait(format!("{} to stop", tasks(stopping))),
         }
     }
+}
+
+/// ECS calls a deployment complete while the tasks that it replaced are still stopping.
+pub(crate) struct LastTasks {
+    pub service: ServiceId,
+}
+
+impl Procedure for LastTasks {
+    type Live = Snapshot;
+
+    fn deadline(&self) -> Duration {
+        DEADLINE
+    }
+
+    async fn read(&self, context: &Context) -> Result<Snapshot, Error> {
+        self.service.snapshot(context).await
+    }
+
+    fn next(&self, live: &Snapshot, _: Duration) -> Next {
+        match stopping(live) {
+            0 => Next::Done(None),
+            count => Next::Wait(format!("{} to stop", tasks(count))),
+        }
+    }
+}
+
+fn stopping(live: &Snapshot) -> usize {
+    live.stopped.iter().filter(|task| text(&task.last_status) != STOPPED).count()
 }

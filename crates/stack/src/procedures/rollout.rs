@@ -95,9 +95,8 @@ impl Procedure for Rollout {
         let is_worth_checking = ours.is_some_and(|ours| {
             !is_short && (self.is_complete(ours) || service.is_some_and(|it| it.deployments.len() > 1))
         });
-        let targets =
-            target_health(aws, service.filter(|_| is_worth_checking).into_iter().flat_map(target_groups))
-                .await?;
+        let groups = service.filter(|_| is_worth_checking).into_iter().flat_map(target_groups);
+        let targets = target_health(aws, groups).await?;
         let pools =
             try_join_all(self.pools.iter().filter(|_| is_short).map(|pool| Watch::read(context, pool)))
                 .await?;
@@ -236,9 +235,7 @@ impl Rollout {
             .as_ref()
             .filter(|it| it.rollback == Some(true))?;
         match live.record.as_ref().filter(|record| record::is_advancing(record)) {
-            Some(record) => {
-                (!record.source_service_revisions.is_empty()).then(|| record::stop(record).into())
-            }
+            Some(record) => self.fallback.as_ref().map(|_| record::stop(record).into()),
             // ECS took tasks that ran for a moment for a success, so it has nothing left to stop.
             None => {
                 let fallback = self
@@ -262,7 +259,7 @@ impl Rollout {
         if !self.approves && !record.source_service_revisions.is_empty() {
             return Some(Next::Fail(awaiting_approval(revision)));
         }
-        Some(Next::write(Write::optional(ecs::ContinueServiceDeployment {
+        Some(Next::write(Write::steer(ecs::ContinueServiceDeployment {
             service_deployment_arn: record.service_deployment_arn.clone(),
             hook_id: hook.hook_id.clone(),
             action: Some(ecs::DeploymentLifecycleHookAction::Continue),

@@ -81,7 +81,7 @@ pub(super) fn awaited_hook(record: &ecs::ServiceDeployment) -> Option<&ecs::Depl
 }
 
 pub(super) fn stop(record: &ecs::ServiceDeployment) -> Write<ecs::StopServiceDeployment> {
-    Write::optional(ecs::StopServiceDeployment {
+    Write::steer(ecs::StopServiceDeployment {
         service_deployment_arn: record.service_deployment_arn.clone(),
         stop_type: Some(ecs::StopServiceDeploymentStopType::Rollback),
         ..Default::default()

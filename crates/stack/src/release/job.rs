@@ -58,13 +58,14 @@ impl Run {
         .unless_found()
         .checked(refusal)
         .gives(task.clone(), |reply| reply.tasks.first()?.task_arn.clone());
+        let draft = definition.clone();
+        let deregister = move |ids: &Ids| ecs::DeregisterTaskDefinition {
+            task_definition: Some(ids.of(&draft)),
+            ..Default::default()
+        };
+        let write = if is_draft { write.or_undo(Write::remove_with(deregister.clone())) } else { write };
         steps.write("start", write).after(&needs);
         if is_draft {
-            let draft = definition.clone();
-            let deregister = move |ids: &Ids| ecs::DeregisterTaskDefinition {
-                task_definition: Some(ids.of(&draft)),
-                ..Default::default()
-            };
             steps.write("deregister that revision", Write::remove_with(deregister));
             let delete = move |ids: &Ids| ecs::DeleteTaskDefinitions {
                 task_definitions: [ids.of(&definition)].into(),

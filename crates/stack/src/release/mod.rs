@@ -45,7 +45,7 @@ pub(crate) fn give_way<'s>(
     let (action, service) =
         (if reason == Reason::Aborted { "roll back" } else { "end the last release" }, live.id());
     if let Some(desk) = live.desk.clone().filter(|_| live.is_codedeploys()) {
-        return Some(steps.run(action, move |_| MakeWay::new(desk.clone(), reason, None)));
+        return Some(steps.run(action, move |_| MakeWay::new(desk.clone(), service.clone(), reason, None)));
     }
     let is_needed = reason == Reason::Aborted
         || live.is_releasing() && (reason == Reason::Reconfigured || live.shifts_traffic());
@@ -66,15 +66,18 @@ pub(crate) fn await_rollout<'s>(rollout: RolloutPlan, steps: &'s mut Steps<'_>) 
 }
 
 /// Starts a CodeDeploy deployment once `after` is ready, or finds that it is under way already.
+/// `stage` tells it from another of the same service in one plan.
 pub(crate) fn start_codedeploy(
     build: impl Fn(&Ids) -> (Desk, codedeploy::CreateDeployment) + Clone + 'static,
+    service: ServiceId,
+    stage: &str,
     after: &[Link],
     steps: &mut Steps<'_>,
 ) -> Link {
-    let (key, way) = (CODEDEPLOY.key(steps.key().name), build.clone());
+    let (key, way) = (CODEDEPLOY.key(steps.key().name + stage), build.clone());
     let make_way = move |ids: &Ids| {
         let (desk, request) = way(ids);
-        MakeWay::new(desk, Reason::Superseded, request.description)
+        MakeWay::new(desk, service.clone(), Reason::Superseded, request.description)
     };
     steps.run("make way", make_way).after(after);
     steps.write(

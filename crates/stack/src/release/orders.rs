@@ -19,8 +19,9 @@ use crate::procedures::RolloutPlan;
 use crate::procedures::codedeploy::TaskSet;
 use crate::procedures::service_deployment::{Reason, deployment_id};
 use crate::resources::ecs::deploy::Deploy;
-use crate::resources::ecs::family::{Images, Lineage, Revision, Successor, number_of};
+use crate::resources::ecs::family::{Images, Lineage, Revision, Successor, number_of, repository};
 use crate::resources::ecs::live_service::primary_id;
+use crate::resources::ecs::service::LATEST_PLATFORMS;
 use crate::resources::ecs::service_settings::Count;
 use crate::resources::ecs::task_definition::look;
 use crate::resources::{Job, Service, TaskDefinition};
@@ -39,8 +40,8 @@ pub enum Order {
     Follow(Latest, bool),
     /// With the tags that tell the next `up` why, if it is to stop.
     Abort(Option<ecs::TagResource>),
-    /// It runs what it should, though its jobs may not.
-    Stay,
+    /// As `Abort`, for a release that is over already. It checks what is serving.
+    Reject(ecs::TagResource),
 }
 
 pub struct Assignment {
@@ -88,12 +89,13 @@ pub fn plan_release(
             .filter(|job| gates.contains(job))
             .map(Job::link)
             .collect();
-        let is_change = !matches!(assignment.order, Order::Follow(..) | Order::Stay);
+        let is_change = !matches!(assignment.order, Order::Follow(..) | Order::Reject(_));
         planner.perform(Service::key(&assignment.subject.key), is_change.then(Vec::new), |steps| {
             assignment.add(&needs, steps)
         });
     }
-    for job in jobs {
+    // Jobs take the images of a release that has succeeded, so a detached one leaves them to `wait`.
+    for job in jobs.iter().filter(|_| !options.no_wait) {
         let Some(leader) = assignments.iter().find(|it| job.card.from.as_ref() == Some(&it.subject.key))
         else {
             continue;
@@ -101,12 +103,7 @@ pub fn plan_release(
         let images = followed_images(job, leader);
         if images != job.revision.images() {
             let successor = job.revision.successor(site, &job.key, &images, Lineage::After(None));
-            // Without the wait, the jobs before the release are all that can vouch for it.
-            let after = if options.no_wait {
-                gates.last().map(|job| Job::link(*job))
-            } else {
-                Some(Service::link(&leader.subject.key))
-            };
+            let after = Some(Service::link(&leader.subject.key));
             let pruning = Pruning {
                 owner: site.owner.clone(),
                 keep: leader.subject.playbook.keep_revisions,
@@ -161,9 +158,10 @@ fn run_jobs<'j>(
         for assignment in &gated {
             let old = assignment.subject.revision.images();
             for image in images.values_mut() {
-                let shared = old
-                    .iter()
-                    .find(|(container, was)| *was == image && assignment.images.get(*container) != Some(was));
+                let shared = old.iter().find(|(container, was)| {
+                    let new = assignment.images.get(*container).filter(|new| new != was);
+                    new.is_some_and(|new| [repository(was), repository(new)].contains(&repository(image)))
+                });
                 shared
                     .and_then(|(container, _)| assignment.images.get(container))
                     .into_iter()
@@ -229,8 +227,9 @@ impl Assignment {
                     drop(steps.write("record the rollback", Write::fixed(request.clone())))
                 });
             }
-            Order::Stay => {
-                return steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+            Order::Reject(record) => {
+                steps.write("record the rollback", Write::fixed(record.clone()));
+                return self.follow(&Latest::Ecs(None), false, steps);
             }
         };
         steps.mark(Mark::Restart);
@@ -242,12 +241,14 @@ impl Assignment {
                     task_definition: &ids.of(&definition),
                     target: service.load_balancers.first(),
                     network: &service.network_configuration,
-                    platform_version: &service.platform_version.clone().filter(|version| version != "LATEST"),
+                    platform_version: &service.platform_version.clone().filter(|version| {
+                        version != "LATEST" && !LATEST_PLATFORMS.contains(&version.as_str())
+                    }),
                     strategy: &service.capacity_provider_strategy,
                 };
                 (for_request.clone(), for_request.request(&set, is_rollback))
             };
-            let started = start_codedeploy(build, needs, steps);
+            let started = start_codedeploy(build, live.id(), "", needs, steps);
             return await_codedeploy(
                 move |_| desk.clone(),
                 self.following(started, is_rollback, is_rollback),

@@ -6,11 +6,10 @@ use std::collections::BTreeSet;
 use ecsmith_aws::ecs;
 
 use super::Findings;
+use crate::resources::ecs::service_settings::MOST_TARGET_GROUPS;
 use crate::text;
 
 type Definition = ecs::RegisterTaskDefinition;
-
-const MOST_TARGET_GROUPS: usize = 5;
 
 /// Offline, someone else's task definition is unknown.
 pub(super) fn check(

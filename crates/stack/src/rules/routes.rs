@@ -48,10 +48,10 @@ impl Routes {
 
 fn conditions(rule: &ListenerRule, findings: &mut Findings<'_>) {
     let conditions = &rule.conditions;
-    if let Some((message, fix)) = conditions.pattern(HOST).and_then(bad_host) {
+    if let Some((message, fix)) = conditions.patterns(HOST).find_map(bad_host) {
         findings.refuse(HOST, message, fix);
     }
-    if let Some((message, fix)) = conditions.pattern(PATH).and_then(bad_path) {
+    if let Some((message, fix)) = conditions.patterns(PATH).find_map(bad_path) {
         findings.refuse(PATH, message, fix);
     }
     if conditions.0.values().flatten().map(|value| value.matches(['*', '?']).count()).sum::<usize>()
@@ -66,7 +66,11 @@ fn conditions(rule: &ListenerRule, findings: &mut Findings<'_>) {
     if conditions.0.values().flatten().count() > MOST_VALUES
         || conditions.0.values().any(|it| it.len() > MOST_VALUES_OF_ONE)
     {
-        let message = "a rule takes three values for one header, and five in all with its path and host";
+        let message = if matches!(rule.action, Action::Pair { .. }) {
+            "a release moves one rule, which takes three hosts, paths or values of a header, and five in all"
+        } else {
+            "a rule takes three values for one header, and five in all with its path and host"
+        };
         findings.refuse(HEADER, message, "match several with `*`, or add another route");
     }
     for (name, values) in
@@ -114,7 +118,9 @@ fn clash(rule: &ListenerRule, other: &ListenerRule, at: &KeyPath, findings: &mut
             findings.refuse(PATH, message, "give one of them its own `path`, `host` or `headers`");
         }
         _ if rule.action == other.action
-            || [&rule.action, &other.action].iter().all(|it| !matches!(it, Action::Forward(_))) =>
+            || [&rule.action, &other.action]
+                .iter()
+                .all(|it| !matches!(it, Action::Forward(_) | Action::Pair { .. })) =>
         {
             return None;
         }

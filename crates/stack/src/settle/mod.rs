@@ -1,5 +1,6 @@
 //! The parts of what is desired that depend on what is live, settled just before their kind is planned.
 
+mod departures;
 mod images;
 mod jobs;
 mod pairs;

@@ -30,6 +30,9 @@ impl Desired {
             let family = family
                 .into_iter()
                 .find(|family| family.current.definition.family == running.definition.family);
+            let incoming =
+                present.incoming().filter(|arn| *arn != running.arn()).and_then(|arn| family?.revision(arn));
+            service.context.has_earlier_release = incoming.is_some_and(|it| it.command() == Some("up"));
             let Some(definition) = self.task_definitions.iter_mut().find(|wanted| wanted.name == *name)
             else {
                 needed.extend(service.ignores(Ignored::TaskDefinition).then_some((name.clone(), running)));

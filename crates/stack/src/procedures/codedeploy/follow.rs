@@ -35,6 +35,7 @@ pub(crate) struct Progress {
     health: Vec<elbv2::TargetHealth>,
     /// Read only once all the traffic should have moved.
     routes: Vec<Route>,
+    now: jiff::Timestamp,
 }
 
 impl Procedure for Follow {
@@ -53,27 +54,43 @@ impl Procedure for Follow {
         let has_shifted = info.instance_termination_wait_time_started == Some(true)
             || info.status == Some(DeploymentStatus::Succeeded);
         let routes = if has_shifted { self.desk.routes(aws).await? } else { Vec::new() };
-        Ok(Progress { info, target, snapshot, health, routes })
+        Ok(Progress { info, target, snapshot, health, routes, now: aws.clock().now() })
     }
 
-    fn next(&self, live: &Progress, _: Duration) -> Next {
+    fn next(&self, live: &Progress, elapsed: Duration) -> Next {
         let Progress { info, target, health, .. } = live;
         let (set, revision) = (green(target).cloned().unwrap_or_default(), live.revision());
         if matches!(info.status, Some(DeploymentStatus::Failed | DeploymentStatus::Stopped)) {
             return Next::Fail(ended(live, revision));
         }
-        let wanted = usize::try_from(set.desired_count.unwrap_or_default()).unwrap_or_default();
+        // A new task set has a count of 0 at first.
+        let count = set.desired_count.and_then(|count| i32::try_from(count).ok()).filter(|count| *count > 0);
+        let count = count.or(live.snapshot.service.as_ref().and_then(|service| service.desired_count));
+        let wanted = usize::try_from(count.unwrap_or(1)).unwrap_or_default();
         let (failures, healthy) =
             (live.failures().count(), health.iter().filter(|it| is_healthy(it)).count());
-        if info.status != Some(DeploymentStatus::Succeeded)
-            && failures >= most_failures(wanted.try_into().unwrap_or_default())
-        {
-            let failure = Failure::new(format!("{revision} does not stay up: {} failed", tasks(failures)));
-            let failure =
-                if self.desk.rolls_back { failure.detail("it is being rolled back") } else { failure };
-            return Next::Abort(vec![stop(&info.deployment_id, self.desk.rolls_back)], failure);
+        let is_sound = green(target).is_some() && healthy >= wanted && healthy == health.len();
+        let is_over = info.status == Some(DeploymentStatus::Succeeded);
+        let is_stuck = |service: &Rc<ecs::Service>| {
+            diagnosis::is_stuck(service, live.now.checked_sub(elapsed).ok(), live.now)
+        };
+        let trouble = if failures >= most_failures(count.unwrap_or_default()) && !(is_over && is_sound) {
+            Some(Failure::new(format!("{revision} does not stay up: {} failed", tasks(failures))))
+        } else {
+            let is_stuck = !is_sound && live.snapshot.service.as_ref().is_some_and(is_stuck);
+            is_stuck.then(|| Failure::new(format!("ECS cannot start the tasks of {revision}")))
+        };
+        if let Some(failure) = trouble {
+            let failure = if self.desk.rolls_back && !is_over {
+                failure.detail("it is being rolled back")
+            } else {
+                failure
+            };
+            return Next::Abort(
+                Vec::from_iter((!is_over).then(|| stop(&info.deployment_id, self.desk.rolls_back))),
+                failure,
+            );
         }
-        let is_sound = healthy >= wanted && healthy == health.len();
         // Whether CodeDeploy moves a listener's rules as well as its default action is disputed.
         if let Some(group) = self.group_of(&set).filter(|_| healthy > 0) {
             let behind = live.routes.iter().filter(|route| route.serving() != group);

@@ -34,14 +34,23 @@ pub struct Desk<Id = String> {
     pub hooks: BTreeMap<String, String>,
     pub needs_approval: bool,
     pub rolls_back: bool,
+    pub has_alarms: bool,
     /// How long traffic takes to shift and to bake.
     pub shift_minutes: u32,
 }
 
 impl Desk<Link> {
     pub(crate) fn with(&self, ids: &Ids) -> Desk {
-        let Self { application, listeners, target_groups, hooks, needs_approval, rolls_back, shift_minutes } =
-            self.clone();
+        let Self {
+            application,
+            listeners,
+            target_groups,
+            hooks,
+            needs_approval,
+            rolls_back,
+            has_alarms,
+            shift_minutes,
+        } = self.clone();
         let listeners = listeners.iter().map(|link| ids.of(link)).collect();
         Desk {
             application,
@@ -50,6 +59,7 @@ impl Desk<Link> {
             hooks,
             needs_approval,
             rolls_back,
+            has_alarms,
             shift_minutes,
         }
     }
@@ -79,7 +89,7 @@ impl Desk {
                 short_name(set.task_definition)
             )),
             deployment_config_name: is_urgent.then(|| ALL_AT_ONCE.to_owned()),
-            override_alarm_configuration: is_urgent.then_some(no_alarms),
+            override_alarm_configuration: (is_urgent && self.has_alarms).then_some(no_alarms),
             revision: Some(codedeploy::RevisionLocation {
                 revision_type: Some(codedeploy::RevisionLocationType::AppSpecContent),
                 app_spec_content: Some(codedeploy::AppSpecContent { content: Some(spec), sha256: None }),
@@ -159,6 +169,12 @@ impl Route {
         serving_group(&self.rule.actions).unwrap_or_default()
     }
 
+    fn is_wholly_on(&self, group: &str) -> bool {
+        let weighted =
+            self.rule.actions.iter().flat_map(|it| &it.forward_config).flat_map(|it| &it.target_groups);
+        self.serving() == group && weighted.filter(|it| it.weight > Some(0)).count() <= 1
+    }
+
     fn point_at(&self, serving: &str, idle: &str) -> PendingWrite {
         let actions =
             Action::Standby(Link::Id(serving.to_owned()), Link::Id(idle.to_owned())).wire(&Ids::default());
@@ -227,7 +243,7 @@ pub(crate) async fn look(
 }
 
 fn stop(id: &Option<String>, rolls_back: bool) -> PendingWrite {
-    Write::optional(codedeploy::StopDeployment {
+    Write::steer(codedeploy::StopDeployment {
         deployment_id: id.clone(),
         auto_rollback_enabled: Some(rolls_back),
     })
@@ -235,7 +251,7 @@ fn stop(id: &Option<String>, rolls_back: bool) -> PendingWrite {
 }
 
 fn go_on(id: &Option<String>, wait: codedeploy::DeploymentWaitType) -> Write<codedeploy::ContinueDeployment> {
-    Write::optional(codedeploy::ContinueDeployment {
+    Write::steer(codedeploy::ContinueDeployment {
         deployment_id: id.clone(),
         deployment_wait_type: Some(wait),
     })

@@ -8,7 +8,9 @@ use ecsmith_aws::codedeploy::{DeploymentCreator, DeploymentInfo, DeploymentWaitT
 use ecsmith_engine::{Context, Next, Procedure};
 
 use super::{Desk, Route, active, go_on, stop};
+use crate::procedures::rollout::is_healthy;
 use crate::procedures::service_deployment::Reason;
+use crate::procedures::{ServiceId, target_health};
 use crate::resources::balancing::action::target_groups;
 
 /// A rollback is a deployment of its own, which starts a little after the one that it undoes has stopped.
@@ -16,6 +18,7 @@ const ROLLBACK_LAG: Duration = Duration::from_secs(15);
 
 pub(crate) struct MakeWay {
     desk: Desk,
+    service: ServiceId,
     reason: Reason,
     /// The description of the deployment that is to follow. If that is the one under way, it stays.
     successor: Option<String>,
@@ -25,11 +28,20 @@ pub(crate) struct MakeWay {
 pub(crate) struct Way {
     active: Option<DeploymentInfo>,
     routes: Vec<Route>,
+    /// The primary task set's group, if it is healthy. It is read only when the routes are in doubt.
+    primary: Option<String>,
 }
 
 impl MakeWay {
-    pub fn new(desk: Desk, reason: Reason, successor: Option<String>) -> Self {
-        Self { desk, reason, successor, has_seen_one: Cell::new(false) }
+    pub fn new(desk: Desk, service: ServiceId, reason: Reason, successor: Option<String>) -> Self {
+        Self { desk, service, reason, successor, has_seen_one: Cell::new(false) }
+    }
+
+    async fn healthy_primary(&self, context: &Context) -> Result<Option<String>, Error> {
+        let service = self.service.snapshot(context).await?.service;
+        let group = service.and_then(|service| service.load_balancers.first()?.target_group_arn.clone());
+        let health = target_health(context.aws(), group.iter()).await?;
+        Ok(group.filter(|_| health.iter().any(is_healthy)))
     }
 }
 
@@ -43,22 +55,30 @@ impl Procedure for MakeWay {
     async fn read(&self, context: &Context) -> Result<Way, Error> {
         let active = active(context.aws(), &Some(self.desk.application.clone())).await?;
         self.has_seen_one.set(self.has_seen_one.get() || active.is_some());
-        let routes = if active.is_none() && self.successor.is_some() {
+        let routes = if active.is_none() && (self.successor.is_some() || self.reason == Reason::Aborted) {
             self.desk.routes(context.aws()).await?
         } else {
             Vec::new()
         };
-        Ok(Way { active, routes })
+        let agree = routes.iter().all(|route| routes.iter().all(|other| route.is_wholly_on(other.serving())));
+        let is_in_doubt =
+            !routes.is_empty() && (!agree || self.has_seen_one.get() || self.reason == Reason::Aborted);
+        let primary = if is_in_doubt { self.healthy_primary(context).await? } else { None };
+        Ok(Way { active, routes, primary })
     }
 
-    fn next(&self, Way { active, routes }: &Way, _: Duration) -> Next {
+    fn next(&self, Way { active, routes, primary }: &Way, _: Duration) -> Next {
         let Some(active) = active else {
             // A balancer checks no target in a group that no rule names, so the new tasks could not be
             // found healthy before they got traffic.
-            let lacking = routes.iter().filter(|route| target_groups(&route.rule.actions).len() < 2);
-            let writes: Vec<_> = lacking
-                .map(|route| route.point_at(route.serving(), self.desk.other(route.serving())))
-                .collect();
+            // And a deployment that was stopped may have left a route on its own group, or split.
+            let writes = routes.iter().filter_map(|route| {
+                let group = primary.as_deref().unwrap_or(route.serving());
+                let is_astray = primary.is_some() && !route.is_wholly_on(group);
+                (is_astray || target_groups(&route.rule.actions).len() < 2)
+                    .then(|| route.point_at(group, self.desk.other(group)))
+            });
+            let writes: Vec<_> = writes.collect();
             let remark = (self.reason == Reason::Aborted).then(|| "the release was rolled back".to_owned());
             return match self.has_seen_one.get() {
                 _ if !writes.is_empty() => Next::Write(writes),

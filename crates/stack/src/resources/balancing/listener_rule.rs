@@ -31,6 +31,9 @@ pub struct ListenerRule {
     pub keeps_its_action: bool,
     #[serde(skip)]
     pub takeover: Option<Takeover>,
+    /// Whether it takes requests from a group that is serving, and cannot leave them there meanwhile.
+    #[serde(skip)]
+    pub cuts_in: bool,
     #[serde(skip)]
     pub needs: Vec<Link>,
 }
@@ -94,6 +97,12 @@ impl Resource for ListenerRule {
         if self.is_public {
             steps.mark(Mark::Public);
         }
+        if self.cuts_in {
+            steps.mark(Mark::Downtime);
+            steps.note(
+                "its requests fail until it has a healthy task; release it rolling first to avoid that",
+            );
+        }
         self.take_over(steps);
     }
 
@@ -141,6 +150,7 @@ impl ListenerRule {
             is_public: false,
             keeps_its_action: false,
             takeover: None,
+            cuts_in: false,
             needs: Vec::new(),
         }
     }
@@ -170,7 +180,7 @@ impl ListenerRule {
     }
 
     fn take_over(&self, steps: &mut Steps<'_>) {
-        let (Some(Takeover { rollout, .. }), Action::Forward(group)) =
+        let (Some(Takeover { from, rollout }), Action::Forward(group)) =
             (self.takeover.clone(), self.action.clone())
         else {
             return;
@@ -178,7 +188,8 @@ impl ListenerRule {
         steps.note("its requests stay where they go now until a new task is healthy");
         let wait = move |ids: &Ids| FirstTarget { group: ids.of(&group), rollout: rollout.start(ids) };
         steps.run("wait for a healthy target", wait).in_background();
-        self.modify("take the traffic", true, steps).in_background();
+        let given_up = super::takeover::given_up(&from, steps);
+        self.modify("take the traffic", true, steps).after_creating([&given_up]).in_background();
     }
 
     fn modify<'s>(&self, action: &str, with_action: bool, steps: &'s mut Steps<'_>) -> StepOptions<'s> {

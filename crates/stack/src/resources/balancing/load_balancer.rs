@@ -15,6 +15,7 @@ use crate::resources::network::{MAIN, PUBLIC_TABLE};
 use crate::resources::{InternetGateway, RouteTable, wire_tags};
 use crate::{if_exists, text};
 
+const MOST_GROUPS: usize = 5;
 const USUAL_TIME: Duration = Duration::from_secs(180);
 const DEADLINE: Duration = Duration::from_secs(20 * 60);
 
@@ -90,14 +91,11 @@ impl Resource for LoadBalancer {
         if state(live) == Some(&LoadBalancerStateEnum::Provisioning) {
             await_active(steps);
         }
-        if self.security_groups != have.security_groups {
-            let (this, groups) = (steps.this(), self.security_groups.clone());
-            let request = move |ids: &Ids| elbv2::SetSecurityGroups {
-                load_balancer_arn: Some(ids.of(&this)),
-                security_groups: groups.iter().map(|group| ids.of(group)).collect(),
-                ..Default::default()
-            };
-            steps.write("set security groups", Write::set(request)).after(&self.security_groups);
+        // The old tasks of a rollout may admit only the old group.
+        let both = &self.security_groups | &have.security_groups;
+        let meanwhile = if both.len() <= MOST_GROUPS { &both } else { &self.security_groups };
+        if *meanwhile != have.security_groups {
+            set_groups("set security groups", meanwhile.clone(), steps).after(meanwhile);
         }
         // A zone that is being left keeps its subnet until the tasks in it have moved.
         let leaving = live
@@ -112,6 +110,9 @@ impl Resource for LoadBalancer {
         }
         if !leaving.is_empty() && self.subnets != have.subnets {
             set_subnets("leave the old zones", self.subnets.clone(), steps).once_released();
+        }
+        if *meanwhile != self.security_groups {
+            set_groups("drop the old security groups", self.security_groups.clone(), steps).once_released();
         }
     }
 
@@ -159,6 +160,16 @@ fn set_attributes(changes: Vec<(String, String)>, steps: &mut Steps<'_>) {
         attributes: attributes.clone().into(),
     };
     steps.write("set attributes", Write::set(request));
+}
+
+fn set_groups<'s>(action: &str, groups: BTreeSet<Link>, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+    let this = steps.this();
+    let request = move |ids: &Ids| elbv2::SetSecurityGroups {
+        load_balancer_arn: Some(ids.of(&this)),
+        security_groups: groups.iter().map(|group| ids.of(group)).collect(),
+        ..Default::default()
+    };
+    steps.write(action, Write::set(request))
 }
 
 fn set_subnets<'s>(action: &str, subnets: BTreeSet<Link>, steps: &'s mut Steps<'_>) -> StepOptions<'s> {

@@ -62,9 +62,13 @@ impl Conditions {
         self.0.iter().map(condition).collect()
     }
 
-    /// The first pattern of a field. The stack's own rules have one host and one path.
+    /// The first pattern of a field. Only a pair's rule has more than one host and one path.
     pub fn pattern(&self, field: &str) -> Option<&str> {
-        self.0.get(field)?.first().map(String::as_str)
+        self.patterns(field).next()
+    }
+
+    pub(crate) fn patterns(&self, field: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.0.get(field).into_iter().flatten().map(String::as_str)
     }
 
     pub(crate) fn has_headers(&self) -> bool {
@@ -97,16 +101,16 @@ impl Conditions {
     /// A route's host and path alone put it in one of 500 bands of priorities, each as wide as a
     /// balancer's default quota of rules. The more specific the route, the earlier its band.
     pub(crate) fn band(&self) -> RangeInclusive<i32> {
-        let host_rank = match self.pattern(HOST) {
-            Some(host) if !host.contains(WILDCARDS) => 0,
-            Some(host) => 5 - host.matches('.').count().clamp(2, 4),
-            None => 4,
-        };
+        let of_host =
+            |host: &str| if host.contains(WILDCARDS) { 5 - host.matches('.').count().clamp(2, 4) } else { 0 };
         // An exact path is more specific than any pattern that matches it.
-        let path = self.pattern(PATH).unwrap_or("*");
-        let literal_length = path.chars().filter(|character| !WILDCARDS.contains(character)).count();
-        let path_rank =
-            if path.contains(WILDCARDS) { PATH_BANDS - 1 - literal_length.min(PATH_BANDS - 2) } else { 0 };
+        let of_path = |path: &str| {
+            let literal_length = path.chars().filter(|character| !WILDCARDS.contains(character)).count();
+            if path.contains(WILDCARDS) { PATH_BANDS - 1 - literal_length.min(PATH_BANDS - 2) } else { 0 }
+        };
+        // Of several patterns the widest counts, so that the rule hides no narrower one.
+        let host_rank = self.patterns(HOST).map(of_host).max().unwrap_or(4);
+        let path_rank = self.patterns(PATH).map(of_path).max().unwrap_or(of_path("*"));
         let start = (host_rank * PATH_BANDS + path_rank) * BAND_WIDTH;
         (start + 1) as i32..=(start + BAND_WIDTH) as i32
     }

@@ -1,6 +1,6 @@
 //! Changes to routes, in an order that leaves no request without a healthy target.
 
-use ecsmith_engine::{Found, Ids, Key, Link, Planner, Resource, Wanted};
+use ecsmith_engine::{Found, Ids, Key, Kind, Link, Planner, Resource, Steps, Wanted};
 
 use super::action::{Action, serving_group};
 use super::listener_rule::{ListenerRule, Takeover};
@@ -8,10 +8,30 @@ use crate::observe::Balancing;
 use crate::resources::{Listener, TargetGroup};
 use crate::{Desired, arn};
 
+/// Not a resource: the point in a run from which rules may stop forwarding to a target group.
+const GIVEN_UP: Kind = Kind("given_up");
+
+/// What a rule waits for before it leaves `group`. That is nothing, unless a service calls [`give_up`].
+pub(super) fn given_up(group: &str, steps: &mut Steps<'_>) -> Link {
+    steps.use_id(GIVEN_UP.key(group), String::new());
+    GIVEN_UP.key(group).into()
+}
+
+/// Keeps the rules on `group` until this step. ECS never finishes a deployment whose new tasks are in
+/// a group that no rule forwards to, since they cannot be healthy there.
+pub(crate) fn give_up(group: &str, steps: &mut Steps<'_>) {
+    steps.find("hand over its requests", GIVEN_UP.key(group), async |_| Ok(Some(String::new())));
+}
+
 /// Tells each rule whose requests go to another group now, so that they stay there until the rule's
 /// own group can take them.
 pub(crate) fn find(desired: &mut Desired, live: &Balancing, waits: bool, planner: &mut Planner<'_>) {
     for Wanted { name, settings: rule, .. } in &mut desired.listener_rules {
+        if let Action::Pair { serving: first, idle, .. } = &rule.action {
+            // A release needs the rule to name its own two groups alone.
+            let from = serving(name, rule, live, planner.ids()).map(|from| planner.ids().link(&from.id));
+            rule.cuts_in = from.is_some_and(|from| from != *first && from != *idle);
+        }
         let Action::Forward(Link::Owned(group)) = &rule.action else { continue };
         let Some(from) = serving(name, rule, live, planner.ids()) else { continue };
         let is_own_rule = live.listener_rules.by_name(name).is_some();

@@ -106,7 +106,8 @@ impl Resource for Registry {
     }
 
     fn delete(_: &str, live: &LiveRegistry, steps: &mut Steps<'_>) {
-        if live.service.instance_count > Some(0) {
+        // A listing may leave the count out.
+        if live.service.instance_count != Some(0) {
             steps.mark(Mark::Downtime);
         }
         steps.note(format!("{} stops resolving", live.dns_name()));

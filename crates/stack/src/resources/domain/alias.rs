@@ -64,7 +64,7 @@ impl Resource for Alias {
         if self.load_balancer != have.load_balancer {
             steps
                 .run("repoint", self.point(ChangeAction::Upsert))
-                .after_all_of(self.serves.iter().chain([&self.load_balancer]));
+                .after(self.serves.iter().chain([&self.load_balancer]));
             let pause =
                 |_: &Ids| Pause { duration: TTL * 2, waiting_for: "clients to forget the old address" };
             steps.run("let it take effect", pause).takes_about(TTL * 2);

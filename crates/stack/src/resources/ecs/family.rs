@@ -89,7 +89,7 @@ impl Revision {
         self.sibling_arn(self.tags.get(PREVIOUS_TAG)?)
     }
 
-    pub(crate) fn undone_arn(&self) -> Option<String> {
+    pub fn undone_arn(&self) -> Option<String> {
         self.sibling_arn(self.tags.get(UNDOES_TAG)?)
     }
 
@@ -205,4 +205,10 @@ pub(crate) fn images_of(containers: &[ecs::ContainerDefinition]) -> Images {
 
 pub fn number_of(arn: &str) -> Option<i32> {
     arn.rsplit_once(':')?.1.parse().ok()
+}
+
+/// An image without its tag or digest. A colon before the last slash is a registry's port.
+pub fn repository(image: &str) -> &str {
+    let named = image.split('@').next().unwrap_or(image);
+    named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(named, |(repository, _)| repository)
 }

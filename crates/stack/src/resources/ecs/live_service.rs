@@ -32,6 +32,12 @@ impl LiveService {
             || self.rollout_state() == Some(&DeploymentRolloutState::InProgress)
     }
 
+    /// The task definition that CodeDeploy is bringing in, until that has the traffic.
+    pub(crate) fn incoming(&self) -> Option<&str> {
+        let newest = self.service.deployments.iter().max_by_key(|set| set.created_at)?;
+        newest.task_definition.as_deref().filter(|_| self.is_codedeploys() && text(&newest.status) != PRIMARY)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.rollout_state() == Some(&DeploymentRolloutState::Failed)
     }
@@ -150,11 +156,15 @@ pub(crate) fn as_if_ecs_controlled(mut service: ecs::Service) -> ecs::Service {
         (service.launch_type, service.capacity_provider_strategy) =
             (set.launch_type, set.capacity_provider_strategy);
     }
+    if is_codedeploys(&service) {
+        service.deployments.to_mut().retain(|set| text(&set.status) != "DRAINING");
+    }
     let may_be_complete = is_codedeploys(&service) || service.deployments.len() == 1;
     for deployment in service.deployments.to_mut() {
         let is_complete = may_be_complete
             && text(&deployment.status) == PRIMARY
-            && deployment.running_count == deployment.desired_count;
+            && // A new task set has a count of 0 at first.
+ [deployment.running_count, deployment.desired_count] == [service.desired_count; 2];
         let state =
             if is_complete { DeploymentRolloutState::Completed } else { DeploymentRolloutState::InProgress };
         deployment.rollout_state.get_or_insert(state);

@@ -21,11 +21,11 @@ use super::raw_service::Raw;
 use super::service_requests::look;
 use super::service_settings::{Count, Network, Registration, Target};
 use crate::procedures::hosts::PoolId;
-use crate::procedures::{Drain, ServiceId};
+use crate::procedures::{Drain, LastTasks, ServiceId};
 use crate::resources::wire_tags;
 
 /// What `LATEST` stands for on Linux and on Windows. ECS reports either form.
-const LATEST_PLATFORMS: [&str; 2] = ["1.4.0", "1.0.0"];
+pub(crate) const LATEST_PLATFORMS: [&str; 2] = ["1.4.0", "1.0.0"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Service {
@@ -81,6 +81,20 @@ pub(crate) struct Context {
     pub keep_revisions: u32,
     /// The ARN of the revision that last worked.
     pub fallback: Option<String>,
+    /// Whether CodeDeploy is bringing in a revision of an earlier `up`.
+    pub has_earlier_release: bool,
+    pub departure: Option<Departure>,
+    /// Whether something that its old tasks need until they have stopped is about to be deleted.
+    pub outlives_something: bool,
+}
+
+/// Target groups that a service is leaving, and that still get requests.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Departure {
+    /// Their ARNs.
+    pub groups: BTreeSet<String>,
+    /// The rules and DNS records that take those requests elsewhere.
+    pub after: Vec<Link>,
 }
 
 impl Resource for Service {
@@ -175,6 +189,12 @@ impl Resource for Service {
 
     fn update(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
         self.converge(have, live, steps);
+        if self.context.outlives_something {
+            let service = self.id();
+            steps
+                .run("wait for the old tasks", move |_| LastTasks { service: service.clone() })
+                .in_background();
+        }
     }
 
     fn retag(arn: &str, _: &LiveService, change: TagChange, steps: &mut Steps<'_>) {

@@ -57,6 +57,9 @@ impl Network {
     }
 }
 
+/// For one service.
+pub(crate) const MOST_TARGET_GROUPS: usize = 5;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     pub behind: Behind,

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Ids, Key, Link, Mark, Resource, Steps, Write};
+use ecsmith_engine::{Ids, Key, Link, Mark, Resource, StepOptions, Steps, Write};
 use ecsmith_manifest::Ignored;
 
 use super::live_service::{LiveService, primary_id};
-use super::service::Service;
-use super::service_settings::{Count, Target};
+use super::service::{Departure, Service};
+use super::service_settings::{Behind, Count, MOST_TARGET_GROUPS, Target};
 use crate::procedures::RolloutPlan;
 use crate::procedures::codedeploy::{Desk, TaskSet};
 use crate::procedures::service_deployment::Reason;
@@ -16,7 +16,8 @@ use crate::release::{
     Following, await_codedeploy, await_rollout, deployment, deployment_of, find_codedeploy, give_way,
     start_codedeploy,
 };
-use crate::resources::{DeploymentGroup, Hosts};
+use crate::resources::balancing::takeover;
+use crate::resources::{Alias, DeploymentGroup, Hosts};
 use crate::text;
 
 impl Service {
@@ -26,7 +27,15 @@ impl Service {
         };
         self.describe(have, &request, live, steps);
         if let Some(desk) = self.context.desk.as_ref().filter(|_| have.deploy.codedeploy) {
-            return self.update_under_codedeploy(desk, have, live, steps);
+            // ECS refuses `exec` until the revision that is serving has a task role.
+            if self.exec && !have.exec && live.revision.iter().all(|it| it.definition.task_role_arn.is_none())
+            {
+                let first = Self { exec: false, ..self.clone() };
+                first.update_under_codedeploy(desk, have, live, ".midway", steps);
+                steps.note("a first release gives the tasks the role that `exec` needs");
+                return self.update_under_codedeploy(desk, &first, live, "", steps);
+            }
+            return self.update_under_codedeploy(desk, have, live, "", steps);
         }
         let kind =
             |it: &Self| (it.deploy.codedeploy, it.deploy.strategy.as_ref().map(std::mem::discriminant));
@@ -44,6 +53,10 @@ impl Service {
             }
         }
         let Some(midway) = self.midway(&have) else {
+            if let Some(departure) = self.context.departure.as_ref().filter(|_| self.targets != have.targets)
+            {
+                return self.depart(departure, &have, live, steps);
+            }
             let is_new = self.send(&have, "update", deployment(steps), steps);
             return self.await_rollout(deployment(steps), is_new, steps);
         };
@@ -55,9 +68,72 @@ impl Service {
             midway.await_rollout(key, is_new, steps);
         }
         let targets = if self.deploy.codedeploy { self.targets.clone() } else { midway.targets.clone() };
-        if self.send(&Self { targets, rollout: None, ..midway }, "update", deployment(steps), steps) {
-            self.await_rollout(deployment(steps), true, steps);
-        }
+        let is_new =
+            self.send(&Self { targets, rollout: None, ..midway }, "update", deployment(steps), steps);
+        self.await_rollout(deployment(steps), is_new, steps);
+    }
+
+    /// ECS empties an old group as soon as the new tasks are healthy, whether or not requests still come
+    /// there. So the service joins its new groups in one release, and leaves the old ones in another.
+    fn depart(&self, departure: &Departure, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
+        let is_new = |target: &Target| {
+            // Of a pair, the group that is left is the one with the tasks.
+            let mut staying = have
+                .targets
+                .iter()
+                .filter(|it| it.groups().all(|own| !departure.groups.contains(&steps.ids().of(own))));
+            staying.all(|it| it.groups().all(|own| Some(own) != target.group()))
+        };
+        let follows_dns = departure.after.iter().filter_map(Link::key).any(|key| key.kind == Alias::KIND);
+        let both = if self.targets.iter().any(is_new) {
+            let both = self.in_both(departure, have);
+            let first = both.as_ref().unwrap_or(self);
+            let is_new = first.send(have, "update", deployment(steps), steps);
+            first.await_rollout(deployment(steps), is_new, steps);
+            let Some(both) = both else {
+                if follows_dns {
+                    steps.mark(Mark::Downtime);
+                }
+                return steps.note(
+                    "requests may fail as it changes target groups, unless that is a change of its own",
+                );
+            };
+            Self { rollout: None, ..both }
+        } else {
+            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+            if live.is_releasing() {
+                self.await_rollout(deployment(steps), false, steps);
+            }
+            have.clone()
+        };
+        departure.groups.iter().for_each(|group| takeover::give_up(group, steps));
+        let key = Key { name: format!("{}.departure", steps.key().name), ..deployment(steps) };
+        // A DNS record waits for the service to be ready, which therefore cannot wait for the record.
+        let order = |step: StepOptions<'_>| {
+            if follows_dns {
+                step.in_background();
+            }
+        };
+        order(
+            self.write(&both, "leave the old target groups", key.clone(), steps)
+                .after_all_of(&departure.after),
+        );
+        order(await_rollout(self.rollout(&key.name, true), steps));
+    }
+
+    /// The service in its old groups as well as its new ones, if its new tasks can be healthy in those.
+    fn in_both(&self, departure: &Departure, have: &Self) -> Option<Self> {
+        let old = have.targets.iter().flat_map(|target| {
+            let leaving = target
+                .groups()
+                .filter(|group| matches!(group, Link::Id(id) if departure.groups.contains(id)));
+            leaving.map(|group| Target { behind: Behind::Group(group.clone()), ..target.without_shift() })
+        });
+        let targets: BTreeSet<_> = old.chain(self.targets.iter().cloned()).collect();
+        let is_possible = (&self.task_definition, &self.network) == (&have.task_definition, &have.network)
+            && targets.len() <= MOST_TARGET_GROUPS
+            && targets.iter().all(|target| target.shift.is_none());
+        is_possible.then(|| Self { targets, ..self.clone() })
     }
 
     /// ECS must have both groups before it shifts traffic, and only a plain rolling service can change
@@ -84,16 +160,24 @@ impl Service {
 
     /// Returns whether ECS replaces the tasks for it.
     fn send(&self, have: &Self, action: &str, deployment: Key, steps: &mut Steps<'_>) -> bool {
+        self.write(have, action, deployment, steps);
+        self.update_request(have, &Ids::default()).is_some_and(|request| restarts(&request))
+    }
+
+    fn write<'s>(
+        &self,
+        have: &Self,
+        action: &str,
+        deployment: Key,
+        steps: &'s mut Steps<'_>,
+    ) -> StepOptions<'s> {
         let request = self.update_request(have, &Ids::default()).unwrap_or_default();
         let (service, have) = (self.clone(), have.clone());
         let write = Write::set(move |ids| service.update_request(&have, ids).unwrap_or_default())
             .gives(deployment, |reply| primary_id(reply.service.as_ref()?));
         let step = steps.write(action, write).after(&self.context.needs).after_creating(&self.context.calls);
         // A scaler that is being removed could still move the count.
-        if request.desired_count.is_some() {
-            step.after_its_holders();
-        }
-        restarts(&request)
+        if request.desired_count.is_some() { step.after_its_holders() } else { step }
     }
 
     /// What UpdateService refuses for such a service goes into one deployment's AppSpec.
@@ -102,6 +186,7 @@ impl Service {
         desk: &Desk<Link>,
         have: &Self,
         live: &LiveService,
+        stage: &str,
         steps: &mut Steps<'_>,
     ) {
         let released = Self {
@@ -146,7 +231,7 @@ impl Service {
             (desk.clone(), desk.request(&set, false))
         };
         let needs = [&self.context.needs[..], &[DeploymentGroup::link(steps.key().name)]].concat();
-        let started = start_codedeploy(build, &needs, steps);
+        let started = start_codedeploy(build, self.id(), stage, &needs, steps);
         self.follow(desk, started, steps);
     }
 
@@ -156,7 +241,12 @@ impl Service {
         if let Some((desk, stored)) =
             self.context.desk.as_ref().zip(live.desk.clone()).filter(|_| live.service.deployments.len() > 1)
         {
-            if !self.ignores(Ignored::TaskDefinition) && !self.ignores(Ignored::Image) {
+            let is_anothers = self.ignores(Ignored::TaskDefinition) || self.ignores(Ignored::Image);
+            if self.context.has_earlier_release {
+                give_way(live, Reason::Aborted, steps);
+            } else if !is_anothers
+                && live.incoming().is_none_or(|arn| arn == text(&live.service.task_definition))
+            {
                 let found = find_codedeploy(stored, steps);
                 self.follow(desk, found, steps);
             }

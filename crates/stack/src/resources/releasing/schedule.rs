@@ -50,7 +50,13 @@ impl Resource for Schedule {
     }
 
     fn read_for(&self, live: &LiveSchedule, ids: &Ids) -> Self {
-        let (whole, wanted) = (live.schedule.to_json(), self.request.shown());
+        let (mut whole, wanted) = (live.schedule.to_json(), self.request.shown());
+        for name in ["Subnets", "SecurityGroups"] {
+            let list = whole.pointer_mut(&format!(
+                "/Target/EcsParameters/NetworkConfiguration/awsvpcConfiguration/{name}"
+            ));
+            list.and_then(Value::as_array_mut).into_iter().for_each(|ids| ids.sort_by_key(Value::to_string));
+        }
         let mut have = project(&whole, wanted);
         for name in OPTIONAL.into_iter().filter(|name| wanted["Target"]["EcsParameters"][name].is_null()) {
             let extra = &whole["Target"]["EcsParameters"][name];

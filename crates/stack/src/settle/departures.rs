@@ -1,0 +1,70 @@
+//! What has to happen before a service leaves a target group, and before what its old tasks use can go.
+
+use ecsmith_engine::{Found, Ids, Link, Planner, Resource};
+
+use crate::resources::ecs::service::Departure;
+use crate::resources::{Alias, ListenerRule, Service};
+use crate::{Desired, Live};
+
+impl Desired {
+    /// It must come after the rules, DNS records, access points and roles are planned.
+    pub(crate) fn settle_departures(&mut self, live: &Live, planner: &mut Planner<'_>) {
+        for found in live.ecs.services.owned.iter().filter(|found| found.live.is_active()) {
+            let departure = self.departure(found, live, planner.ids());
+            match self.services.iter_mut().find(|wanted| wanted.name == found.name) {
+                Some(wanted) => {
+                    let context = &mut wanted.settings.context;
+                    context.departure = Some(departure).filter(|it| !it.after.is_empty());
+                    context.outlives_something = outlives_something(found, live, planner.ids());
+                }
+                None if can_overlap(found, planner.ids()) => {
+                    planner.keep_until(&found.id, departure.after.iter().filter_map(Link::key).cloned());
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn departure(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> Departure {
+        let wanted = self.services.iter().find(|wanted| wanted.name == service.name);
+        let targets = || wanted.iter().flat_map(|wanted| &wanted.settings.targets);
+        let mut departure = Departure::default();
+        for id in service.live.target_groups() {
+            let group = ids.link(id);
+            if targets().any(|target| target.groups().any(|kept| *kept == group)) {
+                continue;
+            }
+            let successors = self.successors_of(id, live, ids);
+            departure.groups.extend((!successors.is_empty()).then(|| id.clone()));
+            departure.after.extend(successors);
+        }
+        departure
+    }
+
+    /// The rules and DNS records that are about to send a group's requests elsewhere.
+    fn successors_of(&self, group: &str, live: &Live, ids: &Ids) -> Vec<Link> {
+        let rules = self.listener_rules.iter();
+        let rules = rules.filter(|rule| rule.settings.takeover.as_ref().is_some_and(|it| it.from == group));
+        let leads_here = |balancer: &String| {
+            live.balancing.routes_to(group).any(|it| it.balancer.load_balancer_arn.as_ref() == Some(balancer))
+        };
+        let aliases = self.aliases.iter().filter(|wanted| {
+            let present = live.domains.aliases.by_name(&wanted.name).map(|found| &found.live.target);
+            present.is_some_and(|it| leads_here(it) && ids.link(it) != wanted.settings.load_balancer)
+        });
+        let rules = rules.map(|wanted| ListenerRule::link(&wanted.name));
+        rules.chain(aliases.map(|wanted| Alias::link(&wanted.name))).collect()
+    }
+}
+
+/// Its successor may need its Service Connect names, and a maximum of 100% may mean that two must never run.
+fn can_overlap(found: &Found<Service>, ids: &Ids) -> bool {
+    let service = Service::read(&found.live, ids);
+    service.deploy.max_percent > 100 && service.service_connect.is_none_or(|it| it.endpoints.is_empty())
+}
+
+/// Whether a role or an access point that its tasks use is about to be deleted.
+fn outlives_something(service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
+    let is_ours = |id: &str| live.roles.by_id(id).is_some() || live.storage.access_points.by_id(id).is_some();
+    service.holds.iter().any(|id| is_ours(id) && ids.link(id).key().is_none())
+}
