@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::future::pending;
+use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Operation, Structure, autoscaling, ec2, ecs, ssm};
@@ -71,7 +72,12 @@ pub struct Account {
     refresh_ami: bool,
     /// How many of the account's incidents were the test's own doing.
     excused: Cell<usize>,
+    /// What the world held before any command ran.
+    found: Vec<Item>,
+    variables: Rc<Variables>,
 }
+
+type Variables = dyn Fn(&str) -> Option<String>;
 
 impl Account {
     pub fn new() -> Self {
@@ -79,8 +85,11 @@ impl Account {
     }
 
     pub fn with(world: World) -> Self {
+        let (variables, sandbox) = (world.variables.clone(), Sandbox::new(world));
         Self {
-            sandbox: Sandbox::new(world),
+            found: sandbox.with(|simulator| simulator.inventory()),
+            variables: Rc::new(move |name| variables.get(name).cloned()),
+            sandbox,
             region: "us-east-1",
             env: None,
             refresh_ami: false,
@@ -258,11 +267,15 @@ impl Account {
         self.inventory().into_iter().filter(|item| item.kind == kind).collect()
     }
 
-    /// `down --delete-data` must succeed in one pass, and leave nothing in the account.
+    /// `down --delete-data` must succeed in one pass, and leave only what the world began with.
     pub async fn remove(&self, manifest: &str) {
         let report = self.down(manifest, DELETE_DATA).await;
         assert_eq!(report.ending, Ending::Done, "{}", failures(&report));
-        assert_eq!(self.inventory(), []);
+        let now = self.inventory();
+        let made: Vec<_> =
+            now.iter().filter(|item| !self.found.contains(item) && !is_validation_record(item)).collect();
+        let lost: Vec<_> = self.found.iter().filter(|item| !now.contains(item)).collect();
+        assert_eq!((made, lost), (vec![], vec![]));
         self.assert_no_incidents();
     }
 
@@ -315,7 +328,7 @@ impl Account {
         self.writes().into_iter().map(|call| call.operation.to_string()).collect()
     }
 
-    fn assert_no_incidents(&self) {
+    pub fn assert_no_incidents(&self) {
         assert_eq!(self.incidents()[self.excused.get()..], [""; 0]);
     }
 
@@ -323,9 +336,14 @@ impl Account {
         self.sandbox.with(|simulator| simulator.incidents())
     }
 
-    fn input<'a>(&self, source: &'a Source) -> Input<'a> {
-        Input { source, env: self.env, variables: &|_| None, region: None }
+    pub fn input<'a>(&'a self, source: &'a Source) -> Input<'a> {
+        Input { source, env: self.env, variables: &*self.variables, region: None }
     }
+}
+
+/// All of an account's certificates for one name share it, so no stack deletes it.
+pub fn is_validation_record(item: &Item) -> bool {
+    item.kind == "dns-record" && item.name.starts_with('_')
 }
 
 /// [`Account::call`] in the JSON that the AWS CLI takes and prints.

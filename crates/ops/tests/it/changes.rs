@@ -59,7 +59,7 @@ async fn every_key_changes_in_place_and_removing_it_restores_the_default() {
         (in_web("deploy: {rollback: false}"), "deploy.rollback: true -> false"),
         (in_http("health_check: {path: /up, interval: 5s}"), "health_check.timeout_seconds: 5 -> 4"),
         (in_http("grace: 5m"), "grace_seconds: 60 -> 300"),
-        (in_http("drain: 5s"), "drain_seconds: 30 -> 5"),
+        (in_http("drain: 5s"), r#"deregistration_delay.timeout_seconds: "30" -> "5""#),
         (edit(SHOP, "port: 80", "port: 8080"), r#""web:8080 in target_group/public.web""#),
         (edit(SHOP, "MODE: production", "OTHER: x"), r#"environment.MODE: "(hidden)" -> null"#),
         (edit(SHOP, "team: checkout", "owner: sales"), r#"tags.team: "checkout" -> null"#),
@@ -139,7 +139,7 @@ async fn a_new_cidr_rebuilds_the_network_and_is_marked_as_downtime() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_old_repository_stays_readable_until_the_new_image_is_serving() {
+async fn the_old_repository_stays_readable_while_a_rollback_could_need_it() {
     let from = |repository: &str| {
         edit(SHOP, "nginx:1", &format!("123456789012.dkr.ecr.us-east-1.amazonaws.com/{repository}"))
     };
@@ -157,6 +157,8 @@ async fn the_old_repository_stays_readable_until_the_new_image_is_serving() {
     account.up(&from("new:sim-crash")).await;
     assert_says(&last_policy(), &["repository/old", "repository/new"]);
     account.converge(&from("new:v2")).await;
+    assert_says(&last_policy(), &["repository/old"]);
+    account.converge(&from("new:v3")).await;
     assert!(!last_policy().contains("repository/old"));
 }
 

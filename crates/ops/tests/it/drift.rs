@@ -122,7 +122,7 @@ async fn changed_balancer_settings() {
         r#"listener_rule/public.web path-pattern: ["/old/*"] -> ["/*"]"#,
         "listener_rule/public.web priority: 1 -> 49801",
         r#"target_group/public.web health_check.path: "/gone" -> "/""#,
-        "drain_seconds: 600 -> 30",
+        r#"deregistration_delay.timeout_seconds: "600" -> "30""#,
     ])
     .await;
 }

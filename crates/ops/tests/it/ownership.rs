@@ -76,7 +76,7 @@ async fn a_resource_that_has_lost_its_tags_is_no_longer_ours() {
         json!({"resourceArn": it.id("service/web"), "tags": [{"key": owner, "value": "other"}]}),
     )
     .await;
-    assert_says(&refused(it).await, &["service `web`", "belongs to the ecsmith stack `other`"]);
+    assert_says(&refused(it).await, &["service `shop/web`", "belongs to the ecsmith stack `other`"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -194,7 +194,7 @@ async fn a_foreign_service_in_the_cluster_keeps_its_way_out() {
     by_hand::<ecs::CreateService>(it, theirs).await;
     pass(300).await;
 
-    assert_says(&failures(&it.down(SHOP, DELETE_DATA).await), &["cluster/main", "service `theirs`"]);
+    assert_says(&failures(&it.down(SHOP, DELETE_DATA).await), &["cluster/main", "service `shop/theirs`"]);
     assert_eq!(it.service("theirs").await.running_count, Some(1));
     assert_says(
         &it.keys().join(" "),

@@ -3,7 +3,7 @@
 use ecsmith_manifest::Source;
 use ecsmith_ops::Input;
 
-fn check(manifest: &str) -> String {
+pub fn check(manifest: &str) -> String {
     let source = Source::new("ecsmith.yaml", manifest);
     let checked =
         ecsmith_ops::check(Input { source: &source, env: None, variables: &|_| None, region: None });

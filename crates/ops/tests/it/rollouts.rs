@@ -24,7 +24,7 @@ async fn a_release_that_is_rolled_back_fails_and_says_why_and_what_is_live() {
         let report = account.up(&edit(SHOP, "nginx:1", &format!("nginx:{tag}"))).await;
         assert_eq!(report.ending, Ending::Failed, "{tag}");
         assert_says(&failures(&report), &cause);
-        assert_says(&failures(&report), &[":2 failed", ":1 is live, with 2 tasks"]);
+        assert_says(&failures(&report), &[":2 ", "rolled back", ":1 is live, with 2 tasks"]);
         assert_eq!(account.browse(&url).unwrap().image, "nginx:1");
 
         // ECS is stable again, on the old revision.
@@ -38,10 +38,11 @@ async fn the_same_bad_release_fails_again_without_a_new_revision() {
     let account = Account::running(SHOP).await;
     let bad = edit(SHOP, "nginx:1", "nginx:sim-crash");
     account.up(&bad).await;
+    pass(15).await;
     assert_eq!(changes(&account.plan(&bad).await), ["update task_definition/web", "update service/web"]);
     account.sandbox.clear_calls();
     assert_eq!(account.up(&bad).await.ending, Ending::Failed);
-    assert_eq!(account.operations_written(), ["UpdateService"]);
+    assert_eq!(account.operations_written(), ["UpdateService", "StopServiceDeployment"]);
     account.converge(&edit(SHOP, "nginx:1", "nginx:2")).await;
 }
 

@@ -1,0 +1,5 @@
+existing:
+  secrets:
+    cms/database: {keys: [password]}
+  parameters:
+    /cms/api-token: {type: SecureString}
