@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 
 use crate::commands::{
     abort, check, deploy, down, history, init, ls, outputs, plan, promote, restart, rollback, run, sandbox,
-    schema, status, up, wait,
+    schema, status, unlock, up, wait,
 };
 use crate::manifest::USUAL_NAME;
 use crate::shell;
@@ -52,6 +52,7 @@ pub enum Command {
     Status(status::Args),
     Outputs(outputs::Args),
     Ls(ls::Args),
+    Unlock(unlock::Args),
     Down(down::Args),
     Sandbox(sandbox::Args),
 }
@@ -86,6 +87,9 @@ pub struct Flags {
     /// Stop waiting after this long, such as 90s or 10m
     #[arg(long, global = true, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
+    /// Wait for another run that holds the stack, for as long as TIME or --timeout allows
+    #[arg(long, global = true, value_name = "TIME", value_parser = duration, require_equals = true)]
+    pub wait_lock: Option<Option<Duration>>,
     /// Print each AWS call on standard error
     #[arg(short, long, global = true)]
     pub verbose: bool,

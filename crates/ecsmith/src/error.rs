@@ -16,6 +16,8 @@ pub enum Exit {
     Refused = 2,
     HasChanges = 3,
     InProgress = 4,
+    /// Another run holds the stack.
+    Held = 5,
     Interrupted = 130,
 }
 
@@ -25,6 +27,7 @@ impl From<Ending> for Exit {
             Ending::Done => Self::Done,
             Ending::Failed => Self::Failed,
             Ending::InProgress => Self::InProgress,
+            Ending::Displaced => Self::Held,
             Ending::Interrupted => Self::Interrupted,
         }
     }
@@ -35,6 +38,7 @@ pub enum Error {
     Manifest(Source, Vec<Diagnostic>),
     Refused(Vec<Failure>),
     Failed(Failure),
+    Held(Failure),
     /// Before the first write. A run that is interrupted later ends with a report instead.
     Interrupted,
 }
@@ -54,8 +58,10 @@ impl Error {
                 ),
             },
             ecsmith_ops::Error::Refused(failures) => Self::Refused(failures),
+            ecsmith_ops::Error::Held(failure) => Self::Held(failure),
             ecsmith_ops::Error::Aws(failure) => match failure.kind {
                 FailureKind::Credentials | FailureKind::Denied => Self::Refused(vec![failure]),
+                FailureKind::Held => Self::Held(failure),
                 FailureKind::Failed | FailureKind::StillInProgress => Self::Failed(failure),
             },
         }
@@ -71,6 +77,7 @@ impl Error {
             }
             Self::Refused(failures) => (failures, Exit::Refused),
             Self::Failed(failure) => (vec![failure], Exit::Failed),
+            Self::Held(failure) => (vec![failure], Exit::Held),
             Self::Interrupted => {
                 let failure = Failure::new("interrupted before anything was changed");
                 (vec![failure.fix("run the command again to resume")], Exit::Interrupted)

@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod error;
 mod interrupt;
+mod lease;
 mod manifest;
 mod progress;
 mod render;

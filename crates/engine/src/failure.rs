@@ -24,6 +24,8 @@ pub enum FailureKind {
     Denied,
     /// No call can succeed until the credentials are put right.
     Credentials,
+    /// Another run holds the stack, or may do.
+    Held,
 }
 
 impl Failure {
@@ -45,7 +47,7 @@ impl Failure {
         Self { fix: Some(fix.into()), ..self }
     }
 
-    pub(crate) fn kind(self, kind: FailureKind) -> Self {
+    pub fn kind(self, kind: FailureKind) -> Self {
         Self { kind, ..self }
     }
 }

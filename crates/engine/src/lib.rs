@@ -21,7 +21,7 @@ pub use owner::{Claim, Owner};
 pub use plan::{Action, Change, Field, Kept, Mark, Plan, PlanOptions, Planner, StepOptions, Steps};
 pub use resource::{Found, Observed, Order, Outsider, Resource, Wanted};
 pub use run::{
-    Context, Ending, Event, Next, Pause, PendingWrite, Procedure, Report, SharedRead, StepInfo, StepState,
-    Write, Writer, execute,
+    Context, Ending, Event, Guard, Next, Pause, PendingWrite, Procedure, Report, SharedRead, StepInfo,
+    StepState, Write, Writer, execute,
 };
 pub use tags::{TagChange, Tags, digest};

@@ -1,9 +1,10 @@
 //! `plan`, `up` and `down`: propose, approve, apply.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_engine::{
-    Action, Change, Event, Failure, Mark, Plan, PlanOptions, Report, Resource, Writer, execute,
+    Action, Change, Event, Failure, Key, Mark, Plan, PlanOptions, Report, Resource, Writer, execute,
 };
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
 use ecsmith_stack::observe::Scope;
@@ -38,7 +39,7 @@ pub struct Consent {
     pub allow_downtime: bool,
 }
 
-pub struct Approved(Plan);
+pub struct Approved(pub(crate) Plan);
 
 impl Stack {
     pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
@@ -79,7 +80,7 @@ impl Stack {
         })
     }
 
-    /// The only way to a write. `interrupt` and `timeout` end the run early, at a point from which
+    /// Applies without a lease. `interrupt` and `timeout` end the run early, at a point from which
     /// the next one can go on.
     pub async fn apply(
         &self,
@@ -88,7 +89,7 @@ impl Stack {
         interrupt: impl Future<Output = ()>,
         on_event: &dyn Fn(Event),
     ) -> Report {
-        let writer = Writer::open(self.aws.clone());
+        let writer = Writer::open(self.aws.clone(), None);
         execute(plan, &writer, timeout, interrupt, on_event).await
     }
 
@@ -150,22 +151,38 @@ impl Proposal {
         objections
     }
 
+    /// Refuses a plan that is not the one whose changes the user has `seen`.
+    pub fn check_against(&self, seen: &[Change]) -> Result<(), Error> {
+        let now = &self.plan.changes;
+        let differing =
+            now.iter().filter(|it| !seen.contains(it)).chain(seen.iter().filter(|it| !now.contains(it)));
+        let keys: BTreeSet<_> = differing.map(|change| &change.key).collect();
+        let summary = "the stack changed while you read the plan, so nothing was applied";
+        let failure = naming(summary, &Vec::from_iter(keys), "run the command again to see the new plan");
+        failure.map_or(Ok(()), |failure| Err(Error::refused(failure)))
+    }
+
     pub fn approve(self, consent: Consent) -> Result<Approved, Error> {
         let objections = self.objections(consent);
         if objections.is_empty() { Ok(Approved(self.plan)) } else { Err(Error::Refused(objections)) }
     }
 
     fn object(&self, summary: &str, applies: impl Fn(&Change) -> bool, fix: &str) -> Option<Failure> {
-        const MOST_LISTED: usize = 5;
         let keys: Vec<_> =
             self.plan.changes.iter().filter(|change| applies(change)).map(|change| &change.key).collect();
-        let mut failure = Failure::new(summary).fix(fix);
-        failure
-            .details
-            .extend(keys.iter().take(MOST_LISTED).map(|key| format!("{} {}", key.kind.noun(), key.name)));
-        if keys.len() > MOST_LISTED {
-            failure.details.push(format!("and {} more", keys.len() - MOST_LISTED));
-        }
-        (!keys.is_empty()).then_some(failure)
+        naming(summary, &keys, fix)
     }
+}
+
+/// A failure about `keys`, if there are any.
+fn naming(summary: &str, keys: &[&Key], fix: &str) -> Option<Failure> {
+    const MOST_LISTED: usize = 5;
+    let mut failure = Failure::new(summary).fix(fix);
+    failure
+        .details
+        .extend(keys.iter().take(MOST_LISTED).map(|key| format!("{} {}", key.kind.noun(), key.name)));
+    if keys.len() > MOST_LISTED {
+        failure.details.push(format!("and {} more", keys.len() - MOST_LISTED));
+    }
+    (!keys.is_empty()).then_some(failure)
 }

@@ -11,6 +11,8 @@ pub enum Error {
     Refused(Vec<Failure>),
     /// A read failed.
     Aws(Failure),
+    /// Another run holds the stack.
+    Held(Failure),
 }
 
 impl Error {

@@ -11,6 +11,8 @@ use crate::input::owner;
 pub struct Stack {
     pub(crate) aws: Aws,
     pub(crate) site: Site,
+    /// The ARN of the credentials.
+    pub(crate) caller: String,
 }
 
 impl Stack {
@@ -28,14 +30,15 @@ impl Stack {
             return Err(Error::refused(failure));
         }
         let site = Site { owner: owner(identity), region: aws.region().clone(), account };
-        Ok(Self { aws, site })
+        Ok(Self { aws, site, caller: caller.arn.unwrap_or_default() })
     }
 
     /// Connects to a stack by its name in AWS, with no manifest. Its resources say which environment it is.
     pub async fn find(aws: Aws, name: &str) -> Result<Self, Error> {
-        let account = caller(&aws).await?.account.unwrap_or_default();
+        let identity = caller(&aws).await?;
+        let (account, caller) = (identity.account.unwrap_or_default(), identity.arn.unwrap_or_default());
         let owner = Owner { stack: name.to_owned(), env: None };
-        let mut stack = Self { site: Site { owner, region: aws.region().clone(), account }, aws };
+        let mut stack = Self { site: Site { owner, region: aws.region().clone(), account }, aws, caller };
         let seen = observe::stacks(&stack.aws, Some(name)).await.map_err(|error| stack.read_failed(error))?;
         // A run that was cut short may have left only roles, which are named for the stack alone.
         stack.site.owner = seen.into_keys().next().unwrap_or(stack.site.owner);

@@ -16,7 +16,7 @@ use crate::route53::Route53;
 use crate::throttle::Buckets;
 use crate::time::Time;
 use crate::world::{Effect, Unbuildable, World};
-use crate::{agenda, ec2, elb, gate, routes};
+use crate::{agenda, ec2, elb, gate, paging, routes};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -182,7 +182,8 @@ impl Simulator {
         self.buckets.take(self.now, region.as_str(), call.service, &call.operation)?;
         self.within(&region, |cx| {
             gate::admit(&cx.env, route, request)?;
-            let response = (route.run)(cx, call, request_id)?;
+            let response =
+                paging::capped(cx.env.world.quirks.page_size, || (route.run)(cx, call, request_id))?;
             if matches!(call.service, Service::Ec2 | Service::Elbv2) && routes::is_write(&call.operation) {
                 elb::recheck_targets(cx);
                 ec2::instances::note_cut_off(cx);

@@ -79,6 +79,10 @@ impl Site {
         format!("/ecsmith/{}", self.owner.stack)
     }
 
+    pub fn lease_path(&self) -> String {
+        format!("{}/leases", self.record_path())
+    }
+
     pub(crate) fn release_settings_name(&self, service: &str) -> String {
         format!("{}/releases/{service}", self.record_path())
     }

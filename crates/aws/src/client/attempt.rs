@@ -45,8 +45,12 @@ pub(super) async fn attempt(
     number: u32,
 ) -> Result<Value, Box<Failure>> {
     let shared = &aws.shared;
-    shared.limits.admit(operation).await;
-    let _slot = shared.in_flight.acquire().await;
+    let _slot = if aws.is_paced {
+        shared.limits.admit(operation).await;
+        shared.in_flight.acquire().await.ok()
+    } else {
+        None
+    };
     let (request, keys) =
         prepare(aws, operation, encoded).await.map_err(|error| failure(error, Remedy::None))?;
 

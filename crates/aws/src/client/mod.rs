@@ -37,6 +37,7 @@ pub struct Config {
 pub struct Aws {
     shared: Arc<Shared>,
     observers: Vec<Arc<Observer>>,
+    is_paced: bool,
 }
 
 type Observer = dyn Fn(&Attempt) + Send + Sync;
@@ -70,7 +71,7 @@ impl Aws {
             in_flight: Semaphore::new(MOST_IN_FLIGHT),
             random,
         };
-        Self { shared: Arc::new(shared), observers: Vec::new() }
+        Self { shared: Arc::new(shared), observers: Vec::new(), is_paced: true }
     }
 
     /// A client with dummy keys and AWS's usual endpoints, which reads nothing from the environment.
@@ -84,6 +85,16 @@ impl Aws {
         let mut observed = self.clone();
         observed.observers.push(Arc::new(observer));
         observed
+    }
+
+    /// The same client, for the few calls that must not queue behind others for the rate limits.
+    pub fn unpaced(&self) -> Self {
+        Self { is_paced: false, ..self.clone() }
+    }
+
+    /// Sixteen hexadecimal digits that no other run will pick.
+    pub fn unique_token(&self) -> String {
+        format!("{:016x}", self.random())
     }
 
     pub fn region(&self) -> &Region {

@@ -1,39 +1,70 @@
 //! What the commands that write share: show the plan, ask, apply it, and report.
 
 use ecsmith_engine::{Ending, Failure, Key};
-use ecsmith_ops::{Approved, Consent, Proposal};
+use ecsmith_ops::{Approved, Consent, Lease, Proposal, Selection};
 
 use crate::error::Error;
+use crate::lease;
 use crate::progress::{self, JobLog};
 use crate::render::report::{Run, Verb};
 use crate::render::{advice, count, plan};
 use crate::session::Session;
 use crate::ui::{Line, Ui, style};
 
-/// For `up` and `down`, which show the whole plan and ask.
+/// For `up` and `down`, which show the whole plan and ask. Nobody holds the stack while reading a plan,
+/// so what is approved is planned again under the lease, and applied only if that is the same.
 pub async fn converge(
     session: &Session<'_>,
     verb: Verb,
-    proposal: Proposal,
+    propose: impl AsyncFn() -> Result<Proposal, ecsmith_ops::Error>,
     consent: Consent,
     yes: bool,
 ) -> Result<Ending, Error> {
+    let mut seen = None;
+    if !yes {
+        let proposal = session.plan(propose()).await?;
+        let (shown, changes) = (present(session, &proposal), proposal.plan.changes.clone());
+        let ready = Ready::approve(session, proposal, consent)?;
+        if !changes.is_empty() {
+            ask(session, verb, changes.len(), shown).await?;
+        } else if ready.steps == 0 {
+            return Ok(ready.apply(session, None, verb, &[]).await);
+        }
+        seen = Some(changes);
+    }
+    lease::holding(session, verb, &Selection::All, async |lease| {
+        let proposal = match &seen {
+            Some(seen) => {
+                let proposal = session.read(propose()).await?;
+                proposal.check_against(seen).map_err(|error| session.explain(error))?;
+                proposal
+            }
+            None => {
+                let proposal = session.plan(propose()).await?;
+                present(session, &proposal);
+                proposal
+            }
+        };
+        Ok(Ready::approve(session, proposal, consent)?.apply(session, lease, verb, &[]).await)
+    })
+    .await
+}
+
+/// Shows the plan, and gives its lines.
+fn present(session: &Session<'_>, proposal: &Proposal) -> Vec<Line> {
     let ui = session.ui;
-    let (shown, changes) = (plan::lines(&proposal, session.place(), ui.width()), proposal.plan.changes.len());
-    ui.show(shown.clone());
-    if changes + proposal.plan.steps().len() > 0 {
+    let lines = plan::lines(proposal, session.place(), ui.width());
+    ui.show(lines.clone());
+    if proposal.plan.changes.len() + proposal.plan.steps().len() > 0 {
         ui.say([Line::default()]);
     }
-    let ready = Ready::approve(session, proposal, consent)?;
-    if changes > 0 && !yes {
-        ask(session, verb, changes, shown).await?;
-    }
-    Ok(ready.apply(session, verb, &[]).await)
+    lines
 }
 
 /// For releases and jobs, where the command itself says what is to happen, so nothing is asked.
 pub async fn directly(
     session: &Session<'_>,
+    lease: Option<&Lease>,
     verb: Verb,
     names: &[String],
     proposal: Proposal,
@@ -43,7 +74,7 @@ pub async fn directly(
     if proposal.plan.steps().len() > 0 {
         ui.say([Line::default()]);
     }
-    Ok(Ready::approve(session, proposal, Consent::default())?.apply(session, verb, names).await)
+    Ok(Ready::approve(session, proposal, Consent::default())?.apply(session, lease, verb, names).await)
 }
 
 /// `run` leaves standard output to the job's log.
@@ -70,7 +101,13 @@ impl Ready {
         Ok(Self { approved, steps, unverified, keeps_data, postpones_tasks })
     }
 
-    async fn apply(self, session: &Session<'_>, verb: Verb, names: &[String]) -> Ending {
+    async fn apply(
+        self,
+        session: &Session<'_>,
+        lease: Option<&Lease>,
+        verb: Verb,
+        names: &[String],
+    ) -> Ending {
         let Self { approved, steps, unverified, keeps_data, postpones_tasks } = self;
         let (Session { stack, flags, ui, interrupt, .. }, place) = (session, session.place());
         if steps > 0 {
@@ -79,8 +116,11 @@ impl Ready {
                 Line::styled(style::STRONG, format_args!("Running {}", count(steps, "step"))).plain(clock)
             ]);
         }
-        let apply = async |on_event: &dyn Fn(_)| {
-            stack.apply(approved, flags.timeout, interrupt.arrived(), on_event).await
+        let apply = async |on_event: &dyn Fn(_)| match lease {
+            Some(lease) => {
+                stack.apply_under(lease, approved, flags.timeout, interrupt.arrived(), on_event).await
+            }
+            None => stack.apply(approved, flags.timeout, interrupt.arrived(), on_event).await,
         };
         let log = if verb == Verb::Run { JobLog::Result } else { JobLog::Progress };
         let report = progress::watch(ui, steps, log, apply).await;

@@ -35,9 +35,9 @@ pub struct Args {
 pub async fn run(Args { yes, delete_data, stack }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let delete = async |session: &Session<'_>| {
         let options = PlanOptions { delete_data: *delete_data, ..PlanOptions::default() };
-        let proposal = session.read(session.stack.plan_down(options)).await?;
+        let propose = async || session.stack.plan_down(options).await;
         let verb = Verb::Down { by_name: stack.is_some() };
-        Ok(apply::converge(session, verb, proposal, Consent::default(), *yes).await?.into())
+        Ok(apply::converge(session, verb, propose, Consent::default(), *yes).await?.into())
     };
     match stack {
         Some(_) if flags.env.is_some() => Err(Error::refused(
@@ -53,7 +53,7 @@ pub async fn run(Args { yes, delete_data, stack }: &Args, flags: &Flags, ui: &Ui
 }
 
 /// The name goes into AWS's filters and paths, where `*` and `/` have a meaning.
-fn stack_name(text: &str) -> Result<String, &'static str> {
+pub fn stack_name(text: &str) -> Result<String, &'static str> {
     let is_name =
         !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     is_name.then(|| text.to_owned()).ok_or("a stack's name has only letters, digits, `-` and `_`")

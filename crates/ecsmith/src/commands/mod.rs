@@ -19,6 +19,7 @@ pub mod run;
 pub mod sandbox;
 pub mod schema;
 pub mod status;
+pub mod unlock;
 pub mod up;
 pub mod wait;
 
@@ -52,6 +53,7 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
         Command::Status(_) => status::run(flags, ui).await,
         Command::Outputs(args) => outputs::run(args, flags, ui).await,
         Command::Ls(_) => ls::run(flags, ui).await,
+        Command::Unlock(args) => unlock::run(args, flags, ui).await,
         Command::Down(args) => down::run(args, flags, ui).await,
         Command::Sandbox(args) => sandbox::run(args, flags, ui).await,
     }

@@ -35,7 +35,7 @@ pub async fn run(Args { name, command, .. }: &Args, flags: &Flags, ui: &Ui) -> R
     let command = (!command.is_empty()).then(|| command.clone());
     session::run(&file, &file.identify()?, Access::Write, ui, async |session| {
         let proposal = session.plan(session.stack.plan_run(name, command)).await?;
-        Ok(apply::directly(session, Verb::Run, std::slice::from_ref(name), proposal).await?.into())
+        Ok(apply::directly(session, None, Verb::Run, std::slice::from_ref(name), proposal).await?.into())
     })
     .await
 }

@@ -64,9 +64,9 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     prepared.images = images.policy();
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
         let options = PlanOptions { delete_data, no_wait, show_values, no_services };
-        let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;
+        let propose = async || session.stack.plan_up(&prepared, options).await;
         ui.record(json!({"url": null, "outputs": null}));
-        let ending = apply::converge(session, Verb::Up, proposal, Consent { allow_downtime }, yes).await?;
+        let ending = apply::converge(session, Verb::Up, propose, Consent { allow_downtime }, yes).await?;
         if ending == Ending::Done {
             show_urls(session).await;
         }

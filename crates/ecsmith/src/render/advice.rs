@@ -12,6 +12,7 @@ pub fn lines(run: &Run<'_>, flags: &Flags) -> Vec<Line> {
     let sentences = match run.report.ending {
         Ending::Done => Vec::from_iter(after_success(run, flags)),
         Ending::Failed => Vec::from_iter(after_failure(run.verb).map(str::to_owned)),
+        Ending::Displaced => Vec::new(),
         Ending::InProgress if awaits_only_approval(run) => {
             let [promote, abort] = ["promote", "abort"].map(|command| on_services(command, run, flags));
             vec![format!("To go on, run `{promote}`."), format!("To go back, run `{abort}`.")]

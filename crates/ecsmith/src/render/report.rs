@@ -120,6 +120,7 @@ impl Run<'_> {
             (Ending::InProgress, _) => {
                 (style::CAUTION, format!("`{command}` of {subject} is still in progress"))
             }
+            (Ending::Displaced, _) => (style::CAUTION, format!("`{command}` of {subject} stopped early")),
             (Ending::Interrupted, _) => (style::CAUTION, format!("`{command}` of {subject} was interrupted")),
         };
         let time = match (self.report.elapsed.as_secs(), self.place.is_simulated) {

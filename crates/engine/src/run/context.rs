@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{Ids, StepState, Writer};
+use crate::{Ids, Key, StepState, Writer};
 
 /// Procedures wake together, on multiples of this, so that their reads can be batched.
 const TICK: Duration = Duration::from_secs(5);
@@ -99,7 +99,8 @@ impl Context {
 /// One step's view of the run.
 pub(crate) struct StepContext<'a> {
     pub context: &'a Context,
-    pub writer: &'a Writer,
+    pub writer: &'a Writer<'a>,
+    pub key: &'a Key,
     pub ids: &'a RefCell<Ids>,
     /// Whether this step followed another, whose effect may not be visible yet.
     pub follows_a_step: bool,

@@ -51,6 +51,8 @@ pub enum Ending {
     /// A deadline passed while AWS was still at work. Running again resumes.
     InProgress,
     Interrupted,
+    /// The run lost its right to write. Running again resumes.
+    Displaced,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

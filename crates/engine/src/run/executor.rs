@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::future::pending;
 use std::pin::pin;
 use std::time::Duration;
@@ -16,11 +17,11 @@ use crate::{Context, Ending, Event, FailureKind, Ids, Plan, Report, StepInfo, St
 
 /// Carries out a plan. A failed step stops only what depends on it, so a run finishes all it can.
 ///
-/// When `timeout` passes or `interrupt` completes, running steps are dropped where they stand:
-/// the next plan starts from whatever AWS has by then.
+/// When `timeout` passes, `interrupt` completes or the right to write is lost, running steps are dropped
+/// where they stand: the next plan starts from whatever AWS has by then.
 pub async fn execute(
     plan: Plan,
-    writer: &Writer,
+    writer: &Writer<'_>,
     timeout: Option<Duration>,
     interrupt: impl Future<Output = ()>,
     on_event: &dyn Fn(Event),
@@ -43,17 +44,25 @@ pub async fn execute(
         }
     });
 
+    let (mut lost, mut started) = (pin!(writer.lost()), BTreeSet::new());
+
     let cut_short = loop {
-        running.extend(schedule.take_ready().map(|(index, work, follows)| run.step(index, work, follows)));
-        if running.is_empty() {
-            break None;
+        for (index, work, follows) in schedule.take_ready() {
+            started.insert(index);
+            running.push(run.step(index, work, follows));
         }
+        let Some(&first) = started.first() else { break None };
         let (index, outcome) = tokio::select! {
             biased;
             () = &mut interrupt => break Some(Ending::Interrupted),
             () = &mut deadline => break Some(Ending::InProgress),
+            failure = &mut lost => {
+                outcomes[first] = Some(Err(failure));
+                break None;
+            }
             Some(finished) = running.next() => finished,
         };
+        started.remove(&index);
         match outcomes[index].insert(outcome) {
             Ok(_) => schedule.finish(index),
             Err(failure) if failure.kind == FailureKind::Credentials => break None,
@@ -65,7 +74,7 @@ pub async fn execute(
 
 struct Run<'a> {
     context: Context,
-    writer: &'a Writer,
+    writer: &'a Writer<'a>,
     ids: RefCell<Ids>,
     infos: Vec<StepInfo>,
     on_event: &'a dyn Fn(Event),
@@ -85,6 +94,7 @@ impl Run<'_> {
         let step = StepContext {
             context: &self.context,
             writer: self.writer,
+            key: &self.infos[index].key,
             ids: &self.ids,
             follows_a_step,
             emit: &emit,
@@ -104,10 +114,13 @@ impl Run<'_> {
                 None => unfinished.push(info),
             }
         }
-        let has_failed = failures.iter().any(|(_, failure)| failure.kind != FailureKind::StillInProgress);
+        let kinds = || failures.iter().map(|(_, failure)| failure.kind);
+        let has_failed =
+            kinds().any(|kind| ![FailureKind::StillInProgress, FailureKind::Held].contains(&kind));
         let ending = match cut_short {
             Some(Ending::Interrupted) => Ending::Interrupted,
             _ if has_failed => Ending::Failed,
+            _ if kinds().any(|kind| kind == FailureKind::Held) => Ending::Displaced,
             None if failures.is_empty() => Ending::Done,
             _ => Ending::InProgress,
         };

@@ -17,7 +17,7 @@ use futures_util::future::LocalBoxFuture;
 pub(crate) use procedure::procedure_work;
 pub use procedure::{Next, Pause, PendingWrite, Procedure};
 pub use write::Write;
-pub use writer::Writer;
+pub use writer::{Guard, Writer};
 
 use crate::Failure;
 

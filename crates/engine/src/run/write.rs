@@ -176,18 +176,18 @@ impl<O: Operation> Write<O> {
     }
 
     /// Gives no reply when the goal was already met.
-    async fn send(&self, step: &StepContext<'_>, mut request: O) -> Result<Option<O::Output>, Error> {
+    async fn send(&self, step: &StepContext<'_>, mut request: O) -> Result<Option<O::Output>, Failure> {
         if let (true, Effect::Create(look)) = (self.looks_first, &self.effect) {
             match look(step.context.aws().clone(), request.clone()).await {
                 Ok(Some(reply)) => return Ok(Some(reply)),
-                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error.into()),
                 Ok(None) | Err(_) => {}
             }
         }
         let started = Instant::now();
         let (mut pause, mut unanswered, mut revisions) = (FIRST_RETRY, 0, 0);
         loop {
-            let error = match step.writer.write(request.clone()).await {
+            let error = match step.writer.write(step.key, request.clone()).await? {
                 Ok(reply) => return Ok(Some(reply)),
                 Err(error) => error,
             };
@@ -217,7 +217,7 @@ impl<O: Operation> Write<O> {
                     return Ok(None);
                 }
                 (ErrorKind::AlreadyExists, Effect::Create(look)) => {
-                    return find(look, step, &request).await?.map(Some).ok_or(error);
+                    return find(look, step, &request).await?.map(Some).ok_or_else(|| error.into());
                 }
                 (ErrorKind::OutcomeUnknown, effect) if unanswered < MOST_UNANSWERED => {
                     unanswered += 1;
@@ -233,10 +233,10 @@ impl<O: Operation> Write<O> {
                 (ErrorKind::Throttled, _) => (PROPAGATION, "AWS to stop throttling"),
                 (ErrorKind::InUse, Effect::Remove) => (RELEASE, "AWS to release it"),
                 (ErrorKind::InUse, _) => (PROPAGATION, "AWS to release it"),
-                _ => return Err(error),
+                _ => return Err(error.into()),
             };
             if started.elapsed() >= patience {
-                return Err(error);
+                return Err(error.into());
             }
             step.waiting(&format!("{waiting_for} ({})", quote(&error)));
             sleep(pause).await;

@@ -386,7 +386,7 @@ pub fn failures(report: &Report) -> String {
 pub fn refusal<T>(result: Result<T, Error>) -> String {
     match result.err().expect("the command was not refused") {
         Error::Refused(failures) => failures.iter().map(|failure| format!("{failure}\n")).collect(),
-        Error::Aws(failure) => failure.to_string(),
+        Error::Aws(failure) | Error::Held(failure) => failure.to_string(),
         Error::Manifest(found) => {
             found.iter().map(|it| format!("{}: {}; {}\n", it.path, it.message, it.fix)).collect()
         }

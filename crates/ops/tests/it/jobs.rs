@@ -151,12 +151,10 @@ async fn a_job_that_is_not_made_from_the_service_runs_on_its_new_image_every_tim
     for tag in ["2", "3"] {
         shop.account.sandbox.clear_calls();
         assert_ends(&shop.order_with(&["worker"], deploy(tag), PlanOptions::default()).await, Ending::Done);
-        let draft = shop.account.sent("RegisterTaskDefinition");
-        let container = &draft["containerDefinitions"][0];
-        assert_eq!(
-            (&container["name"], &container["image"]),
-            (&json!("migrate"), &json!(format!("nginx:{tag}")))
-        );
+        let writes = shop.account.writes();
+        let mut containers = writes.iter().map(|call| &call.input["containerDefinitions"][0]);
+        let container = containers.find(|container| container["name"] == "migrate").unwrap();
+        assert_eq!(container["image"], json!(format!("nginx:{tag}")));
     }
 }
 

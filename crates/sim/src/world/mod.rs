@@ -5,7 +5,7 @@ mod existing;
 pub mod values;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU8, NonZeroU32};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -128,6 +128,8 @@ pub struct Quirks {
     /// How long each Fargate Spot task or Spot host runs before it is interrupted. Without this, none is.
     #[serde(with = "values::optional_duration")]
     pub spot_lifetime: Option<Duration>,
+    /// No page of results holds more than this, however many are asked for.
+    pub page_size: Option<NonZeroU8>,
     /// An Auto Scaling group cannot be deleted while its capacity provider is on a cluster.
     pub provider_blocks_group_deletion: bool,
     /// No container instance is deregistered when its host ends, even with its agent connected.

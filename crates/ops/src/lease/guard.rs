@@ -1,0 +1,221 @@
+//! Holding a lease: renewing it, and letting writes through only while it stands.
+
+use std::future::pending;
+use std::time::Duration;
+
+use ecsmith_aws::ErrorKind;
+use ecsmith_engine::{Failure, FailureKind, Guard, Key, Resource};
+use ecsmith_stack::resources::{Service, TaskDefinition};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::Lease;
+use super::entry::{Entry, LAPSE, Listed, Purpose, State, age};
+use crate::Error;
+use crate::stack::read_failed;
+
+const RENEWAL: Duration = Duration::from_secs(15);
+/// Without a renewal for this long, writing stops. What is in flight has until the lapse to land.
+const VALIDITY: Duration = Duration::from_secs(40);
+/// A renewal that hangs is given up in time for another.
+const LONGEST_TRY: Duration = Duration::from_secs(10);
+/// With no write for this long, a run that follows a release is only waiting.
+const QUIET: Duration = Duration::from_secs(3);
+const BEAT: Duration = Duration::from_secs(1);
+
+impl Lease {
+    /// Renews the lease while `work` runs.
+    pub async fn keep<T>(&self, work: impl Future<Output = T>) -> T {
+        let keeper = async {
+            while self.loss.borrow().is_none() {
+                self.tend().await;
+                sleep(BEAT).await;
+            }
+            pending().await
+        };
+        tokio::select! {
+            biased;
+            done = work => done,
+            never = keeper => never,
+        }
+    }
+
+    async fn tend(&self) {
+        let _turn = self.turn.lock().await;
+        let (purpose, state) = (self.entry.borrow().purpose, self.state());
+        let is_idle = purpose != Purpose::Remove
+            && !self.following.borrow().is_empty()
+            && self.writes_in_flight.get() == 0
+            && self.last_write.get().elapsed() >= QUIET;
+        let next = if is_idle || state == State::Waiting { State::Waiting } else { State::Working };
+        if next == state && self.renewed.get().elapsed() < RENEWAL {
+            return;
+        }
+        if next == State::Waiting {
+            self.entry.borrow_mut().displaced.extend(self.passed.take());
+        }
+        // The lease of a run that displaces this one may lapse before this one next writes.
+        if self.announce(next).await && state == State::Waiting {
+            self.others().await;
+        }
+    }
+
+    /// Says whether AWS has it.
+    async fn announce(&self, state: State) -> bool {
+        let Some(id) = self.id.borrow().clone().filter(|_| self.check().is_ok()) else { return false };
+        // AWS may take it even if no reply comes, and to be thought waiting is the one that matters.
+        if state == State::Waiting {
+            self.entry.borrow_mut().state = state;
+        }
+        let (sent, renewed) = (Instant::now(), self.register.aws.clock().now());
+        let entry = Entry { state, renewed, ..self.entry.borrow().clone() };
+        match timeout(LONGEST_TRY, self.register.put(&id, &entry)).await {
+            Ok(Ok(version)) if version <= self.version.replace(version) => self.lose(cleared()),
+            Ok(Ok(_)) => {
+                self.entry.replace(entry);
+                self.renewed.set(sent);
+                return true;
+            }
+            Ok(Err(error)) if matches!(error.kind, ErrorKind::Credentials(_) | ErrorKind::Denied) => {
+                if let Error::Aws(failure) = read_failed(&self.register.aws, error) {
+                    self.lose(failure);
+                }
+            }
+            // SSM may refuse the name of a parameter that has just been deleted.
+            Ok(Err(_)) | Err(_) => drop(self.others().await),
+        }
+        false
+    }
+
+    /// The other leases, with note taken of what they mean for this one.
+    async fn others(&self) -> Option<Vec<Listed>> {
+        let id = self.id.borrow().clone()?;
+        let listed = timeout(LONGEST_TRY, self.register.list()).await.ok()?.ok()?;
+        let (ours, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|it| it.id == id);
+        if ours.is_empty() {
+            self.lose(cleared());
+        }
+        let mut usurpers = self.usurpers.borrow_mut();
+        for other in others.iter().filter(|it| it.entry.displaced.contains(&id)) {
+            if usurpers.iter().all(|known| known.id != other.id) {
+                usurpers.push(other.clone());
+            }
+        }
+        Some(others)
+    }
+
+    /// Tells the runs that were passed that they are displaced, and finds out whether this one is.
+    async fn resume(&self) -> Result<(), Failure> {
+        let was_waiting = self.state() == State::Waiting;
+        let passed = self.passed.borrow().clone();
+        self.entry.borrow_mut().displaced.extend(passed);
+        while !self.announce(State::Working).await {
+            self.check()?;
+            sleep(BEAT).await;
+        }
+        self.passed.take();
+        // An undo that found this run waiting may be about to write. It will say so, or go.
+        while was_waiting && self.others().await.is_none_or(|others| others.iter().any(|it| self.awaits(it)))
+        {
+            self.check()?;
+            sleep(BEAT).await;
+            if self.renewed.get().elapsed() >= RENEWAL {
+                self.announce(State::Working).await;
+            }
+        }
+        Ok(())
+    }
+
+    fn awaits(&self, other: &Listed) -> bool {
+        let ours = self.entry.borrow();
+        other.entry.purpose == Purpose::Undo
+            && other.entry.overlaps(&ours)
+            && matches!(other.entry.state, State::Claiming | State::Working)
+            && other.entry.displaced.is_empty()
+            && !ours.displaced.contains(&other.id)
+            && age(other.entry.renewed, self.register.aws.clock().now()) < LAPSE
+    }
+
+    /// A displaced run may go on with other services' releases. The rest of its plan is out of date.
+    fn check_is_current(&self, key: &Key) -> Result<(), Failure> {
+        let is_apart = |usurper: &Listed| {
+            let taken = &usurper.entry.services;
+            [Service::KIND, TaskDefinition::KIND].contains(&key.kind)
+                && !taken.is_empty()
+                && !taken.contains(&key.name)
+        };
+        match self.usurpers.borrow().iter().find(|it| !is_apart(it)) {
+            None => Ok(()),
+            Some(usurper) => Err(usurper
+                .holder(self.register.aws.clock().now())
+                .refusal("another run took over while this one was waiting")
+                .fix("see what is serving with `ecsmith status`, then run `ecsmith plan`")),
+        }
+    }
+
+    /// Tokio's clock stands still while a machine sleeps, so the time of day is asked too.
+    fn check(&self) -> Result<(), Failure> {
+        let silence = age(self.entry.borrow().renewed, self.register.aws.clock().now());
+        if silence.max(self.renewed.get().elapsed()) >= VALIDITY {
+            let failure = lost(&format!("it could not be renewed for {} s", VALIDITY.as_secs()));
+            self.lose(failure.fix("check the network, then run the command again to resume"));
+        }
+        self.loss.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    fn lose(&self, failure: Failure) {
+        self.loss.send_modify(|loss| *loss = loss.take().or(Some(failure)));
+    }
+
+    fn state(&self) -> State {
+        self.entry.borrow().state
+    }
+}
+
+impl Guard for Lease {
+    fn enter<'a>(&'a self, key: &'a Key) -> LocalBoxFuture<'a, Result<(), Failure>> {
+        let is_behind = || self.state() == State::Waiting || !self.passed.borrow().is_empty();
+        let enter = async move {
+            let _turn = self.turn.lock().await;
+            if is_behind() {
+                self.resume().await?;
+            }
+            self.check()?;
+            self.check_is_current(key)?;
+            self.writes_in_flight.update(|count| count + 1);
+            Ok(())
+        };
+        enter.boxed_local()
+    }
+
+    fn leave(&self) {
+        self.writes_in_flight.update(|count| count - 1);
+        self.last_write.set(Instant::now());
+    }
+
+    fn lost(&self) -> LocalBoxFuture<'_, Failure> {
+        let mut changes = self.loss.subscribe();
+        let watch = async move {
+            loop {
+                if let Err(failure) = self.check() {
+                    return failure;
+                }
+                tokio::select! {
+                    biased;
+                    _ = changes.changed() => {}
+                    () = sleep_until(self.renewed.get() + VALIDITY) => {}
+                }
+            }
+        };
+        watch.boxed_local()
+    }
+}
+
+fn lost(cause: &str) -> Failure {
+    Failure::new(format!("this run stopped, because it lost its lease: {cause}")).kind(FailureKind::Held)
+}
+
+fn cleared() -> Failure {
+    lost("someone cleared it").fix("let any other run finish, then run the command again to resume")
+}
