@@ -1,10 +1,12 @@
 //! The simulator over HTTP/1.1, for the AWS CLI, boto3 and Terraform.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use http::{Request, Response, StatusCode};
+use http::header::{CONTENT_TYPE, HeaderValue};
+use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
@@ -15,13 +17,15 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use crate::simulator::{ReplyLost, Simulator};
+use crate::simulator::{CallRecord, ReplyLost, Simulator};
 use crate::time::Time;
 
 /// Far above AWS's largest request here, a task definition of 64 KiB.
 const LARGEST_BODY: usize = 1 << 20;
 const FASTEST: f64 = 100_000.0;
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
+/// No AWS operation has this path.
+const TALLY_PATH: &str = "/_sandbox/requests";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -33,8 +37,26 @@ pub enum ServeError {
     Socket(#[from] io::Error),
 }
 
+/// How often each action has had each outcome: `ok`, or an error code. A retry counts again.
+#[derive(Default)]
+struct Tally(BTreeMap<String, BTreeMap<String, u64>>);
+
+impl Tally {
+    fn add(&mut self, call: CallRecord) {
+        let outcomes = self.0.entry(format!("{}:{}", call.service.iam_prefix(), call.operation)).or_default();
+        *outcomes.entry(call.error.unwrap_or_else(|| "ok".to_owned())).or_default() += 1;
+    }
+
+    fn response(&self) -> Response<Full<Bytes>> {
+        let mut response = Response::new(Full::from(format!("{}\n", serde_json::json!(self.0))));
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        response
+    }
+}
+
 struct Server {
     simulator: Mutex<Simulator>,
+    tally: Mutex<Tally>,
     origin: Time,
     started: Instant,
     speed: f64,
@@ -54,8 +76,13 @@ pub async fn serve(listener: TcpListener, mut simulator: Simulator, speed: f64) 
     }
     simulator.world_mut().quirks.stale_reads.get_or_insert(Duration::ZERO);
     let origin = simulator.now().into();
-    let server =
-        Arc::new(Server { simulator: Mutex::new(simulator), origin, started: Instant::now(), speed });
+    let server = Arc::new(Server {
+        simulator: Mutex::new(simulator),
+        tally: Mutex::default(),
+        origin,
+        started: Instant::now(),
+        speed,
+    });
     let mut connections = JoinSet::new();
     loop {
         // A client that has hung up, or a moment without file descriptors, is no reason to stop.
@@ -84,7 +111,14 @@ impl Server {
             return Ok(response);
         };
         let request = Request::from_parts(head, body.to_bytes().to_vec());
+        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        if request.method() == Method::GET && request.uri().path() == TALLY_PATH {
+            return Ok(tally.response());
+        }
         let mut simulator = self.simulator.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(simulator.handle(self.now(), &request)?.map(Full::from))
+        let mut calls = Vec::new();
+        let response = simulator.handle_recording(self.now(), &request, Some(&mut calls));
+        calls.into_iter().for_each(|call| tally.add(call));
+        Ok(response?.map(Full::from))
     }
 }

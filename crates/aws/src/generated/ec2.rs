@@ -124,6 +124,11 @@ operation! { Ec2 DescribeAddresses -> DescribeAddressesOutput {
     is_write: false,
 } }
 
+operation! { Ec2 DescribeAddressesAttribute -> DescribeAddressesAttributeOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
+} }
+
 operation! { Ec2 DescribeAvailabilityZones -> DescribeAvailabilityZonesOutput {
     is_write: false,
 } }
@@ -173,6 +178,11 @@ operation! { Ec2 DescribeManagedPrefixLists -> DescribeManagedPrefixListsOutput 
 } }
 
 operation! { Ec2 DescribeNatGateways -> DescribeNatGatewaysOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
+} }
+
+operation! { Ec2 DescribeNetworkAcls -> DescribeNetworkAclsOutput {
     is_write: false,
     paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 1000)) }),
 } }
@@ -227,6 +237,10 @@ operation! { Ec2 DescribeVpcs -> DescribeVpcsOutput {
 } }
 
 operation! { Ec2 DetachInternetGateway -> DetachInternetGatewayOutput {
+    is_write: true,
+} }
+
+operation! { Ec2 DisassociateAddress -> DisassociateAddressOutput {
     is_write: true,
 } }
 
@@ -302,6 +316,7 @@ operations! {
     DeleteVpc,
     DeleteVpcEndpoints,
     DescribeAddresses,
+    DescribeAddressesAttribute,
     DescribeAvailabilityZones,
     DescribeImages,
     DescribeInstanceTypeOfferings,
@@ -313,6 +328,7 @@ operations! {
     DescribeLaunchTemplates,
     DescribeManagedPrefixLists,
     DescribeNatGateways,
+    DescribeNetworkAcls,
     DescribeNetworkInterfaces,
     DescribeRouteTables,
     DescribeSecurityGroupRules,
@@ -324,6 +340,7 @@ operations! {
     DescribeVpcEndpoints,
     DescribeVpcs,
     DetachInternetGateway,
+    DisassociateAddress,
     DisassociateRouteTable,
     ModifySubnetAttribute,
     ModifyVpcAttribute,
@@ -410,6 +427,17 @@ structure! { Address {
     service_managed: Option<ServiceManaged> = "ServiceManaged".xml("serviceManaged"),
     instance_id: Option<String> = "InstanceId".xml("instanceId"),
     public_ip: Option<String> = "PublicIp".xml("publicIp"),
+} }
+
+structure! { AddressAttribute {
+    public_ip: Option<String> = "PublicIp".xml("publicIp"),
+    allocation_id: Option<String> = "AllocationId".xml("allocationId"),
+    ptr_record: Option<String> = "PtrRecord".xml("ptrRecord"),
+    ptr_record_update: Option<PtrUpdateStatus> = "PtrRecordUpdate".xml("ptrRecordUpdate"),
+} }
+
+enumeration! { AddressAttributeName {
+    DomainName = "domain-name",
 } }
 
 structure! { AllocateAddress {
@@ -1073,6 +1101,19 @@ structure! { DescribeAddresses {
     allocation_ids: List<String> = "AllocationIds".form("AllocationId").xml("AllocationId").item("AllocationId"),
 } }
 
+structure! { DescribeAddressesAttribute {
+    allocation_ids: List<String> = "AllocationIds".form("AllocationId").xml("AllocationId").item("item"),
+    attribute: Option<AddressAttributeName> = "Attribute",
+    next_token: Option<String> = "NextToken",
+    max_results: Option<i32> = "MaxResults",
+    dry_run: Option<bool> = "DryRun",
+} }
+
+structure! { DescribeAddressesAttributeOutput {
+    addresses: List<AddressAttribute> = "Addresses".form("AddressSet").xml("addressSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
 structure! { DescribeAddressesOutput {
     addresses: List<Address> = "Addresses".form("AddressesSet").xml("addressesSet").item("item"),
 } }
@@ -1232,6 +1273,19 @@ structure! { DescribeNatGatewaysOutput {
     next_token: Option<String> = "NextToken".xml("nextToken"),
 } }
 
+structure! { DescribeNetworkAcls {
+    next_token: Option<String> = "NextToken",
+    max_results: Option<i32> = "MaxResults",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+    network_acl_ids: List<String> = "NetworkAclIds".form("NetworkAclId").xml("NetworkAclId").item("item"),
+    filters: List<Filter> = "Filters".form("Filter").xml("Filter").item("Filter"),
+} }
+
+structure! { DescribeNetworkAclsOutput {
+    network_acls: List<NetworkAcl> = "NetworkAcls".form("NetworkAclSet").xml("networkAclSet").item("item"),
+    next_token: Option<String> = "NextToken".xml("nextToken"),
+} }
+
 structure! { DescribeNetworkInterfaces {
     next_token: Option<String> = "NextToken",
     max_results: Option<i32> = "MaxResults",
@@ -1379,6 +1433,15 @@ structure! { DetachInternetGatewayOutput {
 enumeration! { DeviceType {
     Ebs = "ebs",
     InstanceStore = "instance-store",
+} }
+
+structure! { DisassociateAddress {
+    association_id: Option<String> = "AssociationId",
+    public_ip: Option<String> = "PublicIp",
+    dry_run: Option<bool> = "DryRun".xml("dryRun"),
+} }
+
+structure! { DisassociateAddressOutput {
 } }
 
 structure! { DisassociateRouteTable {
@@ -1649,6 +1712,11 @@ enumeration! { HypervisorType {
 structure! { IamInstanceProfile {
     arn: Option<String> = "Arn".xml("arn"),
     id: Option<String> = "Id".xml("id"),
+} }
+
+structure! { IcmpTypeCode {
+    code: Option<i32> = "Code".xml("code"),
+    r#type: Option<i32> = "Type".xml("type"),
 } }
 
 structure! { IgwFirewall {
@@ -2869,6 +2937,33 @@ enumeration! { NestedVirtualizationSpecification {
     Disabled = "disabled",
 } }
 
+structure! { NetworkAcl {
+    associations: List<NetworkAclAssociation> = "Associations".form("AssociationSet").xml("associationSet").item("item"),
+    entries: List<NetworkAclEntry> = "Entries".form("EntrySet").xml("entrySet").item("item"),
+    is_default: Option<bool> = "IsDefault".form("Default").xml("default"),
+    network_acl_id: Option<String> = "NetworkAclId".xml("networkAclId"),
+    tags: List<Tag> = "Tags".form("TagSet").xml("tagSet").item("item"),
+    vpc_id: Option<String> = "VpcId".xml("vpcId"),
+    owner_id: Option<String> = "OwnerId".xml("ownerId"),
+} }
+
+structure! { NetworkAclAssociation {
+    network_acl_association_id: Option<String> = "NetworkAclAssociationId".xml("networkAclAssociationId"),
+    network_acl_id: Option<String> = "NetworkAclId".xml("networkAclId"),
+    subnet_id: Option<String> = "SubnetId".xml("subnetId"),
+} }
+
+structure! { NetworkAclEntry {
+    cidr_block: Option<String> = "CidrBlock".xml("cidrBlock"),
+    egress: Option<bool> = "Egress".xml("egress"),
+    icmp_type_code: Option<IcmpTypeCode> = "IcmpTypeCode".xml("icmpTypeCode"),
+    ipv6_cidr_block: Option<String> = "Ipv6CidrBlock".xml("ipv6CidrBlock"),
+    port_range: Option<PortRange> = "PortRange".xml("portRange"),
+    protocol: Option<String> = "Protocol".xml("protocol"),
+    rule_action: Option<RuleAction> = "RuleAction".xml("ruleAction"),
+    rule_number: Option<i32> = "RuleNumber".xml("ruleNumber"),
+} }
+
 structure! { NetworkBandwidthGbps {
     min: Option<f64> = "Min".xml("min"),
     max: Option<f64> = "Max".xml("max"),
@@ -3161,6 +3256,11 @@ enumeration! { PlatformValues {
     Windows = "Windows",
 } }
 
+structure! { PortRange {
+    from: Option<i32> = "From".xml("from"),
+    to: Option<i32> = "To".xml("to"),
+} }
+
 structure! { PrefixListId {
     description: Option<String> = "Description".xml("description"),
     prefix_list_id: Option<String> = "PrefixListId".xml("prefixListId"),
@@ -3229,6 +3329,12 @@ structure! { ProvisionedBandwidth {
     request_time: Option<Timestamp> = "RequestTime".xml("requestTime"),
     requested: Option<String> = "Requested".xml("requested"),
     status: Option<String> = "Status".xml("status"),
+} }
+
+structure! { PtrUpdateStatus {
+    value: Option<String> = "Value".xml("value"),
+    status: Option<String> = "Status".xml("status"),
+    reason: Option<String> = "Reason".xml("reason"),
 } }
 
 structure! { PublicIpDnsNameOptions {
@@ -3625,6 +3731,11 @@ enumeration! { RouteTableAssociationStateCode {
     Disassociating = "disassociating",
     Disassociated = "disassociated",
     Failed = "failed",
+} }
+
+enumeration! { RuleAction {
+    Allow = "allow",
+    Deny = "deny",
 } }
 
 enumeration! { SSEType {

@@ -54,6 +54,16 @@ operation! { Elbv2 DeleteTargetGroup -> DeleteTargetGroupOutput {
     result_wrapper: Some("DeleteTargetGroupResult"),
 } }
 
+operation! { Elbv2 DescribeCapacityReservation -> DescribeCapacityReservationOutput {
+    is_write: false,
+    result_wrapper: Some("DescribeCapacityReservationResult"),
+} }
+
+operation! { Elbv2 DescribeListenerAttributes -> DescribeListenerAttributesOutput {
+    is_write: false,
+    result_wrapper: Some("DescribeListenerAttributesResult"),
+} }
+
 operation! { Elbv2 DescribeListenerCertificates -> DescribeListenerCertificatesOutput {
     is_write: false,
     result_wrapper: Some("DescribeListenerCertificatesResult"),
@@ -169,6 +179,8 @@ operations! {
     DeleteLoadBalancer,
     DeleteRule,
     DeleteTargetGroup,
+    DescribeCapacityReservation,
+    DescribeListenerAttributes,
     DescribeListenerCertificates,
     DescribeListeners,
     DescribeLoadBalancerAttributes,
@@ -293,6 +305,18 @@ structure! { AvailabilityZone {
     outpost_id: Option<String> = "OutpostId",
     load_balancer_addresses: List<LoadBalancerAddress> = "LoadBalancerAddresses",
     source_nat_ipv6_prefixes: List<String> = "SourceNatIpv6Prefixes",
+} }
+
+enumeration! { CapacityReservationStateEnum {
+    Provisioned = "provisioned",
+    Pending = "pending",
+    Rebalancing = "rebalancing",
+    Failed = "failed",
+} }
+
+structure! { CapacityReservationStatus {
+    code: Option<CapacityReservationStateEnum> = "Code",
+    reason: Option<String> = "Reason",
 } }
 
 structure! { Certificate {
@@ -422,6 +446,25 @@ structure! { DeleteTargetGroup {
 } }
 
 structure! { DeleteTargetGroupOutput {
+} }
+
+structure! { DescribeCapacityReservation {
+    load_balancer_arn: Option<String> = "LoadBalancerArn",
+} }
+
+structure! { DescribeCapacityReservationOutput {
+    last_modified_time: Option<Timestamp> = "LastModifiedTime",
+    decrease_requests_remaining: Option<i32> = "DecreaseRequestsRemaining",
+    minimum_load_balancer_capacity: Option<MinimumLoadBalancerCapacity> = "MinimumLoadBalancerCapacity",
+    capacity_reservation_state: List<ZonalCapacityReservationState> = "CapacityReservationState",
+} }
+
+structure! { DescribeListenerAttributes {
+    listener_arn: Option<String> = "ListenerArn",
+} }
+
+structure! { DescribeListenerAttributesOutput {
+    attributes: List<ListenerAttribute> = "Attributes",
 } }
 
 structure! { DescribeListenerCertificates {
@@ -603,6 +646,11 @@ structure! { Listener {
     mutual_authentication: Option<MutualAuthenticationAttributes> = "MutualAuthentication",
 } }
 
+structure! { ListenerAttribute {
+    key: Option<String> = "Key",
+    value: Option<String> = "Value",
+} }
+
 structure! { LoadBalancer {
     load_balancer_arn: Option<String> = "LoadBalancerArn",
     dns_name: Option<String> = "DNSName",
@@ -660,6 +708,10 @@ enumeration! { LoadBalancerTypeEnum {
 structure! { Matcher {
     http_code: Option<String> = "HttpCode",
     grpc_code: Option<String> = "GrpcCode",
+} }
+
+structure! { MinimumLoadBalancerCapacity {
+    capacity_units: Option<i32> = "CapacityUnits",
 } }
 
 enumeration! { MitigationInEffectEnum {
@@ -1030,4 +1082,10 @@ enumeration! { TrustStoreAssociationStatusEnum {
 
 structure! { UrlRewriteConfig {
     rewrites: List<RewriteConfig> = "Rewrites",
+} }
+
+structure! { ZonalCapacityReservationState {
+    state: Option<CapacityReservationStatus> = "State",
+    availability_zone: Option<String> = "AvailabilityZone",
+    effective_capacity_units: Option<f64> = "EffectiveCapacityUnits",
 } }

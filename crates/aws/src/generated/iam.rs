@@ -77,6 +77,12 @@ operation! { Iam ListInstanceProfiles -> ListInstanceProfilesOutput {
     paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
 } }
 
+operation! { Iam ListInstanceProfilesForRole -> ListInstanceProfilesForRoleOutput {
+    is_write: false,
+    result_wrapper: Some("ListInstanceProfilesForRoleResult"),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+} }
+
 operation! { Iam ListRolePolicies -> ListRolePoliciesOutput {
     is_write: false,
     result_wrapper: Some("ListRolePoliciesResult"),
@@ -144,6 +150,7 @@ operations! {
     GetRolePolicy,
     ListAttachedRolePolicies,
     ListInstanceProfiles,
+    ListInstanceProfilesForRole,
     ListRolePolicies,
     ListRoles,
     PutRolePermissionsBoundary,
@@ -362,6 +369,18 @@ structure! { ListInstanceProfiles {
     path_prefix: Option<String> = "PathPrefix",
     marker: Option<String> = "Marker",
     max_items: Option<i32> = "MaxItems",
+} }
+
+structure! { ListInstanceProfilesForRole {
+    role_name: Option<String> = "RoleName",
+    marker: Option<String> = "Marker",
+    max_items: Option<i32> = "MaxItems",
+} }
+
+structure! { ListInstanceProfilesForRoleOutput {
+    instance_profiles: List<InstanceProfile> = "InstanceProfiles",
+    is_truncated: Option<bool> = "IsTruncated",
+    marker: Option<String> = "Marker",
 } }
 
 structure! { ListInstanceProfilesOutput {

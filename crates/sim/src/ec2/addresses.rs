@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::interfaces::Interface;
 use super::table::{Entry, Filter, Kind, Query, one};
-use super::{Ec2, required, tagging};
+use super::{Ec2, INVALID, required, tagging};
 use crate::context::Cx;
 use crate::ids::Ids;
 use crate::refusal::Reply;
@@ -88,6 +88,41 @@ pub fn describe(cx: &mut Cx, request: api::DescribeAddresses) -> Reply<api::Desc
     let query = Query { ids: &ids, filters: &request.filters, size: None, token: &None };
     let (addresses, _) = cx.ec2.addresses.describe(&cx.env, query, |address| render(cx, address))?;
     Ok(api::DescribeAddressesOutput { addresses })
+}
+
+/// The one attribute is the reverse DNS name, which nothing here can set.
+pub fn describe_attribute(
+    cx: &mut Cx,
+    request: api::DescribeAddressesAttribute,
+) -> Reply<api::DescribeAddressesAttributeOutput> {
+    if let Some(other) = request.attribute.filter(|name| name.as_str() != "domain-name") {
+        refuse!(INVALID, "Value ({other}) for parameter attribute is invalid. Unknown attribute.");
+    }
+    let query = Query {
+        ids: &request.allocation_ids,
+        filters: &[],
+        size: request.max_results,
+        token: &request.next_token,
+    };
+    let render = |address: &Entry<Address>| api::AddressAttribute {
+        allocation_id: Some(address.id.clone()),
+        public_ip: Some(address.ip.to_string()),
+        ..Default::default()
+    };
+    let (addresses, next_token) = cx.ec2.addresses.describe(&cx.env, query, render)?;
+    Ok(api::DescribeAddressesAttributeOutput { addresses, next_token })
+}
+
+/// Only NAT gateways hold addresses here. Reported: a caller may not change their associations.
+/// Terraform, `ec2_eip.go`: one that has ended is not found.
+pub fn disassociate(cx: &mut Cx, request: api::DisassociateAddress) -> Reply<api::DisassociateAddressOutput> {
+    not_simulated!(request => public_ip);
+    let id = required(&request.association_id, "AssociationId")?;
+    let holder = id.strip_prefix("eipassoc").and_then(|rest| cx.ec2.interfaces.get(&format!("eni{rest}")));
+    if holder.is_some_and(|interface| interface.allocation.is_some()) {
+        refuse!("AuthFailure", "You do not have permission to access the specified resource.");
+    }
+    refuse!("InvalidAssociationID.NotFound", "The association ID '{id}' does not exist")
 }
 
 /// Model, ReleaseAddress: an associated address gives `InvalidIPAddress.InUse`.

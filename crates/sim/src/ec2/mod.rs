@@ -1,5 +1,6 @@
 //! EC2: VPCs and what is in them, and instances and what they are launched from.
 
+mod acls;
 mod addresses;
 pub mod endpoints;
 pub mod existing;
@@ -48,6 +49,7 @@ routes! {
     DeleteVpc => vpcs::delete,
     DescribeVpcAttribute => vpcs::describe_attribute,
     ModifyVpcAttribute => vpcs::modify_attribute,
+    DescribeNetworkAcls => acls::describe,
     CreateSubnet => subnets::create,
     DescribeSubnets => subnets::describe,
     DeleteSubnet => subnets::delete,
@@ -59,6 +61,8 @@ routes! {
     DeleteInternetGateway => gateways::delete,
     AllocateAddress => addresses::allocate,
     DescribeAddresses => addresses::describe,
+    DescribeAddressesAttribute => addresses::describe_attribute,
+    DisassociateAddress => addresses::disassociate,
     ReleaseAddress => addresses::release,
     CreateNatGateway => nat::create,
     DescribeNatGateways => nat::describe,

@@ -310,6 +310,20 @@ pub fn describe(cx: &mut Cx, request: api::DescribeLoadBalancers) -> Reply<api::
     Ok(api::DescribeLoadBalancersOutput { load_balancers, next_marker })
 }
 
+/// Nothing here can reserve capacity. Guide, "Capacity reservations for your Application Load Balancer": a
+/// reservation may be lowered twice a day. Unverified: the reply's members when there is none.
+pub fn describe_reservation(
+    cx: &mut Cx,
+    request: api::DescribeCapacityReservation,
+) -> Reply<api::DescribeCapacityReservationOutput> {
+    BALANCER.find(&cx.env, &cx.elb.balancers, text(&request.load_balancer_arn))?;
+    Ok(api::DescribeCapacityReservationOutput {
+        decrease_requests_remaining: Some(2),
+        capacity_reservation_state: Vec::new().into(),
+        ..Default::default()
+    })
+}
+
 /// Model, DeleteLoadBalancer: its listeners go too, protection refuses it, and a repeat succeeds.
 pub fn delete(cx: &mut Cx, request: api::DeleteLoadBalancer) -> Reply<api::DeleteLoadBalancerOutput> {
     let arn = text(&request.load_balancer_arn);

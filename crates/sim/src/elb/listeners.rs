@@ -14,6 +14,30 @@ use crate::text::text;
 /// Guide, "Quotas for your Application Load Balancers", and for Network ones.
 const MOST_LISTENERS: usize = 50;
 
+const RESPONSE_HEADERS: &[&str] = &[
+    "strict_transport_security",
+    "access_control_allow_origin",
+    "access_control_allow_methods",
+    "access_control_allow_headers",
+    "access_control_allow_credentials",
+    "access_control_expose_headers",
+    "access_control_max_age",
+    "content_security_policy",
+    "x_content_type_options",
+    "x_frame_options",
+];
+
+const REQUEST_HEADERS: &[&str] = &[
+    "mtls_clientcert_serial_number",
+    "mtls_clientcert_issuer",
+    "mtls_clientcert_subject",
+    "mtls_clientcert_validity",
+    "mtls_clientcert_leaf",
+    "mtls_clientcert",
+    "tls_version",
+    "tls_cipher_suite",
+];
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Listener {
     pub balancer: String,
@@ -168,6 +192,35 @@ pub fn describe(cx: &mut Cx, request: api::DescribeListeners) -> Reply<api::Desc
     let (page, next_marker) = PAGING.page(selected, request.page_size, &request.marker)?;
     let listeners = page.into_iter().map(|(arn, listener)| render(cx.elb, arn, listener)).collect();
     Ok(api::DescribeListenersOutput { listeners, next_marker })
+}
+
+/// Model, ListenerAttribute.Key. Nothing here can change them. Guide, "HTTP header modification": the
+/// request's headers come from TLS, and so are an HTTPS listener's only.
+pub fn describe_attributes(
+    cx: &mut Cx,
+    request: api::DescribeListenerAttributes,
+) -> Reply<api::DescribeListenerAttributesOutput> {
+    use api::ProtocolEnum::{Http, Https, Tcp, TcpUdp};
+    let protocol = &LISTENER.find(&cx.env, &cx.elb.listeners, text(&request.listener_arn))?.protocol;
+    let mut attributes = Vec::new();
+    let mut add = |key: String, value: &str| {
+        attributes.push(api::ListenerAttribute { key: Some(key), value: Some(value.to_owned()) });
+    };
+    if matches!(protocol, Tcp | TcpUdp) {
+        add("tcp.idle_timeout.seconds".to_owned(), "350");
+    }
+    if matches!(protocol, Http | Https) {
+        add("routing.http.response.server.enabled".to_owned(), "true");
+        for header in RESPONSE_HEADERS {
+            add(format!("routing.http.response.{header}.header_value"), "");
+        }
+    }
+    if *protocol == Https {
+        for header in REQUEST_HEADERS {
+            add(format!("routing.http.request.x_amzn_{header}.header_name"), "");
+        }
+    }
+    Ok(api::DescribeListenerAttributesOutput { attributes: attributes.into() })
 }
 
 pub fn modify(cx: &mut Cx, request: api::ModifyListener) -> Reply<api::ModifyListenerOutput> {

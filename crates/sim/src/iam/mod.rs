@@ -55,6 +55,7 @@ routes! {
     CreateInstanceProfile => profiles::create,
     GetInstanceProfile => profiles::get,
     ListInstanceProfiles => profiles::list,
+    ListInstanceProfilesForRole => profiles::list_for_role,
     DeleteInstanceProfile => profiles::delete,
     AddRoleToInstanceProfile => profiles::add_role,
     RemoveRoleFromInstanceProfile => profiles::remove_role,

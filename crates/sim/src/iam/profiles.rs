@@ -104,13 +104,30 @@ pub fn get(cx: &mut Cx, request: api::GetInstanceProfile) -> Reply<api::GetInsta
 }
 
 /// Model, ListInstanceProfiles: a listed profile has no tags.
+fn summary(iam: &Iam, profile: &Profile) -> api::InstanceProfile {
+    api::InstanceProfile { tags: List::default(), ..render(iam, profile) }
+}
+
 pub fn list(cx: &mut Cx, request: api::ListInstanceProfiles) -> Reply<api::ListInstanceProfilesOutput> {
     let prefix = request.path_prefix.as_deref().unwrap_or("/");
     let matching = cx.iam.profiles.values().filter(|profile| profile.path.starts_with(prefix));
     let (profiles, marker) = PAGING.page(matching, request.max_items, &request.marker)?;
-    let summary = |profile| api::InstanceProfile { tags: List::default(), ..render(cx.iam, profile) };
     Ok(api::ListInstanceProfilesOutput {
-        instance_profiles: profiles.into_iter().map(summary).collect(),
+        instance_profiles: profiles.into_iter().map(|profile| summary(cx.iam, profile)).collect(),
+        is_truncated: Some(marker.is_some()),
+        marker,
+    })
+}
+
+pub fn list_for_role(
+    cx: &mut Cx,
+    request: api::ListInstanceProfilesForRole,
+) -> Reply<api::ListInstanceProfilesForRoleOutput> {
+    let role = cx.iam.find(&request.role_name)?.arn.clone();
+    let matching = cx.iam.profiles.values().filter(|profile| profile.holds(&role));
+    let (profiles, marker) = PAGING.page(matching, request.max_items, &request.marker)?;
+    Ok(api::ListInstanceProfilesForRoleOutput {
+        instance_profiles: profiles.into_iter().map(|profile| summary(cx.iam, profile)).collect(),
         is_truncated: Some(marker.is_some()),
         marker,
     })

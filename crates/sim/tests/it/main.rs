@@ -46,5 +46,6 @@ mod shortages;
 mod stack;
 mod store;
 mod teardown;
+mod terraform;
 mod volumes;
 mod world;

@@ -23,6 +23,10 @@ async fn post(address: SocketAddr, service: &str, body: &str) -> String {
          Content-Length: {}\r\n\r\n{body}",
         body.len()
     );
+    exchange(address, &request).await
+}
+
+async fn exchange(address: SocketAddr, request: &str) -> String {
     let mut stream = TcpStream::connect(address).await.unwrap();
     stream.write_all(request.as_bytes()).await.unwrap();
     let mut response = String::new();
@@ -42,6 +46,20 @@ async fn connections_share_an_account_and_a_lost_reply_closes_one() {
         post(address, "ec2", "Action=DescribeVpcs&Version=2016-11-15").await.matches("<vpcId>").count(),
         2
     );
+}
+
+#[tokio::test]
+async fn every_call_is_counted_by_its_outcome_and_reading_the_count_is_not() {
+    let world = World { faults: vec![Fault::lost_reply("ec2:CreateVpc").on_call(2)], ..World::default() };
+    let address = start(world, 1.0).await;
+    for body in [CREATE_VPC, CREATE_VPC, "Action=CreateVpc&Version=2016-11-15"] {
+        post(address, "ec2", body).await;
+    }
+    for _ in 0..2 {
+        let reply = exchange(address, "GET /_sandbox/requests HTTP/1.0\r\n\r\n").await;
+        let (_, body) = reply.split_once("\r\n\r\n").unwrap();
+        assert_eq!(body.trim(), r#"{"ec2:CreateVpc":{"MissingParameter":1,"ok":2}}"#);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -50,6 +50,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "GetRolePolicy",
             "ListAttachedRolePolicies",
             "ListInstanceProfiles",
+            "ListInstanceProfilesForRole",
             "ListRolePolicies",
             "ListRoles",
             "PutRolePermissionsBoundary",
