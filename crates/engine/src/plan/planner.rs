@@ -217,7 +217,8 @@ impl<'a> Planner<'a> {
         existing: &[String],
     ) -> Option<String> {
         let action = if old.is_some() { Action::Replace } else { Action::Create };
-        let mut change = self.change(action, wanted, old.map(|(found, _)| found));
+        let have = old.map(|(found, _)| (found, wanted.settings.read_for(&found.live, self.ids())));
+        let mut change = self.change(action, wanted, have.as_ref().map(|(found, have)| (*found, have)));
         let mut after = None;
         if let Some((found, order)) = old {
             let deleted = self.delete(found, order, &mut change);
@@ -242,7 +243,7 @@ impl<'a> Planner<'a> {
         existing: &[String],
     ) -> Option<String> {
         let have = wanted.settings.read_for(&found.live, self.ids());
-        let mut change = self.change(Action::Update, wanted, Some(found));
+        let mut change = self.change(Action::Update, wanted, Some((found, &have)));
         let retag = TagChange::between(&found.tags, &wanted.tags);
         let retags = !retag.is_empty();
         if retags && change.fields.is_empty() {
@@ -302,16 +303,20 @@ impl<'a> Planner<'a> {
         Steps::new(&mut self.draft, change, Phase::Converge, tags, existing.to_vec())
     }
 
-    fn change<R: Resource>(&self, action: Action, wanted: &Wanted<R>, found: Option<&Found<R>>) -> Change {
-        let before = found.map_or_else(Leaves::default, |found| {
-            let have = wanted.settings.read_for(&found.live, self.ids());
-            Leaves::of(&have, &tags::managed(&found.tags, &wanted.tags))
+    fn change<R: Resource>(
+        &self,
+        action: Action,
+        wanted: &Wanted<R>,
+        old: Option<(&Found<R>, &R)>,
+    ) -> Change {
+        let before = old.map_or_else(Leaves::default, |(found, have)| {
+            Leaves::of(have, &tags::managed(&found.tags, &wanted.tags))
         });
         let mut fields = before.changed_to(&Leaves::of(&wanted.settings, &wanted.tags));
         if !self.options.show_values {
             fields.iter_mut().filter(|field| R::is_sensitive(&field.path)).for_each(|field| field.mask());
         }
-        Change { fields, ..blank(action, R::key(&wanted.name), found) }
+        Change { fields, ..blank(action, R::key(&wanted.name), old.map(|(found, _)| found)) }
     }
 }
 

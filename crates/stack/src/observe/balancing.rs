@@ -90,8 +90,12 @@ async fn read_target_groups(scope: &Scope<'_>) -> Result<Observed<TargetGroup>, 
     let Scope { aws, site, .. } = *scope;
     let mut groups = aws.all(elbv2::DescribeTargetGroups::default()).await?.target_groups.into_vec();
     groups.retain(|group| site.may_own_balancing_name(text(&group.target_group_name)));
-    let attributes = groups.iter().map(|group| {
+    let attributes = groups.iter().map(async |group| {
+        if !scope.is_for_a_plan {
+            return Ok(Default::default());
+        }
         aws.call(elbv2::DescribeTargetGroupAttributes { target_group_arn: group.target_group_arn.clone() })
+            .await
     });
     let arns = groups.iter().map(|group| &group.target_group_arn);
     let (mut tags, attributes) = try_join!(TagsByArn::read(aws, arns), try_join_all(attributes))?;

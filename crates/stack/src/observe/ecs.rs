@@ -109,10 +109,11 @@ impl Ecs {
 
     /// A service may run a revision that someone else registered.
     async fn read_revisions(&mut self, aws: &Aws) -> Result<(), Error> {
-        let families = &self.task_definitions.owned;
+        let known = self.task_definitions.owned.iter().flat_map(|family| family.live.revisions());
+        let known: BTreeMap<_, _> = known.map(|revision| (revision.arn(), revision)).collect();
         let reads = self.services.owned.iter_mut().map(async |Found { live, .. }| {
             let arn = text(&live.service.task_definition);
-            live.revision = match families.iter().find_map(|family| family.live.revision(arn)) {
+            live.revision = match known.get(arn).copied() {
                 Some(ours) => Some(ours.clone()),
                 None => families::revision(aws, arn).await?,
             };

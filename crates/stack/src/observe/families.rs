@@ -38,12 +38,15 @@ pub(super) async fn read(
     families: &BTreeMap<String, String>,
     services: &[ecs::Service],
 ) -> Result<Observed<TaskDefinition>, Error> {
-    let readers = families.iter().map(|(family, key)| {
-        let running = services.iter().filter(|service| is_in(family, text(&service.task_definition)));
-        let running = running
-            .max_by_key(|service| text(&service.status) == ACTIVE)
-            .map(|service| text(&service.task_definition));
-        Reader { scope, key, family, running }
+    // Of the services in one family, an active one comes last, and so stays in the map.
+    let (active, others): (Vec<_>, Vec<_>) = services.iter().partition(|it| text(&it.status) == ACTIVE);
+    let arns = others.into_iter().chain(active).map(|service| text(&service.task_definition));
+    let running: BTreeMap<_, _> = arns.map(|arn| (family_of(arn), arn)).collect();
+    let readers = families.iter().map(|(family, key)| Reader {
+        scope,
+        key,
+        family,
+        running: running.get(family.as_str()).copied(),
     });
     let readers: Vec<_> = readers.collect();
     let reads = readers.iter().map(async |reader| {
@@ -92,7 +95,7 @@ impl Reader<'_> {
         let arns: BTreeSet<_> = lists
             .iter()
             .flat_map(|list| &list.task_definition_arns)
-            .filter(|arn| is_in(self.family, arn))
+            .filter(|arn| family_of(arn) == self.family)
             .collect();
         let revisions =
             try_join_all(arns.into_iter().map(|arn| self.describe(arn))).await?.into_iter().flatten();
@@ -149,6 +152,6 @@ pub async fn revision(aws: &Aws, name: &str) -> Result<Option<Revision>, Error> 
     }))
 }
 
-fn is_in(family: &str, arn: &str) -> bool {
-    short_name(arn).split(':').next() == Some(family)
+fn family_of(arn: &str) -> &str {
+    short_name(arn).split(':').next().unwrap_or_default()
 }

@@ -7,16 +7,21 @@ use ecsmith_engine::{Claim, Found, Observed, Tags, Wanted};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use super::Scope;
 use crate::resources::iam::instance_profile;
 use crate::resources::iam::policy::Policy;
 use crate::resources::iam::role::POLICY_NAME;
 use crate::resources::{InstanceProfile, Role, ServiceLinkedRole, read_tags};
 use crate::{Site, if_exists, text};
 
-pub(super) async fn roles(aws: &Aws, site: &Site, wanted: &[Wanted<Role>]) -> Result<Observed<Role>, Error> {
+pub(super) async fn roles(scope: &Scope<'_>) -> Result<Observed<Role>, Error> {
+    let Scope { aws, site, desired, .. } = *scope;
     let listed =
         aws.all(iam::ListRoles { path_prefix: Some(site.role_path()), ..Default::default() }).await?.roles;
-    let wanted = wanted.iter().map(|wanted| wanted.settings.name.clone());
+    if !scope.is_for_a_plan {
+        return outlines(aws, &listed).await;
+    }
+    let wanted = desired.roles.iter().map(|wanted| wanted.settings.name.clone());
     let names: BTreeSet<_> = listed.into_iter().filter_map(|role| role.role_name).chain(wanted).collect();
     // A role that has just been deleted can still be listed.
     let reads = names.iter().map(|name| async { if_exists(read_role(aws, site, name).await) });
@@ -34,6 +39,24 @@ pub(super) async fn roles(aws: &Aws, site: &Site, wanted: &[Wanted<Role>]) -> Re
     Ok(observed)
 }
 
+/// A report changes nothing, so it does not spend a call on each role's tags.
+async fn outlines(aws: &Aws, listed: &[iam::Role]) -> Result<Observed<Role>, Error> {
+    let reads = listed.iter().map(async |role| {
+        let name = text(&role.role_name);
+        let policy = own_policy(aws, name).await?;
+        let live = Role { name: name.to_owned(), id: role.role_id.clone(), policy, ..Role::default() };
+        Ok::<_, Error>(Found::new(name, text(&role.arn), Tags::new(), live))
+    });
+    Ok(Observed { owned: try_join_all(reads).await?, outsiders: Vec::new() })
+}
+
+async fn own_policy(aws: &Aws, role: &str) -> Result<Policy, Error> {
+    let request =
+        iam::GetRolePolicy { role_name: Some(role.to_owned()), policy_name: Some(POLICY_NAME.to_owned()) };
+    let reply = if_exists(aws.call(request).await)?;
+    Ok(reply.map(|reply| Policy::read(text(&reply.policy_document))).unwrap_or_default())
+}
+
 /// Reads the policies only of a role under the stack's path. The path is what tells the same
 /// stack in two regions apart, since their tags are alike.
 async fn read_role(aws: &Aws, site: &Site, name: &str) -> Result<(iam::Role, Option<Role>), Error> {
@@ -42,16 +65,15 @@ async fn read_role(aws: &Aws, site: &Site, name: &str) -> Result<(iam::Role, Opt
     if text(&role.path) != site.role_path() {
         return Ok((role, None));
     }
-    let own_policy = iam::GetRolePolicy { role_name: role_name(), policy_name: Some(POLICY_NAME.to_owned()) };
     let (inline, attached, policy) = try_join!(
         aws.all(iam::ListRolePolicies { role_name: role_name(), ..Default::default() }),
         aws.all(iam::ListAttachedRolePolicies { role_name: role_name(), ..Default::default() }),
-        async { if_exists(aws.call(own_policy).await) },
+        own_policy(aws, name),
     )?;
     let live = Role {
         name: name.to_owned(),
         trust: Policy::read(text(&role.assume_role_policy_document)),
-        policy: policy.map(|reply| Policy::read(text(&reply.policy_document))).unwrap_or_default(),
+        policy,
         other_inline_policies: inline.policy_names.into_iter().filter(|name| name != POLICY_NAME).collect(),
         attached_policies: attached
             .attached_policies

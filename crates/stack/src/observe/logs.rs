@@ -1,13 +1,18 @@
 //! The log groups under the stack's prefix.
 
-use ecsmith_aws::{Aws, Error, logs};
+use ecsmith_aws::{Error, logs};
 use ecsmith_engine::Observed;
 use futures_util::future::try_join_all;
 
+use super::Scope;
 use crate::resources::{LogGroup, log_group};
-use crate::{Site, if_exists, text};
+use crate::{if_exists, text};
 
-pub(super) async fn log_groups(aws: &Aws, site: &Site) -> Result<Observed<LogGroup>, Error> {
+pub(super) async fn log_groups(scope: &Scope<'_>) -> Result<Observed<LogGroup>, Error> {
+    let Scope { aws, site, .. } = *scope;
+    if !scope.is_for_a_plan {
+        return Ok(Observed::default());
+    }
     let request = logs::DescribeLogGroups {
         log_group_name_prefix: Some(site.log_group_prefix()),
         ..Default::default()

@@ -77,7 +77,9 @@ impl<'a> Scope<'a> {
         Ok(Self { aws, site, records: records::records(aws, site).await?, desired, is_for_a_plan: true })
     }
 
-    /// For what is there now, without the families' histories. `nothing` is an empty stack.
+    /// For what is there now, without what costs a call each and matters only to a plan: the families'
+    /// histories, target groups' attributes, log groups, and all of a role but its id and own policy.
+    /// `nothing` is an empty stack.
     pub async fn for_report(aws: &'a Aws, site: &'a Site, nothing: &'a Desired) -> Result<Self, Error> {
         Ok(Self { is_for_a_plan: false, ..Self::for_plan(aws, site, nothing).await? })
     }
@@ -133,8 +135,8 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         services,
         capacity::capacity(aws, site, desired),
         discovery::discovery(&scope),
-        logs::log_groups(aws, site),
-        iam::roles(aws, site, &desired.roles),
+        logs::log_groups(&scope),
+        iam::roles(&scope),
         iam::service_linked_roles(aws, &desired.service_linked_roles),
         releasing::releasing(&scope),
     )?;
