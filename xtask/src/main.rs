@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stderr, reason = "tasks report their progress on the terminal")]
 
+mod bench;
 mod codegen;
 mod conformance;
 mod install_check;
@@ -33,6 +34,8 @@ enum Task {
     LintPython,
     /// Install the last commit from Git and from its packages, and try each binary
     InstallCheck,
+    /// Measure ecsmith beside Terraform on the simulator
+    Bench(bench::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -42,5 +45,6 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance { pytest } => conformance::run(&pytest),
         Task::LintPython => conformance::lint(),
         Task::InstallCheck => install_check::run(),
+        Task::Bench(options) => bench::run(&options),
     }
 }
