@@ -77,6 +77,8 @@ fn read_protocol(protocol: Option<ProtocolEnum>, version: Option<String>) -> Rep
         }
         _ => refuse!(INVALID, "The protocol '{protocol}' must be one of {:?}", ProtocolEnum::VALUES),
     }
+    // Terraform, `target_group.go`: it sends an empty version when it has none.
+    let version = version.filter(|version| !version.is_empty());
     let version = version.map_or_else(|| "HTTP1".to_owned(), |version| version.to_uppercase());
     let known = matches!(version.as_str(), "HTTP1" | "HTTP2" | "GRPC");
     ensure!(known, INVALID, "The protocol version '{version}' must be one of 'HTTP1, HTTP2, GRPC'");

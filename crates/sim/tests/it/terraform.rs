@@ -84,3 +84,12 @@ async fn a_role_lists_only_the_profiles_that_hold_it() {
         items(&listed["InstanceProfiles"]).iter().map(|it| &it["InstanceProfileName"]).collect();
     assert_eq!(names, ["filled"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_protocol_version_is_the_default() {
+    let account = Account::new();
+    let vpc = account.vpc().await;
+    let made = call!(account, elbv2::CreateTargetGroup,
+        {"Name": "web", "Protocol": "HTTP", "ProtocolVersion": "", "Port": 80, "VpcId": vpc});
+    assert_eq!(made["TargetGroups"][0]["ProtocolVersion"], "HTTP1");
+}
