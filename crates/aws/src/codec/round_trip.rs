@@ -63,6 +63,21 @@ impl Sampler {
         object.into()
     }
 
+    /// Cuts a stretch out, repeats one, or puts in something that means much to one of the protocols.
+    fn damage(&mut self, bytes: &mut Vec<u8>) {
+        const SYNTAX: &[&str] =
+            &["null", "[]", "{}", "-1e999", ".0.", ".4294967296", "%ff", "<a>", "<a/>", "&#0;"];
+        let start = self.random.usize(..=bytes.len());
+        let end = self.random.usize(start..=bytes.len().min(start + 12));
+        let replacement = match self.random.u8(..4) {
+            0 => Vec::new(),
+            1 => bytes[start..end].repeat(2),
+            2 => self.random.choice(SYNTAX).unwrap().as_bytes().to_vec(),
+            _ => self.text().into_bytes(),
+        };
+        bytes.splice(start..end, replacement);
+    }
+
     fn length(&mut self, at_least_one: bool) -> usize {
         self.random.usize(usize::from(at_least_one)..3)
     }
@@ -86,8 +101,8 @@ fn read_request(operation: &OperationInfo, encoded: request::Encoded) -> Option<
     for (name, value) in encoded.headers {
         request.headers_mut().insert(name, value.parse().unwrap());
     }
-    let (name, parameters) = request::open(operation.service, &request)?;
-    assert_eq!(name, operation.name);
+    let (_, parameters) =
+        request::open(operation.service, &request).filter(|(name, _)| name == operation.name)?;
     parameters.read(operation).ok()
 }
 
@@ -123,6 +138,58 @@ fn a_reply_that_is_cut_short_is_never_accepted() {
         assert!(reply::read(operation, &body).is_err(), "{}", String::from_utf8_lossy(&body));
         assert_eq!(fault::read(&HttpResponse::new(body)).code, "");
     }
+}
+
+#[test]
+fn a_damaged_message_is_refused_or_fits_its_type() {
+    struct Check {
+        sampler: Sampler,
+        accepted: usize,
+    }
+
+    impl Visitor for Check {
+        fn visit<O: Operation>(&mut self) {
+            for _ in 0..SEEDS / 2 {
+                let mut response = reply::write(O::INFO, &self.sampler.structure(O::INFO.output), "id");
+                self.sampler.damage(response.body_mut());
+                assert!(!fault::read(&response).code.contains(['#', ':']));
+                if let Ok(output) = reply::read(O::INFO, response.body()) {
+                    assert!(
+                        O::Output::from_json(output).is_ok(),
+                        "{}",
+                        String::from_utf8_lossy(response.body())
+                    );
+                    self.accepted += 1;
+                }
+
+                let mut encoded = request::write(O::INFO, &self.sampler.structure(O::INFO.input)).unwrap();
+                self.sampler.damage(&mut encoded.body);
+                if let Some(input) = read_request(O::INFO, encoded).and_then(|json| O::from_json(json).ok()) {
+                    let again = request::write(O::INFO, &input.to_json()).unwrap();
+                    assert!(
+                        read_request(O::INFO, again).is_some_and(|json| O::from_json(json).is_ok()),
+                        "{input:?}"
+                    );
+                    self.accepted += 1;
+                }
+            }
+        }
+    }
+
+    let mut check = Check { sampler: Sampler { random: Rng::with_seed(1), form: None }, accepted: 0 };
+    visit_operations(&mut check);
+    assert!(check.accepted > 500, "only {} messages got past the syntax", check.accepted);
+}
+
+#[test]
+fn deep_nesting_does_not_overflow_the_stack() {
+    let xml = format!(
+        "<DescribeVpcsResponse>{}{}</DescribeVpcsResponse>",
+        "<a>".repeat(50_000),
+        "</a>".repeat(50_000)
+    );
+    assert_eq!(reply::read(crate::ec2::DescribeVpcs::INFO, xml.as_bytes()), Ok(json!({})));
+    assert!(reply::read(crate::ecs::ListClusters::INFO, r#"{"a":"#.repeat(50_000).as_bytes()).is_err());
 }
 
 #[test]

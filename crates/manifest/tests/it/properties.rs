@@ -1,12 +1,12 @@
 use std::sync::LazyLock;
 
-use ecsmith_manifest::{Loaded, environments, identify};
+use ecsmith_manifest::{Loaded, Source, environments, identify, load};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::{EVERY_KEY, EXISTING, as_json, run_with, with_pool, with_service};
+use crate::support::{EVERY_KEY, EXISTING, as_json, run_with, utf16, with_pool, with_service};
 
 /// Text that means something to YAML, to variables or to a shell.
 fn awkward_text() -> impl Strategy<Value = String> {
@@ -117,6 +117,33 @@ fn any_value() -> impl Strategy<Value = Value> {
     prop_oneof![select(plain.to_vec()), awkward_text().prop_map(Value::from)]
 }
 
+/// Text with references, and what it stands for when `SET` is `${EMPTY}}` and `EMPTY` is empty.
+fn template() -> impl Strategy<Value = (String, String)> {
+    let leaves = [
+        ("a", "a"),
+        (" é:-", " é:-"),
+        ("$SET", "$SET"),
+        ("{}", "{}"),
+        ("$${SET}", "${SET}"),
+        ("${SET}", "${EMPTY}}"),
+        ("${SET:?why}", "${EMPTY}}"),
+        ("${EMPTY}", ""),
+    ];
+    let leaf = select(leaves.to_vec()).prop_map(|(written, value)| (written.to_owned(), value.to_owned()));
+    leaf.prop_recursive(5, 32, 4, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4)
+                .prop_map(|parts| parts.into_iter().unzip::<_, _, String, String>()),
+            (select(vec!["SET", "EMPTY", "UNSET"]), inner).prop_map(|(name, (written, value))| {
+                (
+                    format!("${{{name}:-{written}}}"),
+                    if name == "SET" { "${EMPTY}}".to_owned() } else { value },
+                )
+            }),
+        ]
+    })
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -164,6 +191,38 @@ proptest! {
         value in awkward_text(),
     ) {
         assert_well_behaved(&with_pool(&line.replace('@', &serde_json::json!(value).to_string())), None);
+    }
+
+    #[test]
+    fn references_expand_as_they_were_built((written, value) in template()) {
+        let text = with_service(&format!("env: {{A: {}}}", json!(written)));
+        let main = run_with(&text, None, &[("SET", "${EMPTY}}"), ("EMPTY", "")]).main();
+        prop_assert_eq!(&main.env["A"], &value);
+    }
+
+    #[test]
+    fn any_text_can_be_escaped(value in awkward_text()) {
+        let text = with_service(&format!("env: {{A: {}}}", json!(value.replace("${", "$${"))));
+        prop_assert_eq!(&run_with(&text, None, &[]).main().env["A"], &value);
+    }
+
+    #[test]
+    fn any_bytes_load_or_are_explained(
+        is_utf16: bool,
+        edits in prop::collection::vec((any::<Index>(), any::<u8>()), 0..3),
+        cut in 0..3_usize,
+    ) {
+        let text = with_service("env: {A: é🛒}");
+        let mut bytes = if is_utf16 { utf16(&text) } else { text.clone().into_bytes() };
+        edits.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+        bytes.truncate(bytes.len() - cut);
+        match Source::from_bytes("ecsmith.yaml", bytes) {
+            Ok(source) if edits.is_empty() && cut == 0 => {
+                prop_assert!(source.text() == text && !load(&source, None, &|_| None).has_errors());
+            }
+            Ok(source) => drop(assert_well_behaved(source.text(), None)),
+            Err(error) => prop_assert!(error.to_string().contains("not valid UTF-8") && (cut > 0 || !edits.is_empty())),
+        }
     }
 
     #[test]
