@@ -47,6 +47,7 @@ fn linux() -> Shape<Linux> {
         .doc("Devices of the host to expose: `/dev/fuse`, or `HOST_PATH:CONTAINER_PATH`.");
     keys.add("max_swap", units::memory_or_zero(), |linux, size| linux.max_swap = Some(size))
         .doc("The most swap that the container may use. `0` turns swap off.")
+        .vital()
         .elsewhere_called(&["memswap_limit"]);
     keys.add("swappiness", integer(0..=LARGEST, 60), |linux, level| linux.swappiness = Some(level))
         .doc("How readily memory is swapped, from 0 to 100.")

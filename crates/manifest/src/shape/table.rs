@@ -1,5 +1,6 @@
 //! Maps whose keys we name: how a key is declared, and how such a map is read.
 
+use std::mem;
 use std::rc::Rc;
 
 use super::{Form, NOT_SUPPORTED, Place, Reader, Shape, suggest};
@@ -220,6 +221,9 @@ fn read_keys<T: Default>(
     }
     let mut target = T::default();
     for (key, set) in layout.keys.iter().zip(setters) {
+        if key.is_vital && !layout.is_top_level && progress.try_slip(key, set, &mut target, place, reader) {
+            continue;
+        }
         let Some(node) = place.node.get(key.name).filter(|node| !key.is_left_out(node)) else {
             progress.note_absent(key, place, reader);
             continue;
@@ -235,12 +239,22 @@ fn read_keys<T: Default>(
     (layout.is_top_level || !(lost_a_vital_key || progress.is_unclear)).then_some(target)
 }
 
+/// Reads a value that may not be meant for this key, so its errors are not reported.
+fn reads_cleanly<T>(set: &Setter<T>, target: &mut T, place: &Place<'_>, reader: &mut Reader<'_>) -> bool {
+    let (report, guesses) = (mem::take(reader.report), mem::take(&mut reader.guesses));
+    let is_read = set(target, place, reader);
+    reader.guesses = guesses;
+    mem::replace(reader.report, report).finish().is_empty() && is_read
+}
+
 /// What has become of one map's keys, so that one mistake gives one error.
 #[derive(Default)]
 struct Progress {
     read: Vec<&'static str>,
     /// Keys that were bad, missing or misspelt, and have been reported.
     failed: Vec<&'static str>,
+    /// The keys that unknown ones were a slip for, each with its value.
+    slips: Vec<(&'static str, Node)>,
     /// The map uses a reserved key, which might stand in for any of the others.
     is_unclear: bool,
 }
@@ -272,18 +286,51 @@ impl Progress {
             }
             (format!("{} {}", quoted(name), foreign.problem), foreign.fix.to_owned())
         } else if let Some(meant) = reader.guesses.get(&entry.key_span) {
-            return self.excuse(*meant);
+            return self.excuse(*meant, layout, name, entry);
         } else {
             let advice = suggest::for_key(layout, name, &entry.node, &map.path, reader.root);
             reader.guesses.insert(entry.key_span, advice.meant);
-            self.excuse(advice.meant);
+            self.excuse(advice.meant, layout, name, entry);
             (format!("unknown key {}", quoted(name)), advice.fix)
         };
         reader.report.add(Diagnostic::error(&map.path.key(name), entry.key_span, message, fix));
     }
 
-    fn excuse(&mut self, misspelt: Option<&'static str>) {
-        self.failed.extend(misspelt.filter(|name| !self.failed.contains(name)));
+    fn excuse(&mut self, meant: Option<&'static str>, layout: &Layout, written: &str, entry: &Entry) {
+        let Some(meant) = meant.filter(|name| !self.failed.contains(name)) else { return };
+        self.failed.push(meant);
+        self.is_unclear |= layout.inherits_through == Some(meant);
+        // Another tool's name for a key may not mean quite the same.
+        if suggest::slip_for(layout, written) == Some(meant) {
+            self.slips.push((meant, entry.node.clone()));
+        }
+    }
+
+    /// Saves the table from a misspelling of `key` where its meaning is plain, so that later rules can check the
+    /// rest. Says whether the misspelt key's value has been read in its place.
+    fn try_slip<T: Default>(
+        &mut self,
+        key: &Key,
+        set: &Setter<T>,
+        target: &mut T,
+        map: &Place<'_>,
+        reader: &mut Reader<'_>,
+    ) -> bool {
+        let Some((_, node)) = self.slips.iter().find(|(meant, _)| *meant == key.name) else { return false };
+        let slip = Place { node, path: map.path.key(key.name) };
+        let is_absent = map.node.get(key.name).is_none();
+        let is_plain = if is_absent {
+            key.needs.is_none_or(|(sibling, _)| self.read.contains(&sibling))
+                && reads_cleanly(set, target, &slip, reader)
+        } else {
+            // A value that fits may be meant to override an inherited one.
+            map.node.has(key.name) && !reads_cleanly(set, &mut T::default(), &slip, reader)
+        };
+        if is_plain {
+            self.failed.retain(|name| *name != key.name);
+            self.read.extend(is_absent.then_some(key.name));
+        }
+        is_plain && is_absent
     }
 
     fn note_absent(&mut self, key: &Key, map: &Place<'_>, reader: &mut Reader<'_>) {

@@ -125,7 +125,7 @@ fn names_that_raw_could_supply_are_not_refused() {
 fn a_service_is_left_out_with_a_broken_part_that_it_refers_to() {
     for lines in [
         "mounts: {a: /a}\nvolumes: {a: {ebs: x}}",
-        "mounts: {a: /a}\nvolums: {a: {}}",
+        "mounts: {a: /a}\nvolums: {a: {ebs: x}}",
         "depends_on: [a]\nsidecars: {a: {}}",
     ] {
         let outcome = run(&with_service(lines));

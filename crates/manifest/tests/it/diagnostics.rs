@@ -107,6 +107,36 @@ fn mistakes_in_the_outline_give_one_error() {
 }
 
 #[test]
+fn a_misspelt_key_hides_no_other_error_and_causes_none() {
+    let messages = |services: &str| {
+        let outcome = run(&format!("name: a\nservices:\n{services}"));
+        outcome.loaded.diagnostics.into_iter().map(|error| error.message).collect::<Vec<_>>()
+    };
+    let unmounted = "the service has no volume `data`";
+    for (keys, misspelt) in [
+        ("image: a, prot: 80", "prot"),
+        ("imgae: a, port: 80", "imgae"),
+        ("image: a, port: 80, prot: tcp", "prot"),
+        ("image: a, port: 80, networkMode: awsvpc", "networkMode"),
+        ("image: a, port: 80, sidecar: {proxy: {image: b}}, depends_on: [proxy]", "sidecar"),
+        ("image: a, port: 80, sidecars: {proxy: {imag: b}}, depends_on: [proxy]", "imag"),
+    ] {
+        let unknown = format!("unknown key `{misspelt}`");
+        assert_eq!(
+            messages(&format!("  web: {{{keys}, http: {{}}, mounts: {{data: /d}}}}")),
+            [&unknown, unmounted]
+        );
+        assert_eq!(messages(&format!("  web: {{{keys}}}\n  heir: {{from: web, http: {{}}}}")), [&*unknown]);
+    }
+    for (heir, misspelt) in [("form: web", "form"), ("from: web, tsak_definition: old", "tsak_definition")] {
+        let services = format!("  web: {{image: a, port: 80}}\n  heir: {{{heir}, http: {{}}}}");
+        assert_eq!(messages(&services), [format!("unknown key `{misspelt}`")]);
+    }
+    // The value shows that `port` may not have been meant.
+    assert_eq!(messages("  web: {image: a, prot: tcp, http: {}}"), ["unknown key `prot`"]);
+}
+
+#[test]
 fn reserved_keys_are_refused_as_unsupported() {
     let outcome = run(&with_service("build: ."));
     assert_eq!(outcome.only_diagnostic().message, "`build` is not supported by this version of ecsmith");
@@ -143,7 +173,7 @@ name: no spaces
     let services = outcome.loaded.manifest.unwrap().services;
     assert_eq!(services.keys().collect::<Vec<_>>(), ["api", "web"]);
     assert_eq!(services["web"].task.memory, Some(1024));
-    assert_eq!(services["web"].http, [], "the default path would clash with api's");
+    assert_eq!(services["web"].http[0].paths, ["/api/*"], "the default path would clash with api's");
     assert_eq!(services["web"].deploy.min_healthy_percent, None);
     assert_eq!(
         services["api"].http[0].targets.health_check.timeout, None,

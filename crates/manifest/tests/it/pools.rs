@@ -134,10 +134,9 @@ fn a_broken_pool_gives_one_error_and_takes_its_services_along() {
     };
     assert_snapshot!(one_error_each(&cases, file));
     for case in cases {
-        assert_eq!(
-            run(&file(case)).loaded.manifest.unwrap().services.into_keys().collect::<Vec<_>>(),
-            ["off"]
-        );
+        // A misspelt key is read as it was meant, so that pool's services can still be checked.
+        let kept: &[_] = if case.contains("instance_typ:") { &["off", "on"] } else { &["off"] };
+        assert_eq!(run(&file(case)).loaded.manifest.unwrap().services.into_keys().collect::<Vec<_>>(), kept);
     }
 }
 
