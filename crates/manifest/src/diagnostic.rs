@@ -28,7 +28,8 @@ impl Diagnostic {
         message: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
-        Self { severity: Severity::Error, message: message.into(), fix: fix.into(), path: path.clone(), span }
+        let (message, fix) = (shortened(message.into()), shortened(fix.into()));
+        Self { severity: Severity::Error, message, fix, path: path.clone(), span }
     }
 
     pub(crate) fn into_warning(self) -> Self {
@@ -38,6 +39,35 @@ impl Diagnostic {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
+}
+
+fn shortened(text: String) -> String {
+    if text.len() <= limits::MESSAGE_BYTES {
+        return text;
+    }
+    format!("{}...", &text[..text.floor_char_boundary(limits::MESSAGE_BYTES)])
+}
+
+fn overflow(span: Span) -> Diagnostic {
+    let message = format!("stopped listing problems after {}", limits::DIAGNOSTICS);
+    Diagnostic::error(&KeyPath::root(), span, message, "fix those above, then check again")
+}
+
+/// Puts diagnostics in file order, up to the limit. One mistake counts once, however many resources it spoils.
+pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    let notice = overflow(Span::default()).message;
+    let earlier: Vec<_> = diagnostics.extract_if(.., |it| it.message == notice).collect();
+    let by_place = |a: &Diagnostic, b: &Diagnostic| (a.span, &a.message).cmp(&(b.span, &b.message));
+    diagnostics.sort_by(by_place);
+    diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+    if diagnostics.len() > limits::DIAGNOSTICS {
+        // Warnings make way for errors.
+        diagnostics.sort_by_key(|it| it.severity);
+    }
+    let left_out = diagnostics.split_off(diagnostics.len().min(limits::DIAGNOSTICS));
+    diagnostics.sort_by(by_place);
+    let worst = left_out.iter().chain(&earlier).min_by_key(|it| it.severity);
+    diagnostics.extend(worst.map(|it| Diagnostic { severity: it.severity, ..overflow(it.span) }));
 }
 
 /// Finds where a value of the model was written, be that in an anchor or an environment.
@@ -100,9 +130,7 @@ impl Report {
         if self.found.len() < limits::DIAGNOSTICS {
             self.found.entry((diagnostic.span, diagnostic.message.clone())).or_insert(diagnostic);
         } else if self.overflow.is_none() {
-            let message = format!("stopped listing problems after {}", limits::DIAGNOSTICS);
-            let fix = "fix those above, then check again";
-            self.overflow = Some(Diagnostic::error(&KeyPath::root(), diagnostic.span, message, fix));
+            self.overflow = Some(overflow(diagnostic.span));
         }
     }
 

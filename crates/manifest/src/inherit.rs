@@ -9,16 +9,22 @@ use crate::keys::references::{self, Member};
 use crate::keys::{FROM, JOBS, SERVICES, task};
 use crate::path::quoted;
 use crate::shape::{Form, is_map, suggest};
+use crate::size::{self, Budget};
 use crate::variables::Expander;
 use crate::yaml::{Entry, Node, Value};
 use crate::{Diagnostic, KeyPath, limits, overlay};
 
 /// The file with each `from` applied. A service or a job whose `from` fails becomes [`Value::Invalid`].
-pub fn apply(root: &Node, form: &Form, expander: Expander<'_>, report: &mut Report) -> Node {
-    let mut family = Family { root, form, expander, report, done: HashMap::new(), values_added: 0 };
+pub fn apply(
+    root: &Node,
+    form: &Form,
+    expander: Expander<'_>,
+    budget: &mut Budget,
+    report: &mut Report,
+) -> Node {
+    let mut family = Family { root, form, expander, budget, report, done: HashMap::new() };
     [SERVICES, JOBS].into_iter().fold(root.clone(), |file, section| {
-        let entries =
-            root.get(section).and_then(Node::as_map).filter(|entries| entries.len() <= limits::MAP_ENTRIES);
+        let entries = root.get(section).and_then(Node::as_map);
         let Some(entries) = entries else { return file };
         let resolved = entries.iter().map(|(name, entry)| {
             let node = family.resolve((section, name), &entry.node, &mut Vec::new());
@@ -32,15 +38,17 @@ struct Family<'a> {
     root: &'a Node,
     form: &'a Form,
     expander: Expander<'a>,
+    budget: &'a mut Budget,
     report: &'a mut Report,
     done: HashMap<Member<'a>, Node>,
-    values_added: usize,
 }
 
 impl<'a> Family<'a> {
     /// `heirs` are those that wait on this one.
     fn resolve(&mut self, member: Member<'a>, child: &'a Node, heirs: &mut Vec<Member<'a>>) -> Node {
-        let Some(from) = child.get_set(FROM) else { return child.clone() };
+        let Some(from) = child.get_set(FROM).filter(|_| self.budget.refusal.is_none()) else {
+            return child.clone();
+        };
         if let Some(done) = self.done.get(&member) {
             return done.clone();
         }
@@ -65,17 +73,20 @@ impl<'a> Family<'a> {
         };
         let (elder, parent) = find_parent(self.root, section, from, heirs, &mut refuse)?;
         let (parent_section, parent_name) = elder;
-        let parent = Some(self.resolve(elder, parent, heirs)).filter(is_map)?;
-        let mut base = self.inherited(&parent, child);
+        let parent = Some(self.resolve(elder, parent, heirs)).filter(is_task)?;
+        if self.budget.refusal.is_some() {
+            return None;
+        }
+        // The parent has no circle above it, or it would not have resolved.
+        if references::ancestors(self.root, section, name).nth(limits::DEPTH).is_some() {
+            self.report.add(Diagnostic::error(&path.key(FROM), from.span, too_deep(), SHORTEN));
+            return None;
+        }
+        let mut base = self.inherited(&parent, child, parent_section);
         if !parent.has(TASK_DEFINITION) {
             base = Renaming { old: parent_name, new: name }.task(&base);
         }
-        self.values_added += count_values(&base);
-        if self.values_added > limits::VALUES {
-            let message = format!("`from` passes the limit of {} inherited values", limits::VALUES);
-            self.report.add(Diagnostic::error(&path.key(FROM), from.span, message, "split the stack"));
-            return None;
-        }
+        self.budget.spend(size::weigh(&base), &path.key(FROM), from.span)?;
         let form = self.form.child(section).and_then(|entries| entries.child(name));
         let merged = Node { span: child.span, ..overlay::merge_maps(&base, child, form, &path, self.report) };
         Some(if section == parent_section { merged } else { self.fit_for_a_job(&merged, child, name) })
@@ -96,16 +107,26 @@ impl<'a> Family<'a> {
     }
 
     /// The keys of the parent's task, but for those that the child's own containers displace.
-    fn inherited(&mut self, parent: &Node, child: &Node) -> Node {
-        let displaced = match child.get_set(TASK_DEFINITION) {
+    fn inherited(&mut self, parent: &Node, child: &Node, section: &str) -> Node {
+        // A misspelt key counts as the one that was meant, or the child would be blamed for what follows.
+        let table = self.form.child(section).and_then(|entries| entries.child(""));
+        let meant = |key: &str| table.and_then(|table| suggest::spelt_like(table, key));
+        let own = |name| {
+            let mut set = child.entries().filter(|(_, entry)| !entry.node.is_unset());
+            child.get_set(name).or_else(|| Some(&set.find(|(key, _)| meant(key) == Some(name))?.1.node))
+        };
+        let displaced = match own(TASK_DEFINITION) {
             Some(definition) => {
                 let text = self.expander.expand(definition.as_text().unwrap_or_default());
                 definition::displaced(text.is_ok_and(|text| definition::is_file(&text.text())))
             }
-            None if child.has("image") => vec![(TASK_DEFINITION, None)],
+            None if own("image").is_some() => vec![(TASK_DEFINITION, None)],
             None => Vec::new(),
         };
-        let task = parent.filter(|key| task::NAMES.contains(&key) && !displaced.contains(&(key, None)));
+        let task = parent.filter(|key| {
+            let key = meant(key).unwrap_or(key);
+            task::NAMES.contains(&key) && !displaced.contains(&(key, None))
+        });
         let inner = displaced.iter().filter_map(|(key, inner)| Some((*key, (*inner)?)));
         inner.chain([("raw", "service")]).fold(task, |task, (key, inner)| {
             task.with(key, |map| if is_map(map) { map.filter(|key| key != inner) } else { map.clone() })
@@ -154,21 +175,21 @@ fn find_parent<'a>(
             let circle: Vec<_> = circle.map(|(_, name)| quoted(name)).collect();
             refuse(&format!("`from` goes in a circle: {}", circle.join(" from ")), "remove one of them");
         }
-        Some(_) if heirs.len() > limits::DEPTH => {
-            refuse(&format!("`from` passes the limit of {} levels", limits::DEPTH), "shorten the chain");
-        }
+        Some(_) if heirs.len() > limits::DEPTH => refuse(&too_deep(), SHORTEN),
         Some((_, found)) => return found,
     }
     None
 }
 
-fn count_values(node: &Node) -> usize {
-    match &node.value {
-        Value::List(items) => 1 + items.iter().map(count_values).sum::<usize>(),
-        // Long text weighs as the many values that would take its room.
-        Value::Text(text, _) => 1 + text.len() / (limits::EXPANDED_BYTES / limits::VALUES),
-        _ => 1 + node.entries().map(|(_, entry)| count_values(&entry.node)).sum::<usize>(),
-    }
+/// One with far more keys than exist has errors of its own, and each heir would have to go through them all.
+fn is_task(node: &Node) -> bool {
+    node.as_map().is_some_and(|entries| entries.len() <= 3 * task::NAMES.len())
+}
+
+const SHORTEN: &str = "shorten the chain";
+
+fn too_deep() -> String {
+    format!("`from` passes the limit of {} levels", limits::DEPTH)
 }
 
 /// A main container has the name of its service or job, so what refers to the parent's must follow it to the child's.

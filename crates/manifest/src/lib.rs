@@ -17,11 +17,12 @@ mod overlay;
 mod path;
 mod schema;
 mod shape;
+mod size;
 mod source;
 mod variables;
 mod yaml;
 
-pub use diagnostic::{Diagnostic, Severity, SourceMap};
+pub use diagnostic::{Diagnostic, Severity, SourceMap, tidy};
 pub use load::{Loaded, environments, identify, load};
 pub use lookups::{Lookup, PendingLookup};
 pub use model::*;

@@ -1,16 +1,35 @@
-//! Bounds on the work that one file can cause. A stack of 500 services stays well inside each.
+//! Bounds on the work that one file can cause. Inside them, it is read and checked in 256 MiB.
 
+pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
 
 pub const FILE_BYTES: usize = 4 * MIB;
 /// A Terraform state holds every resource's attributes besides the outputs.
-pub const STATE_BYTES: usize = 64 * MIB;
+pub const STATE_BYTES: usize = 32 * MIB;
+pub const ALL_STATE_BYTES: usize = 128 * MIB;
+/// In all Terraform files together, weighed as a stack's values are.
+pub const OUTPUT_VALUES: usize = 50_000;
 /// Levels of maps and lists, of `${A:-${B}}`, and of `from`.
 pub const DEPTH: usize = 32;
-/// Keys and values, counting an alias as all that it stands for.
-pub const VALUES: usize = 1_000_000;
-/// Services in a stack, variables in a container, and the like.
-pub const MAP_ENTRIES: usize = 10_000;
-/// Text that aliases may add up to, and likewise variables.
+/// Keys and values in a file, counting an alias as all that it stands for.
+pub const FILE_VALUES: usize = 500_000;
+/// Text in a file, counted likewise.
 pub const EXPANDED_BYTES: usize = 32 * MIB;
+pub const KEY_BYTES: usize = KIB;
+/// One value as it is written, and likewise what variables add to it.
+pub const VALUE_BYTES: usize = 128 * KIB;
+/// Variables in a container, and the like.
+pub const MAP_ENTRIES: usize = 10_000;
+/// Services, and likewise jobs, pools and balancers.
+pub const MEMBERS: usize = 1_000;
+/// `check` reads the file once for each.
+pub const ENVIRONMENTS: usize = 250;
+/// Those that need AWS.
+pub const LOOKUPS: usize = 5_000;
+/// A route's host, path or header value. Comparing two costs the product of their lengths.
+pub const PATTERN_BYTES: usize = 256;
+/// One stack, weighed as [`crate::size`] says.
+pub const STACK_VALUES: usize = 150_000;
 pub const DIAGNOSTICS: usize = 1_000;
+/// A message or a fix, which may quote the file.
+pub const MESSAGE_BYTES: usize = 4 * KIB;

@@ -4,11 +4,12 @@ use crate::diagnostic::Report;
 use crate::keys::{self, ENVIRONMENTS, VERSION};
 use crate::lookups::Pending;
 use crate::shape::{Form, Place, Reader, Shape, suggest};
+use crate::size::{self, Budget};
 use crate::variables::Expander;
 use crate::yaml::{self, Node};
 use crate::{
     Diagnostic, Identity, KeyPath, Manifest, PendingLookup, Source, SourceMap, Span, Variables, inherit,
-    overlay,
+    limits, overlay,
 };
 
 /// Stands in for a bad `name`, so that later rules can still check the rest.
@@ -33,24 +34,41 @@ impl Loaded {
     }
 }
 
-/// The names of the file's environments, in file order. There are none if it does not parse.
+/// The names of the file's environments, in file order. There are none if it does not parse, or has too many.
 pub fn environments(source: &Source) -> Vec<String> {
     let root = yaml::parse(source, &mut Report::default());
+    if overlay::excess(&root).is_some() {
+        return Vec::new();
+    }
     overlay::names(&root).into_iter().map(str::to_owned).collect()
 }
 
 /// Reads the whole manifest, as `env` sees it.
 pub fn load(source: &Source, env: Option<&str>, variables: Variables<'_>) -> Loaded {
     let (shape, mut report) = (keys::manifest(), Report::default());
-    let root = resolve(source, env, &shape.form, &mut report);
-    let root =
-        root.map(|root| inherit::apply(&root, &shape.form, Expander::new(source, variables), &mut report));
+    let mut budget = Budget::default();
+    // Anchors and environments have done their work, and need not be weighed or kept.
+    let root = resolve(source, env, &shape.form, &mut report)
+        .map(|root| root.filter(|key| key != ENVIRONMENTS && !key.starts_with("x-")))
+        .filter(|root| budget.spend_on_file(root).is_some())
+        .map(|root| {
+            inherit::apply(&root, &shape.form, Expander::new(source, variables), &mut budget, &mut report)
+        });
     let (manifest, Pending { lookups, spans, .. }) = match &root {
-        Some(root) => read(root, &shape, env, Expander::new(source, variables), &mut report),
+        Some(root) => read(root, &shape, env, Expander::new(source, variables), &mut budget, &mut report),
         None => Default::default(),
     };
     let map = SourceMap { root: root.unwrap_or_default(), pending: spans };
-    Loaded { manifest, map, diagnostics: report.finish(), lookups }
+    if let Some(PendingLookup { path, .. }) = lookups.get(limits::LOOKUPS) {
+        let message = format!("the stack passes the limit of {} lookups in AWS", limits::LOOKUPS);
+        budget.refuse(path, map.span(path), message, "name parameters under `secrets`, or split the stack");
+    }
+    let manifest =
+        manifest.filter(|manifest| size::spend_on_resources(manifest, &map, &mut budget).is_some());
+    match budget.refusal {
+        Some(refusal) => Loaded { manifest: None, map, diagnostics: vec![refusal], lookups: Vec::new() },
+        None => Loaded { manifest, map, diagnostics: report.finish(), lookups },
+    }
 }
 
 /// Reads only which stack the file means, so other variables may be unset and other keys may be wrong.
@@ -75,8 +93,9 @@ pub fn identify(
         [ENVIRONMENTS, name, key, ..] => Some(name) == env && (key == "<<" || identifies(key)),
         [key, ..] => identifies(key),
     });
-    let (manifest, _) =
-        read(&root.filter(identifies), &shape, env, Expander::new(source, variables), &mut report);
+    let (expander, mut budget) = (Expander::new(source, variables), Budget::default());
+    let (manifest, _) = read(&root.filter(identifies), &shape, env, expander, &mut budget, &mut report);
+    budget.refusal.into_iter().for_each(|refusal| report.add(refusal));
     match (manifest, report.finish()) {
         (Some(manifest), diagnostics) if diagnostics.is_empty() => Ok(manifest.identity),
         (_, diagnostics) => Err(diagnostics),
@@ -93,6 +112,10 @@ fn resolve(source: &Source, env: Option<&str>, form: &Form, report: &mut Report)
         report.add(Diagnostic::error(&KeyPath::root(), start, message, fix));
         return None;
     }
+    if let Some(refusal) = overlay::excess(&root) {
+        report.add(refusal);
+        return None;
+    }
     overlay::check(&root, report);
     match env {
         Some(name) => overlay::apply(&root, name, form, report),
@@ -105,9 +128,10 @@ fn read(
     shape: &Shape<Manifest>,
     env: Option<&str>,
     expander: Expander<'_>,
+    budget: &mut Budget,
     report: &mut Report,
 ) -> (Option<Manifest>, Pending) {
-    let mut reader = Reader::new(root, &shape.form, expander, report);
+    let mut reader = Reader::new(root, &shape.form, expander, budget, report);
     (read_keys(root, shape, env, &mut reader), reader.pending)
 }
 

@@ -6,12 +6,19 @@ use crate::path::quoted;
 use crate::shape::scalar::{NAME_RULE, is_name, parse_boolean, rename};
 use crate::shape::{Form, is_map, suggest};
 use crate::yaml::{Entries, Entry, Node, Value};
-use crate::{Diagnostic, KeyPath};
+use crate::{Diagnostic, KeyPath, limits};
 
 /// The well-formed names under `environments`, in file order.
 pub fn names(root: &Node) -> Vec<&str> {
     let entries = root.get(ENVIRONMENTS).into_iter().flat_map(Node::entries);
     entries.map(|(name, _)| &**name).filter(|name| is_name(name)).collect()
+}
+
+/// The refusal of a file that has too many.
+pub fn excess(root: &Node) -> Option<Diagnostic> {
+    let all = root.get(ENVIRONMENTS).filter(|all| all.entries().count() > limits::ENVIRONMENTS)?;
+    let message = format!("the file passes the limit of {} environments", limits::ENVIRONMENTS);
+    Some(Diagnostic::error(&KeyPath::root(), all.span, message, "move some to a file of their own"))
 }
 
 /// Checks the outline of every environment. The keys inside one are checked when it is applied.

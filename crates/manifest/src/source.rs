@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::limits::{FILE_BYTES, MIB};
 use crate::path::printable;
@@ -20,8 +21,9 @@ pub struct Source {
     name: String,
     /// What the files that it names are relative to.
     folder: PathBuf,
-    text: String,
-    line_starts: Vec<usize>,
+    text: Arc<str>,
+    /// Narrow, since a file can be all line breaks.
+    line_starts: Arc<Vec<u32>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +55,9 @@ impl ReadError {
     pub(crate) fn fix_for_neighbour(&self) -> &'static str {
         match self {
             Self::Encoding { .. } => self.fix(),
+            Self::TooLarge { .. } => {
+                "check that this is the right file, and leave out what the stack does not use"
+            }
             _ => "check the path, which is relative to the manifest's folder",
         }
     }
@@ -64,9 +69,9 @@ impl Source {
         let breaks = text
             .match_indices(['\n', '\r'])
             .filter(|(at, _)| !text[*at..].starts_with("\r\n"))
-            .map(|(at, _)| at + 1);
-        let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { name: name.to_owned(), folder: PathBuf::new(), text: text.to_owned(), line_starts }
+            .map_while(|(at, _)| u32::try_from(at + 1).ok());
+        let line_starts = Arc::new(std::iter::once(0).chain(breaks).collect());
+        Self { name: name.to_owned(), folder: PathBuf::new(), text: text.into(), line_starts }
     }
 
     /// Makes the files that the text names relative to `folder`, rather than to the working directory.
@@ -75,27 +80,21 @@ impl Source {
         Self { folder: folder.to_owned(), ..self }
     }
 
-    /// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        Self::read_up_to(path, path.display().to_string(), FILE_BYTES)
+        let name = path.display().to_string();
+        let source = Self::from_bytes(&name, read_up_to(path, &name, FILE_BYTES)?)?;
+        Ok(source.in_folder(path.parent().unwrap_or(path)))
     }
 
-    /// Reads a file that this one names.
-    pub(crate) fn neighbour(&self, name: &str, limit: usize) -> Result<Self, ReadError> {
-        Self::read_up_to(&self.folder.join(name), printable(name), limit)
+    /// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
+        Ok(Self::new(name, &decode(name, bytes)?))
     }
 
-    fn read_up_to(path: &Path, name: String, limit: usize) -> Result<Self, ReadError> {
-        let mut bytes = Vec::new();
-        match File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(ReadError::NotFound { name }),
-            Err(cause) => Err(ReadError::Io { name, cause }),
-            Ok(length) if length > limit => Err(ReadError::TooLarge { name, limit }),
-            Ok(_) => match decode(&bytes) {
-                Ok(text) => Ok(Self::new(&name, &text).in_folder(path.parent().unwrap_or(path))),
-                Err(readable) => Err(ReadError::Encoding { name, line: readable.matches('\n').count() + 1 }),
-            },
-        }
+    /// The text of a file that this one names.
+    pub(crate) fn neighbour(&self, name: &str, limit: usize) -> Result<String, ReadError> {
+        let shown = printable(name);
+        decode(&shown, read_up_to(&self.folder.join(name), &shown, limit)?)
     }
 
     pub fn name(&self) -> &str {
@@ -110,26 +109,51 @@ impl Source {
     pub fn position(&self, span: Span) -> (usize, usize) {
         let offset = self.text.floor_char_boundary(span.start);
         let line = self.line(offset);
-        (line, self.text[self.line_starts[line - 1]..offset].chars().count() + 1)
+        (line, self.text[self.line_starts[line - 1] as usize..offset].chars().count() + 1)
     }
 
     pub(crate) fn line(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset)
+        self.line_starts.partition_point(|&start| start as usize <= offset)
     }
+}
+
+fn read_up_to(path: &Path, name: &str, limit: usize) -> Result<Vec<u8>, ReadError> {
+    let read = |file: File| {
+        // A pipe gives no length, so the limit is applied to the reading too.
+        let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+        if length > limit {
+            return Ok(None);
+        }
+        let mut bytes = Vec::with_capacity(length + 1);
+        let length = file.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+        Ok((length <= limit).then_some(bytes))
+    };
+    let name = name.to_owned();
+    match File::open(path).and_then(read) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(ReadError::NotFound { name }),
+        Err(cause) => Err(ReadError::Io { name, cause }),
+        Ok(bytes) => bytes.ok_or(ReadError::TooLarge { name, limit }),
+    }
+}
+
+/// The text, without a byte-order mark.
+fn decode(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
+    let decoded = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(&bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(&bytes, u16::from_be_bytes),
+        _ => String::from_utf8(bytes).map_err(|error| {
+            String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned()
+        }),
+    };
+    let mut text = decoded.map_err(|readable| ReadError::Encoding {
+        name: name.to_owned(),
+        line: readable.matches('\n').count() + 1,
+    })?;
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    Ok(text)
 }
 
 /// The text, or else as much of it as comes before the first bad byte.
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(bytes, u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => Ok(text.to_owned()),
-            Err(error) => Err(String::from_utf8_lossy(&bytes[..error.valid_up_to()]).into_owned()),
-        },
-    }
-}
-
 fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
     let (pairs, odd_byte) = bytes.as_chunks();
     let mut text = String::new();

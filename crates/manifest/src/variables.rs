@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::limits::{self, MIB};
+use crate::limits::{self, KIB};
 use crate::lookups::{self, Kind, terraform};
 use crate::path::{printable, quoted};
 use crate::{Lookup, Source};
@@ -31,6 +31,10 @@ pub(crate) enum Piece<'a> {
 impl Expanded<'_> {
     pub fn text(&self) -> String {
         self.pieces.iter().map(Piece::text).collect()
+    }
+
+    pub fn commas(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.text().matches(',').count()).sum()
     }
 
     /// Whether one variable or lookup is the whole value.
@@ -95,7 +99,8 @@ impl Problem {
 pub(crate) struct Expander<'v> {
     pub source: &'v Source,
     variables: Variables<'v>,
-    bytes_added: usize,
+    /// By variables, to the value that was expanded last.
+    pub bytes_added: usize,
     terraform: terraform::Files,
     numbers: HashMap<String, usize>,
 }
@@ -117,8 +122,14 @@ impl<'v> Expander<'v> {
         *self.numbers.entry(text.to_owned()).or_insert(next)
     }
 
-    /// Expands `text`, or gives every problem in it. That list is empty once the limit has been reported.
+    /// Expands one value, or gives every problem in it.
     pub fn expand<'a>(&mut self, text: &'a str) -> Result<Expanded<'a>, Vec<Problem>> {
+        self.bytes_added = 0;
+        self.expand_part(text)
+    }
+
+    /// There may be no problem to give, if the limit was passed earlier in the value.
+    fn expand_part<'a>(&mut self, text: &'a str) -> Result<Expanded<'a>, Vec<Problem>> {
         let (mut expanded, mut problems) = (Expanded::default(), Vec::new());
         let is_complete = self.expand_into(text, 0, &mut expanded, &mut problems).is_some();
         if is_complete && problems.is_empty() { Ok(expanded) } else { Err(problems) }
@@ -141,7 +152,7 @@ impl<'v> Expander<'v> {
                 problems.push(Problem::malformed("a `${` is never closed"));
                 return None;
             };
-            if self.bytes_added > limits::EXPANDED_BYTES || problems.len() > limits::DIAGNOSTICS {
+            if self.bytes_added > limits::VALUE_BYTES || problems.len() > limits::DIAGNOSTICS {
                 return None;
             }
             expanded.pieces.push(Piece::Written(before));
@@ -219,7 +230,7 @@ impl<'v> Expander<'v> {
                 "write the inner one out, or use a variable",
             ));
         }
-        let address = match self.expand(address) {
+        let address = match self.expand_part(address) {
             Ok(expanded) => expanded.text(),
             Err(problems) => return Ok(Resolved::Failed(problems)),
         };
@@ -236,8 +247,9 @@ impl<'v> Expander<'v> {
 
     fn spend<'a>(&mut self, name: &'a str, value: String) -> Result<Resolved<'a>, Problem> {
         self.bytes_added += value.len();
-        if self.bytes_added > limits::EXPANDED_BYTES {
-            let message = format!("variables pass the limit of {} MiB of text", limits::EXPANDED_BYTES / MIB);
+        if self.bytes_added > limits::VALUE_BYTES {
+            let message =
+                format!("variables pass the limit of {} KiB in one value", limits::VALUE_BYTES / KIB);
             return Err(Problem::new(message, "keep large values out of the manifest"));
         }
         Ok(Resolved::Value(Piece::Variable { name, value }))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::Region;
 use ecsmith_engine::{Failure, Owner};
+pub(crate) use ecsmith_manifest::tidy;
 use ecsmith_manifest::{
     Diagnostic, Identity, KeyPath, Loaded, Manifest, Network, NewNetwork, PendingLookup, Source, SourceMap,
     Variables, Zones,
@@ -80,13 +81,18 @@ pub fn check(input: Input<'_>) -> Checked {
     let mut checked = Checked { stacks: Vec::new(), diagnostics: Vec::new() };
     for env in envs {
         let loaded = load(Input { env, ..input });
+        // A file that is too large, or in another format, would be refused alike for each environment.
+        let is_unreadable = loaded.manifest.is_none();
         if let (false, Some(Manifest { identity, services, .. })) = (loaded.has_errors(), loaded.manifest) {
             let services = services.into_keys().collect();
             checked.stacks.push(CheckedStack { stack: identity.stack(), env: identity.env, services });
         }
         checked.diagnostics.extend(loaded.diagnostics);
+        tidy(&mut checked.diagnostics);
+        if is_unreadable {
+            break;
+        }
     }
-    tidy(&mut checked.diagnostics);
     checked
 }
 
@@ -163,10 +169,4 @@ fn likely_region(network: &Network) -> Option<Region> {
         _ => None,
     };
     named.into_iter().chain([ANY_REGION]).find_map(|name| Region::new(name).ok())
-}
-
-/// Puts diagnostics in file order. One mistake counts once, however many resources it spoils.
-pub(crate) fn tidy(diagnostics: &mut Vec<Diagnostic>) {
-    diagnostics.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
-    diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
 }

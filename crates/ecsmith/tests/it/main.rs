@@ -9,6 +9,8 @@ mod harness;
 mod init;
 mod jobs;
 mod life_cycle;
+#[cfg(target_os = "linux")]
+mod limits;
 mod outputs;
 mod plans;
 mod releases;

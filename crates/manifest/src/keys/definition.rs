@@ -6,9 +6,11 @@ use serde_json::{Map, Value as Json};
 
 use super::{container, iam};
 use crate::diagnostic::Report;
+use crate::path::printable;
 use crate::shape::ids::Arn;
 use crate::shape::scalar::{Refusal, any_scalar, digits, is_name, scalar};
 use crate::shape::{Place, Reader, Shape, free};
+use crate::size::{self, JsonWeight};
 use crate::{Definition, Diagnostic, KeyPath, Source, limits, yaml};
 
 pub const TASK_DEFINITION: &str = "task_definition";
@@ -89,15 +91,16 @@ pub fn refuse_displaced(definition: &Definition, place: &Place<'_>, reader: &mut
 
 /// Every problem in the file is reported at the key that names it, with the file's own line.
 fn read(name: &str, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Map<String, Json>> {
-    let file = match reader.expander.source.neighbour(name, limits::FILE_BYTES) {
-        Ok(file) => file,
+    let text = match reader.expander.source.neighbour(name, limits::FILE_BYTES) {
+        Ok(text) => text,
         Err(error) => return reader.error(place, error.to_string(), error.fix_for_neighbour()),
     };
+    reader.spend(text.len(), place)?;
     let is_json = name.to_ascii_lowercase().ends_with(".json");
-    if is_json && let Err(error) = serde_json::from_str::<Json>(file.text()) {
+    if is_json && let Err(error) = serde_json::from_str::<JsonWeight>(&text) {
         let cause = error.to_string();
         let cause = cause.split(" at line ").next().unwrap_or_default();
-        let message = format!("{}:{}: this is not valid JSON: {cause}", file.name(), error.line().max(1));
+        let message = format!("{}:{}: this is not valid JSON: {cause}", printable(name), error.line().max(1));
         return reader.error(
             place,
             message,
@@ -105,7 +108,7 @@ fn read(name: &str, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Map<St
         );
     }
     // JSON is YAML but for tabs in its indentation, and valid JSON has them nowhere else.
-    let file = if is_json { Source::new(file.name(), &file.text().replace('\t', " ")) } else { file };
+    let file = Source::new(&printable(name), &if is_json { text.replace('\t', " ") } else { text });
     let (json, problems) = to_json(&file, place, reader);
     for Diagnostic { message, fix, span, .. } in &problems {
         reader.error::<()>(place, format!("{}:{}: {message}", file.name(), file.position(*span).0), fix);
@@ -120,11 +123,13 @@ fn read(name: &str, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Map<St
 fn to_json(file: &Source, place: &Place<'_>, reader: &mut Reader<'_>) -> (Option<Json>, Vec<Diagnostic>) {
     let (report, pending) = (mem::take(reader.report), mem::take(&mut reader.pending));
     let root = yaml::parse(file, reader.report);
-    let json = if root.is_unset() {
-        Some(Json::Null)
-    } else {
-        free::value(&Place { node: &root, path: KeyPath::root() }, reader)
-    };
+    let json = reader.spend(size::weigh(&root), place).and_then(|()| match root.is_unset() {
+        true => Some(Json::Null),
+        false => free::value(&Place { node: &root, path: KeyPath::root() }, reader),
+    });
+    if let Some(refusal) = &mut reader.budget.refusal {
+        (refusal.path, refusal.span) = (place.path.clone(), place.node.span);
+    }
     let found = mem::replace(&mut reader.pending, pending).lookups;
     let found: Vec<_> = found.into_iter().map(|pending| (pending.text, pending.lookup)).collect();
     reader.pending.note(&found, &place.path, place.node.span);

@@ -45,9 +45,11 @@ pub const ENVIRONMENTS: &str = "environments";
 pub const SERVICES: &str = "services";
 pub const JOBS: &str = "jobs";
 pub const FROM: &str = "from";
-const CAPACITY: &str = "capacity";
+pub const CAPACITY: &str = "capacity";
 const CLUSTER: &str = "cluster";
 const LOAD_BALANCERS: &str = "load_balancers";
+/// The maps whose entries each become resources.
+pub const MEMBER_SECTIONS: [&str; 4] = [SERVICES, JOBS, CAPACITY, LOAD_BALANCERS];
 /// Keys that are the same in every environment.
 pub const FIXED: [&str; 2] = ["name", ENVIRONMENTS];
 

@@ -6,6 +6,7 @@ use super::collections::list;
 use super::scalar::{any_text, text};
 use super::{Form, Place, Reader, Shape};
 use crate::HealthCommand;
+use crate::size::PIECE;
 use crate::variables::Piece;
 use crate::yaml::{Value, is_odd_space, is_smart_quote};
 
@@ -16,7 +17,7 @@ pub fn arguments() -> Shape<Vec<String>> {
             return reader.mismatch(place, "a list or a string", "write it like `[npm, start]`");
         };
         match split(&reader.expand(place, written.trim())?.pieces) {
-            Ok(words) => Some(words),
+            Ok(words) => reader.spend(words.len() * PIECE, place).map(|()| words),
             Err((problem, fix)) => reader.refuse(place, problem, fix),
         }
     });

@@ -80,7 +80,11 @@ impl<T: 'static> Shape<T> {
     }
 
     pub fn read(&self, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<T> {
-        if place.node.is_invalid() { None } else { (self.read)(place, reader) }
+        if place.node.is_invalid() || reader.budget.refusal.is_some() {
+            None
+        } else {
+            (self.read)(place, reader)
+        }
     }
 
     pub fn map<U: 'static>(self, convert: impl Fn(T) -> U + 'static) -> Shape<U> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Form, StandIn};
 use crate::diagnostic::Report;
 use crate::lookups::Pending;
+use crate::size::{Budget, PIECE, VALUE};
 use crate::variables::{Expanded, Expander};
 use crate::yaml::{Node, Value};
 use crate::{Diagnostic, KeyPath, LoadBalancer, Span};
@@ -41,6 +42,7 @@ impl Place<'_> {
 pub struct Reader<'a> {
     pub report: &'a mut Report,
     pub expander: Expander<'a>,
+    pub budget: &'a mut Budget,
     /// The whole manifest's form, to find where a misplaced key belongs.
     pub root: &'a Form,
     /// The whole file, to look up the names that values refer to.
@@ -56,10 +58,17 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(file: &'a Node, root: &'a Form, expander: Expander<'a>, report: &'a mut Report) -> Self {
+    pub fn new(
+        file: &'a Node,
+        root: &'a Form,
+        expander: Expander<'a>,
+        budget: &'a mut Budget,
+        report: &'a mut Report,
+    ) -> Self {
         Self {
             report,
             expander,
+            budget,
             root,
             file,
             guesses: HashMap::new(),
@@ -111,9 +120,20 @@ impl<'a> Reader<'a> {
         self.refuse(place, &problem, fix)
     }
 
+    pub fn spend(&mut self, weight: usize, place: &Place<'_>) -> Option<()> {
+        self.budget.spend(weight, &place.path, place.node.span)
+    }
+
     pub fn expand<'t>(&mut self, place: &Place<'_>, text: &'t str) -> Option<Expanded<'t>> {
-        match self.expander.expand(text) {
+        if self.budget.refusal.is_some() {
+            return None;
+        }
+        let expanded = self.expander.expand(text);
+        self.spend(self.expander.bytes_added, place)?;
+        match expanded {
             Ok(expanded) => {
+                // Many keys split their value at its commas.
+                self.spend(expanded.commas() * PIECE + expanded.pending.len() * VALUE, place)?;
                 self.pending.note(&expanded.pending, &place.path, place.node.span);
                 Some(expanded)
             }

@@ -153,6 +153,16 @@ fn find_homes<'a>(
     }
 }
 
+/// The key of `table` that `name` is, or is a slip for. Unlike [`meant_key`], it knows no other tool's names.
+pub fn spelt_like(table: &Form, name: &str) -> Option<&'static str> {
+    let Form::Table(layout) = table else { return None };
+    layout.key(name).map(|key| key.name).or_else(|| slip_for(layout, name))
+}
+
+pub fn slip_for(layout: &Layout, name: &str) -> Option<&'static str> {
+    closest(name, layout.keys.iter().map(|key| key.name))
+}
+
 /// The key of `table` that the unknown `name` most likely stands for.
 pub fn meant_key(table: &Form, name: &str) -> Option<&'static str> {
     let Form::Table(layout) = table else { return None };

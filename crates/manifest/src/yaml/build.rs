@@ -7,7 +7,7 @@ use granit_parser::{Event, Options, Parser, ScalarStyle, Tag};
 
 use super::{Entries, Entry, Node, Style, Value, syntax};
 use crate::diagnostic::Report;
-use crate::limits::{self, MIB};
+use crate::limits::{self, KIB, MIB};
 use crate::path::{Step, quoted};
 use crate::{Diagnostic, KeyPath, Source, Span};
 
@@ -111,6 +111,11 @@ impl Builder<'_> {
     ) -> Result<Value, Diagnostic> {
         if self.refuses_tag(tag, span) {
             return Ok(Value::Invalid);
+        }
+        if text.len() > limits::VALUE_BYTES {
+            let message = format!("this value passes the limit of {} KiB", limits::VALUE_BYTES / KIB);
+            let at = Span { start: span.start, end: span.start };
+            return Ok(self.refuse(at, &message, "keep large values out of the manifest"));
         }
         if !is_plain || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str")) {
             return Ok(Value::Text(text.into(), Style::Quoted));
@@ -217,8 +222,8 @@ impl Builder<'_> {
         self.total = Size { values: self.total.values + size.values, bytes: self.total.bytes + size.bytes };
         let limit = if self.open.len() + depth > limits::DEPTH {
             format!("{} levels of nesting", limits::DEPTH)
-        } else if self.total.values > limits::VALUES {
-            format!("{} keys and values, with aliases written out", limits::VALUES)
+        } else if self.total.values > limits::FILE_VALUES {
+            format!("{} keys and values, with aliases written out", limits::FILE_VALUES)
         } else if self.total.bytes > limits::EXPANDED_BYTES {
             format!("{} MiB of text, with aliases written out", limits::EXPANDED_BYTES / MIB)
         } else {
@@ -257,7 +262,11 @@ impl Builder<'_> {
 
     fn key_name(&mut self, key: &Node) -> Option<Arc<str>> {
         match &key.value {
-            Value::Text(name, _) => return Some(name.clone()),
+            Value::Text(name, _) if name.len() <= limits::KEY_BYTES => return Some(name.clone()),
+            Value::Text(..) => {
+                let message = format!("this key passes the limit of {} KiB", limits::KEY_BYTES / KIB);
+                self.refuse(key.span, &message, "shorten it");
+            }
             Value::Invalid => {}
             Value::Map(_) => {
                 let message = "a key cannot be a map, which is how YAML reads `{{ ... }}`";
@@ -321,7 +330,9 @@ impl Builder<'_> {
     }
 
     fn refuse(&mut self, span: Span, message: &str, fix: &str) -> Value {
-        self.report.add(self.error(span, message, fix));
+        if !self.report.is_full() {
+            self.report.add(self.error(span, message, fix));
+        }
         Value::Invalid
     }
 }
