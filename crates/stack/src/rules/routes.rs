@@ -39,7 +39,11 @@ impl Routes {
             );
         }
         if earlier.len() <= MOST_RULES {
-            let mut others = earlier.iter().filter(|(other, _)| other.listener == rule.listener);
+            // Comparing costs the product of two rules' values, and one with too many is refused already.
+            let is_comparable = |it: &ListenerRule| !has_too_many_values(it);
+            let mut others = earlier.iter().filter(|(other, _)| {
+                other.listener == rule.listener && is_comparable(rule) && is_comparable(other)
+            });
             others.find_map(|(other, at)| clash(rule, other, at, findings));
             earlier.push((rule.clone(), findings.origin.of("").clone()));
         }
@@ -63,9 +67,7 @@ fn conditions(rule: &ListenerRule, findings: &mut Findings<'_>) {
             "use fewer `*` and `?`",
         );
     }
-    if conditions.0.values().flatten().count() > MOST_VALUES
-        || conditions.0.values().any(|it| it.len() > MOST_VALUES_OF_ONE)
-    {
+    if has_too_many_values(rule) {
         let message = if matches!(rule.action, Action::Pair { .. }) {
             "a release moves one rule, which takes three hosts, paths or values of a header, and five in all"
         } else {
@@ -99,6 +101,11 @@ fn conditions(rule: &ListenerRule, findings: &mut Findings<'_>) {
     if rule.has_fixed_priority() {
         findings.within("Priority", "a priority", Some(*rule.band.start()), 1..=50_000, "");
     }
+}
+
+fn has_too_many_values(rule: &ListenerRule) -> bool {
+    let mut counts = rule.conditions.0.values().map(|values| values.len());
+    counts.clone().sum::<usize>() > MOST_VALUES || counts.any(|count| count > MOST_VALUES_OF_ONE)
 }
 
 /// A route inside a wider one is the usual thing. Gives something if it reported another case.
