@@ -8,6 +8,7 @@ mod conformance;
 mod install_check;
 mod python;
 mod reference;
+mod trials;
 mod workspace;
 
 use clap::Parser;
@@ -36,6 +37,10 @@ enum Task {
     InstallCheck,
     /// Measure ecsmith beside Terraform on the simulator
     Bench(bench::Options),
+    /// Kill each example's commands at every write, and compare what the next run leaves
+    Sweep(trials::Options),
+    /// Apply generated manifests and edits under faults, for any number of seeds
+    Campaign(trials::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -46,5 +51,7 @@ fn main() -> anyhow::Result<()> {
         Task::LintPython => conformance::lint(),
         Task::InstallCheck => install_check::run(),
         Task::Bench(options) => bench::run(&options),
+        Task::Sweep(options) => trials::run("sweep", &options),
+        Task::Campaign(options) => trials::run("campaign", &options),
     }
 }

@@ -8,6 +8,7 @@ mod examples;
 mod harness;
 mod init;
 mod jobs;
+mod leases;
 mod life_cycle;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -10,7 +10,7 @@ pub fn send(child: &Child, signal: Signal) {
 }
 
 /// Reads standard error up to a line with this text, and leaves the pipe open.
-fn await_line(child: &mut Child, text: &str) {
+pub fn await_line(child: &mut Child, text: &str) {
     let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains(text)), "no line has {text:?}");
 }
@@ -37,6 +37,7 @@ fn a_signal_while_applying_exits_130_with_a_report() {
     let document = Run::from(child.wait_with_output().unwrap()).exits(130).says("again to resume").json();
     assert_eq!(document["ending"], "interrupted");
     assert!(!document["unfinished"].as_array().unwrap().is_empty());
+    project.run("unlock").exits(0).shows("No run holds");
 }
 
 #[test]

@@ -59,6 +59,17 @@ fn yes_applies_the_plan_with_live_progress() {
 }
 
 #[test]
+fn a_plan_that_went_stale_at_the_question_is_not_applied() {
+    let mut project = Project::new("name: shop\nregion: us-east-1\nnetwork: {zones: 1, nat: none}\n");
+    let _server = project.serve("--speed 1000");
+    let asking = Asking::start(&project, "up");
+    project.edit("network", "tags: {by: another}\nnetwork");
+    project.run("up --yes").exits(0);
+    asking.answer("y\n").exits(2).says("changed while you read the plan");
+    project.run("plan --exit-code").exits(0);
+}
+
+#[test]
 fn anything_else_changes_nothing() {
     let project = Project::up(WORKER);
     for keys in ["n\n", "\n", "yy\n", "\x04"] {

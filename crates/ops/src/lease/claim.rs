@@ -13,7 +13,7 @@ use crate::stack::read_failed;
 
 /// Between looks at a claim that is not settled, and how many looks it gets.
 const CONTEST: Duration = Duration::from_millis(300);
-const MOST_LOOKS: u32 = 15;
+const MOST_LOOKS: u32 = 40;
 const POLL: Duration = Duration::from_secs(2);
 /// How long `rollback` and `abort` give a release to finish writing and begin to wait.
 const GRACE: Duration = Duration::from_secs(30);

@@ -70,6 +70,7 @@ pub(super) struct Listed {
     pub entry: Entry,
     /// By AWS's clock.
     pub modified: Timestamp,
+    pub version: i64,
 }
 
 impl Listed {
@@ -81,6 +82,7 @@ impl Listed {
             id: ecsmith_stack::short_name(parameter.name.as_deref().unwrap_or_default()).to_owned(),
             entry: entry.filter(|entry| entry.format == FORMAT).unwrap_or_else(unknown),
             modified,
+            version: parameter.version.unwrap_or_default(),
         }
     }
 

@@ -102,7 +102,8 @@ impl Lease {
                 usurpers.push(other.clone());
             }
         }
-        Some(others)
+        // A list that lacks our last announcement may lack others' too.
+        ours.iter().all(|it| it.version >= self.version.get()).then_some(others)
     }
 
     /// Tells the runs that were passed that they are displaced, and finds out whether this one is.

@@ -21,6 +21,7 @@ mod host_rolls;
 mod interruptions;
 mod jobs;
 mod joining;
+mod leases;
 mod life_cycle;
 mod naming;
 mod ownership;

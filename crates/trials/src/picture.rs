@@ -1,0 +1,156 @@
+//! Every field and link of an account, taken from the simulator's own state and so not through ecsmith.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ecsmith_sim::Simulator;
+use serde_json::Value;
+
+/// All that may differ between two accounts that count as the same, and why. A line is `service.member`, for a
+/// member at any depth, and `*` is every service. Beyond these lines:
+///
+/// - An id reads as its resource's `ecsmith:key`, so a link is compared by what it leads to.
+/// - A revision's number is left out. What is compared is the revision in use.
+/// - What AWS has deleted but still describes, and times, are left out.
+const PERMITTED: &str = include_str!("permitted.txt");
+
+/// A line for each field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Picture(Vec<String>);
+
+impl Picture {
+    pub fn of(simulator: &Simulator) -> Self {
+        let mut account = serde_json::to_value(simulator).unwrap_or_default();
+        let mut services = match account["regions"]["us-east-1"].take() {
+            Value::Object(services) => services,
+            _ => serde_json::Map::new(),
+        };
+        services.extend(["iam", "route53"].map(|name| (name.to_owned(), account[name].take())));
+        if let Some(ecs) = services.get_mut("ecs") {
+            keep_revisions_in_use(ecs);
+        }
+        let (painter, mut lines) = (Painter::new(simulator), Vec::new());
+        for (service, state) in &services {
+            painter.member(service, "", service, state, &mut lines);
+        }
+        lines.sort();
+        Self(lines)
+    }
+
+    /// The lines that only one has: `-` for the expected picture, and `+` for this one.
+    pub fn differences(&self, expected: &Self) -> Vec<String> {
+        let mut counts = BTreeMap::<&String, i32>::new();
+        self.0.iter().for_each(|line| *counts.entry(line).or_default() += 1);
+        expected.0.iter().for_each(|line| *counts.entry(line).or_default() -= 1);
+        let differing = counts.into_iter().filter(|(_, count)| *count != 0);
+        differing.map(|(line, count)| format!("{} {line}", if count > 0 { '+' } else { '-' })).collect()
+    }
+}
+
+/// Replaces a family's revisions by the one that its service runs, or else by its newest.
+fn keep_revisions_in_use(ecs: &mut Value) {
+    let services = ecs["services"].as_object().into_iter().flat_map(|services| services.values());
+    let running: BTreeSet<_> =
+        services.filter_map(|it| Some(it["primary"]["release"]["definition"].as_str()?.to_owned())).collect();
+    for family in ecs["families"].as_object_mut().into_iter().flat_map(|families| families.values_mut()) {
+        let revisions = family["revisions"].as_object().into_iter().flat_map(|revisions| revisions.values());
+        let rank = |revision: &&Value| {
+            let arn = revision["definition"]["taskDefinitionArn"].as_str().unwrap_or_default();
+            (running.contains(arn), revision["definition"]["revision"].as_i64())
+        };
+        let kept = revisions.filter(|it| it["definition"]["status"] != "DELETE_IN_PROGRESS").max_by_key(rank);
+        *family = kept.cloned().unwrap_or_default();
+    }
+}
+
+struct Painter {
+    /// The key of each id, or of its last part.
+    keys: BTreeMap<String, String>,
+    permitted: BTreeSet<(&'static str, &'static str)>,
+}
+
+impl Painter {
+    fn new(simulator: &Simulator) -> Self {
+        let keyed = simulator.inventory().into_iter().filter_map(|mut item| {
+            let id = item.id.rsplit(['/', ':']).next().filter(|id| is_random(id))?.to_owned();
+            // Either group of a pair may be the live one.
+            Some((id, item.tags.remove("ecsmith:key")?.trim_end_matches(".alt").to_owned()))
+        });
+        let lines = PERMITTED.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+        Self { keys: keyed.collect(), permitted: lines.filter_map(|line| line.split_once('.')).collect() }
+    }
+
+    fn member(&self, service: &str, parent: &str, name: &str, value: &Value, lines: &mut Vec<String>) {
+        if ![service, "*"].iter().any(|it| self.permitted.contains(&(*it, name))) && !is_gone(name, value) {
+            self.paint(service, &format!("{parent}/{}", self.rename(name)), value, lines);
+        }
+    }
+
+    fn paint(&self, service: &str, path: &str, value: &Value, lines: &mut Vec<String>) {
+        match value {
+            Value::Null => {}
+            Value::Object(members) => {
+                members.iter().for_each(|(name, member)| self.member(service, path, name, member, lines));
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate().filter(|(_, item)| !is_gone("", item)) {
+                    let mut parts = Vec::new();
+                    self.paint(service, "", item, &mut parts);
+                    parts.sort();
+                    // Only a command's order has meaning.
+                    let is_ordered = path.ends_with("/command") || path.ends_with("/entryPoint");
+                    let place = if is_ordered { index.to_string() } else { String::new() };
+                    lines
+                        .extend((!parts.is_empty()).then(|| format!("{path}[{place}] {}", parts.join(", "))));
+                }
+            }
+            Value::String(text) if text.starts_with("{\"") => match serde_json::from_str(text) {
+                Ok(document) => self.paint(service, path, &document, lines),
+                Err(_) => lines.push(format!("{path}={}", self.rename(text))),
+            },
+            Value::String(text) if text.starts_with("2026-") => {}
+            Value::Number(number) if number.as_f64().is_some_and(|it| it.abs() > 1e12) => {}
+            Value::String(text) => lines.push(format!("{path}={}", self.rename(text))),
+            _ => lines.push(format!("{path}={value}")),
+        }
+    }
+
+    fn rename(&self, text: &str) -> String {
+        let is_revision = text.contains(":task-definition/") || text.contains(".elb.");
+        let text = match text.rsplit_once(':') {
+            Some((family, number)) if is_revision && number.parse::<u32>().is_ok() => family,
+            _ => text,
+        };
+        let is_separator = |it: char| !it.is_ascii_alphanumeric() && it != '-';
+        let words = text.split_inclusive(is_separator).map(|piece| {
+            let word = piece.trim_end_matches(is_separator);
+            match self.keys.get(word) {
+                Some(key) => format!("<{key}>{}", &piece[word.len()..]),
+                None if is_random(word) => format!("<id>{}", &piece[word.len()..]),
+                None => piece.to_owned(),
+            }
+        });
+        words.collect()
+    }
+}
+
+/// Whether AWS made the word up. ecsmith's own digests are shorter, and are not hexadecimal.
+fn is_random(word: &str) -> bool {
+    let is_digits = |part: &str| part.len() >= 8 && part.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_account = word.len() == 12 && word.bytes().all(|it| it.is_ascii_digit());
+    let is_shouted =
+        word.len() >= 20 && word.bytes().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit());
+    let is_cloud_maps =
+        word.split_once('-').is_some_and(|(kind, id)| ["ns", "srv"].contains(&kind) && id.len() == 16);
+    !is_account && (word.split('-').any(is_digits) || is_shouted || is_cloud_maps)
+}
+
+/// What is deleted and still described, and what stays by design when a stack has gone.
+fn is_gone(name: &str, value: &Value) -> bool {
+    let status = [&value["status"], &value["state"]["status"]].into_iter().find_map(Value::as_str);
+    let is_validation_record = value["set"]["Name"].as_str().is_some_and(|name| name.starts_with('_'));
+    matches!(status, Some("deleted" | "terminated" | "inactive" | "INACTIVE"))
+        || value["deleted"].is_number()
+        || value["Weight"] == 0
+        || is_validation_record
+        || name.starts_with("AWSServiceRoleFor")
+}

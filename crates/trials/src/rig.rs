@@ -1,0 +1,271 @@
+//! A simulated account, and commands run in it as the binary runs them: under a lease, with `--yes`.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::future::pending;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use ecsmith_aws::{Attempt, Aws, ErrorKind, Region};
+use ecsmith_engine::{Ending, Mark, PlanOptions};
+use ecsmith_manifest::Source;
+use ecsmith_ops::{Claim, Consent, Error, Images, Input, Order, Proposal, Purpose, Selection, Stack};
+use ecsmith_sim::{Sandbox, Simulator};
+
+use crate::Finding;
+use crate::picture::Picture;
+use crate::wire::{Traffic, Weather, Wire};
+
+const REGION: &str = "us-east-1";
+const PATIENCE: Duration = Duration::from_secs(3 * 3600);
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Up { refresh_ami: bool, delete_data: bool },
+    Deploy { service: String, tag: String },
+    Down,
+}
+
+pub const UP: Command = Command::Up { refresh_ami: false, delete_data: false };
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Done,
+    Killed,
+    /// Before anything was changed, and for a cause in the manifest or the account.
+    Refused(String),
+    Failed(String),
+}
+
+pub struct Run {
+    pub verdict: Verdict,
+    pub traffic: Traffic,
+}
+
+/// What the commands have done so far.
+#[derive(Debug, Default)]
+pub struct Journal {
+    /// As `kind action`.
+    pub changes: BTreeSet<String>,
+    pub had_downtime: bool,
+    pub faults: BTreeSet<&'static str>,
+    /// The writes that the simulator found invalid.
+    pub invalid: Vec<String>,
+    pub requests: usize,
+}
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    pub journal: RefCell<Journal>,
+    /// Whether plans and writes are printed.
+    pub is_verbose: bool,
+    env: Option<&'static str>,
+    variables: BTreeMap<String, String>,
+    runs: Cell<u64>,
+}
+
+impl Rig {
+    pub fn new(simulator: Simulator, env: Option<&'static str>) -> Self {
+        let (variables, runs) = (simulator.world().variables.clone(), Cell::new(0));
+        let journal = RefCell::default();
+        Self { sandbox: Sandbox::resume(simulator), journal, is_verbose: false, env, variables, runs }
+    }
+
+    /// A separate account in the state that this one is in now.
+    pub fn fork(&self) -> Self {
+        Self { is_verbose: self.is_verbose, ..Self::new(self.sandbox.snapshot(), self.env) }
+    }
+
+    /// A client that meets no faults but the world's.
+    pub fn aws(&self) -> Aws {
+        self.sandbox.aws(REGION)
+    }
+
+    pub fn picture(&self) -> Picture {
+        self.sandbox.with(|simulator| Picture::of(simulator))
+    }
+
+    pub async fn run(&self, command: &Command, manifest: &str, weather: Weather) -> Run {
+        let wire = Arc::new(Wire::new(self.sandbox.clone(), weather));
+        let invalid = Arc::new(Mutex::new(Vec::new()));
+        let verdict = tokio::select! {
+            biased;
+            () = wire.killed() => Verdict::Killed,
+            ended = self.carry_out(command, manifest, self.client(&wire, &invalid)) => {
+                ended.unwrap_or_else(stopped)
+            }
+        };
+        self.say(format_args!("{command:?}: {verdict:?}"));
+        let (traffic, mut journal) = (wire.traffic(), self.journal.borrow_mut());
+        journal.faults.extend(&traffic.struck);
+        journal.requests += traffic.requests;
+        journal.invalid.append(&mut invalid.lock().unwrap_or_else(PoisonError::into_inner));
+        Run { verdict, traffic }
+    }
+
+    /// In fair weather, and it must work.
+    pub async fn succeed(&self, command: &Command, manifest: &str) -> Result<Traffic, Finding> {
+        match self.run(command, manifest, Weather::default()).await {
+            Run { verdict: Verdict::Done, traffic } => Ok(traffic),
+            Run { verdict, .. } => Err(format!("{command:?} did not succeed: {verdict:?}")),
+        }
+    }
+
+    pub async fn unlock(&self, manifest: &str) -> Result<(), Finding> {
+        let unlock = async { self.connect(self.aws(), manifest).await?.unlock().await };
+        unlock.await.map(drop).map_err(|error| format!("unlock failed: {:?}", stopped(error)))
+    }
+
+    /// The changes and steps of the plan, a line each.
+    pub async fn plan(&self, manifest: &str) -> Result<Vec<String>, Verdict> {
+        let wire = Arc::new(Wire::new(self.sandbox.clone(), Weather::default()));
+        let stack = self.connect(self.client(&wire, &Arc::default()), manifest).await.map_err(stopped)?;
+        Ok(describe(&self.propose(&stack, &UP, manifest).await.map_err(stopped)?))
+    }
+
+    pub async fn check_settled(&self, manifest: &str) -> Result<(), Finding> {
+        let plan = self.plan(manifest).await.map_err(|it| format!("the next plan failed: {it:?}"))?;
+        none_of("the next plan is not empty", plan)
+    }
+
+    /// Harm that AWS permits, and requests that it does not.
+    pub fn check_conduct(&self) -> Result<(), Finding> {
+        none_of("a request was invalid", self.journal.borrow().invalid.clone())?;
+        none_of("harm was done", self.sandbox.with(|simulator| simulator.incidents()))
+    }
+
+    /// Says whether `check` would pass.
+    pub fn accepts(&self, manifest: &str) -> bool {
+        self.with_input(manifest, |input| ecsmith_ops::prepare(input).is_ok())
+    }
+
+    #[expect(clippy::print_stdout, reason = "a replay is read by a person")]
+    pub fn say(&self, line: impl std::fmt::Display) {
+        if self.is_verbose {
+            println!("{:.1} {line}", self.sandbox.clock().now());
+        }
+    }
+
+    async fn carry_out(&self, command: &Command, manifest: &str, aws: Aws) -> Result<Verdict, Error> {
+        let stack = self.connect(aws, manifest).await?;
+        let (name, purpose, services) = match command {
+            Command::Up { .. } => ("up", Purpose::Change, Selection::All),
+            Command::Deploy { service, .. } => {
+                ("deploy", Purpose::Change, Selection::Named(vec![service.clone()]))
+            }
+            Command::Down => ("down", Purpose::Remove, Selection::All),
+        };
+        let holder = format!("run {}", self.runs.get());
+        let lease =
+            stack.lease(Claim { command: name.to_owned(), holder, purpose, services, patience: PATIENCE });
+        let apply = async {
+            let proposal = self.propose(&stack, command, manifest).await?;
+            describe(&proposal).iter().for_each(|line| self.say(format_args!("  {line}")));
+            for change in &proposal.plan.changes {
+                let mut journal = self.journal.borrow_mut();
+                journal.changes.insert(format!("{} {:?}", change.key.kind, change.action).to_lowercase());
+                journal.had_downtime |= change.marks.contains(&Mark::Downtime);
+            }
+            let approved = proposal.approve(Consent { allow_downtime: true })?;
+            let on_event =
+                |it: ecsmith_engine::Event| self.say(format_args!("    {}: {:?}", it.step, it.state));
+            let report = stack.apply_under(&lease, approved, None, pending(), &on_event).await;
+            let failures = report.failures.iter().map(|(step, failure)| format!("{step}: {failure}\n"));
+            Ok(if report.ending == Ending::Done {
+                Verdict::Done
+            } else {
+                Verdict::Failed(failures.collect())
+            })
+        };
+        let verdict = async {
+            lease.acquire(&|_| {}).await?;
+            lease.keep(apply).await
+        };
+        let verdict = verdict.await;
+        lease.release().await;
+        verdict
+    }
+
+    async fn connect(&self, aws: Aws, manifest: &str) -> Result<Stack, Error> {
+        Stack::connect(aws, &self.with_input(manifest, ecsmith_ops::identify)?).await
+    }
+
+    async fn propose(&self, stack: &Stack, command: &Command, manifest: &str) -> Result<Proposal, Error> {
+        let options = |delete_data| PlanOptions { delete_data, show_values: true, ..PlanOptions::default() };
+        match command {
+            Command::Up { refresh_ami, delete_data } => {
+                let mut prepared = self.with_input(manifest, ecsmith_ops::prepare)?;
+                prepared.refresh_ami = *refresh_ami;
+                stack.plan_up(&prepared, options(*delete_data)).await
+            }
+            Command::Deploy { service, tag } => {
+                let order = Order::Deploy(Images { tag: Some(tag.clone()), ..Images::default() });
+                stack
+                    .plan_release(&Selection::Named(vec![service.clone()]), &order, None, options(false))
+                    .await
+            }
+            Command::Down => stack.plan_down(options(true)).await,
+        }
+    }
+
+    fn with_input<T>(&self, manifest: &str, work: impl FnOnce(Input<'_>) -> T) -> T {
+        let (source, variables) =
+            (Source::new("ecsmith.yaml", manifest), |name: &str| self.variables.get(name).cloned());
+        work(Input { source: &source, env: self.env, variables: &variables, region: None })
+    }
+
+    fn client(&self, wire: &Arc<Wire>, invalid: &Arc<Mutex<Vec<String>>>) -> Aws {
+        self.runs.update(|runs| runs + 1);
+        let (clock, invalid) = (self.sandbox.clock(), Arc::clone(invalid));
+        let seed = clock.now().as_millisecond().unsigned_abs() ^ (self.runs.get() << 48);
+        let region = Region::new(REGION).expect("the name of a region");
+        Aws::offline(region, wire.clone(), clock, seed).observed(move |attempt| {
+            if let Some(error) =
+                attempt.outcome.err().filter(|error| error.kind == ErrorKind::Invalid && is_decided(attempt))
+            {
+                let line = format!("{}: {}: {}", attempt.operation, error.code, error.message);
+                invalid.lock().unwrap_or_else(PoisonError::into_inner).push(line);
+            }
+        })
+    }
+}
+
+/// Whether it is a write that the plan decided on. One that steers a deployment may rightly come too late.
+fn is_decided(attempt: &Attempt<'_>) -> bool {
+    let is_write = attempt.service.operations().iter().any(|it| it.name == attempt.operation && it.is_write);
+    is_write && !["Stop", "Continue"].iter().any(|verb| attempt.operation.starts_with(verb))
+}
+
+fn stopped(error: Error) -> Verdict {
+    match error {
+        Error::Manifest(found) => Verdict::Refused(
+            found.iter().filter(|it| it.is_error()).map(|it| format!("{}\n", it.message)).collect(),
+        ),
+        Error::Refused(failures) => Verdict::Refused(failures.iter().map(|it| format!("{it}\n")).collect()),
+        Error::Aws(failure) | Error::Held(failure) => Verdict::Failed(failure.to_string()),
+    }
+}
+
+fn describe(proposal: &Proposal) -> Vec<String> {
+    let changes = proposal.plan.changes.iter().map(|change| {
+        let fields = change.fields.iter().filter(|_| change.id.is_some());
+        let fields: String =
+            fields.map(|it| format!("; {}: {} -> {}", it.path, it.before, it.after)).collect();
+        format!("{:?} {} {:?} {:?}{fields}", change.action, change.key, change.marks, change.notes)
+    });
+    let steps = proposal.plan.steps().filter(|_| proposal.plan.changes.is_empty()).map(ToString::to_string);
+    changes.chain(steps).collect()
+}
+
+/// A finding, if there is any evidence for it.
+pub fn none_of(claim: &str, evidence: Vec<String>) -> Result<(), Finding> {
+    const MOST_SHOWN: usize = 12;
+    if evidence.is_empty() {
+        return Ok(());
+    }
+    Err(evidence.iter().take(MOST_SHOWN).fold(format!("{claim}:"), |text, line| format!("{text}\n  {line}")))
+}
+
+pub async fn pass(seconds: u64) {
+    tokio::time::sleep(Duration::from_secs(seconds)).await;
+}

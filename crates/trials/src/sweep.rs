@@ -1,0 +1,178 @@
+//! Kills each example's commands before and after every write. The next run must leave the account as a
+//! clean run would have, and `down` must leave nothing.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ecsmith_sim::{Sandbox, Simulator, World};
+use serde_json::{Value, json};
+
+use crate::picture::Picture;
+use crate::rig::{Command, Rig, UP, Verdict, none_of, pass};
+use crate::wire::{Kill, Weather};
+use crate::{Finding, simulate};
+
+/// How long AWS gets to finish what a run has left it to do, before its picture is taken.
+pub(crate) const SETTLING: u64 = 150;
+/// Nobody starts another run sooner than this.
+const RESTART: u64 = 3;
+
+pub struct Scenario {
+    pub name: &'static str,
+    manifest: &'static str,
+    world: &'static str,
+    env: Option<&'static str>,
+    /// The service that is updated and released.
+    service: &'static str,
+}
+
+macro_rules! example {
+    ($name:literal, $service:literal, $world:expr, $env:expr) => {
+        Scenario {
+            name: $name,
+            manifest: include_str!(concat!("../../../examples/", $name, ".yaml")),
+            world: $world,
+            env: $env,
+            service: $service,
+        }
+    };
+}
+
+pub const SCENARIOS: [Scenario; 8] = [
+    example!("web", "web", "", None),
+    example!("gpu", "model", "", None),
+    example!("bridge", "jenkins", "", None),
+    example!("canary", "api", "", None),
+    example!("codedeploy", "api", "", None),
+    example!("existing", "api", include_str!("../../../examples/worlds/existing.yaml"), None),
+    example!("multi-container", "site", include_str!("../../../examples/worlds/multi-container.yaml"), None),
+    example!("rails", "web", include_str!("../../../examples/worlds/rails.yaml"), Some("staging")),
+];
+
+/// One command on one account, and what a clean run of it leaves.
+pub struct Phase {
+    name: String,
+    before: Simulator,
+    env: Option<&'static str>,
+    command: Command,
+    manifest: String,
+    writes: usize,
+    clean: Picture,
+    untouched: Arc<Picture>,
+}
+
+pub struct Case {
+    phase: Arc<Phase>,
+    kill: Kill,
+}
+
+impl Scenario {
+    pub fn cases(&self) -> Result<Vec<Case>, Finding> {
+        let phases = simulate(self.phases()).map_err(|finding| format!("{}: {finding}", self.name))?;
+        let cases = phases.into_iter().map(Arc::new).flat_map(|phase| {
+            let kills = (1..=phase.writes).flat_map(|nth| [Kill::Before(nth), Kill::After(nth)]);
+            kills.map(move |kill| Case { phase: Arc::clone(&phase), kill })
+        });
+        Ok(cases.collect())
+    }
+
+    async fn phases(&self) -> Result<Vec<Phase>, Finding> {
+        let world = World::from_yaml(self.world).map_err(|error| error.to_string())?;
+        let empty = Rig::new(Sandbox::new(world).snapshot(), self.env);
+        let (untouched, running) = (Arc::new(empty.picture()), empty.fork());
+        running.succeed(&UP, self.manifest).await?;
+        let stale = running.fork();
+        stale.sandbox.with(|simulator| simulator.world_mut().ami_release += 1);
+
+        let (file, updated) = (self.manifest, self.updated()?);
+        let release = Command::Deploy { service: self.service.to_owned(), tag: "v42".to_owned() };
+        let mut planned = vec![
+            ("create", &empty, UP, file),
+            ("update", &running, UP, updated.as_str()),
+            ("release", &running, release, file),
+            ("down", &running, Command::Down, file),
+        ];
+        if file.contains("instance_type") {
+            planned.push(("host roll", &stale, Command::Up { refresh_ami: true, delete_data: false }, file));
+        }
+        let mut phases = Vec::new();
+        for (name, account, command, manifest) in planned {
+            let (before, rig) = (account.sandbox.snapshot(), account.fork());
+            let writes = rig.succeed(&command, manifest).await?.writes;
+            pass(SETTLING).await;
+            phases.push(Phase {
+                name: format!("{} {name}", self.name),
+                before,
+                env: self.env,
+                command,
+                manifest: manifest.to_owned(),
+                writes,
+                clean: rig.picture(),
+                untouched: Arc::clone(&untouched),
+            });
+        }
+        Ok(phases)
+    }
+
+    /// New tags on everything, a new task definition, a new rule in a group, and a new service.
+    fn updated(&self) -> Result<String, Finding> {
+        let mut manifest: Value = serde_saphyr::from_str(self.manifest).map_err(|error| error.to_string())?;
+        manifest["tags"]["trial"] = json!("update");
+        let service = &mut manifest["services"][self.service];
+        service["env"]["TRIAL"] = json!("update");
+        service["iam"]["execution_statements"] = json!([{"actions": ["s3:GetObject"], "resources": ["*"]}]);
+        manifest["services"]["extra"] = json!({"image": "nginx:1", "port": 80, "allow": ["10.9.0.0/16"]});
+        Ok(manifest.to_string())
+    }
+}
+
+impl Case {
+    pub fn run(&self, is_verbose: bool) -> Result<(), Finding> {
+        simulate(self.try_out(is_verbose)).map_err(|finding| format!("{self}: {finding}"))
+    }
+
+    async fn try_out(&self, is_verbose: bool) -> Result<(), Finding> {
+        let Phase { before, env, command, manifest, clean, untouched, .. } = &*self.phase;
+        let mut resumed = Rig::new(before.clone(), *env);
+        resumed.is_verbose = is_verbose;
+        let killed =
+            resumed.run(command, manifest, Weather { kill: Some(self.kill), ..Weather::default() }).await;
+        if killed.verdict != Verdict::Killed {
+            return Err(format!("the run ended before it could be killed: {:?}", killed.verdict));
+        }
+        pass(RESTART).await;
+        // Some reruns wait for the dead run's lease to lapse. The others meet AWS still at work.
+        if matches!(self.kill, Kill::After(_)) {
+            resumed.unlock(manifest).await?;
+        }
+        let abandoned = resumed.sandbox.snapshot();
+
+        resumed.succeed(command, manifest).await?;
+        if !matches!(command, Command::Down) {
+            resumed.check_settled(manifest).await?;
+        }
+        pass(SETTLING).await;
+        none_of("the account is not as a clean run leaves it", resumed.picture().differences(clean))?;
+        resumed.check_conduct()?;
+
+        let mut abandoned = Rig::new(abandoned, *env);
+        abandoned.is_verbose = is_verbose;
+        if !matches!(command, Command::Down) {
+            abandoned.succeed(&Command::Down, manifest).await?;
+        } else {
+            abandoned = resumed;
+        }
+        pass(SETTLING).await;
+        none_of("`down` left the account changed", abandoned.picture().differences(untouched))?;
+        abandoned.check_conduct()
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kill {
+            Kill::Before(nth) => write!(f, "{}, killed before write {nth}.", self.phase.name),
+            Kill::After(nth) => write!(f, "{}, killed after write {nth}.", self.phase.name),
+        }
+    }
+}
