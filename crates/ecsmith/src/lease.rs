@@ -27,7 +27,7 @@ pub async fn holding<T>(
     services: &Selection,
     work: impl AsyncFnOnce(Option<&Lease>) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let Some(purpose) = purpose(verb) else { return work(None).await };
+    let Some(purpose) = purpose(verb) else { return Box::pin(work(None)).await };
     let Session { stack, flags, ui, interrupt, .. } = session;
     let patience = match flags.wait_lock {
         None => Duration::ZERO,
@@ -43,7 +43,7 @@ pub async fn holding<T>(
         lease.release().await;
         return Err(error);
     }
-    let outcome = lease.keep(work(Some(&lease))).await;
+    let outcome = lease.keep(Box::pin(work(Some(&lease)))).await;
     if !lease.release().await {
         let warning = Failure::new("this run's lease could not be given back");
         ui.warn(&warning.fix("it lapses within a minute, or `ecsmith unlock` clears it"));

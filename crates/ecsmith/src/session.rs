@@ -75,8 +75,9 @@ pub async fn with_aws(
     let account = identity.and_then(|identity| identity.account.as_deref());
     let sandbox =
         if flags.sandbox { Some(SavedSandbox::open(flags, account, ui, interrupt).await?) } else { None };
-    let connected =
-        async { work(interrupt.guard(client(flags, region, sandbox.as_ref())).await?, interrupt).await };
+    let connected = Box::pin(async {
+        work(interrupt.guard(client(flags, region, sandbox.as_ref())).await?, interrupt).await
+    });
     let outcome = match (access, flags.timeout) {
         (Access::Read, Some(limit)) => tokio::time::timeout(limit, connected).await.unwrap_or_else(|_| {
             let failure = Failure::new(format!("AWS had not answered after {}", render::duration(limit)));

@@ -46,7 +46,8 @@ impl Stack {
         let answered = self.answer_lookups(prepared).await?;
         let Prepared { manifest, map, refresh_ami, .. } = answered.as_ref().unwrap_or(prepared);
         let survey = SurveyOptions { refresh_ami: *refresh_ami, no_services: options.no_services };
-        let facts = ecsmith_stack::survey(&self.aws, &self.site, manifest, map, survey).await;
+        // Boxed, as `observe` is, since each is a future of many reads that would fill a small stack.
+        let facts = Box::pin(ecsmith_stack::survey(&self.aws, &self.site, manifest, map, survey)).await;
         let mut facts = facts.map_err(|error| self.read_failed(error))?;
         if facts.problems.iter().any(Diagnostic::is_error) {
             tidy(&mut facts.problems);
@@ -105,7 +106,7 @@ impl Stack {
         };
         let observed =
             async { ecsmith_stack::observe(Scope::for_plan(&self.aws, &self.site, desired).await?).await };
-        let mut live = observed.await.map_err(|error| self.read_failed(error))?;
+        let mut live = Box::pin(observed).await.map_err(|error| self.read_failed(error))?;
         let mut planned = plan_from(&live)?;
         if planned.plan.deletes_anything() {
             live.observe_obstacles(&self.aws, &self.site).await.map_err(|error| self.read_failed(error))?;

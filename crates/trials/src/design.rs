@@ -97,7 +97,7 @@ const SERVICE: &[Trait] = &[
         "",
         "iam: {statements: [{actions: ['s3:GetObject'], resources: ['*']}]}",
         "iam: {policies: '${READER}'}",
-        "iam: {task_role: app, execution_role: starter}",
+        "iam: {task_role: starter, execution_role: starter}",
         "exec: true",
     ],
     &[
@@ -158,7 +158,11 @@ impl Design {
         let services = self.services.iter().map(|(name, choices)| {
             format!("  {name}: {{{}}}\n", chosen(SERVICE, choices).join(", ").replace("NAME", name))
         });
-        let services: String = services.collect();
+        let mut services: String = services.collect();
+        // The simulator has no peering, so a group in their VPC is out of reach from any other.
+        if self.stack[0] != 0 {
+            services = services.replace("connects_to: [{security_group: sg-db, port: 5432}]", "allow: []");
+        }
         let mut lines = chosen(STACK, &self.stack);
         lines.extend(services.contains("capacity: hosts").then_some(POOL[self.pool]));
         format!("name: shop\n{}\nservices:\n{services}", lines.join("\n"))

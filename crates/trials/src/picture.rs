@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ecsmith_sim::Simulator;
+use ecsmith_sim::{Item, Simulator};
 use serde_json::Value;
 
 /// All that may differ between two accounts that count as the same, and why. A line is `service.member`, for a
@@ -27,6 +27,11 @@ impl Picture {
         services.extend(["iam", "route53"].map(|name| (name.to_owned(), account[name].take())));
         if let Some(ecs) = services.get_mut("ecs") {
             keep_revisions_in_use(ecs);
+        }
+        if let Some(templates) = services.get_mut("ec2").and_then(|ec2| ec2["templates"].as_object_mut()) {
+            for versions in templates.values_mut().filter_map(|it| it["state"]["versions"].as_array_mut()) {
+                versions.drain(..versions.len().saturating_sub(1));
+            }
         }
         let (painter, mut lines) = (Painter::new(simulator), Vec::new());
         for (service, state) in &services {
@@ -70,13 +75,17 @@ struct Painter {
 
 impl Painter {
     fn new(simulator: &Simulator) -> Self {
-        let keyed = simulator.inventory().into_iter().filter_map(|mut item| {
-            let id = item.id.rsplit(['/', ':']).next().filter(|id| is_random(id))?.to_owned();
+        let mut keys = BTreeMap::new();
+        for Item { kind, id, name, tags, .. } in simulator.inventory() {
             // Either group of a pair may be the live one.
-            Some((id, item.tags.remove("ecsmith:key")?.trim_end_matches(".alt").to_owned()))
-        });
+            let Some(key) = tags.get("ecsmith:key").map(|key| key.trim_end_matches(".alt")) else { continue };
+            let id = id.rsplit(['/', ':']).next().filter(|id| is_random(id)).map(str::to_owned);
+            // A replacement needs another name than what it replaces.
+            let name = ["target-group", "capacity-provider"].contains(&kind.as_str()).then_some(name);
+            keys.extend(id.into_iter().chain(name).map(|word| (word, key.to_owned())));
+        }
         let lines = PERMITTED.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
-        Self { keys: keyed.collect(), permitted: lines.filter_map(|line| line.split_once('.')).collect() }
+        Self { keys, permitted: lines.filter_map(|line| line.split_once('.')).collect() }
     }
 
     fn member(&self, service: &str, parent: &str, name: &str, value: &Value, lines: &mut Vec<String>) {
@@ -149,8 +158,9 @@ fn is_gone(name: &str, value: &Value) -> bool {
     let status = [&value["status"], &value["state"]["status"]].into_iter().find_map(Value::as_str);
     let is_validation_record = value["set"]["Name"].as_str().is_some_and(|name| name.starts_with('_'));
     matches!(status, Some("deleted" | "terminated" | "inactive" | "INACTIVE"))
+        || value["status"]["inactive"].is_object()
         || value["deleted"].is_number()
         || value["Weight"] == 0
         || is_validation_record
-        || name.starts_with("AWSServiceRoleFor")
+        || name.starts_with("awsservicerolefor")
 }

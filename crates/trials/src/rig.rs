@@ -91,7 +91,7 @@ impl Rig {
         let verdict = tokio::select! {
             biased;
             () = wire.killed() => Verdict::Killed,
-            ended = self.carry_out(command, manifest, self.client(&wire, &invalid)) => {
+            ended = Box::pin(self.carry_out(command, manifest, self.client(&wire, &invalid))) => {
                 ended.unwrap_or_else(stopped)
             }
         };
@@ -196,7 +196,7 @@ impl Rig {
             Command::Up { refresh_ami, delete_data } => {
                 let mut prepared = self.with_input(manifest, ecsmith_ops::prepare)?;
                 prepared.refresh_ami = *refresh_ami;
-                stack.plan_up(&prepared, options(*delete_data)).await
+                Box::pin(stack.plan_up(&prepared, options(*delete_data))).await
             }
             Command::Deploy { service, tag } => {
                 let order = Order::Deploy(Images { tag: Some(tag.clone()), ..Images::default() });
@@ -204,7 +204,7 @@ impl Rig {
                     .plan_release(&Selection::Named(vec![service.clone()]), &order, None, options(false))
                     .await
             }
-            Command::Down => stack.plan_down(options(true)).await,
+            Command::Down => Box::pin(stack.plan_down(options(true))).await,
         }
     }
 
@@ -259,7 +259,7 @@ fn describe(proposal: &Proposal) -> Vec<String> {
 
 /// A finding, if there is any evidence for it.
 pub fn none_of(claim: &str, evidence: Vec<String>) -> Result<(), Finding> {
-    const MOST_SHOWN: usize = 12;
+    const MOST_SHOWN: usize = 30;
     if evidence.is_empty() {
         return Ok(());
     }

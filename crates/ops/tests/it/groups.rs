@@ -130,3 +130,11 @@ async fn no_services_makes_the_roles_and_groups_and_starts_nothing() {
     assert_eq!(account.rules("sg-db").await.len(), 3);
     account.change_serving(&next, &url).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_group_in_another_vpc_is_refused_before_the_stacks_own_is_made() {
+    for keys in ["security_groups: sg-ec5", "connects_to: [{security_group: sg-db, port: 5432}]"] {
+        let manifest = edit(&web(keys), NETWORK, "");
+        assert_says(&Account::platform().refused(&manifest).await, &["is in another VPC"]);
+    }
+}

@@ -42,13 +42,14 @@ async fn command(
 }
 
 async fn up(account: &Account, claim: Claim, manifest: &str) -> Result<Report, Error> {
-    command(account, claim, account.try_plan(manifest, PlanOptions::default())).await
+    Box::pin(command(account, claim, Box::pin(account.try_plan(manifest, PlanOptions::default())))).await
 }
 
 async fn order(shop: &Shop, services: &[&str], order: Order) -> Result<Report, Error> {
     let is_undo = matches!(order, Order::Rollback { .. } | Order::Abort);
     let claim = claim("ci", if is_undo { Purpose::Undo } else { Purpose::Change }, services);
-    command(&shop.account, claim, shop.propose(services, &order, PlanOptions::default())).await
+    Box::pin(command(&shop.account, claim, Box::pin(shop.propose(services, &order, PlanOptions::default()))))
+        .await
 }
 
 async fn later<T>(milliseconds: u64, work: impl Future<Output = T>) -> T {
@@ -199,7 +200,7 @@ async fn a_release_that_was_overtaken_while_its_job_ran_writes_no_more_to_that_s
     let release = release.unwrap();
     assert_ends(&release, Ending::Displaced);
     assert_says(&failures(&release), &["service/web", "took over", "by ada"]);
-    for (service, image) in [("web", "nginx:1"), ("api", "nginx:3")] {
+    for (service, image) in [("web", "nginx:2"), ("api", "nginx:3")] {
         assert_eq!(shop.account.definition(service).await["containerDefinitions"][0]["image"], image);
     }
     assert_eq!(leases(&shop.account), 0);

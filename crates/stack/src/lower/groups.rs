@@ -117,11 +117,18 @@ impl Lowering<'_> {
     /// peered VPC or another account.
     pub(super) fn existing_group(&mut self, id: &str, is_attached: bool, at: &KeyPath) -> Link {
         let found = self.existing.groups.get(id, at);
-        if is_attached
-            && found
-                .is_some_and(|found| self.vpc().key().is_none() && Link::Id(found.vpc.clone()) != self.vpc())
-        {
+        let is_elsewhere = found.is_some_and(|found| match self.vpc() {
+            Link::Id(vpc) => found.vpc != vpc,
+            _ => !self.facts.vpcs.contains(&found.vpc),
+        });
+        if is_elsewhere && is_attached {
             self.refuse(at, format!("{id} is in another VPC"), "name a group in `network.vpc`");
+        } else if is_elsewhere && self.vpc().key().is_some() && self.facts.vpcs.is_empty() {
+            self.refuse(
+                at,
+                format!("{id} is in another VPC, and cannot admit tasks from one that is yet to be made"),
+                "run in its VPC with `network.vpc`; or run `up` without this, and peer the two VPCs first",
+            );
         }
         self.refuse_if_ours(id, found.is_some_and(|found| found.is_ours), at)
     }

@@ -30,6 +30,10 @@ const FIXES: &[(&str, &str)] = &[
         "let the execution role do this, in `iam.execution_statements` or in the resource's own policy",
     ),
     (
+        "access denied by server",
+        "let the task role mount the file system, with `elasticfilesystem:ClientMount`",
+    ),
+    (
         "EFS",
         "the file system needs a mount target in each of the task's zones, whose group admits the task on port 2049",
     ),

@@ -28,6 +28,8 @@ pub struct Facts {
     /// Whether AWS has been asked.
     pub(crate) is_surveyed: bool,
     pub(crate) zones: Vec<String>,
+    /// The VPC of the stack's subnets, once it has any.
+    pub(crate) vpcs: Vec<String>,
     pub(crate) existing: Existing,
     /// Empty offline.
     pub(crate) pools: BTreeMap<String, PoolFacts>,
@@ -112,6 +114,7 @@ pub async fn survey(
         account::has_guard_duty(aws),
     )?;
     let mut facts = Facts { has_short_service_arns, has_guard_duty, is_surveyed: true, ..Facts::default() };
+    facts.vpcs = ours.subnets.iter().filter_map(|subnet| subnet.vpc_id.clone()).collect();
     let pools_in = |zone: &str| {
         let offers =
             |name: &String| catalogue.get(name).is_some_and(|hardware| hardware.zones.contains(zone));
