@@ -2,8 +2,8 @@
 
 use ecsmith_engine::{Action, Failure, Plan, PlanOptions, Planner, Resource};
 
-use crate::resources::balancing::{priority, takeover};
-use crate::resources::capacity::{hosts, provider};
+use crate::resources::balancing::{priority, takeover, target_group};
+use crate::resources::capacity::{head_start, hosts, provider};
 use crate::resources::network::route_table;
 use crate::resources::{Cluster, Role, Scaling, Schedule, Service};
 use crate::{Desired, ImagePolicy, Live, Site, short_name};
@@ -49,6 +49,12 @@ pub fn plan(
     desired.settle_counts(live, planner.ids());
     desired.settle_shapes(live, planner.ids());
     desired.settle_departures(live, &mut planner);
+    if desired.services.is_empty() && desired.load_balancers.is_empty() && !options.no_services {
+        target_group::skip_draining(live, &mut planner);
+    }
+    if !options.no_services {
+        head_start::plan(&desired, live, &mut planner);
+    }
     planner.reconcile(&desired.jobs, &live.jobs);
     planner.reconcile(&desired.services, &live.ecs.services);
     planner.reconcile(&desired.scaling, &live.scaling);

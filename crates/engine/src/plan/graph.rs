@@ -50,11 +50,24 @@ pub(super) struct DraftStep {
     /// The resource is ready for use without this step.
     pub is_background: bool,
     pub is_rollout: bool,
+    /// The step of a deletion, this one or an earlier, after which the resource is no longer at work.
+    pub stopped_by: Option<usize>,
+    /// What holds the resource need only have stopped, rather than gone.
+    pub starts_early: bool,
 }
 
 impl DraftStep {
     pub fn new(info: StepInfo, needs: Vec<Need>, work: Work) -> Self {
-        Self { info, work, needs, estimate: Duration::from_secs(1), is_background: false, is_rollout: false }
+        Self {
+            info,
+            work,
+            needs,
+            estimate: Duration::from_secs(1),
+            is_background: false,
+            is_rollout: false,
+            stopped_by: None,
+            starts_early: false,
+        }
     }
 }
 
@@ -112,7 +125,8 @@ impl Draft {
                 Need::Deletable(id, order) => {
                     let successors = self.successors.get(id).into_iter().flatten();
                     waits.extend(successors.filter_map(|key| self.finished_after(key)));
-                    waits.extend(self.holders_of(id, *order));
+                    let stopped = |last: usize| self.steps[last].stopped_by.filter(|_| step.starts_early);
+                    waits.extend(self.holders_of(id, *order).map(|last| stopped(last).unwrap_or(last)));
                 }
                 // A later kind may have turned out to have the id already.
                 Need::Id(key) if self.ids.has(key) => {}

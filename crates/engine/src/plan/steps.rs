@@ -119,23 +119,30 @@ impl<'a> Steps<'a> {
     fn push(&mut self, action: &str, inputs: impl IntoIterator<Item = Key>, work: Work) -> StepOptions<'_> {
         let index = self.draft.steps.len();
         let mut needs: Vec<_> = inputs.into_iter().map(Need::Id).collect();
-        match (self.last.replace(index), &self.phase) {
-            (Some(previous), _) => needs.push(Need::Step(previous)),
-            (None, Phase::Delete { id, order }) => needs.push(Need::Deletable(id.clone(), *order)),
-            (None, Phase::Converge) => {}
-        }
-        if matches!(self.phase, Phase::Converge) {
-            self.draft.converging.entry(self.change.key.clone()).or_default().push(index);
+        let previous = self.last.replace(index);
+        needs.extend(previous.map(Need::Step));
+        let mut stopped_by = None;
+        match &self.phase {
+            Phase::Converge => self.draft.converging.entry(self.change.key.clone()).or_default().push(index),
+            Phase::Delete { id, order } => {
+                let previous = previous.map(|previous| &self.draft.steps[previous]);
+                stopped_by = previous.and_then(|previous| previous.stopped_by);
+                if previous.is_none_or(|previous| previous.starts_early) {
+                    needs.push(Need::Deletable(id.clone(), *order));
+                }
+            }
         }
         let info = StepInfo { key: self.key(), action: action.to_owned() };
         self.draft.steps.push(DraftStep::new(info, needs, work));
-        StepOptions { step: &mut self.draft.steps[index], live_id: self.change.id.as_deref() }
+        self.draft.steps[index].stopped_by = stopped_by;
+        StepOptions { step: &mut self.draft.steps[index], index, live_id: self.change.id.as_deref() }
     }
 }
 
 /// Says more about the step that was just added.
 pub struct StepOptions<'a> {
     step: &'a mut DraftStep,
+    index: usize,
     live_id: Option<&'a str>,
 }
 
@@ -168,6 +175,19 @@ impl StepOptions<'_> {
     /// resource to finish changing. The resource counts as ready without it. It must come last.
     pub fn once_released(self) -> Self {
         self.after_its_holders().in_background()
+    }
+
+    /// After this step of its deletion, the resource is no longer at work, though it has not gone yet.
+    pub fn stops_it(self) -> Self {
+        self.step.stopped_by = Some(self.index);
+        self
+    }
+
+    /// Lets the first step of a deletion start once all that holds the resource has
+    /// [stopped](Self::stops_it). The next step still waits until it has gone.
+    pub fn once_its_holders_stop(self) -> Self {
+        self.step.starts_early = true;
+        self
     }
 
     /// The run waits for this step, but what uses the resource does not.

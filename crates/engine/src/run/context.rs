@@ -15,6 +15,8 @@ use crate::{Ids, Key, StepState, Writer};
 
 /// Procedures wake together, on multiples of this, so that their reads can be batched.
 const TICK: Duration = Duration::from_secs(5);
+/// The tick of a procedure whose wait is about to end.
+const FINE_TICK: Duration = Duration::from_secs(1);
 /// How long a shared read waits for others to join it.
 const GATHERING: Duration = Duration::from_millis(10);
 
@@ -91,8 +93,16 @@ impl Context {
     }
 
     pub(super) async fn next_tick(&self) {
-        let ticks = self.elapsed().as_secs() / TICK.as_secs() + 1;
-        sleep_until(self.started + Duration::from_secs(ticks * TICK.as_secs())).await;
+        self.next_multiple_of(TICK).await;
+    }
+
+    pub(super) async fn next_fine_tick(&self) {
+        self.next_multiple_of(FINE_TICK).await;
+    }
+
+    async fn next_multiple_of(&self, tick: Duration) {
+        let ticks = self.elapsed().as_secs() / tick.as_secs() + 1;
+        sleep_until(self.started + Duration::from_secs(ticks * tick.as_secs())).await;
     }
 }
 

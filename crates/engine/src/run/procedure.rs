@@ -11,6 +11,9 @@ use super::{Outcome, Work};
 use crate::failure::quote;
 use crate::{Context, Failure, Ids, StepState, Write};
 
+/// A wait that drags on after all goes back to the usual tick.
+const MOST_FINE_TICKS: u32 = 60;
+
 /// The value is the intent. It keeps no state of its own, so a later run can resume it from what
 /// AWS reports alone.
 pub trait Procedure: 'static {
@@ -23,6 +26,11 @@ pub trait Procedure: 'static {
 
     /// Decides, without side effects, from one read and the time since the procedure began.
     fn next(&self, live: &Self::Live, elapsed: Duration) -> Next;
+
+    /// Whether the wait is likely to end within seconds, and so is worth a look every second.
+    fn is_nearly_over(&self, _live: &Self::Live, _elapsed: Duration) -> bool {
+        false
+    }
 
     /// Lines to pass on to the user, such as a job's log. Each read gives only the new ones.
     fn output(&self, _live: &Self::Live) -> Vec<String> {
@@ -108,6 +116,7 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
     let started = Instant::now();
     let mut holding: Option<(String, Instant)> = None;
     let mut just_wrote = false;
+    let mut fine_ticks = 0;
     loop {
         let held = holding.take();
         let wrote_last = std::mem::take(&mut just_wrote);
@@ -163,7 +172,14 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
                 Err(_) => failure,
             });
         }
-        step.context.next_tick().await;
+        let is_nearly_over = read.is_ok_and(|live| procedure.is_nearly_over(&live, started.elapsed()));
+        // A write that AWS is slow to show must not be sent again any sooner.
+        if is_nearly_over && !wrote_last && fine_ticks < MOST_FINE_TICKS {
+            fine_ticks += 1;
+            step.context.next_fine_tick().await;
+        } else {
+            step.context.next_tick().await;
+        }
     }
 }
 

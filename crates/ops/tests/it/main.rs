@@ -25,6 +25,7 @@ mod leases;
 mod life_cycle;
 mod naming;
 mod ownership;
+mod pace;
 mod platform;
 mod pool_teardown;
 mod pools;

@@ -1,5 +1,6 @@
 //! Waits for a service's last tasks, which need their roles and network until they stop.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_aws::{Error, ecs};
@@ -14,10 +15,20 @@ use crate::text;
 const DEADLINE: Duration = Duration::from_secs(70 * 60);
 /// A service that the plan saw is not believed missing at the first read.
 const DOUBT: Duration = Duration::from_secs(10);
+/// The status of a task whose connections are draining.
+const DEACTIVATING: &str = "DEACTIVATING";
 
 /// Deletes the service first.
 pub(crate) struct Drain {
     pub service: ServiceId,
+    pub until: Drained,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Drained {
+    /// No task is left, which may be before ECS has finished with the service.
+    Empty,
+    Inactive,
 }
 
 impl Procedure for Drain {
@@ -48,9 +59,15 @@ impl Procedure for Drain {
                 ..Default::default()
             })),
             (INACTIVE, 0) => Next::Done(None),
+            (_, 0) if self.until == Drained::Empty && is_empty(service) => Next::Done(None),
             (_, 0) => Next::Wait("ECS to drain it".to_owned()),
             _ => Next::Wait(format!("{} to stop", tasks(stopping))),
         }
+    }
+
+    fn is_nearly_over(&self, live: &Snapshot, _: Duration) -> bool {
+        let has_drained = |task: &Rc<ecs::Task>| text(&task.last_status) != DEACTIVATING;
+        live.service.as_deref().is_some_and(is_empty) && live.stopped.iter().all(has_drained)
     }
 }
 
@@ -76,6 +93,10 @@ impl Procedure for LastTasks {
             count => Next::Wait(format!("{} to stop", tasks(count))),
         }
     }
+}
+
+fn is_empty(service: &ecs::Service) -> bool {
+    [service.running_count, service.pending_count] == [Some(0); 2]
 }
 
 fn stopping(live: &Snapshot) -> usize {

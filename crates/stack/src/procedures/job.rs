@@ -1,6 +1,7 @@
 //! Follows a one-off task to its end, and passes its log on.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, ecs, logs};
@@ -17,13 +18,23 @@ const UNSEEN: Duration = Duration::from_secs(5 * 60);
 const LATE_LINES: Duration = Duration::from_secs(10);
 const MOST_PAGES: usize = 100;
 
+/// Where a log has been read up to.
+pub(crate) type LogPosition = Rc<RefCell<Option<String>>>;
+
 pub(crate) struct AwaitJob {
     cluster: String,
     task: String,
     /// The container whose exit code counts.
     container: ecs::ContainerDefinition,
-    /// Where the log has been read up to.
-    position: RefCell<Option<String>>,
+    position: LogPosition,
+    until: JobEnd,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum JobEnd {
+    /// It is known to have succeeded. A failure is followed to its last line all the same.
+    Success,
+    LastLine,
 }
 
 pub(crate) struct Run {
@@ -33,8 +44,14 @@ pub(crate) struct Run {
 }
 
 impl AwaitJob {
-    pub fn new(cluster: String, task: String, container: ecs::ContainerDefinition) -> Self {
-        Self { cluster, task, container, position: RefCell::default() }
+    pub fn new(
+        cluster: String,
+        task: String,
+        container: ecs::ContainerDefinition,
+        position: LogPosition,
+        until: JobEnd,
+    ) -> Self {
+        Self { cluster, task, container, position, until }
     }
 
     /// The job's result stands without its log, so one that cannot be read is left out.
@@ -109,6 +126,10 @@ impl Procedure for AwaitJob {
                 Next::Fail(lost)
             };
         };
+        if self.until == JobEnd::Success && is_spent(task) && has_succeeded(task, text(&self.container.name))
+        {
+            return Next::Done(None);
+        }
         if text(&task.last_status) != STOPPED {
             return Next::Wait(format!(
                 "the task {id} to finish ({})",
@@ -126,6 +147,17 @@ impl Procedure for AwaitJob {
             _ => Next::Fail(diagnosis::of_job(task, "the job did not run to its end".to_owned())),
         }
     }
+
+    /// Services are waiting, and most jobs that gate them are short.
+    fn is_nearly_over(&self, run: &Run, _: Duration) -> bool {
+        self.until == JobEnd::Success && run.task.as_ref().is_some_and(|task| task.started_at.is_some())
+    }
+}
+
+/// Whether all its containers have exited, and it takes up no room on a host that the next task may need.
+fn is_spent(task: &ecs::Task) -> bool {
+    let has_exited = task.stop_code.is_some() && task.containers.iter().all(|it| it.exit_code.is_some());
+    text(&task.last_status) == STOPPED || has_exited && task.container_instance_arn.is_none()
 }
 
 fn exit_code(task: &ecs::Task, container: &str) -> Option<i32> {

@@ -13,7 +13,7 @@ mod rollout;
 pub(crate) mod service_deployment;
 
 pub(crate) use attach::Attach;
-pub(crate) use drain::{Drain, LastTasks};
+pub(crate) use drain::{Drain, Drained, LastTasks};
 pub(crate) use first_target::FirstTarget;
 pub use poll::target_health;
 pub(crate) use poll::{ServiceId, is_task_of, stopping_tasks};

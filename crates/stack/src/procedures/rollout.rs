@@ -3,6 +3,7 @@
 //! A service that has rolled back looks as stable as one that has succeeded, and a stale read shows
 //! the state from before the write. So only the deployment's id says how a release went.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -25,6 +26,9 @@ use crate::{short_name, text};
 const STALE_READS: Duration = Duration::from_secs(120);
 /// How long the count must hold, since a crashing task is running for a moment too.
 const HOLD: Duration = Duration::from_secs(15);
+/// What the hold proves of a task that passes its balancer's first check. A new service's tasks may have
+/// been running that long already, while the balancer was being made.
+const PROVEN_AGE: Duration = Duration::from_secs(25);
 const HOLD_AFTER_A_FAILURE: Duration = Duration::from_secs(90);
 /// The deadline, before the service's own health, drain and traffic times are added.
 pub(super) const BASE_DEADLINE: Duration = Duration::from_secs(30 * 60);
@@ -38,6 +42,8 @@ pub(crate) struct Rollout<Deployment = String> {
     pub deployment: Deployment,
     /// Whether this run started the deployment. If not, earlier failures may have been put right.
     pub is_new: bool,
+    /// Whether the service was made with it.
+    pub is_first: bool,
     /// `None` where ECS, a scaler or another tool sets it.
     pub count: Option<i32>,
     pub pools: Vec<PoolId>,
@@ -49,22 +55,24 @@ pub(crate) struct Rollout<Deployment = String> {
     pub approves: bool,
     /// The task definition that last worked.
     pub fallback: Option<String>,
+    /// Since when every read has found all the tasks running. Without it, a later run only waits longer.
+    pub running_since: Cell<Option<Timestamp>>,
 }
 
 impl RolloutPlan {
     pub fn start(&self, ids: &Ids) -> Rollout {
-        let Self { service, deployment, is_new, count, pools, handover, shifting, approves, fallback } =
-            self.clone();
         Rollout {
-            service,
-            deployment: ids.of(&deployment),
-            is_new,
-            count,
-            pools,
-            handover,
-            shifting,
-            approves,
-            fallback,
+            service: self.service.clone(),
+            deployment: ids.of(&self.deployment),
+            is_new: self.is_new,
+            is_first: self.is_first,
+            count: self.count,
+            pools: self.pools.clone(),
+            handover: self.handover,
+            shifting: self.shifting,
+            approves: self.approves,
+            fallback: self.fallback.clone(),
+            running_since: Cell::default(),
         }
     }
 }
@@ -77,6 +85,8 @@ pub(crate) struct Progress {
     targets: Vec<elbv2::TargetHealth>,
     /// Read only while tasks are missing.
     pools: Vec<Rc<Watch>>,
+    /// For how long all the tasks have been seen running.
+    running_for: Duration,
     now: Timestamp,
 }
 
@@ -92,6 +102,7 @@ impl Procedure for Rollout {
         let service = snapshot.service.as_deref();
         let ours = service.and_then(|service| self.find(service));
         let is_short = ours.is_some_and(|ours| ours.running_count < Some(self.count(ours)));
+        let running_for = self.note_running(ours.is_some() && !is_short, aws.clock().now());
         let is_worth_checking = ours.is_some_and(|ours| {
             !is_short && (self.is_complete(ours) || service.is_some_and(|it| it.deployments.len() > 1))
         });
@@ -120,6 +131,7 @@ impl Procedure for Rollout {
             snapshot,
             record,
             targets,
+            running_for,
             now: aws.clock().now(),
         })
     }
@@ -168,7 +180,11 @@ impl Procedure for Rollout {
             let suspicions: String = live.pools.iter().map(|pool| pool.suspicion()).collect();
             return Next::Wait(self.progress(service, ours, &live.targets, failures, began) + &suspicions);
         }
-        confirm(revision, self.count(ours), service, &live.targets, failures)
+        let is_proven = self.is_first && !live.targets.is_empty() && live.running_for >= PROVEN_AGE;
+        match confirm(revision, self.count(ours), service, &live.targets, failures) {
+            Next::Hold { remark, .. } if is_proven && failures == 0 => Next::Done(remark),
+            next => next,
+        }
     }
 
     async fn explain(&self, context: &Context, live: &Progress, failure: Failure) -> Failure {
@@ -181,6 +197,12 @@ impl Procedure for Rollout {
 impl Rollout {
     fn count(&self, ours: &ecs::Deployment) -> i32 {
         self.count.or(ours.desired_count).unwrap_or_default()
+    }
+
+    fn note_running(&self, are_all_running: bool, now: Timestamp) -> Duration {
+        let since = are_all_running.then(|| self.running_since.get().unwrap_or(now));
+        self.running_since.set(since);
+        since.and_then(|since| now.duration_since(since).try_into().ok()).unwrap_or_default()
     }
 
     fn find<'a>(&self, service: &'a ecs::Service) -> Option<&'a ecs::Deployment> {

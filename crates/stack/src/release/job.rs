@@ -3,7 +3,7 @@
 use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{Failure, Ids, Kind, Link, Steps, Write};
 
-use crate::procedures::job::{AwaitJob, has_succeeded};
+use crate::procedures::job::{AwaitJob, JobEnd, LogPosition, has_succeeded};
 use crate::resources::ecs::STOPPED;
 use crate::{short_name, text};
 
@@ -29,11 +29,13 @@ pub(crate) struct Run {
     /// Whether a task that has succeeded already will do, as it does for the same release.
     pub is_once: bool,
     pub needs: Vec<Link>,
+    /// How far it must have got before what waits for it goes on.
+    pub awaited: JobEnd,
 }
 
 impl Run {
     pub fn add(self, steps: &mut Steps<'_>) {
-        let Self { launch, definition, family, container, mark, is_once, needs } = self;
+        let Self { launch, definition, family, container, mark, is_once, needs, awaited } = self;
         let (task, draft) = (TASK.key(steps.key().name), DRAFT.key(steps.key().name));
         let (definition, is_draft) = match definition {
             Definition::Registered(link) => (link, false),
@@ -73,9 +75,18 @@ impl Run {
             };
             steps.write("delete that revision", Write::remove_with(delete));
         }
-        let wait =
-            move |ids: &Ids| AwaitJob::new(cluster.clone(), ids.of(&task.clone().into()), container.clone());
-        steps.run("run", wait).takes_about(super::USUAL_ROLLOUT);
+        let (task, position) = (Link::from(task), LogPosition::default());
+        let wait = |until| {
+            let (cluster, task, container, position) =
+                (cluster.clone(), task.clone(), container.clone(), position.clone());
+            move |ids: &Ids| {
+                AwaitJob::new(cluster.clone(), ids.of(&task), container.clone(), position.clone(), until)
+            }
+        };
+        steps.run("run", wait(awaited)).takes_about(super::USUAL_ROLLOUT);
+        if awaited != JobEnd::LastLine {
+            steps.run("finish", wait(JobEnd::LastLine)).in_background();
+        }
     }
 }
 

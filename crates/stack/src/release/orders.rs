@@ -319,6 +319,8 @@ impl Assignment {
             service: self.subject.live.id(),
             deployment: deployment_of(&self.subject.key),
             is_new,
+            is_first: false,
+            running_since: Default::default(),
             count: None,
             pools: Vec::new(),
             handover: self.handover(),

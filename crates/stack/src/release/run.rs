@@ -7,6 +7,7 @@ use serde_json::json;
 use super::job::{Definition, Run};
 use crate::lower::listed;
 use crate::observe::{JobSubject, Subject};
+use crate::procedures::job::JobEnd;
 use crate::resources::Job;
 use crate::resources::ecs::family::Revision;
 use crate::{Site, text};
@@ -51,6 +52,7 @@ fn run_of(
         mark,
         is_once: false,
         needs: Vec::new(),
+        awaited: JobEnd::LastLine,
     }
 }
 

@@ -12,7 +12,7 @@ pub(crate) use fleet::container_instances;
 pub use fleet::{Fleet, PoolId};
 pub(crate) use join::Join;
 pub(crate) use roll::{Retire, Standard, Surge};
-pub(crate) use vacate::Vacate;
+pub(crate) use vacate::{Vacate, Vacated};
 pub(crate) use watch::Watch;
 
 fn hosts(count: usize) -> String {

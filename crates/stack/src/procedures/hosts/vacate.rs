@@ -13,8 +13,18 @@ use super::{Fleet, PoolId, hosts};
 use crate::resources::capacity::auto_scaling_group;
 use crate::resources::ecs::deregister;
 
+/// The least that a host usually takes to shut down.
+const QUICKEST_SHUTDOWN: Duration = Duration::from_secs(45);
+
 pub(crate) struct Vacate {
     pub pool: PoolId,
+    pub until: Vacated,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Vacated {
+    ShuttingDown,
+    Gone,
 }
 
 impl Procedure for Vacate {
@@ -61,8 +71,13 @@ impl Procedure for Vacate {
         match fleet.hosts.iter().filter(|host| host.exists() || host.agent.is_some()).count() {
             _ if !writes.is_empty() => Next::Write(writes),
             0 => Next::Done(None),
+            _ if self.until == Vacated::ShuttingDown => Next::Done(None),
             left => Next::Wait(format!("{} to shut down", hosts(left))),
         }
+    }
+
+    fn is_nearly_over(&self, _: &Fleet, elapsed: Duration) -> bool {
+        elapsed >= QUICKEST_SHUTDOWN
     }
 }
 

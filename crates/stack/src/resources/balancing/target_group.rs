@@ -1,12 +1,12 @@
 use ecsmith_aws::elbv2::ProtocolEnum;
 use ecsmith_aws::{Aws, Error, elbv2};
-use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Found, Ids, Kind, Link, Order, Planner, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::attributes::{Attributes, LiveAttributes};
+use super::attributes::{Attributes, DRAIN, LiveAttributes};
 use super::if_made_with;
 use crate::resources::wire_tags;
-use crate::text;
+use crate::{Live, text};
 
 /// ECS registers each task with its own port, so the group's is never used. Since AWS cannot change
 /// it, keeping it fixed lets a service change ports in an ordinary rollout.
@@ -168,6 +168,30 @@ impl TargetGroup {
                 attributes: attributes.clone().into(),
             };
             steps.write("set attributes", Write::set(request));
+        }
+    }
+}
+
+/// Once a balancer has gone, no request is left to finish, yet ECS would wait out each group's drain time.
+pub(crate) fn skip_draining(live: &Live, planner: &mut Planner<'_>) {
+    let (target_groups, load_balancers) = (&live.balancing.target_groups, &live.balancing.load_balancers);
+    for service in &live.ecs.services.owned {
+        let is_only_ours = |found: &&Found<TargetGroup>| {
+            found.live.group.load_balancer_arns.iter().all(|arn| load_balancers.by_id(arn).is_some())
+        };
+        let groups = service.live.target_groups().filter_map(|arn| target_groups.by_id(arn));
+        for group in groups.filter(is_only_ours).filter(|_| service.live.is_active()) {
+            let drain =
+                elbv2::TargetGroupAttribute { key: Some(DRAIN.to_owned()), value: Some("0".to_owned()) };
+            let request = elbv2::ModifyTargetGroupAttributes {
+                target_group_arn: Some(group.id.clone()),
+                attributes: [drain].into(),
+            };
+            let key = TargetGroup::key(&group.name);
+            planner.perform(key.clone(), None, |steps| {
+                steps.write("skip draining", Write::optional(request));
+            });
+            planner.keep_until(&service.id, [key]);
         }
     }
 }

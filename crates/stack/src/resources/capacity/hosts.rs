@@ -1,7 +1,7 @@
 //! The instances of a pool's group: how many there may be, and that they are current and have joined.
 //!
 //! This is apart from the group because it comes later and goes sooner: hosts start only once the
-//! capacity provider is attached, and must be gone before it is detached.
+//! capacity provider is attached, and must be shutting down before it is detached.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use ecsmith_engine::{
 use serde::Serialize;
 
 use super::launch_template::Host;
-use crate::procedures::hosts::{Fleet, Join, PoolId, Retire, Standard, Surge, Vacate};
+use crate::procedures::hosts::{Fleet, Join, PoolId, Retire, Standard, Surge, Vacate, Vacated};
 use crate::resources::LaunchTemplate;
 use crate::text;
 
@@ -89,8 +89,12 @@ impl Resource for Hosts {
         if !hosts.is_empty() {
             steps.note(format!("terminates {}", hosts.join(", ")));
         }
-        let pool = fleet.pool.clone();
-        steps.run("terminate", move |_| Vacate { pool: pool.clone() }).takes_about(USUAL_JOIN);
+        let vacate = |until| {
+            let pool = fleet.pool.clone();
+            move |_: &Ids| Vacate { pool: pool.clone(), until }
+        };
+        steps.run("terminate", vacate(Vacated::ShuttingDown)).once_its_holders_stop().stops_it();
+        steps.run("wait until gone", vacate(Vacated::Gone)).takes_about(USUAL_JOIN);
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod auto_scaling_group;
 pub mod capacity_provider;
+pub(crate) mod head_start;
 pub mod hosts;
 pub mod launch_template;
 pub mod managed_instances;

@@ -14,6 +14,8 @@ use crate::if_exists;
 
 /// Not a resource: the id of the operation that a write started, for the wait after it.
 const OPERATION: Kind = Kind("operation");
+/// The least that making or deleting a namespace usually takes.
+const QUICKEST_NAMESPACE: Duration = Duration::from_secs(35);
 const DEADLINE: Duration = Duration::from_secs(10 * 60);
 
 fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
@@ -82,5 +84,9 @@ impl Procedure for AwaitOperation {
             }
             _ => Next::Wait("its operation to finish".to_owned()),
         }
+    }
+
+    fn is_nearly_over(&self, _: &Self::Live, elapsed: Duration) -> bool {
+        elapsed >= QUICKEST_NAMESPACE
     }
 }

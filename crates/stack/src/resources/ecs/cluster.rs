@@ -84,7 +84,7 @@ impl Resource for Cluster {
 
     fn delete(arn: &str, live: &LiveCluster, steps: &mut Steps<'_>) {
         if !live.pools.is_empty() {
-            detach(live, live.pools.clone(), steps);
+            detach(live, live.pools.clone(), steps).once_its_holders_stop();
         }
         steps.write(
             "delete",

@@ -21,7 +21,7 @@ use super::raw_service::Raw;
 use super::service_requests::look;
 use super::service_settings::{Count, Network, Registration, Target};
 use crate::procedures::hosts::PoolId;
-use crate::procedures::{Drain, LastTasks, ServiceId};
+use crate::procedures::{Drain, Drained, LastTasks, RolloutPlan, ServiceId};
 use crate::resources::wire_tags;
 
 /// What `LATEST` stands for on Linux and on Windows. ECS reports either form.
@@ -184,7 +184,8 @@ impl Resource for Service {
             .gives(steps.key(), |reply| reply.service.as_ref()?.service_arn.clone())
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
         steps.write("create", write).after(&self.context.needs).after_creating(&self.context.calls);
-        self.await_rollout(deployment(steps), true, steps);
+        let rollout = RolloutPlan { is_first: true, ..self.rollout(&steps.key().name, true) };
+        self.await_this(rollout, steps);
     }
 
     fn update(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
@@ -208,8 +209,17 @@ impl Resource for Service {
         if live.is_active() && live.is_codedeploys() && live.is_releasing() {
             give_way(live, Reason::Superseded, steps);
         }
-        let service = live.id();
-        steps.run("delete", move |_| Drain { service: service.clone() }).takes_about(USUAL_ROLLOUT);
+        let drain = |until| {
+            let service = live.id();
+            move |_: &Ids| Drain { service: service.clone(), until }
+        };
+        // A task without an interface of its own stops at once, so its host need not wait for the service.
+        if live.subnets().is_empty() {
+            steps.run("delete", drain(Drained::Empty)).takes_about(USUAL_ROLLOUT).stops_it();
+            steps.run("wait until inactive", drain(Drained::Inactive));
+        } else {
+            steps.run("delete", drain(Drained::Inactive)).takes_about(USUAL_ROLLOUT);
+        }
     }
 }
 

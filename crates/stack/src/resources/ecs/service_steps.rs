@@ -297,19 +297,25 @@ impl Service {
             deployment: deployment_of(key),
             pools: self.context.pools.clone(),
             is_new,
+            is_first: false,
             count: self.count.tasks().filter(|_| !self.lets_count_move()),
             handover: self.context.handover,
             shifting: self.deploy.shifting(),
             approves: false,
             fallback: self.context.fallback.clone(),
+            running_since: Default::default(),
         }
     }
 
     pub(super) fn await_rollout(&self, deployment: Key, is_new: bool, steps: &mut Steps<'_>) {
-        let (rollout, needs) = (self.rollout(&deployment.name, is_new), &self.context.needs);
+        self.await_this(self.rollout(&deployment.name, is_new), steps);
+    }
+
+    pub(super) fn await_this(&self, rollout: RolloutPlan, steps: &mut Steps<'_>) {
+        let needs = &self.context.needs;
         // A daemon has no tasks until its hosts have joined, and tasks that a roll is about to move
         // say nothing about the new hosts.
-        let follows_hosts = self.count == Count::Daemon || !is_new;
+        let follows_hosts = self.count == Count::Daemon || !rollout.is_new;
         let is_hosts = |link: &&Link| follows_hosts && link.key().is_some_and(|key| key.kind == Hosts::KIND);
         await_rollout(rollout, steps)
             .after(needs.iter().chain(&self.context.scaling))

@@ -44,7 +44,7 @@ impl Resource for InternetGateway {
                 vpc_id: Some(ids.of(&vpc)),
                 ..Default::default()
             };
-            steps.write("attach to the VPC", Write::add(request));
+            steps.write("attach to the VPC", Write::add(request)).after(&self.vpc);
         }
     }
 

@@ -4,11 +4,13 @@ pub mod elastic_ip;
 pub mod endpoint;
 pub mod guest_rule;
 pub mod internet_gateway;
+mod lingering;
 pub mod nat_gateway;
 pub mod permission;
 pub mod route_table;
 pub mod security_group;
 pub mod subnet;
+mod visible;
 pub mod vpc;
 
 use ecsmith_aws::{List, ec2};

@@ -12,6 +12,9 @@ use crate::resources::InternetGateway;
 use crate::{if_exists, text};
 
 const USUAL_TIME: Duration = Duration::from_secs(120);
+/// The least that making and deleting one usually take.
+const QUICKEST_CREATION: Duration = Duration::from_secs(90);
+const QUICKEST_DELETION: Duration = Duration::from_secs(45);
 const DEADLINE: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Clone, Debug, Serialize)]
@@ -54,6 +57,7 @@ impl Resource for NatGateway {
         };
         let write = Write::create(request, move |aws, request| look(aws, request, existing.clone()))
             .gives(steps.key(), |reply| reply.nat_gateway.as_ref()?.nat_gateway_id.clone());
+        super::visible::await_subnet(&self.subnet, steps);
         // AWS accepts the call without an internet gateway, and fails the NAT gateway minutes later.
         steps.write("create", write).after([&InternetGateway::link(super::MAIN)]);
         await_available(steps);
@@ -129,6 +133,10 @@ impl Procedure for Await {
             }
             (goal, _) => Next::Wait(format!("{} to be {goal}, which takes a minute or two", self.id)),
         }
+    }
+
+    fn is_nearly_over(&self, _: &Self::Live, elapsed: Duration) -> bool {
+        elapsed >= if self.goal == NatGatewayState::Available { QUICKEST_CREATION } else { QUICKEST_DELETION }
     }
 }
 

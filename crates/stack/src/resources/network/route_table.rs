@@ -58,7 +58,7 @@ impl Resource for RouteTable {
         };
         let write = Write::create(request, move |aws, request| look(aws, request, existing.clone()))
             .gives(steps.key(), |reply| reply.route_table.as_ref()?.route_table_id.clone());
-        steps.write("create", write);
+        steps.write("create", write).after([&self.vpc]);
         let fresh = Self { default_route: None, subnets: BTreeSet::new(), ..self.clone() };
         self.update(&fresh, &ec2::RouteTable::default(), steps);
     }

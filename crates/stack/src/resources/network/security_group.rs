@@ -4,6 +4,7 @@ use ecsmith_aws::{Aws, Error, ec2};
 use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
+use super::lingering::AwaitUnused;
 use super::permission::{Peer, Permission};
 use super::{newcomer, ownership_filters, tag_specifications};
 use crate::text;
@@ -63,7 +64,7 @@ impl Resource for SecurityGroup {
             ..Default::default()
         };
         let write = Write::create(request, move |aws, request| look(aws, request, existing.clone()));
-        steps.write("create", write.gives(steps.key(), |reply| reply.group_id.clone()));
+        steps.write("create", write.gives(steps.key(), |reply| reply.group_id.clone())).after([&self.vpc]);
 
         let fresh =
             Self { ingress: BTreeSet::new(), egress: [Permission::everything()].into(), ..self.clone() };
@@ -101,6 +102,8 @@ impl Resource for SecurityGroup {
                 revoke(Link::Id(id.to_owned()), direction, permission, steps);
             }
         }
+        let group = id.to_owned();
+        steps.run("wait until unused", move |_| AwaitUnused { group: group.clone() });
         let request = ec2::DeleteSecurityGroup { group_id: Some(id.to_owned()), ..Default::default() };
         steps.write("delete", Write::remove(request));
     }

@@ -42,7 +42,9 @@ impl Resource for Subnet {
             ..subnet.request(ids)
         };
         let write = Write::create(request, move |aws, request| look(aws, request, existing.clone()));
-        steps.write("create", write.gives(steps.key(), |reply| reply.subnet.as_ref()?.subnet_id.clone()));
+        steps
+            .write("create", write.gives(steps.key(), |reply| reply.subnet.as_ref()?.subnet_id.clone()))
+            .after([&self.vpc]);
     }
 
     fn update(&self, have: &Self, live: &ec2::Subnet, steps: &mut Steps<'_>) {

@@ -32,6 +32,7 @@ impl Resource for Vpc {
         let write =
             Write::create(move |_| request.clone(), move |aws, request| look(aws, request, existing.clone()));
         steps.write("create", write.gives(steps.key(), |reply| reply.vpc.as_ref()?.vpc_id.clone()));
+        super::visible::await_vpc(steps);
         let fresh = Self { cidr: self.cidr.clone(), dns_support: true, dns_hostnames: false };
         self.update(&fresh, &fresh, steps);
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Shaped;
 use super::document::{self, Document};
+use crate::procedures::job::JobEnd;
 use crate::release::job::{Definition, Run};
 use crate::resources::TaskDefinition;
 
@@ -126,6 +127,7 @@ impl Job {
             mark,
             is_once: true,
             needs,
+            awaited: JobEnd::Success,
         }
         .add(steps);
     }

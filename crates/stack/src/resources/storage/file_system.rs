@@ -105,4 +105,8 @@ impl Procedure for Make {
         Await { id: text(&found.file_system_id).to_owned(), is_gone: false }
             .next(&found.life_cycle_state, elapsed)
     }
+
+    fn is_nearly_over(&self, _: &Self::Live, _: Duration) -> bool {
+        true
+    }
 }

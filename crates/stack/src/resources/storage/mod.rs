@@ -69,6 +69,10 @@ impl Procedure for Await {
             _ => Next::Wait("EFS to finish".to_owned()),
         }
     }
+
+    fn is_nearly_over(&self, _: &Self::Live, _: Duration) -> bool {
+        true
+    }
 }
 
 async fn state_of(aws: &Aws, id: &str) -> Result<Option<LifeCycleState>, Error> {

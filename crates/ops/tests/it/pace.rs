@@ -1,0 +1,184 @@
+//! `up` and `down` take little more simulated time than AWS itself forces. `--nocapture` prints the figures.
+
+mod bound;
+mod chain;
+#[allow(dead_code, reason = "the simulator's own figures, of which a bound needs only some")]
+#[path = "../../../sim/src/delays.rs"]
+mod delays;
+mod shortcuts;
+
+use std::future::pending;
+use std::path::Path;
+use std::time::Duration;
+
+use ecsmith_engine::{Ending, PlanOptions};
+use ecsmith_manifest::Source;
+use ecsmith_ops::{Claim, Consent, Goal, Purpose, Selection};
+use ecsmith_sim::CallRecord;
+use tokio::time::{Instant, sleep_until};
+
+use self::bound::Bounds;
+use self::chain::Chain;
+use crate::account::*;
+
+/// The most that a command may take, as a multiple of its bound.
+const TARGET: f64 = 1.05;
+
+/// Where the target is missed, with the ratio that is reached instead and where the time goes.
+const MISSES: &[(&str, Goal, f64)] = &[
+    // 10 s waiting for the mount targets' DNS, and 10 s seeing that the task stays up.
+    ("bridge", Goal::Up, 1.11),
+    // 5 s of margin on IAM, and 15 s of start jitter and seeing that the tasks stay up.
+    ("existing", Goal::Up, 1.39),
+    // 15 s of start jitter and seeing that the tasks stay up.
+    ("gpu", Goal::Up, 1.08),
+    // AWS advises 90 s for a mount target's DNS, which the simulator does not need; then as for `gpu`.
+    ("multi-container", Goal::Up, 1.58),
+    // The worker, which has no health check, ends last: 15 s seeing that it stays up, after a late start.
+    ("rails", Goal::Up, 1.08),
+    // 5% is 2.3 s here: the lease and the plan take 1.5 s, and the last poll 1 s.
+    ("rails", Goal::Down, 1.07),
+    // One pass of the scheduler just missed, and 15 s seeing that a worker with no health check stays up.
+    ("web", Goal::Up, 1.12),
+    // The plan reads each role four times, at the client's rate for IAM, which takes 13 s.
+    ("50 services", Goal::Down, 1.18),
+];
+
+#[tokio::test(start_paused = true)]
+async fn each_example_keeps_pace_with_aws() {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    let mut files: Vec<_> = examples.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    let mut rows = Vec::new();
+    for file in files.iter().filter(|file| file.is_file()) {
+        let name = file.file_stem().unwrap().to_str().unwrap();
+        let world = std::fs::read_to_string(examples.join(format!("worlds/{name}.yaml")));
+        let account = world.map_or_else(|_| Account::new(), |world| Account::in_world(&world));
+        let (account, bounds) = match name {
+            "bridge" => (account, bound::bridge()),
+            "canary" => (account, bound::canary()),
+            "codedeploy" => (account, bound::codedeploy()),
+            "existing" => (account, bound::existing()),
+            "gpu" => (account, bound::gpu()),
+            "multi-container" => (account, bound::multi_container()),
+            "rails" => (account.in_env("staging"), bound::rails()),
+            "web" => (account, bound::web()),
+            _ => panic!("{name}.yaml needs a bound"),
+        };
+        rows.extend(up_and_down(name, &account, &std::fs::read_to_string(file).unwrap(), bounds).await);
+    }
+    judge(&rows);
+}
+
+#[tokio::test(start_paused = true)]
+async fn fifty_services_keep_pace_with_aws() {
+    let service =
+        |n| format!("  svc{n}: {{image: nginx, port: 80, http: {{path: /svc{n}/*, public: true}}}}\n");
+    let manifest = format!("name: many\nservices:\n{}", (1..=50).map(service).collect::<String>());
+    let rows = up_and_down("50 services", &Account::new(), &manifest, bound::fargate_services(50)).await;
+    judge(&rows);
+    assert!(rows[0].requests < 1250, "the first `up` makes {} requests", rows[0].requests);
+}
+
+struct Row {
+    scenario: String,
+    goal: Goal,
+    bound: Chain,
+    seconds: f64,
+    requests: usize,
+    throttled: usize,
+}
+
+/// Each command starts on a whole minute, as the bounds assume.
+async fn up_and_down(scenario: &str, account: &Account, manifest: &str, bounds: Bounds) -> Vec<Row> {
+    let (mut rows, found) = (Vec::new(), account.inventory());
+    for (goal, bound) in [(Goal::Up, bounds.up), (Goal::Down, bounds.down)] {
+        account.sandbox.clear_calls();
+        let started = Instant::now();
+        run(account, manifest, goal).await;
+        let (seconds, calls) = (started.elapsed().as_secs_f64(), account.sandbox.calls());
+        let throttled = calls.iter().filter(|call| is_throttled(call)).count();
+        rows.push(Row {
+            scenario: scenario.to_owned(),
+            goal,
+            bound,
+            seconds,
+            requests: calls.len(),
+            throttled,
+        });
+        sleep_until(started + Duration::from_secs(20 * 60)).await;
+    }
+    account.assert_no_incidents();
+    let left = account.inventory().into_iter().filter(|it| !found.contains(it) && !is_validation_record(it));
+    assert_eq!(left.collect::<Vec<_>>(), []);
+    rows
+}
+
+/// The whole command, with one client and under its lease, as the binary runs it with `--yes`.
+async fn run(account: &Account, manifest: &str, goal: Goal) {
+    let (stack, source) = (account.stack(manifest).await.unwrap(), Source::new("ecsmith.yaml", manifest));
+    let lease = stack.lease(Claim {
+        command: format!("{goal:?}").to_lowercase(),
+        holder: "a test".to_owned(),
+        purpose: if goal == Goal::Up { Purpose::Change } else { Purpose::Remove },
+        services: Selection::All,
+        patience: Duration::ZERO,
+    });
+    let work = async {
+        let proposal = if goal == Goal::Up {
+            stack
+                .plan_up(&ecsmith_ops::prepare(account.input(&source)).unwrap(), PlanOptions::default())
+                .await
+        } else {
+            stack.plan_down(DELETE_DATA).await
+        };
+        let approved = proposal.unwrap().approve(Consent::default()).unwrap();
+        stack.apply_under(&lease, approved, None, pending(), &|_| {}).await
+    };
+    lease.acquire(&|_| {}).await.unwrap();
+    let report = lease.keep(work).await;
+    assert!(lease.release().await);
+    assert_eq!(report.ending, Ending::Done, "{}", failures(&report));
+}
+
+fn is_throttled(call: &CallRecord) -> bool {
+    matches!(call.error.as_deref(), Some("Throttling" | "ThrottlingException" | "RequestLimitExceeded"))
+}
+
+impl Row {
+    fn ratio(&self) -> f64 {
+        self.seconds / self.bound.end().as_secs_f64()
+    }
+
+    fn known_miss(&self) -> Option<f64> {
+        let mut misses = MISSES.iter();
+        misses.find(|(scenario, goal, _)| (*scenario, *goal) == (&self.scenario, self.goal)).map(|it| it.2)
+    }
+}
+
+fn judge(rows: &[Row]) {
+    println!("\nscenario         command  bound  measured  ratio  requests  throttled");
+    for row @ Row { scenario, goal, bound, seconds, requests, throttled } in rows {
+        let (command, least, ratio) =
+            (format!("{goal:?}").to_lowercase(), bound.end().as_secs(), row.ratio());
+        let miss = if ratio > TARGET { "  MISSED" } else { "" };
+        println!(
+            "{scenario:16} {command:7} {least:4} s {seconds:7.1} s {ratio:6.3} {requests:9} {throttled:10}{miss}"
+        );
+    }
+    for Row { scenario, goal, bound, .. } in rows {
+        println!("{scenario}, {goal:?}: {bound}");
+    }
+    for row in rows {
+        let (what, ratio) = (format!("{}, {:?}", row.scenario, row.goal), row.ratio());
+        assert!(ratio >= 1.0, "{what} beats its bound, so the bound is wrong");
+        match row.known_miss() {
+            None => assert!(ratio <= TARGET, "{what} takes {ratio:.3} times its bound"),
+            Some(pinned) => {
+                assert!(ratio <= pinned, "{what} misses by more than it did: {ratio:.3}");
+                assert!(ratio > TARGET, "{what} is no longer a miss");
+            }
+        }
+        assert!(row.throttled * 100 < row.requests, "{what} is throttled {} times", row.throttled);
+    }
+}
