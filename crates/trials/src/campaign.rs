@@ -7,7 +7,7 @@ use ecsmith_sim::{Item, Quirks, Sandbox, World};
 use fastrand::Rng;
 
 use crate::design::Design;
-use crate::rig::{Command, Rig, UP, Verdict, none_of, pass};
+use crate::rig::{Command, Rig, SPOT_LOSS, UP, Verdict, none_of, pass};
 use crate::sweep::SETTLING;
 use crate::wire::{Kill, Weather};
 use crate::{Finding, drift, simulate};
@@ -125,7 +125,7 @@ impl Trial {
         if manifest.contains("spot") && self.chance(0.5) {
             let lifetime = Duration::from_secs(self.random.u64(200..600));
             self.rig.sandbox.with(|simulator| simulator.world_mut().quirks.spot_lifetime = Some(lifetime));
-            is_excused = self.strike("Spot loss");
+            is_excused = self.strike(SPOT_LOSS);
         }
         let (weather, delay) = (self.weather(), self.random.u64(0..2) * self.random.u64(..60));
         // It has either this manifest or the one before.
@@ -139,27 +139,20 @@ impl Trial {
         };
         let (first, ()) = tokio::join!(biased; self.rig.run(&UP, manifest, weather), second);
         self.calm().await;
-        if first.verdict != Verdict::Done
-            || rival.is_some()
-            || is_excused
-            || self.rig.check_settled(manifest).await.is_err()
-        {
-            if first.verdict == Verdict::Done
-                && first.traffic.struck.is_empty()
-                && rival.is_none()
-                && !is_excused
-            {
-                self.rig.check_settled(manifest).await?;
-            }
+        // A run that says it is done must be, unless something else has changed the stack since,
+        // or it went ahead without a read that was denied.
+        let is_undisturbed =
+            rival.is_none() && !is_excused && !first.traffic.struck.contains("denied action");
+        if first.verdict != Verdict::Done || !is_undisturbed {
             self.rig.succeed(&UP, manifest).await?;
-            self.rig.check_settled(manifest).await?;
         }
+        self.rig.check_settled(manifest).await?;
         self.rig.check_conduct()?;
         self.check_nothing_is_lost()?;
 
         let is_allowed = std::mem::take(&mut self.rig.journal.borrow_mut().had_downtime);
         let outages = self.rig.sandbox.with(|simulator| (simulator.outages(), simulator.clear_outages()).0);
-        let has_lost_spot = self.rig.journal.borrow().faults.contains("Spot loss");
+        let has_lost_spot = self.rig.journal.borrow().faults.contains(SPOT_LOSS);
         if is_allowed || is_excused || has_lost_spot { Ok(()) } else { none_of("traffic was lost", outages) }
     }
 

@@ -17,6 +17,7 @@ use crate::picture::Picture;
 use crate::wire::{Traffic, Weather, Wire};
 
 const REGION: &str = "us-east-1";
+pub(crate) const SPOT_LOSS: &str = "Spot loss";
 const PATIENCE: Duration = Duration::from_secs(3 * 3600);
 
 #[derive(Clone, Debug)]
@@ -131,7 +132,11 @@ impl Rig {
     /// Harm that AWS permits, and requests that it does not.
     pub fn check_conduct(&self) -> Result<(), Finding> {
         none_of("a request was invalid", self.journal.borrow().invalid.clone())?;
-        none_of("harm was done", self.sandbox.with(|simulator| simulator.incidents()))
+        let mut incidents = self.sandbox.with(|simulator| simulator.incidents());
+        if self.journal.borrow().faults.contains(SPOT_LOSS) {
+            incidents.retain(|it| !it.contains("was terminated while"));
+        }
+        none_of("harm was done", incidents)
     }
 
     /// Says whether `check` would pass.
