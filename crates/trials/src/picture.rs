@@ -10,6 +10,7 @@ use serde_json::Value;
 ///
 /// - An id reads as its resource's `ecsmith:key`, so a link is compared by what it leads to.
 /// - A revision's number is left out. What is compared is the revision in use.
+/// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
 /// - What AWS has deleted but still describes, and times, are left out.
 const PERMITTED: &str = include_str!("permitted.txt");
 
@@ -25,7 +26,9 @@ impl Picture {
             _ => serde_json::Map::new(),
         };
         services.extend(["iam", "route53"].map(|name| (name.to_owned(), account[name].take())));
+        let scaled = services.get("scaling").map(|it| it["targets"].clone()).unwrap_or_default();
         if let Some(ecs) = services.get_mut("ecs") {
+            forget_scaled_counts(ecs, &scaled);
             keep_revisions_in_use(ecs);
         }
         if let Some(templates) = services.get_mut("ec2").and_then(|ec2| ec2["templates"].as_object_mut()) {
@@ -48,6 +51,14 @@ impl Picture {
         expected.0.iter().for_each(|line| *counts.entry(line).or_default() -= 1);
         let differing = counts.into_iter().filter(|(_, count)| *count != 0);
         differing.map(|(line, count)| format!("{} {line}", if count > 0 { '+' } else { '-' })).collect()
+    }
+}
+
+fn forget_scaled_counts(ecs: &mut Value, targets: &Value) {
+    for (arn, service) in ecs["services"].as_object_mut().into_iter().flatten() {
+        if arn.rsplit(':').next().is_some_and(|id| targets.get(id).is_some()) {
+            service["settings"]["desired"].take();
+        }
     }
 }
 

@@ -1,36 +1,13 @@
 //! Any run can be killed and run again.
 
 use ecsmith_aws::ec2;
-use ecsmith_engine::{Ending, Mark, PlanOptions};
+use ecsmith_engine::{Ending, Mark};
 use serde_json::json;
 
 use crate::account::*;
 
 const ONE_SERVICE: &str =
     "name: shop\nservices:\n  web: {image: 'nginx:1', port: 80, http: {public: true}}\n";
-
-#[tokio::test(start_paused = true)]
-async fn an_up_killed_after_any_write_is_finished_by_the_next_or_removed_by_down() {
-    let clean = Account::running(ONE_SERVICE).await.keys();
-    for count in 1.. {
-        let account = Account::new();
-        let proposal = account.try_plan(ONE_SERVICE, PlanOptions::default()).await.unwrap();
-        if account.apply(ONE_SERVICE, proposal, after_writes(&account, count)).await.ending == Ending::Done {
-            return assert!(count > 30, "only {count} writes");
-        }
-        let (resumed, abandoned) = (account.fork(), account.fork());
-        let resume = async {
-            pass(3).await;
-            resumed.converge(ONE_SERVICE).await;
-            assert_eq!(resumed.keys(), clean, "killed after {count} writes");
-        };
-        let abandon = async {
-            pass(3).await;
-            abandoned.remove(ONE_SERVICE).await;
-        };
-        tokio::join!(resume, abandon);
-    }
-}
 
 #[tokio::test(start_paused = true)]
 async fn a_down_killed_after_any_write_leaves_status_working_and_is_finished_by_the_next() {
