@@ -118,10 +118,8 @@ impl Stack {
                 let work = match newest.images() == images {
                     true if newest.arn() != subject.revision.arn() => Work::Resume(Box::new(newest)),
                     true if subject.live.has_failed() => Work::Restart,
-                    true if subject.live.is_releasing()
-                        && subject.last_good_arn().as_deref() != Some(newest.arn()) =>
-                    {
-                        Work::Follow(self.latest(&subject).await?, false)
+                    true if let Some(latest) = self.unfinished(&subject, &newest).await? => {
+                        Work::Follow(latest, false)
                     }
                     true => {
                         notices.push(format!(
@@ -157,6 +155,17 @@ impl Stack {
             images,
             is_rollback: matches!(order, Order::Rollback { .. }),
         }))
+    }
+
+    /// The release of `newest`, if that has not ended. Under CodeDeploy it has all the traffic, and so counts
+    /// as good, while it is still baking.
+    async fn unfinished(&self, subject: &Subject, newest: &Revision) -> Result<Option<Latest>, Error> {
+        if !subject.live.is_releasing() {
+            return Ok(None);
+        }
+        let latest = self.latest(subject).await?;
+        let is_baking = matches!(latest, Latest::CodeDeploy(_)) && latest.is_under_way();
+        Ok((is_baking || subject.last_good_arn().as_deref() != Some(newest.arn())).then_some(latest))
     }
 
     /// While the old tasks still run, ending the release is the quickest way back.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_sim::{Item, Simulator};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// All that may differ between two accounts that count as the same, and why. A line is `service.member`, for a
 /// member at any depth, and `*` is every service. Beyond these lines:
@@ -11,6 +11,7 @@ use serde_json::Value;
 /// - An id reads as its resource's `ecsmith:key`, so a link is compared by what it leads to.
 /// - A revision's number is left out. What is compared is the revision in use.
 /// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
+/// - The launch type FARGATE reads as its capacity provider, from which a service is not moved back.
 /// - What AWS has deleted but still describes, and times, are left out.
 const PERMITTED: &str = include_str!("permitted.txt");
 
@@ -28,7 +29,7 @@ impl Picture {
         services.extend(["iam", "route53"].map(|name| (name.to_owned(), account[name].take())));
         let scaled = services.get("scaling").map(|it| it["targets"].clone()).unwrap_or_default();
         if let Some(ecs) = services.get_mut("ecs") {
-            forget_scaled_counts(ecs, &scaled);
+            even_out_services(ecs, &scaled);
             keep_revisions_in_use(ecs);
         }
         if let Some(templates) = services.get_mut("ec2").and_then(|ec2| ec2["templates"].as_object_mut()) {
@@ -54,10 +55,15 @@ impl Picture {
     }
 }
 
-fn forget_scaled_counts(ecs: &mut Value, targets: &Value) {
+fn even_out_services(ecs: &mut Value, targets: &Value) {
     for (arn, service) in ecs["services"].as_object_mut().into_iter().flatten() {
         if arn.rsplit(':').next().is_some_and(|id| targets.get(id).is_some()) {
             service["settings"]["desired"].take();
+        }
+        let release = &mut service["primary"]["release"];
+        if release["launch_type"] == "FARGATE" {
+            release["launch_type"].take();
+            release["strategy"] = json!([{"base": 0, "capacityProvider": "FARGATE", "weight": 1}]);
         }
     }
 }

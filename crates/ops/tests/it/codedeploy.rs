@@ -1,7 +1,7 @@
 //! Services that CodeDeploy releases, whoever asks it to.
 
 use ecsmith_aws::{codedeploy, ecs};
-use ecsmith_engine::Ending;
+use ecsmith_engine::{Ending, PlanOptions};
 use serde_json::json;
 
 use crate::account::*;
@@ -110,4 +110,14 @@ async fn a_split_that_a_stop_from_outside_left_is_put_right_by_the_next_release(
     pass(60).await;
     shop.succeed(deploy("3")).await;
     shop.assert_serves("3").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deploy_that_is_run_again_during_the_bake_waits_for_its_end() {
+    let shop = Shop::open(&released_by("controller: codedeploy, strategy: blue-green, bake: 10m")).await;
+    let proposal = shop.propose(&["web"], &deploy("2"), PlanOptions::default()).await.unwrap();
+    shop.account.apply(&shop.manifest, proposal, pass(300)).await;
+    shop.assert_serves("2").await;
+    shop.succeed(deploy("2")).await;
+    shop.assert_settled().await;
 }

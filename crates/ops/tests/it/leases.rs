@@ -193,9 +193,10 @@ async fn a_release_that_was_overtaken_while_its_job_ran_writes_no_more_to_that_s
     let undo = command(
         &shop.account,
         claim("ada", Purpose::Undo, &["web"]),
-        shop.propose(&["web"], &ROLLBACK, NO_WAIT),
+        Box::pin(shop.propose(&["web"], &ROLLBACK, NO_WAIT)),
     );
-    let (release, undo) = tokio::join!(order(&shop, &["web", "api"], deploy("3")), later(10_000, undo));
+    let (release, undo) =
+        tokio::join!(order(&shop, &["web", "api"], deploy("3")), later(10_000, Box::pin(undo)));
     assert_ends(&undo.unwrap(), Ending::Done);
     let release = release.unwrap();
     assert_ends(&release, Ending::Displaced);

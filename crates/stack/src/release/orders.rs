@@ -223,9 +223,10 @@ impl Assignment {
             Order::Follow(latest, approves) => return self.follow(latest, *approves, steps),
             Order::Abort(record) => {
                 give_way(live, Reason::Aborted, steps);
-                return record.iter().for_each(|request| {
-                    drop(steps.write("record the rollback", Write::fixed(request.clone())))
-                });
+                if let Some(request) = record {
+                    steps.write("record the rollback", Write::fixed(request.clone()));
+                }
+                return;
             }
             Order::Reject(record) => {
                 steps.write("record the rollback", Write::fixed(record.clone()));

@@ -81,11 +81,13 @@ impl Procedure for Vacate {
     }
 }
 
-/// So that the group gives its hosts up too, rather than finding them dead. A host that has just
-/// begun to leave makes AWS refuse the whole call, and then terminating them is enough.
+/// So that the group gives its hosts up too, rather than finding them dead. A host that is not in
+/// service makes AWS refuse the whole call. One may just have left, and then terminating them is enough.
 fn unprotect(fleet: &Fleet) -> Vec<PendingWrite> {
-    let protected =
-        fleet.group.instances.iter().filter(|member| member.protected_from_scale_in == Some(true));
+    let protected = fleet.group.instances.iter().filter(|member| {
+        member.protected_from_scale_in == Some(true)
+            && member.lifecycle_state == Some(autoscaling::LifecycleState::InService)
+    });
     let ids: Vec<_> = protected.filter_map(|member| member.instance_id.clone()).collect();
     let writes = ids.chunks(autoscaling::SetInstanceProtection::BATCH).map(|batch| {
         Write::optional(autoscaling::SetInstanceProtection {
