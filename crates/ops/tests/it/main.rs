@@ -1,6 +1,11 @@
 //! Whole commands, against the simulator and on its clock.
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+#![allow(
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "they say which case failed, and what was measured"
+)]
 
 mod account;
 mod autoscaling;
