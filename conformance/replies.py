@@ -1,5 +1,7 @@
 """An emulator's account, as our client and boto3 both see it."""
 
+import re
+from datetime import datetime, timedelta
 from typing import Any
 
 from botocore import xform_name
@@ -9,6 +11,7 @@ from driver import Driver, plain
 from servers import Server
 
 ROLE = "arn:aws:iam::123456789012:role/shop"
+INSTANT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 
 
 class Account:
@@ -47,4 +50,11 @@ def restricted(ours: Any, theirs: Any) -> Any:
         return {name: restricted(item, theirs[name]) for name, item in ours.items() if name in theirs}
     if isinstance(ours, list) and isinstance(theirs, list):
         return [restricted(*pair) for pair in zip(ours, theirs, strict=True)]
-    return ours
+    return theirs if is_same_instant(ours, theirs) else ours
+
+
+def is_same_instant(ours: Any, theirs: Any) -> bool:
+    """JSON gives a time as a float, whose last digit may be rounded either way."""
+    if not all(isinstance(value, str) and INSTANT.fullmatch(value) for value in (ours, theirs)):
+        return False
+    return abs(datetime.fromisoformat(ours) - datetime.fromisoformat(theirs)) <= timedelta(microseconds=1)

@@ -28,9 +28,9 @@ def life(ecsmith_bin, moto_server, tmp_path_factory):
     return life
 
 
-def host_of(life):
-    [member] = life.resources["auto_scaling_group/gpu"]["Instances"]
-    return life.built[member["InstanceId"]]
+def hosts_of(life):
+    members = life.resources["auto_scaling_group/gpu"]["Instances"]
+    return [life.built[member["InstanceId"]] for member in members]
 
 
 def test_up_builds_every_resource_with_its_settings_links_and_tags(life):
@@ -47,13 +47,13 @@ def test_the_user_data_gives_the_agent_its_cluster_and_tags(life):
     assert json.loads(settings["ECS_CONTAINER_INSTANCE_TAGS"]) == {"team": "ml"}
 
 
-def test_the_group_launches_one_protected_host(life):
-    [member] = life.resources["auto_scaling_group/gpu"]["Instances"]
-    host = host_of(life)
-    assert member["ProtectedFromScaleIn"]
-    assert (host["InstanceType"], host["ImageId"]) == ("g5.xlarge", life.image_id)
-    assert "AmazonECSManaged" in host["tags"]
-    assert host["tags"]["team"] == "ml"
+def test_the_group_launches_a_protected_host_for_each_task(life):
+    members = life.resources["auto_scaling_group/gpu"]["Instances"]
+    assert [member["ProtectedFromScaleIn"] for member in members] == [True, True]
+    for host in hosts_of(life):
+        assert (host["InstanceType"], host["ImageId"]) == ("g5.xlarge", life.image_id)
+        assert "AmazonECSManaged" in host["tags"]
+        assert host["tags"]["team"] == "ml"
 
 
 def test_the_next_plan_lists_only_what_moto_lost(life):
@@ -64,8 +64,8 @@ def test_down_leaves_the_account_as_it_was(life, moto_server):
     life.stack.down()
     after = account.read(moto_server, with_hosts=True)
     # moto ignores the template's DeleteOnTermination, so a host's interface outlives it.
-    host = host_of(life)
-    interfaces = {host["NetworkInterfaces"][0]["NetworkInterfaceId"], nat_interface("vision", life.built)}
+    interfaces = {host["NetworkInterfaces"][0]["NetworkInterfaceId"] for host in hosts_of(life)}
+    interfaces.add(nat_interface("vision", life.built))
     assert added_to(life.before, after).keys() == interfaces
     assert {name: after.get(name) for name in life.before} == life.before
     assert account.capacity_providers(moto_server, life.provider) == []

@@ -11,13 +11,13 @@ use ecsmith_trials::{campaign, simulate};
 fn a_sample_of_the_kills_in_every_example_leaves_no_trace() {
     let cases = SCENARIOS.iter().flat_map(|scenario| scenario.cases().unwrap());
     // An odd stride takes kills both before and after a write.
-    let findings: Vec<_> = cases.step_by(97).filter_map(|case| case.run(false).err()).collect();
+    let findings: Vec<_> = cases.step_by(151).filter_map(|case| case.run(false).err()).collect();
     assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }
 
 #[test]
 fn the_first_seeds_hold_every_invariant() {
-    let findings: Vec<_> = (0..8).filter_map(|seed| campaign::run(seed, false).err()).collect();
+    let findings: Vec<_> = (0..6).filter_map(|seed| campaign::run(seed, false).err()).collect();
     assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }
 

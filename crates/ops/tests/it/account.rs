@@ -351,6 +351,9 @@ pub async fn by_hand<O: Operation>(account: &Account, request: serde_json::Value
     account.call(O::from_json(request).unwrap()).await.to_json()
 }
 
+/// These tests kill a run at every third write. `cargo xtask sweep` takes the examples through them all.
+pub const KILL_STRIDE: usize = 3;
+
 /// Completes as soon as AWS has taken this many writes, before the last one's reply is back.
 pub async fn after_writes(account: &Account, count: usize) {
     account.sandbox.clear_calls();

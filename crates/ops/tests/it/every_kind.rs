@@ -21,11 +21,11 @@ fn of_every_kind() -> [String; 2] {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_up_of_every_kind_can_be_killed_after_any_write() {
+async fn an_up_of_every_kind_can_be_killed_part_way() {
     for manifest in &of_every_kind() {
         let (platform, clean) = (Account::platform(), Account::platform_with(manifest).await);
         let writes = clean.writes().iter().filter(|call| call.error.is_none()).count();
-        each(1..writes, async |count| {
+        each((1..writes).step_by(KILL_STRIDE), async |count| {
             let account = platform.fork();
             let proposal = account.try_plan(manifest, PlanOptions::default()).await.unwrap();
             assert_ne!(
@@ -42,13 +42,14 @@ async fn an_up_of_every_kind_can_be_killed_after_any_write() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_down_of_every_kind_can_be_killed_after_any_write() {
+async fn a_down_of_every_kind_can_be_killed_part_way() {
     for manifest in &of_every_kind() {
         let base = Account::platform_with(manifest).await;
         let clean = base.fork();
         clean.sandbox.clear_calls();
         clean.remove(manifest).await;
-        each(1..clean.writes().iter().filter(|call| call.error.is_none()).count(), async |count| {
+        let writes = clean.writes().iter().filter(|call| call.error.is_none()).count();
+        each((1..writes).step_by(KILL_STRIDE), async |count| {
             let account = base.fork();
             let proposal = account.plan_down(manifest, DELETE_DATA).await;
             assert_ne!(

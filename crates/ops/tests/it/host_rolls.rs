@@ -175,10 +175,10 @@ async fn a_refresh_that_fails_is_not_tried_again_unasked() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_roll_killed_after_any_write_is_resumed_reverted_or_taken_down() {
+async fn a_roll_killed_part_way_is_resumed_reverted_or_taken_down() {
     let base = Account::running(VISION).await;
     let (old, next) = (host_ids(&base).await, edit(VISION, "g5.xlarge", "g4dn.xlarge"));
-    for count in 1.. {
+    for count in (1..).step_by(KILL_STRIDE) {
         let account = base.fork();
         let proposal = account.try_plan(&next, PlanOptions::default()).await.unwrap();
         if account.apply(&next, proposal, after_writes(&account, count)).await.ending == Ending::Done {

@@ -152,13 +152,13 @@ async fn a_pool_follows_its_stack_into_a_new_network() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_pools_up_or_down_killed_after_any_write_is_finished_by_the_next() {
+async fn a_pools_up_or_down_killed_part_way_is_finished_by_the_next() {
     const POOL: &str =
         "name: shop\nnetwork: {nat: none}\ncapacity:\n  hosts: {instance_type: m6i.large, min: 1}\n";
     const NETWORK: &str = "name: shop\nnetwork: {nat: none}\n";
     let (without, with) = (Account::running(NETWORK).await, Account::running(POOL).await);
     for (base, from, to) in [(&without, NETWORK, POOL), (&with, POOL, NETWORK)] {
-        for count in 1.. {
+        for count in (1..).step_by(KILL_STRIDE) {
             let account = base.fork();
             let proposal = account.try_plan(to, Default::default()).await.unwrap();
             if account.apply(to, proposal, after_writes(&account, count)).await.ending == Ending::Done {
