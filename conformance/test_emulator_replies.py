@@ -325,7 +325,10 @@ def test_cloud_map(account, network):
         ("servicediscovery", "GetNamespace", {"Id": "ns-absent"}),
     ],
 )
-def test_an_absent_resource_is_not_found(account, api, name, parameters):
+@pytest.mark.parametrize("emulator", ["moto_server", "ministack_server"])
+def test_an_absent_resource_is_not_found(request, driver, emulator, api, name, parameters):
+    # No test makes these, and emptying an account takes seconds.
+    account = Account(driver, request.getfixturevalue(emulator))
     with pytest.raises(ClientError) as raised:
         getattr(account.server.client(api), xform_name(name))(**parameters)
     ours, theirs = account.ask(api, name, **parameters)["error"], raised.value.response["Error"]
