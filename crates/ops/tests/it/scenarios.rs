@@ -4,8 +4,8 @@ use crate::account::*;
 
 #[tokio::test(start_paused = true)]
 async fn three_containers_with_secrets_storage_discovery_and_scaling() {
-    let manifest = include_str!("scenarios/multi-container.yaml");
-    let account = Account::in_world(include_str!("scenarios/multi-container.world.yaml"));
+    let manifest = include_str!("../../../../examples/multi-container.yaml");
+    let account = Account::in_world(include_str!("../../../../examples/worlds/multi-container.yaml"));
     assert_eq!(account.warnings(manifest).await, "");
     account.converge(manifest).await;
     assert_eq!(account.tasks_of("site").await, 2);
@@ -16,7 +16,7 @@ async fn three_containers_with_secrets_storage_discovery_and_scaling() {
 
 #[tokio::test(start_paused = true)]
 async fn bridged_tasks_get_no_network_configuration_group_or_legacy_role() {
-    let (manifest, account) = (include_str!("scenarios/bridge.yaml"), Account::new());
+    let (manifest, account) = (include_str!("../../../../examples/bridge.yaml"), Account::new());
     assert_eq!(account.warnings(manifest).await, "");
     account.converge(manifest).await;
     assert_eq!(account.tasks_of("jenkins").await, 1);
@@ -36,8 +36,8 @@ async fn bridged_tasks_get_no_network_configuration_group_or_legacy_role() {
 
 #[tokio::test(start_paused = true)]
 async fn one_service_on_what_something_else_manages() {
-    let manifest = include_str!("scenarios/existing.yaml");
-    let account = Account::in_world(include_str!("scenarios/existing.world.yaml"));
+    let manifest = include_str!("../../../../examples/existing.yaml");
+    let account = Account::in_world(include_str!("../../../../examples/worlds/existing.yaml"));
     assert_eq!(account.warnings(manifest).await, "");
     account.converge(manifest).await;
     assert_eq!(account.tasks_of("api").await, 2);

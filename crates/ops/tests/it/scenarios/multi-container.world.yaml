@@ -1,5 +1,0 @@
-existing:
-  secrets:
-    cms/database: {keys: [password]}
-  parameters:
-    /cms/api-token: {type: SecureString}
