@@ -1,6 +1,6 @@
 //! `plan`, `up` and `down`: propose, approve, apply.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ecsmith_engine::{
@@ -154,10 +154,11 @@ impl Proposal {
 
     /// Refuses a plan that is not the one whose changes the user has `seen`.
     pub fn check_against(&self, seen: &[Change]) -> Result<(), Error> {
-        let now = &self.plan.changes;
-        let differing =
-            now.iter().filter(|it| !seen.contains(it)).chain(seen.iter().filter(|it| !now.contains(it)));
-        let keys: BTreeSet<_> = differing.map(|change| &change.key).collect();
+        let mut by_key = BTreeMap::<_, [Vec<_>; 2]>::new();
+        for (side, changes) in [seen, &self.plan.changes].into_iter().enumerate() {
+            changes.iter().for_each(|change| by_key.entry(&change.key).or_default()[side].push(change));
+        }
+        let keys = by_key.into_iter().filter(|(_, [seen, now])| seen != now).map(|(key, _)| key);
         let summary = "the stack changed while you read the plan, so nothing was applied";
         let failure = naming(summary, &Vec::from_iter(keys), "run the command again to see the new plan");
         failure.map_or(Ok(()), |failure| Err(Error::refused(failure)))

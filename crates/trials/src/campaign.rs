@@ -14,6 +14,8 @@ use crate::{Finding, drift, simulate};
 
 const PLATFORM: &str = include_str!("../../ops/tests/it/platform.yaml");
 const DATA: [&str; 2] = ["log-group", "file-system"];
+/// With time for the host to go.
+const SPOT_NOTICE: u64 = 200;
 const MOST_DRAFTS: usize = 200;
 
 /// What a seed got to.
@@ -206,13 +208,14 @@ impl Trial {
         weather
     }
 
-    /// Ends the faults, and lets the last stale read pass.
+    /// Ends the faults, and lets the last stale read pass. What is on Spot by then is doomed already.
     async fn calm(&self) {
-        self.rig.sandbox.with(|simulator| {
+        let spot_lifetime = self.rig.sandbox.with(|simulator| {
             let quirks = &mut simulator.world_mut().quirks;
-            (quirks.stale_reads, quirks.spot_lifetime, quirks.page_size) = (None, None, None);
+            (quirks.stale_reads, quirks.page_size) = (None, None);
+            quirks.spot_lifetime.take()
         });
-        pass(10).await;
+        pass(spot_lifetime.map_or(10, |lifetime| lifetime.as_secs() + SPOT_NOTICE)).await;
     }
 
     fn strike(&self, fault: &'static str) -> bool {

@@ -142,6 +142,12 @@ impl Painter {
 
     fn rename(&self, text: &str) -> String {
         let is_revision = text.contains(":task-definition/") || text.contains(".elb.");
+        // The number in a balancer's DNS name can be too short to look random.
+        if let Some((name, rest)) = text.split_once(".us-east-1.elb.")
+            && let Some((name, _)) = name.rsplit_once('-')
+        {
+            return self.rename(&format!("{name}-00000000.elb.{rest}"));
+        }
         let text = match text.rsplit_once(':') {
             Some((family, number)) if is_revision && number.parse::<u32>().is_ok() => family,
             _ => text,

@@ -258,6 +258,9 @@ impl Attributes {
         self.0.extend(
             changes.into_iter().map(|(key, value)| (key.unwrap_or_default(), value.unwrap_or_default())),
         );
+        // AWS shows no difference between a default and the same value set.
+        self.0
+            .retain(|key, value| !schema.iter().any(|(known, default, _)| known == key && default == value));
         Ok(())
     }
 }

@@ -161,10 +161,10 @@ pub(crate) fn as_if_ecs_controlled(mut service: ecs::Service) -> ecs::Service {
     }
     let may_be_complete = is_codedeploys(&service) || service.deployments.len() == 1;
     for deployment in service.deployments.to_mut() {
+        // A new task set has a count of 0 at first.
         let is_complete = may_be_complete
             && text(&deployment.status) == PRIMARY
-            && // A new task set has a count of 0 at first.
- [deployment.running_count, deployment.desired_count] == [service.desired_count; 2];
+            && [deployment.running_count, deployment.desired_count] == [service.desired_count; 2];
         let state =
             if is_complete { DeploymentRolloutState::Completed } else { DeploymentRolloutState::InProgress };
         deployment.rollout_state.get_or_insert(state);

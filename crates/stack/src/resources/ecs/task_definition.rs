@@ -1,5 +1,7 @@
 //! A task-definition family. A change adds a revision; the older ones stay for rollbacks.
 
+use std::collections::BTreeSet;
+
 use ecsmith_aws::{Aws, Error, Structure, ecs};
 use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
 use serde::{Serialize, Serializer};
@@ -186,8 +188,12 @@ impl TaskDefinition {
     /// The revision stays, but the manifest's images are no longer those that it records.
     fn restamp(&self, revision: &Revision, steps: &mut Steps<'_>) {
         let mut set = self.revision_tags(Tags::new());
-        set.retain(|key, value| {
-            [IMAGE_TAG, RELEASED_TAG].contains(&key.as_str()) && revision.tags.get(key) != Some(value)
+        // ECS may return containers in another order, and `deploy` lists its marks in that one.
+        let is_recorded = |key: &str, marks: &str| {
+            revision.marks(key).collect::<BTreeSet<_>>() == marks.split_whitespace().collect()
+        };
+        set.retain(|key, marks| {
+            [IMAGE_TAG, RELEASED_TAG].contains(&key.as_str()) && !is_recorded(key, marks)
         });
         let remove =
             Vec::from_iter(revision.tags.contains_key(REJECTED_TAG).then(|| REJECTED_TAG.to_owned()));

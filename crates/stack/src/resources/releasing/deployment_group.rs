@@ -112,31 +112,28 @@ impl Resource for DeploymentGroup {
                 current_deployment_group_name: name.clone(),
                 ..Structure::from_json(group.with(ids)).unwrap_or_default()
             };
-            // A service of a new name has to exist, and its release waits for this.
-            let is_renamed = self.group.shown()["ecsServices"] != have.group.shown()["ecsServices"];
-            steps
-                .write("update", Write::set(request))
-                .after(&self.needs)
-                .after_creating(self.service.iter().filter(|_| is_renamed));
+            // CodeDeploy checks that the service is active, and the service's release waits for this.
+            steps.write("update", Write::set(request)).after(&self.needs).after_creating(&self.service);
         }
         let wanted = self.configuration.as_ref().and_then(|it| it.deployment_config_name.as_ref());
         remove_configurations(live.configurations.iter().filter(|name| Some(*name) != wanted), steps);
     }
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
-        let resource_arn = Some(arn.to_owned());
-        if !change.remove.is_empty() {
-            let request = codedeploy::UntagResource {
-                resource_arn: resource_arn.clone(),
-                tag_keys: change.remove.into(),
-            };
-            steps.write("remove tags", Write::fixed(request));
-        }
-        if !change.set.is_empty() {
-            steps.write(
-                "set tags",
-                Write::fixed(codedeploy::TagResource { resource_arn, tags: wire_tags(&change.set) }),
-            );
+    /// The application's tags are the ones that are compared, so it goes last.
+    fn retag(arn: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+        let group = format!("{}/{}", arn.replacen(":application:", ":deploymentgroup:", 1), live.application);
+        let group = live.group.is_some().then_some((group, "the group's tags"));
+        for (arn, tags) in group.into_iter().chain([(arn.to_owned(), "tags")]) {
+            let resource_arn = Some(arn);
+            if !change.remove.is_empty() {
+                let (resource_arn, tag_keys) = (resource_arn.clone(), change.remove.clone().into());
+                let request = codedeploy::UntagResource { resource_arn, tag_keys };
+                steps.write(&format!("remove {tags}"), Write::fixed(request));
+            }
+            if !change.set.is_empty() {
+                let request = codedeploy::TagResource { resource_arn, tags: wire_tags(&change.set) };
+                steps.write(&format!("set {tags}"), Write::fixed(request));
+            }
         }
     }
 
