@@ -130,7 +130,7 @@ impl<'a> Env<'a> {
     /// Checks an action that a call to `service` needs besides its own, such as `iam:PassRole`.
     pub fn authorize(&self, service: Service, action: &str) -> Reply<()> {
         if self.for_caller && self.world.denies(action) {
-            Err(gate::denial(self, service, action))
+            Err(gate::denial(self, service, action, "*"))
         } else {
             Ok(())
         }

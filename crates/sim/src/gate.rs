@@ -1,19 +1,25 @@
 //! What stops a call before its handler: credentials and permissions, in each service's own words.
 
+use ecsmith_aws::server::Call;
 use ecsmith_aws::{HttpRequest, Service};
 
-use crate::context::Env;
+use crate::context::{Cx, Env};
 use crate::dialect::Dialect;
+use crate::iam;
 use crate::refusal::{Refusal, Reply};
 use crate::routes::Route;
 
-pub fn admit(env: &Env, route: &Route, request: &HttpRequest) -> Reply<()> {
+pub fn admit(cx: &Cx, route: &Route, call: &Call, request: &HttpRequest) -> Reply<()> {
+    let env = &cx.env;
     if env.world.expired_credentials {
         return Err(expiry(route.service));
     }
     // Model, GetCallerIdentity: it needs no permission, and no policy can deny it.
     if route.service != Service::Sts {
         env.authorize(route.service, &route.action())?;
+        if !env.world.caller_policies.is_empty() {
+            iam::check_caller(cx, route, &(route.input)(call))?;
+        }
     }
     // Model, `DryRun` of every EC2 request.
     if route.service == Service::Ec2
@@ -35,10 +41,10 @@ fn expiry(service: Service) -> Refusal {
 }
 
 /// Guide, IAM's "Troubleshoot access denied error messages".
-pub fn denial(env: &Env, service: Service, action: &str) -> Refusal {
+pub fn denial(env: &Env, service: Service, action: &str, resource: &str) -> Refusal {
     let reason = format!(
-        "User: {} is not authorized to perform: {action} on resource: * because no identity-based policy \
-         allows the {action} action",
+        "User: {} is not authorized to perform: {action} on resource: {resource} because no identity-based \
+         policy allows the {action} action",
         env.caller()
     );
     match service.into() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::context::Cx;
 use crate::simulator::Simulator;
 use crate::tags::Tags;
 
@@ -29,6 +30,22 @@ impl Listing<'_> {
     pub fn add(&mut self, kind: &str, id: &str, name: &str, tags: &Tags) {
         let [region, kind, id, name] = [self.region, kind, id, name].map(str::to_owned);
         self.items.push(Item { region, kind, id, name, tags: tags.clone() });
+    }
+}
+
+impl Cx<'_> {
+    /// What a policy's `aws:ResourceTag` is read from.
+    pub fn inventory(&self) -> Vec<Item> {
+        let mut items = Vec::new();
+        let listing = &mut Listing { region: self.env.region, items: &mut items };
+        self.ec2.list(listing);
+        self.elb.list(listing);
+        self.ecs.list(listing);
+        self.autoscaling.list(listing);
+        self.acm.list(listing);
+        self.discovery.list(listing);
+        self.efs.list(listing);
+        items
     }
 }
 

@@ -11,7 +11,7 @@ use crate::dialect::Dialect;
 use crate::refusal::{Refusal, Reply};
 use crate::{
     acm, alarms, autoscaling, cloudformation, codedeploy, discovery, ec2, ecr, ecs, efs, elb, iam, kms, logs,
-    quotas, route53, scaling, scheduler, secrets, ssm, sts,
+    pricing, quotas, route53, scaling, scheduler, secrets, ssm, sts,
 };
 
 pub struct Route {
@@ -63,6 +63,7 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         elb::classic::ROUTES,
         iam::ROUTES,
         logs::ROUTES,
+        pricing::ROUTES,
         quotas::ROUTES,
         ssm::ROUTES,
         sts::ROUTES,
@@ -90,7 +91,9 @@ pub fn find(call: &Call) -> Reply<&'static Route> {
 }
 
 pub fn is_write(operation: &str) -> bool {
-    !["Describe", "Get", "List", "Simulate", "BatchGet"].iter().any(|verb| operation.starts_with(verb))
+    !["Describe", "Filter", "Get", "List", "Simulate", "BatchGet"]
+        .iter()
+        .any(|verb| operation.starts_with(verb))
 }
 
 pub fn run<O: Operation>(

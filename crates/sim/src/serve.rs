@@ -26,6 +26,8 @@ const FASTEST: f64 = 100_000.0;
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 /// No AWS operation has this path.
 const TALLY_PATH: &str = "/_sandbox/requests";
+/// Where the world's `registry` sends its notifications.
+const REGISTRY_PATH: &str = "/_sandbox/registry";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -116,9 +118,25 @@ impl Server {
             return Ok(tally.response());
         }
         let mut simulator = self.simulator.lock().unwrap_or_else(PoisonError::into_inner);
+        if request.method() == Method::POST && request.uri().path() == REGISTRY_PATH {
+            receive_pushes(&mut simulator, request.body());
+            return Ok(Response::default());
+        }
         let mut calls = Vec::new();
         let response = simulator.handle_recording(self.now(), &request, Some(&mut calls));
         calls.into_iter().for_each(|call| tally.add(call));
         Ok(response?.map(Full::from))
+    }
+}
+
+/// Guide, CNCF Distribution's "Work with notifications". Only a manifest's event has a tag.
+fn receive_pushes(simulator: &mut Simulator, envelope: &[u8]) {
+    let envelope: serde_json::Value = serde_json::from_slice(envelope).unwrap_or_default();
+    for event in envelope["events"].as_array().into_iter().flatten().filter(|it| it["action"] == "push") {
+        let [repository, tag, digest] =
+            ["repository", "tag", "digest"].map(|it| event["target"][it].as_str());
+        if let Some((repository, tag)) = repository.zip(tag) {
+            simulator.receive_image(repository, tag, digest);
+        }
     }
 }

@@ -132,6 +132,12 @@ impl Simulator {
         self.regions.get(region).map_or(0, |state| state.ecs.healthy_tasks(&state.elb, cluster, service))
     }
 
+    /// As if the image had been pushed. Without a `digest`, one follows from its name. Says whether any
+    /// region has that repository.
+    pub fn receive_image(&mut self, repository: &str, tag: &str, digest: Option<&str>) -> bool {
+        self.regions.values_mut().any(|state| state.ecr.receive(repository, tag, digest))
+    }
+
     /// Runs everything that is due by `now`. Time never goes back.
     pub fn advance_to(&mut self, now: Timestamp) {
         let now = Time::from(now);
@@ -181,7 +187,7 @@ impl Simulator {
         })?;
         self.buckets.take(self.now, region.as_str(), call.service, &call.operation)?;
         self.within(&region, |cx| {
-            gate::admit(&cx.env, route, request)?;
+            gate::admit(cx, route, call, request)?;
             let response =
                 paging::capped(cx.env.world.quirks.page_size, || (route.run)(cx, call, request_id))?;
             if matches!(call.service, Service::Ec2 | Service::Elbv2) && routes::is_write(&call.operation) {

@@ -50,6 +50,7 @@ fn limits(service: Service, operation: &str) -> Vec<Limit<'_>> {
         Service::Elbv2 => vec![Limit("all", 40, 100), elb(operation, write)],
         // Guide, "CloudWatch Logs quotas": ten a second for most control calls, 25 for GetLogEvents.
         Service::Logs if operation == "GetLogEvents" => vec![Limit(operation, 25, 40)],
+        Service::Logs if operation == "FilterLogEvents" => vec![Limit(operation, 5, 200)],
         Service::Logs => vec![Limit(operation, 10, 100)],
         // Guide, "Quotas for Service Quotas" and "AWS Systems Manager endpoints and quotas".
         Service::ServiceQuotas => vec![Limit(operation, 5, 200)],
@@ -83,7 +84,7 @@ fn ecs(operation: &str, write: bool) -> Limit<'static> {
         | "StopServiceDeployment"
         | "ContinueServiceDeployment" => Limit("service writes", 50, 200),
         "TagResource" | "UntagResource" => Limit("tag writes", 20, 100),
-        "RunTask" | "StopTask" => Limit("task writes", 100, 25),
+        "RunTask" | "StopTask" | "ExecuteCommand" => Limit("task writes", 100, 25),
         "DescribeServices" | "ListServices" => Limit("service reads", 100, 50),
         "DescribeTasks" | "ListTasks" => Limit("task reads", 100, 50),
         "DescribeClusters" | "ListClusters" => Limit("cluster reads", 50, 50),

@@ -88,11 +88,9 @@ async fn prepare(
 ) -> Result<(HttpRequest, Keys), Error> {
     let config = &aws.shared.config;
     let service = operation.service;
-    let endpoint = config.endpoints.resolve(service, &config.region).ok_or_else(|| {
-        let message = format!(
-            "{service} has no FIPS or dual-stack endpoint of the kind asked for in {}",
-            config.region
-        );
+    let endpoint = config.endpoints.resolve(service, aws.region()).ok_or_else(|| {
+        let message =
+            format!("{service} has no FIPS or dual-stack endpoint of the kind asked for in {}", aws.region());
         Error::local(operation, ErrorKind::Invalid, message)
     })?;
     let unusable = |problem, message| Error::local(operation, ErrorKind::Credentials(problem), message);

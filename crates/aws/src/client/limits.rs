@@ -48,7 +48,13 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Ecs, writes("AccountSetting"), 10, 1.0),
     (
         Ecs,
-        Named(&["RunTask", "StopTask", "DeregisterContainerInstance", "UpdateContainerInstancesState"]),
+        Named(&[
+            "RunTask",
+            "StopTask",
+            "ExecuteCommand",
+            "DeregisterContainerInstance",
+            "UpdateContainerInstancesState",
+        ]),
         100,
         40.0,
     ),
@@ -79,6 +85,7 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Logs, Named(&["CreateLogGroup"]), 10, 10.0),
     (Logs, Named(&["DeleteLogGroup"]), 10, 10.0),
     (Logs, Named(&["GetLogEvents"]), 10, 10.0),
+    (Logs, Named(&["FilterLogEvents"]), 5, 5.0),
     (Logs, Reads, 10, 10.0),
     (Logs, Rest, 5, 5.0),
     // Parameter Store's standard throughput, which the account's own applications draw on too.
@@ -105,6 +112,7 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
     (Autoscaling, Reads, 40, 10.0),
     (Autoscaling, Rest, 20, 2.0),
     (ServiceQuotas, Rest, 5, 5.0),
+    (Pricing, Rest, 10, 5.0),
     (Iam, Reads, 40, 15.0),
     (Iam, Rest, 20, 5.0),
     (ApplicationAutoscaling, Writes, 20, 5.0),

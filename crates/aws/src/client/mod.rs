@@ -38,6 +38,8 @@ pub struct Aws {
     shared: Arc<Shared>,
     observers: Vec<Arc<Observer>>,
     is_paced: bool,
+    /// The region to call, if not the configured one.
+    elsewhere: Option<Region>,
 }
 
 type Observer = dyn Fn(&Attempt) + Send + Sync;
@@ -71,7 +73,7 @@ impl Aws {
             in_flight: Semaphore::new(MOST_IN_FLIGHT),
             random,
         };
-        Self { shared: Arc::new(shared), observers: Vec::new(), is_paced: true }
+        Self { shared: Arc::new(shared), observers: Vec::new(), is_paced: true, elsewhere: None }
     }
 
     /// A client with dummy keys and AWS's usual endpoints, which reads nothing from the environment.
@@ -92,13 +94,24 @@ impl Aws {
         Self { is_paced: false, ..self.clone() }
     }
 
+    /// The same client, for a service that only some regions have.
+    pub fn in_region(&self, region: Region) -> Self {
+        Self { elsewhere: Some(region), ..self.clone() }
+    }
+
+    /// The URL that calls to `service` go to, for a program that carries on a session.
+    pub fn endpoint_url(&self, service: Service) -> Option<String> {
+        let url = self.shared.config.endpoints.resolve(service, self.region())?.url_of("/");
+        Some(url.trim_end_matches('/').to_owned())
+    }
+
     /// Sixteen hexadecimal digits that no other run will pick.
     pub fn unique_token(&self) -> String {
         format!("{:016x}", self.random())
     }
 
     pub fn region(&self) -> &Region {
-        &self.shared.config.region
+        self.elsewhere.as_ref().unwrap_or(&self.shared.config.region)
     }
 
     pub fn clock(&self) -> &Clock {

@@ -66,6 +66,11 @@ operation! { Codedeploy GetDeploymentTarget -> GetDeploymentTargetOutput {
     is_write: false,
 } }
 
+operation! { Codedeploy ListApplications -> ListApplicationsOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: None }),
+} }
+
 operation! { Codedeploy ListDeploymentConfigs -> ListDeploymentConfigsOutput {
     is_write: false,
     paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: None }),
@@ -118,6 +123,7 @@ operations! {
     GetDeploymentConfig,
     GetDeploymentGroup,
     GetDeploymentTarget,
+    ListApplications,
     ListDeploymentConfigs,
     ListDeploymentGroups,
     ListDeployments,
@@ -736,6 +742,15 @@ enumeration! { LifecycleEventStatus {
     Failed = "Failed",
     Skipped = "Skipped",
     Unknown = "Unknown",
+} }
+
+structure! { ListApplications {
+    next_token: Option<String> = "nextToken",
+} }
+
+structure! { ListApplicationsOutput {
+    applications: List<String> = "applications",
+    next_token: Option<String> = "nextToken",
 } }
 
 structure! { ListDeploymentConfigs {

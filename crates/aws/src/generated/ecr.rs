@@ -2,6 +2,14 @@
 
 use crate::model::prelude::*;
 
+operation! { Ecr CreateRepository -> CreateRepositoryOutput {
+    is_write: true,
+} }
+
+operation! { Ecr DeleteRepository -> DeleteRepositoryOutput {
+    is_write: true,
+} }
+
 operation! { Ecr DescribeImages -> DescribeImagesOutput {
     is_write: false,
     paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: None }),
@@ -16,10 +24,62 @@ operation! { Ecr DescribeRepositories -> DescribeRepositoriesOutput {
 } }
 batch! { DescribeRepositories "repositoryNames" 100 }
 
+operation! { Ecr GetAuthorizationToken -> GetAuthorizationTokenOutput {
+    is_write: false,
+} }
+
+operation! { Ecr ListTagsForResource -> ListTagsForResourceOutput {
+    is_write: false,
+} }
+
+operation! { Ecr TagResource -> TagResourceOutput {
+    is_write: true,
+} }
+
+operation! { Ecr UntagResource -> UntagResourceOutput {
+    is_write: true,
+} }
+
 operations! {
+    CreateRepository,
+    DeleteRepository,
     DescribeImages,
     DescribeRepositories,
+    GetAuthorizationToken,
+    ListTagsForResource,
+    TagResource,
+    UntagResource,
 }
+
+structure! { AuthorizationData {
+    authorization_token: Option<String> = "authorizationToken",
+    expires_at: Option<Timestamp> = "expiresAt",
+    proxy_endpoint: Option<String> = "proxyEndpoint",
+} }
+
+structure! { CreateRepository {
+    registry_id: Option<String> = "registryId",
+    repository_name: Option<String> = "repositoryName",
+    tags: List<Tag> = "tags",
+    image_tag_mutability: Option<ImageTagMutability> = "imageTagMutability",
+    image_tag_mutability_exclusion_filters: List<ImageTagMutabilityExclusionFilter> = "imageTagMutabilityExclusionFilters",
+    image_scanning_configuration: Option<ImageScanningConfiguration> = "imageScanningConfiguration",
+    encryption_configuration: Option<EncryptionConfiguration> = "encryptionConfiguration",
+} }
+
+structure! { CreateRepositoryOutput {
+    repository: Option<Repository> = "repository",
+} }
+
+structure! { DeleteRepository {
+    registry_id: Option<String> = "registryId",
+    repository_name: Option<String> = "repositoryName",
+    force: Option<bool> = "force",
+} }
+
+structure! { DeleteRepositoryOutput {
+    repository: Option<Repository> = "repository",
+} }
 
 structure! { DescribeImages {
     registry_id: Option<String> = "registryId",
@@ -61,6 +121,14 @@ enumeration! { EncryptionType {
     Aes256 = "AES256",
     Kms = "KMS",
     KmsDsse = "KMS_DSSE",
+} }
+
+structure! { GetAuthorizationToken {
+    registry_ids: List<String> = "registryIds",
+} }
+
+structure! { GetAuthorizationTokenOutput {
+    authorization_data: List<AuthorizationData> = "authorizationData",
 } }
 
 structure! { ImageDetail {
@@ -130,6 +198,14 @@ enumeration! { ImageTagMutabilityExclusionFilterType {
     Wildcard = "WILDCARD",
 } }
 
+structure! { ListTagsForResource {
+    resource_arn: Option<String> = "resourceArn",
+} }
+
+structure! { ListTagsForResourceOutput {
+    tags: List<Tag> = "tags",
+} }
+
 structure! { Repository {
     repository_arn: Option<String> = "repositoryArn",
     registry_id: Option<String> = "registryId",
@@ -156,8 +232,29 @@ enumeration! { ScanStatus {
     ImageSizeExceeded = "IMAGE_SIZE_EXCEEDED",
 } }
 
+structure! { Tag {
+    key: Option<String> = "Key",
+    value: Option<String> = "Value",
+} }
+
+structure! { TagResource {
+    resource_arn: Option<String> = "resourceArn",
+    tags: List<Tag> = "tags",
+} }
+
+structure! { TagResourceOutput {
+} }
+
 enumeration! { TagStatus {
     Tagged = "TAGGED",
     Untagged = "UNTAGGED",
     Any = "ANY",
+} }
+
+structure! { UntagResource {
+    resource_arn: Option<String> = "resourceArn",
+    tag_keys: List<String> = "tagKeys",
+} }
+
+structure! { UntagResourceOutput {
 } }

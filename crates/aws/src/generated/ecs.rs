@@ -96,6 +96,10 @@ operation! { Ecs DescribeTasks -> DescribeTasksOutput {
 } }
 batch! { DescribeTasks "tasks" 100 }
 
+operation! { Ecs ExecuteCommand -> ExecuteCommandOutput {
+    is_write: true,
+} }
+
 operation! { Ecs ListAccountSettings -> ListAccountSettingsOutput {
     is_write: false,
     paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("maxResults", 10)) }),
@@ -215,6 +219,7 @@ operations! {
     DescribeTaskDefinition,
     DescribeTaskSets,
     DescribeTasks,
+    ExecuteCommand,
     ListAccountSettings,
     ListClusters,
     ListContainerInstances,
@@ -1116,6 +1121,14 @@ structure! { EphemeralStorage {
     size_in_gi_b: Option<i32> = "sizeInGiB",
 } + extra }
 
+structure! { ExecuteCommand {
+    cluster: Option<String> = "cluster",
+    container: Option<String> = "container",
+    command: Option<String> = "command",
+    interactive: Option<bool> = "interactive",
+    task: Option<String> = "task",
+} + extra }
+
 structure! { ExecuteCommandConfiguration {
     kms_key_id: Option<String> = "kmsKeyId",
     logging: Option<ExecuteCommandLogging> = "logging",
@@ -1135,6 +1148,15 @@ enumeration! { ExecuteCommandLogging {
     Default = "DEFAULT",
     Override = "OVERRIDE",
 } }
+
+structure! { ExecuteCommandOutput {
+    cluster_arn: Option<String> = "clusterArn",
+    container_arn: Option<String> = "containerArn",
+    container_name: Option<String> = "containerName",
+    interactive: Option<bool> = "interactive",
+    session: Option<Session> = "session",
+    task_arn: Option<String> = "taskArn",
+} + extra }
 
 structure! { FSxWindowsFileServerAuthorizationConfig {
     credentials_parameter: Option<String> = "credentialsParameter",
@@ -2320,6 +2342,12 @@ structure! { ServiceRevisionVpcLatticeConfiguration {
 structure! { ServiceVolumeConfiguration {
     name: Option<String> = "name",
     managed_ebs_volume: Option<ServiceManagedEBSVolumeConfiguration> = "managedEBSVolume",
+} + extra }
+
+structure! { Session {
+    session_id: Option<String> = "sessionId",
+    stream_url: Option<String> = "streamUrl",
+    token_value: Option<String> = "tokenValue".sensitive(),
 } + extra }
 
 structure! { Setting {

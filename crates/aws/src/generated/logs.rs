@@ -19,6 +19,11 @@ operation! { Logs DescribeLogGroups -> DescribeLogGroupsOutput {
     paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("limit", 50)) }),
 } }
 
+operation! { Logs FilterLogEvents -> FilterLogEventsOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("nextToken", "nextToken")], more: None, size: Some(("limit", 10000)) }),
+} }
+
 operation! { Logs GetLogEvents -> GetLogEventsOutput {
     is_write: false,
 } }
@@ -44,6 +49,7 @@ operations! {
     DeleteLogGroup,
     DeleteRetentionPolicy,
     DescribeLogGroups,
+    FilterLogEvents,
     GetLogEvents,
     ListTagsForResource,
     PutRetentionPolicy,
@@ -97,6 +103,35 @@ structure! { DescribeLogGroups {
 structure! { DescribeLogGroupsOutput {
     log_groups: List<LogGroup> = "logGroups",
     next_token: Option<String> = "nextToken",
+} }
+
+structure! { FilterLogEvents {
+    log_group_name: Option<String> = "logGroupName",
+    log_group_identifier: Option<String> = "logGroupIdentifier",
+    log_stream_names: List<String> = "logStreamNames",
+    log_stream_name_prefix: Option<String> = "logStreamNamePrefix",
+    start_time: Option<i64> = "startTime",
+    end_time: Option<i64> = "endTime",
+    filter_pattern: Option<String> = "filterPattern",
+    next_token: Option<String> = "nextToken",
+    limit: Option<i32> = "limit",
+    start_from_head: Option<bool> = "startFromHead",
+    interleaved: Option<bool> = "interleaved",
+    unmask: Option<bool> = "unmask",
+} }
+
+structure! { FilterLogEventsOutput {
+    events: List<FilteredLogEvent> = "events",
+    searched_log_streams: List<SearchedLogStream> = "searchedLogStreams",
+    next_token: Option<String> = "nextToken",
+} }
+
+structure! { FilteredLogEvent {
+    log_stream_name: Option<String> = "logStreamName",
+    timestamp: Option<i64> = "timestamp",
+    message: Option<String> = "message",
+    ingestion_time: Option<i64> = "ingestionTime",
+    event_id: Option<String> = "eventId",
 } }
 
 structure! { GetLogEvents {
@@ -165,6 +200,11 @@ structure! { PutRetentionPolicy {
 } }
 
 structure! { PutRetentionPolicyOutput {
+} }
+
+structure! { SearchedLogStream {
+    log_stream_name: Option<String> = "logStreamName",
+    searched_completely: Option<bool> = "searchedCompletely",
 } }
 
 structure! { TagResource {

@@ -16,6 +16,7 @@ pub mod elbv2;
 pub mod iam;
 pub mod kms;
 pub mod logs;
+pub mod pricing;
 pub mod route53;
 pub mod scheduler;
 pub mod secretsmanager;
@@ -148,6 +149,14 @@ services! {
         iam_prefix: "logs",
         protocol: Protocol::Json { version: "1.1", target: "Logs_20140328", was_query: false },
         endpoints: endpoints::LOGS,
+    }
+    Pricing in pricing {
+        name: "pricing",
+        id: "Pricing",
+        signing_name: "pricing",
+        iam_prefix: "pricing",
+        protocol: Protocol::Json { version: "1.1", target: "AWSPriceListService", was_query: false },
+        endpoints: endpoints::PRICING,
     }
     Route53 in route53 {
         name: "route53",

@@ -24,12 +24,17 @@ operation! { Ssm PutParameter -> PutParameterOutput {
     is_write: true,
 } }
 
+operation! { Ssm StartSession -> StartSessionOutput {
+    is_write: true,
+} }
+
 operations! {
     DeleteParameter,
     DescribeParameters,
     GetParameter,
     GetParametersByPath,
     PutParameter,
+    StartSession,
 }
 
 structure! { DeleteParameter {
@@ -154,6 +159,19 @@ structure! { PutParameter {
 structure! { PutParameterOutput {
     version: Option<i64> = "Version",
     tier: Option<ParameterTier> = "Tier",
+} }
+
+structure! { StartSession {
+    target: Option<String> = "Target",
+    document_name: Option<String> = "DocumentName",
+    reason: Option<String> = "Reason",
+    parameters: Option<BTreeMap<String, List<String>>> = "Parameters",
+} }
+
+structure! { StartSessionOutput {
+    session_id: Option<String> = "SessionId",
+    token_value: Option<String> = "TokenValue",
+    stream_url: Option<String> = "StreamUrl",
 } }
 
 structure! { Tag {

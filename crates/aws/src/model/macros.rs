@@ -13,10 +13,14 @@ macro_rules! structure {
         }
 
         impl $name {
-            const MEMBERS: &[$crate::model::Member] = &[$(
-                $crate::model::Member::new($member, <$type as $crate::model::Data>::SHAPE)
-                    $(.$setter($($argument)?))*,
-            )*];
+            // A constant's table, with every table under it, would be copied into each unit that names it.
+            const MEMBERS: &[$crate::model::Member] = {
+                static TABLE: &[$crate::model::Member] = &[$(
+                    $crate::model::Member::new($member, <$type as $crate::model::Data>::SHAPE)
+                        $(.$setter($($argument)?))*,
+                )*];
+                TABLE
+            };
         }
 
         impl $crate::model::Structure for $name {
@@ -143,9 +147,12 @@ macro_rules! operation {
         impl $crate::model::Operation for $name {
             type Output = $output;
 
-            const INFO: &'static OperationInfo = &OperationInfo {
-                $($field: $value,)*
-                ..OperationInfo::new($crate::Service::$service, stringify!($name), $name::MEMBERS, $output::MEMBERS)
+            const INFO: &'static OperationInfo = {
+                static INFO: OperationInfo = OperationInfo {
+                    $($field: $value,)*
+                    ..OperationInfo::new($crate::Service::$service, stringify!($name), $name::MEMBERS, $output::MEMBERS)
+                };
+                &INFO
             };
         }
     };

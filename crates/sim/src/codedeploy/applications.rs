@@ -70,6 +70,12 @@ pub fn get(cx: &mut Cx, request: api::GetApplication) -> Reply<api::GetApplicati
     })
 }
 
+pub fn list(cx: &mut Cx, request: api::ListApplications) -> Reply<api::ListApplicationsOutput> {
+    let names = cx.codedeploy.applications.keys().cloned();
+    let (page, next_token) = super::PAGING.page(names, None, &request.next_token)?;
+    Ok(api::ListApplicationsOutput { applications: page.into(), next_token })
+}
+
 /// Model: it has no error for an application that does not exist. Guide, "Delete an application in
 /// CodeDeploy": its groups and their deployments go with it.
 pub fn delete(cx: &mut Cx, request: api::DeleteApplication) -> Reply<api::DeleteApplicationOutput> {

@@ -28,6 +28,7 @@ const PAGING: Paging = Paging { default: 100, allowed: 1..=100, code: "InvalidNe
 routes! {
     CreateApplication => applications::create,
     GetApplication => applications::get,
+    ListApplications => applications::list,
     DeleteApplication => applications::delete,
     CreateDeploymentGroup => groups::create,
     UpdateDeploymentGroup => groups::update,
@@ -65,6 +66,10 @@ pub struct CodeDeploy {
 impl CodeDeploy {
     fn groups(&self) -> impl Iterator<Item = &groups::Group> {
         self.applications.values().flat_map(|application| application.groups.values())
+    }
+
+    pub fn group_of(&self, deployment: &str) -> Option<&str> {
+        self.deployments.iter().find(|it| it.id == deployment).map(|it| it.group.arn.as_str())
     }
 
     pub fn is_deploying(&self, cluster: &str, service: &str) -> bool {

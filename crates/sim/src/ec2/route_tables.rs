@@ -36,6 +36,14 @@ impl RouteTable {
     }
 }
 
+impl Ec2 {
+    /// The ids of the table and the subnet that an association ties together.
+    pub fn associated(&self, association: &str) -> Vec<String> {
+        let tied = self.route_tables.iter().find_map(|it| Some((&it.id, it.associations.get(association)?)));
+        tied.into_iter().flat_map(|(table, subnet)| subnet.iter().chain([table])).cloned().collect()
+    }
+}
+
 impl Kind for RouteTable {
     const PREFIX: &str = "rtb";
     const RESOURCE_TYPE: &str = "route-table";

@@ -1,7 +1,9 @@
 //! Elastic Container Registry.
 //!
-//! A repository that the world declares holds just its declared tags. Any other is taken to exist and to
-//! hold whatever a task could pull, so that trying an image needs no world file.
+//! A repository that was declared or created holds just what was declared or pushed. Any other is taken to
+//! exist and to hold whatever a task could pull, so that trying an image needs no world file.
+
+mod repositories;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +16,7 @@ use crate::inventory::Listing;
 use crate::paging::Paging;
 use crate::refusal::Reply;
 use crate::tags::Tags;
-use crate::text::{is_name, text};
+use crate::text::{image_tag, is_name, text};
 use crate::time::Time;
 use crate::world::Behaviour;
 
@@ -24,6 +26,12 @@ const PAGING: Paging = Paging { default: 100, allowed: 1..=1000, code: INVALID }
 routes! {
     DescribeImages => describe_images,
     DescribeRepositories => describe_repositories,
+    CreateRepository => repositories::create,
+    DeleteRepository => repositories::delete,
+    GetAuthorizationToken => repositories::sign_in,
+    ListTagsForResource => repositories::list_tags,
+    TagResource => repositories::tag,
+    UntagResource => repositories::untag,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -33,12 +41,23 @@ pub struct Ecr {
     repositories: BTreeMap<String, Repository>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Repository {
     name: String,
     arn: String,
     image_tags: Vec<String>,
+    /// By tag, where a real registry has said what it is.
+    digests: BTreeMap<String, String>,
     created: Time,
+    tags: Tags,
+}
+
+impl Repository {
+    fn digest(&self, image: &str) -> String {
+        let known = image_tag(image).and_then(|tag| self.digests.get(tag));
+        known.cloned().unwrap_or_else(|| digest(image))
+    }
 }
 
 /// The digest that an image's name pins, or else one that follows from the name.
@@ -54,13 +73,26 @@ impl Ecr {
     pub fn lacks(&self, image: &str) -> bool {
         let (name, pinned) = image.split_once('@').map_or((image, None), |(name, pin)| (name, Some(pin)));
         let (uri, wanted) = name.split_once(':').unwrap_or((name, "latest"));
-        let is_it = |tag: &String| pinned.map_or(tag == wanted, |pin| pin == digest(&format!("{uri}:{tag}")));
-        self.repositories.get(uri).is_some_and(|repository| !repository.image_tags.iter().any(is_it))
+        self.repositories.get(uri).is_some_and(|repository| {
+            let is_pinned = |tag, pin| pin == repository.digest(&format!("{uri}:{tag}"));
+            !repository.image_tags.iter().any(|tag| pinned.map_or(tag == wanted, |pin| is_pinned(tag, pin)))
+        })
+    }
+
+    /// Says whether there is such a repository.
+    pub fn receive(&mut self, name: &str, tag: &str, digest: Option<&str>) -> bool {
+        let Some(repository) = self.repositories.values_mut().find(|it| it.name == name) else {
+            return false;
+        };
+        repository.image_tags.retain(|other| other != tag);
+        repository.image_tags.push(tag.to_owned());
+        repository.digests.extend(digest.map(|digest| (tag.to_owned(), digest.to_owned())));
+        true
     }
 
     pub fn list(&self, listing: &mut Listing) {
         for repository in self.repositories.values() {
-            listing.add("repository", &repository.arn, &repository.name, &Tags::new());
+            listing.add("repository", &repository.arn, &repository.name, &repository.tags);
         }
     }
 }
@@ -96,6 +128,18 @@ impl<'a> Address<'a> {
             arn: format!("arn:{}:ecr:{region}:{registry}:repository/{name}", env.partition),
         })
     }
+
+    fn render(self, created: Time) -> api::Repository {
+        api::Repository {
+            repository_arn: Some(self.arn),
+            registry_id: Some(self.registry.to_owned()),
+            repository_name: Some(self.name.to_owned()),
+            repository_uri: Some(self.uri),
+            created_at: Some(created.timestamp()),
+            image_tag_mutability: Some(api::ImageTagMutability::Mutable),
+            ..Default::default()
+        }
+    }
 }
 
 /// Model, DescribeImages: one id that is not found fails the call. Reported text.
@@ -111,6 +155,7 @@ fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::Desc
     let declared = cx.ecr.repositories.get(uri);
     let tags = declared.map_or(&[][..], |repository| &repository.image_tags);
     let tagged = |tag: &String| format!("{uri}:{tag}");
+    let digest = |image: &str| declared.map_or_else(|| digest(image), |repository| repository.digest(image));
     let mut images: Vec<_> = tags.iter().filter(|_| request.image_ids.is_empty()).map(tagged).collect();
     for api::ImageIdentifier { image_tag: tag, image_digest: pin } in &request.image_ids {
         let Some(image) = pin.as_ref().map(|pin| format!("{uri}@{pin}")).or(tag.as_ref().map(tagged)) else {
@@ -157,15 +202,7 @@ fn describe_repositories(
     let render = |name: &String| {
         let address = Address::new(&cx.env, &request.registry_id, name)?;
         let created = cx.ecr.repositories.get(&address.uri).map_or(cx.env.now, |declared| declared.created);
-        Ok(api::Repository {
-            repository_arn: Some(address.arn),
-            registry_id: Some(address.registry.to_owned()),
-            repository_name: Some(name.clone()),
-            repository_uri: Some(address.uri),
-            created_at: Some(created.timestamp()),
-            image_tag_mutability: Some(api::ImageTagMutability::Mutable),
-            ..Default::default()
-        })
+        Ok(address.render(created))
     };
     let repositories = names.into_iter().map(render).collect::<Reply<_>>()?;
     Ok(api::DescribeRepositoriesOutput { repositories, next_token })
@@ -184,9 +221,7 @@ pub fn install(cx: &mut Cx, name: &str, declared: &Existing) -> Reply<()> {
     if let Some(tag) = declared.tags.iter().find(|tag| !is_name(tag, 128, "._-")) {
         refuse!(INVALID, "{tag:?} is not an image tag: up to 128 letters, digits and characters of ._-");
     }
-    let image_tags = declared.tags.clone();
-    cx.ecr
-        .repositories
-        .insert(uri, Repository { name: name.to_owned(), arn, image_tags, created: cx.env.now });
+    let (name, image_tags, created) = (name.to_owned(), declared.tags.clone(), cx.env.now);
+    cx.ecr.repositories.insert(uri, Repository { name, arn, image_tags, created, ..Repository::default() });
     Ok(())
 }

@@ -21,6 +21,7 @@ pub use self::services::registration::Caller;
 pub use self::services::scaled::{Scaled, scaled, set_desired};
 pub use self::services::task_sets::{TaskSet, TaskSets, roles_of};
 use self::services::{create, lookup, progress, scheduler, task_sets, update};
+pub use self::tasks::exec::start_session;
 use self::tasks::lifecycle;
 pub use self::tasks::run::run_task_as;
 use crate::context::{Cx, Env};
@@ -62,6 +63,7 @@ routes! {
     DescribeTasks => tasks::calls::describe,
     StopTask => tasks::calls::stop,
     RunTask => tasks::run::run,
+    ExecuteCommand => tasks::exec::execute,
     CreateCapacityProvider => providers::calls::create,
     DescribeCapacityProviders => providers::calls::describe,
     UpdateCapacityProvider => providers::calls::update,
@@ -162,6 +164,16 @@ impl Ecs {
         for host in self.hosts.values().filter(|host| host.is_registered()) {
             listing.add("container-instance", &host.arn, &host.instance, &host.tags);
         }
+    }
+
+    /// The roles that a task of this definition is given.
+    pub fn roles_in(&self, definition: &str) -> Vec<String> {
+        let found = self.revision(definition).map(|revision| &revision.definition);
+        found
+            .into_iter()
+            .flat_map(|it| it.execution_role_arn.iter().chain(&it.task_role_arn))
+            .cloned()
+            .collect()
     }
 
     pub fn healthy_tasks(&self, elb: &Elb, cluster: &str, name: &str) -> usize {

@@ -93,6 +93,10 @@ pub fn happen(cx: &mut Cx, event: Event) -> Option<()> {
 }
 
 impl Efs {
+    pub fn file_system_of(&self, mount_target: &str) -> Option<&str> {
+        self.mount_targets.get(mount_target).map(|target| target.file_system.as_str())
+    }
+
     pub fn list(&self, listing: &mut Listing) {
         let name = |tags: &Tags| tags.get("Name").cloned().unwrap_or_default();
         for (id, system) in &self.file_systems {

@@ -14,7 +14,7 @@ use crate::text::text;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MountTarget {
     id: String,
-    file_system: String,
+    pub file_system: String,
     pub vpc: String,
     pub zone: String,
     pub interface: String,

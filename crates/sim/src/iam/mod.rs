@@ -1,6 +1,7 @@
 //! IAM roles and instance profiles. They belong to the account, not to a region.
 
 mod attachments;
+mod caller;
 mod conditions;
 mod existing;
 mod linked;
@@ -8,6 +9,7 @@ mod managed;
 mod policies;
 mod policy;
 mod profiles;
+mod requests;
 mod roles;
 mod simulation;
 
@@ -16,6 +18,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::iam as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::caller::{CallerPolicy, check_caller};
 pub use self::existing::{ExistingPolicy, ExistingRole, install_policy, install_role};
 pub use self::linked::{ensure_linked_role, linked_role_arn};
 use self::policy::{Access, Policy, Verdict};

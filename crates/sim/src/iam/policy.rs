@@ -78,6 +78,11 @@ impl Policy {
         resources.filter_map(|arn| arn.split(':').nth(1)).find(|named| !glob(named, partition))
     }
 
+    /// Whether the action is allowed on anything at all.
+    pub fn mentions(&self, action: &str) -> bool {
+        self.0.iter().any(|it| it.effect == Verdict::Allow && it.actions.cover(action, glob_ignoring_case))
+    }
+
     pub fn verdict(&self, access: &Access) -> Verdict {
         let applies = |statement: &&Statement| {
             statement.actions.cover(access.action, glob_ignoring_case)

@@ -2,6 +2,7 @@
 
 mod events;
 mod groups;
+mod search;
 mod stream;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,7 @@ routes! {
     TagResource => groups::tag,
     UntagResource => groups::untag,
     GetLogEvents => events::get,
+    FilterLogEvents => search::filter,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -30,6 +30,7 @@ routes! {
     GetParametersByPath => get_by_path,
     DescribeParameters => search::describe,
     DeleteParameter => delete,
+    StartSession => crate::ecs::start_session,
 }
 
 /// Each map is by name.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::existing::{Existing, Unbuildable};
 use crate::functions::Function;
+use crate::iam::CallerPolicy;
 use crate::refusal::Refusal;
 use crate::scaling::Load;
 use crate::simulator::Simulator;
@@ -36,7 +37,11 @@ pub struct World {
     /// IAM actions that the caller may not perform, such as `ecs:CreateService` or `iam:*`.
     #[serde(deserialize_with = "values::denied")]
     pub denied: Vec<String>,
+    /// If there are any, the caller may do only what these identity policies allow.
+    pub caller_policies: Vec<CallerPolicy>,
     pub expired_credentials: bool,
+    /// The URL of a real registry that stands in for ECR's, for builders to push to.
+    pub registry: Option<String>,
     /// The account has not opted in to ECS's long ARNs.
     pub short_arns: bool,
     /// EC2's and Fargate's vCPU quotas, by quota code. The others are ample.
@@ -128,6 +133,12 @@ pub struct Quirks {
     /// How long each Fargate Spot task or Spot host runs before it is interrupted. Without this, none is.
     #[serde(with = "values::optional_duration")]
     pub spot_lifetime: Option<Duration>,
+    /// The time between a service's lines of `output`. Without this, they all come as it starts.
+    #[serde(with = "values::optional_duration")]
+    pub log_interval: Option<Duration>,
+    /// Each task's lines reach CloudWatch Logs late, by some part of this that differs from task to task.
+    #[serde(with = "values::optional_duration")]
+    pub late_logs: Option<Duration>,
     /// No page of results holds more than this, however many are asked for.
     pub page_size: Option<NonZeroU8>,
     /// An Auto Scaling group cannot be deleted while its capacity provider is on a cluster.
@@ -191,7 +202,9 @@ impl Default for World {
             output: BTreeMap::new(),
             functions: BTreeMap::new(),
             denied: Vec::new(),
+            caller_policies: Vec::new(),
             expired_credentials: false,
+            registry: None,
             short_arns: false,
             quotas: BTreeMap::new(),
             no_capacity: Vec::new(),
@@ -229,7 +242,9 @@ impl World {
     }
 
     pub(crate) fn denies(&self, action: &str) -> bool {
+        let policies = &self.caller_policies;
         self.denied.iter().any(|pattern| glob_ignoring_case(pattern, action))
+            || !policies.is_empty() && !policies.iter().any(|policy| policy.mentions(action))
     }
 
     pub(crate) fn lacks_capacity(&self, instance_type: &str, zone: &str, spot: bool) -> bool {

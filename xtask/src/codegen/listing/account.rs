@@ -73,6 +73,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "DeleteLogGroup",
             "DeleteRetentionPolicy",
             "DescribeLogGroups",
+            "FilterLogEvents",
             "GetLogEvents",
             "ListTagsForResource",
             "PutRetentionPolicy",
@@ -81,6 +82,7 @@ pub(super) const SERVICES: &[Listing] = &[
         ],
         ..PLAIN
     },
+    Listing { name: "pricing", operations: &["GetProducts"], ..PLAIN },
     Listing { name: "secretsmanager", operations: &["DescribeSecret"], ..PLAIN },
     Listing { name: "service-quotas", operations: &["GetServiceQuota"], ..PLAIN },
     Listing {
@@ -91,6 +93,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "GetParameter",
             "GetParametersByPath",
             "PutParameter",
+            "StartSession",
         ],
         ..PLAIN
     },

@@ -64,6 +64,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "GetDeploymentConfig",
             "GetDeploymentGroup",
             "GetDeploymentTarget",
+            "ListApplications",
             "ListDeploymentConfigs",
             "ListDeploymentGroups",
             "ListDeployments",
@@ -87,7 +88,16 @@ pub(super) const SERVICES: &[Listing] = &[
     },
     Listing {
         name: "ecr",
-        operations: &["DescribeImages", "DescribeRepositories"],
+        operations: &[
+            "CreateRepository",
+            "DeleteRepository",
+            "DescribeImages",
+            "DescribeRepositories",
+            "GetAuthorizationToken",
+            "ListTagsForResource",
+            "TagResource",
+            "UntagResource",
+        ],
         // ECR refuses a page size beside `imageIds`.
         default_pages: &["DescribeImages"],
         batches: &[("DescribeImages", "imageIds", 100), ("DescribeRepositories", "repositoryNames", 100)],
@@ -115,6 +125,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "DescribeTaskDefinition",
             "DescribeTaskSets",
             "DescribeTasks",
+            "ExecuteCommand",
             "ListAccountSettings",
             "ListClusters",
             "ListContainerInstances",

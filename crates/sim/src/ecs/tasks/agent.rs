@@ -102,7 +102,9 @@ fn start(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
         Behaviour::Exits { after: lifetime, .. } => Some(delays::TASK_ACTIVATION + lifetime),
         _ => None,
     };
-    container.log_start(cx.logs, cx.env.now, lifetime.unwrap_or_default());
+    let lines = container.output.as_ref().map_or(0, |lines| u32::try_from(lines.len()).unwrap_or(u32::MAX));
+    let paced = cx.env.world.quirks.log_interval.map(|interval| interval.saturating_mul(lines));
+    container.log_start(cx.logs, cx.env.now, lifetime.or(paced).unwrap_or_default());
     if let Behaviour::Exits { after: lifetime, .. } = container.behaviour {
         after(cx, delays::TASK_ACTIVATION + lifetime / 2, id, Step::ContainerBusy(index));
     }

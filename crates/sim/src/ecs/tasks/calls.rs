@@ -28,6 +28,10 @@ impl Task {
         }
     }
 
+    pub(super) fn runtime_id(&self, container: &Container) -> String {
+        format!("{}-{}", self.id, fingerprint(&container.name) >> 32)
+    }
+
     fn launch_type(&self) -> api::LaunchType {
         match self.demand {
             None => api::LaunchType::Fargate,
@@ -87,7 +91,12 @@ fn render_container(env: &Env, task: &Task, container: &Container) -> api::Conta
         .bindings()
         .iter()
         .filter(|binding| started && container.maps(&binding.protocol).contains(&binding.container_port));
-    let runtime_id = format!("{}-{}", task.id, fingerprint(&container.name) >> 32);
+    let runtime_id = task.runtime_id(container);
+    let agent = api::ManagedAgent {
+        name: Some(api::ManagedAgentName::ExecuteCommandAgent),
+        last_status: Some(status.to_owned()),
+        ..Default::default()
+    };
     let image = Some(&container.image).filter(|image| !image.is_empty());
     api::Container {
         container_arn: Some(
@@ -102,6 +111,11 @@ fn render_container(env: &Env, task: &Task, container: &Container) -> api::Conta
         exit_code: container.exit_code,
         reason: container.reason.clone(),
         health_status: Some(task.container_health(container, env.now)),
+        managed_agents: if task.execute_command && image.is_some() {
+            [agent].into()
+        } else {
+            Default::default()
+        },
         network_bindings: bindings.map(render_binding).collect(),
         network_interfaces: task.owns_interface().then_some(interface).into_iter().collect(),
         ..Default::default()
@@ -213,7 +227,7 @@ pub fn list(cx: &mut Cx, request: api::ListTasks) -> Reply<api::ListTasksOutput>
 }
 
 /// Model, RunTask: the API is eventually consistent, and a new task may not be found.
-fn find<'a>(cx: &'a Cx, cluster: &str, reference: &str) -> Option<&'a Task> {
+pub(super) fn find<'a>(cx: &'a Cx, cluster: &str, reference: &str) -> Option<&'a Task> {
     cx.ecs
         .tasks
         .get(last_segment(reference))

@@ -9,6 +9,7 @@ use super::launch::Order;
 use crate::context::Env;
 use crate::delays;
 use crate::ecs::definitions::{LogDestination, port_range, prerequisites};
+use crate::ids::fingerprint;
 use crate::text::{best_match, text};
 use crate::time::Time;
 use crate::world::Behaviour;
@@ -75,7 +76,9 @@ pub fn draft_all(env: &Env, order: &Order, id: &str, task: &api::TaskDefinition)
         }
         declared => declared,
     };
-    let log_delay = if order.service.is_empty() { delays::LOG_DELIVERY } else { Duration::ZERO };
+    let usual = if order.service.is_empty() { delays::LOG_DELIVERY } else { Duration::ZERO };
+    let late = |most: Duration| most * u32::try_from(fingerprint(id) % 100).unwrap_or_default() / 99;
+    let log_delay = env.world.quirks.late_logs.map_or(usual, late);
     let own = task.container_definitions.iter().map(|it| {
         let by = |subject: &str| best_match(&env.world.output, subject);
         let output = by(&command(order, it)).or_else(|| by(text(&it.image))).cloned();

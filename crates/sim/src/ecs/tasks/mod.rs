@@ -3,6 +3,7 @@
 mod agent;
 pub mod calls;
 mod container;
+pub mod exec;
 mod fargate;
 pub mod hosting;
 pub mod launch;
