@@ -9,8 +9,8 @@ use ecsmith_aws::Region;
 use jiff::SignedDuration;
 
 use crate::commands::{
-    abort, check, deploy, down, history, init, ls, outputs, plan, promote, restart, rollback, run, sandbox,
-    schema, status, unlock, up, wait,
+    abort, check, completions, deploy, doctor, down, exec, graph, history, init, logs, ls, man, outputs,
+    plan, policy, promote, ps, restart, rollback, run, sandbox, scale, schema, status, unlock, up, wait,
 };
 use crate::manifest::USUAL_NAME;
 use crate::shell;
@@ -50,11 +50,20 @@ pub enum Command {
     History(history::Args),
     Run(run::Args),
     Status(status::Args),
+    Ps(ps::Args),
+    Logs(logs::Args),
+    Exec(exec::Args),
+    Scale(scale::Args),
+    Doctor(doctor::Args),
     Outputs(outputs::Args),
     Ls(ls::Args),
     Unlock(unlock::Args),
     Down(down::Args),
+    Graph(graph::Args),
+    Policy(policy::Args),
     Sandbox(sandbox::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 #[derive(Args)]
@@ -131,7 +140,7 @@ fn region(text: &str) -> Result<Region, String> {
 }
 
 /// A bare number is seconds, as in the manifest.
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let with_unit = || text.parse::<SignedDuration>().ok()?.try_into().ok();
     let parsed = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
     parsed

@@ -13,7 +13,7 @@ use crate::ui::Line;
 /// `wait`, `promote` and `run` take none: each steers only the one deployment or task that it has read.
 pub fn purpose(verb: Verb) -> Option<Purpose> {
     match verb {
-        Verb::Up | Verb::Deploy | Verb::Restart => Some(Purpose::Change),
+        Verb::Up | Verb::Deploy | Verb::Restart | Verb::Scale => Some(Purpose::Change),
         Verb::Rollback | Verb::Abort => Some(Purpose::Undo),
         Verb::Down { .. } => Some(Purpose::Remove),
         Verb::Promote | Verb::Wait | Verb::Run => None,

@@ -1,5 +1,6 @@
 //! The `ecsmith` command: arguments in; text, JSON and an exit code out. The decisions are in `ecsmith-ops`.
 
+mod builder;
 mod cli;
 mod commands;
 mod error;
@@ -8,6 +9,7 @@ mod lease;
 mod manifest;
 mod progress;
 mod render;
+mod repeat;
 mod sandbox;
 mod session;
 mod shell;

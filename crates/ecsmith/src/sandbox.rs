@@ -29,7 +29,7 @@ const START_AFRESH: &str = "run `ecsmith sandbox reset` to start a new account, 
 /// Holds the account's lock until it is saved.
 pub struct SavedSandbox {
     account: Account,
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
 }
 
 impl SavedSandbox {

@@ -1,11 +1,16 @@
 //! A command's connection to its stack, on AWS or in the sandbox.
 
+use std::path::PathBuf;
+use std::rc::Rc;
+
 use ecsmith_aws::{Aws, Options, Region, SetupError};
 use ecsmith_engine::Failure;
 use ecsmith_manifest::{Identity, Source};
-use ecsmith_ops::{Proposal, Stack};
+use ecsmith_ops::{Builder, Estimate, Proposal, Stack, Tool};
+use ecsmith_sim::Sandbox;
 use serde_json::json;
 
+use crate::builder::Rehearsal;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::interrupt::Interrupt;
@@ -22,6 +27,14 @@ pub struct Session<'a> {
     pub interrupt: &'a Interrupt,
     /// The manifest, unless the stack was found by its name.
     source: Option<&'a Source>,
+    sandbox: Option<&'a Sandbox>,
+}
+
+/// What a command has to work with once it has a client.
+pub struct Connection<'a> {
+    pub aws: Aws,
+    pub interrupt: &'a Interrupt,
+    sandbox: Option<&'a Sandbox>,
 }
 
 /// What a command does with the stack, which decides what `--timeout` limits.
@@ -31,6 +44,8 @@ pub enum Access {
     Read,
     /// The limit is on applying, so neither planning nor the question uses it up.
     Write,
+    /// The command goes on until it is stopped, and the limit is one way to stop it.
+    Endless,
 }
 
 /// Connects to the manifest's stack, and runs `work`.
@@ -41,8 +56,9 @@ pub async fn run(
     ui: &Ui,
     work: impl AsyncFnOnce(&Session<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
-    with_aws(flags, Some(identity), access, ui, async |aws, interrupt| {
-        work(&Session::open(Stack::connect(aws, identity), Some(source), flags, ui, interrupt).await?).await
+    with_aws(flags, Some(identity), access, ui, async |connection| {
+        let stack = Stack::connect(connection.aws.clone(), identity);
+        work(&Session::open(stack, Some(source), flags, ui, connection).await?).await
     })
     .await
 }
@@ -56,8 +72,9 @@ pub async fn run_named(
     work: impl AsyncFnOnce(&Session<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
     let nearby = manifest::nearby(flags, ui).await?;
-    with_aws(flags, nearby.as_ref(), access, ui, async |aws, interrupt| {
-        work(&Session::open(Stack::find(aws, name), None, flags, ui, interrupt).await?).await
+    with_aws(flags, nearby.as_ref(), access, ui, async |connection| {
+        work(&Session::open(Stack::find(connection.aws.clone(), name), None, flags, ui, connection).await?)
+            .await
     })
     .await
 }
@@ -68,7 +85,7 @@ pub async fn with_aws(
     identity: Option<&Identity>,
     access: Access,
     ui: &Ui,
-    work: impl AsyncFnOnce(Aws, &Interrupt) -> Result<Exit, Error>,
+    work: impl AsyncFnOnce(Connection<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
     let interrupt = &Interrupt::listen()?;
     let region = chosen_region(flags, identity)?;
@@ -76,7 +93,8 @@ pub async fn with_aws(
     let sandbox =
         if flags.sandbox { Some(SavedSandbox::open(flags, account, ui, interrupt).await?) } else { None };
     let connected = Box::pin(async {
-        work(interrupt.guard(client(flags, region, sandbox.as_ref())).await?, interrupt).await
+        let aws = interrupt.guard(client(flags, region, sandbox.as_ref())).await?;
+        work(Connection { aws, interrupt, sandbox: sandbox.as_ref().map(|saved| &saved.sandbox) }).await
     });
     let outcome = match (access, flags.timeout) {
         (Access::Read, Some(limit)) => tokio::time::timeout(limit, connected).await.unwrap_or_else(|_| {
@@ -100,12 +118,12 @@ impl<'a> Session<'a> {
         source: Option<&'a Source>,
         flags: &'a Flags,
         ui: &'a Ui,
-        interrupt: &'a Interrupt,
+        Connection { interrupt, sandbox, .. }: Connection<'a>,
     ) -> Result<Self, Error> {
         let stack =
             interrupt.guard(async { stack.await.map_err(|error| Error::from_ops(error, source)) }).await?;
         ui.record(json!({"stack": stack.name(), "region": stack.region(), "account": stack.account()}));
-        Ok(Self { stack, flags, ui, interrupt, source })
+        Ok(Self { stack, flags, ui, interrupt, source, sandbox })
     }
 
     /// Waits for reads, with a spinner on a terminal.
@@ -114,7 +132,7 @@ impl<'a> Session<'a> {
         reads: impl Future<Output = Result<T, ecsmith_ops::Error>>,
     ) -> Result<T, Error> {
         let _spinner = Spinner::start(self.ui, Line::new("Reading ").append(self.place().line()));
-        self.interrupt.guard(async { reads.await.map_err(|error| self.explain(error)) }).await
+        self.interrupt.guard(async { Box::pin(reads).await.map_err(|error| self.explain(error)) }).await
     }
 
     /// Waits for a plan, and shows what AWS added to the manifest's own warnings.
@@ -130,6 +148,21 @@ impl<'a> Session<'a> {
         Ok(proposal)
     }
 
+    /// The sandbox's prices are not AWS's, so they are never kept.
+    pub async fn estimate(&self, proposal: &Proposal) -> Result<Estimate, Error> {
+        let cache = cache_folder().filter(|_| self.sandbox.is_none());
+        let estimate = self.read(async { Ok(self.stack.estimate(proposal, cache.as_deref()).await) }).await?;
+        self.ui.record(json!({"cost": estimate}));
+        Ok(estimate)
+    }
+
+    pub fn builder(&self) -> Rc<dyn Builder> {
+        match self.sandbox {
+            Some(sandbox) => Rc::new(Rehearsal(sandbox.clone())),
+            None => Rc::new(Tool::find(&self.flags.manifest)),
+        }
+    }
+
     pub fn explain(&self, error: ecsmith_ops::Error) -> Error {
         Error::from_ops(error, self.source)
     }
@@ -142,6 +175,28 @@ impl<'a> Session<'a> {
             is_simulated: self.flags.sandbox,
         }
     }
+}
+
+impl Connection<'_> {
+    /// Waits for reads that belong to no stack, with a spinner on a terminal.
+    pub async fn read<T>(
+        &self,
+        ui: &Ui,
+        doing: impl std::fmt::Display,
+        reads: impl Future<Output = Result<T, ecsmith_ops::Error>>,
+    ) -> Result<T, Error> {
+        let _spinner = Spinner::start(ui, Line::new(format_args!("{doing} in {}", self.aws.region())));
+        self.interrupt
+            .guard(async { Box::pin(reads).await.map_err(|error| Error::from_ops(error, None)) })
+            .await
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let named = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let base =
+        named("XDG_CACHE_HOME").or(named("LOCALAPPDATA")).or_else(|| Some(named("HOME")?.join(".cache")));
+    Some(base?.join("ecsmith"))
 }
 
 /// The flag's region, or else the manifest's.

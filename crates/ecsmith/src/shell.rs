@@ -4,7 +4,7 @@ use crate::ui::is_unsafe;
 
 /// Quoted only if it has to be.
 pub fn word(text: &str) -> String {
-    let is_plain = |character: char| character.is_alphanumeric() || "-_./:@".contains(character);
+    let is_plain = |character: char| character.is_alphanumeric() || "-_./:@=".contains(character);
     if !text.is_empty() && text.chars().all(is_plain) { text.to_owned() } else { quoted(text) }
 }
 

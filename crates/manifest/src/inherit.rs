@@ -120,7 +120,8 @@ impl<'a> Family<'a> {
                 let text = self.expander.expand(definition.as_text().unwrap_or_default());
                 definition::displaced(text.is_ok_and(|text| definition::is_file(&text.text())))
             }
-            None if own("image").is_some() => vec![(TASK_DEFINITION, None)],
+            None if own("image").is_some() => vec![(TASK_DEFINITION, None), ("build", None)],
+            None if own("build").is_some() => vec![(TASK_DEFINITION, None), ("image", None)],
             None => Vec::new(),
         };
         let task = parent.filter(|key| {

@@ -125,7 +125,7 @@ fn requirements(form: &Form) -> Option<Value> {
 fn required_keys(layout: &Layout) -> Option<Value> {
     let keys = || layout.keys.iter();
     let (always, unless): (Vec<_>, Vec<_>) =
-        keys().filter(|key| key.required.is_some()).partition(|key| key.alternative.is_none());
+        keys().filter(|key| key.required.is_some()).partition(|key| key.alternatives.is_empty());
     let nested: Map<_, _> =
         keys().filter_map(|key| Some((key.name.to_owned(), requirements(&key.form)?))).collect();
     if always.is_empty() && unless.is_empty() && nested.is_empty() {
@@ -134,8 +134,10 @@ fn required_keys(layout: &Layout) -> Option<Value> {
     let names: Vec<_> = always.iter().map(|key| key.name).collect();
     let mut schema = json!({"required": names, "properties": nested});
     if !unless.is_empty() {
-        let either =
-            |key: &&Key| json!({"anyOf": [{"required": [key.name]}, {"required": [key.alternative]}]});
+        let either = |key: &&Key| {
+            let names = [&key.name].into_iter().chain(key.alternatives);
+            json!({"anyOf": names.map(|name| json!({"required": [name]})).collect::<Value>()})
+        };
         schema["allOf"] = unless.iter().map(either).collect();
     }
     Some(schema)

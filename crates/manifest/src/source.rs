@@ -97,6 +97,10 @@ impl Source {
         decode(&shown, read_up_to(&self.folder.join(name), &shown, limit)?)
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -7,8 +7,9 @@ use ecsmith_engine::{
     Action, Change, Event, Failure, Key, Mark, Plan, PlanOptions, Report, Resource, Writer, execute,
 };
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
+use ecsmith_stack::billing::Charge;
 use ecsmith_stack::observe::Scope;
-use ecsmith_stack::resources::Record;
+use ecsmith_stack::resources::{Image, Record};
 use ecsmith_stack::{Desired, ImagePolicy, Live, Planned, SurveyOptions};
 
 use crate::input::tidy;
@@ -30,7 +31,11 @@ pub struct Proposal {
     /// Those that took AWS to find. The rest came with the manifest.
     pub warnings: Vec<Diagnostic>,
     pub notices: Vec<String>,
+    /// How it changes what is billed by the hour.
+    pub(crate) charges: Vec<Charge>,
     is_protected: bool,
+    /// What applying it takes, and this machine lacks.
+    lack: Option<Failure>,
 }
 
 /// What the user has allowed beyond the plan as such.
@@ -44,7 +49,10 @@ pub struct Approved(pub(crate) Plan);
 impl Stack {
     pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
         let answered = self.answer_lookups(prepared).await?;
-        let Prepared { manifest, map, refresh_ami, .. } = answered.as_ref().unwrap_or(prepared);
+        let current @ Prepared { manifest, map, refresh_ami, builder, .. } =
+            answered.as_ref().unwrap_or(prepared);
+        let with_sources = current.with_sources().await?;
+        let manifest = with_sources.as_ref().unwrap_or(manifest);
         let survey = SurveyOptions { refresh_ami: *refresh_ami, no_services: options.no_services };
         // Boxed, as `observe` is, since each is a future of many reads that would fill a small stack.
         let facts = Box::pin(ecsmith_stack::survey(&self.aws, &self.site, manifest, map, survey)).await;
@@ -54,7 +62,8 @@ impl Stack {
             return Err(Error::Manifest(facts.problems));
         }
         // The offline check had to assume a region and zones, and knew no hardware.
-        let desired = ecsmith_stack::lower(manifest, &self.site, &facts);
+        let mut desired = ecsmith_stack::lower(manifest, &self.site, &facts);
+        builder.iter().for_each(|builder| desired.build_with(builder));
         let mut warnings = ecsmith_stack::check(manifest, &desired, &self.site, &facts, map);
         warnings.append(&mut facts.problems);
         warnings.retain(|found| !prepared.warnings.contains(found));
@@ -62,22 +71,23 @@ impl Stack {
         if warnings.iter().any(Diagnostic::is_error) {
             return Err(Error::Manifest(warnings));
         }
-        let (Planned { plan, mut notices }, live) = self.plan(&desired, prepared.images, options).await?;
+        let (Planned { plan, mut notices, charges }, live) =
+            self.plan(&desired, prepared.images, options).await?;
         notices.append(&mut facts.notices);
         warnings.extend(desired.untaggable_services(&live).iter().map(|name| untaggable(name, map)));
         let is_protected = manifest.protect || live.is_protected;
-        Ok(Proposal { goal: Goal::Up, plan, warnings, notices, is_protected })
+        let builds = plan.changes.iter().any(|change| change.key.kind == Image::KIND);
+        let lack = builder.as_ref().filter(|_| builds).and_then(|builder| builder.obstacle());
+        Ok(Proposal { goal: Goal::Up, plan, warnings, notices, charges, is_protected, lack })
     }
 
     pub async fn plan_down(&self, options: PlanOptions) -> Result<Proposal, Error> {
-        let (Planned { plan, .. }, live) =
+        let (Planned { plan, charges, .. }, live) =
             self.plan(&Desired::default(), ImagePolicy::default(), options).await?;
         Ok(Proposal {
-            goal: Goal::Down,
-            plan,
-            warnings: Vec::new(),
-            notices: Vec::new(),
+            charges,
             is_protected: live.is_protected,
+            ..Proposal::harmless(Goal::Down, plan, Vec::new())
         })
     }
 
@@ -125,7 +135,15 @@ fn untaggable(service: &str, map: &SourceMap) -> Diagnostic {
 impl Proposal {
     /// For a plan that destroys nothing.
     pub(crate) fn harmless(goal: Goal, plan: Plan, notices: Vec<String>) -> Self {
-        Self { goal, plan, warnings: Vec::new(), notices, is_protected: false }
+        Self {
+            goal,
+            plan,
+            warnings: Vec::new(),
+            notices,
+            charges: Vec::new(),
+            is_protected: false,
+            lack: None,
+        }
     }
 
     /// Why the plan may not be applied as it stands.
@@ -135,7 +153,7 @@ impl Proposal {
                 matches!(change.action, Action::Delete | Action::Replace) && change.key.kind != Record::KIND;
             (removes && !change.marks.contains(&Mark::Leftover)) || change.marks.contains(&Mark::DataLoss)
         };
-        let mut objections = Vec::new();
+        let mut objections = Vec::from_iter(self.lack.clone());
         if self.is_protected {
             let fix = "set `protect: false` and run `ecsmith up` with no other change, then try again";
             objections.extend(self.object(

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
 
 use ecsmith_aws::Region;
 use ecsmith_engine::{Failure, Owner};
@@ -13,7 +15,8 @@ use ecsmith_manifest::{
 use ecsmith_stack::{Facts, ImagePolicy, Site};
 use serde::Serialize;
 
-use crate::Error;
+use crate::build::missing_dockerfiles;
+use crate::{Builder, Error};
 
 /// Stand-ins for what only AWS can tell. No rule depends on their values.
 const ANY_ACCOUNT: &str = "000000000000";
@@ -49,6 +52,10 @@ pub struct Prepared {
     /// Whether to take the AMIs that AWS recommends now, rather than keep the pools' own.
     pub refresh_ami: bool,
     pub images: ImagePolicy,
+    /// What makes the images of `build` keys.
+    pub builder: Option<Rc<dyn Builder>>,
+    /// What `--region` or the manifest says.
+    region: Option<Region>,
     /// The values that only AWS can give. Until it has, the manifest holds stand-ins for them.
     pub(crate) lookups: Vec<PendingLookup>,
     /// What it takes to load the manifest again.
@@ -61,13 +68,31 @@ impl Prepared {
         &self.manifest.identity
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        Path::new(self.source.name())
+    }
+
+    /// Where the stack is taken to be while AWS cannot be asked, and whether its region is known.
+    pub(crate) fn assumed_site(&self) -> Result<(Site, bool), Error> {
+        let region = self.region.clone().or_else(|| likely_region(&self.manifest.network));
+        let region =
+            region.ok_or_else(|| Error::refused(Failure::new("no region is set").fix("pass --region")))?;
+        let account = self.identity().account.as_deref().unwrap_or(ANY_ACCOUNT).to_owned();
+        Ok((Site { owner: owner(self.identity()), region, account }, self.region.is_some()))
+    }
+
     /// The same manifest, with these lookups answered.
     pub(crate) fn answered(&self, answers: BTreeMap<String, String>, region: &Region) -> Result<Self, Error> {
         let variables = |name: &str| answers.get(name).or_else(|| self.variables.get(name)).cloned();
         let env = self.identity().env.as_deref();
         let prepared =
             prepare(Input { source: &self.source, env, variables: &variables, region: Some(region) })?;
-        Ok(Self { refresh_ami: self.refresh_ami, images: self.images, ..prepared })
+        Ok(Self {
+            refresh_ami: self.refresh_ami,
+            images: self.images,
+            builder: self.builder.clone(),
+            ..prepared
+        })
     }
 }
 
@@ -80,7 +105,10 @@ pub fn check(input: Input<'_>) -> Checked {
     };
     let mut checked = Checked { stacks: Vec::new(), diagnostics: Vec::new() };
     for env in envs {
-        let loaded = load(Input { env, ..input });
+        let mut loaded = load(Input { env, ..input });
+        if let Some(manifest) = &mut loaded.manifest {
+            loaded.diagnostics.extend(missing_dockerfiles(manifest, &loaded.map));
+        }
         // A file that is too large, or in another format, would be refused alike for each environment.
         let is_unreadable = loaded.manifest.is_none();
         if let (false, Some(Manifest { identity, services, .. })) = (loaded.has_errors(), loaded.manifest) {
@@ -108,11 +136,13 @@ pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
     let loaded = load(Input { variables: &variables, ..input });
     match (loaded.has_errors(), loaded.manifest) {
         (false, Some(manifest)) => Ok(Prepared {
+            region: input.region.cloned().or_else(|| Region::new(manifest.identity.region.as_ref()?).ok()),
             manifest,
             map: loaded.map,
             warnings: loaded.diagnostics,
             refresh_ami: false,
             images: ImagePolicy::default(),
+            builder: None,
             lookups: loaded.lookups,
             source: input.source.clone(),
             variables: used.take(),

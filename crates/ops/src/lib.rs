@@ -4,30 +4,54 @@
 //!
 //! This crate is internal to ecsmith and has no stable API.
 
+mod build;
 mod converge;
+mod cost;
+mod doctor;
 mod error;
+mod exec;
 mod history;
 mod images;
 mod input;
 mod lease;
 mod listing;
+mod logs;
 mod lookups;
+mod offline;
 mod outputs;
+mod pools;
+mod program;
 mod release;
 mod run;
+mod scale;
 mod stack;
 mod status;
+mod tasks;
+mod traffic;
 
+pub use build::{Builder, Image, Registry, Tool, build_arguments};
 pub use converge::{Approved, Consent, Goal, Proposal};
+pub use cost::{CostItem, Estimate};
+pub use doctor::{Examined, doctor};
 pub use ecsmith_stack::ImagePolicy;
+pub use ecsmith_stack::doctor::{Diagnosis, Link, Verdict};
+pub use ecsmith_stack::graph::Graph;
 pub use ecsmith_stack::observe::Outcome;
+pub use ecsmith_stack::permissions::Duty;
 pub use error::Error;
+pub use exec::{Errand, ExecTarget, Handoff, PLUGIN, Plugin};
 pub use history::{History, Release};
 pub use images::Images;
 pub use input::{Checked, CheckedStack, Input, Prepared, check, identify, prepare};
 pub use lease::{Claim, Holder, Lease, Purpose};
 pub use listing::{Listed, Listing, State, list};
+pub use logs::{LogLine, LogQuery, LogReader, Moment};
+pub use offline::Policy;
 pub use outputs::{BalancerOutputs, NetworkOutputs, Outputs, RoleOutputs, ServiceOutputs};
+pub use pools::{Amount, Host, HostState, Pool, Room};
 pub use release::{Order, Selection};
+pub use scale::Size;
 pub use stack::Stack;
-pub use status::{Health, ServiceEvent, ServiceStatus, Status, Targets};
+pub use status::{Health, ScheduleStatus, ServiceEvent, ServiceStatus, Status, Targets};
+pub use tasks::{Container, Processes, Task};
+pub use traffic::Deployment;

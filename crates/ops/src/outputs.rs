@@ -190,10 +190,16 @@ fn role(arn: Option<&str>, live: &Live) -> Option<RoleOutputs> {
     })
 }
 
+pub(crate) fn main_route<'a>(service: &LiveService, balancing: &'a Balancing) -> Option<Route<'a>> {
+    let of_sets = service.service.task_sets.iter().flat_map(|set| &set.load_balancers);
+    let groups = service.target_groups().chain(of_sets.filter_map(|it| it.target_group_arn.as_ref()));
+    let routes = groups.filter_map(|group| balancing.routes_to(group).next());
+    routes.min_by_key(|route| (route.path.is_none(), !is_public(route)))
+}
+
 /// The address of the service's first route, as far as its patterns are literal.
 pub(crate) fn service_url(service: &LiveService, balancing: &Balancing) -> Option<String> {
-    let routes = service.target_groups().filter_map(|group| balancing.routes_to(group).next());
-    let route = routes.min_by_key(|route| (route.path.is_none(), !is_public(route)))?;
+    let route = main_route(service, balancing)?;
     let path =
         route.path.as_deref().and_then(|path| path.split(['*', '?']).next()).filter(|path| *path != "/");
     Some(origin(&route)? + path.unwrap_or_default())

@@ -2,11 +2,12 @@
 
 use ecsmith_aws::ecs::DeploymentRolloutState;
 use ecsmith_aws::elbv2::TargetHealthStateEnum;
-use ecsmith_engine::Found;
+use ecsmith_aws::scheduler::ScheduleState;
+use ecsmith_engine::{Found, Observed};
 use ecsmith_stack::observe::{self, Balancing, Scope};
 use ecsmith_stack::procedures::target_health;
-use ecsmith_stack::resources::Service;
 use ecsmith_stack::resources::ecs::live_service::LiveService;
+use ecsmith_stack::resources::{Scaling, Service};
 use ecsmith_stack::{Desired, short_name};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
@@ -14,7 +15,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::outputs::service_url;
-use crate::{Error, Stack};
+use crate::traffic::{Deployment, deployments};
+use crate::{Error, Pool, Stack};
 
 const RECENT_EVENTS: usize = 3;
 
@@ -27,6 +29,16 @@ pub struct Status {
     pub exists: bool,
     pub protected: bool,
     pub services: Vec<ServiceStatus>,
+    pub pools: Vec<Pool>,
+    pub schedules: Vec<ScheduleStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ScheduleStatus {
+    pub job: String,
+    pub schedule: String,
+    pub timezone: Option<String>,
+    pub enabled: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -36,6 +48,11 @@ pub struct ServiceStatus {
     pub desired: i32,
     pub running: i32,
     pub pending: i32,
+    /// The range of a service that is autoscaled.
+    pub min: Option<i32>,
+    pub max: Option<i32>,
+    /// The newest first. There are several during a release.
+    pub deployments: Vec<Deployment>,
     /// `family:revision`.
     pub task_definition: String,
     /// That of the main container.
@@ -76,14 +93,24 @@ pub struct ServiceEvent {
 
 impl Stack {
     pub async fn status(&self) -> Result<Status, Error> {
-        self.read_status().await.map_err(|error| self.read_failed(error))
+        Box::pin(self.read_status()).await.map_err(|error| self.read_failed(error))
     }
 
     async fn read_status(&self) -> Result<Status, ecsmith_aws::Error> {
         let nothing = Desired::default();
         let scope = Scope::for_report(&self.aws, &self.site, &nothing).await?;
-        let (balancing, ecs) = try_join!(observe::balancing(&scope), observe::ecs(&scope))?;
-        let services = ecs.services.owned.iter().map(|found| self.service_status(found, &balancing));
+        let (balancing, ecs, schedules) =
+            try_join!(observe::balancing(&scope), observe::ecs(&scope), observe::job_schedules(&scope))?;
+        let (scaling, pools) =
+            try_join!(observe::scaling(&scope, &ecs), self.pools(!ecs.clusters.owned.is_empty()))?;
+        let services =
+            ecs.services.owned.iter().map(|found| self.service_status(found, &balancing, &scaling));
+        let schedules = schedules.owned.into_iter().map(|Found { name, live, .. }| ScheduleStatus {
+            job: name,
+            schedule: live.schedule.schedule_expression.unwrap_or_default(),
+            timezone: live.schedule.schedule_expression_timezone,
+            enabled: live.schedule.state != Some(ScheduleState::Disabled),
+        });
         Ok(Status {
             stack: self.name().to_owned(),
             region: self.region().to_owned(),
@@ -91,6 +118,8 @@ impl Stack {
             exists: !ecs.clusters.owned.is_empty() || scope.has_records(),
             protected: scope.is_protected(&ecs),
             services: try_join_all(services).await?,
+            pools,
+            schedules: schedules.collect(),
         })
     }
 
@@ -98,6 +127,7 @@ impl Stack {
         &self,
         Found { name, live, .. }: &Found<Service>,
         balancing: &Balancing,
+        scaling: &Observed<Scaling>,
     ) -> Result<ServiceStatus, ecsmith_aws::Error> {
         let states = target_health(&self.aws, live.target_groups()).await?;
         let healthy =
@@ -114,6 +144,9 @@ impl Stack {
             desired: live.service.desired_count.unwrap_or_default(),
             running: live.service.running_count.unwrap_or_default(),
             pending: live.service.pending_count.unwrap_or_default(),
+            min: scaling.by_name(name).and_then(|found| found.live.target.min_capacity),
+            max: scaling.by_name(name).and_then(|found| found.live.target.max_capacity),
+            deployments: deployments(&self.aws, live, balancing).await?,
             task_definition: short_name(arn).to_owned(),
             image: main.and_then(|container| container.image.clone()),
             targets,

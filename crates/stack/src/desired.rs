@@ -1,11 +1,13 @@
 //! Everything that a manifest asks for, as AWS resources.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use ecsmith_aws::ecs;
 use ecsmith_engine::{Key, Tags, Wanted};
 use ecsmith_manifest::{Diagnostic, KeyPath, Severity, SourceMap};
 
+use crate::resources::building::image::Builder;
 use crate::resources::*;
 
 /// The default is nothing at all, which is what `down` plans for.
@@ -42,6 +44,8 @@ pub struct Desired {
     pub(crate) managed_instances: Vec<Wanted<ManagedInstances>>,
     pub(crate) hosts: Vec<Wanted<Hosts>>,
     pub(crate) records: Vec<Wanted<Record>>,
+    pub(crate) repositories: Vec<Wanted<Repository>>,
+    pub(crate) images: Vec<Wanted<Image>>,
     pub(crate) task_definitions: Vec<Wanted<TaskDefinition>>,
     pub(crate) services: Vec<Wanted<Service>>,
     pub(crate) scaling: Vec<Wanted<Scaling>>,
@@ -63,6 +67,10 @@ pub struct Desired {
 }
 
 impl Desired {
+    pub fn build_with(&mut self, builder: &Rc<dyn Builder>) {
+        self.images.iter_mut().for_each(|wanted| wanted.settings.builder = Some(Rc::clone(builder)));
+    }
+
     pub(crate) fn definition_of(&self, service: &str) -> Option<&ecs::RegisterTaskDefinition> {
         let own = self.task_definitions.iter().find(|wanted| wanted.name == service);
         own.map(|wanted| wanted.settings.request()).or_else(|| self.existing_definitions.get(service))

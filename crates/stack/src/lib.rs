@@ -7,13 +7,17 @@
 //! This crate is internal to ecsmith and has no stable API.
 
 mod arn;
+pub mod billing;
 mod blanks;
 mod desired;
+pub mod doctor;
 mod glob;
+pub mod graph;
 mod json;
 mod lower;
 mod names;
 pub mod observe;
+pub mod permissions;
 mod plan;
 pub mod procedures;
 pub mod release;
@@ -38,12 +42,12 @@ pub fn short_name(arn: &str) -> &str {
 }
 
 /// A reply's member as text. AWS's models make every member optional, even those always sent.
-fn text(member: &Option<String>) -> &str {
+pub fn text(member: &Option<String>) -> &str {
     member.as_deref().unwrap_or_default()
 }
 
 /// Turns "not found" into `None`, and leaves every other error an error.
-fn if_exists<T>(result: Result<T, ecsmith_aws::Error>) -> Result<Option<T>, ecsmith_aws::Error> {
+pub fn if_exists<T>(result: Result<T, ecsmith_aws::Error>) -> Result<Option<T>, ecsmith_aws::Error> {
     match result {
         Err(error) if error.kind == ecsmith_aws::ErrorKind::NotFound => Ok(None),
         result => result.map(Some),

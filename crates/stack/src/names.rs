@@ -25,7 +25,7 @@ impl Site {
         format!("{}-", self.owner.stack)
     }
 
-    fn family_suffix(&self) -> String {
+    pub(crate) fn family_suffix(&self) -> String {
         format!("-{}", digest(&[&self.owner.stack], 6))
     }
 
@@ -34,7 +34,7 @@ impl Site {
     }
 
     /// The service that a task-definition family would belong to, if its name is one of ours.
-    pub(crate) fn service_of_family<'a>(&self, family: &'a str) -> Option<&'a str> {
+    pub fn service_of_family<'a>(&self, family: &'a str) -> Option<&'a str> {
         family.strip_prefix(&self.family_prefix())?.strip_suffix(&self.family_suffix())
     }
 
@@ -44,6 +44,15 @@ impl Site {
 
     pub(crate) fn log_group_name(&self, service: &str) -> String {
         format!("{}{service}", self.log_group_prefix())
+    }
+
+    /// ECR takes only lower case, so the digest tells apart stacks that differ in that alone.
+    pub(crate) fn repository_prefix(&self) -> String {
+        format!("ecsmith/{}-{}/", slug(&self.owner.stack), digest(&[&self.owner.stack], 4))
+    }
+
+    pub(crate) fn registry(&self) -> String {
+        format!("{}.dkr.ecr.{}.{}", self.account, self.region, self.region.partition().dns_suffix())
     }
 
     pub(crate) fn role_path(&self) -> String {
@@ -113,6 +122,11 @@ impl Site {
     pub(crate) fn may_own_balancing_name(&self, name: &str) -> bool {
         let suffix = name.rsplit('-').next().unwrap_or_default();
         suffix.len() == BALANCING_MARK + BALANCING_DIGEST && suffix.starts_with(&self.balancing_mark())
+    }
+
+    /// The same test, as one of IAM's patterns.
+    pub(crate) fn balancing_pattern(&self) -> String {
+        format!("*-{}{}", self.balancing_mark(), "?".repeat(BALANCING_DIGEST))
     }
 
     fn balancing_mark(&self) -> String {
@@ -227,6 +241,15 @@ fn in_case(part: &str, case: Case) -> String {
             first.to_uppercase() + &rest.to_lowercase()
         }
     }
+}
+
+/// A name as one part of a repository's. It is never empty.
+pub(crate) fn slug(name: &str) -> String {
+    let lower = name.to_lowercase();
+    let words = lower.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-");
+    slug.truncate(40);
+    Some(slug.trim_end_matches('-')).filter(|slug| !slug.is_empty()).unwrap_or("app").to_owned()
 }
 
 /// A name as one label of a DNS name.

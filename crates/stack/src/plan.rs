@@ -2,6 +2,7 @@
 
 use ecsmith_engine::{Action, Failure, Plan, PlanOptions, Planner, Resource};
 
+use crate::billing::{self, Charge};
 use crate::resources::balancing::{priority, takeover, target_group};
 use crate::resources::capacity::{head_start, hosts, provider};
 use crate::resources::network::route_table;
@@ -11,6 +12,8 @@ use crate::{Desired, ImagePolicy, Live, Site, short_name};
 pub struct Planned {
     pub plan: Plan,
     pub notices: Vec<String>,
+    /// How the plan changes what is billed by the hour.
+    pub charges: Vec<Charge>,
 }
 
 /// Each kind follows the kinds that it links to. Deletions are ordered by live links instead.
@@ -22,9 +25,12 @@ pub fn plan(
     options: PlanOptions,
 ) -> Result<Planned, Vec<Failure>> {
     let mut desired = desired.clone();
+    let mut planner = Planner::new(&site.owner, live.references(), options);
+    planner.reconcile(&desired.repositories, &live.building.repositories);
+    planner.reconcile(&desired.images, &live.building.images);
+    desired.task_definitions.iter_mut().for_each(|wanted| wanted.settings.pin_images(planner.ids()));
     let notices = desired.settle_images(site, live, images)?;
     desired.leave_short_arns_untagged(site, live);
-    let mut planner = Planner::new(&site.owner, live.references(), options);
     if options.no_services {
         planner.hold_back(&[Service::KIND, Scaling::KIND, Schedule::KIND]);
     }
@@ -63,7 +69,8 @@ pub fn plan(
     planner.reconcile(&desired.schedule_groups, &live.releasing.schedule_groups);
     planner.reconcile(&desired.schedules, &live.releasing.schedules);
     planner.sweep(&live.obstacles);
-    Ok(Planned { plan: refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?, notices })
+    let plan = refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?;
+    Ok(Planned { charges: billing::changes(&desired, live, &plan), plan, notices })
 }
 
 fn plan_network(desired: &mut Desired, Live { network, .. }: &Live, planner: &mut Planner<'_>) {

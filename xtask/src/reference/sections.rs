@@ -129,8 +129,9 @@ impl<'a> Walk<'a> {
 
 fn default(key: &str, property: &Value, required: &Value) -> String {
     let mut choices = required["allOf"].as_array().into_iter().flatten().map(|choice| &choice["anyOf"]);
-    let alternative =
-        choices.find(|pair| pair[0]["required"][0] == key).and_then(|pair| pair[1]["required"][0].as_str());
+    let alternative = choices.find(|any| any[0]["required"][0] == key).and_then(Value::as_array).map(|any| {
+        any.iter().skip(1).filter_map(|it| it["required"][0].as_str()).collect::<Vec<_>>().join("` or `")
+    });
     match (&property["default"], alternative) {
         _ if required["required"].as_array().is_some_and(|keys| keys.iter().any(|name| name == key)) => {
             "required".to_owned()

@@ -23,7 +23,7 @@ pub async fn converge(
     let mut seen = None;
     if !yes {
         let proposal = session.plan(propose()).await?;
-        let (shown, changes) = (present(session, &proposal), proposal.plan.changes.clone());
+        let (shown, changes) = (present(session, &proposal).await?, proposal.plan.changes.clone());
         let ready = Ready::approve(session, proposal, consent)?;
         if !changes.is_empty() {
             ask(session, verb, changes.len(), shown).await?;
@@ -41,7 +41,7 @@ pub async fn converge(
             }
             None => {
                 let proposal = session.plan(propose()).await?;
-                present(session, &proposal);
+                present(session, &proposal).await?;
                 proposal
             }
         };
@@ -51,14 +51,14 @@ pub async fn converge(
 }
 
 /// Shows the plan, and gives its lines.
-fn present(session: &Session<'_>, proposal: &Proposal) -> Vec<Line> {
+async fn present(session: &Session<'_>, proposal: &Proposal) -> Result<Vec<Line>, Error> {
     let ui = session.ui;
-    let lines = plan::lines(proposal, session.place(), ui.width());
+    let lines = plan::lines(proposal, &session.estimate(proposal).await?, session.place(), ui.width());
     ui.show(lines.clone());
     if proposal.plan.changes.len() + proposal.plan.steps().len() > 0 {
         ui.say([Line::default()]);
     }
-    lines
+    Ok(lines)
 }
 
 /// For releases and jobs, where the command itself says what is to happen, so nothing is asked.

@@ -5,10 +5,9 @@ use serde_json::json;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest;
-use crate::progress::Spinner;
 use crate::render::listing;
 use crate::session::{self, Access};
-use crate::ui::{Line, Ui};
+use crate::ui::Ui;
 
 const EXAMPLES: &str = "\
 It needs no manifest, but takes the region from one that is there.
@@ -24,11 +23,8 @@ pub struct Args {}
 
 pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let nearby = manifest::nearby(flags, ui).await?;
-    session::with_aws(flags, nearby.as_ref(), Access::Read, ui, async |aws, interrupt| {
-        let spinner = Spinner::start(ui, Line::new(format_args!("Looking for stacks in {}", aws.region())));
-        let list = async { ecsmith_ops::list(&aws).await.map_err(|error| Error::from_ops(error, None)) };
-        let found = interrupt.guard(list).await?;
-        drop(spinner);
+    session::with_aws(flags, nearby.as_ref(), Access::Read, ui, async |connection| {
+        let found = connection.read(ui, "Looking for stacks", ecsmith_ops::list(&connection.aws)).await?;
         ui.show(listing::lines(&found, flags.sandbox));
         ui.record(json!(found));
         Ok(Exit::Done)

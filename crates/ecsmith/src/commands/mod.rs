@@ -3,20 +3,29 @@
 pub mod abort;
 mod apply;
 pub mod check;
+pub mod completions;
 pub mod deploy;
+pub mod doctor;
 pub mod down;
+pub mod exec;
+pub mod graph;
 pub mod history;
 mod images;
 pub mod init;
+pub mod logs;
 pub mod ls;
+pub mod man;
 pub mod outputs;
 pub mod plan;
+pub mod policy;
 pub mod promote;
+pub mod ps;
 mod release;
 pub mod restart;
 pub mod rollback;
 pub mod run;
 pub mod sandbox;
+pub mod scale;
 pub mod schema;
 pub mod status;
 pub mod unlock;
@@ -50,7 +59,16 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
         Command::Wait(args) => wait::run(args, flags, ui).await,
         Command::History(args) => history::run(args, flags, ui).await,
         Command::Run(args) => run::run(args, flags, ui).await,
-        Command::Status(_) => status::run(flags, ui).await,
+        Command::Status(args) => status::run(args, flags, ui).await,
+        Command::Ps(args) => ps::run(args, flags, ui).await,
+        Command::Logs(args) => logs::run(args, flags, ui).await,
+        Command::Exec(args) => exec::run(args, flags, ui).await,
+        Command::Scale(args) => scale::run(args, flags, ui).await,
+        Command::Doctor(args) => doctor::run(args, flags, ui).await,
+        Command::Graph(args) => graph::run(args, flags, ui).await,
+        Command::Policy(args) => policy::run(args, flags, ui).await,
+        Command::Completions(args) => Ok(completions::run(args, ui)),
+        Command::Man(args) => man::run(args, ui),
         Command::Outputs(args) => outputs::run(args, flags, ui).await,
         Command::Ls(_) => ls::run(flags, ui).await,
         Command::Unlock(args) => unlock::run(args, flags, ui).await,

@@ -8,14 +8,21 @@ use super::images;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
-use crate::render::{failure, plan};
+use crate::render::{failure, markdown, plan};
 use crate::session::{self, Access};
 use crate::ui::{Line, Ui, style};
 
 const EXAMPLES: &str = "\
 Examples:
   ecsmith plan
-  ecsmith plan --env prod --exit-code --json";
+  ecsmith plan --env prod --exit-code --json
+  ecsmith plan --format markdown >> \"$GITHUB_STEP_SUMMARY\"";
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+}
 
 /// Show what `up` would change, and change nothing
 #[derive(clap::Args)]
@@ -24,6 +31,9 @@ pub struct Args {
     /// Exit with 3 if there are changes
     #[arg(long)]
     exit_code: bool,
+    /// Markdown is for a pull request's comment
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
     /// Show `env` values and user data
     #[arg(long)]
     show_values: bool,
@@ -41,7 +51,7 @@ pub struct Args {
 }
 
 pub async fn run(
-    &Args { exit_code, show_values, delete_data, refresh_ami, no_services, ref images }: &Args,
+    &Args { exit_code, format, show_values, delete_data, refresh_ami, no_services, ref images }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
@@ -49,16 +59,24 @@ pub async fn run(
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
     prepared.images = images.policy();
-    session::run(&file, prepared.identity(), Access::Read, ui, async |session| {
+    session::run(&file, &prepared.identity().clone(), Access::Read, ui, async |session| {
+        prepared.builder = Some(session.builder());
         let options = PlanOptions { delete_data, show_values, no_wait: false, no_services };
         let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;
-        ui.show(plan::lines(&proposal, session.place(), ui.width()));
+        let estimate = session.estimate(&proposal).await?;
         ui.record(plan::json(&proposal.plan));
 
         let objections = proposal.objections(Consent::default());
-        for objection in &objections {
-            ui.show([Line::default()]);
-            ui.show(failure::lines(Line::styled(style::CAUTION, "note: `up` will refuse: "), objection));
+        if format == Format::Markdown {
+            let text = markdown::plan(&proposal, &estimate, &objections, session.place());
+            ui.show_text(&text);
+            ui.record(json!({"markdown": text}));
+        } else {
+            ui.show(plan::lines(&proposal, &estimate, session.place(), ui.width()));
+            for objection in &objections {
+                ui.show([Line::default()]);
+                ui.show(failure::lines(Line::styled(style::CAUTION, "note: `up` will refuse: "), objection));
+            }
         }
         ui.record(json!({"objections": objections.iter().map(failure::json).collect::<Value>()}));
         Ok(if exit_code && !proposal.plan.changes.is_empty() { Exit::HasChanges } else { Exit::Done })

@@ -1,31 +1,66 @@
 //! `ecsmith status`
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
 use crate::render::status;
-use crate::session::{self, Access};
-use crate::ui::Ui;
+use crate::repeat::repeat;
+use crate::session::{self, Access, Session};
+use crate::ui::{Line, Ui};
 
 const EXAMPLES: &str = "\
 Examples:
   ecsmith status
+  ecsmith status --watch
   ecsmith status --json | jq '.services[] | {name, health}'";
 
-/// Show how each service is doing
+const REFRESH: Duration = Duration::from_secs(5);
+
+/// Show how the services, pools and schedules are doing
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {}
+pub struct Args {
+    /// Keep it up to date, until Ctrl-C or --timeout
+    #[arg(short, long)]
+    watch: bool,
+}
 
-pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+pub async fn run(&Args { watch }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    if watch && flags.json {
+        return Err(Error::refused("--json prints one document, and --watch has no end", "drop one of them"));
+    }
     let file = ManifestFile::read(flags).await?;
-    session::run(&file, &file.identify()?, Access::Read, ui, async |session| {
+    let access = if watch { Access::Endless } else { Access::Read };
+    session::run(&file, &file.identify()?, access, ui, async |session| {
+        if watch {
+            return keep_showing(session).await;
+        }
         let found = session.read(session.stack.status()).await?;
         ui.show(status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width())));
         ui.record(json!(found));
         Ok(Exit::Done)
+    })
+    .await
+}
+
+/// In place on a terminal. Anywhere else it is printed again whenever it changes.
+async fn keep_showing(session: &Session<'_>) -> Result<Exit, Error> {
+    let (ui, mut last) = (session.ui, Vec::new());
+    repeat(session, REFRESH, async || {
+        let found = session.stack.status().await.map_err(|error| session.explain(error))?;
+        let lines = status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width()));
+        let text: Vec<_> = lines.iter().map(Line::text).collect();
+        if ui.shows_on_terminal() && ui.is_live() {
+            ui.redraw(lines);
+        } else if text != last {
+            ui.show(lines.into_iter().chain([Line::default()]));
+        }
+        last = text;
+        Ok(true)
     })
     .await
 }

@@ -62,7 +62,8 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let mut prepared = file.prepare(ui)?;
     prepared.refresh_ami = refresh_ami;
     prepared.images = images.policy();
-    session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
+    session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
+        prepared.builder = Some(session.builder());
         let options = PlanOptions { delete_data, no_wait, show_values, no_services };
         let propose = async || session.stack.plan_up(&prepared, options).await;
         ui.record(json!({"url": null, "outputs": null}));

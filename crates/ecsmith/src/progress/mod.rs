@@ -14,7 +14,7 @@ pub use live::Spinner;
 use log::Log;
 use tokio::time::{Instant, sleep};
 
-use crate::ui::Ui;
+use crate::ui::{Line, Ui};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -46,7 +46,9 @@ pub async fn watch<T>(ui: &Ui, steps: usize, log: JobLog, work: impl AsyncFnOnce
     let on_event = |event: Event| {
         let took = board.borrow_mut().update(&event);
         match (&event.state, log) {
-            (StepState::Output(text), JobLog::Result) => view.borrow().aside(&|| ui.relay(text)),
+            (StepState::Output(text), JobLog::Result) => {
+                view.borrow().aside(&|| ui.relay(&Line::default(), text))
+            }
             _ => view.borrow_mut().event(&board.borrow(), &event, took),
         }
     };

@@ -29,6 +29,7 @@ fn after_success(run: &Run<'_>, flags: &Flags) -> Option<String> {
         Verb::Up if !run.unverified.is_empty() => {
             format!("Follow it with `{}`, or wait for it with `{}`.", line("status"), line("up"))
         }
+        Verb::Scale if !run.unverified.is_empty() => format!("Follow it with `{}`.", line("status --watch")),
         Verb::Down { by_name } if run.keeps_data => {
             let stack = if by_name { format!(" --stack {}", run.place.stack) } else { String::new() };
             format!("Its data is kept. `{}` deletes that too.", line(&format!("down{stack} --delete-data")))
@@ -58,6 +59,7 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
             let stop = "To stop it, use `aws ecs stop-task` or the ECS console.";
             return vec![resume.to_owned(), stop.to_owned()];
         }
+        Verb::Scale => return vec!["AWS carries on. Run the command again to wait for it.".to_owned()],
         Verb::Up | Verb::Down { .. } | Verb::Deploy => "Run the command again to resume.".to_owned(),
         Verb::Rollback | Verb::Restart | Verb::Promote | Verb::Abort | Verb::Wait => {
             format!("Run `{wait}` to resume.")

@@ -1,14 +1,20 @@
 //! Results as text and as JSON.
 
 pub mod advice;
+pub mod cost;
+pub mod diagnosis;
 pub mod diagnostic;
 mod difference;
 pub mod failure;
+pub mod graph;
 pub mod history;
 pub mod listing;
+pub mod markdown;
 mod mask;
 pub mod outputs;
 pub mod plan;
+mod pools;
+pub mod processes;
 pub mod report;
 mod settings;
 pub mod status;
@@ -47,6 +53,11 @@ pub fn duration(duration: Duration) -> String {
 /// Such as `1 error` or `2 errors`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A table's first row.
+pub fn headings<const N: usize>(names: [&str; N]) -> Vec<Line> {
+    names.map(|name| Line::styled(style::QUIET, name)).into()
 }
 
 /// Lines cells up in columns, two spaces apart.

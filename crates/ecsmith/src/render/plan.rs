@@ -2,11 +2,11 @@
 
 use anstyle::Style;
 use ecsmith_engine::{Action, Change, Field, Kept, Kind, Mark, Plan};
-use ecsmith_ops::{Goal, Proposal};
+use ecsmith_ops::{Estimate, Goal, Proposal};
 use serde_json::{Value, json};
 
 use super::report::Verb;
-use super::{Place, count, difference, settings, table};
+use super::{Place, cost, count, difference, settings, table};
 use crate::ui::{Line, style};
 
 const INDENT: usize = 4;
@@ -17,8 +17,22 @@ pub fn json(plan: &Plan) -> Value {
     json!({"changes": plan.changes, "kept": plan.kept, "postponed": plan.postponed, "steps": steps})
 }
 
-pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, width: usize) -> Vec<Line> {
-    let mut paragraphs = vec![vec![Line::new("Plan for ").append(place.line())]];
+pub fn lines(proposal: &Proposal, estimate: &Estimate, place: Place<'_>, width: usize) -> Vec<Line> {
+    joined(vec![
+        vec![heading(place)],
+        details(&proposal.plan, width),
+        cost::lines(estimate, place.is_simulated),
+        proposal.notices.iter().map(notice).collect(),
+        conclusion(proposal),
+    ])
+}
+
+pub fn heading(place: Place<'_>) -> Line {
+    Line::new("Plan for ").append(place.line())
+}
+
+pub fn details(plan: &Plan, width: usize) -> Vec<Line> {
+    let mut paragraphs = Vec::new();
     let shared = shared_tags(&plan.changes);
     for alike in plan.changes.chunk_by(belong_together) {
         paragraphs.push(alike.iter().flat_map(|change| describe(change, &shared, width)).collect());
@@ -26,12 +40,18 @@ pub fn lines(Proposal { goal, plan, notices, .. }: &Proposal, place: Place<'_>, 
     paragraphs.push(describe_shared(&shared, width));
     paragraphs.push(kept(&plan.kept));
     paragraphs.push(postponed(plan));
-    paragraphs.push(notices.iter().map(notice).collect());
-    paragraphs.push(match (plan.changes.as_slice(), goal) {
+    joined(paragraphs)
+}
+
+pub fn conclusion(Proposal { goal, plan, .. }: &Proposal) -> Vec<Line> {
+    match (plan.changes.as_slice(), goal) {
         ([], Goal::Down) => vec![Line::styled(style::STRONG, "No changes: there is nothing to delete.")],
         ([], _) => unchanged(plan),
         (changes, _) => summary(changes),
-    });
+    }
+}
+
+fn joined(mut paragraphs: Vec<Vec<Line>>) -> Vec<Line> {
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join(&Line::default())
 }
@@ -45,14 +65,12 @@ pub fn briefly(
 ) -> Vec<Line> {
     let heading = Line::new(format_args!("`{}` on ", verb.name())).append(place.line());
     let is_idle = plan.steps().len() == 0 && plan.unawaited.is_empty();
-    let mut paragraphs = vec![
+    joined(vec![
         vec![heading],
         plan.changes.iter().flat_map(|change| describe(change, &[], width)).collect(),
         notices.iter().map(notice).collect(),
         Vec::from_iter(is_idle.then(|| Line::styled(style::STRONG, "There is nothing to do."))),
-    ];
-    paragraphs.retain(|paragraph| !paragraph.is_empty());
-    paragraphs.join(&Line::default())
+    ])
 }
 
 fn notice(text: &String) -> Line {

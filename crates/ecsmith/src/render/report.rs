@@ -20,6 +20,7 @@ pub enum Verb {
     Abort,
     Wait,
     Run,
+    Scale,
 }
 
 impl Verb {
@@ -34,6 +35,7 @@ impl Verb {
             Self::Abort => "abort",
             Self::Wait => "wait",
             Self::Run => "run",
+            Self::Scale => "scale",
         }
     }
 }

@@ -1,11 +1,12 @@
-//! The services' health, a row each.
+//! The services' health, a row each, and then their releases, pools, schedules and events.
 
-use ecsmith_ops::{Health, ServiceStatus, Status};
+use ecsmith_ops::{Health, ScheduleStatus, ServiceEvent, ServiceStatus, Status};
 
-use super::{Place, outputs, table};
+use super::{Place, headings, outputs, pools, table};
 use crate::ui::{Line, style};
 
 const HEADINGS: [&str; 5] = ["SERVICE", "HEALTH", "TASKS", "TARGETS", "REV"];
+const CALM_EVENTS: usize = 3;
 
 /// `width` is the terminal's, if there is one.
 pub fn lines(status: &Status, place: Place<'_>, width: Option<usize>) -> Vec<Line> {
@@ -19,16 +20,19 @@ pub fn lines(status: &Status, place: Place<'_>, width: Option<usize>) -> Vec<Lin
         (true, []) => lines.push(Line::new("The stack has no services.")),
         (true, services) => {
             lines.extend(overview(services, width));
-            lines.extend(services.iter().flat_map(events));
-            lines.extend(outputs::urls(services.iter().map(|service| (&service.name, &service.url)), place));
+            lines.extend(services.iter().flat_map(release));
         }
     }
+    let services = &status.services;
+    lines.extend(pools::summary(&status.pools));
+    lines.extend(schedules(&status.schedules));
+    lines.extend(events(services));
+    lines.extend(outputs::urls(services.iter().map(|service| (&service.name, &service.url)), place));
     lines
 }
 
 fn overview(services: &[ServiceStatus], width: Option<usize>) -> Vec<Line> {
-    let headings = HEADINGS.map(|heading| Line::styled(style::QUIET, heading)).to_vec();
-    let rows = table([headings].into_iter().chain(services.iter().map(row)).collect());
+    let rows = table([headings(HEADINGS)].into_iter().chain(services.iter().map(row)).collect());
     let used = rows.iter().map(Line::width).max().unwrap_or_default() + 2;
     let room = width.map_or(usize::MAX, |width| width.saturating_sub(used));
     // A revision from elsewhere has no known image, so its family is the next best thing.
@@ -60,6 +64,9 @@ fn row(service: &ServiceStatus) -> Vec<Line> {
     if service.pending > 0 {
         tasks = tasks.plain(format_args!(", {} pending", service.pending));
     }
+    if let Some((min, max)) = service.min.zip(service.max) {
+        tasks = tasks.with(style::QUIET, format_args!(" ({min}-{max})"));
+    }
     let targets = service.targets.map(|targets| format!("{}/{}", targets.healthy, targets.total));
     let revision = service.task_definition.rsplit(':').next().unwrap_or_default();
     vec![
@@ -71,15 +78,59 @@ fn row(service: &ServiceStatus) -> Vec<Line> {
     ]
 }
 
-/// ECS's own account of a service that needs a look.
-fn events(service: &ServiceStatus) -> Vec<Line> {
-    if matches!(service.health, Health::Healthy | Health::Idle) || service.events.is_empty() {
+fn release(ServiceStatus { name, deployments, .. }: &ServiceStatus) -> Vec<Line> {
+    if deployments.len() < 2 {
         return Vec::new();
     }
-    let heading = Line::new("Latest events of ").with(style::STRONG, &service.name).plain(" (UTC):");
-    let events = service.events.iter().rev().map(|event| {
+    let rows = deployments.iter().map(|it| {
+        let revision = it.task_definition.rsplit(':').next().unwrap_or_default();
+        let traffic = it.traffic_percent.map(|percent| format!("{percent}% of the traffic"));
+        let cells = [format!("  revision {revision}"), format!("{}/{} tasks", it.running, it.desired)];
+        cells.into_iter().chain(traffic).map(Line::new).collect()
+    });
+    let heading = Line::new("Release of ").with(style::STRONG, name).plain(":");
+    [vec![Line::default(), heading], table(rows.collect())].concat()
+}
+
+fn schedules(schedules: &[ScheduleStatus]) -> Vec<Line> {
+    if schedules.is_empty() {
+        return Vec::new();
+    }
+    let rows = schedules.iter().map(|it| {
+        vec![
+            Line::styled(style::STRONG, &it.job),
+            Line::new(&it.schedule),
+            Line::new(it.timezone.as_deref().unwrap_or("UTC")),
+            if it.enabled { Line::new("on") } else { Line::styled(style::CAUTION, "off") },
+        ]
+    });
+    let rows = [headings(["JOB", "SCHEDULE", "TIME ZONE", "STATE"])].into_iter().chain(rows);
+    [vec![Line::default()], table(rows.collect())].concat()
+}
+
+/// ECS's own account of each service that needs a look. While none does, the last few of them all.
+fn events(services: &[ServiceStatus]) -> Vec<Line> {
+    let troubled = services.iter().filter(|it| !matches!(it.health, Health::Healthy | Health::Idle));
+    let sections = troubled.flat_map(|service| {
+        let heading = Line::new("Latest events of ").with(style::STRONG, &service.name);
+        section(heading, service.events.iter().rev().collect())
+    });
+    let lines: Vec<_> = sections.collect();
+    if !lines.is_empty() {
+        return lines;
+    }
+    let mut all: Vec<_> = services.iter().flat_map(|service| service.events.iter().rev()).collect();
+    all.sort_by_key(|event| event.at);
+    section(Line::new("Latest events"), all.split_off(all.len().saturating_sub(CALM_EVENTS)))
+}
+
+fn section(heading: Line, events: Vec<&ServiceEvent>) -> Vec<Line> {
+    if events.is_empty() {
+        return Vec::new();
+    }
+    let events = events.into_iter().map(|event| {
         let at = event.at.map(|at| at.strftime("%b %d %H:%M:%S  ").to_string()).unwrap_or_default();
         Line::styled(style::QUIET, at).plain(&event.message).indented(2)
     });
-    [Line::default(), heading].into_iter().chain(events).collect()
+    [Line::default(), heading.plain(" (UTC):")].into_iter().chain(events).collect()
 }

@@ -45,6 +45,11 @@ impl Line {
         self.plain(" ".repeat(gap))
     }
 
+    /// Without its styles.
+    pub fn text(&self) -> String {
+        self.spans.iter().map(|(_, text)| text.as_str()).collect()
+    }
+
     pub fn width(&self) -> usize {
         self.spans.iter().map(|(_, text)| measure_text_width(text)).sum()
     }

@@ -6,7 +6,7 @@
 mod line;
 pub mod style;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
@@ -28,12 +28,22 @@ pub struct Ui {
     /// `None` without `--json`, and once it is printed.
     document: RefCell<Option<Value>>,
     lost_output: RefCell<Option<io::Error>>,
+    has_reader: Cell<bool>,
+    /// The lines that [`Self::redraw`] has on the screen.
+    drawn: Cell<usize>,
 }
 
 impl Ui {
     pub fn new(is_json: bool, is_verbose: bool) -> Self {
         let document = is_json.then(|| json!({"errors": [], "warnings": []}));
-        Self { is_json, is_verbose, document: RefCell::new(document), lost_output: RefCell::default() }
+        Self {
+            is_json,
+            is_verbose,
+            document: RefCell::new(document),
+            lost_output: RefCell::default(),
+            has_reader: Cell::new(true),
+            drawn: Cell::new(0),
+        }
     }
 
     /// Prints results, unless the JSON document stands for them.
@@ -43,17 +53,52 @@ impl Ui {
         }
     }
 
+    /// Shows results in place of the last that were shown this way. What the screen cannot hold is cut off.
+    pub fn redraw(&self, lines: Vec<Line>) {
+        let terminal = Term::stdout();
+        let (rows, columns) = terminal.size();
+        let (room, columns) = (usize::from(rows).saturating_sub(1).max(2), usize::from(columns));
+        let mut lines: Vec<_> = lines.into_iter().flat_map(|line| line.wrapped(columns)).collect();
+        if lines.len() > room {
+            let hidden = lines.split_off(room - 1).len();
+            lines.push(Line::styled(style::QUIET, format_args!("and {hidden} more lines")));
+        }
+        let _ = terminal.clear_last_lines(self.drawn.replace(lines.len()));
+        self.write(lines.into_iter().map(|line| format!("{}\n", line.truncated(columns))).collect());
+    }
+
+    /// False once standard output has been closed, or cannot be written.
+    pub fn has_reader(&self) -> bool {
+        self.has_reader.get()
+    }
+
     /// Prints our own text as the whole result, in place of any document.
     pub fn verbatim(&self, text: impl Display) {
         self.document.take();
         self.write(text.to_string());
     }
 
+    /// Prints text as the result, unless the JSON document stands for it. It is never wrapped.
+    pub fn show_text(&self, text: &str) {
+        if !self.is_json {
+            self.relay(&Line::default(), text.trim_end());
+        }
+    }
+
+    /// Prints a file's worth of JSON as the result, unless the JSON document stands for it.
+    pub fn show_json(&self, value: &Value) {
+        if !self.is_json {
+            self.write(escape_json(&format!("{value:#}\n")));
+        }
+    }
+
     /// Prints an entry of a job's log as a result, or on standard error if the document is the result. It keeps
     /// its tabs and line breaks and is never wrapped, so that it can be parsed.
-    pub fn relay(&self, entry: &str) {
+    pub fn relay(&self, label: &Line, entry: &str) {
         let lines = entry.split('\n').map(|line| line.trim_end_matches('\r').split('\t').map(clean));
-        let text = lines.map(|cells| cells.collect::<Vec<_>>().join("\t") + "\n").collect::<String>();
+        let text = lines
+            .map(|cells| format!("{label}{}\n", cells.collect::<Vec<_>>().join("\t")))
+            .collect::<String>();
         if self.is_json { write_stderr(&text) } else { self.write(text) }
     }
 
@@ -149,11 +194,11 @@ impl Ui {
     /// A reader that has gone, such as `head`, is no error, and no reason to abandon a run.
     fn write(&self, text: String) {
         let mut stdout = anstream::stdout().lock();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                *self.lost_output.borrow_mut() = Some(error)
+        if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            self.has_reader.set(false);
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                *self.lost_output.borrow_mut() = Some(error);
             }
-            _ => {}
         }
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use ecsmith_aws::{Aws, Error, Operation};
 
 use super::graph::{Draft, DraftStep, Need};
-use crate::run::{Work, find_work, procedure_work};
-use crate::{Change, Ids, Key, Link, Mark, Order, Procedure, StepInfo, Tags, Write};
+use crate::run::{Work, find_work, make_work, procedure_work};
+use crate::{Change, Failure, Ids, Key, Link, Mark, Order, Procedure, StepInfo, Tags, Write};
 
 pub(super) enum Phase {
     Converge,
@@ -92,6 +92,18 @@ impl<'a> Steps<'a> {
     {
         self.next_step_gives(&key);
         self.push(action, [], find_work(key, read));
+    }
+
+    /// Gives `key` the id of something that is made outside AWS's API, such as an image. `make` can pass
+    /// lines on to the user as it goes.
+    pub fn make(
+        &mut self,
+        action: &str,
+        key: Key,
+        make: impl AsyncFnOnce(&Aws, &dyn Fn(String)) -> Result<String, Failure> + 'static,
+    ) -> StepOptions<'_> {
+        self.next_step_gives(&key);
+        self.push(action, [], make_work(key, make))
     }
 
     pub fn run<P: Procedure>(

@@ -1,4 +1,4 @@
-//! Reads the id of something whose create call does not return one.
+//! Steps that come by an id in some other way than from a create call.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use tokio::time::sleep;
 
 use super::Work;
-use crate::{Failure, Key};
+use crate::{Failure, Key, StepState};
 
 const PAUSE: Duration = Duration::from_secs(2);
 const MOST_READS: u32 = 60;
@@ -28,6 +28,20 @@ where
             }
             Err(Failure::new(format!("AWS does not show the {key} that it has just made"))
                 .fix("run the command again"))
+        };
+        work.boxed_local()
+    })
+}
+
+pub(crate) fn make_work(
+    key: Key,
+    make: impl AsyncFnOnce(&Aws, &dyn Fn(String)) -> Result<String, Failure> + 'static,
+) -> Work {
+    Box::new(move |step| {
+        let work = async move {
+            let id = make(step.context.aws(), &|line| (step.emit)(StepState::Output(line))).await?;
+            step.ids.borrow_mut().set(key, id);
+            Ok(None)
         };
         work.boxed_local()
     })

@@ -11,7 +11,7 @@ mod writer;
 pub use context::{Context, SharedRead};
 pub use event::{Ending, Event, Report, StepInfo, StepState};
 pub use executor::execute;
-pub(crate) use find::find_work;
+pub(crate) use find::{find_work, make_work};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 pub(crate) use procedure::procedure_work;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::build::{self, BUILD};
 use super::definition::TASK_DEFINITION;
 use super::{linux, logs, ports, secrets};
 use crate::shape::collections::{Names, list, map, one_or_more, text_map};
@@ -23,7 +24,7 @@ const IMAGE: &str = "nginx:1.27";
 /// The keys of a service's main container, but for `logs` and `raw`, which it shares with its task.
 pub fn main() -> Table<Container> {
     let mut keys = Table::<Container>::new();
-    add_image(&mut keys).required_unless(TASK_DEFINITION, IMAGE);
+    add_image(&mut keys).required_unless(&[BUILD, TASK_DEFINITION], IMAGE);
     add_shared(&mut keys);
     keys.add("container_cpu", units::container_cpu(), |container, cpu| container.cpu = Some(cpu))
         .doc("The main container's share of the task's CPU.");
@@ -34,7 +35,7 @@ pub fn main() -> Table<Container> {
 
 pub fn sidecar() -> Shape<Container> {
     let mut keys = Table::<Container>::new();
-    add_image(&mut keys).required(IMAGE);
+    add_image(&mut keys).required_unless(&[BUILD], IMAGE);
     add_shared(&mut keys);
     keys.add("cpu", units::container_cpu(), |container, cpu| container.cpu = Some(cpu))
         .doc("The container's share of the task's CPU.")
@@ -49,7 +50,7 @@ pub fn sidecar() -> Shape<Container> {
     raw.add("container", free::object(), |raw, members| *raw = members)
         .doc("Members of this container's definition, as ECS's API spells them. `null` removes one.");
     keys.add("raw", raw.shape(), |container, raw| container.raw = raw).doc("ECS's own JSON, merged in last.");
-    keys.shape()
+    keys.shape().then(|container, place, reader| build::excludes_image(place, reader).map(|()| container))
 }
 
 fn add_image(keys: &mut Table<Container>) -> &mut Key {
@@ -59,10 +60,13 @@ fn add_image(keys: &mut Table<Container>) -> &mut Key {
 }
 
 fn add_shared(keys: &mut Table<Container>) {
+    keys.add(BUILD, build::build(), |container, build| container.build = Some(build))
+        .doc("In place of `image`: builds it from a Dockerfile whenever its sources have changed, and keeps it in an ECR repository of the stack's.")
+        .elsewhere_called(&["dockerfile", "context"])
+        .vital();
     for part in [ports::keys(), process(), settings(), life_cycle(), resources(), linux::keys()] {
         keys.inline(part, |container| container);
     }
-    keys.not_yet(&["build"]);
 }
 
 fn process() -> Table<Container> {

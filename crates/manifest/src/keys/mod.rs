@@ -1,8 +1,9 @@
 //! Every key of the manifest, declared once: its name, shape, field and documentation.
 //!
-//! To add a key, add its field to the model and one `keys.add` here, and take its name out of `not_yet`.
+//! To add a key, add its field to the model and one `keys.add` here.
 
 mod balancer;
+mod build;
 mod cluster;
 mod container;
 pub mod definition;

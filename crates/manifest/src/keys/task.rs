@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value};
 
 use super::definition::{self, TASK_DEFINITION};
-use super::{container, iam, logs, network, rules, scheduling, volumes};
+use super::{build, container, iam, logs, network, rules, scheduling, volumes};
 use crate::shape::collections::{Names, map};
 use crate::shape::ids::security_groups;
 use crate::shape::scalar::{boolean, choice, text, word_of};
@@ -29,8 +29,9 @@ pub struct Draft {
 impl Draft {
     pub fn finish(self, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Task> {
         let Self { task, main, sidecars, definition, .. } = self;
-        if let Some(definition) = &definition {
-            definition::refuse_displaced(definition, place, reader)?;
+        match &definition {
+            Some(definition) => definition::refuse_displaced(definition, place, reader)?,
+            None => build::excludes_image(place, reader)?,
         }
         if !task.create_security_group {
             if task.security_groups.is_empty() {

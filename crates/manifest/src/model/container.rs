@@ -1,6 +1,7 @@
 //! One container: a service's main one, or a sidecar.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -9,7 +10,9 @@ use super::Protocol;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Container {
+    /// Empty where there is a `build`.
     pub image: String,
+    pub build: Option<Build>,
     pub registry_credentials: Option<Secret>,
     /// The key `port`, then `ports`.
     pub ports: Vec<Port>,
@@ -50,6 +53,43 @@ pub struct Container {
     pub firelens: Option<Firelens>,
     /// The key `raw.container`.
     pub raw: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Build {
+    /// As it is written: relative to `folder`, which is the manifest's.
+    pub context: String,
+    pub folder: PathBuf,
+    /// Relative to the context.
+    pub dockerfile: String,
+    pub target: Option<String>,
+    pub args: BTreeMap<String, String>,
+    /// A digest of the files that it is made from. Loading does not read them, and leaves this empty.
+    pub sources: String,
+}
+
+impl Default for Build {
+    fn default() -> Self {
+        Self {
+            context: ".".to_owned(),
+            folder: PathBuf::new(),
+            dockerfile: "Dockerfile".to_owned(),
+            target: None,
+            args: BTreeMap::new(),
+            sources: String::new(),
+        }
+    }
+}
+
+impl Build {
+    /// No builder can take it for an option, since it starts with `.` or is absolute.
+    pub fn context_path(&self) -> PathBuf {
+        PathBuf::from(".").join(&self.folder).join(&self.context).components().collect()
+    }
+
+    pub fn dockerfile_path(&self) -> PathBuf {
+        self.context_path().join(&self.dockerfile)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

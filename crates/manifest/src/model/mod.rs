@@ -33,6 +33,7 @@ pub use self::scheduling::*;
 pub use self::service::*;
 pub use self::task::*;
 pub use self::volume::*;
+use crate::KeyPath;
 
 /// One stack.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,6 +56,34 @@ pub struct Manifest {
     pub load_balancers: BTreeMap<String, LoadBalancer>,
     pub services: BTreeMap<String, Service>,
     pub jobs: BTreeMap<String, Job>,
+}
+
+impl Manifest {
+    pub fn builds_anything(&self) -> bool {
+        let mut tasks =
+            self.services.values().map(|it| &it.task).chain(self.jobs.values().map(|it| &it.task));
+        tasks.any(|task| match &task.definition {
+            Definition::Containers { main, sidecars } => {
+                main.build.is_some() || sidecars.values().any(|it| it.build.is_some())
+            }
+            _ => false,
+        })
+    }
+
+    /// Each `build`, with where it is in the file.
+    pub fn builds_mut(&mut self) -> Vec<(KeyPath, &mut Build)> {
+        let at = |section: &str, name: &str| KeyPath::root().key(section).key(name);
+        let services = self.services.iter_mut().map(|(name, it)| (at("services", name), &mut it.task));
+        let jobs = self.jobs.iter_mut().map(|(name, it)| (at("jobs", name), &mut it.task));
+        let mut builds = Vec::new();
+        for (at, task) in services.chain(jobs) {
+            let Definition::Containers { main, sidecars } = &mut task.definition else { continue };
+            let sidecars = sidecars.iter_mut().map(|(name, it)| (at.key("sidecars").key(name), it));
+            let containers = [(at.clone(), &mut **main)].into_iter().chain(sidecars);
+            builds.extend(containers.filter_map(|(at, it)| Some((at.key("build"), it.build.as_mut()?))));
+        }
+        builds
+    }
 }
 
 /// Which stack this is, and where it lives.

@@ -168,8 +168,6 @@ impl<T: 'static> Shape<Vec<T>> {
 
 type StandIn = Rc<dyn Fn(usize) -> String>;
 
-const NOT_SUPPORTED: &str = "is not supported by this version of ecsmith";
-
 pub fn is_list(node: &Node) -> bool {
     matches!(node.value, Value::List(_))
 }

@@ -37,15 +37,8 @@ pub fn for_key(layout: &Layout, name: &str, value: &Node, path: &KeyPath, root: 
         return other(format!("move it to `{home}`{level}"));
     }
     let names: Vec<_> = layout.keys.iter().map(|key| key.name).collect();
-    match closest(name, names.iter().chain(&layout.reserved).copied()) {
-        Some(close) => layout.key(close).map_or_else(
-            || {
-                other(format!(
-                    "remove it: it looks like `{close}`, which this version of ecsmith does not support"
-                ))
-            },
-            own,
-        ),
+    match closest(name, names.iter().copied()).and_then(|close| layout.key(close)) {
+        Some(key) => own(key),
         None if name.starts_with("x-") => {
             other("move it to the top level, where `x-` keys are ignored".into())
         }

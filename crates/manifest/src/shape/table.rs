@@ -3,7 +3,7 @@
 use std::mem;
 use std::rc::Rc;
 
-use super::{Form, NOT_SUPPORTED, Place, Reader, Shape, suggest};
+use super::{Form, Place, Reader, Shape, suggest};
 use crate::Diagnostic;
 use crate::path::quoted;
 use crate::yaml::{Entry, Node, Value};
@@ -22,8 +22,6 @@ pub struct Table<T> {
 #[derive(Default)]
 pub struct Layout {
     pub keys: Vec<Key>,
-    /// Keys that are reserved, and refused for now.
-    pub reserved: Vec<&'static str>,
     pub foreign: Option<Foreign>,
     /// The key that a lone scalar in place of the table stands for.
     pub shorthand: Option<&'static str>,
@@ -51,8 +49,8 @@ pub struct Key {
     pub other_names: &'static [&'static str],
     /// For a required key, an example of its value.
     pub required: Option<&'static str>,
-    /// A sibling that does in place of a required key.
-    pub alternative: Option<&'static str>,
+    /// The siblings that each do in place of a required key.
+    pub alternatives: &'static [&'static str],
     is_vital: bool,
     is_switch: bool,
     needs: Option<(&'static str, &'static str)>,
@@ -80,8 +78,8 @@ impl Key {
         self.vital()
     }
 
-    pub fn required_unless(&mut self, sibling: &'static str, example: &'static str) -> &mut Self {
-        self.alternative = Some(sibling);
+    pub fn required_unless(&mut self, siblings: &'static [&'static str], example: &'static str) -> &mut Self {
+        self.alternatives = siblings;
         self.required(example)
     }
 
@@ -137,7 +135,7 @@ impl<T: Default + 'static> Table<T> {
             default: None,
             other_names: &[],
             required: None,
-            alternative: None,
+            alternatives: &[],
             is_vital: false,
             is_switch: false,
             needs: None,
@@ -147,14 +145,9 @@ impl<T: Default + 'static> Table<T> {
     /// Adds the keys of a field, as if they were this table's own.
     pub fn inline<U: 'static>(&mut self, inner: Table<U>, field: fn(&mut T) -> &mut U) {
         self.layout.keys.extend(inner.layout.keys);
-        self.layout.reserved.extend(inner.layout.reserved);
         for set in inner.setters {
             self.setters.push(Box::new(move |target, place, reader| set(field(target), place, reader)));
         }
-    }
-
-    pub fn not_yet(&mut self, names: &[&'static str]) {
-        self.layout.reserved.extend(names);
     }
 
     pub fn refuses(&mut self, foreign: Foreign) {
@@ -255,7 +248,7 @@ struct Progress {
     failed: Vec<&'static str>,
     /// The keys that unknown ones were a slip for, each with its value.
     slips: Vec<(&'static str, Node)>,
-    /// The map uses a reserved key, which might stand in for any of the others.
+    /// The map has a mistake that might account for any missing key.
     is_unclear: bool,
 }
 
@@ -272,27 +265,21 @@ impl Progress {
             self.is_unclear = true;
             return;
         }
-        let (message, fix) = if layout.reserved.contains(&name) {
-            self.is_unclear |= !layout.is_top_level;
-            (
-                format!("{} {NOT_SUPPORTED}", quoted(name)),
-                "remove it, or use a version that has it".to_owned(),
-            )
-        } else if let Some(foreign) = layout.foreign.as_ref().filter(|foreign| foreign.names.contains(&name))
-        {
-            // A `null` takes away what an anchor brought.
-            if entry.node.is_removed() {
-                return;
-            }
-            (format!("{} {}", quoted(name), foreign.problem), foreign.fix.to_owned())
-        } else if let Some(meant) = reader.guesses.get(&entry.key_span) {
-            return self.excuse(*meant, layout, name, entry);
-        } else {
-            let advice = suggest::for_key(layout, name, &entry.node, &map.path, reader.root);
-            reader.guesses.insert(entry.key_span, advice.meant);
-            self.excuse(advice.meant, layout, name, entry);
-            (format!("unknown key {}", quoted(name)), advice.fix)
-        };
+        let (message, fix) =
+            if let Some(foreign) = layout.foreign.as_ref().filter(|foreign| foreign.names.contains(&name)) {
+                // A `null` takes away what an anchor brought.
+                if entry.node.is_removed() {
+                    return;
+                }
+                (format!("{} {}", quoted(name), foreign.problem), foreign.fix.to_owned())
+            } else if let Some(meant) = reader.guesses.get(&entry.key_span) {
+                return self.excuse(*meant, layout, name, entry);
+            } else {
+                let advice = suggest::for_key(layout, name, &entry.node, &map.path, reader.root);
+                reader.guesses.insert(entry.key_span, advice.meant);
+                self.excuse(advice.meant, layout, name, entry);
+                (format!("unknown key {}", quoted(name)), advice.fix)
+            };
         reader.report.add(Diagnostic::error(&map.path.key(name), entry.key_span, message, fix));
     }
 
@@ -335,7 +322,7 @@ impl Progress {
 
     fn note_absent(&mut self, key: &Key, map: &Place<'_>, reader: &mut Reader<'_>) {
         let Some(example) = key.required.filter(|_| !self.is_explained(key.name)) else { return };
-        if key.alternative.is_some_and(|sibling| map.node.has(sibling) || self.is_explained(sibling)) {
+        if key.alternatives.iter().any(|sibling| map.node.has(sibling) || self.is_explained(sibling)) {
             return;
         }
         let span = map.node.get(key.name).unwrap_or(map.node).span;

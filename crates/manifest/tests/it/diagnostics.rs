@@ -137,9 +137,9 @@ fn a_misspelt_key_hides_no_other_error_and_causes_none() {
 }
 
 #[test]
-fn reserved_keys_are_refused_as_unsupported() {
+fn a_container_has_an_image_or_a_build_but_not_both() {
     let outcome = run(&with_service("build: ."));
-    assert_eq!(outcome.only_diagnostic().message, "`build` is not supported by this version of ecsmith");
+    assert!(outcome.only_diagnostic().message.contains("`image` cannot go with `build`"));
 }
 
 #[test]

@@ -193,6 +193,9 @@ impl Lowering<'_> {
             .collect();
         let definitions = containers.iter().map(|(name, container, at)| {
             let mut definition = self.container(name, container, &log_group, at);
+            if let Some(build) = &container.build {
+                definition.image = Some(self.built_image(build, task, at));
+            }
             definition.essential.get_or_insert(!finishes.keys().any(|finishing| finishing == name));
             self.patch(definition, &container.raw, &at.key("raw").key("container"), Self::decode_container)
         });

@@ -5,6 +5,7 @@
 
 mod balancer;
 mod blueprint;
+mod build;
 mod container;
 mod discovery;
 mod domain;

@@ -19,7 +19,7 @@ use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION
 use crate::resources::network::MAIN;
 use crate::resources::network::permission::{Peer, Permission};
 use crate::resources::record::Memo;
-use crate::resources::{Cluster, LogGroup, ServiceLinkedRole, TaskDefinition};
+use crate::resources::{Cluster, Image, LogGroup, ServiceLinkedRole, TaskDefinition};
 use crate::survey::existing::Exit;
 use crate::text;
 
@@ -93,6 +93,9 @@ impl Lowering<'_> {
         }
         let mut definition = TaskDefinition::new(request);
         (definition.needs, definition.blanks) = (needs, blanks);
+        for image in &self.desired.images {
+            definition.pin_once_built(image.settings.tagged(), Image::link(&image.name));
+        }
         self.add(|desired| &mut desired.task_definitions, name, origin, definition)
     }
 
@@ -250,6 +253,7 @@ impl Lowering<'_> {
                 blueprint.origin.of(&format!("containerDefinitions[{index}].image")),
             );
             match EcrImage::parse(image).filter(|found| found.region == self.site.region.as_str()) {
+                _ if self.desired.images.iter().any(|built| built.settings.tagged() == image) => None,
                 Some(found) if must_exist && !is_cached(found.repository) => {
                     self.existing.images.get(image, at)
                 }

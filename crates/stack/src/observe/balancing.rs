@@ -42,6 +42,7 @@ pub struct Route<'a> {
     pub path: Option<String>,
     /// The ARN of the rule, or of the listener if it has none.
     pub id: &'a str,
+    pub actions: &'a [elbv2::Action],
 }
 
 pub async fn balancing(scope: &Scope<'_>) -> Result<Balancing, Error> {
@@ -134,7 +135,9 @@ impl Balancing {
             let listener = self.every_listener.get(listener)?;
             let pattern = |field| conditions.pattern(field).map(str::to_owned);
             let balancer = self.every_balancer.get(text(&listener.load_balancer_arn))?;
-            Some(Route { balancer, listener, host: pattern(HOST), path: pattern(PATH), id })
+            let rule = self.listener_rules.by_id(id);
+            let actions = rule.map_or(&listener.default_actions, |rule| &rule.live.rule.actions);
+            Some(Route { balancer, listener, host: pattern(HOST), path: pattern(PATH), id, actions })
         })
     }
 

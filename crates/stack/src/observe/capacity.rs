@@ -102,6 +102,15 @@ impl Capacity {
     }
 }
 
+/// Each pool that has an Auto Scaling group, by its name in the manifest.
+pub async fn fleets(aws: &Aws, site: &Site) -> Result<Vec<(String, Fleet)>, Error> {
+    let standing = groups(aws, site, &Desired::default()).await?.owned.into_iter();
+    let reads = standing
+        .filter(|found| text(&found.live.status).is_empty())
+        .map(async |found| Ok((found.name, Fleet::read(aws, site.cluster_name(), found.live).await?)));
+    try_join_all(reads).await
+}
+
 fn hosts(group: &Found<AutoScalingGroup>, fleet: Fleet) -> Found<Hosts> {
     let mut holds = BTreeSet::from([group.id.clone()]);
     holds.extend(

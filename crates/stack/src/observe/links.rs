@@ -7,12 +7,18 @@ use super::capacity::Capacity;
 use super::network::peer_of;
 use super::{Balancing, Live, Network};
 use crate::lower::placement::pool_expression;
+use crate::resources::ecs::family::repository;
 use crate::resources::network::route_table::default_target;
 use crate::resources::releasing::release_settings::Playbook;
 use crate::{Desired, text};
 
 pub(super) fn link_up(live: &mut Live, desired: &Desired) {
     link_pools(live);
+    for family in &mut live.ecs.task_definitions.owned {
+        let images: Vec<_> =
+            family.live.revisions().flat_map(|revision| revision.images().into_values()).collect();
+        family.holds.extend(images.iter().map(|image| repository(image).to_owned()));
+    }
     link_releases(live);
     link_services(live, desired);
     // A gateway cannot be detached while anything in its VPC has a public address.

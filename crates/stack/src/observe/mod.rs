@@ -3,6 +3,7 @@
 //! Any failed read fails the whole observation: it never stands for "absent".
 
 mod balancing;
+mod building;
 mod capacity;
 mod discovery;
 mod domains;
@@ -22,6 +23,7 @@ mod storage;
 mod subject;
 
 pub use balancing::{Balancing, Route, balancing};
+pub use capacity::fleets;
 pub use discovery::Discovery;
 pub use domains::Domains;
 pub use ecs::{Ecs, ecs};
@@ -33,6 +35,8 @@ pub use history::Outcome;
 pub(crate) use network::read_vpc;
 pub use network::{Network, Tier};
 use records::Records;
+pub use releasing::job_schedules;
+pub use scaling::scaling;
 pub use stacks::{Presence, Sighting, stacks};
 pub use storage::Storage;
 pub use subject::{JobSubject, Latest, Subject};
@@ -48,6 +52,7 @@ pub struct Live {
     pub storage: Storage,
     pub discovery: Discovery,
     pub(crate) capacity: capacity::Capacity,
+    pub(crate) building: building::Building,
     pub ecs: Ecs,
     pub scaling: Observed<Scaling>,
     pub log_groups: Observed<LogGroup>,
@@ -129,6 +134,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         roles,
         service_linked_roles,
         releasing,
+        building,
     ) = try_join!(
         places,
         fronts,
@@ -139,6 +145,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         iam::roles(&scope),
         iam::service_linked_roles(aws, &desired.service_linked_roles),
         releasing::releasing(&scope),
+        building::building(&scope),
     )?;
     let mut live = Live {
         is_protected: scope.is_protected(&ecs),
@@ -157,6 +164,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         release_settings: scope.records.release_settings,
         jobs: scope.records.jobs,
         releasing,
+        building,
         obstacles: Observed::default(),
     };
     links::link_up(&mut live, desired);

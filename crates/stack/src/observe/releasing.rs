@@ -27,6 +27,10 @@ pub(super) async fn releasing(scope: &Scope<'_>) -> Result<Releasing, Error> {
     Ok(Releasing { deployment_groups, ..releasing })
 }
 
+pub async fn job_schedules(scope: &Scope<'_>) -> Result<Observed<Schedule>, Error> {
+    Ok(schedules(scope).await?.schedules)
+}
+
 async fn deployment_groups(scope: &Scope<'_>) -> Result<Observed<DeploymentGroup>, Error> {
     let (aws, site, mut observed) = (scope.aws, scope.site, Observed::default());
     let memos = scope.memos().filter_map(|memo| {

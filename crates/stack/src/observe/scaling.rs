@@ -13,7 +13,7 @@ use crate::resources::record::Memo;
 use crate::resources::scaling::{DIMENSION, LiveScaling, NAMESPACE, target_of};
 use crate::text;
 
-pub(super) async fn scaling(scope: &Scope<'_>, ecs: &Ecs) -> Result<Observed<Scaling>, Error> {
+pub async fn scaling(scope: &Scope<'_>, ecs: &Ecs) -> Result<Observed<Scaling>, Error> {
     let memos = scope.memos().filter_map(|memo| match memo {
         Memo::Scaling { key, cluster, name } => {
             Some((target_of(cluster, name), (key, scope.records.id_of(memo))))

@@ -81,18 +81,18 @@ const EVENT_FIXES: &[(&str, &str)] = &[
 ];
 const DEADLOCK: &str = "because of the service deployment configuration";
 
-pub(super) fn tasks(count: usize) -> String {
+pub(crate) fn tasks(count: usize) -> String {
     if count == 1 { "1 task".to_owned() } else { format!("{count} tasks") }
 }
 
 /// Scaling in, a deployment and a Spot interruption also stop tasks, through no fault of theirs.
-pub(super) fn has_failed(task: &ecs::Task) -> bool {
+pub(crate) fn has_failed(task: &ecs::Task) -> bool {
     matches!(task.stop_code, Some(TaskStopCode::TaskFailedToStart | TaskStopCode::EssentialContainerExited))
         || text(&task.stopped_reason).contains("health checks")
 }
 
 /// The newest event, if it reports trouble.
-pub(super) fn latest_complaint(service: &ecs::Service) -> Option<&ecs::ServiceEvent> {
+pub(crate) fn latest_complaint(service: &ecs::Service) -> Option<&ecs::ServiceEvent> {
     let complains =
         |message: &str| ["unable to", "limit", "unhealthy"].iter().any(|word| message.contains(word));
     service.events.first().filter(|event| complains(text(&event.message)))
@@ -133,6 +133,15 @@ pub(super) async fn explain(
     service: &ecs::Service,
     deployment: &str,
     failed: &[&ecs::Task],
+    failure: Failure,
+) -> Failure {
+    with_evidence(aws, service, failed, failure).await.detail(serving(service, deployment))
+}
+
+pub(crate) async fn with_evidence(
+    aws: &Aws,
+    service: &ecs::Service,
+    failed: &[&ecs::Task],
     mut failure: Failure,
 ) -> Failure {
     // A task that is still stopping may not have its exit code or its last log lines yet.
@@ -154,7 +163,7 @@ pub(super) async fn explain(
         failure.fix = failure.fix.or(fix_for(EVENT_FIXES, &evidence));
         failure.details.extend(evidence);
     }
-    failure.detail(serving(service, deployment))
+    failure
 }
 
 /// GuardDuty adds a container of its own, whose troubles never stop a task.

@@ -2,7 +2,7 @@
 
 mod attach;
 pub mod codedeploy;
-mod diagnosis;
+pub(crate) mod diagnosis;
 mod drain;
 mod first_target;
 pub mod hosts;
@@ -11,11 +11,12 @@ mod poll;
 mod prune;
 mod rollout;
 pub(crate) mod service_deployment;
+pub(crate) mod way_out;
 
 pub(crate) use attach::Attach;
 pub(crate) use drain::{Drain, Drained, LastTasks};
 pub(crate) use first_target::FirstTarget;
-pub use poll::target_health;
-pub(crate) use poll::{ServiceId, is_task_of, stopping_tasks};
+pub(crate) use poll::stopping_tasks;
+pub use poll::{ServiceId, is_task_of, target_health, tasks_in};
 pub(crate) use prune::Prune;
 pub(crate) use rollout::RolloutPlan;

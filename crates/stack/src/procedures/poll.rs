@@ -14,7 +14,7 @@ use crate::resources::ecs::live_service::as_if_ecs_controlled;
 use crate::{if_exists, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ServiceId {
+pub struct ServiceId {
     pub cluster: String,
     pub name: String,
 }
@@ -100,6 +100,25 @@ pub(crate) async fn stopping_tasks(aws: &Aws, cluster: &str) -> Result<Vec<ecs::
     Ok(reply.tasks.into_iter().filter(|task| text(&task.last_status) != STOPPED).collect())
 }
 
+/// The cluster's tasks, or one service's, with those that have stopped lately. The oldest come first.
+pub async fn tasks_in(aws: &Aws, cluster: &str, service: Option<&str>) -> Result<Vec<ecs::Task>, Error> {
+    let (cluster, mut arns) = (Some(cluster.to_owned()), BTreeSet::new());
+    // In this order, a task that stops between the two is in both, and not in neither.
+    for status in [ecs::DesiredStatus::Running, ecs::DesiredStatus::Stopped] {
+        let request = ecs::ListTasks {
+            cluster: cluster.clone(),
+            service_name: service.map(str::to_owned),
+            desired_status: Some(status),
+            ..Default::default()
+        };
+        arns.extend(if_exists(aws.all(request).await)?.unwrap_or_default().task_arns);
+    }
+    let request = ecs::DescribeTasks { cluster, tasks: arns.into_iter().collect(), ..Default::default() };
+    let mut tasks = aws.batched(request).await?.tasks.into_vec();
+    tasks.sort_by_key(|task| task.created_at);
+    Ok(tasks)
+}
+
 async fn stopped_task_arns(aws: &Aws, cluster: &str) -> Result<List<String>, Error> {
     let request = ecs::ListTasks {
         cluster: Some(cluster.to_owned()),
@@ -109,7 +128,7 @@ async fn stopped_task_arns(aws: &Aws, cluster: &str) -> Result<List<String>, Err
     Ok(aws.all(request).await?.task_arns)
 }
 
-pub(crate) fn is_task_of(task: &ecs::Task, service: &str) -> bool {
+pub fn is_task_of(task: &ecs::Task, service: &str) -> bool {
     text(&task.group).strip_prefix("service:") == Some(service)
 }
 

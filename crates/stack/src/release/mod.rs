@@ -4,6 +4,7 @@ mod images;
 pub(crate) mod job;
 mod orders;
 pub(crate) mod run;
+mod scale;
 mod waiting;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ use ecsmith_engine::{Ids, Key, Kind, Link, Owner, StepOptions, Steps, Write};
 pub use images::check_image;
 pub use orders::{Assignment, Order, plan_release};
 pub use run::{Runnable, plan_run};
+pub use scale::{Range, plan_pool_size, plan_service_size};
 pub use waiting::changes_waiting;
 
 use crate::procedures::codedeploy::{Desk, Follow, MakeWay, look};

@@ -315,7 +315,7 @@ impl Assignment {
         }
     }
 
-    fn rollout(&self, is_new: bool, approves: bool) -> RolloutPlan {
+    pub(super) fn rollout(&self, is_new: bool, approves: bool) -> RolloutPlan {
         RolloutPlan {
             service: self.subject.live.id(),
             deployment: deployment_of(&self.subject.key),

@@ -1,6 +1,7 @@
 //! One file for each kind of resource: its settings, and how it is created, changed and deleted.
 
 pub mod balancing;
+pub mod building;
 pub mod capacity;
 pub mod discovery;
 pub mod domain;
@@ -18,6 +19,8 @@ pub use balancing::listener::Listener;
 pub use balancing::listener_rule::ListenerRule;
 pub use balancing::load_balancer::LoadBalancer;
 pub use balancing::target_group::TargetGroup;
+pub use building::image::Image;
+pub use building::repository::Repository;
 pub use capacity::auto_scaling_group::AutoScalingGroup;
 pub use capacity::capacity_provider::CapacityProvider;
 pub use capacity::hosts::Hosts;
@@ -80,6 +83,7 @@ macro_rules! wire_tag {
 
 wire_tag!(
     ecsmith_aws::ec2::Tag,
+    ecsmith_aws::ecr::Tag,
     ecsmith_aws::ecs::Tag,
     ecsmith_aws::elbv2::Tag,
     ecsmith_aws::iam::Tag,

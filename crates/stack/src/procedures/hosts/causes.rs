@@ -4,14 +4,14 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::{Aws, ec2, ecs, iam};
+use ecsmith_aws::{Aws, ec2, ecs};
 use ecsmith_engine::{Failure, Ids};
 
 use super::fleet::FleetHost;
+use crate::procedures::way_out::{Network, Place};
 use crate::resources::capacity::launch_template::Host;
 use crate::resources::iam::instance_profile;
-use crate::resources::network::permission::Permission;
-use crate::resources::network::{filter, route_table};
+use crate::resources::iam::simulation::is_denied;
 use crate::survey::has_short_arns;
 use crate::{short_name, text};
 
@@ -144,61 +144,11 @@ fn wrong_cluster(user_data: &str, cluster: &str) -> Option<Cause> {
 }
 
 async fn no_way_out(aws: &Aws, instance: &ec2::Instance) -> Option<Cause> {
-    let in_vpc = || [filter("vpc-id", instance.vpc_id.clone())].into();
-    let endpoints = aws
-        .all(ec2::DescribeVpcEndpoints { filters: in_vpc(), ..Default::default() })
-        .await
-        .ok()?
-        .vpc_endpoints;
-    if endpoints.iter().any(|endpoint| text(&endpoint.service_name).ends_with(".ecs")) {
-        return None;
-    }
-    let tables = aws
-        .all(ec2::DescribeRouteTables { filters: in_vpc(), ..Default::default() })
-        .await
-        .ok()?
-        .route_tables;
-    let route = |subnet: &Option<String>| {
-        let tied = |test: &dyn Fn(&ec2::RouteTableAssociation) -> bool| {
-            tables.iter().find(|table| table.associations.iter().any(test))
-        };
-        route_table::default_target(
-            tied(&|tie| tie.subnet_id == *subnet).or_else(|| tied(&|tie| tie.main == Some(true)))?,
-        )
-    };
-    let subnet = text(&instance.subnet_id);
-    let evidence = match route(&instance.subnet_id) {
-        None => format!("{subnet} has no default route"),
-        Some(target) if target.starts_with("igw-") && instance.public_ip_address.is_none() => {
-            format!("{subnet} is public, and the host has no public address")
-        }
-        Some(target) if target.starts_with("nat-") => {
-            let request = ec2::DescribeNatGateways {
-                filter: [filter("nat-gateway-id", [target])].into(),
-                ..Default::default()
-            };
-            let gateway = aws.call(request).await.ok()?.nat_gateways.into_iter().next().unwrap_or_default();
-            match (gateway.state, route(&gateway.subnet_id)) {
-                (Some(ec2::NatGatewayState::Available), Some(_)) => closed_groups(aws, instance).await?,
-                (Some(ec2::NatGatewayState::Available), None) => {
-                    format!("the subnet of {target} has no default route")
-                }
-                _ => format!("{subnet} routes to {target}, which is not available"),
-            }
-        }
-        Some(_) => closed_groups(aws, instance).await?,
-    };
+    let network = Network::read(aws, text(&instance.vpc_id)).await.ok()?;
+    let evidence =
+        network.cut(aws, &Place::of_host(instance)).await.ok()?.filter(|_| !network.has_endpoint("ecs"))?;
     let fix = "use private subnets with NAT, or public ones with `public_ip`; `ecsmith plan` shows any route or rule that has gone";
     Some(Cause::new("it has no way out to reach ECS", evidence, fix))
-}
-
-async fn closed_groups(aws: &Aws, instance: &ec2::Instance) -> Option<String> {
-    let group_ids = instance.security_groups.iter().filter_map(|group| group.group_id.clone()).collect();
-    let groups =
-        aws.call(ec2::DescribeSecurityGroups { group_ids, ..Default::default() }).await.ok()?.security_groups;
-    let mut egress =
-        groups.iter().flat_map(|group| Permission::read(&group.ip_permissions_egress, &Ids::default()));
-    (!egress.any(|rule| rule.covers_tcp(443))).then(|| "its security groups let no HTTPS out".to_owned())
 }
 
 async fn bad_role(aws: &Aws, cluster: &str, made_from: &Host) -> Option<Cause> {
@@ -222,7 +172,8 @@ async fn bad_role(aws: &Aws, cluster: &str, made_from: &Host) -> Option<Cause> {
         sends_tags.then(|| ("ecs:TagResource", ecs_arn(format!("container-instance/{cluster}/host")))),
     );
     for (action, resource) in needed {
-        if is_denied(aws, arn, action, resource).await {
+        let context = [("ecs:CreateAction", "RegisterContainerInstance")];
+        if is_denied(aws, arn, action, resource, &context).await.is_ok_and(|is_denied| is_denied) {
             let fix = "give the role AWS's policy AmazonEC2ContainerServiceforEC2Role, and check any permissions boundary";
             return Some(Cause::new(
                 "its role lacks a permission",
@@ -240,35 +191,6 @@ async fn bad_role(aws: &Aws, cluster: &str, made_from: &Host) -> Option<Cause> {
         return Some(Cause::new("it sends tags, which need long ARNs", evidence, fix));
     }
     None
-}
-
-async fn is_denied(aws: &Aws, role: &str, action: &str, resource: String) -> bool {
-    let context =
-        [("ecs:CreateAction", "RegisterContainerInstance"), ("aws:RequestedRegion", aws.region().as_str())];
-    let context = context.map(|(key, value)| iam::ContextEntry {
-        context_key_name: Some(key.to_owned()),
-        context_key_values: [value.to_owned()].into(),
-        context_key_type: Some(iam::ContextKeyTypeEnum::String),
-    });
-    let request = iam::SimulatePrincipalPolicy {
-        policy_source_arn: Some(role.to_owned()),
-        action_names: [action.to_owned()].into(),
-        resource_arns: [resource].into(),
-        context_entries: context.into(),
-        ..Default::default()
-    };
-    let results = aws.call(request).await.unwrap_or_default().evaluation_results;
-    // A condition that the simulation had no value for leaves the real answer open. It never says
-    // when that is one of an SCP's, so those denials prove nothing either.
-    results.iter().any(|result| {
-        let by_scp = result
-            .organizations_decision_detail
-            .as_ref()
-            .is_some_and(|scp| scp.allowed_by_organizations == Some(false));
-        result.eval_decision != Some(iam::PolicyEvaluationDecisionType::Allowed)
-            && result.missing_context_values.is_empty()
-            && !by_scp
-    })
 }
 
 async fn wrong_image(aws: &Aws, instance: &ec2::Instance, user_data: &str) -> Option<Cause> {

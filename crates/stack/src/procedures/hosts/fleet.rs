@@ -82,7 +82,7 @@ impl Fleet {
     }
 
     /// The hosts that are not on their way out.
-    pub(crate) fn staying(&self) -> impl Iterator<Item = &FleetHost> {
+    pub fn staying(&self) -> impl Iterator<Item = &FleetHost> {
         self.hosts.iter().filter(|host| !host.is_leaving())
     }
 
@@ -107,7 +107,7 @@ impl Fleet {
 }
 
 impl FleetHost {
-    pub(crate) fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         text(&self.instance.instance_id)
     }
 
@@ -158,10 +158,7 @@ impl FleetHost {
 }
 
 /// Those of the whole cluster. A cluster that does not exist has none.
-pub(crate) async fn container_instances(
-    aws: &Aws,
-    cluster: &str,
-) -> Result<Vec<ecs::ContainerInstance>, Error> {
+pub async fn container_instances(aws: &Aws, cluster: &str) -> Result<Vec<ecs::ContainerInstance>, Error> {
     let cluster = Some(cluster.to_owned());
     let listed =
         aws.all(ecs::ListContainerInstances { cluster: cluster.clone(), ..Default::default() }).await;

@@ -8,8 +8,7 @@ mod vacate;
 mod watch;
 
 pub(crate) use causes::configured_cluster;
-pub(crate) use fleet::container_instances;
-pub use fleet::{Fleet, PoolId};
+pub use fleet::{Fleet, FleetHost, PoolId, container_instances};
 pub(crate) use join::Join;
 pub(crate) use roll::{Retire, Standard, Surge};
 pub(crate) use vacate::{Vacate, Vacated};

@@ -35,6 +35,13 @@ impl Watch {
         Ok(context.shared::<Watches>(pool.clone()).await?.get(pool).cloned())
     }
 
+    pub async fn of(aws: &Aws, pool: &PoolId) -> Result<Option<Self>, Error> {
+        let Some(group) = auto_scaling_group::describe(aws, &pool.group).await? else { return Ok(None) };
+        let (fleet, now) = (Fleet::read(aws, &pool.cluster, group).await?, aws.clock().now());
+        let (failed_launches, stray) = (failed_launches(aws, &fleet).await?, stray(aws, &fleet, now).await);
+        Ok(Some(Self { fleet, failed_launches, stray, now }))
+    }
+
     /// Why more hosts are not coming, once that is certain enough. Joining fails silently: to Auto
     /// Scaling such a host looks healthy, and ECS never hears of it.
     pub fn trouble(&self, elapsed: Duration) -> Option<Failure> {
@@ -81,15 +88,8 @@ impl SharedRead for Watches {
     async fn read(&self, aws: &Aws, pools: BTreeSet<PoolId>) -> Result<Self::Reply, Error> {
         let mut watches = BTreeMap::new();
         for pool in pools {
-            let Some(group) = auto_scaling_group::describe(aws, &pool.group).await? else { continue };
-            let (fleet, now) = (Fleet::read(aws, &pool.cluster, group).await?, aws.clock().now());
-            let watch = Watch {
-                failed_launches: failed_launches(aws, &fleet).await?,
-                stray: stray(aws, &fleet, now).await,
-                fleet,
-                now,
-            };
-            watches.insert(pool, Rc::new(watch));
+            let watch = Watch::of(aws, &pool).await?;
+            watches.extend(watch.map(|watch| (pool, Rc::new(watch))));
         }
         Ok(watches)
     }

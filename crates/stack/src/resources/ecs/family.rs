@@ -192,7 +192,11 @@ impl Revision {
 }
 
 pub(super) fn image_mark(container: &ecs::ContainerDefinition) -> String {
-    digest(&[text(&container.name), text(&container.image)], 10)
+    mark_of(text(&container.name), text(&container.image))
+}
+
+pub(super) fn mark_of(container: &str, image: &str) -> String {
+    digest(&[container, image], 10)
 }
 
 pub(super) fn marks_of(containers: &[ecs::ContainerDefinition]) -> Vec<String> {

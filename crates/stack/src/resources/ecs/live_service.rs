@@ -42,7 +42,7 @@ impl LiveService {
         self.rollout_state() == Some(&DeploymentRolloutState::Failed)
     }
 
-    pub(crate) fn shifts_traffic(&self) -> bool {
+    pub fn shifts_traffic(&self) -> bool {
         shifts_traffic(&self.service)
     }
 
@@ -91,7 +91,7 @@ impl LiveService {
         target_groups(&self.service)
     }
 
-    pub(crate) fn id(&self) -> ServiceId {
+    pub fn id(&self) -> ServiceId {
         ServiceId {
             cluster: short_name(text(&self.service.cluster_arn)).to_owned(),
             name: self.name().to_owned(),

@@ -1,5 +1,6 @@
 //! A task-definition family. A change adds a revision; the older ones stay for rollbacks.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, Structure, ecs};
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use super::family::{
     COMMAND_TAG, DECLARED_TAG, Family, IMAGE_TAG, Images, PREVIOUS_TAG, RAW_TAG, REJECTED_TAG, RELEASED_TAG,
-    Revision, image_mark, images_of, marks_of,
+    Revision, image_mark, images_of, mark_of, marks_of,
 };
 use super::normal_form::{CONTAINERS, as_request, as_whole_request, known_part, normal_form};
 use crate::blanks::fill;
@@ -33,6 +34,7 @@ pub struct TaskDefinition {
     pub(crate) needs: Vec<Link>,
     /// The file systems and access points that its volumes have blanks for.
     pub(crate) blanks: Vec<Link>,
+    built: Vec<Built>,
     /// The revision that a rollback from a new one would go to.
     pub(crate) previous: Option<i32>,
     /// Whether the revision that is running stays, whatever this says.
@@ -40,6 +42,15 @@ pub struct TaskDefinition {
     /// For a job's: the service whose release must succeed first, since schedules take the newest revision.
     pub(crate) follows: Option<Link>,
     pub(crate) pruning: Option<Pruning>,
+}
+
+/// An image that the stack builds. The manifest's name for it is its tag, and tasks get its digest.
+#[derive(Clone, Debug)]
+struct Built {
+    container: String,
+    tagged: String,
+    image: Link,
+    pinned: Option<String>,
 }
 
 impl Serialize for TaskDefinition {
@@ -159,11 +170,54 @@ impl TaskDefinition {
         });
     }
 
+    pub(crate) fn pin_once_built(&mut self, tagged: String, image: Link) {
+        let users = self.images().into_iter().filter(|(_, own)| *own == tagged);
+        self.built.extend(users.map(|(container, tagged)| Built {
+            container,
+            tagged,
+            image: image.clone(),
+            pinned: None,
+        }));
+    }
+
+    pub(crate) fn builds(&self) -> impl Iterator<Item = &Link> {
+        self.built.iter().map(|built| &built.image)
+    }
+
+    /// Names each built image that exists by its digest. Asking for one is what makes a step wait for it.
+    pub(crate) fn pin_images(&mut self, ids: &Ids) {
+        if self.built.is_empty() {
+            return;
+        }
+        let mut images = self.images();
+        for Built { container, tagged, image, pinned } in &mut self.built {
+            if let Some(own) = images.get_mut(container).filter(|own| *own == tagged) {
+                *pinned = Some(ids.of(image)).filter(|_| image.key().is_some_and(|key| ids.has(key)));
+                pinned.iter().for_each(|pinned| own.clone_from(pinned));
+            }
+        }
+        self.set_images(&images);
+    }
+
+    /// With its built images as the manifest names them, which is the same before and after they are built.
+    fn unpinned(&self) -> Cow<'_, Self> {
+        let (images, mut unpinned) = (self.images(), Cow::Borrowed(self));
+        for built in self
+            .built
+            .iter()
+            .filter(|it| it.pinned.is_some() && it.pinned.as_ref() == images.get(&it.container))
+        {
+            unpinned.to_mut().set_images(&[(built.container.clone(), built.tagged.clone())].into());
+        }
+        unpinned
+    }
+
     /// The images that ecsmith released in place of the manifest's, where those have not changed since.
     pub(crate) fn released_images(&self, running: &Revision) -> Images {
-        let has = |tag, container| running.marks(tag).any(|mark| mark == image_mark(container));
+        let has = |tag, container: &_| running.marks(tag).any(|mark| mark == image_mark(container));
+        let unpinned = self.unpinned();
         let released = running.definition.container_definitions.iter().filter(|live| {
-            let mut declared = self.request.container_definitions.iter();
+            let mut declared = unpinned.request.container_definitions.iter();
             has(RELEASED_TAG, live) && declared.any(|own| own.name == live.name && has(IMAGE_TAG, own))
         });
         images_of(&released.cloned().collect::<Vec<_>>())
@@ -171,18 +225,22 @@ impl TaskDefinition {
 
     /// Whether this is what the rollback to `running` undid.
     pub(crate) fn was_rejected_by(&self, running: &Revision) -> bool {
-        let declared = self.declared();
-        running.marks(REJECTED_TAG).any(|mark| mark == declared || self.declared_images.contains(mark))
+        let pinned = self.built.iter().filter_map(|it| Some(mark_of(&it.container, it.pinned.as_ref()?)));
+        let own: Vec<_> = pinned.chain([self.declared()]).collect();
+        running
+            .marks(REJECTED_TAG)
+            .any(|mark| own.iter().any(|it| it == mark) || self.declared_images.contains(mark))
     }
 
     pub(crate) fn tagged_request(&self, tags: Tags, ids: &Ids) -> ecs::RegisterTaskDefinition {
         let mut definition = self.clone();
         definition.fill_blanks(ids);
+        definition.pin_images(ids);
         ecs::RegisterTaskDefinition { tags: wire_tags(&definition.revision_tags(tags)), ..definition.request }
     }
 
     pub(crate) fn fingerprint(&self) -> String {
-        mark(&self.form)
+        mark(&self.unpinned().form)
     }
 
     /// The revision stays, but the manifest's images are no longer those that it records.
@@ -270,8 +328,10 @@ impl TaskDefinition {
     /// Each revision records what the manifest said when it was made, and which command made it.
     fn revision_tags(&self, mut tags: Tags) -> Tags {
         let images = marks_of(&self.request.container_definitions).join(" ");
+        let is_declared =
+            marks_of(&self.unpinned().request.container_definitions).join(" ") == self.declared_images;
         let records = [
-            (RELEASED_TAG, Some(images).filter(|images| *images != self.declared_images)),
+            (RELEASED_TAG, Some(images).filter(|_| !is_declared)),
             (DECLARED_TAG, Some(self.declared())),
             (IMAGE_TAG, Some(self.declared_images.clone())),
             (COMMAND_TAG, Some("up".to_owned())),

@@ -5,6 +5,7 @@ pub mod instance_profile;
 pub mod policy;
 pub mod role;
 pub mod service_linked_role;
+pub mod simulation;
 
 use std::time::Duration;
 

@@ -72,7 +72,11 @@ impl Permission {
     }
 
     pub fn covers_tcp(&self, port: i32) -> bool {
-        [ANY_PROTOCOL, "tcp"].contains(&self.protocol.as_str())
+        self.covers_port("tcp", port)
+    }
+
+    pub fn covers_port(&self, protocol: &str, port: i32) -> bool {
+        [ANY_PROTOCOL, protocol].contains(&self.protocol.as_str())
             && self.ports.is_none_or(|(from, to)| (from..=to).contains(&port))
     }
 
@@ -93,6 +97,15 @@ impl Permission {
     /// AWS merges rules that share a protocol and ports; this takes them apart again. Those that
     /// other stacks have added are theirs.
     pub fn read(rules: &[ec2::IpPermission], ids: &Ids) -> BTreeSet<Self> {
+        Self::read_where(rules, ids, |description| !description.starts_with(GUEST))
+    }
+
+    /// Every rule, whoever added it.
+    pub fn in_force(rules: &[ec2::IpPermission]) -> BTreeSet<Self> {
+        Self::read_where(rules, &Ids::default(), |_| true)
+    }
+
+    fn read_where(rules: &[ec2::IpPermission], ids: &Ids, counts: fn(&str) -> bool) -> BTreeSet<Self> {
         let mut permissions = BTreeSet::new();
         for rule in rules {
             let id = |id: &Option<String>| text(id).to_owned();
@@ -103,7 +116,7 @@ impl Permission {
             let lists = rule.prefix_list_ids.iter();
             let lists = lists.map(|it| (Peer::PrefixList(id(&it.prefix_list_id)), &it.description));
             let peers = ipv4.chain(ipv6).chain(groups).chain(lists);
-            let own = peers.filter(|(_, description)| !text(description).starts_with(GUEST));
+            let own = peers.filter(|(_, description)| counts(text(description)));
             permissions.extend(
                 own.map(|(peer, _)| Self::of(&rule.ip_protocol, rule.from_port.zip(rule.to_port), peer)),
             );

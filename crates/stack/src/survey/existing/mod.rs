@@ -69,6 +69,11 @@ impl<T: Referent> Answers<T> {
         self.ask(id, at, false)
     }
 
+    /// The ids that have been asked for, and not answered yet.
+    pub fn named(&self) -> Vec<String> {
+        self.asked.borrow().keys().cloned().collect()
+    }
+
     fn ask(&self, id: &str, at: &KeyPath, must_exist: bool) -> Option<&T> {
         if !self.known.contains_key(id) {
             self.asked.borrow_mut().entry(id.to_owned()).or_insert_with(|| (at.clone(), false)).1 |=

@@ -1,0 +1,164 @@
+//! Builds and pushes with docker, podman or buildah.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{env, fs, io};
+
+use ecsmith_engine::Failure;
+use futures_util::future::LocalBoxFuture;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+use tokio::process::Command;
+
+use super::{Builder, Image, Registry};
+use crate::program;
+
+const KNOWN: [&str; 3] = ["docker", "podman", "buildah"];
+const CHOICE: &str = "ECSMITH_BUILDER";
+/// The variable from which the credential helper takes its answer.
+const LOGIN: &str = "ECSMITH_REGISTRY_LOGIN";
+const LINES_QUOTED: usize = 8;
+
+pub struct Tool {
+    program: Result<PathBuf, Failure>,
+    manifest: PathBuf,
+}
+
+impl Tool {
+    /// The one that `ECSMITH_BUILDER` names, or else the first that is installed.
+    pub fn find(manifest: &Path) -> Self {
+        let program = match env::var(CHOICE).ok().filter(|name| !name.is_empty()) {
+            Some(name) => program::find(&name).ok_or_else(|| {
+                Failure::new(format!("{CHOICE} is `{name}`, and there is no such program"))
+                    .fix("set it to docker, podman or buildah, or to the path of one")
+            }),
+            None => KNOWN.into_iter().find_map(program::find).ok_or_else(|| {
+                Failure::new("an image has to be built, and no builder is installed")
+                    .fix(format!("install docker, podman or buildah, or name its path in {CHOICE}"))
+            }),
+        };
+        Self { program, manifest: manifest.to_owned() }
+    }
+
+    async fn run(&self, image: &Image, registry: &Registry, output: &dyn Fn(String)) -> Result<(), Failure> {
+        let program = self.program.clone()?;
+        let name = format!("{}/{}:{}", registry.host, image.repository, image.tag);
+        relay("build", Command::new(&program).args(build_arguments(image, &name)), output).await?;
+        // The tag stands for the sources, and a later run would trust it.
+        if super::digest(&image.build, &self.manifest).await.as_ref() != Ok(&image.build.sources) {
+            let failure = Failure::new("the sources changed during the build, so nothing was pushed");
+            return Err(failure.fix("run the command again; list files that keep changing in .dockerignore"));
+        }
+
+        let unusable = |error: io::Error| Failure::new(format!("cannot prepare the push: {error}"));
+        let helper = credential_helper(&registry.host).map_err(unusable)?;
+        let paths = env::var_os("PATH").unwrap_or_default();
+        let paths = env::join_paths([helper.path().to_owned()].into_iter().chain(env::split_paths(&paths)));
+        let login =
+            json!({"ServerURL": registry.host, "Username": registry.user, "Secret": registry.password});
+        let mut push = Command::new(&program);
+        push.env("PATH", paths.map_err(|error| unusable(io::Error::other(error)))?);
+        push.env(LOGIN, login.to_string()).env("REGISTRY_AUTH_FILE", helper.path().join("config.json"));
+        // Docker keeps its choice of daemon in the folder that is being replaced.
+        if let Some(daemon) = docker_daemon(&program).await {
+            push.env("DOCKER_HOST", daemon).env_remove("DOCKER_CONTEXT");
+        }
+        let hidden = |line: String| output(line.replace(&registry.password, "***"));
+        let pushed = relay("push", push.env("DOCKER_CONFIG", helper.path()).args(["push", &name]), &hidden);
+        pushed.await.map_err(|mut failure| {
+            failure.details.iter_mut().for_each(|line| *line = line.replace(&registry.password, "***"));
+            failure
+        })
+    }
+}
+
+impl Builder for Tool {
+    fn obstacle(&self) -> Option<Failure> {
+        self.program.clone().err()
+    }
+
+    fn build_and_push<'a>(
+        &'a self,
+        image: &'a Image,
+        registry: &'a Registry,
+        output: &'a dyn Fn(String),
+    ) -> LocalBoxFuture<'a, Result<(), Failure>> {
+        Box::pin(self.run(image, registry, output))
+    }
+}
+
+/// All three builders take the same ones.
+pub fn build_arguments(Image { build, platform, .. }: &Image, name: &str) -> Vec<OsString> {
+    let mut words = vec!["build".to_owned(), format!("--platform={platform}"), format!("--tag={name}")];
+    words.extend(build.target.iter().map(|stage| format!("--target={stage}")));
+    words.extend(build.args.iter().map(|(name, value)| format!("--build-arg={name}={value}")));
+    let paths = ["--file".into(), build.dockerfile_path().into(), build.context_path().into()];
+    words.into_iter().map(OsString::from).chain(paths).collect()
+}
+
+/// `docker login` would write the password to disk. This helper hands it over from the environment.
+fn credential_helper(host: &str) -> io::Result<TempDir> {
+    let folder = TempDir::new()?;
+    fs::write(folder.path().join("config.json"), json!({"credHelpers": {host: "ecsmith"}}).to_string())?;
+    let helper = folder.path().join("docker-credential-ecsmith");
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let answer = format!("case $1 in get) printf %s \"${LOGIN}\" ;; list) echo '{{}}' ;; esac");
+        fs::write(&helper, format!("#!/bin/sh\n{answer}\n"))?;
+        fs::set_permissions(&helper, fs::Permissions::from_mode(0o700))?;
+    }
+    #[cfg(not(unix))]
+    fs::write(
+        helper.with_extension("cmd"),
+        format!("@if \"%1\"==\"get\" (echo %{LOGIN}%) else (echo {{}})\r\n"),
+    )?;
+    Ok(folder)
+}
+
+async fn docker_daemon(program: &Path) -> Option<String> {
+    program.file_stem().filter(|name| *name == "docker" && env::var_os("DOCKER_HOST").is_none())?;
+    let mut ask = Command::new(program);
+    ask.args(["context", "inspect", "--format", "{{.Endpoints.docker.Host}}"]).stdin(Stdio::null());
+    let answer = ask.kill_on_drop(true).output().await.ok().filter(|it| it.status.success())?;
+    Some(String::from_utf8(answer.stdout).ok()?.trim().to_owned()).filter(|host| host.contains("://"))
+}
+
+/// Runs `command`, and passes on each line that it prints.
+async fn relay(work: &str, command: &mut Command, output: &dyn Fn(String)) -> Result<(), Failure> {
+    let program = Path::new(command.as_std().get_program()).display().to_string();
+    let lost = |error: io::Error| Failure::new(format!("cannot run {program}: {error}"));
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let mut child = command.spawn().map_err(lost)?;
+    let last = RefCell::new(VecDeque::new());
+    let note = |line: String| {
+        let mut last = last.borrow_mut();
+        if last.len() == LINES_QUOTED {
+            last.pop_front();
+        }
+        last.push_back(line.clone());
+        output(line);
+    };
+    tokio::join!(each_line(child.stdout.take(), &note), each_line(child.stderr.take(), &note));
+    let status = child.wait().await.map_err(lost)?;
+    if status.success() {
+        return Ok(());
+    }
+    let failure = Failure::new(format!("the {work} failed: {program} ended with {status}"));
+    let failure = last.take().into_iter().fold(failure, Failure::detail);
+    Err(failure.fix("put right what it reports, and run the command again"))
+}
+
+async fn each_line(stream: Option<impl AsyncRead + Unpin>, take: &dyn Fn(String)) {
+    let Some(stream) = stream else { return };
+    let mut lines = BufReader::new(stream).split(b'\n');
+    while let Ok(Some(line)) = lines.next_segment().await {
+        if let line @ [_, ..] = line.trim_ascii_end() {
+            take(String::from_utf8_lossy(line).into_owned());
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! `doctor`: which services to examine, with a manifest or without.
+
+use std::collections::BTreeSet;
+
+use ecsmith_aws::{Aws, ecs};
+use ecsmith_engine::{Failure, Owner};
+use ecsmith_stack::doctor::{Diagnosis, Expectation, Link, Verdict, examine};
+use ecsmith_stack::observe::{self, Scope};
+use ecsmith_stack::{Desired, Site, if_exists, short_name};
+use futures_util::future::try_join_all;
+use futures_util::try_join;
+
+use crate::stack::{caller, read_failed};
+use crate::{Error, Input, Stack};
+
+#[derive(Debug)]
+pub struct Examined {
+    pub service: String,
+    pub diagnosis: Diagnosis,
+}
+
+impl Stack {
+    /// One service, or all. What `file` declares and AWS lacks is a fault too.
+    pub async fn doctor(
+        &self,
+        service: Option<&str>,
+        file: Option<Input<'_>>,
+    ) -> Result<Vec<Examined>, Error> {
+        let nothing = Desired::default();
+        let read = async {
+            let scope = Scope::for_report(&self.aws, &self.site, &nothing).await?;
+            try_join!(observe::balancing(&scope), observe::ecs(&scope))
+        };
+        let (balancing, ecs) = Box::pin(read).await.map_err(|error| self.read_failed(error))?;
+        if ecs.clusters.owned.is_empty() && ecs.services.owned.is_empty() {
+            return Err(self.not_up());
+        }
+        // An unset image tag does not change what should lead to a service.
+        let manifest =
+            file.and_then(|file| ecsmith_manifest::load(file.source, file.env, file.variables).manifest);
+        let declared = manifest.iter().flat_map(|manifest| manifest.services.keys());
+        let live = ecs.services.owned.iter().filter(|found| found.live.is_active()).map(|found| &found.name);
+        let names: BTreeSet<_> =
+            live.chain(declared).filter(|it| service.is_none_or(|name| name == *it)).collect();
+        if let Some(name) = service.filter(|_| names.is_empty()) {
+            return Err(self.no_such("service", name));
+        }
+        let names: Vec<_> = names.into_iter().cloned().collect();
+        let expectations = match &manifest {
+            Some(manifest) => Expectation::of(manifest, &self.site, &balancing, &names),
+            None => names.iter().map(|_| Expectation::default()).collect(),
+        };
+        let examinations = names.into_iter().zip(&expectations).map(async |(service, expected)| {
+            let diagnosis = match ecs.services.by_name(&service).map(|found| found.live.id()) {
+                Some(id) => examine(&self.aws, &self.site, (&id.cluster, &id.name), Some(expected)).await?,
+                None => None,
+            };
+            let absent =
+                Failure::new("it is in the manifest, and ECS has no such service").fix("run `ecsmith up`");
+            let diagnosis =
+                diagnosis.unwrap_or(Diagnosis { checks: vec![(Link::Task, Verdict::Broken(absent))] });
+            Ok(Examined { service, diagnosis })
+        });
+        try_join_all(examinations).await.map_err(|error| self.read_failed(error))
+    }
+}
+
+/// For services that any tool made: one of the cluster's, or all.
+pub async fn doctor(aws: &Aws, cluster: &str, service: Option<&str>) -> Result<Vec<Examined>, Error> {
+    let site = &site_of(aws, cluster).await?;
+    let names = match service {
+        Some(service) => vec![short_name(service).to_owned()],
+        None => services_in(aws, cluster).await?,
+    };
+    let examinations = names.into_iter().map(async |service| {
+        let found =
+            examine(aws, site, (cluster, &service), None).await.map_err(|error| read_failed(aws, error))?;
+        let diagnosis = found.ok_or_else(|| no_service(aws, cluster, &service))?;
+        Ok(Examined { service, diagnosis })
+    });
+    try_join_all(examinations).await
+}
+
+/// For what belongs to no stack.
+pub(crate) async fn site_of(aws: &Aws, cluster: &str) -> Result<Site, Error> {
+    let account = caller(aws).await?.account.unwrap_or_default();
+    let owner = Owner { stack: short_name(cluster).to_owned(), env: None };
+    Ok(Site { owner, region: aws.region().clone(), account })
+}
+
+pub(crate) async fn services_in(aws: &Aws, cluster: &str) -> Result<Vec<String>, Error> {
+    let listed = aws.all(ecs::ListServices { cluster: Some(cluster.to_owned()), ..Default::default() }).await;
+    let listed = if_exists(listed).map_err(|error| read_failed(aws, error))?.ok_or_else(|| {
+        let failure = Failure::new(format!("there is no cluster `{cluster}` in {}", aws.region()));
+        Error::refused(failure.fix("check the name, --region and --profile"))
+    })?;
+    let names: BTreeSet<_> = listed.service_arns.iter().map(|arn| short_name(arn).to_owned()).collect();
+    Ok(names.into_iter().collect())
+}
+
+pub(crate) fn no_service(aws: &Aws, cluster: &str, service: &str) -> Error {
+    let failure =
+        Failure::new(format!("there is no service `{service}` in cluster `{cluster}` in {}", aws.region()));
+    Error::refused(failure.fix("check both names, --region and --profile"))
+}

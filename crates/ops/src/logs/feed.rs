@@ -1,0 +1,105 @@
+//! The streams of one container, read a page at a time.
+
+use std::collections::VecDeque;
+
+use ecsmith_aws::logs::{FilterLogEvents, FilteredLogEvent};
+use ecsmith_aws::{Aws, Error, Region, ecs};
+use ecsmith_stack::{if_exists, short_name, text};
+use jiff::Timestamp;
+
+use super::LogLine;
+
+pub struct Feed {
+    aws: Aws,
+    group: String,
+    /// Without one, ECS names a stream after Docker's id for the container.
+    stream_prefix: Option<String>,
+    container: String,
+}
+
+impl Feed {
+    /// The error says why the container's log cannot be read.
+    pub fn of(aws: &Aws, container: &ecs::ContainerDefinition, task: Option<&str>) -> Result<Self, String> {
+        let logging = container.log_configuration.as_ref().ok_or("has no log driver")?;
+        if let Some(driver) = logging.log_driver.as_ref().filter(|it| **it != ecs::LogDriver::Awslogs) {
+            return Err(format!("logs through {}", driver.as_str()));
+        }
+        let option = |name: &str| logging.options.as_ref()?.get(name);
+        let name = text(&container.name);
+        let stream_prefix = match (option("awslogs-stream-prefix"), task) {
+            (Some(prefix), _) => Some(format!("{prefix}/{name}/{}", task.unwrap_or_default())),
+            (None, None) => None,
+            (None, Some(_)) => {
+                return Err("has no stream prefix, so its streams do not name their tasks".to_owned());
+            }
+        };
+        let region = option("awslogs-region").and_then(|region| Region::new(region).ok());
+        Ok(Self {
+            aws: region
+                .filter(|region| region != aws.region())
+                .map_or_else(|| aws.clone(), |it| aws.in_region(it)),
+            group: option("awslogs-group").ok_or("names no log group")?.clone(),
+            stream_prefix,
+            container: name.to_owned(),
+        })
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.aws.region(), &self.group, &self.stream_prefix)
+            == (other.aws.region(), &other.group, &other.stream_prefix)
+    }
+}
+
+pub struct Pages<'a> {
+    feed: &'a Feed,
+    /// `None` after the last page.
+    next: Option<FilterLogEvents>,
+    events: VecDeque<FilteredLogEvent>,
+}
+
+impl<'a> Pages<'a> {
+    pub fn new(feed: &'a Feed, start: Timestamp, end: Option<Timestamp>, filter: Option<String>) -> Self {
+        let request = FilterLogEvents {
+            log_group_name: Some(feed.group.clone()),
+            log_stream_name_prefix: feed.stream_prefix.clone(),
+            start_time: Some(start.as_millisecond()),
+            end_time: end.map(Timestamp::as_millisecond),
+            filter_pattern: filter,
+            ..Default::default()
+        };
+        Self { feed, next: Some(request), events: VecDeque::new() }
+    }
+
+    pub fn needs_filling(&self) -> bool {
+        self.events.is_empty() && self.next.is_some()
+    }
+
+    /// A page may be empty though more follow. A group that a driver has yet to make has no lines.
+    pub async fn fill(&mut self) -> Result<(), Error> {
+        while let Some(request) = self.next.take_if(|_| self.events.is_empty()) {
+            let page = if_exists(self.feed.aws.call(request.clone()).await)?.unwrap_or_default();
+            let token =
+                page.next_token.filter(|it| !it.is_empty() && Some(it) != request.next_token.as_ref());
+            self.next = token.map(|token| FilterLogEvents { next_token: Some(token), ..request });
+            self.events = page.events.into_vec().into();
+        }
+        Ok(())
+    }
+
+    pub fn next_time(&self) -> Option<i64> {
+        self.events.front().map(|event| event.timestamp.unwrap_or_default())
+    }
+
+    /// The next line, with an id that no other has.
+    pub fn take(&mut self) -> Option<(String, LogLine)> {
+        let event = self.events.pop_front()?;
+        let stream = text(&event.log_stream_name);
+        let line = LogLine {
+            at: Timestamp::from_millisecond(event.timestamp.unwrap_or_default()).unwrap_or_default(),
+            task: short_name(stream).to_owned(),
+            container: self.feed.container.clone(),
+            message: event.message.unwrap_or_default(),
+        };
+        Some((format!("{stream} {}", text(&event.event_id)), line))
+    }
+}

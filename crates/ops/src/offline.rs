@@ -1,0 +1,34 @@
+//! What can be told of a stack from its manifest alone: its graph, and its deployer's policy.
+
+use ecsmith_stack::Facts;
+use ecsmith_stack::graph::Graph;
+use ecsmith_stack::permissions::{Duty, Known, policies};
+use serde_json::Value;
+
+use crate::{Error, Prepared};
+
+pub struct Policy {
+    /// More than one only if IAM would not take it whole.
+    pub documents: Vec<Value>,
+    /// The keys that would narrow it if they were set.
+    pub unknown: Vec<&'static str>,
+}
+
+impl Prepared {
+    pub fn graph(&self, shows_all: bool) -> Result<Graph, Error> {
+        let (site, _) = self.assumed_site()?;
+        let facts = Facts::assumed(&self.manifest, &site.region);
+        Ok(Graph::of(&ecsmith_stack::lower(&self.manifest, &site, &facts), shows_all))
+    }
+
+    pub fn policy(&self, duty: Duty) -> Result<Policy, Error> {
+        let ((site, region), account) = (self.assumed_site()?, self.identity().account.is_some());
+        let lookups: Vec<_> = self.lookups.iter().map(|pending| pending.lookup.clone()).collect();
+        let unknown =
+            [("region", region), ("account", account)].into_iter().filter(|(_, is_known)| !is_known);
+        Ok(Policy {
+            documents: policies(&self.manifest, &site, Known { region, account, lookups: &lookups }, duty),
+            unknown: unknown.map(|(key, _)| key).collect(),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! What a release or a job writes.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::Needs;
+use super::document::Statements;
+use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, log_option};
+use crate::short_name;
+
+impl Needs<'_> {
+    pub(super) fn release(&self, policy: &mut Statements) {
+        policy.allow("ssm", "DeleteParameter PutParameter", self.parameters(&self.site.lease_path()));
+        let own =
+            [self.families(), self.of_services("service", ""), self.of_services("service-deployment", "/*")];
+        let writes = "ContinueServiceDeployment DeleteTaskDefinitions RegisterTaskDefinition \
+            StopServiceDeployment TagResource UntagResource UpdateService";
+        policy.allow("ecs", writes, own.concat());
+        policy.allow_anywhere("ecs", "DeregisterTaskDefinition");
+
+        let families = self.existing.definitions.named();
+        let families = families.iter().filter_map(|id| short_name(id).split(':').next()).map(str::to_owned);
+        let runnable = [self.families(), self.named("ecs", "task-definition/{}:*", families)].concat();
+        policy.allow_if("ecs", "RunTask", runnable, json!({"ArnLike": {"ecs:cluster": self.cluster_arn()}}));
+        let on_launch = json!({"StringEquals": {"ecs:CreateAction": "RunTask"}});
+        policy.allow_if("ecs", "TagResource", [self.in_cluster("task")], on_launch);
+        self.pass_roles(&["ecs-tasks.amazonaws.com", "ecs.amazonaws.com"], policy);
+        self.read_logs(policy);
+
+        if !self.desired.deployment_groups.is_empty() {
+            let starts =
+                "CreateDeployment GetApplicationRevision RegisterApplicationRevision UpdateDeploymentGroup";
+            policy.allow("codedeploy", starts, self.codedeploy());
+            policy.allow("codedeploy", "GetDeploymentConfig", [self.arn("codedeploy", "deploymentconfig:*")]);
+            policy.allow_anywhere("codedeploy", "ContinueDeployment StopDeployment");
+        }
+    }
+
+    /// The roles of an existing task definition cannot be known offline.
+    pub(super) fn pass_roles(&self, services: &[&str], policy: &mut Statements) {
+        let named = self.existing.roles.named();
+        let bare = named.iter().filter(|role| !role.starts_with("arn:")).map(|name| format!("*/{name}"));
+        let mut roles = self.named("iam", "role/{}", named.iter().cloned().chain(bare));
+        roles.push(self.own_iam("role"));
+        if !self.existing.definitions.named().is_empty() {
+            roles = vec![self.arn("iam", "role/*")];
+        }
+        policy.allow_if("iam", "PassRole", roles, json!({"StringLike": {"iam:PassedToService": services}}));
+    }
+
+    fn read_logs(&self, policy: &mut Statements) {
+        let containers =
+            self.desired.task_definitions.iter().flat_map(|it| &it.settings.request().container_definitions);
+        let groups = containers.filter_map(|container| log_option(container, LOG_GROUP_OPTION).cloned());
+        let mut others: BTreeSet<_> =
+            groups.filter(|it| !it.starts_with(&self.site.log_group_prefix())).collect();
+        others.extend((!self.existing.definitions.named().is_empty()).then(|| "*".to_owned()));
+        let groups = [vec![self.own_log_groups()], self.named("logs", "log-group:{}:*", others)].concat();
+        policy.allow("logs", "FilterLogEvents GetLogEvents", groups);
+    }
+}
