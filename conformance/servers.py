@@ -1,5 +1,6 @@
 """Starts the public AWS emulators, and ecsmith's own simulator, on 127.0.0.1."""
 
+import json
 import os
 import socket
 import subprocess
@@ -44,7 +45,7 @@ class Server:
 @contextmanager
 def moto(folder: Path, **settings: str) -> Iterator[Server]:
     """`settings` are further variables for the server, such as `MOTO_ECS_SERVICE_RUNNING`."""
-    port = _free_port()
+    port = free_port()
     command = [sys.executable, "-m", "moto.server", "-H", LOOPBACK, "-p", str(port)]
     # Without this, attaching one of AWS's managed policies fails.
     settings = {"MOTO_IAM_LOAD_MANAGED_POLICIES": "true", **settings}
@@ -54,7 +55,7 @@ def moto(folder: Path, **settings: str) -> Iterator[Server]:
 
 @contextmanager
 def ministack(folder: Path, program: Path) -> Iterator[Server]:
-    port = _free_port()
+    port = free_port()
     # By default it listens on every interface, opens more ports, and removes its containers from Docker.
     settings = {
         "BIND_HOST": LOOPBACK,
@@ -68,11 +69,28 @@ def ministack(folder: Path, program: Path) -> Iterator[Server]:
 
 
 @contextmanager
-def sandbox(folder: Path, ecsmith: Path, speed: int) -> Iterator[Server]:
-    port = _free_port()
-    command = [str(ecsmith), "sandbox", "serve", "--port", str(port), "--speed", str(speed)]
+def sandbox(folder: Path, ecsmith: Path, speed: int, *flags: str) -> Iterator[Server]:
+    port = free_port()
+    command = [str(ecsmith), "sandbox", "serve", "--port", str(port), "--speed", str(speed), *flags]
     with _running(command, {}, port, folder) as log:
         yield Server(f"http://{LOOPBACK}:{port}", None, log)
+
+
+@contextmanager
+def registry(folder: Path, port: int, login: str, notified: str) -> Iterator[None]:
+    """Docker's own registry. It admits the htpasswd line `login`, and reports each push to a URL."""
+    (folder / "htpasswd").write_text(login + "\n")
+    endpoint = {"name": "sandbox", "url": notified, "timeout": "5s", "threshold": 5, "backoff": "1s"}
+    settings = {
+        "version": "0.1",
+        "storage": {"filesystem": {"rootdirectory": str(folder / "images")}},
+        "http": {"addr": f"{LOOPBACK}:{port}"},
+        "auth": {"htpasswd": {"realm": "sandbox", "path": str(folder / "htpasswd")}},
+        "notifications": {"endpoints": [endpoint]},
+    }
+    (folder / "registry.yaml").write_text(json.dumps(settings))
+    with _running(["docker-registry", "serve", "registry.yaml"], {}, port, folder):
+        yield
 
 
 @contextmanager
@@ -98,7 +116,7 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as listener:
         listener.bind((LOOPBACK, 0))
         return int(listener.getsockname()[1])

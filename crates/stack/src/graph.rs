@@ -54,6 +54,8 @@ impl Graph {
             while let Some(to) = waiting.pop() {
                 match (seen.insert(to), is_shown(to)) {
                     (false, _) => {}
+                    // It names every pool, whichever one a service uses.
+                    (true, false) if to.kind == Cluster::KIND => {}
                     (true, false) => waiting.extend(links.get(to).into_iter().flatten()),
                     (true, true) => {
                         // A pair's rules are named by its service too, which would close a ring.

@@ -153,7 +153,11 @@ impl Trial {
         self.check_nothing_is_lost()?;
 
         let is_allowed = std::mem::take(&mut self.rig.journal.borrow_mut().had_downtime);
-        let outages = self.rig.sandbox.with(|simulator| (simulator.outages(), simulator.clear_outages()).0);
+        let mut outages =
+            self.rig.sandbox.with(|simulator| (simulator.outages(), simulator.clear_outages()).0);
+        // A route that moves to another balancer serves until the new one does, and fails for a while after.
+        let dropped = std::mem::take(&mut self.rig.journal.borrow_mut().dropped_routes);
+        outages.retain(|outage| !dropped.iter().any(|group| outage.contains(group)));
         let has_lost_spot = self.rig.journal.borrow().faults.contains(SPOT_LOSS);
         if is_allowed || is_excused || has_lost_spot { Ok(()) } else { none_of("traffic was lost", outages) }
     }

@@ -7,6 +7,7 @@ pub mod campaign;
 mod design;
 mod drift;
 pub mod picture;
+mod pusher;
 pub mod rig;
 pub mod sweep;
 pub mod wire;

@@ -3,19 +3,23 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::future::pending;
+use std::path::Path;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ecsmith_aws::{Attempt, Aws, ErrorKind, Region};
-use ecsmith_engine::{Ending, Mark, PlanOptions};
+use ecsmith_engine::{Action, Ending, Mark, PlanOptions};
 use ecsmith_manifest::Source;
-use ecsmith_ops::{Claim, Consent, Error, Images, Input, Order, Proposal, Purpose, Selection, Stack};
+use ecsmith_ops::{Claim, Consent, Error, Images, Input, Order, Proposal, Purpose, Selection, Size, Stack};
 use ecsmith_sim::{Sandbox, Simulator};
 
 use crate::Finding;
 use crate::picture::Picture;
+use crate::pusher::Pusher;
 use crate::wire::{Traffic, Weather, Wire};
 
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
 const REGION: &str = "us-east-1";
 pub(crate) const SPOT_LOSS: &str = "Spot loss";
 const PATIENCE: Duration = Duration::from_secs(3 * 3600);
@@ -24,6 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(3 * 3600);
 pub enum Command {
     Up { refresh_ami: bool, delete_data: bool },
     Deploy { service: String, tag: String },
+    Scale { name: String, size: Size },
     Down,
 }
 
@@ -49,6 +54,8 @@ pub struct Journal {
     /// As `kind action`.
     pub changes: BTreeSet<String>,
     pub had_downtime: bool,
+    /// The names of the target groups whose routes have left the manifest.
+    pub dropped_routes: BTreeSet<String>,
     pub faults: BTreeSet<&'static str>,
     /// The writes that the simulator found invalid.
     pub invalid: Vec<String>,
@@ -158,6 +165,7 @@ impl Rig {
             Command::Deploy { service, .. } => {
                 ("deploy", Purpose::Change, Selection::Named(vec![service.clone()]))
             }
+            Command::Scale { name, .. } => ("scale", Purpose::Change, Selection::Named(vec![name.clone()])),
             Command::Down => ("down", Purpose::Remove, Selection::All),
         };
         let holder = format!("run {}", self.runs.get());
@@ -171,6 +179,7 @@ impl Rig {
                 journal.changes.insert(format!("{} {:?}", change.key.kind, change.action).to_lowercase());
                 journal.had_downtime |= change.marks.contains(&Mark::Downtime);
             }
+            self.journal.borrow_mut().dropped_routes.extend(dropped_routes(&proposal));
             let approved = proposal.approve(Consent { allow_downtime: true })?;
             let on_event =
                 |it: ecsmith_engine::Event| self.say(format_args!("    {}: {:?}", it.step, it.state));
@@ -201,6 +210,7 @@ impl Rig {
             Command::Up { refresh_ami, delete_data } => {
                 let mut prepared = self.with_input(manifest, ecsmith_ops::prepare)?;
                 prepared.refresh_ami = *refresh_ami;
+                prepared.builder = Some(Rc::new(Pusher(self.sandbox.clone())));
                 Box::pin(stack.plan_up(&prepared, options(*delete_data))).await
             }
             Command::Deploy { service, tag } => {
@@ -209,13 +219,18 @@ impl Rig {
                     .plan_release(&Selection::Named(vec![service.clone()]), &order, None, options(false))
                     .await
             }
+            Command::Scale { name, size } => {
+                Box::pin(stack.plan_scale(name, *size, None, options(false))).await
+            }
             Command::Down => Box::pin(stack.plan_down(options(true))).await,
         }
     }
 
     fn with_input<T>(&self, manifest: &str, work: impl FnOnce(Input<'_>) -> T) -> T {
         let (source, variables) =
-            (Source::new("ecsmith.yaml", manifest), |name: &str| self.variables.get(name).cloned());
+            (Source::new("ecsmith.yaml", manifest).in_folder(Path::new(EXAMPLES)), |name: &str| {
+                self.variables.get(name).cloned()
+            });
         work(Input { source: &source, env: self.env, variables: &variables, region: None })
     }
 
@@ -239,6 +254,17 @@ impl Rig {
 fn is_decided(attempt: &Attempt<'_>) -> bool {
     let is_write = attempt.service.operations().iter().any(|it| it.name == attempt.operation && it.is_write);
     is_write && !["Stop", "Continue"].iter().any(|verb| attempt.operation.starts_with(verb))
+}
+
+fn dropped_routes(proposal: &Proposal) -> Vec<String> {
+    let deleted = |kind: &'static str| {
+        let changes =
+            proposal.plan.changes.iter().filter(|it| it.action == Action::Delete && it.marks.is_empty());
+        changes.filter(move |change| change.key.kind.0 == kind)
+    };
+    let groups = deleted("target_group")
+        .filter(|group| deleted("listener_rule").any(|rule| rule.key.name.starts_with(&group.key.name)));
+    groups.filter_map(|group| Some(group.id.as_ref()?.split('/').nth(1)?.to_owned())).collect()
 }
 
 fn stopped(error: Error) -> Verdict {

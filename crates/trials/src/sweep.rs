@@ -4,6 +4,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ecsmith_ops::Size;
 use ecsmith_sim::{Sandbox, Simulator, World};
 use serde_json::{Value, json};
 
@@ -38,7 +39,8 @@ macro_rules! example {
     };
 }
 
-pub const SCENARIOS: [Scenario; 8] = [
+pub const SCENARIOS: [Scenario; 9] = [
+    example!("build", "web", "", None),
     example!("web", "web", "", None),
     example!("gpu", "model", "", None),
     example!("bridge", "jenkins", "", None),
@@ -89,10 +91,23 @@ impl Scenario {
         let mut planned = vec![
             ("create", &empty, UP, file),
             ("update", &running, UP, updated.as_str()),
-            ("release", &running, release, file),
             ("down", &running, Command::Down, file),
         ];
-        if file.contains("instance_type") {
+        let document: Value = serde_saphyr::from_str(file).map_err(|error| error.to_string())?;
+        let service = &document["services"][self.service];
+        // An image that the stack builds is released by `up`.
+        planned.extend(service["build"].is_null().then_some(("release", &running, release, file)));
+        let scale = |name: &str, size| Command::Scale { name: name.to_owned(), size };
+        let size = match service["count"]["max"].as_i64() {
+            Some(_) => Size { min: Some(3), max: Some(7), ..Size::default() },
+            None => Size { count: Some(3), ..Size::default() },
+        };
+        if document["capacity"].is_null() {
+            planned.push(("scale", &running, scale(self.service, size), file));
+        }
+        for pool in document["capacity"].as_object().into_iter().flat_map(|pools| pools.keys()).take(1) {
+            let size = Size { count: Some(3), is_pool: true, ..Size::default() };
+            planned.push(("scale", &running, scale(pool, size), file));
             planned.push(("host roll", &stale, Command::Up { refresh_ami: true, delete_data: false }, file));
         }
         let mut phases = Vec::new();
@@ -119,6 +134,9 @@ impl Scenario {
         let mut manifest: Value = serde_saphyr::from_str(self.manifest).map_err(|error| error.to_string())?;
         manifest["tags"]["trial"] = json!("update");
         let service = &mut manifest["services"][self.service];
+        if let Some(args) = service.pointer_mut("/build/args") {
+            args["TRIAL"] = json!("update");
+        }
         service["env"]["TRIAL"] = json!("update");
         service["iam"]["execution_statements"] = json!([{"actions": ["s3:GetObject"], "resources": ["*"]}]);
         manifest["services"]["extra"] = json!({"image": "nginx:1", "port": 80, "allow": ["10.9.0.0/16"]});
@@ -148,7 +166,7 @@ impl Case {
         let abandoned = resumed.sandbox.snapshot();
 
         resumed.succeed(command, manifest).await?;
-        if !matches!(command, Command::Down) {
+        if !matches!(command, Command::Down | Command::Scale { .. }) {
             resumed.check_settled(manifest).await?;
         }
         pass(SETTLING).await;

@@ -42,8 +42,11 @@ fn overview(services: &[ServiceStatus], width: Option<usize>) -> Vec<Line> {
     rows.into_iter().zip(cells).map(|(row, image)| row.padded(used).append(image)).collect()
 }
 
-/// Drops the registry and then folders until the image fits, but never its name or tag.
+/// Drops the registry and then folders until the image fits, but never its name or tag. A digest is
+/// cut as Docker cuts it.
 fn shortened(image: &str, room: usize) -> Line {
+    const DIGEST_SHOWN: usize = "@sha256:".len() + 12;
+    let image = image.find("@sha256:").and_then(|at| image.get(..at + DIGEST_SHOWN)).unwrap_or(image);
     let tails = || image.match_indices('/').map(|(slash, _)| &image[slash..]);
     match tails().find(|tail| tail.len() < room).or_else(|| tails().next_back()) {
         Some(tail) if image.len() > room => Line::styled(style::QUIET, '…').plain(tail),

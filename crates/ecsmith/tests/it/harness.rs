@@ -64,6 +64,7 @@ impl Project {
     }
 
     pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
     }
 
@@ -142,6 +143,7 @@ impl Example {
     pub fn project(&self) -> (Project, String) {
         let project = Project::new(&self.text);
         project.write("world.yaml", &self.world);
+        project.write("site/Dockerfile", "FROM scratch\n");
         let flags = "--sandbox --world world.yaml --json";
         let checked = project.run(&format!("check {flags}")).exits(0).json();
         let stacks = checked["stacks"].as_array().unwrap().iter();

@@ -4,6 +4,7 @@
 
 mod check;
 mod credentials;
+mod daily;
 mod examples;
 mod harness;
 mod init;
@@ -15,6 +16,7 @@ mod limits;
 mod outputs;
 mod plans;
 mod releases;
+mod reviews;
 mod sandbox;
 #[cfg(unix)]
 mod signals;

@@ -77,21 +77,27 @@ impl Lease {
                 self.renewed.set(sent);
                 return true;
             }
-            Ok(Err(error)) if matches!(error.kind, ErrorKind::Credentials(_) | ErrorKind::Denied) => {
-                if let Error::Aws(failure) = read_failed(&self.register.aws, error) {
-                    self.lose(failure);
-                }
-            }
+            Ok(Err(error)) if self.gives_up_at(&error) => {}
             // SSM may refuse the name of a parameter that has just been deleted.
             Ok(Err(_)) | Err(_) => drop(self.others().await),
         }
         false
     }
 
+    /// Loses the lease if trying again cannot help.
+    fn gives_up_at(&self, error: &ecsmith_aws::Error) -> bool {
+        let is_final = matches!(error.kind, ErrorKind::Credentials(_) | ErrorKind::Denied);
+        if is_final && let Error::Aws(failure) = read_failed(&self.register.aws, error.clone()) {
+            self.lose(failure);
+        }
+        is_final
+    }
+
     /// The other leases, with note taken of what they mean for this one.
     async fn others(&self) -> Option<Vec<Listed>> {
         let id = self.id.borrow().clone()?;
-        let listed = timeout(LONGEST_TRY, self.register.list()).await.ok()?.ok()?;
+        let listed = timeout(LONGEST_TRY, self.register.list()).await.ok()?;
+        let listed = listed.map_err(|error| self.gives_up_at(&error)).ok()?;
         let (ours, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|it| it.id == id);
         if ours.is_empty() {
             self.lose(cleared());
@@ -117,8 +123,16 @@ impl Lease {
         }
         self.passed.take();
         // An undo that found this run waiting may be about to write. It will say so, or go.
-        while was_waiting && self.others().await.is_none_or(|others| others.iter().any(|it| self.awaits(it)))
+        let mut last_listed = Instant::now();
+        while was_waiting
+            && self.others().await.is_none_or(|others| {
+                last_listed = Instant::now();
+                others.iter().any(|it| self.awaits(it))
+            })
         {
+            if last_listed.elapsed() >= VALIDITY {
+                self.lose(lost("the other leases could not be read").fix("run the command again to resume"));
+            }
             self.check()?;
             sleep(BEAT).await;
             if self.renewed.get().elapsed() >= RENEWAL {

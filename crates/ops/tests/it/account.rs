@@ -150,6 +150,7 @@ impl Account {
         let source = Source::new("ecsmith.yaml", manifest);
         let mut prepared = ecsmith_ops::prepare(self.input(&source))?;
         prepared.refresh_ami = self.refresh_ami;
+        prepared.builder = Some(Rc::new(crate::builds::Pusher(self.sandbox.clone())));
         self.stack(manifest).await?.plan_up(&prepared, options).await
     }
 

@@ -29,12 +29,19 @@ pub(super) fn link_up(live: &mut Live, desired: &Desired) {
     }
 }
 
-fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut Live, desired: &Desired) {
+fn link_services(
+    Live { network, balancing, capacity, ecs, storage, roles, .. }: &mut Live,
+    desired: &Desired,
+) {
     for service in &mut ecs.services.owned {
         // Tasks need their roles, their log, their files and their ways out until the last one has stopped.
         for family in ecs.task_definitions.owned.iter().filter(|family| family.name == service.name) {
             service.holds.extend(family.holds.iter().chain([&family.id]).cloned());
+            let files = family.live.revisions().flat_map(|revision| revision.storage());
+            service.holds.extend(files.flat_map(|id| storage.behind(id)));
         }
+        // ECS detaches a disk in this role's name, and a service that is draining no longer shows it.
+        service.holds.extend(roles.by_name(&format!("{}.service", service.name)).map(|role| role.id.clone()));
         if let Some(revision) = &service.live.revision {
             service.holds.extend(
                 revision.holds().cloned().chain(revision.storage().flat_map(|id| storage.behind(id))),
@@ -68,7 +75,9 @@ fn link_services(Live { network, balancing, capacity, ecs, storage, .. }: &mut L
         for route in service.live.target_groups().flat_map(|group| balancing.routes_to(group)) {
             // A release that shifts traffic would leave a second rule on a group without tasks.
             let is_in_the_way = shifts && balancing.listener_rules.by_id(route.id).is_some();
-            let may_go_first = is_in_the_way || is_redundant(route.id, balancing, desired);
+            // With no new route to wait for, it would only answer 503 once the old tasks had gone.
+            let is_dropped = wanted.is_some_and(|wanted| wanted.settings.targets.is_empty());
+            let may_go_first = is_in_the_way || is_dropped || is_redundant(route.id, balancing, desired);
             service.served_by.extend((!may_go_first).then(|| route.id.to_owned()));
             service.served_by.push(text(&route.balancer.load_balancer_arn).to_owned());
         }

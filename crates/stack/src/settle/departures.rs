@@ -16,6 +16,8 @@ impl Desired {
                     let context = &mut wanted.settings.context;
                     context.departure = Some(departure).filter(|it| !it.after.is_empty());
                     context.outlives_something = outlives_something(found, live, planner.ids());
+                    context.loses_namespace =
+                        !self.namespaces.is_empty() && loses_namespace(found, live, planner.ids());
                 }
                 None if can_overlap(found, planner.ids()) => {
                     planner.keep_until(&found.id, departure.after.iter().filter_map(Link::key).cloned());
@@ -67,4 +69,12 @@ fn can_overlap(found: &Found<Service>, ids: &Ids) -> bool {
 fn outlives_something(service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
     let is_ours = |id: &str| live.roles.by_id(id).is_some() || live.storage.access_points.by_id(id).is_some();
     service.holds.iter().any(|id| is_ours(id) && ids.link(id).key().is_none())
+}
+
+/// A namespace's name is needed for its successor, and it cannot go while a service is in it.
+fn loses_namespace(service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
+    let connect = Service::read(&service.live, ids).service_connect;
+    connect.is_some_and(
+        |it| matches!(&it.namespace, Link::Id(id) if live.discovery.namespaces.by_id(id).is_some()),
+    )
 }

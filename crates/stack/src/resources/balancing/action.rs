@@ -15,6 +15,8 @@ pub enum Action {
     Forward(Link),
     /// All to the first group. The second gets nothing, but is tied to the balancer and checked.
     Standby(Link, Link),
+    /// The same, for a time, between groups of which either may be sticky.
+    Handover(Link, Link),
     /// Two groups that releases shift between, so any weights will do. ECS needs the rule to name both.
     Pair {
         serving: Link,
@@ -78,13 +80,23 @@ impl Action {
                 ..Default::default()
             }]
             .into(),
-            Self::Standby(serving, idle) | Self::Pair { serving, idle, .. } => {
+            Self::Standby(serving, idle)
+            | Self::Handover(serving, idle)
+            | Self::Pair { serving, idle, .. } => {
                 let groups = [(serving, 100), (idle, 0)].map(|(group, weight)| elbv2::TargetGroupTuple {
                     target_group_arn: Some(ids.of(group)),
                     weight: Some(weight),
                 });
-                let forward =
-                    elbv2::ForwardActionConfig { target_groups: groups.into(), ..Default::default() };
+                // AWS refuses a sticky group beside another unless the choice between them is sticky too.
+                let stickiness =
+                    matches!(self, Self::Handover(..)).then_some(elbv2::TargetGroupStickinessConfig {
+                        enabled: Some(true),
+                        duration_seconds: Some(1),
+                    });
+                let forward = elbv2::ForwardActionConfig {
+                    target_groups: groups.into(),
+                    target_group_stickiness_config: stickiness,
+                };
                 [elbv2::Action {
                     r#type: Some(ActionTypeEnum::Forward),
                     forward_config: Some(forward),
@@ -147,7 +159,9 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Forward(group) => write!(f, "forward to {group}"),
-            Self::Standby(serving, idle) => write!(f, "forward to {serving}, with {idle} standing by"),
+            Self::Standby(serving, idle) | Self::Handover(serving, idle) => {
+                write!(f, "forward to {serving}, with {idle} standing by")
+            }
             Self::Pair { serving, idle, .. } => {
                 write!(f, "forward to {} or {}", serving.min(idle), serving.max(idle))
             }

@@ -10,6 +10,8 @@ pub(crate) const DRAIN: &str = "deregistration_delay.timeout_seconds";
 pub(crate) const IDLE_TIMEOUT: &str = "idle_timeout.timeout_seconds";
 pub(crate) const CROSS_ZONE: &str = "load_balancing.cross_zone.enabled";
 pub(crate) const STICKINESS: &str = "stickiness.enabled";
+/// With its default, to which it goes back when stickiness is turned off.
+const COOKIE_DURATION: (&str, &str) = ("stickiness.lb_cookie.duration_seconds", "86400");
 /// Lists digests of the attributes that the manifest names itself.
 const DECLARED_TAG: &str = "ecsmith:attributes";
 
@@ -91,8 +93,11 @@ impl LiveAttributes {
     }
 
     pub(super) fn read_for(&self, wanted: &Attributes) -> Attributes {
+        let is_sticky = self.values.get(STICKINESS).is_some_and(|it| it == "true");
         let was_declared = |key: &str, value: &str| {
-            self.declared.contains(&mark(key)) && default_of(key).is_some_and(|default| default != value)
+            let is_switched_on = key == COOKIE_DURATION.0 && wanted.0.contains_key(STICKINESS) && is_sticky;
+            (is_switched_on || self.declared.contains(&mark(key)))
+                && default_of(key).is_some_and(|default| default != value)
         };
         let ours =
             self.values.iter().filter(|(key, value)| wanted.0.contains_key(*key) || was_declared(key, value));
@@ -106,5 +111,10 @@ fn mark(key: &str) -> String {
 }
 
 fn default_of(key: &str) -> Option<&'static str> {
-    OF_BALANCERS.iter().chain(OF_TARGET_GROUPS).find_map(|(known, default)| default.filter(|_| *known == key))
+    let cookie = [(COOKIE_DURATION.0, Some(COOKIE_DURATION.1))];
+    OF_BALANCERS
+        .iter()
+        .chain(OF_TARGET_GROUPS)
+        .chain(&cookie)
+        .find_map(|(known, default)| default.filter(|_| *known == key))
 }

@@ -173,7 +173,7 @@ impl ListenerRule {
     fn at_first(&self) -> Self {
         match (&self.takeover, &self.action) {
             (Some(Takeover { from, .. }), Action::Forward(group)) => {
-                Self { action: Action::Standby(Link::Id(from.clone()), group.clone()), ..self.clone() }
+                Self { action: Action::Handover(Link::Id(from.clone()), group.clone()), ..self.clone() }
             }
             _ => self.clone(),
         }

@@ -86,6 +86,10 @@ pub(crate) struct Context {
     pub departure: Option<Departure>,
     /// Whether something that its old tasks need until they have stopped is about to be deleted.
     pub outlives_something: bool,
+    /// Whether its Service Connect namespace is about to be deleted and made again.
+    pub loses_namespace: bool,
+    /// For a live service: whether a rollback is about to put back settings that it does not show.
+    pub may_be_undone: bool,
 }
 
 /// Target groups that a service is leaving, and that still get requests.
@@ -155,6 +159,7 @@ impl Resource for Service {
             let can_overlap = have.status.is_none()
                 && self.deploy.max_percent > 100
                 && !shares_names
+                && !self.context.loses_namespace
                 && self.vpc == have.vpc;
             return Some(if can_overlap { Order::Handover } else { Order::DeleteFirst });
         }
@@ -169,7 +174,11 @@ impl Resource for Service {
         let is_beyond_codedeploy = self.deploy.codedeploy
             && have.deploy.codedeploy
             && (!shares_a_group || self.discovery != have.discovery);
-        (have.status.is_some() || nature(self) != nature(have) || changes_protocol || is_beyond_codedeploy)
+        (have.status.is_some()
+            || self.context.loses_namespace
+            || nature(self) != nature(have)
+            || changes_protocol
+            || is_beyond_codedeploy)
             .then_some(Order::DeleteFirst)
     }
 

@@ -147,16 +147,23 @@ impl Service {
 
     /// Holds only what differs, since ECS keeps what is left out. `None` if nothing does.
     pub(super) fn update_request(&self, have: &Self, ids: &Ids) -> Option<ecs::UpdateService> {
-        let deploy = (self.deploy != have.deploy).then_some(&self.deploy);
+        let is_unsure = have.context.may_be_undone;
+        let deploy = (is_unsure || self.deploy != have.deploy).then_some(&self.deploy);
         let off = || ecs::ServiceConnectConfiguration { enabled: Some(false), ..Default::default() };
         let mut changes = ecs::UpdateService {
             task_definition: (self.task_definition != have.task_definition)
                 .then(|| ids.of(&self.task_definition)),
-            load_balancers: list_if(self.targets != have.targets, || self.load_balancers(ids)),
-            service_registries: list_if(self.discovery != have.discovery, || self.registries(ids)),
-            service_connect_configuration: (self.service_connect != have.service_connect)
+            load_balancers: list_if(
+                is_unsure && !self.ignores(ecsmith_manifest::Ignored::LoadBalancers)
+                    || self.targets != have.targets,
+                || self.load_balancers(ids),
+            ),
+            service_registries: list_if(is_unsure || self.discovery != have.discovery, || {
+                self.registries(ids)
+            }),
+            service_connect_configuration: (is_unsure || self.service_connect != have.service_connect)
                 .then(|| self.service_connect.as_ref().map_or_else(off, |connect| connect.wire(ids))),
-            volume_configurations: list_if(self.volumes != have.volumes, || self.disks()),
+            volume_configurations: list_if(is_unsure || self.volumes != have.volumes, || self.disks()),
             desired_count: changed(&self.count, &have.count).and_then(Count::tasks),
             capacity_provider_strategy: list_if(self.capacity != have.capacity, || {
                 self.capacity.strategy(ids)
@@ -176,7 +183,8 @@ impl Service {
                 .as_ref()
                 .filter(|_| self.network != have.network)
                 .map(|network| network.wire(ids)),
-            health_check_grace_period_seconds: changed(&self.grace_seconds, &have.grace_seconds),
+            health_check_grace_period_seconds: changed(&self.grace_seconds, &have.grace_seconds)
+                .or(is_unsure.then_some(self.grace_seconds)),
             deployment_controller: (self.deploy.codedeploy != have.deploy.codedeploy)
                 .then(|| self.deploy.controller()),
             deployment_configuration: deploy.map(|deploy| deploy.wire(&have.deploy)),

@@ -48,6 +48,7 @@ impl Service {
         if let Some(step) = reason.and_then(|reason| give_way(live, reason, steps)) {
             step.after(&self.context.needs).after_creating([&self.task_definition]);
             // That may undo the last update, so what a release sets is sent again.
+            have.context.may_be_undone = live.is_releasing() && !have.deploy.codedeploy;
             if !self.ignores(Ignored::TaskDefinition) && live.is_releasing() {
                 (have.task_definition, have.network) = (Link::Id(String::new()), None);
             }
@@ -145,7 +146,8 @@ impl Service {
             return Some(Self { deploy, targets, ..self.clone() });
         }
         self.deploy.strategy.filter(|_| {
-            have.deploy.strategy.is_none() && (have.deploy.codedeploy || self.targets != have.targets)
+            have.deploy.strategy.is_none()
+                && (have.deploy.codedeploy || have.context.may_be_undone || self.targets != have.targets)
         })?;
         let sockets =
             |it: &Self| it.targets.iter().map(|it| (it.container.clone(), it.port)).collect::<BTreeSet<_>>();
@@ -153,6 +155,7 @@ impl Service {
             && (&self.service_connect, &self.discovery, &self.volumes, &self.capacity)
                 == (&have.service_connect, &have.discovery, &have.volumes, &have.capacity)
             && have.rollout.is_none()
+            && !have.context.may_be_undone
             && have.task_definition != Link::Id(String::new());
         let task_definition = if can_keep_revision { &have.task_definition } else { &self.task_definition };
         Some(Self { deploy, task_definition: task_definition.clone(), ..self.clone() })

@@ -1,0 +1,60 @@
+//! The commands for a stack that is running.
+
+use crate::harness::*;
+
+const SHOP: &str = "\
+name: shop
+region: us-east-1
+network: {zones: 2, nat: none}
+capacity:
+  gpu: {instance_type: g5.xlarge, min: 1, max: 2}
+services:
+  web: {image: shop/web:v1, port: 80, exec: true, http: {public: true}}
+  model: {image: shop/model:v1, capacity: gpu, gpu: 1, memory: 8GiB}
+jobs:
+  report: {from: web, command: [date], schedule: '0 6 * * *'}
+";
+
+const NOISY: &str = r#"output: {"shop/web:*": ["\e[2J\e]0;title\aplain\ttext", "second\nthird"]}"#;
+
+#[test]
+fn a_day_with_a_stack() {
+    let project = Project::new(SHOP);
+    project.write("world.yaml", NOISY);
+    project.run("up --sandbox --yes --world world.yaml").exits(0);
+    let run = |command: &str| project.run(&format!("--sandbox {command}")).without_progress();
+    assert_run!("daily_status", run("status").exits(0));
+    assert_run!("daily_ps", run("ps").exits(0));
+    assert_run!("daily_logs", run("logs web").exits(0).hides("\x1b").shows("plain\ttext"));
+    assert_run!("daily_doctor", run("doctor web").exits(0));
+    assert_run!("daily_exec", run("exec web -- ls /").exits(0));
+    assert_run!("daily_exec_off", run("exec model").exits(2));
+    run("exec web --forward 5432:db.internal:5432").exits(0).shows("localhost:5432 to db.internal:5432");
+
+    assert_eq!(run("ps --json").json()["pools"][0]["gpus"]["used"], 1);
+    let followed = run("logs web --follow --timeout 1m --json").exits(0).json();
+    assert_eq!(followed["lines"], run("logs web --json").json()["lines"]);
+    run("logs web --follow --json").exits(2).says("--timeout");
+    run("logs web --since yesterday").exits(2).says("2026-03-01T12:00");
+    assert_eq!(run("status --watch --timeout 20s").exits(0).stdout.matches("Status of").count(), 1);
+
+    assert_run!("daily_scale", run("scale web 0").exits(0));
+    assert_run!("daily_doctor_fault", run("doctor --cluster shop --service web").exits(1));
+    assert_eq!(run("doctor --json").exits(1).json()["services"][1]["fault"]["link"], "task");
+    run("ps web").exits(0).shows("Stopped lately:");
+}
+
+#[test]
+fn the_sandbox_says_what_it_would_build_and_builds_once() {
+    let project = Project::new(&WORKER.replace("image: shop/worker:v1", "build: {args: {KEY: a-value}}"));
+    project.run("check").exits(0).says("there is no ./Dockerfile");
+    project.run("plan --sandbox").exits(2).says("cannot read ./Dockerfile");
+    project.write("Dockerfile", "FROM scratch\n");
+    project
+        .run("up --sandbox --yes")
+        .exits(0)
+        .says("would run: docker build --platform=linux/amd64")
+        .hides("a-value");
+    project.edit("name: shop", "name: shop # Neither this file nor the sandbox is a source.");
+    project.run("plan --sandbox --exit-code").exits(0);
+}

@@ -1,0 +1,138 @@
+//! Each example lives its whole life with no more than `policy` gives, and `doctor` finds it sound.
+
+use std::future::pending;
+use std::time::Duration;
+
+use ecsmith_engine::{Ending, PlanOptions};
+use ecsmith_manifest::Source;
+use ecsmith_ops::{Claim, Consent, Duty, LogQuery, Order, Purpose, Selection, Size};
+
+use crate::account::*;
+use crate::release_kit::{ROLLBACK, assert_ends, deploy};
+
+/// IAM's limits on a managed policy, and on how many a role may have.
+const LONGEST: usize = 6144;
+const MOST: usize = 10;
+
+fn limit_to(account: &Account, manifest: &str, duty: Duty) {
+    let source = Source::new("ecsmith.yaml", manifest);
+    let documents = ecsmith_ops::prepare(account.input(&source)).unwrap().policy(duty).unwrap().documents;
+    assert!(documents.len() <= MOST && documents.iter().all(|it| it.to_string().len() <= LONGEST));
+    account.change_world(|world| {
+        world.caller_policies = documents.into_iter().map(|it| it.try_into().unwrap()).collect()
+    });
+    account.sandbox.clear_calls();
+}
+
+/// Some reads are done without when they are denied, which would hide a gap in the policy.
+#[track_caller]
+fn assert_nothing_denied(account: &Account) {
+    let is_denial = |code: &str| code.contains("AccessDenied") || code.contains("Unauthorized");
+    let denied =
+        account.sandbox.calls().into_iter().filter(|call| call.error.as_deref().is_some_and(is_denial));
+    let denied: std::collections::BTreeSet<_> =
+        denied.map(|call| format!("{} {}", call.operation, call.input)).collect();
+    assert!(denied.is_empty(), "{denied:#?}");
+}
+
+async fn release(account: &Account, manifest: &str, service: &str, order: Order) -> Ending {
+    let (stack, services) =
+        (account.stack(manifest).await.unwrap(), Selection::Named(vec![service.to_owned()]));
+    let (command, holder, patience) = ("deploy".to_owned(), "test".to_owned(), Duration::ZERO);
+    let lease = stack.lease(Claim {
+        command,
+        holder,
+        purpose: Purpose::Change,
+        services: services.clone(),
+        patience,
+    });
+    lease.acquire(&|_| {}).await.unwrap();
+    let proposal = stack.plan_release(&services, &order, None, PlanOptions::default()).await.unwrap();
+    let approved = proposal.approve(Consent::default()).unwrap();
+    let report = lease.keep(stack.apply_under(&lease, approved, None, pending(), &|_| {})).await;
+    assert!(lease.release().await);
+    assert_ne!(report.ending, Ending::Failed, "{}", failures(&report));
+    report.ending
+}
+
+async fn live_within_policy(account: Account, manifest: &str, service: &str) {
+    limit_to(&account, manifest, Duty::Full);
+    let proposal = account.try_plan(manifest, PlanOptions::default()).await.unwrap();
+    let stack = account.stack(manifest).await.unwrap();
+    assert_eq!(stack.estimate(&proposal, None).await.unpriced, None);
+    let report = account.apply(manifest, proposal, pending()).await;
+    assert_nothing_denied(&account);
+    assert_ends(&report, Ending::Done);
+
+    limit_to(&account, manifest, Duty::Plan);
+    assert_eq!(account.plan(manifest).await.changes, []);
+    assert_eq!(account.diagnose(manifest).await, None);
+    let status = stack.status().await.unwrap();
+    stack.processes(None).await.unwrap();
+    stack.outputs().await.unwrap();
+    stack.history(service).await.unwrap();
+    assert_nothing_denied(&account);
+    assert_ends(&account.fork().down(manifest, PlanOptions::default()).await, Ending::Failed);
+
+    limit_to(&account, manifest, Duty::Release);
+    let order = if manifest.contains("build:") { Order::Restart } else { deploy("v42") };
+    let is_deploy = matches!(order, Order::Deploy(_));
+    if release(&account, manifest, service, order).await == Ending::InProgress {
+        assert_eq!(release(&account, manifest, service, Order::Abort).await, Ending::Done);
+    } else if is_deploy {
+        release(&account, manifest, service, ROLLBACK).await;
+    }
+    if let Ok(mut reader) = stack.logs(service, LogQuery::default()).await {
+        reader.read(|_| true).await.unwrap();
+    }
+    assert_nothing_denied(&account);
+
+    limit_to(&account, manifest, Duty::Full);
+    let count = status.services.iter().find(|it| it.name == service).map(|it| it.desired);
+    account.plan_scale(manifest, service, Size { count, ..Size::default() }).await.unwrap();
+    let retagged = if manifest.contains("\ntags:") {
+        manifest.to_owned()
+    } else {
+        format!("{manifest}\ntags: {{tier: gold}}\n")
+    };
+    assert_ne!(account.up(&retagged).await.ending, Ending::Failed);
+    account.remove(manifest).await;
+    assert_nothing_denied(&account);
+}
+
+macro_rules! example {
+    ($test:ident, $name:literal, $service:literal, $account:expr) => {
+        #[tokio::test(start_paused = true)]
+        async fn $test() {
+            let manifest = include_str!(concat!("../../../../examples/", $name, ".yaml"));
+            let site = concat!("context: ", env!("CARGO_MANIFEST_DIR"), "/../../examples/site");
+            Box::pin(live_within_policy($account, &manifest.replace("context: site", site), $service)).await;
+        }
+    };
+}
+
+macro_rules! world {
+    ($name:literal) => {
+        Account::in_world(include_str!(concat!("../../../../examples/worlds/", $name, ".yaml")))
+    };
+}
+
+example!(web, "web", "web", Account::new());
+example!(gpu, "gpu", "model", Account::new());
+example!(bridge, "bridge", "jenkins", Account::new());
+example!(build, "build", "web", Account::new());
+example!(canary, "canary", "api", Account::new());
+example!(codedeploy, "codedeploy", "api", Account::new());
+example!(existing, "existing", "api", world!("existing"));
+example!(multi_container, "multi-container", "site", world!("multi-container"));
+example!(rails, "rails", "web", world!("rails").in_env("staging"));
+
+#[tokio::test(start_paused = true)]
+async fn one_stacks_policy_cannot_delete_another_stack() {
+    let account = Account::running(SHOP).await;
+    let before = account.inventory();
+    let doomed = account.plan_down(SHOP, DELETE_DATA).await;
+    limit_to(&account, &edit(SHOP, "name: shop", "name: blog"), Duty::Full);
+    assert_ends(&account.apply(SHOP, doomed, pending()).await, Ending::Failed);
+    assert_eq!(account.inventory(), before);
+}
