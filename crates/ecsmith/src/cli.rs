@@ -9,8 +9,9 @@ use ecsmith_aws::Region;
 use jiff::SignedDuration;
 
 use crate::commands::{
-    abort, check, completions, deploy, doctor, down, exec, graph, history, init, logs, ls, man, outputs,
-    plan, policy, promote, ps, restart, rollback, run, sandbox, scale, schema, status, unlock, up, wait,
+    abort, check, cluster, completions, deploy, doctor, down, exec, export, graph, history, import, init,
+    logs, ls, man, outputs, plan, policy, promote, ps, render, restart, rollback, run, sandbox, scale,
+    schema, status, unlock, up, wait,
 };
 use crate::manifest::USUAL_NAME;
 use crate::shell;
@@ -59,6 +60,10 @@ pub enum Command {
     Ls(ls::Args),
     Unlock(unlock::Args),
     Down(down::Args),
+    Import(import::Args),
+    Render(render::Args),
+    Export(export::Args),
+    Cluster(cluster::Args),
     Graph(graph::Args),
     Policy(policy::Args),
     Sandbox(sandbox::Args),
@@ -66,7 +71,7 @@ pub enum Command {
     Man(man::Args),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub struct Flags {
     /// The manifest
@@ -76,13 +81,13 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "NAME")]
     pub env: Option<String>,
     /// The AWS region, ahead of the manifest's and AWS_REGION
-    #[arg(long, global = true, value_parser = region)]
+    #[arg(short, long, global = true, value_parser = region)]
     pub region: Option<Region>,
     /// The AWS profile, ahead of AWS_PROFILE
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", alias = "aws-profile")]
     pub profile: Option<String>,
     /// Send every AWS call here, ahead of AWS_ENDPOINT_URL
-    #[arg(long, global = true, value_name = "URL")]
+    #[arg(long, global = true, value_name = "URL", alias = "endpoint")]
     pub endpoint_url: Option<String>,
     /// Use a simulated AWS account, kept in .ecsmith/
     #[arg(long, global = true)]
@@ -100,7 +105,7 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "TIME", value_parser = duration, require_equals = true)]
     pub wait_lock: Option<Option<Duration>>,
     /// Print each AWS call on standard error
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, alias = "debug")]
     pub verbose: bool,
 }
 

@@ -15,7 +15,7 @@ pub fn purpose(verb: Verb) -> Option<Purpose> {
     match verb {
         Verb::Up | Verb::Deploy | Verb::Restart | Verb::Scale => Some(Purpose::Change),
         Verb::Rollback | Verb::Abort => Some(Purpose::Undo),
-        Verb::Down { .. } => Some(Purpose::Remove),
+        Verb::Down { .. } | Verb::LetGo => Some(Purpose::Remove),
         Verb::Promote | Verb::Wait | Verb::Run => None,
     }
 }

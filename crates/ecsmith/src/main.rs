@@ -4,6 +4,7 @@ mod builder;
 mod cli;
 mod commands;
 mod error;
+mod files;
 mod interrupt;
 mod lease;
 mod manifest;

@@ -29,6 +29,11 @@ impl<'a> ManifestFile<'a> {
         Ok(Self { flags, source, variables: Box::new(variables) })
     }
 
+    /// For a manifest that was made from flags, and has no variables.
+    pub fn of(flags: &'a Flags, source: Source) -> Self {
+        Self { flags, source, variables: Box::new(|_| None) }
+    }
+
     pub fn input(&self) -> Input<'_> {
         Input {
             source: &self.source,

@@ -101,7 +101,7 @@ impl Ids {
 
     /// The keys that `build` asks for and that have no id yet. A step's inputs are found this way,
     /// so none can be left undeclared.
-    pub(crate) fn unknown_in<T>(&self, build: impl FnOnce(&Self) -> T) -> BTreeSet<Key> {
+    pub fn unknown_in<T>(&self, build: impl FnOnce(&Self) -> T) -> BTreeSet<Key> {
         self.unknown.take();
         build(self);
         self.unknown.take()

@@ -13,6 +13,9 @@ pub trait Resource: Serialize + Clone + 'static {
     /// Whether deleting one loses data, so that it is kept unless the user asks.
     const HOLDS_DATA: bool = false;
 
+    /// Whether it only serves ecsmith, and so goes when a stack is let go of.
+    const IS_BOOKKEEPING: bool = false;
+
     /// What AWS reports about one.
     type Live;
 
@@ -32,6 +35,19 @@ pub trait Resource: Serialize + Clone + 'static {
     fn retag(id: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>);
 
     fn delete(id: &str, live: &Self::Live, steps: &mut Steps<'_>);
+
+    /// What must exist before it is tagged as the stack's, so that it can be found again.
+    fn adopted_after(&self) -> Vec<Link> {
+        Vec::new()
+    }
+
+    /// Takes ecsmith's tags off it.
+    fn disown(found: &Found<Self>, steps: &mut Steps<'_>) {
+        let change = TagChange::disowning(&found.tags);
+        if !change.is_empty() {
+            Self::retag(&found.id, &found.live, change, steps);
+        }
+    }
 
     /// How to replace `have`, if AWS cannot change it into `self`.
     fn replacement(&self, _have: &Self) -> Option<Order> {

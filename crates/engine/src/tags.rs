@@ -59,6 +59,13 @@ impl TagChange {
         }
     }
 
+    pub fn disowning(live: &Tags) -> Self {
+        Self {
+            remove: live.keys().filter(|key| key.starts_with("ecsmith:")).cloned().collect(),
+            set: Tags::new(),
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.remove.is_empty() && self.set.is_empty()
     }

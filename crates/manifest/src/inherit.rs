@@ -201,6 +201,9 @@ struct Renaming<'a> {
 
 impl Renaming<'_> {
     fn task(&self, task: &Node) -> Node {
+        if task.has("container_name") {
+            return task.clone();
+        }
         let sidecar = |sidecar: &Node| {
             sidecar
                 .with("depends_on", |names| self.names(names))

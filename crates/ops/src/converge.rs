@@ -8,9 +8,10 @@ use ecsmith_engine::{
 };
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
 use ecsmith_stack::billing::Charge;
+use ecsmith_stack::documents::{Documents, documents};
 use ecsmith_stack::observe::Scope;
 use ecsmith_stack::resources::{Image, Record};
-use ecsmith_stack::{Desired, ImagePolicy, Live, Planned, SurveyOptions};
+use ecsmith_stack::{Desired, ImagePolicy, Live, Planned, Stance, SurveyOptions};
 
 use crate::input::tidy;
 use crate::{Error, Prepared, Stack};
@@ -19,6 +20,8 @@ use crate::{Error, Prepared, Stack};
 pub enum Goal {
     Up,
     Down,
+    /// `down --keep`.
+    LetGo,
     /// One of the commands that release services and touch nothing else.
     Release,
     Run,
@@ -48,6 +51,20 @@ pub struct Approved(pub(crate) Plan);
 
 impl Stack {
     pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
+        Ok(self.plan_and_settle(prepared, options).await?.0)
+    }
+
+    /// The requests as `up` would send them now.
+    pub async fn documents(&self, prepared: &Prepared) -> Result<BTreeMap<String, Documents>, Error> {
+        let (proposal, settled) = self.plan_and_settle(prepared, PlanOptions::default()).await?;
+        Ok(documents(&settled, proposal.plan.ids()))
+    }
+
+    async fn plan_and_settle(
+        &self,
+        prepared: &Prepared,
+        options: PlanOptions,
+    ) -> Result<(Proposal, Desired), Error> {
         let answered = self.answer_lookups(prepared).await?;
         let current @ Prepared { manifest, map, refresh_ami, builder, .. } =
             answered.as_ref().unwrap_or(prepared);
@@ -63,6 +80,7 @@ impl Stack {
         }
         // The offline check had to assume a region and zones, and knew no hardware.
         let mut desired = ecsmith_stack::lower(manifest, &self.site, &facts);
+        desired.stance = if prepared.adopts { Stance::Adopting } else { Stance::Usual };
         builder.iter().for_each(|builder| desired.build_with(builder));
         let mut warnings = ecsmith_stack::check(manifest, &desired, &self.site, &facts, map);
         warnings.append(&mut facts.problems);
@@ -71,14 +89,14 @@ impl Stack {
         if warnings.iter().any(Diagnostic::is_error) {
             return Err(Error::Manifest(warnings));
         }
-        let (Planned { plan, mut notices, charges }, live) =
+        let (Planned { plan, mut notices, charges, settled }, live) =
             self.plan(&desired, prepared.images, options).await?;
         notices.append(&mut facts.notices);
         warnings.extend(desired.untaggable_services(&live).iter().map(|name| untaggable(name, map)));
         let is_protected = manifest.protect || live.is_protected;
         let builds = plan.changes.iter().any(|change| change.key.kind == Image::KIND);
         let lack = builder.as_ref().filter(|_| builds).and_then(|builder| builder.obstacle());
-        Ok(Proposal { goal: Goal::Up, plan, warnings, notices, charges, is_protected, lack })
+        Ok((Proposal { goal: Goal::Up, plan, warnings, notices, charges, is_protected, lack }, settled))
     }
 
     pub async fn plan_down(&self, options: PlanOptions) -> Result<Proposal, Error> {
@@ -89,6 +107,13 @@ impl Stack {
             is_protected: live.is_protected,
             ..Proposal::harmless(Goal::Down, plan, Vec::new())
         })
+    }
+
+    /// Everything goes on running, and none of it is the stack's any longer.
+    pub async fn plan_let_go(&self) -> Result<Proposal, Error> {
+        let (Planned { plan, .. }, live) =
+            self.plan(&Desired::letting_go(), ImagePolicy::default(), PlanOptions::default()).await?;
+        Ok(Proposal { is_protected: live.is_protected, ..Proposal::harmless(Goal::LetGo, plan, Vec::new()) })
     }
 
     /// Applies without a lease. `interrupt` and `timeout` end the run early, at a point from which
@@ -118,7 +143,7 @@ impl Stack {
             async { ecsmith_stack::observe(Scope::for_plan(&self.aws, &self.site, desired).await?).await };
         let mut live = Box::pin(observed).await.map_err(|error| self.read_failed(error))?;
         let mut planned = plan_from(&live)?;
-        if planned.plan.deletes_anything() {
+        if planned.plan.deletes_anything() && desired.stance != Stance::LettingGo {
             live.observe_obstacles(&self.aws, &self.site).await.map_err(|error| self.read_failed(error))?;
             planned = plan_from(&live)?;
         }
@@ -154,7 +179,10 @@ impl Proposal {
             (removes && !change.marks.contains(&Mark::Leftover)) || change.marks.contains(&Mark::DataLoss)
         };
         let mut objections = Vec::from_iter(self.lack.clone());
-        if self.is_protected {
+        if self.is_protected && self.goal == Goal::LetGo {
+            let failure = Failure::new("the stack is protected, and letting go of it would end that");
+            objections.push(failure.fix("set `protect: false` and run `ecsmith up`, then try again"));
+        } else if self.is_protected {
             let fix = "set `protect: false` and run `ecsmith up` with no other change, then try again";
             objections.extend(self.object(
                 "the stack is protected, and this would destroy parts of it",

@@ -52,6 +52,8 @@ pub struct Prepared {
     /// Whether to take the AMIs that AWS recommends now, rather than keep the pools' own.
     pub refresh_ami: bool,
     pub images: ImagePolicy,
+    /// Whether to take over the services and task definitions that have the manifest's names.
+    pub adopts: bool,
     /// What makes the images of `build` keys.
     pub builder: Option<Rc<dyn Builder>>,
     /// What `--region` or the manifest says.
@@ -142,6 +144,7 @@ pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
             warnings: loaded.diagnostics,
             refresh_ami: false,
             images: ImagePolicy::default(),
+            adopts: false,
             builder: None,
             lookups: loaded.lookups,
             source: input.source.clone(),

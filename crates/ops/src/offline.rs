@@ -1,6 +1,10 @@
-//! What can be told of a stack from its manifest alone: its graph, and its deployer's policy.
+//! What can be told of a stack from its manifest alone: its graph, its requests, and its deployer's policy.
 
+use std::collections::BTreeMap;
+
+use ecsmith_engine::Ids;
 use ecsmith_stack::Facts;
+use ecsmith_stack::documents::{Documents, documents};
 use ecsmith_stack::graph::Graph;
 use ecsmith_stack::permissions::{Duty, Known, policies};
 use serde_json::Value;
@@ -19,6 +23,25 @@ impl Prepared {
         let (site, _) = self.assumed_site()?;
         let facts = Facts::assumed(&self.manifest, &site.region);
         Ok(Graph::of(&ecsmith_stack::lower(&self.manifest, &site, &facts), shows_all))
+    }
+
+    /// With stand-ins for all that only AWS can tell.
+    pub fn documents(&self) -> Result<BTreeMap<String, Documents>, Error> {
+        let (site, _) = self.assumed_site()?;
+        let facts = Facts::assumed(&self.manifest, &site.region);
+        Ok(documents(&ecsmith_stack::lower(&self.manifest, &site, &facts), &Ids::default()))
+    }
+
+    /// The parts of [`documents`](Self::documents) that had to be made up.
+    pub fn assumptions(&self) -> Vec<&'static str> {
+        let has_region = self.assumed_site().is_ok_and(|(_, is_known)| is_known);
+        let known = [
+            ("the region", has_region),
+            ("the account", self.identity().account.is_some()),
+            ("lookups", self.lookups.is_empty()),
+            ("built images", !self.manifest.builds_anything()),
+        ];
+        known.into_iter().filter(|(_, is_known)| !is_known).map(|(part, _)| part).collect()
     }
 
     pub fn policy(&self, duty: Duty) -> Result<Policy, Error> {

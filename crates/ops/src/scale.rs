@@ -8,7 +8,7 @@ use ecsmith_stack::release::{Range, plan_pool_size, plan_service_size};
 
 use crate::{Error, Goal, Input, Proposal, Stack};
 
-const UNREAD: &str = "the next `up` goes back to what the manifest says";
+const UNREAD: &str = "the next `up` goes back to the size that it is given";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Size {

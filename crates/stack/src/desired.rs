@@ -10,9 +10,21 @@ use ecsmith_manifest::{Diagnostic, KeyPath, Severity, SourceMap};
 use crate::resources::building::image::Builder;
 use crate::resources::*;
 
+/// What a plan does about ownership.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stance {
+    #[default]
+    Usual,
+    /// It takes over the services and task definitions that have the names it wants, and no stack's tags.
+    Adopting,
+    /// It leaves what is not wanted running, as nobody's.
+    LettingGo,
+}
+
 /// The default is nothing at all, which is what `down` plans for.
 #[derive(Clone, Default)]
 pub struct Desired {
+    pub stance: Stance,
     pub(crate) vpcs: Vec<Wanted<Vpc>>,
     pub(crate) subnets: Vec<Wanted<Subnet>>,
     pub(crate) internet_gateways: Vec<Wanted<InternetGateway>>,
@@ -67,6 +79,10 @@ pub struct Desired {
 }
 
 impl Desired {
+    pub fn letting_go() -> Self {
+        Self { stance: Stance::LettingGo, ..Self::default() }
+    }
+
     pub fn build_with(&mut self, builder: &Rc<dyn Builder>) {
         self.images.iter_mut().for_each(|wanted| wanted.settings.builder = Some(Rc::clone(builder)));
     }

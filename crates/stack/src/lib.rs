@@ -11,6 +11,7 @@ pub mod billing;
 mod blanks;
 mod desired;
 pub mod doctor;
+pub mod documents;
 mod glob;
 pub mod graph;
 mod json;
@@ -27,7 +28,7 @@ mod settle;
 mod site;
 mod survey;
 
-pub use desired::Desired;
+pub use desired::{Desired, Stance};
 pub use lower::lower;
 pub use observe::{Live, observe};
 pub use plan::{Planned, plan};

@@ -7,13 +7,15 @@ use crate::resources::balancing::{priority, takeover, target_group};
 use crate::resources::capacity::{head_start, hosts, provider};
 use crate::resources::network::route_table;
 use crate::resources::{Cluster, Role, Scaling, Schedule, Service};
-use crate::{Desired, ImagePolicy, Live, Site, short_name};
+use crate::{Desired, ImagePolicy, Live, Site, Stance, short_name};
 
 pub struct Planned {
     pub plan: Plan,
     pub notices: Vec<String>,
     /// How the plan changes what is billed by the hour.
     pub charges: Vec<Charge>,
+    /// What is wanted, once all that is live has had its say.
+    pub settled: Desired,
 }
 
 /// Each kind follows the kinds that it links to. Deletions are ordered by live links instead.
@@ -26,10 +28,15 @@ pub fn plan(
 ) -> Result<Planned, Vec<Failure>> {
     let mut desired = desired.clone();
     let mut planner = Planner::new(&site.owner, live.references(), options);
+    planner.adopt(live.ecs.adopted.clone());
+    if desired.stance == Stance::LettingGo {
+        planner.let_go();
+    }
     planner.reconcile(&desired.repositories, &live.building.repositories);
     planner.reconcile(&desired.images, &live.building.images);
     desired.task_definitions.iter_mut().for_each(|wanted| wanted.settings.pin_images(planner.ids()));
-    let notices = desired.settle_images(site, live, images)?;
+    let mut notices = desired.settle_images(site, live, images)?;
+    notices.extend(still_managed(live));
     desired.leave_short_arns_untagged(site, live);
     if options.no_services {
         planner.hold_back(&[Service::KIND, Scaling::KIND, Schedule::KIND]);
@@ -70,7 +77,18 @@ pub fn plan(
     planner.reconcile(&desired.schedules, &live.releasing.schedules);
     planner.sweep(&live.obstacles);
     let plan = refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?;
-    Ok(Planned { charges: billing::changes(&desired, live, &plan), plan, notices })
+    Ok(Planned { charges: billing::changes(&desired, live, &plan), plan, notices, settled: desired })
+}
+
+fn still_managed(live: &Live) -> impl Iterator<Item = String> {
+    let adopted = live.ecs.services.owned.iter().filter(|found| live.ecs.adopted.contains(&found.id));
+    adopted.filter_map(|found| {
+        let stack = found.tags.get("aws:cloudformation:stack-name")?;
+        Some(format!(
+            "CloudFormation's stack {stack} still manages {}, and could undo or delete it; give it `DeletionPolicy: Retain` there, and then take it out of the template",
+            found.name
+        ))
+    })
 }
 
 fn plan_network(desired: &mut Desired, Live { network, .. }: &Live, planner: &mut Planner<'_>) {

@@ -12,7 +12,7 @@ use crate::sweep::SETTLING;
 use crate::wire::{Kill, Weather};
 use crate::{Finding, drift, simulate};
 
-const PLATFORM: &str = include_str!("../../ops/tests/it/platform.yaml");
+pub(crate) const PLATFORM: &str = include_str!("../../ops/tests/it/platform.yaml");
 const DATA: [&str; 2] = ["log-group", "file-system"];
 /// With time for the host to go.
 const SPOT_NOTICE: u64 = 200;

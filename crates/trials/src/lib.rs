@@ -3,6 +3,7 @@
 //! [`sweep`] kills each example's commands at every write. [`campaign`] makes a stack, its edits and its
 //! bad luck from a seed. Both judge by the [`picture`] of the account that is left.
 
+pub mod adoption;
 pub mod campaign;
 mod design;
 mod drift;

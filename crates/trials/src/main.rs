@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clap::{Parser, Subcommand};
-use ecsmith_trials::sweep::SCENARIOS;
+use ecsmith_trials::sweep::{self, SCENARIOS};
 use ecsmith_trials::{Finding, campaign, in_parallel};
 
 #[derive(Parser)]
@@ -79,12 +79,10 @@ fn main() -> ExitCode {
             }
         }),
         Trials::Sweep { only, every } => {
-            let wanted = SCENARIOS
-                .iter()
-                .filter(|it| only.contains(it.name) || !SCENARIOS.iter().any(|it| only.contains(it.name)));
-            for scenario in wanted {
-                let cases =
-                    scenario.cases().map_err(|finding| lock().count::<()>(Err(finding))).unwrap_or_default();
+            let names = || SCENARIOS.iter().map(|it| it.name).chain([sweep::ADOPTION]);
+            for wanted in names().filter(|name| only.contains(name) || !names().any(|it| only.contains(it))) {
+                let cases = sweep::cases(|name| name == wanted);
+                let cases = cases.map_err(|finding| lock().count::<()>(Err(finding))).unwrap_or_default();
                 let cases =
                     cases.iter().filter(|case| case.to_string().contains(&only)).step_by(every.into());
                 in_parallel(cases, threads, |case| {

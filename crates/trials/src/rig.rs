@@ -29,6 +29,8 @@ pub enum Command {
     Up { refresh_ami: bool, delete_data: bool },
     Deploy { service: String, tag: String },
     Scale { name: String, size: Size },
+    Adopt,
+    LetGo,
     Down,
 }
 
@@ -161,12 +163,12 @@ impl Rig {
     async fn carry_out(&self, command: &Command, manifest: &str, aws: Aws) -> Result<Verdict, Error> {
         let stack = self.connect(aws, manifest).await?;
         let (name, purpose, services) = match command {
-            Command::Up { .. } => ("up", Purpose::Change, Selection::All),
+            Command::Up { .. } | Command::Adopt => ("up", Purpose::Change, Selection::All),
             Command::Deploy { service, .. } => {
                 ("deploy", Purpose::Change, Selection::Named(vec![service.clone()]))
             }
             Command::Scale { name, .. } => ("scale", Purpose::Change, Selection::Named(vec![name.clone()])),
-            Command::Down => ("down", Purpose::Remove, Selection::All),
+            Command::Down | Command::LetGo => ("down", Purpose::Remove, Selection::All),
         };
         let holder = format!("run {}", self.runs.get());
         let lease =
@@ -222,6 +224,12 @@ impl Rig {
             Command::Scale { name, size } => {
                 Box::pin(stack.plan_scale(name, *size, None, options(false))).await
             }
+            Command::Adopt => {
+                let mut prepared = self.with_input(manifest, ecsmith_ops::prepare)?;
+                prepared.adopts = true;
+                Box::pin(stack.plan_up(&prepared, options(false))).await
+            }
+            Command::LetGo => Box::pin(stack.plan_let_go()).await,
             Command::Down => Box::pin(stack.plan_down(options(true))).await,
         }
     }
@@ -262,8 +270,14 @@ fn dropped_routes(proposal: &Proposal) -> Vec<String> {
             proposal.plan.changes.iter().filter(|it| it.action == Action::Delete && it.marks.is_empty());
         changes.filter(move |change| change.key.kind.0 == kind)
     };
-    let groups = deleted("target_group")
-        .filter(|group| deleted("listener_rule").any(|rule| rule.key.name.starts_with(&group.key.name)));
+    let groups = proposal.plan.changes.iter().filter(|it| it.key.kind.0 == "target_group");
+    let groups = groups.filter(|it| matches!(it.action, Action::Delete | Action::Replace)).filter(|group| {
+        // An NLB's group is `balancer.service@port`, and its listener `balancer.port`.
+        let listener = group.key.name.split_once('.').zip(group.key.name.rsplit_once('@'));
+        let listener = listener.map(|((balancer, _), (_, port))| format!("{balancer}.{port}"));
+        deleted("listener_rule").any(|rule| rule.key.name.starts_with(&group.key.name))
+            || deleted("listener").any(|it| Some(&it.key.name) == listener.as_ref())
+    });
     groups.filter_map(|group| Some(group.id.as_ref()?.split('/').nth(1)?.to_owned())).collect()
 }
 

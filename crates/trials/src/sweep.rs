@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::picture::Picture;
 use crate::rig::{Command, Rig, UP, Verdict, none_of, pass};
 use crate::wire::{Kill, Weather};
-use crate::{Finding, simulate};
+use crate::{Finding, adoption, simulate};
 
 /// How long AWS gets to finish what a run has left it to do, before its picture is taken.
 pub(crate) const SETTLING: u64 = 150;
@@ -60,7 +60,8 @@ pub struct Phase {
     manifest: String,
     writes: usize,
     clean: Picture,
-    untouched: Arc<Picture>,
+    /// What `down` must get back to, unless the command moves the line between the stack's and others'.
+    untouched: Option<Arc<Picture>>,
 }
 
 pub struct Case {
@@ -68,14 +69,58 @@ pub struct Case {
     kill: Kill,
 }
 
-impl Scenario {
-    pub fn cases(&self) -> Result<Vec<Case>, Finding> {
-        let phases = simulate(self.phases()).map_err(|finding| format!("{}: {finding}", self.name))?;
-        let cases = phases.into_iter().map(Arc::new).flat_map(|phase| {
-            let kills = (1..=phase.writes).flat_map(|nth| [Kill::Before(nth), Kill::After(nth)]);
-            kills.map(move |kill| Case { phase: Arc::clone(&phase), kill })
+pub const ADOPTION: &str = "adopt";
+
+/// Those of every example, and of adoption.
+pub fn cases(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Case>, Finding> {
+    let mut cases = Vec::new();
+    for scenario in SCENARIOS.iter().filter(|scenario| is_wanted(scenario.name)) {
+        cases.extend(scenario.cases()?);
+    }
+    if is_wanted(ADOPTION) {
+        let phase = simulate(async {
+            let (account, manifest) = adoption::account().await?;
+            Phase::of(ADOPTION.to_owned(), &account, None, Command::Adopt, &manifest).await
         });
-        Ok(cases.collect())
+        cases.extend(phase?.cases());
+    }
+    Ok(cases)
+}
+
+impl Phase {
+    async fn of(
+        name: String,
+        account: &Rig,
+        env: Option<&'static str>,
+        command: Command,
+        manifest: &str,
+    ) -> Result<Self, Finding> {
+        let (before, rig) = (account.sandbox.snapshot(), account.fork());
+        let writes = rig.succeed(&command, manifest).await?.writes;
+        pass(SETTLING).await;
+        Ok(Self {
+            name,
+            before,
+            env,
+            command,
+            manifest: manifest.to_owned(),
+            writes,
+            clean: rig.picture(),
+            untouched: None,
+        })
+    }
+
+    fn cases(self) -> impl Iterator<Item = Case> {
+        let kills = (1..=self.writes).flat_map(|nth| [Kill::Before(nth), Kill::After(nth)]);
+        let phase = Arc::new(self);
+        kills.map(move |kill| Case { phase: Arc::clone(&phase), kill })
+    }
+}
+
+impl Scenario {
+    fn cases(&self) -> Result<Vec<Case>, Finding> {
+        let phases = simulate(self.phases()).map_err(|finding| format!("{}: {finding}", self.name))?;
+        Ok(phases.into_iter().flat_map(Phase::cases).collect())
     }
 
     async fn phases(&self) -> Result<Vec<Phase>, Finding> {
@@ -98,7 +143,10 @@ impl Scenario {
         // An image that the stack builds is released by `up`.
         planned.extend(service["build"].is_null().then_some(("release", &running, release, file)));
         let scale = |name: &str, size| Command::Scale { name: name.to_owned(), size };
-        let size = match service["count"]["max"].as_i64() {
+        let overlay =
+            &document["environments"][self.env.unwrap_or_default()]["services"][self.service]["count"];
+        let count = if overlay.is_null() { &service["count"] } else { overlay };
+        let size = match count["max"].as_i64() {
             Some(_) => Size { min: Some(3), max: Some(7), ..Size::default() },
             None => Size { count: Some(3), ..Size::default() },
         };
@@ -110,21 +158,17 @@ impl Scenario {
             planned.push(("scale", &running, scale(pool, size), file));
             planned.push(("host roll", &stale, Command::Up { refresh_ami: true, delete_data: false }, file));
         }
+        planned.extend(["web", "gpu"].contains(&self.name).then_some((
+            "let go",
+            &running,
+            Command::LetGo,
+            file,
+        )));
         let mut phases = Vec::new();
         for (name, account, command, manifest) in planned {
-            let (before, rig) = (account.sandbox.snapshot(), account.fork());
-            let writes = rig.succeed(&command, manifest).await?.writes;
-            pass(SETTLING).await;
-            phases.push(Phase {
-                name: format!("{} {name}", self.name),
-                before,
-                env: self.env,
-                command,
-                manifest: manifest.to_owned(),
-                writes,
-                clean: rig.picture(),
-                untouched: Arc::clone(&untouched),
-            });
+            let untouched = Some(Arc::clone(&untouched)).filter(|_| !matches!(command, Command::LetGo));
+            let name = format!("{} {name}", self.name);
+            phases.push(Phase { untouched, ..Phase::of(name, account, self.env, command, manifest).await? });
         }
         Ok(phases)
     }
@@ -153,6 +197,8 @@ impl Case {
         let Phase { before, env, command, manifest, clean, untouched, .. } = &*self.phase;
         let mut resumed = Rig::new(before.clone(), *env);
         resumed.is_verbose = is_verbose;
+        let tasks =
+            if matches!(command, Command::Adopt) { Some(adoption::tasks(&resumed).await?) } else { None };
         let killed =
             resumed.run(command, manifest, Weather { kill: Some(self.kill), ..Weather::default() }).await;
         if killed.verdict != Verdict::Killed {
@@ -166,12 +212,16 @@ impl Case {
         let abandoned = resumed.sandbox.snapshot();
 
         resumed.succeed(command, manifest).await?;
-        if !matches!(command, Command::Down | Command::Scale { .. }) {
+        if !matches!(command, Command::Down | Command::LetGo | Command::Scale { .. }) {
             resumed.check_settled(manifest).await?;
         }
         pass(SETTLING).await;
         none_of("the account is not as a clean run leaves it", resumed.picture().differences(clean))?;
         resumed.check_conduct()?;
+        if tasks.is_some() && tasks != Some(adoption::tasks(&resumed).await?) {
+            return Err("a task was restarted".to_owned());
+        }
+        let Some(untouched) = untouched else { return Ok(()) };
 
         let mut abandoned = Rig::new(abandoned, *env);
         abandoned.is_verbose = is_verbose;

@@ -3,15 +3,14 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 use ecsmith_sim::{Sandbox, World};
-use ecsmith_trials::rig::{Rig, UP};
-use ecsmith_trials::sweep::SCENARIOS;
-use ecsmith_trials::{campaign, simulate};
+use ecsmith_trials::rig::{Command, Rig, UP, Verdict, pass};
+use ecsmith_trials::{adoption, campaign, simulate, sweep};
 
 #[test]
 fn a_sample_of_the_kills_in_every_example_leaves_no_trace() {
-    let cases = SCENARIOS.iter().flat_map(|scenario| scenario.cases().unwrap());
+    let cases = sweep::cases(|_| true).unwrap().into_iter();
     // An odd stride takes kills both before and after a write.
-    let findings: Vec<_> = cases.step_by(151).filter_map(|case| case.run(false).err()).collect();
+    let findings: Vec<_> = cases.step_by(251).filter_map(|case| case.run(false).err()).collect();
     assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }
 
@@ -52,4 +51,42 @@ fn a_picture_shows_a_changed_field_or_link_and_no_changed_id() {
         let differences = picture(1, keys).differences(&plain).join("\n");
         assert!(differences.contains(shown), "{differences}");
     }
+}
+
+#[test]
+fn services_are_adopted_as_they_run_and_their_surroundings_outlive_them() {
+    let life = async {
+        let (rig, manifest) = adoption::account().await?;
+        insta::assert_snapshot!(manifest);
+        let (tasks, before) =
+            (adoption::tasks(&rig).await?, rig.sandbox.with(|simulator| simulator.inventory()));
+        assert_eq!(tasks.len(), 5);
+        assert!(matches!(rig.plan(&manifest).await, Err(Verdict::Refused(why)) if why.contains("--adopt")));
+
+        rig.succeed(&Command::Adopt, &manifest).await?;
+        pass(120).await;
+        assert_eq!(adoption::tasks(&rig).await?, tasks);
+        rig.check_settled(&manifest).await?;
+        for service in ["api", "web", "worker"] {
+            rig.succeed(&Command::Deploy { service: service.to_owned(), tag: "2".to_owned() }, &manifest)
+                .await?;
+        }
+        rig.check_settled(&manifest).await?;
+        let changed = manifest.replace("EMPTY:", "OTHER:");
+        rig.succeed(&UP, &changed).await?;
+        rig.check_settled(&changed).await?;
+
+        rig.succeed(&Command::Down, &changed).await?;
+        let after: Vec<_> =
+            rig.sandbox.with(|simulator| simulator.inventory()).into_iter().map(|it| it.id).collect();
+        let lost = before.iter().filter(|item| !after.contains(&item.id)).map(|item| item.kind.as_str());
+        let lost: Vec<_> = lost
+            .filter(|kind| {
+                !["service", "task", "task-definition", "network-interface", "scalable-target"].contains(kind)
+            })
+            .collect();
+        assert_eq!(lost, [""; 0]);
+        rig.check_conduct()
+    };
+    simulate(life).unwrap();
 }

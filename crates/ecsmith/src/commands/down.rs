@@ -15,7 +15,8 @@ const EXAMPLES: &str = "\
 Examples:
   ecsmith down
   ecsmith down --env preview --yes --delete-data
-  ecsmith down --stack shop-pr-42 --region eu-west-1";
+  ecsmith down --stack shop-pr-42 --region eu-west-1
+  ecsmith export moved && ecsmith down --keep";
 
 /// Delete the stack, but keep its data
 #[derive(clap::Args)]
@@ -27,16 +28,25 @@ pub struct Args {
     /// Also delete the stack's logs and file systems
     #[arg(long)]
     delete_data: bool,
+    /// Let go of the stack and leave it running: only ecsmith's tags and records are removed
+    #[arg(long, conflicts_with = "delete_data")]
+    keep: bool,
     /// The stack as `ecsmith ls` names it, which needs no manifest
     #[arg(long, value_name = "NAME", value_parser = stack_name)]
     stack: Option<String>,
 }
 
-pub async fn run(Args { yes, delete_data, stack }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+pub async fn run(
+    Args { yes, delete_data, keep, stack }: &Args,
+    flags: &Flags,
+    ui: &Ui,
+) -> Result<Exit, Error> {
     let delete = async |session: &Session<'_>| {
         let options = PlanOptions { delete_data: *delete_data, ..PlanOptions::default() };
-        let propose = async || session.stack.plan_down(options).await;
-        let verb = Verb::Down { by_name: stack.is_some() };
+        let propose = async || {
+            if *keep { session.stack.plan_let_go().await } else { session.stack.plan_down(options).await }
+        };
+        let verb = if *keep { Verb::LetGo } else { Verb::Down { by_name: stack.is_some() } };
         Ok(apply::converge(session, verb, propose, Consent::default(), *yes).await?.into())
     };
     match stack {

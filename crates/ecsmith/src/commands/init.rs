@@ -1,7 +1,5 @@
 //! `ecsmith init`
 
-use std::fs::File;
-use std::io::{self, Write};
 use std::path::Path;
 
 use ecsmith_aws::Region;
@@ -14,8 +12,8 @@ use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::USUAL_NAME;
 use crate::render::table;
-use crate::shell;
 use crate::ui::{Line, Ui, escape_json, style};
+use crate::{files, shell};
 
 const NGINX: &str = "public.ecr.aws/nginx/nginx:1.27";
 const NGINX_PORT: u16 = 80;
@@ -50,7 +48,7 @@ pub fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let name = args.name.clone().unwrap_or_else(|| name_from_folder(path));
     let text = starter(&name, flags.region.as_ref(), &args.image, args.port);
     validate(&text)?;
-    write(path, &text, args.force)?;
+    files::write_new(path, &text, args.force)?;
     if args.image == NGINX && args.port != NGINX_PORT {
         let warning =
             Failure::new(format!("the default image listens on port {NGINX_PORT}, not {}", args.port));
@@ -124,20 +122,6 @@ fn validate(text: &str) -> Result<(), Error> {
     let errors = checked.diagnostics.into_iter().filter(|diagnostic| diagnostic.is_error());
     let failures: Vec<_> = errors.map(|error| Failure::new(error.message).fix(error.fix)).collect();
     if failures.is_empty() { Ok(()) } else { Err(Error::Refused(failures)) }
-}
-
-fn write(path: &Path, text: &str, force: bool) -> Result<(), Error> {
-    let file = if force { File::create(path) } else { File::create_new(path) };
-    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
-        io::ErrorKind::AlreadyExists => Error::refused(
-            format!("{} already exists", path.display()),
-            "add --force to overwrite it, or name another file with --manifest",
-        ),
-        _ => Error::refused(
-            format!("cannot write {}: {error}", path.display()),
-            "name a file in a folder that exists, and that you may write to, with --manifest",
-        ),
-    })
 }
 
 fn next_steps(path: &Path) -> Vec<Line> {

@@ -3,14 +3,17 @@
 pub mod abort;
 mod apply;
 pub mod check;
+pub mod cluster;
 pub mod completions;
 pub mod deploy;
 pub mod doctor;
 pub mod down;
 pub mod exec;
+pub mod export;
 pub mod graph;
 pub mod history;
 mod images;
+pub mod import;
 pub mod init;
 pub mod logs;
 pub mod ls;
@@ -21,6 +24,7 @@ pub mod policy;
 pub mod promote;
 pub mod ps;
 mod release;
+pub mod render;
 pub mod restart;
 pub mod rollback;
 pub mod run;
@@ -65,6 +69,10 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
         Command::Exec(args) => exec::run(args, flags, ui).await,
         Command::Scale(args) => scale::run(args, flags, ui).await,
         Command::Doctor(args) => doctor::run(args, flags, ui).await,
+        Command::Import(args) => import::run(args, flags, ui).await,
+        Command::Render(args) => render::run(args, flags, ui).await,
+        Command::Export(args) => export::run(args, flags, ui).await,
+        Command::Cluster(args) => Box::pin(cluster::run(args, flags, ui)).await,
         Command::Graph(args) => graph::run(args, flags, ui).await,
         Command::Policy(args) => policy::run(args, flags, ui).await,
         Command::Completions(args) => Ok(completions::run(args, ui)),

@@ -46,18 +46,21 @@ pub struct Args {
     /// Plan as `up --no-services` would
     #[arg(long)]
     no_services: bool,
+    /// Plan as `up --adopt` would
+    #[arg(long)]
+    adopt: bool,
     #[command(flatten)]
     images: images::Choice,
 }
 
 pub async fn run(
-    &Args { exit_code, format, show_values, delete_data, refresh_ami, no_services, ref images }: &Args,
+    &Args { exit_code, format, show_values, delete_data, refresh_ami, no_services, adopt, ref images }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
-    prepared.refresh_ami = refresh_ami;
+    (prepared.refresh_ami, prepared.adopts) = (refresh_ami, adopt);
     prepared.images = images.policy();
     session::run(&file, &prepared.identity().clone(), Access::Read, ui, async |session| {
         prepared.builder = Some(session.builder());

@@ -1,5 +1,6 @@
 //! `ecsmith ps`
 
+use ecsmith_ops::Task;
 use serde_json::json;
 
 use crate::cli::Flags;
@@ -31,13 +32,19 @@ pub struct Args {
 pub async fn run(Args { name, all }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags).await?;
     session::run(&file, &file.identify()?, Access::Read, ui, async |session| {
-        list(session, name.as_deref(), *all).await
+        list(session, name.as_deref(), *all, |_| true).await
     })
     .await
 }
 
-async fn list(session: &Session<'_>, name: Option<&str>, all: bool) -> Result<Exit, Error> {
-    let found = session.read(session.stack.processes(name)).await?;
+pub async fn list(
+    session: &Session<'_>,
+    name: Option<&str>,
+    all: bool,
+    keeps: impl Fn(&Task) -> bool,
+) -> Result<Exit, Error> {
+    let mut found = session.read(session.stack.processes(name)).await?;
+    found.tasks.retain(keeps);
     session.ui.show(processes::lines(&found, session.place(), all));
     session.ui.record(json!(found));
     Ok(Exit::Done)

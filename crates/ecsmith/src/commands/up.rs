@@ -43,6 +43,9 @@ pub struct Args {
     /// Move pools to the AMIs that AWS recommends now, which replaces their hosts
     #[arg(long)]
     refresh_ami: bool,
+    /// Take over the services and task definitions that have the manifest's names
+    #[arg(long)]
+    adopt: bool,
     #[command(flatten)]
     images: images::Choice,
 }
@@ -56,11 +59,12 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
         show_values,
         refresh_ami,
         no_services,
+        adopt,
         ref images,
     } = args;
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
-    prepared.refresh_ami = refresh_ami;
+    (prepared.refresh_ami, prepared.adopts) = (refresh_ami, adopt);
     prepared.images = images.policy();
     session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
         prepared.builder = Some(session.builder());

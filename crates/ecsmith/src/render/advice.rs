@@ -40,7 +40,7 @@ fn after_success(run: &Run<'_>, flags: &Flags) -> Option<String> {
 }
 
 fn after_failure(verb: Verb) -> Option<&'static str> {
-    matches!(verb, Verb::Up | Verb::Down { .. })
+    matches!(verb, Verb::Up | Verb::Down { .. } | Verb::LetGo)
         .then_some("What finished stays done. Fix the cause, then run the command again to resume.")
 }
 
@@ -59,6 +59,7 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
             let stop = "To stop it, use `aws ecs stop-task` or the ECS console.";
             return vec![resume.to_owned(), stop.to_owned()];
         }
+        Verb::LetGo => return vec!["Run the command again to resume.".to_owned()],
         Verb::Scale => return vec!["AWS carries on. Run the command again to wait for it.".to_owned()],
         Verb::Up | Verb::Down { .. } | Verb::Deploy => "Run the command again to resume.".to_owned(),
         Verb::Rollback | Verb::Restart | Verb::Promote | Verb::Abort | Verb::Wait => {

@@ -46,6 +46,7 @@ pub fn details(plan: &Plan, width: usize) -> Vec<Line> {
 pub fn conclusion(Proposal { goal, plan, .. }: &Proposal) -> Vec<Line> {
     match (plan.changes.as_slice(), goal) {
         ([], Goal::Down) => vec![Line::styled(style::STRONG, "No changes: there is nothing to delete.")],
+        ([], Goal::LetGo) => vec![Line::styled(style::STRONG, "No changes: nothing is the stack's.")],
         ([], _) => unchanged(plan),
         (changes, _) => summary(changes),
     }
@@ -129,6 +130,7 @@ fn label(mark: Mark) -> (&'static str, Style) {
         Mark::Downtime => ("DOWNTIME", style::BAD),
         Mark::Public => ("public", style::CAUTION),
         Mark::DataLoss => ("DATA LOSS", style::BAD),
+        Mark::Adopted => ("adopted", style::ACCENT),
         Mark::Leftover => ("left over from an interrupted run", style::ACCENT),
     }
 }

@@ -12,7 +12,11 @@ const MOST_LISTED: usize = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
     Up,
-    Down { by_name: bool },
+    Down {
+        by_name: bool,
+    },
+    /// `down --keep`.
+    LetGo,
     Deploy,
     Rollback,
     Restart,
@@ -27,7 +31,7 @@ impl Verb {
     pub fn name(self) -> &'static str {
         match self {
             Self::Up => "up",
-            Self::Down { .. } => "down",
+            Self::Down { .. } | Self::LetGo => "down",
             Self::Deploy => "deploy",
             Self::Rollback => "rollback",
             Self::Restart => "restart",
@@ -115,6 +119,9 @@ impl Run<'_> {
             }
             (Ending::Done, _) if !self.unverified.is_empty() => {
                 (style::CAUTION, format!("`{command}` of {subject} has started, but is not verified"))
+            }
+            (Ending::Done, Verb::LetGo) => {
+                (style::GOOD, format!("{subject} runs on, and is no longer ecsmith's"))
             }
             (Ending::Done, Verb::Up | Verb::Down { .. }) => (style::GOOD, format!("{subject} is {command}")),
             (Ending::Done, _) => (style::GOOD, format!("`{command}` of {subject} succeeded")),

@@ -41,7 +41,8 @@ fn a_day_with_a_stack() {
     assert_run!("daily_scale", run("scale web 0").exits(0));
     assert_run!("daily_doctor_fault", run("doctor --cluster shop --service web").exits(1));
     assert_eq!(run("doctor --json").exits(1).json()["services"][1]["fault"]["link"], "task");
-    run("ps web").exits(0).shows("Stopped lately:");
+    run("status --watch --timeout 2m").exits(0);
+    assert_run!("daily_ps_stopped", run("ps web").exits(0).shows("Stopped lately:"));
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub enum Mark {
     DataLoss,
     /// A duplicate that an interrupted run left behind.
     Leftover,
+    /// It was someone else's, and becomes the stack's.
+    Adopted,
 }
 
 /// One setting that differs. `Null` stands for absent.

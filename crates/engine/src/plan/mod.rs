@@ -30,6 +30,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The ids of what exists and stays.
+    pub fn ids(&self) -> &Ids {
+        &self.ids
+    }
+
     pub fn deletes_anything(&self) -> bool {
         self.changes.iter().any(|change| matches!(change.action, Action::Delete | Action::Replace))
     }

@@ -32,6 +32,10 @@ pub struct Planner<'a> {
     deletions: Vec<Change>,
     /// The ids that will be gone.
     deleted: BTreeSet<String>,
+    /// The ids that count as the stack's, and have yet to be tagged so.
+    adopted: BTreeSet<String>,
+    /// Whether what is not wanted stays in AWS, and only stops being the stack's.
+    lets_go: bool,
     kept: Vec<Kept>,
     /// The ids that other stacks rely on, each with why it may not go.
     shared: Vec<(String, Failure)>,
@@ -66,6 +70,8 @@ impl<'a> Planner<'a> {
             changes: Vec::new(),
             deletions: Vec::new(),
             deleted: BTreeSet::new(),
+            adopted: BTreeSet::new(),
+            lets_go: false,
             kept: Vec::new(),
             shared: Vec::new(),
             refusals: Vec::new(),
@@ -140,6 +146,15 @@ impl<'a> Planner<'a> {
         self.draft.successors.entry(id.to_owned()).or_default().extend(successors);
     }
 
+    pub fn adopt(&mut self, ids: impl IntoIterator<Item = String>) {
+        self.adopted.extend(ids);
+    }
+
+    /// From now on, nothing is deleted but the stack's own bookkeeping.
+    pub fn let_go(&mut self) {
+        self.lets_go = true;
+    }
+
     /// Leaves out the steps of these kinds, and all that waits for one of them.
     pub fn hold_back(&mut self, kinds: &[Kind]) {
         self.draft.held_back.extend(kinds);
@@ -182,7 +197,7 @@ impl<'a> Planner<'a> {
             } else if names.contains(&outsider.name) {
                 self.refusals.push(refusal::name_taken(outsider));
             }
-            for id in &outsider.holds {
+            for id in outsider.holds.iter().filter(|_| !self.lets_go) {
                 self.draft.blockers.entry(id.clone()).or_insert_with(|| refusal::held(outsider));
                 self.shared.extend(refusal::shared(outsider).map(|failure| (id.clone(), failure)));
             }
@@ -244,13 +259,23 @@ impl<'a> Planner<'a> {
     ) -> Option<String> {
         let have = wanted.settings.read_for(&found.live, self.ids());
         let mut change = self.change(Action::Update, wanted, Some((found, &have)));
-        let retag = TagChange::between(&found.tags, &wanted.tags);
+        let mut retag = TagChange::between(&found.tags, &wanted.tags);
+        let is_adopted = self.adopted.contains(&found.id);
+        if is_adopted {
+            retag.set.extend(self.owner.tags(&change.key));
+            let (before, after) = (Default::default(), self.owner.stack.as_str().into());
+            change.fields.insert(0, Field { path: "owner".to_owned(), before, after });
+            change.marks.insert(Mark::Adopted);
+        }
         let retags = !retag.is_empty();
         if retags && change.fields.is_empty() {
             change.notes.push("restores the record of which tags the manifest declares".to_owned());
         }
         let mut steps = self.steps(wanted, existing, &mut change);
         if retags {
+            if is_adopted {
+                steps.start_after(wanted.settings.adopted_after());
+            }
             R::retag(&found.id, &found.live, retag, &mut steps);
         }
         wanted.settings.update(&have, &found.live, &mut steps);
@@ -266,6 +291,9 @@ impl<'a> Planner<'a> {
 
     fn remove<R: Resource>(&mut self, found: &Found<R>, mark: Option<Mark>) {
         let key = R::key(&found.name);
+        if self.lets_go && !R::IS_BOOKKEEPING {
+            return self.disown(found);
+        }
         if R::HOLDS_DATA && !self.options.delete_data {
             self.kept.push(Kept { key, id: found.id.clone() });
             return;
@@ -274,6 +302,19 @@ impl<'a> Planner<'a> {
         change.marks.extend(mark);
         self.delete(found, Order::CreateFirst, &mut change);
         self.deletions.push(change);
+    }
+
+    /// In the order of deletion, so that a run which is cut short can still find what is left.
+    fn disown<R: Resource>(&mut self, found: &Found<R>) {
+        let mut change = blank(Action::Update, R::key(&found.name), Some(found));
+        let phase = Phase::Delete { id: found.id.clone(), order: Order::CreateFirst };
+        let mut steps = Steps::new(&mut self.draft, &mut change, phase, found.tags.clone(), Vec::new());
+        R::disown(found, &mut steps);
+        let last = steps.last();
+        found.holds.iter().for_each(|id| self.draft.hold(id, last.map(Holder::Leaving)));
+        let (before, after) = (self.owner.stack.as_str().into(), Default::default());
+        change.fields.push(Field { path: "owner".to_owned(), before, after });
+        self.changes.extend(last.map(|_| change));
     }
 
     /// Adds the steps that delete `found`, and returns the last.

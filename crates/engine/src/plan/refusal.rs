@@ -10,6 +10,9 @@ pub(super) fn name_taken(outsider: &Outsider) -> Failure {
         Claim::OtherStack(stack) => failure
             .detail(format!("its tags say that it belongs to the ecsmith stack `{stack}`"))
             .fix("give this stack or its service another name"),
+        _ if ["service", "task_definition"].contains(&kind.0) => failure
+            .detail("it lacks this stack's ecsmith:* tags, so ecsmith will not change it")
+            .fix("add --adopt to take it over, or give this stack or its service another name"),
         _ => failure
             .detail("it lacks this stack's ecsmith:* tags, so ecsmith will not change it")
             .fix("give this stack or its service another name, or delete it yourself if it is unused"),

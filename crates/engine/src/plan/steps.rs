@@ -24,6 +24,8 @@ pub struct Steps<'a> {
     tags: Tags,
     existing: Vec<String>,
     last: Option<usize>,
+    /// What the next step waits for, whoever adds it.
+    awaited: Vec<Link>,
 }
 
 impl<'a> Steps<'a> {
@@ -34,7 +36,7 @@ impl<'a> Steps<'a> {
         tags: Tags,
         existing: Vec<String>,
     ) -> Self {
-        Self { draft, change, phase, tags, existing, last: None }
+        Self { draft, change, phase, tags, existing, last: None, awaited: Vec::new() }
     }
 
     pub fn key(&self) -> Key {
@@ -115,6 +117,10 @@ impl<'a> Steps<'a> {
         self.push(action, inputs, procedure_work(start))
     }
 
+    pub(super) fn start_after(&mut self, links: Vec<Link>) {
+        self.awaited = links;
+    }
+
     pub(super) fn follow(&mut self, step: Option<usize>) {
         self.last = step;
     }
@@ -131,6 +137,7 @@ impl<'a> Steps<'a> {
     fn push(&mut self, action: &str, inputs: impl IntoIterator<Item = Key>, work: Work) -> StepOptions<'_> {
         let index = self.draft.steps.len();
         let mut needs: Vec<_> = inputs.into_iter().map(Need::Id).collect();
+        needs.extend(self.awaited.drain(..).filter_map(|link| link.key().cloned()).map(Need::Ready));
         let previous = self.last.replace(index);
         needs.extend(previous.map(Need::Step));
         let mut stopped_by = None;

@@ -40,6 +40,9 @@ fn method() -> Table<Deploy> {
         .default("ecs")
         .elsewhere_called(&["deployment_controller", "deployment_controller_type"])
         .vital();
+    keys.add("deployment_group", text("shop/web"), |deploy, group| deploy.deployment_group = Some(group))
+        .doc("An existing CodeDeploy deployment group, as `APPLICATION/GROUP`, for a service behind `target_groups`. Its own settings decide how traffic shifts, and ecsmith never changes it.")
+        .elsewhere_called(&["deployment_group_name", "application_name"]);
     keys.add("rollback", boolean(), |deploy, rollback| deploy.rollback = rollback)
         .doc("Whether a failed release is rolled back.")
         .default(true)
@@ -104,6 +107,14 @@ fn gates() -> Table<Deploy> {
 /// Refuses what the strategy and the controller would pass over.
 fn finish(mut deploy: Deploy, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Deploy> {
     const IN_STEPS: &str = "remove it, or write `strategy: canary` or `strategy: linear`";
+    if deploy.deployment_group.is_some() {
+        let group = place.child("deployment_group");
+        if deploy.controller != Controller::CodeDeploy {
+            return reader.refuse(&group, "is CodeDeploy's", "add `controller: codedeploy`");
+        }
+        let own = ["strategy", "percent", "interval", "bake", "alarms", "test", "rollback"];
+        reader.forbid(place, &own, "is for the existing `deployment_group` to say", "set it there")?;
+    }
     if deploy.controller == Controller::CodeDeploy {
         if !place.node.has("strategy") {
             deploy.strategy = ReleaseStrategy::BlueGreen;

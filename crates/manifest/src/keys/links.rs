@@ -10,7 +10,7 @@ use crate::{Backend, Container, Definition, Service};
 /// Gives `None` if a link leads nowhere. What a file or `raw` could supply is left to the layer that merges them.
 pub fn check(service: &Service, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<()> {
     let Definition::Containers { main, sidecars } = &service.task.definition else { return Some(()) };
-    let name = place.name();
+    let name = service.task.container_name.as_deref().unwrap_or(place.name());
     if sidecars.contains_key(name) {
         let problem = format!("is the name of the {}, which its main container has", noun(place));
         return reader.refuse(
@@ -21,7 +21,7 @@ pub fn check(service: &Service, place: &Place<'_>, reader: &mut Reader<'_>) -> O
     }
     let containers =
         sidecars.iter().map(|(name, sidecar)| (name.as_str(), sidecar)).chain([(name, &**main)]).collect();
-    let mut links = Links { service, place, containers, reader, is_sound: true };
+    let mut links = Links { service, main: name, place, containers, reader, is_sound: true };
     links.container(name, main, place);
     for (name, sidecar) in sidecars {
         links.container(name, sidecar, &place.child("sidecars").child(name));
@@ -36,6 +36,7 @@ fn noun(place: &Place<'_>) -> &'static str {
 
 struct Links<'a, 'r> {
     service: &'a Service,
+    main: &'a str,
     place: &'a Place<'a>,
     containers: BTreeMap<&'a str, &'a Container>,
     reader: &'a mut Reader<'r>,
@@ -82,7 +83,7 @@ impl Links<'_, '_> {
     }
 
     fn route(&mut self, backend: &Backend, route: &Place<'_>) {
-        let name = backend.container.as_deref().unwrap_or(self.place.name());
+        let name = backend.container.as_deref().unwrap_or(self.main);
         self.container_named(name, &route.child("container"));
         let Some(container) = self.containers.get(name) else { return };
         let may_have_port = |container: &&Container| {
@@ -127,7 +128,7 @@ impl Links<'_, '_> {
         {
             let otherwise = format!(
                 "name one of its `sidecars`, or {} for the main one; other services are not part of this task",
-                quoted(self.place.name())
+                quoted(self.main)
             );
             let fix = suggest::close_name(name, self.containers.keys().copied(), &otherwise);
             self.refuse(at, format!("the task has no container {}", quoted(name)), &fix);

@@ -7,7 +7,7 @@ use crate::shape::collections::one_or_more;
 use crate::shape::scalar::{boolean, choice, name};
 use crate::shape::table::{Foreign, Table};
 use crate::shape::{Place, Reader, Shape};
-use crate::{Count, Ignored, PropagateTags, Service};
+use crate::{Count, Definition, Ignored, PropagateTags, Service};
 
 type Draft = (Service, task::Draft);
 
@@ -66,6 +66,10 @@ fn traffic() -> Table<Service> {
 
 fn operation() -> Table<Service> {
     let mut keys = Table::<Service>::new();
+    keys.add("service_name", name(), |service, name| service.service_name = Some(name))
+        .doc("Its exact name in ECS, in place of the one that ecsmith gives it. Another name replaces the service.");
+    keys.add("family", name(), |service, name| service.family = Some(name))
+        .doc("The exact name of its task definition's family, in place of the one that ecsmith gives it.");
     keys.add("count", scheduling::count(), |service, count| service.count = count)
         .doc("How many tasks to run, a range to scale in, or `daemon` for one on each host of exactly one pool. Changing to or from `daemon` replaces the service.")
         .default(1)
@@ -101,6 +105,9 @@ fn finish((service, mut task): Draft, place: &Place<'_>, reader: &mut Reader<'_>
     if let Some(owner) = owner.filter(|_| service.ignore.contains(&Ignored::Count)) {
         let fix = "take `count` out of `ignore`, or write a fixed `count`";
         reader.refuse::<()>(&place.child("ignore"), &format!("cannot hand over `count`: {owner}"), fix);
+    }
+    if matches!(service.task.definition, Definition::Existing(_)) {
+        reader.forbid(place, &["family"], "has no effect on a task definition that exists", "remove it");
     }
     links::check(&service, place, reader).map(|()| service)
 }

@@ -68,6 +68,8 @@ fn grace() -> Table<Option<Duration>> {
 
 #[derive(Default)]
 struct Draft {
+    alternate: Option<String>,
+    rules: [Option<String>; 2],
     target: Option<TargetId>,
     backend: Backend,
     grace: Option<Duration>,
@@ -93,12 +95,31 @@ pub fn existing() -> Shape<Vec<ExistingTarget>> {
     .doc("A Classic Load Balancer's name, in place of `arn`.")
     .elsewhere_called(&["elb_name", "load_balancer_name"])
     .vital();
+    const RULE: Arn = Arn {
+        noun: "a listener's rule, or of a Network Load Balancer's listener",
+        service: "elasticloadbalancing",
+        prefix: "listener",
+        example: "-rule/app/web/50dc6c495c0c9188/f2f7dc8efc522ab2/9683b2d02a6c0000",
+    };
+    keys.add("alternate", GROUP.shape(), |draft, arn| draft.alternate = Some(arn))
+        .doc("The second group of a release that shifts traffic. Either of the two may be serving.")
+        .elsewhere_called(&["alternate_target_group_arn"]);
+    keys.add("production_rule", RULE.shape(), |draft, arn| draft.rules[0] = Some(arn))
+        .doc("What ECS moves between the two groups. CodeDeploy's deployment group names its own.")
+        .elsewhere_called(&["production_listener_rule"]);
+    keys.add("test_rule", RULE.shape(), |draft, arn| draft.rules[1] = Some(arn))
+        .doc("The same for test traffic.")
+        .elsewhere_called(&["test_listener_rule"]);
     keys.inline(backend(), |draft| &mut draft.backend);
     keys.inline(grace(), |draft| &mut draft.grace);
-    list(keys.shape().then(|Draft { target, backend, grace }, place, reader| {
+    list(keys.shape().then(|Draft { target, backend, grace, alternate, rules }, place, reader| {
+        let [production_rule, test_rule] = rules;
+        reader.exclude(place, "classic", &["alternate"], "traffic shifts only between target groups")?;
         reader.exclude(place, "arn", &["classic"], "each item is one target")?;
         match target {
-            Some(target) => Some(ExistingTarget { target, backend, grace }),
+            Some(target) => {
+                Some(ExistingTarget { target, backend, grace, alternate, production_rule, test_rule })
+            }
             None => reader.refuse(place, "has no `arn` or `classic`", "add the target group's `arn`"),
         }
     }))

@@ -9,7 +9,7 @@ use super::definition::{self, TASK_DEFINITION};
 use super::{build, container, iam, logs, network, rules, scheduling, volumes};
 use crate::shape::collections::{Names, map};
 use crate::shape::ids::security_groups;
-use crate::shape::scalar::{boolean, choice, text, word_of};
+use crate::shape::scalar::{boolean, choice, name, text, word_of};
 use crate::shape::table::Table;
 use crate::shape::{Place, Reader, Shape, free, units};
 use crate::{Architecture, Container, Definition, NetworkMode, Task};
@@ -61,14 +61,16 @@ impl Draft {
 pub fn keys() -> Table<Draft> {
     let mut keys = Table::<Draft>::new();
     keys.inline(container::main(), |draft| &mut draft.main);
+    keys.add("container_name", name(), |draft, name| draft.task.container_name = Some(name))
+        .doc("The main container's name. Left out, that of the service or the job.");
     let sidecars = map(Names::identifiers(), container::sidecar(), "proxy: {image: envoy}");
     keys.add("sidecars", sidecars, |draft, sidecars| draft.sidecars = sidecars)
-        .doc("The task's other containers, by name. The main one has the name of the service or the job.")
+        .doc("The task's other containers, by name.")
         .elsewhere_called(&["containers", "container_definitions", "init_containers"])
         .vital();
     keys.add(TASK_DEFINITION, definition::definition(), |draft, definition| draft.definition = Some(definition))
         .doc("In place of the container keys: a JSON or YAML file, or an existing task definition's ARN, `FAMILY:REVISION`, or family for its newest revision.")
-        .elsewhere_called(&["container_definition_json", "task_definition_arn", "family"])
+        .elsewhere_called(&["container_definition_json", "task_definition_arn"])
         .vital();
     for part in [size(), platform(), access()] {
         keys.inline(part, |draft| &mut draft.task);

@@ -176,6 +176,11 @@ pub struct ExistingTarget {
     pub target: TargetId,
     pub backend: Backend,
     pub grace: Option<Duration>,
+    /// The group that releases shift traffic to and from.
+    pub alternate: Option<String>,
+    /// What ECS moves when it does: a rule's ARN, or that of a Network Load Balancer's listener.
+    pub production_rule: Option<String>,
+    pub test_rule: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,6 +9,8 @@ use super::Rule;
 pub struct Deploy {
     pub strategy: ReleaseStrategy,
     pub controller: Controller,
+    /// An existing one, as `APPLICATION/GROUP`.
+    pub deployment_group: Option<String>,
     pub min_healthy_percent: Option<u32>,
     pub max_percent: Option<u32>,
     /// Whether a failed release is rolled back.
@@ -37,6 +39,7 @@ impl Default for Deploy {
     fn default() -> Self {
         Self {
             strategy: ReleaseStrategy::default(),
+            deployment_group: None,
             controller: Controller::default(),
             min_healthy_percent: None,
             max_percent: None,

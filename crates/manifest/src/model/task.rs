@@ -9,6 +9,8 @@ use super::{Container, Iam, NetworkMode, Placement, Rule, Share, Subnets, Volume
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub definition: Definition,
+    /// The main container's name, where that is not the service's or the job's.
+    pub container_name: Option<String>,
     /// CPU units for the whole task.
     pub cpu: Option<u32>,
     /// MiB for the whole task.
@@ -50,6 +52,7 @@ impl Default for Task {
     fn default() -> Self {
         Self {
             definition: Definition::Containers { main: Box::default(), sidecars: BTreeMap::new() },
+            container_name: None,
             cpu: None,
             memory: None,
             capacity: vec![Share::default()],

@@ -38,8 +38,8 @@ pub fn to(count: i32) -> Size {
 async fn status_shows_the_split_of_a_canary_under_either_controller() {
     each([CANARY, CODEDEPLOY_CANARY], async |way| {
         let shop = Shop::open(&released_by(&way.replace("interval: 1m", "interval: 20m"))).await;
-        shop.detach(deploy("2")).await;
-        pass(400).await;
+        let proposal = shop.propose(&["web"], &deploy("2"), PlanOptions::default()).await.unwrap();
+        assert_ends(&shop.account.apply(&shop.manifest, proposal, pass(400)).await, Ending::Interrupted);
         let status = shop.account.stack(&shop.manifest).await.unwrap().status().await.unwrap();
         let split = status.services[0].deployments.iter();
         let split: Vec<_> =

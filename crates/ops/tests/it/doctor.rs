@@ -147,7 +147,7 @@ async fn each_fault_is_found_at_its_own_link() {
         ("balancer closed", Link::Groups, "let nobody in"),
         ("balancer shut in", Link::Groups, "let nothing out"),
         ("tasks closed", Link::Groups, "do not let the balancer in"),
-        ("checks fail", Link::Target, "target fails"),
+        ("checks fail", Link::Target, "health_check"),
         ("tasks crash", Link::Task, "does not stay up"),
         ("count is 0", Link::Task, "ecsmith scale"),
         ("image deleted", Link::Image, "app:v1"),

@@ -31,6 +31,7 @@ mod interruptions;
 mod jobs;
 mod joining;
 mod leases;
+mod leaving;
 mod life_cycle;
 mod logs;
 mod naming;

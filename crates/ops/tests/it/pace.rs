@@ -56,6 +56,8 @@ async fn each_example_keeps_pace_with_aws() {
         let account = world.map_or_else(|_| Account::new(), |world| Account::in_world(&world));
         let (account, bounds) = match name {
             "bridge" => (account, bound::bridge()),
+            // The builder decides how long it takes.
+            "build" => continue,
             "canary" => (account, bound::canary()),
             "codedeploy" => (account, bound::codedeploy()),
             "existing" => (account, bound::existing()),

@@ -125,7 +125,8 @@ impl Lowering<'_> {
             Definition::Containers { main, sidecars } => {
                 let sidecars =
                     sidecars.iter().map(|(name, it)| (name.as_str(), it, at.key("sidecars").key(name)));
-                let containers: Vec<_> = [(name, &**main, at.clone())].into_iter().chain(sidecars).collect();
+                let containers: Vec<_> =
+                    [(main_name(name, task), &**main, at.clone())].into_iter().chain(sidecars).collect();
                 for (index, (_, container, at)) in containers.iter().enumerate() {
                     origin = container::origin(origin, index, container, at);
                 }
@@ -143,10 +144,11 @@ impl Lowering<'_> {
         let raw_at = at.key("raw").key("task_definition");
         origin = task.raw.keys().fold(origin, |origin, member| origin.with_path(member, raw_at.key(member)));
         let mut request = self.patch(request, &task.raw, &raw_at, Self::decode);
-        request.family = Some(self.names.family(name));
+        let exact = self.manifest.services.get(name).and_then(|service| service.family.clone());
+        request.family = Some(exact.unwrap_or_else(|| self.names.family(name)));
         request.tags = Default::default();
         complete_size(&mut request, matches!(task.definition, Definition::Containers { .. }));
-        Blueprint { main: main_of(name, &request), request, source: Source::Own, origin }
+        Blueprint { main: main_of(main_name(name, task), &request), request, source: Source::Own, origin }
     }
 
     pub(super) fn log_group_name(&self, name: &str, task: &Task) -> String {
@@ -171,7 +173,7 @@ impl Lowering<'_> {
                 )
             }
         };
-        Blueprint { main: main_of(name, &request), request, source, origin: Origin::new(at) }
+        Blueprint { main: main_of(main_name(name, task), &request), request, source, origin: Origin::new(at) }
     }
 
     fn of_containers(
@@ -310,7 +312,11 @@ fn with_sizes_as_text<T: 'static>(mut json: Value) -> Value {
     json
 }
 
-/// The container with the service's name, or else the likeliest.
+fn main_name<'a>(name: &'a str, task: &'a Task) -> &'a str {
+    task.container_name.as_deref().unwrap_or(name)
+}
+
+/// The container with this name, or else the likeliest.
 fn main_of(name: &str, request: &ecs::RegisterTaskDefinition) -> String {
     let rank = |it: &&ecs::ContainerDefinition| {
         (text(&it.name) != name, it.essential == Some(false), it.port_mappings.is_empty())

@@ -2,7 +2,9 @@
 
 use ecsmith_aws::elbv2::ProtocolEnum;
 use ecsmith_engine::{Link, Resource};
-use ecsmith_manifest::{self as manifest, BalancerSource, Controller, KeyPath, ReleaseStrategy};
+use ecsmith_manifest::{
+    self as manifest, BalancerSource, Controller, ExistingTarget, KeyPath, ReleaseStrategy,
+};
 
 use super::Lowering;
 use super::blueprint::Blueprint;
@@ -91,6 +93,22 @@ impl Lowering<'_> {
         let alternate = pair.groups[1].clone();
         front.pairs.push(pair);
         Shift { alternate, rules }
+    }
+
+    pub(super) fn existing_shift(
+        &mut self,
+        holder: Holder<'_>,
+        target: &ExistingTarget,
+        at: &KeyPath,
+    ) -> Option<Shift> {
+        let alternate = target.alternate.as_ref()?;
+        self.existing.target_groups.get(alternate, &at.key("alternate"));
+        let rules = target.production_rule.clone().map(|production| Rules {
+            production: Link::Id(production),
+            test: target.test_rule.clone().map(Link::Id),
+            role: self.service_infrastructure_role(holder, BALANCERS_POLICY),
+        });
+        Some(Shift { alternate: Link::Id(alternate.clone()), rules })
     }
 
     fn test_route(

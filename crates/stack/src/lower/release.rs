@@ -6,7 +6,7 @@ use std::time::Duration;
 use ecsmith_aws::codedeploy::{self, AutoRollbackEvent};
 use ecsmith_aws::ecs::DeploymentLifecycleHookStage as HookStage;
 use ecsmith_engine::{Ids, Link, Resource};
-use ecsmith_manifest::{self as manifest, Controller, Ignored, ReleaseStrategy, Stage};
+use ecsmith_manifest::{self as manifest, Controller, Ignored, KeyPath, ReleaseStrategy, Stage};
 use serde_json::json;
 
 use super::routes::Front;
@@ -23,9 +23,12 @@ use crate::resources::record::Memo;
 use crate::resources::releasing::release_settings::Playbook;
 use crate::resources::releasing::{Shaped, deployment_group};
 use crate::resources::{DeploymentGroup, ReleaseSettings, Service};
+use crate::text;
 
 const PERCENT: u32 = 10;
 const BAKE_MINUTES: u32 = 5;
+/// Of the traffic configurations that AWS provides.
+const LONGEST_PRESET_SHIFT_MINUTES: u32 = 30;
 /// How long CodeDeploy waits to be told to go on, before it gives up: for `promote`, and for `wait`.
 const READY_MINUTES: (u32, u32) = (24 * 60, 60);
 
@@ -107,6 +110,7 @@ impl Lowering<'_> {
         let playbook = Playbook {
             cluster: id.cluster.clone(),
             name: id.name.clone(),
+            container: service.task.container_name.clone(),
             before: service.deploy.before.clone(),
             followers: followers.map(|(name, _)| name.clone()).collect(),
             keep_revisions: service.deploy.keep_revisions.unwrap_or(USUAL_REVISIONS),
@@ -136,6 +140,9 @@ impl Lowering<'_> {
         front: &Front,
     ) -> Option<Desk<Link>> {
         let (deploy, at) = (&service.deploy, holder.at.key("deploy"));
+        if let Some(group) = &deploy.deployment_group {
+            return self.existing_desk(group, deploy, id, front, &at.key("deployment_group"));
+        }
         let pair = front.pairs.first()?;
         let application = self.site.application_name(holder.name);
         let (percent, interval) = (deploy.percent.unwrap_or(PERCENT), interval_minutes(deploy));
@@ -146,13 +153,10 @@ impl Lowering<'_> {
         };
         let desk = Desk {
             application: application.clone(),
+            group: None,
             listeners: pair.listeners.clone(),
             target_groups: pair.groups.clone(),
-            hooks: deploy
-                .hooks
-                .iter()
-                .map(|(stage, function)| (stages(*stage).1.to_owned(), function.clone()))
-                .collect::<BTreeMap<_, _>>(),
+            hooks: app_spec_hooks(deploy),
             needs_approval: deploy.approval,
             rolls_back: deploy.rollback,
             has_alarms: !deploy.alarms.is_empty(),
@@ -193,6 +197,58 @@ impl Lowering<'_> {
         self.add(|desired| &mut desired.deployment_groups, holder.name, Origin::new(at), settings);
         Some(desk)
     }
+
+    /// It has no listeners, so that only CodeDeploy ever moves someone else's routes.
+    fn existing_desk(
+        &mut self,
+        name: &str,
+        deploy: &manifest::Deploy,
+        id: &ServiceId,
+        front: &Front,
+        at: &KeyPath,
+    ) -> Option<Desk<Link>> {
+        let Some((application, group)) = name.split_once('/') else {
+            self.refuse(at, "this names no application", "write it as `APPLICATION/GROUP`");
+            return None;
+        };
+        let found = self.existing.deployment_groups.get(name, at).map(|found| &found.0);
+        let settings = found.and_then(|found| found.blue_green_deployment_configuration.as_ref());
+        let is_for_it = |it: &codedeploy::ECSService| {
+            (text(&it.cluster_name), text(&it.service_name)) == (&id.cluster, &id.name)
+        };
+        if found.is_some_and(|found| !found.ecs_services.iter().any(is_for_it)) {
+            self.refuse(at, format!("this group does not release the service {id}"), "check `service_name`");
+        }
+        let ready = settings.and_then(|it| it.deployment_ready_option.as_ref()?.action_on_timeout.as_ref());
+        if deploy.approval
+            && found.is_some()
+            && ready != Some(&codedeploy::DeploymentReadyAction::StopDeployment)
+        {
+            self.refuse(
+                at,
+                "this group shifts traffic without waiting",
+                "make it wait, or remove `approval`",
+            );
+        }
+        let bake = settings.and_then(|it| it.terminate_blue_instances_on_deployment_success.as_ref());
+        let bake = bake.and_then(|it| it.termination_wait_time_in_minutes).unwrap_or_default();
+        let target_groups: Vec<_> = front.targets.first()?.groups().cloned().collect();
+        Some(Desk {
+            application: application.to_owned(),
+            group: Some(group.to_owned()),
+            listeners: Vec::new(),
+            target_groups: target_groups.try_into().ok()?,
+            hooks: app_spec_hooks(deploy),
+            needs_approval: deploy.approval,
+            rolls_back: found.and_then(|it| it.auto_rollback_configuration.as_ref()?.enabled) == Some(true),
+            has_alarms: found.and_then(|it| it.alarm_configuration.as_ref()?.enabled) == Some(true),
+            shift_minutes: bake.unsigned_abs().saturating_add(LONGEST_PRESET_SHIFT_MINUTES),
+        })
+    }
+}
+
+fn app_spec_hooks(deploy: &manifest::Deploy) -> BTreeMap<String, String> {
+    deploy.hooks.iter().map(|(stage, function)| (stages(*stage).1.to_owned(), function.clone())).collect()
 }
 
 fn settings(service: &manifest::Service, id: &ServiceId, role: String) -> serde_json::Value {

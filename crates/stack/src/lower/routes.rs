@@ -355,6 +355,8 @@ impl Lowering<'_> {
                     front.counted.get_or_insert((Link::Id(balancer.clone()), group.clone()));
                 }
                 Some(_) => {}
+                // CodeDeploy may take the idle one of a pair off its listener.
+                None if target.alternate.is_some() => {}
                 None => self.refuse(
                     at,
                     "no listener or rule forwards to this target group, so ECS refuses it",
@@ -362,7 +364,8 @@ impl Lowering<'_> {
                 ),
             }
         }
-        front.add(behind, None, &socket, target.grace, FOREIGN_DRAIN);
+        let shift = self.existing_shift(served.holder, target, at);
+        front.add(behind, shift, &socket, target.grace, FOREIGN_DRAIN);
         Some(())
     }
 

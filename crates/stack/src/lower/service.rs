@@ -58,8 +58,9 @@ impl Lowering<'_> {
             .as_ref()
             .map(|connect| self.connect(holder, connect, &blueprint, proxy_logs));
 
+        let usual_name = || self.names.service(name, self.is_cluster_shared());
         let (cluster, aws_name) =
-            (self.cluster_name().to_owned(), self.names.service(name, self.is_cluster_shared()));
+            (self.cluster_name().to_owned(), service.service_name.clone().unwrap_or_else(usual_name));
         let mut needs = launch.needs;
         needs.extend(self.allow(name, service, &launch.groups).into_iter().chain(front.needs.clone()));
         needs.extend(service_connect.iter().map(|connect| connect.namespace.clone()));

@@ -22,6 +22,8 @@ pub struct Ecs {
     pub clusters: Observed<Cluster>,
     pub services: Observed<Service>,
     pub task_definitions: Observed<TaskDefinition>,
+    /// The ARNs among those that have yet to be tagged as the stack's.
+    pub(crate) adopted: Vec<String>,
 }
 
 impl Ecs {
@@ -55,6 +57,11 @@ pub async fn ecs(scope: &Scope<'_>) -> Result<Ecs, Error> {
         try_join_all(names.into_iter().map(|(cluster, names)| describe(aws, cluster, names))).await?.concat();
     observed.task_definitions = families::read(scope, &families, &services).await?;
 
+    let families = observed.task_definitions.owned.iter();
+    observed
+        .adopted
+        .extend(families.filter(|it| !site.owner.owns::<TaskDefinition>(&it.tags)).map(|it| it.id.clone()));
+
     let lives = services.into_iter().map(LiveService::new);
     let (active, deleted): (Vec<_>, Vec<_>) = lives.partition(|live| text(&live.service.status) == ACTIVE);
     active.into_iter().for_each(|live| observed.add_active(scope, live));
@@ -72,6 +79,13 @@ impl Ecs {
             _ => read_tags(&live.service.tags),
         };
         let is_ours = scope.site.owner.owns::<Service>(&tags);
+        let wanted = scope.desired.services.iter().find(|wanted| wanted.settings.id() == live.id());
+        if let Some(wanted) = wanted.filter(|_| scope.may_adopt(Service::KIND, &tags)) {
+            // One with a short ARN cannot be tagged, and its record is all that it takes.
+            self.adopted.extend((!live.has_short_arn()).then(|| arn.clone()));
+            let holds = holds(&live.service);
+            return self.services.owned.push(Found { holds, ..Found::new(&wanted.name, &arn, tags, live) });
+        }
         let holds =
             holds(&live.service).into_iter().chain(record.filter(|_| is_ours).map(|(_, id)| id)).collect();
         self.services.add(&scope.site.owner, &live.id().to_string(), &arn, tags, holds, live);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::ecs::TaskDefinitionStatus;
 use ecsmith_aws::{Aws, Error, ecs};
-use ecsmith_engine::{Observed, Resource};
+use ecsmith_engine::{Found, Observed, Resource};
 use futures_util::future::try_join_all;
 
 use super::Scope;
@@ -80,7 +80,7 @@ impl Reader<'_> {
         let running = revisions.iter().find(|revision| Some(revision.arn()) == self.running);
         self.add(running.and_then(Revision::previous_arn).as_deref(), &mut revisions).await?;
         revisions.retain(Revision::is_active);
-        if revisions.iter().any(|revision| self.owns(revision)) {
+        if revisions.iter().any(|revision| self.owns(revision) || self.may_adopt(revision)) {
             return Ok(revisions);
         }
         self.all(&[TaskDefinitionStatus::Active]).await
@@ -119,6 +119,13 @@ impl Reader<'_> {
         self.scope.site.owner.owns::<TaskDefinition>(&revision.tags)
     }
 
+    /// The one that is running, or else the newest. The others stay as they are, and are never deleted.
+    fn may_adopt(&self, revision: &Revision) -> bool {
+        self.scope.may_adopt(TaskDefinition::KIND, &revision.tags)
+            && self.scope.keeps_family(self.family)
+            && self.running.is_none_or(|arn| arn == revision.arn())
+    }
+
     fn file(&self, revisions: Vec<Revision>, observed: &mut Observed<TaskDefinition>) {
         let (mut ours, foreign): (Vec<_>, Vec<_>) =
             revisions.into_iter().partition(|revision| self.owns(revision));
@@ -135,6 +142,9 @@ impl Reader<'_> {
                 .id_of(&Memo::Family { key: self.key.to_owned(), name: self.family.to_owned() });
             let holds = family.revisions().flat_map(Revision::holds).cloned().chain(record).collect();
             observed.add(&self.scope.site.owner, self.family, &arn, tags, holds, family);
+        } else if let Some(current) = foreign.iter().find(|revision| self.may_adopt(revision)).cloned() {
+            let (arn, tags) = (current.arn().to_owned(), current.tags.clone());
+            observed.owned.push(Found::new(self.key, &arn, tags, Family { current, others: Vec::new() }));
         } else if let Some(revision) = foreign.iter().find(|revision| revision.is_active()) {
             observed.add_outsider(
                 self.family,

@@ -30,7 +30,7 @@ pub(super) fn link_up(live: &mut Live, desired: &Desired) {
 }
 
 fn link_services(
-    Live { network, balancing, capacity, ecs, storage, roles, .. }: &mut Live,
+    Live { network, balancing, capacity, discovery, ecs, storage, roles, .. }: &mut Live,
     desired: &Desired,
 ) {
     for service in &mut ecs.services.owned {
@@ -42,6 +42,9 @@ fn link_services(
         }
         // ECS detaches a disk in this role's name, and a service that is draining no longer shows it.
         service.holds.extend(roles.by_name(&format!("{}.service", service.name)).map(|role| role.id.clone()));
+        // ECS does not say where the tasks of an older deployment are registered.
+        let registries = discovery.registries.owned.iter().filter(|it| it.name == service.name);
+        service.holds.extend(registries.filter(|_| service.live.is_releasing()).map(|it| it.id.clone()));
         if let Some(revision) = &service.live.revision {
             service.holds.extend(
                 revision.holds().cloned().chain(revision.storage().flat_map(|id| storage.behind(id))),

@@ -28,7 +28,7 @@ pub use discovery::Discovery;
 pub use domains::Domains;
 pub use ecs::{Ecs, ecs};
 use ecsmith_aws::{Aws, Error};
-use ecsmith_engine::Observed;
+use ecsmith_engine::{Claim, Kind, Observed, Tags};
 pub use families::revision;
 use futures_util::try_join;
 pub use history::Outcome;
@@ -43,7 +43,7 @@ pub use subject::{JobSubject, Latest, Subject};
 
 use crate::resources::record::Memo;
 use crate::resources::{Job, LogGroup, Record, ReleaseSettings, Remnant, Role, Scaling, ServiceLinkedRole};
-use crate::{Desired, Site};
+use crate::{Desired, Site, Stance};
 
 pub struct Live {
     pub network: Network,
@@ -101,6 +101,10 @@ impl<'a> Scope<'a> {
     /// What is recorded, and what is about to be. One memo may come twice.
     fn memos(&self) -> impl Iterator<Item = &Memo> {
         self.records.memos().chain(self.desired.records.iter().map(|wanted| &wanted.settings.about))
+    }
+
+    fn may_adopt(&self, kind: Kind, tags: &Tags) -> bool {
+        self.desired.stance == Stance::Adopting && self.site.owner.claim(kind, tags) == Claim::Unowned
     }
 
     fn keeps_family(&self, family: &str) -> bool {

@@ -104,8 +104,9 @@ impl Subject {
 
     /// The container that has the service's name, or else the likeliest.
     pub fn main_container(&self) -> Option<&ecs::ContainerDefinition> {
+        let main = self.playbook.container.as_ref().unwrap_or(&self.key);
         let rank = |it: &&ecs::ContainerDefinition| {
-            (text(&it.name) != self.key, it.essential == Some(false), it.port_mappings.is_empty())
+            (text(&it.name) != main, it.essential == Some(false), it.port_mappings.is_empty())
         };
         self.revision.definition.container_definitions.iter().min_by_key(rank)
     }

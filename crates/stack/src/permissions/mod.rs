@@ -158,7 +158,8 @@ impl Needs<'_> {
     }
 
     fn applications(&self, kind: &str, rest: &str) -> Vec<String> {
-        let names = self.desired.deployment_groups.iter().map(|it| &it.settings.application);
+        let desks = self.desired.services.iter().filter_map(|it| it.settings.context.desk.as_ref());
+        let names = desks.map(|desk| &desk.application);
         abridged(names.map(|name| self.arn("codedeploy", format!("{kind}:{name}{rest}"))).collect())
     }
 

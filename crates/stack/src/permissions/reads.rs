@@ -28,7 +28,7 @@ impl Needs<'_> {
         policy.allow_anywhere("elasticloadbalancing", "DescribeTargetGroupAttributes DescribeTargetHealth");
         policy.allow("ecr", "DescribeImages", [self.arn("ecr", "repository/*")]);
         policy.allow("iam", "SimulatePrincipalPolicy", [self.arn("iam", "role/*")]);
-        if !self.desired.deployment_groups.is_empty() {
+        if !self.codedeploy().is_empty() {
             policy.allow_anywhere("codedeploy", "GetDeploymentTarget ListDeploymentConfigs");
             let reads = "GetApplication GetDeployment GetDeploymentGroup ListDeployments ListTagsForResource";
             policy.allow("codedeploy", reads, self.codedeploy());
@@ -90,8 +90,10 @@ impl Needs<'_> {
             policy.allow("elasticfilesystem", reads, [self.arn("elasticfilesystem", "*")]);
             policy.allow_anywhere("ec2", "DescribeNetworkInterfaceAttribute");
         }
+        // `scale` asks whether anyone's autoscaling would undo it.
+        policy.allow_anywhere("application-autoscaling", "DescribeScalableTargets");
         if !desired.scaling.is_empty() {
-            let reads = "DescribeScalableTargets DescribeScalingPolicies DescribeScheduledActions";
+            let reads = "DescribeScalingPolicies DescribeScheduledActions";
             policy.allow_anywhere("application-autoscaling", reads);
         }
         if !desired.schedules.is_empty() {

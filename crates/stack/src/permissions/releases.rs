@@ -28,7 +28,7 @@ impl Needs<'_> {
         self.pass_roles(&["ecs-tasks.amazonaws.com", "ecs.amazonaws.com"], policy);
         self.read_logs(policy);
 
-        if !self.desired.deployment_groups.is_empty() {
+        if !self.codedeploy().is_empty() {
             let starts =
                 "CreateDeployment GetApplicationRevision RegisterApplicationRevision UpdateDeploymentGroup";
             policy.allow("codedeploy", starts, self.codedeploy());

@@ -109,6 +109,7 @@ pub(crate) fn tags_in(value: &Value) -> Tags {
 
 impl Resource for Record {
     const KIND: Kind = Kind("record");
+    const IS_BOOKKEEPING: bool = true;
     type Live = Self;
 
     fn read(live: &Self, _: &Ids) -> Self {

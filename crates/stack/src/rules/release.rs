@@ -60,9 +60,17 @@ fn limits(service: &Service) -> Vec<(bool, Fault)> {
 }
 
 fn shifting(service: &Service) -> Vec<(bool, Fault)> {
+    let existing = || service.target_groups.iter();
+    let names_rules = existing().any(|it| it.production_rule.is_some() || it.test_rule.is_some());
     if service.deploy.strategy == ReleaseStrategy::Rolling {
-        return Vec::new();
+        let problem = "a rolling release has one target group, and moves no rule";
+        let fix = "add `deploy.strategy`, or remove `alternate` and the rules";
+        return vec![(
+            names_rules || existing().any(|it| it.alternate.is_some()),
+            (&["target_groups"], problem, fix),
+        )];
     }
+    let is_ecs = service.deploy.controller == Controller::Ecs;
     let (deploy, has_routes) = (&service.deploy, !(service.http.is_empty() && service.nlb.is_empty()));
     let is_gradual = deploy.strategy != ReleaseStrategy::BlueGreen;
     let is_sticky = service.http.iter().any(|http| http.stickiness.is_some())
@@ -78,11 +86,19 @@ fn shifting(service: &Service) -> Vec<(bool, Fault)> {
             ),
         ),
         (
-            !service.target_groups.is_empty(),
+            existing().any(|it| it.alternate.is_none() || is_ecs && it.production_rule.is_none()),
             (
                 &["target_groups"],
-                "shifting traffic takes a second target group and a rule that ecsmith may change",
-                "use `http`, with `load_balancers.NAME.listener` for an existing balancer",
+                "shifting traffic takes a second target group and a rule to move",
+                "add `alternate`, and for ECS's own controller `production_rule`; or use `http`",
+            ),
+        ),
+        (
+            !is_ecs && names_rules,
+            (
+                &["target_groups"],
+                "CodeDeploy moves the listeners that its deployment group names",
+                "remove the rules",
             ),
         ),
         (
@@ -102,7 +118,10 @@ fn shifting(service: &Service) -> Vec<(bool, Fault)> {
             ),
         ),
         (
-            is_gradual && !has_routes && service.service_connect.is_none(),
+            is_gradual
+                && !has_routes
+                && service.target_groups.is_empty()
+                && service.service_connect.is_none(),
             (
                 &["deploy", "strategy"],
                 "this service has no traffic to shift in steps",
@@ -144,11 +163,19 @@ fn codedeploy(service: &Service) -> Vec<(bool, Fault)> {
     let routes = service.http.len() + service.nlb.len();
     vec![
         (
-            routes != 1 && service.target_groups.is_empty(),
+            routes + service.target_groups.len() != 1,
             (
                 &["deploy", "controller"],
                 "CodeDeploy moves exactly one route of `http` or `nlb`",
                 "give the service one, or use ECS's own controller",
+            ),
+        ),
+        (
+            service.target_groups.is_empty() == service.deploy.deployment_group.is_some(),
+            (
+                &["deploy"],
+                "existing target groups and an existing deployment group go together",
+                "write both `target_groups` and `deploy.deployment_group`, or neither",
             ),
         ),
         (

@@ -3,7 +3,7 @@
 use ecsmith_engine::{Found, Ids, Link, Planner, Resource};
 
 use crate::resources::ecs::service::Departure;
-use crate::resources::{Alias, ListenerRule, Service};
+use crate::resources::{Alias, ListenerRule, Service, TargetGroup};
 use crate::{Desired, Live};
 
 impl Desired {
@@ -11,13 +11,14 @@ impl Desired {
     pub(crate) fn settle_departures(&mut self, live: &Live, planner: &mut Planner<'_>) {
         for found in live.ecs.services.owned.iter().filter(|found| found.live.is_active()) {
             let departure = self.departure(found, live, planner.ids());
+            let changes_vpc = self.moves_groups_to_another_vpc(found, live, planner.ids());
             match self.services.iter_mut().find(|wanted| wanted.name == found.name) {
                 Some(wanted) => {
                     let context = &mut wanted.settings.context;
                     context.departure = Some(departure).filter(|it| !it.after.is_empty());
                     context.outlives_something = outlives_something(found, live, planner.ids());
-                    context.loses_namespace =
-                        !self.namespaces.is_empty() && loses_namespace(found, live, planner.ids());
+                    context.loses_footing = changes_vpc
+                        || !self.namespaces.is_empty() && loses_namespace(found, live, planner.ids());
                 }
                 None if can_overlap(found, planner.ids()) => {
                     planner.keep_until(&found.id, departure.after.iter().filter_map(Link::key).cloned());
@@ -25,6 +26,15 @@ impl Desired {
                 None => {}
             }
         }
+    }
+
+    /// A service on its hosts' network names no subnet, so only its groups show that it moves.
+    fn moves_groups_to_another_vpc(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
+        let groups = service.live.target_groups().filter_map(|id| live.balancing.target_groups.by_id(id));
+        groups.into_iter().any(|found| {
+            let mut wanted = self.target_groups.iter().filter(|wanted| wanted.name == found.name);
+            wanted.any(|wanted| wanted.settings.vpc != TargetGroup::read(&found.live, ids).vpc)
+        })
     }
 
     fn departure(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> Departure {

@@ -25,8 +25,10 @@ pub(crate) const ALL_AT_ONCE: &str = "CodeDeployDefault.ECSAllAtOnce";
 /// service's release settings, so its fields keep their names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Desk<Id = String> {
-    /// Its one deployment group has the same name.
     pub application: String,
+    /// Only for someone else's. The stack's own group has its application's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
     /// Production's, then any for tests.
     pub listeners: Vec<Id>,
     pub target_groups: [Id; 2],
@@ -43,6 +45,7 @@ impl Desk<Link> {
     pub(crate) fn with(&self, ids: &Ids) -> Desk {
         let Self {
             application,
+            group,
             listeners,
             target_groups,
             hooks,
@@ -54,6 +57,7 @@ impl Desk<Link> {
         let listeners = listeners.iter().map(|link| ids.of(link)).collect();
         Desk {
             application,
+            group,
             listeners,
             target_groups: target_groups.map(|link| ids.of(&link)),
             hooks,
@@ -82,7 +86,7 @@ impl Desk {
         let no_alarms = codedeploy::AlarmConfiguration { enabled: Some(false), ..Default::default() };
         codedeploy::CreateDeployment {
             application_name: Some(self.application.clone()),
-            deployment_group_name: Some(self.application.clone()),
+            deployment_group_name: self.group_name(),
             description: Some(format!(
                 "ecsmith {} {}",
                 digest(&[&spec], 16),
@@ -99,8 +103,12 @@ impl Desk {
         }
     }
 
+    pub(crate) fn group_name(&self) -> Option<String> {
+        Some(self.group.as_ref().unwrap_or(&self.application).clone())
+    }
+
     /// CodeDeploy inherits none of this from the task set that is running.
-    fn app_spec(&self, set: &TaskSet<'_>) -> Value {
+    pub(crate) fn app_spec(&self, set: &TaskSet<'_>) -> Value {
         let target = set.target.cloned().unwrap_or_default();
         let mut properties = json!({
             "TaskDefinition": set.task_definition,
@@ -127,11 +135,10 @@ impl Desk {
 
     /// The deployment that was started last, whatever became of it.
     pub(crate) async fn latest(&self, aws: &Aws) -> Result<Option<codedeploy::DeploymentInfo>, Error> {
-        let name = || Some(self.application.clone());
         let reply = if_exists(
             aws.call(codedeploy::GetDeploymentGroup {
-                application_name: name(),
-                deployment_group_name: name(),
+                application_name: Some(self.application.clone()),
+                deployment_group_name: self.group_name(),
             })
             .await,
         )?;
@@ -205,11 +212,12 @@ pub(crate) async fn get(aws: &Aws, id: &str) -> Result<Option<codedeploy::Deploy
 async fn active(
     aws: &Aws,
     application: &Option<String>,
+    group: &Option<String>,
 ) -> Result<Option<codedeploy::DeploymentInfo>, Error> {
     use DeploymentStatus::{Baking, Created, InProgress, Queued, Ready};
     let request = codedeploy::ListDeployments {
         application_name: application.clone(),
-        deployment_group_name: application.clone(),
+        deployment_group_name: group.clone(),
         include_only_statuses: [Created, Queued, InProgress, Baking, Ready].into(),
         ..Default::default()
     };
@@ -236,7 +244,7 @@ pub(crate) async fn look(
     aws: Aws,
     request: codedeploy::CreateDeployment,
 ) -> Result<Option<codedeploy::CreateDeploymentOutput>, Error> {
-    let ours = active(&aws, &request.application_name)
+    let ours = active(&aws, &request.application_name, &request.deployment_group_name)
         .await?
         .filter(|found| text(&found.description) == text(&request.description));
     Ok(ours.map(|found| codedeploy::CreateDeploymentOutput { deployment_id: found.deployment_id }))

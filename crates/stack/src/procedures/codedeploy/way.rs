@@ -53,7 +53,8 @@ impl Procedure for MakeWay {
     }
 
     async fn read(&self, context: &Context) -> Result<Way, Error> {
-        let active = active(context.aws(), &Some(self.desk.application.clone())).await?;
+        let active =
+            active(context.aws(), &Some(self.desk.application.clone()), &self.desk.group_name()).await?;
         self.has_seen_one.set(self.has_seen_one.get() || active.is_some());
         let routes = if active.is_none() && (self.successor.is_some() || self.reason == Reason::Aborted) {
             self.desk.routes(context.aws()).await?

@@ -147,7 +147,7 @@ pub(crate) fn target_groups(service: &ecs::Service) -> impl Iterator<Item = &Str
 
 /// Under CodeDeploy a service has task sets in place of deployments, and only the primary set says what
 /// runs. There, and behind a Classic Load Balancer, ECS gives no state of a rollout either.
-pub(crate) fn as_if_ecs_controlled(mut service: ecs::Service) -> ecs::Service {
+pub fn as_if_ecs_controlled(mut service: ecs::Service) -> ecs::Service {
     if let Some(set) = primary_set(&service).cloned() {
         service.deployments = service.task_sets.iter().map(as_deployment).collect();
         (service.task_definition, service.load_balancers) = (set.task_definition, set.load_balancers);

@@ -15,8 +15,9 @@ pub mod service_settings;
 mod service_steps;
 pub mod task_definition;
 
+use super::Record;
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Steps, TagChange, Write};
+use ecsmith_engine::{Link, Resource, Steps, TagChange, Write};
 
 use super::wire_tags;
 
@@ -53,4 +54,8 @@ pub(super) fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
         let request = ecs::TagResource { resource_arn, tags: wire_tags(&change.set), ..Default::default() };
         steps.write("set tags", Write::fixed(request));
     }
+}
+
+fn records_among(needs: &[Link]) -> Vec<Link> {
+    needs.iter().filter(|link| link.key().is_some_and(|key| key.kind == Record::KIND)).cloned().collect()
 }

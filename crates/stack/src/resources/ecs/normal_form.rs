@@ -4,9 +4,9 @@
 //! newer than our API model. None of that is a change.
 
 use ecsmith_aws::{Operation, Structure, ecs};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::json::without_empty;
+use crate::json::{merge, without_empty};
 
 pub(super) const CONTAINERS: &str = "containers";
 
@@ -78,6 +78,36 @@ pub(super) fn normal_form(request: &ecs::RegisterTaskDefinition) -> Value {
     form[CONTAINERS] = containers.into();
     form["volumes"] = volumes.into();
     without_empty(form).unwrap_or_default()
+}
+
+/// Whether a revision that another tool registered differs only by leaving unsaid what ecsmith spells out.
+pub(super) fn means_the_same(theirs: &Value, ours: &Value) -> bool {
+    let spelled_out = |form: &Value| {
+        let mut whole = json!({
+            "networkMode": "bridge",
+            "requiresCompatibilities": ours["requiresCompatibilities"],
+            "runtimePlatform": {"cpuArchitecture": "X86_64", "operatingSystemFamily": "LINUX"},
+        });
+        merge(&mut whole, form);
+        whole
+    };
+    let mut theirs = spelled_out(theirs);
+    for (container, settings) in theirs[CONTAINERS].as_object_mut().into_iter().flatten() {
+        for (name, source) in settings.get_mut("secrets").and_then(Value::as_object_mut).into_iter().flatten()
+        {
+            let whole = &ours[CONTAINERS][container]["secrets"][name];
+            if is_same_parameter(source, whole) {
+                source.clone_from(whole);
+            }
+        }
+    }
+    theirs == spelled_out(ours)
+}
+
+/// ECS takes a parameter of the task's own region by its name as well as by its ARN.
+fn is_same_parameter(name: &Value, arn: &Value) -> bool {
+    let path = arn.as_str().and_then(|arn| arn.split_once(":parameter/")).map(|(_, path)| path);
+    path.is_some() && path == name.as_str().map(|name| name.trim_start_matches('/'))
 }
 
 fn normal_container(mut container: ecs::ContainerDefinition, shares_ports: bool) -> Value {

@@ -86,8 +86,9 @@ pub(crate) struct Context {
     pub departure: Option<Departure>,
     /// Whether something that its old tasks need until they have stopped is about to be deleted.
     pub outlives_something: bool,
-    /// Whether its Service Connect namespace is about to be deleted and made again.
-    pub loses_namespace: bool,
+    /// Whether its Service Connect namespace is about to be made again, or its target groups to move to
+    /// another VPC. No task can be in both the old and the new.
+    pub loses_footing: bool,
     /// For a live service: whether a rollback is about to put back settings that it does not show.
     pub may_be_undone: bool,
 }
@@ -159,7 +160,7 @@ impl Resource for Service {
             let can_overlap = have.status.is_none()
                 && self.deploy.max_percent > 100
                 && !shares_names
-                && !self.context.loses_namespace
+                && !self.context.loses_footing
                 && self.vpc == have.vpc;
             return Some(if can_overlap { Order::Handover } else { Order::DeleteFirst });
         }
@@ -173,9 +174,11 @@ impl Resource for Service {
             .any(|group| self.targets.iter().any(|it| it.groups().any(|own| own == group)));
         let is_beyond_codedeploy = self.deploy.codedeploy
             && have.deploy.codedeploy
-            && (!shares_a_group || self.discovery != have.discovery);
+            && (!shares_a_group
+                || self.discovery != have.discovery
+                || self.capacity == Capacity::Ec2 && have.capacity != Capacity::Ec2);
         (have.status.is_some()
-            || self.context.loses_namespace
+            || self.context.loses_footing
             || nature(self) != nature(have)
             || changes_protocol
             || is_beyond_codedeploy)
@@ -209,6 +212,16 @@ impl Resource for Service {
 
     fn retag(arn: &str, _: &LiveService, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
+    }
+
+    fn adopted_after(&self) -> Vec<Link> {
+        super::records_among(&self.context.needs)
+    }
+
+    fn disown(found: &ecsmith_engine::Found<Self>, steps: &mut Steps<'_>) {
+        if found.live.is_active() && !found.live.has_short_arn() {
+            super::retag(&found.id, TagChange::disowning(&found.tags), steps);
+        }
     }
 
     fn delete(_: &str, live: &LiveService, steps: &mut Steps<'_>) {

@@ -222,8 +222,13 @@ impl Service {
         if self.ignores(Ignored::TaskDefinition) {
             service.task_definition = Link::Id(text(&live.service.task_definition).to_owned());
         }
+        // A task set that names no strategy takes the service's, so one that has had a strategy always names it.
+        let has_strategy = !live.service.capacity_provider_strategy.is_empty();
         let build = move |ids: &Ids| {
-            let (desk, whole) = (for_request.with(ids), service.create_request(ids));
+            let (desk, mut whole) = (for_request.with(ids), service.create_request(ids));
+            if has_strategy {
+                whole.capacity_provider_strategy = service.capacity.strategy(ids);
+            }
             let set = TaskSet {
                 task_definition: text(&whole.task_definition),
                 target: whole.load_balancers.first(),

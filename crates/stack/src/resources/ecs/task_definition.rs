@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, Structure, ecs};
-use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
+use ecsmith_engine::{Found, Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use super::family::{
     COMMAND_TAG, DECLARED_TAG, Family, IMAGE_TAG, Images, PREVIOUS_TAG, RAW_TAG, REJECTED_TAG, RELEASED_TAG,
     Revision, image_mark, images_of, mark_of, marks_of,
 };
-use super::normal_form::{CONTAINERS, as_request, as_whole_request, known_part, normal_form};
+use super::normal_form::{CONTAINERS, as_request, as_whole_request, known_part, means_the_same, normal_form};
 use crate::blanks::fill;
 use crate::json::{agree, beyond, canonical_text, merge, project};
 use crate::release::Pruning;
@@ -121,6 +121,17 @@ impl Resource for TaskDefinition {
 
     fn retag(arn: &str, _: &Family, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
+    }
+
+    fn adopted_after(&self) -> Vec<Link> {
+        super::records_among(&self.needs)
+    }
+
+    /// ECS takes no change to the tags of a revision that is inactive.
+    fn disown(found: &Found<Self>, steps: &mut Steps<'_>) {
+        for revision in found.live.revisions().filter(|revision| revision.is_active()) {
+            super::retag(revision.arn(), TagChange::disowning(&revision.tags), steps);
+        }
     }
 
     fn delete(_: &str, family: &Family, steps: &mut Steps<'_>) {
@@ -297,6 +308,10 @@ impl TaskDefinition {
         };
         if is_this_request() {
             return self.form.clone();
+        }
+        let is_adopted = !revision.tags.contains_key(DECLARED_TAG);
+        if is_adopted && means_the_same(&form, &self.form) {
+            form = normal_form(&known_part(self.request.to_json()));
         }
         let (unmodelled, recorded) = (self.unmodelled(), revision.tags.get(RAW_TAG));
         if let Some(wanted) = &unmodelled {

@@ -65,6 +65,7 @@ impl Card {
 
 impl Resource for Job {
     const KIND: Kind = Kind("job");
+    const IS_BOOKKEEPING: bool = true;
     type Live = Document;
 
     fn read(live: &Document, _: &Ids) -> Self {

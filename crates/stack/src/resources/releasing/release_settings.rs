@@ -23,6 +23,9 @@ pub struct ReleaseSettings {
 pub struct Playbook {
     pub cluster: String,
     pub name: String,
+    /// The main one, if the manifest gives it a name of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<String>,
     /// The jobs that run before a release, in order.
     #[serde(default)]
     pub before: Vec<String>,
@@ -38,6 +41,7 @@ impl Playbook {
         Self {
             cluster: site.cluster_name().to_owned(),
             name: service.to_owned(),
+            container: None,
             before: Vec::new(),
             followers: Vec::new(),
             keep_revisions: USUAL_REVISIONS,
@@ -48,6 +52,7 @@ impl Playbook {
 
 impl Resource for ReleaseSettings {
     const KIND: Kind = Kind("release_settings");
+    const IS_BOOKKEEPING: bool = true;
     type Live = Document;
 
     fn read(live: &Document, _: &Ids) -> Self {

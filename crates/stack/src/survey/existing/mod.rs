@@ -200,6 +200,7 @@ existing! {
     definitions: Definition,
     images: Image,
     alarms: Alarm,
+    deployment_groups: DeploymentGroup,
     log_groups: LogGroup,
     file_systems: FileSystem,
     access_points: AccessPoint,

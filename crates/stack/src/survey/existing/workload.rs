@@ -189,3 +189,19 @@ impl Referent for Alarm {
         Ok((!reply.metric_alarms.is_empty() || !reply.composite_alarms.is_empty()).then_some(Self))
     }
 }
+
+pub(crate) struct DeploymentGroup(pub ecsmith_aws::codedeploy::DeploymentGroupInfo);
+
+impl Referent for DeploymentGroup {
+    const NOUN: &'static str = "CodeDeploy deployment group";
+    const ROLE: super::Role = super::Role::Needed;
+
+    async fn find(aws: &Aws, _: &Site, name: &str) -> Result<Option<Self>, Error> {
+        let (application_name, deployment_group_name) = name
+            .split_once('/')
+            .map(|(application, group)| (application.to_owned(), group.to_owned()))
+            .unzip();
+        let request = ecsmith_aws::codedeploy::GetDeploymentGroup { application_name, deployment_group_name };
+        Ok(aws.call(request).await?.deployment_group_info.map(Self))
+    }
+}

@@ -1,0 +1,162 @@
+//! A Copilot service's routes, listeners and scaling.
+
+use serde_json::{Value, json};
+
+use crate::draft::Draft;
+use crate::json::{Json, alone, duration_seconds, entry};
+
+pub fn http(name: &str, from: &mut Value, is_public: bool, keys: &mut Value, draft: &mut Draft) {
+    let mut main = from.pull("http");
+    if !main.is_object() {
+        return;
+    }
+    let mut rules = main.pull("additional_rules").items();
+    rules.insert(0, main);
+    let (mut routes, mut rest) = (Vec::new(), Value::Null);
+    for mut rule in rules {
+        let mut route = json!({});
+        let path = rule.pull("path").text();
+        let path = path.trim_matches('/');
+        route.put(
+            "path",
+            if path.is_empty() { json!("/*") } else { json!([format!("/{path}"), format!("/{path}/*")]) },
+        );
+        route.put("public", Value::from(is_public).unless(false));
+        let aliases = rule.pull("alias").items().into_iter().map(|mut it| it.pull("name").or(it));
+        route.put(if is_public { "domain" } else { "host" }, alone(aliases.collect::<Value>()));
+        route.put("hosted_zone", if is_public { rule.pull("hosted_zone") } else { Value::Null });
+        route.put("protocol", rule.pull("version").lower().unless("http1"));
+        rule.pull("redirect_to_https");
+        target(&mut rule, &mut route, keys);
+        if !rule["allowed_source_ips"].is_blank() {
+            draft.caution(name, "`allowed_source_ips` has no key on a route, so this one takes any source; narrow the balancer's `allow`");
+        }
+        crate::json::overlay(entry(&mut rest, "http"), rule);
+        routes.push(route);
+    }
+    keys.put("http", alone(routes));
+    draft.leftovers(
+        name,
+        rest,
+        &[("http.allowed_source_ips", "a route matches no source; use the balancer's `allow`")],
+    );
+}
+
+pub fn nlb(name: &str, from: &mut Value, keys: &mut Value, draft: &mut Draft) {
+    let mut main = from.pull("nlb");
+    if !main.is_object() {
+        return;
+    }
+    let domain = main.pull("alias");
+    let mut listeners = main.pull("additional_listeners").items();
+    listeners.insert(0, main);
+    let mut routes = Vec::new();
+    for mut listener in listeners {
+        let text = listener.pull("port").text().to_lowercase();
+        let (port, protocol) = text.split_once('/').unwrap_or((&text, "tcp"));
+        let port = port.parse::<u16>().map_or(json!(port), Value::from);
+        let mut route = json!({"listen": port, "public": true, "protocol": protocol});
+        // Copilot sends a listener's traffic to the same port of the main container, but for TLS.
+        if listener["target_port"].is_null() && listener["target_container"].is_null() && protocol != "tls" {
+            listener.put("target_port", port);
+        }
+        if protocol == "tls" && domain.is_blank() {
+            route.put("certificate", crate::variables::variable("CERTIFICATE_ARN"));
+        }
+        route.put("domain", if protocol == "tls" { domain.clone() } else { Value::Null });
+        target(&mut listener, &mut route, keys);
+        draft.leftovers(name, json!({"nlb": listener}), &[]);
+        routes.push(route);
+    }
+    keys.put("nlb", alone(routes));
+}
+
+/// Copilot opens a target's port on its container by itself.
+fn target(from: &mut Value, route: &mut Value, keys: &mut Value) {
+    let (port, container) =
+        (from.pull("target_port"), from.pull("target_container").or(from.pull("targetContainer")).text());
+    let has = |keys: &Value| {
+        keys["port"] == port || keys["ports"].as_array().is_some_and(|all| all.contains(&port))
+    };
+    let sidecars = keys["sidecars"].as_object().into_iter().flatten();
+    let sidecar = sidecars
+        .clone()
+        .find(|(name, _)| **name == container)
+        .or(sidecars.clone().find(|(_, it)| !port.is_null() && has(it)));
+    let sidecar = sidecar.map(|(name, _)| name.clone());
+    let owner = match &sidecar {
+        Some(name) => entry(entry(keys, "sidecars"), name),
+        None => keys,
+    };
+    if route["protocol"] == "udp" {
+        owner.add("ports", [format!("{}/udp", port.text()).into()]);
+    } else if !port.is_null() && !has(owner) {
+        owner.add("ports", [port.clone()]);
+    }
+    let checked = from["healthcheck"]["port"].clone();
+    let is_open =
+        owner["port"] == checked || owner["ports"].as_array().is_some_and(|all| all.contains(&checked));
+    owner.add("ports", (!is_open).then_some(checked));
+    route.put("container", sidecar);
+    route.put("port", port);
+    route.put("drain", from.pull("deregistration_delay"));
+    route.put("stickiness", from.pull("stickiness").unless(false));
+    let mut check = from.pull("healthcheck");
+    route.put("grace", check.pull("grace_period"));
+    route.put(
+        "health_check.codes",
+        check.pull("success_codes").text().split(',').filter(|it| !it.is_empty()).collect::<Value>(),
+    );
+    for key in ["path", "port", "interval", "timeout", "healthy_threshold", "unhealthy_threshold"] {
+        route.put(&format!("health_check.{key}"), check.pull(key));
+    }
+    if check.is_string() {
+        route.put("health_check", check);
+    }
+}
+
+pub fn count(name: &str, from: &mut Value, keys: &mut Value, draft: &mut Draft) {
+    let mut count = from.pull("count");
+    if !count.is_object() {
+        return keys.put("count", count.unless(1));
+    }
+    let spot = count.pull("spot");
+    if !spot.is_null() {
+        keys.put("capacity", "fargate-spot");
+        return keys.put("count", spot.unless(1));
+    }
+    let mut range = count.pull("range");
+    let text = range.text();
+    let bound = |text: &str| text.trim().parse::<u32>().map_or(json!(text), Value::from);
+    let (min, max) = text
+        .split_once('-')
+        .map_or((range.pull("min"), range.pull("max")), |(min, max)| (bound(min), bound(max)));
+    keys.put("count.min", min);
+    keys.put("count.max", max);
+    if let Some(first) = range["spot_from"].as_u64() {
+        keys.put(
+            "capacity",
+            json!([{"provider": "fargate", "base": first.saturating_sub(1), "weight": 0}, "fargate-spot"]),
+        );
+    }
+    for (theirs, ours) in
+        [("cpu_percentage", "cpu_percent"), ("memory_percentage", "memory_percent"), ("requests", "requests")]
+    {
+        let mut target = count.pull(theirs);
+        keys.put(&format!("count.{ours}"), target.pull("value").or(target));
+    }
+    keys.put("count.scale_in_cooldown", count.pull("cooldown.in"));
+    keys.put("count.scale_out_cooldown", count.pull("cooldown.out"));
+    let delay = count.pull("queue_delay");
+    if let Some((latency, each)) =
+        duration_seconds(&delay["acceptable_latency"]).zip(duration_seconds(&delay["msg_processing_time"]))
+    {
+        keys.put("count.queue.name", crate::variables::variable(&format!("{name}_QUEUE")));
+        keys.put("count.queue.messages_per_task", (latency / each.max(0.001)).max(1.0) as u32);
+    }
+    draft.leftovers(
+        name,
+        json!({"count": count}),
+        &[("count.response_time", "scale on it with `count.metric`")],
+    );
+}

@@ -1,0 +1,210 @@
+//! What a workload stands on: its capacity and its network.
+
+use ecsmith_engine::Failure;
+use serde_json::{Value, json};
+
+use super::Fidelity;
+use super::task::{containers, needs_hosts, size};
+use crate::draft::{Draft, identifier};
+use crate::json::{Json, alone, entry};
+use crate::variables::variable;
+
+/// Instance types with their vCPUs, GiB and accelerators, smallest first.
+type Hardware = &'static [(&'static str, u32, u32, u32)];
+const X86: Hardware = &[
+    ("m6i.large", 2, 8, 0),
+    ("m6i.xlarge", 4, 16, 0),
+    ("m6i.2xlarge", 8, 32, 0),
+    ("m6i.4xlarge", 16, 64, 0),
+    ("m6i.8xlarge", 32, 128, 0),
+    ("m6i.32xlarge", 128, 512, 0),
+];
+const ARM: Hardware = &[
+    ("m7g.large", 2, 8, 0),
+    ("m7g.xlarge", 4, 16, 0),
+    ("m7g.2xlarge", 8, 32, 0),
+    ("m7g.4xlarge", 16, 64, 0),
+    ("m7g.8xlarge", 32, 128, 0),
+    ("m7g.16xlarge", 64, 256, 0),
+];
+const NVIDIA: Hardware = &[
+    ("g4dn.xlarge", 4, 16, 1),
+    ("g4dn.2xlarge", 8, 32, 1),
+    ("g4dn.4xlarge", 16, 64, 1),
+    ("g4dn.8xlarge", 32, 128, 1),
+    ("g4dn.12xlarge", 48, 192, 4),
+    ("g5.48xlarge", 192, 768, 8),
+];
+const ARM_NVIDIA: Hardware =
+    &[("g5g.xlarge", 4, 8, 1), ("g5g.4xlarge", 16, 32, 1), ("g5g.16xlarge", 64, 128, 2)];
+const NEURON: Hardware = &[("trn1.2xlarge", 8, 32, 1), ("trn1.32xlarge", 128, 512, 16)];
+/// The share of a host's memory that is left for tasks.
+const USABLE: f64 = 0.9;
+
+impl Draft {
+    /// The value of the service's `capacity`. Any pool that it names is added.
+    pub(super) fn capacity(
+        &mut self,
+        key: &str,
+        definition: &Value,
+        service: &mut Value,
+        fidelity: Fidelity,
+    ) -> Result<Value, Failure> {
+        let (launch, strategy) =
+            (service.pull("launchType").text(), service.pull("capacityProviderStrategy").items());
+        if !strategy.is_empty() {
+            let shares: Vec<_> = strategy.into_iter().map(|share| self.share(share)).collect();
+            return Ok(if shares.len() == 1 { alone(shares).pull("provider") } else { shares.into() });
+        }
+        let compatible = definition["requiresCompatibilities"].clone().items();
+        let allows = |kind: &str| compatible.iter().any(|it| it.text().eq_ignore_ascii_case(kind));
+        if launch == "EXTERNAL" || launch.is_empty() && compatible.len() == 1 && allows("EXTERNAL") {
+            let failure = Failure::new(format!("{key} runs on ECS Anywhere, which ecsmith does not manage"));
+            return Err(failure.fix("leave it with the tool that it has"));
+        }
+        let is_sized = !definition["cpu"].is_blank() && !definition["memory"].is_blank();
+        let could_be = definition["networkMode"] == "awsvpc" && (is_sized || fidelity == Fidelity::Loose);
+        let is_fargate = match launch.as_str() {
+            "" if compatible.is_empty() => could_be && needs_hosts(definition).is_none(),
+            "" => allows("FARGATE") && service["schedulingStrategy"] != "DAEMON",
+            launch => launch == "FARGATE",
+        };
+        if is_fargate {
+            return Ok("fargate".into());
+        }
+        if is_windows(definition) && self.manifest["cluster"].is_null() {
+            self.note(
+                key,
+                "it needs Windows hosts, which ecsmith does not make, so it runs on a cluster that has them",
+            );
+            self.manifest.put("cluster.existing", variable("CLUSTER"));
+        }
+        if !self.manifest["cluster"]["existing"].is_null() {
+            return Ok("ec2".into());
+        }
+        Ok(self
+            .pool(definition, allows("MANAGED_INSTANCES"), service["schedulingStrategy"] == "DAEMON")
+            .into())
+    }
+
+    fn share(&mut self, mut from: Value) -> Value {
+        let provider = from.pull("capacityProvider").text();
+        let name = match provider.as_str() {
+            "FARGATE" => "fargate".to_owned(),
+            "FARGATE_SPOT" => "fargate-spot".to_owned(),
+            _ => {
+                let name = identifier(provider.rsplit('/').next().unwrap_or_default());
+                entry(entry(&mut self.manifest, "capacity"), &name).put("existing", provider);
+                name
+            }
+        };
+        let mut share = json!({"provider": name});
+        share.put("weight", from.pull("weight").or(0).unless(1));
+        share.put("base", from.pull("base").unless(0));
+        share
+    }
+
+    /// The smallest hosts that hold the task. Tasks that need the same type share a pool.
+    fn pool(&mut self, definition: &Value, is_managed: bool, is_daemon: bool) -> String {
+        let total =
+            |of: &dyn Fn(&Value) -> Option<f64>| containers(definition).iter().filter_map(of).sum::<f64>();
+        let cpu = size(&definition["cpu"]).number().unwrap_or_else(|| total(&|it| it["cpu"].number()));
+        let memory = size(&definition["memory"]).number();
+        let memory =
+            memory.unwrap_or_else(|| total(&|it| it["memory"].number().or(it["memoryReservation"].number())));
+        let gpus = total(&|it| {
+            it["resourceRequirements"].as_array()?.iter().find(|it| it["type"] == "GPU")?["value"].number()
+        });
+        let neurons = total(&|it| {
+            let devices = it["linuxParameters"]["devices"].as_array()?.iter();
+            Some(devices.filter(|it| it["hostPath"].text().starts_with("/dev/neuron")).count() as f64)
+        });
+        let is_arm = definition["runtimePlatform"]["cpuArchitecture"] == "ARM64";
+        let (family, usual) = match (neurons > 0.0, gpus > 0.0, is_arm) {
+            (true, ..) => (NEURON, "neuron"),
+            (_, true, true) => (ARM_NVIDIA, "gpu"),
+            (_, true, false) => (NVIDIA, "gpu"),
+            (.., true) => (ARM, "hosts"),
+            _ => (X86, "hosts"),
+        };
+        let holds = |(_, vcpus, gib, accelerators): &&(&str, u32, u32, u32)| {
+            f64::from(vcpus * 1024) >= cpu
+                && f64::from(gib * 1024) * USABLE >= memory
+                && f64::from(*accelerators) >= gpus.max(neurons)
+        };
+        let kind = family.iter().find(holds).or(family.last()).map_or("", |(name, ..)| name);
+        let pools = entry(&mut self.manifest, "capacity");
+        let is_free = pools[usual].is_null() || pools[usual]["instance_type"] == kind;
+        let name = if is_free { usual.to_owned() } else { identifier(kind) };
+        let pool = entry(pools, &name);
+        pool.put("instance_type", kind);
+        pool.put("managed", Value::from(is_managed).unless(false));
+        // Nothing makes ECS launch a host for a daemon.
+        pool.put("min", Value::from(u8::from(is_daemon && !is_managed)).unless(0));
+        name
+    }
+
+    /// Sets a service's network keys, and adds its subnets to the stack's.
+    pub(super) fn network(&mut self, key: &str, mut from: Value, keys: &mut Value) {
+        let (subnets, groups) = (from.pull("subnets").items(), from.pull("securityGroups").items());
+        let is_on_fargate = keys["capacity"].is_null() || keys["capacity"].to_string().contains("\"fargate");
+        let asks_for_address = from["assignPublicIp"] == "ENABLED";
+        if asks_for_address && !is_on_fargate {
+            self.note(key, "`assignPublicIp` is left out: ECS refuses it outside Fargate");
+        }
+        let is_public = asks_for_address && is_on_fargate;
+        let tier = if is_public { "network.public_subnets" } else { "network.private_subnets" };
+        let other = &self.manifest["network"][if is_public { "private_subnets" } else { "public_subnets" }];
+        let new: Vec<_> = subnets
+            .iter()
+            .filter(|it| !other.as_array().is_some_and(|all| all.contains(it)))
+            .cloned()
+            .collect();
+        self.manifest.add(tier, new);
+        keys.put("subnets", subnets);
+        keys.put("public_ip", if is_on_fargate { is_public.into() } else { Value::Null });
+        keys.put("create_security_group", if groups.is_empty() { Value::Null } else { false.into() });
+        keys.put("security_groups", groups);
+    }
+}
+
+/// Completes the network, and takes from each service what that makes the default.
+pub(crate) fn settle_ground(draft: &mut Draft) {
+    let manifest = &mut draft.manifest;
+    let has_subnets =
+        !manifest["network"]["private_subnets"].is_null() || !manifest["network"]["public_subnets"].is_null();
+    let is_on_their_cluster = !manifest["cluster"]["existing"].is_null();
+    if !has_subnets && (is_on_their_cluster || !manifest["network"]["vpc"].is_null()) {
+        manifest.put("network.private_subnets", variable("SUBNETS"));
+    } else if !has_subnets {
+        return;
+    }
+    let is_public = |keys: &Value| {
+        [&keys["http"], &keys["nlb"]]
+            .into_iter()
+            .flat_map(|it| it.clone().items())
+            .any(|it| it["public"].is_on())
+    };
+    if manifest["network"]["public_subnets"].is_null()
+        && manifest["services"].as_object().is_some_and(|all| all.values().any(is_public))
+    {
+        manifest.put("network.public_subnets", variable("PUBLIC_SUBNETS"));
+    }
+    let vpc = manifest.pull("network.vpc").or(variable("VPC_ID"));
+    manifest.put("network.vpc", vpc);
+    let usual =
+        manifest["network"]["private_subnets"].clone().or(manifest["network"]["public_subnets"].clone());
+    let public = manifest["network"]["public_subnets"].clone();
+    for keys in entry(manifest, "services").as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+        let subnets = keys.pull("subnets").unless(usual.clone());
+        keys.put("subnets", if subnets == public && !public.is_null() { "public".into() } else { subnets });
+    }
+}
+
+fn is_windows(definition: &Value) -> bool {
+    let text = definition["containerDefinitions"].to_string().to_lowercase();
+    definition["runtimePlatform"]["operatingSystemFamily"].text().starts_with("WINDOWS")
+        || ["\"powershell", "c:\\\\", "windows", "nanoserver", "\"credentialspec:"]
+            .iter()
+            .any(|sign| text.contains(sign))
+}

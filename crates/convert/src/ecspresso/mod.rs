@@ -1,0 +1,101 @@
+//! `import ecspresso`
+
+pub(crate) mod template;
+
+use std::path::{Path, PathBuf};
+
+use ecsmith_engine::Failure;
+use serde_json::{Value, json};
+
+use self::template::Plugins;
+use crate::draft::{Draft, Imported};
+use crate::ecs::{Fidelity, Workload, settle_ground};
+use crate::files;
+use crate::json::{Json, each_text};
+use crate::placeholders::with_real_places;
+
+const USUAL_NAMES: [&str; 4] = ["ecspresso.yml", "ecspresso.yaml", "ecspresso.json", "ecspresso.jsonnet"];
+const REASONS: [(&str, &str); 4] = [
+    ("timeout", "pass --timeout to the command"),
+    ("required_version filter_command", "it is about ecspresso itself"),
+    ("appspec", "write its hooks under `deploy.hooks`"),
+    ("ignore", "ecsmith leaves alone the tags that the manifest does not declare"),
+];
+
+/// `path` is the config, or its folder. `home` is the new manifest's folder.
+pub fn ecspresso(path: &Path, home: &Path) -> Result<Imported, Failure> {
+    let path = &config_in(path)?;
+    let (folder, mut draft) = (files::folder_of(path), Draft::default());
+    let mut config = read(path, "config", &Plugins::default(), &mut draft)?;
+    let (definition, service) =
+        (config.pull("task_definition").text(), config.pull("service_definition").text());
+    if definition.is_empty() {
+        let failure = Failure::new(format!(
+            "{} is not ecspresso's config: it has no `task_definition`",
+            path.display()
+        ));
+        return Err(failure.fix("name the file that ecspresso's --config is given"));
+    }
+    let plugins = Plugins::of(config.pull("plugins"), folder, home);
+    let task_definition = read(&folder.join(definition), "task-definition", &plugins, &mut draft)?;
+    let mut service = if service.is_empty() {
+        json!({})
+    } else {
+        read(&folder.join(service), "service-definition", &plugins, &mut draft)?
+    };
+    let name = config.pull("service");
+    service.put("serviceName", name.clone());
+    let group = json!({
+        "applicationName": config.pull("codedeploy.application_name"),
+        "deploymentGroupName": config.pull("codedeploy.deployment_group_name"),
+    });
+
+    let key = name.or(files::name_of(folder)).text();
+    let mut draft = Draft { notes: draft.notes, ..Draft::named(&key) };
+    draft.manifest.put("region", config.pull("region"));
+    draft.manifest.put("cluster.existing", config.pull("cluster").or("default"));
+    let key = draft.add_workload(Workload {
+        key: Some(key),
+        task_definition,
+        service,
+        fidelity: Fidelity::Faithful,
+    })?;
+    if draft.service_keys(&key)["deploy"]["controller"] == "codedeploy" {
+        crate::live::codedeploy(draft.service_keys(&key), &group, &[]);
+    } else {
+        config.put("codedeploy", group);
+    }
+    let unused = [("codedeploy", "the service's controller is not CodeDeploy")];
+    draft.leftovers(&files::name_of(path), config, &[&REASONS[..], &unused].concat());
+    settle_ground(&mut draft);
+    Ok(draft.finish(&format!("ecspresso's {}", files::name_of(path))))
+}
+
+fn config_in(path: &Path) -> Result<PathBuf, Failure> {
+    if !path.is_dir() {
+        return Ok(path.to_owned());
+    }
+    let is_config = |path: &PathBuf| {
+        path.extension().is_some_and(|it| it == "yml" || it == "yaml")
+            && files::text(path).is_ok_and(|text| text.contains("task_definition:"))
+    };
+    let usual = USUAL_NAMES.iter().map(|name| path.join(name)).find(|path| path.is_file());
+    let others: Vec<_> = files::children(path).into_iter().filter(is_config).collect();
+    usual.or(others.first().filter(|_| others.len() == 1).cloned()).ok_or_else(|| {
+        let how_many = if others.is_empty() { "no" } else { "more than one" };
+        Failure::new(format!("{} holds {how_many} config of ecspresso's", path.display()))
+            .fix("name the file itself")
+    })
+}
+
+fn read(path: &Path, what: &str, plugins: &Plugins, draft: &mut Draft) -> Result<Value, Failure> {
+    if path.extension().is_some_and(|it| it == "jsonnet" || it == "libsonnet") {
+        let failure = Failure::new(format!("{} is Jsonnet, which ecsmith does not evaluate", path.display()));
+        return Err(failure.fix(format!(
+            "run `ecspresso render {what}`, save what it prints, and use that file in its place"
+        )));
+    }
+    let mut value = files::parse(path, &template::rewrite(&files::text(path)?, path, plugins, draft)?)?;
+    each_text(&mut value, &mut |_, text| *text = with_real_places(text));
+    Ok(value)
+}

@@ -1,0 +1,140 @@
+//! `import live`: services as they run, with all around them as existing infrastructure.
+
+use ecsmith_engine::Failure;
+use serde_json::Value;
+
+use crate::draft::{Draft, Imported};
+use crate::ecs::{Fidelity, Workload, settle_ground};
+use crate::json::{Json, entry};
+use crate::variables::variable;
+
+pub struct Running {
+    pub cluster: String,
+    pub region: String,
+    pub account: String,
+    pub services: Vec<RunningService>,
+}
+
+/// Each document is as AWS describes it.
+pub struct RunningService {
+    pub service: Value,
+    pub task_definition: Value,
+    pub vpc: Option<String>,
+    /// Its own, or else those of the cluster's hosts.
+    pub subnets: Vec<String>,
+    pub is_scaled: bool,
+    /// Null but under CodeDeploy.
+    pub deployment_group: Value,
+    /// The ARNs of that group's two target groups.
+    pub paired_groups: Vec<String>,
+}
+
+/// Of several services, one that cannot be taken over is left out with a note.
+pub fn import(Running { cluster, region, account, services }: Running) -> Result<Imported, Failure> {
+    let is_alone = services.len() == 1;
+    let name = services
+        .first()
+        .filter(|_| is_alone)
+        .map_or(cluster.clone(), |only| only.service["serviceName"].text());
+    let mut draft = Draft::named(&name);
+    draft.manifest.put("region", region);
+    draft.manifest.put("account", account);
+    draft.manifest.put("cluster.existing", cluster.as_str());
+    let mut first_refusal = None;
+    for running in services {
+        let name = running.service["serviceName"].text();
+        if let Err(failure) = add(&mut draft, &name, running) {
+            draft.note(&name, format!("it is left out: {}", failure.summary));
+            first_refusal.get_or_insert(failure);
+        }
+    }
+    if let Some(failure) = first_refusal.filter(|_| draft.manifest["services"].is_null()) {
+        return Err(failure);
+    }
+    settle_ground(&mut draft);
+    Ok(draft.finish(&format!("the cluster {cluster}; `ecsmith up --adopt` takes its services over")))
+}
+
+fn add(draft: &mut Draft, name: &str, running: RunningService) -> Result<(), Failure> {
+    let RunningService { service, task_definition, vpc, subnets, is_scaled, deployment_group, paired_groups } =
+        running;
+    let tags = service["tags"].clone().items();
+    let tag = |key: &str| tags.iter().find(|tag| tag["key"] == key).map(|tag| tag["value"].text());
+    let alone = "import it by itself, with --service";
+    if let Some(stack) = tag("ecsmith:stack") {
+        return Err(Failure::new(format!("{name} belongs to the ecsmith stack `{stack}` already"))
+            .fix("use that stack's manifest"));
+    }
+    if vpc
+        .as_deref()
+        .is_some_and(|vpc| draft.manifest["network"]["vpc"].as_str().is_some_and(|other| other != vpc))
+    {
+        return Err(
+            Failure::new(format!("{name} is in another VPC than the rest, and a stack has one")).fix(alone)
+        );
+    }
+    let family = &task_definition["family"];
+    if draft.manifest["services"]
+        .as_object()
+        .is_some_and(|all| all.values().any(|it| it["family"] == *family))
+    {
+        let summary = format!(
+            "{name} shares the family {} with another service, and a stack gives each its own",
+            family.text()
+        );
+        return Err(Failure::new(summary).fix("give it a family of its own first"));
+    }
+    let (is_releasing, network) =
+        (service["deployments"][1].is_object(), service["networkConfiguration"].clone());
+    let key = draft.add_workload(Workload {
+        key: Some(name.to_owned()),
+        task_definition,
+        service,
+        fidelity: Fidelity::Exact,
+    })?;
+    draft.manifest.put("network.vpc", vpc);
+    if network.is_null() && draft.manifest["network"]["public_subnets"].is_null() {
+        draft.manifest.add("network.private_subnets", subnets.into_iter().map(Value::from));
+    }
+    if let Some(stack) = tag("aws:cloudformation:stack-name") {
+        let advice = "give it `DeletionPolicy: Retain` there, and then take it out of the template";
+        draft.caution(
+            name,
+            format!("CloudFormation's stack {stack} still manages it, and could undo or delete it; {advice}"),
+        );
+    }
+    if is_releasing {
+        draft.caution(name, "a release is under way; import it again once that has ended");
+    }
+    if network.is_object() && network["awsvpcConfiguration"]["securityGroups"].is_blank() {
+        draft.caution(
+            name,
+            "its tasks have the VPC's default security group, and giving them any other restarts them",
+        );
+    }
+    if is_scaled {
+        draft.service_keys(&key).put("ignore", vec!["count"]);
+        draft.note(name, "its autoscaling stays as it is and owns the count");
+    }
+    if draft.service_keys(&key)["deploy"]["controller"] == "codedeploy" {
+        codedeploy(draft.service_keys(&key), &deployment_group, &paired_groups);
+    }
+    Ok(())
+}
+
+/// What is not known becomes a variable.
+pub(crate) fn codedeploy(keys: &mut Value, group: &Value, pair: &[String]) {
+    let name = match (group["applicationName"].as_str(), group["deploymentGroupName"].as_str()) {
+        (Some(application), Some(group)) => format!("{application}/{group}"),
+        _ => format!("{}/{}", variable("CODEDEPLOY_APPLICATION"), variable("CODEDEPLOY_GROUP")),
+    };
+    keys.put("deploy.deployment_group", name);
+    let ready = &group["blueGreenDeploymentConfiguration"]["deploymentReadyOption"];
+    keys.put("deploy.approval", Value::from(ready["actionOnTimeout"] == "STOP_DEPLOYMENT").unless(false));
+    for target in entry(keys, "target_groups").as_array_mut().into_iter().flatten() {
+        let other = pair.iter().find(|arn| target["arn"] != arn.as_str()).cloned();
+        target.put("alternate", other.unwrap_or_else(|| variable("ALTERNATE_TARGET_GROUP")));
+    }
+    let targets = keys.pull("target_groups");
+    keys.put("target_groups", targets);
+}

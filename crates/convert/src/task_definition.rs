@@ -1,0 +1,36 @@
+//! `import task-definition`
+
+use std::path::Path;
+
+use ecsmith_engine::Failure;
+use serde_json::Value;
+
+use crate::draft::{Draft, Imported};
+use crate::ecs::{FREE, Fidelity, Workload, settle_ground};
+use crate::ecspresso::template;
+use crate::json::{Json, camel_case};
+use crate::{files, placeholders};
+
+pub fn task_definition(path: &Path) -> Result<Imported, Failure> {
+    let mut notes = Draft::default();
+    let text = template::rewrite(&files::text(path)?, path, &template::Plugins::default(), &mut notes)?;
+    let mut definition = camel_case(files::parse(path, &text)?, &FREE);
+    placeholders::mark(&mut definition);
+    let family = definition["family"].clone().or(definition["taskDefinition"]["family"].clone());
+    let file = files::name_of(path);
+    let mut draft = Draft { notes: notes.notes, ..Draft::named(&family.or(file.split('.').next()).text()) };
+    let workload = Workload {
+        key: None,
+        task_definition: definition,
+        service: Value::Null,
+        fidelity: Fidelity::Faithful,
+    };
+    let key =
+        draft.add_workload(workload).map_err(|failure| failure.detail(format!("in {}", path.display())))?;
+    let keys = draft.service_keys(&key);
+    if !keys["port"].is_null() || !keys["ports"].is_null() {
+        draft.note(&key, "nothing can reach its ports yet; add `http`, `nlb` or `allow`");
+    }
+    settle_ground(&mut draft);
+    Ok(draft.finish(&format!("the task definition {file}")))
+}

@@ -1,0 +1,177 @@
+//! The variables of an imported manifest.
+//!
+//! Until the manifest is written, a variable starts with [`MARK`] in place of its `$`. So any `${` is the
+//! user's own text, and is escaped.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::json::each_text;
+
+/// One of Unicode's noncharacters, which are set aside for a program's own use.
+pub const MARK: char = '\u{fdd0}';
+const ACCOUNT: &str = "123456789012";
+const ID: &str = "0123456789abcdef0";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Variable {
+    pub name: String,
+    /// Whether it lacks a default somewhere.
+    pub required: bool,
+    /// A value of the right shape.
+    pub example: String,
+}
+
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the patterns are fixed, and each is tested")
+}
+
+/// `words` may be anything, such as `your-account-id` or `module.vpc.id`.
+pub fn variable(words: &str) -> String {
+    format!("{MARK}{{{}}}", name_from(words))
+}
+
+/// For a source that reads the environment too, and so has the name right already.
+pub fn reference(name: &str, default: Option<&str>) -> String {
+    let default = default.map(|text| format!(":-{text}")).unwrap_or_default();
+    format!("{MARK}{{{name}{default}}}")
+}
+
+pub fn has_any(text: &str) -> bool {
+    text.contains(MARK)
+}
+
+/// Whether the text is one variable, and nothing else.
+pub fn is_whole(text: &str) -> bool {
+    text.starts_with(MARK) && text.find('}') == Some(text.len() - 1)
+}
+
+/// With each variable's default, or else its name, in its place.
+pub fn without_variables(text: &str) -> String {
+    static ANY: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{MARK}\{{(?:\w+:-)?([^}}]*)\}}")));
+    ANY.replace_all(text, "$1").into_owned()
+}
+
+fn name_from(words: &str) -> String {
+    static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z0-9])([A-Z])"));
+    let split = HUMP.replace_all(words, "${1}_$2").to_ascii_uppercase();
+    let words: Vec<_> =
+        split.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let name = words.join("_");
+    if name.starts_with(|first: char| first.is_ascii_alphabetic()) { name } else { format!("VALUE_{name}") }
+}
+
+/// Turns what stands where an id must, and cannot be one, into a variable. Then lists them all.
+pub fn settle(manifest: &mut Value) -> Vec<Variable> {
+    static USE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{MARK}\{{([A-Za-z_]\w*)(\}}|:-|:\?)")));
+    let mut found = BTreeMap::<String, (bool, u8, String)>::new();
+    each_text(manifest, &mut |path, text| {
+        let sample = sample_for(path);
+        if sample.as_ref().is_some_and(|sample| !fits_or_may(text, sample)) {
+            *text = variable(text.rsplit(['/', ':']).find(|it| it.len() > 2).unwrap_or("value"));
+        }
+        for used in USE.captures_iter(text) {
+            let (certainty, example) = match sample.clone().filter(|_| is_whole(text)) {
+                Some(sample) => (2, sample),
+                None => guess(&used[1], path, is_whole(text)),
+            };
+            let known = found.entry(used[1].to_owned()).or_insert((false, certainty, example.clone()));
+            known.0 |= &used[2] != ":-";
+            if certainty > known.1 {
+                (known.1, known.2) = (certainty, example);
+            }
+        }
+    });
+    // Two ids in one list must differ.
+    let listed = found.into_iter().enumerate().map(|(index, (name, (required, _, example)))| Variable {
+        example: example.replace(ID, &format!("0123456789abcde{:02x}", index % 256)),
+        name,
+        required,
+    });
+    listed.collect()
+}
+
+/// A value for a key that takes only one kind of id.
+fn sample_for(path: &[&str]) -> Option<String> {
+    let arn = |service: &str, resource: &str| format!("arn:aws:{service}:us-east-1:{ACCOUNT}:{resource}");
+    let is_free =
+        |key: &&str| ["env", "labels", "options", "tags", "args", "raw", "driver_opts"].contains(key);
+    Some(match path {
+        _ if path.iter().skip(2).any(is_free) || path.first() == Some(&"tags") => return None,
+        [.., "vpc"] => format!("vpc-{ID}"),
+        [.., "secrets", _] | [.., "registry_credentials"] => arn("secretsmanager", "secret:example-AbCdEf"),
+        [.., "subnets" | "public_subnets" | "private_subnets"] => format!("subnet-{ID}"),
+        [.., "security_groups"] => format!("sg-{ID}"),
+        [.., "efs" | "fsx", "id"] | [.., "efs"] => format!("fs-{ID}"),
+        [.., "access_point"] => format!("fsap-{ID}"),
+        [.., "certificate"] => arn("acm", "certificate/example"),
+        [.., "registry"] => arn("servicediscovery", "service/srv-example"),
+        [.., "target_groups", "arn"] => arn("elasticloadbalancing", "targetgroup/example/0123456789abcdef"),
+        [.., "alternate"] => arn("elasticloadbalancing", "targetgroup/alternate/0123456789abcdef"),
+        [.., "production_rule" | "test_rule"] => {
+            arn("elasticloadbalancing", "listener-rule/app/example/1/2/3")
+        }
+        [.., "iam", key] if key.ends_with("_role") => format!("arn:aws:iam::{ACCOUNT}:role/example"),
+        [.., "permissions_boundary" | "policies" | "execution_policies"] => {
+            format!("arn:aws:iam::{ACCOUNT}:policy/example")
+        }
+        _ => return None,
+    })
+}
+
+fn fits_or_may(text: &str, sample: &str) -> bool {
+    let is_iams =
+        text.starts_with("arn:") && sample.contains(":iam:") && !text.rsplit(':').next().is_some_and(has_any);
+    has_any(text) && !is_iams || fits(text, sample)
+}
+
+fn fits(text: &str, sample: &str) -> bool {
+    let is_hex = |id: &str| id.len() >= 3 && id.chars().all(|it| it.is_ascii_hexdigit());
+    match (sample.split_once('-'), sample.splitn(6, ':').collect::<Vec<_>>().as_slice()) {
+        (_, ["arn", _, "iam", .., resource]) => {
+            let kind = resource.split('/').next().unwrap_or_default();
+            !text.contains(':')
+                || text.rsplit_once(':').is_some_and(|(_, own)| own.starts_with(&format!("{kind}/")))
+        }
+        (_, ["arn", ..]) => text.starts_with("arn:"),
+        (Some((prefix, _)), _) => {
+            let is_id =
+                |id: &str| id.strip_prefix(prefix).and_then(|it| it.strip_prefix('-')).is_some_and(is_hex);
+            ["public", "private"].contains(&text)
+                || text.split(',').all(is_id)
+                || text.starts_with(&format!("{prefix}-")) && text.len() <= prefix.len() + 3
+        }
+        _ => true,
+    }
+}
+
+/// With how sure that is.
+fn guess(name: &str, path: &[&str], is_whole: bool) -> (u8, String) {
+    let name = name.to_ascii_uppercase();
+    let by_key = match path {
+        _ if !is_whole => None,
+        [.., "env" | "labels" | "options" | "args" | "tags", _] => None,
+        [.., "port" | "ports" | "host_port"] => Some("8080"),
+        [.., "cpu" | "container_cpu"] => Some("256"),
+        [.., "memory" | "container_memory" | "memory_reservation"] => Some("512"),
+        [.., "count" | "min" | "max" | "weight" | "base"] => Some("1"),
+        [.., "host" | "path"] | [.., "mounts", _] => Some("/data"),
+        [.., "domain"] => Some("example.com"),
+        [.., "env_files"] => Some("s3://example/example.env"),
+        [.., "allow" | "from"] => Some("10.0.0.0/16"),
+        [.., "exec" | "public_ip" | "essential" | "privileged" | "read_only"] => Some("true"),
+        _ => None,
+    };
+    let by_name = [
+        ("ACCOUNT", ACCOUNT),
+        ("REGION", "us-east-1"),
+        ("PARTITION", "aws"),
+        ("_ARN", "arn:aws:s3:::example/example"),
+    ];
+    let by_name = || by_name.into_iter().find(|(word, _)| name.contains(word)).map(|(_, example)| example);
+    by_key.or_else(by_name).map_or((0, "example".to_owned()), |example| (1, example.to_owned()))
+}

@@ -1,0 +1,149 @@
+//! `import live`: reads services that any tool made, and what stands around them.
+
+use std::collections::BTreeSet;
+
+use ecsmith_aws::{Aws, Structure, application_autoscaling as scaling, codedeploy, ec2, ecs, elbv2};
+use ecsmith_convert::live::{Running, RunningService};
+use ecsmith_engine::Failure;
+use ecsmith_stack::observe::revision;
+use ecsmith_stack::procedures::hosts::container_instances;
+use ecsmith_stack::resources::ecs::live_service::as_if_ecs_controlled;
+use ecsmith_stack::{if_exists, short_name, text};
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::doctor::{no_service, services_in, site_of};
+use crate::stack::read_failed;
+
+type Read<T> = Result<T, ecsmith_aws::Error>;
+
+/// With no names, all of the cluster's services.
+pub async fn running(aws: &Aws, cluster: &str, names: &[String]) -> Result<Running, Error> {
+    let (site, all) = (site_of(aws, cluster).await?, services_in(aws, cluster).await?);
+    let names: BTreeSet<_> = names.iter().map(|name| short_name(name).to_owned()).collect();
+    if let Some(absent) = names.iter().find(|name| !all.contains(name)) {
+        return Err(no_service(aws, cluster, absent));
+    }
+    let chosen: Vec<_> = all.into_iter().filter(|name| names.is_empty() || names.contains(name)).collect();
+    if chosen.is_empty() {
+        let failure = Failure::new(format!("the cluster `{cluster}` has no services"));
+        return Err(Error::refused(failure.fix("check --cluster and --region")));
+    }
+    let cluster = short_name(cluster);
+    let read = async {
+        let request = ecs::DescribeServices {
+            cluster: Some(cluster.to_owned()),
+            services: chosen.into(),
+            include: [ecs::ServiceField::Tags].into(),
+            ..Default::default()
+        };
+        let mut services: Vec<_> =
+            aws.batched(request).await?.services.into_iter().map(as_if_ecs_controlled).collect();
+        services.sort_by_key(|service| service.service_name.clone());
+        let groups = if services.iter().any(|it| !it.task_sets.is_empty()) {
+            deployment_groups(aws).await?
+        } else {
+            Vec::new()
+        };
+        let hosts = if services.iter().any(|it| it.network_configuration.is_none()) {
+            host_subnets(aws, cluster).await?
+        } else {
+            Vec::new()
+        };
+        try_join_all(services.iter().map(|service| surroundings(aws, cluster, service, &groups, &hosts)))
+            .await
+    };
+    let services = read.await.map_err(|error| read_failed(aws, error))?;
+    Ok(Running {
+        cluster: cluster.to_owned(),
+        region: site.region.to_string(),
+        account: site.account,
+        services,
+    })
+}
+
+async fn surroundings(
+    aws: &Aws,
+    cluster: &str,
+    service: &ecs::Service,
+    groups: &[codedeploy::DeploymentGroupInfo],
+    host_subnets: &[String],
+) -> Read<RunningService> {
+    let name = text(&service.service_name);
+    let own = service.network_configuration.as_ref().and_then(|it| it.awsvpc_configuration.as_ref());
+    let subnets = own.map_or(host_subnets, |network| &network.subnets).to_vec();
+    let is_its_own =
+        |it: &codedeploy::ECSService| (text(&it.cluster_name), text(&it.service_name)) == (cluster, name);
+    let group = groups.iter().find(|group| group.ecs_services.iter().any(is_its_own));
+    let targets = scaling::DescribeScalableTargets {
+        service_namespace: Some(scaling::ServiceNamespace::Ecs),
+        resource_ids: [format!("service/{cluster}/{name}")].into(),
+        ..Default::default()
+    };
+    let definition = revision(aws, text(&service.task_definition)).await?;
+    Ok(RunningService {
+        service: service.to_json(),
+        task_definition: definition.map(|it| it.definition.to_json()).unwrap_or_default(),
+        vpc: vpc_of(aws, &subnets).await?,
+        subnets,
+        is_scaled: !aws.all(targets).await?.scalable_targets.is_empty(),
+        paired_groups: paired_groups(aws, group).await?,
+        deployment_group: group.map_or(Value::Null, |group| json!(group.to_json())),
+    })
+}
+
+async fn vpc_of(aws: &Aws, subnets: &[String]) -> Read<Option<String>> {
+    let Some(subnet) = subnets.first() else { return Ok(None) };
+    let request = ec2::DescribeSubnets { subnet_ids: [subnet.clone()].into(), ..Default::default() };
+    Ok(if_exists(aws.call(request).await)?.and_then(|reply| reply.subnets.into_iter().next()?.vpc_id))
+}
+
+async fn host_subnets(aws: &Aws, cluster: &str) -> Read<Vec<String>> {
+    let hosts = container_instances(aws, cluster).await?.into_iter().filter_map(|host| host.ec2_instance_id);
+    let ids: Vec<_> = hosts.filter(|id| id.starts_with("i-")).take(100).collect();
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let filters = [ec2::Filter { name: Some("instance-id".to_owned()), values: ids.into() }].into();
+    let reservations = aws.all(ec2::DescribeInstances { filters, ..Default::default() }).await?.reservations;
+    let subnets = reservations.into_iter().flat_map(|it| it.instances).filter_map(|it| it.subnet_id);
+    Ok(subnets.collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+/// Nothing leads from a service to its deployment group, so all of the region's are read.
+async fn deployment_groups(aws: &Aws) -> Read<Vec<codedeploy::DeploymentGroupInfo>> {
+    let mut groups = Vec::new();
+    for application in aws.all(codedeploy::ListApplications::default()).await?.applications {
+        let application_name = Some(application);
+        let list = codedeploy::ListDeploymentGroups {
+            application_name: application_name.clone(),
+            ..Default::default()
+        };
+        for name in aws.all(list).await?.deployment_groups {
+            let request = codedeploy::GetDeploymentGroup {
+                application_name: application_name.clone(),
+                deployment_group_name: Some(name),
+            };
+            groups.extend(if_exists(aws.call(request).await)?.and_then(|reply| reply.deployment_group_info));
+        }
+    }
+    Ok(groups)
+}
+
+/// CodeDeploy knows them only by name.
+async fn paired_groups(aws: &Aws, group: Option<&codedeploy::DeploymentGroupInfo>) -> Read<Vec<String>> {
+    let pairs =
+        group.iter().flat_map(|it| &it.load_balancer_info).flat_map(|it| &it.target_group_pair_info_list);
+    let names: Vec<_> = pairs.flat_map(|pair| &pair.target_groups).filter_map(|it| it.name.clone()).collect();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let described = aws.call(elbv2::DescribeTargetGroups { names: names.into(), ..Default::default() }).await;
+    Ok(if_exists(described)?
+        .unwrap_or_default()
+        .target_groups
+        .into_iter()
+        .filter_map(|it| it.target_group_arn)
+        .collect())
+}
