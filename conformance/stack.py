@@ -14,10 +14,11 @@ Changes = dict[str, set[str]]
 
 
 class Stack:
-    def __init__(self, binary: Path, server: Server, folder: Path, example: str, **variables: str) -> None:
+    def __init__(self, binary: Path, server: Server, folder: Path, example: str | None, **variables: str) -> None:
         self._binary, self._environment = binary, server.environment() | variables
         self._manifest = folder / "ecsmith.yaml"
-        self._manifest.write_text((EXAMPLES / example).read_text())
+        if example:
+            self._manifest.write_text((EXAMPLES / example).read_text())
 
     def edit(self, old: str, new: str) -> None:
         text = self._manifest.read_text()

@@ -18,6 +18,8 @@ pub struct Running {
 /// Each document is as AWS describes it.
 pub struct RunningService {
     pub service: Value,
+    /// The service's members that ecsmith's model of ECS lacks. They may be state, so none is asked for.
+    pub newer_members: Vec<String>,
     pub task_definition: Value,
     pub vpc: Option<String>,
     /// Its own, or else those of the cluster's hosts.
@@ -56,8 +58,16 @@ pub fn import(Running { cluster, region, account, services }: Running) -> Result
 }
 
 fn add(draft: &mut Draft, name: &str, running: RunningService) -> Result<(), Failure> {
-    let RunningService { service, task_definition, vpc, subnets, is_scaled, deployment_group, paired_groups } =
-        running;
+    let RunningService {
+        mut service,
+        newer_members,
+        task_definition,
+        vpc,
+        subnets,
+        is_scaled,
+        deployment_group,
+        paired_groups,
+    } = running;
     let tags = service["tags"].clone().items();
     let tag = |key: &str| tags.iter().find(|tag| tag["key"] == key).map(|tag| tag["value"].text());
     let alone = "import it by itself, with --service";
@@ -83,6 +93,10 @@ fn add(draft: &mut Draft, name: &str, running: RunningService) -> Result<(), Fai
             family.text()
         );
         return Err(Failure::new(summary).fix("give it a family of its own first"));
+    }
+    for member in newer_members {
+        service.pull(&member);
+        draft.note(name, format!("`{member}` is newer than ecsmith, which leaves it as it is"));
     }
     let (is_releasing, network) =
         (service["deployments"][1].is_object(), service["networkConfiguration"].clone());

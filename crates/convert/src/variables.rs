@@ -15,7 +15,9 @@ use crate::json::each_text;
 /// One of Unicode's noncharacters, which are set aside for a program's own use.
 pub const MARK: char = '\u{fdd0}';
 const ACCOUNT: &str = "123456789012";
+const REGION: &str = "us-east-1";
 const ID: &str = "0123456789abcdef0";
+const SECOND_ID: &str = "f123456789abcdef0";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Variable {
@@ -76,6 +78,10 @@ pub fn settle(manifest: &mut Value) -> Vec<Variable> {
         }
         for used in USE.captures_iter(text) {
             let (certainty, example) = match sample.clone().filter(|_| is_whole(text)) {
+                // A balancer needs two zones.
+                Some(sample) if sample.starts_with("subnet-") && used[1].ends_with('S') => {
+                    (2, format!("{sample},{}", sample.replace(ID, SECOND_ID)))
+                }
                 Some(sample) => (2, sample),
                 None => guess(&used[1], path, is_whole(text)),
             };
@@ -88,7 +94,7 @@ pub fn settle(manifest: &mut Value) -> Vec<Variable> {
     });
     // Two ids in one list must differ.
     let listed = found.into_iter().enumerate().map(|(index, (name, (required, _, example)))| Variable {
-        example: example.replace(ID, &format!("0123456789abcde{:02x}", index % 256)),
+        example: example.replace(&ID[1..], &format!("123456789abcde{:02x}", index % 256)),
         name,
         required,
     });
@@ -101,6 +107,7 @@ fn sample_for(path: &[&str]) -> Option<String> {
     let is_free =
         |key: &&str| ["env", "labels", "options", "tags", "args", "raw", "driver_opts"].contains(key);
     Some(match path {
+        [.., "options", "awslogs-region"] => REGION.to_owned(),
         _ if path.iter().skip(2).any(is_free) || path.first() == Some(&"tags") => return None,
         [.., "vpc"] => format!("vpc-{ID}"),
         [.., "secrets", _] | [.., "registry_credentials"] => arn("secretsmanager", "secret:example-AbCdEf"),
@@ -138,6 +145,7 @@ fn fits(text: &str, sample: &str) -> bool {
                 || text.rsplit_once(':').is_some_and(|(_, own)| own.starts_with(&format!("{kind}/")))
         }
         (_, ["arn", ..]) => text.starts_with("arn:"),
+        _ if sample == REGION => text.contains('-') && text.ends_with(|it: char| it.is_ascii_digit()),
         (Some((prefix, _)), _) => {
             let is_id =
                 |id: &str| id.strip_prefix(prefix).and_then(|it| it.strip_prefix('-')).is_some_and(is_hex);
@@ -162,13 +170,15 @@ fn guess(name: &str, path: &[&str], is_whole: bool) -> (u8, String) {
         [.., "host" | "path"] | [.., "mounts", _] => Some("/data"),
         [.., "domain"] => Some("example.com"),
         [.., "env_files"] => Some("s3://example/example.env"),
+        [.., "cluster", "existing"] => Some("main"),
+        [.., "allow" | "from"] if name.contains("GROUP") => Some("sg-0123456789abcdef0"),
         [.., "allow" | "from"] => Some("10.0.0.0/16"),
         [.., "exec" | "public_ip" | "essential" | "privileged" | "read_only"] => Some("true"),
         _ => None,
     };
     let by_name = [
         ("ACCOUNT", ACCOUNT),
-        ("REGION", "us-east-1"),
+        ("REGION", REGION),
         ("PARTITION", "aws"),
         ("_ARN", "arn:aws:s3:::example/example"),
     ];

@@ -84,6 +84,7 @@ async fn surroundings(
     let definition = revision(aws, text(&service.task_definition)).await?;
     Ok(RunningService {
         service: service.to_json(),
+        newer_members: service.extra.keys().cloned().collect(),
         task_definition: definition.map(|it| it.definition.to_json()).unwrap_or_default(),
         vpc: vpc_of(aws, &subnets).await?,
         subnets,

@@ -63,7 +63,12 @@ pub async fn account() -> Result<(Rig, String), Finding> {
         "ServiceNamespace": "ecs", "ResourceId": "service/platform/web", "ScalableDimension": "ecs:service:DesiredCount",
         "MinCapacity": 2, "MaxCapacity": 4,
     });
-    call::<application_autoscaling::RegisterScalableTarget>(aws, range).await?;
+    pass(5).await;
+    // The first call makes a service-linked role, which takes a while to work.
+    if call::<application_autoscaling::RegisterScalableTarget>(aws, range.clone()).await.is_err() {
+        pass(15).await;
+        call::<application_autoscaling::RegisterScalableTarget>(aws, range).await?;
+    }
     deployment_group(aws, &listener.replace("0443", "0080")).await?;
     pass(200).await;
 

@@ -29,7 +29,7 @@ fn the_reference_is_up_to_date() {
 
 #[test]
 fn each_cloud_posse_input_has_one_row_with_real_keys_or_a_reason() {
-    let (page, schema) = (page("docs/cloudposse.md"), schema());
+    let (page, schema) = (page("docs/moving/cloudposse.md"), schema());
     let mut inputs = BTreeSet::new();
     for row in page.lines().filter(|line| line.starts_with("| `")) {
         let ["", input, keys, notes, ""] = row.split('|').collect::<Vec<_>>()[..] else { panic!("{row}") };
@@ -46,7 +46,7 @@ fn each_cloud_posse_input_has_one_row_with_real_keys_or_a_reason() {
 
 #[test]
 fn each_whole_file_in_the_guides_loads_in_each_of_its_environments() {
-    let pages = page("docs/manifest.md") + &page("docs/cloudposse.md");
+    let pages = page("docs/manifest.md") + &page("docs/moving/cloudposse.md");
     let blocks = pages.split("```yaml\n").filter_map(|block| Some(block.split_once("```")?.0));
     let files: Vec<_> = blocks.filter(|block| block.starts_with("name:")).collect();
     assert!(!files.is_empty());

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::draft::Draft;
+use crate::ecs::is_tied_to_a_vpc;
 use crate::json::{Json, entry};
 use crate::variables::{has_any, variable};
 
@@ -36,10 +37,7 @@ pub fn apply(name: &str, mut from: Value, needs_nat: bool, draft: &mut Draft) {
             );
         }
     }
-    let names_subnets = |it: &Value| it["subnets"].is_array();
-    if manifest["network"]["vpc"].is_null()
-        && manifest["services"].as_object().is_some_and(|all| all.values().any(names_subnets))
-    {
+    if manifest["network"]["vpc"].is_null() && is_tied_to_a_vpc(manifest) {
         manifest.pull("network");
         manifest.put("network.vpc", variable("VPC_ID"));
         manifest.put("network.public_subnets", variable("PUBLIC_SUBNETS"));

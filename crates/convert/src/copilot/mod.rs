@@ -40,17 +40,14 @@ pub fn copilot(path: &Path, home: &Path) -> Result<Imported, Failure> {
     let workspace = Workspace::read(path, home, &mut notes)?;
     let mut draft = workspace.convert(None);
     draft.notes.splice(0..0, notes.notes);
-    let overridden =
-        workspace.workloads.iter().flat_map(|it| it["environments"].as_object()).flat_map(|all| all.keys());
-    let (base, names) =
-        (draft.manifest.clone(), overridden.chain(workspace.environments.keys()).collect::<BTreeSet<_>>());
-    for name in names {
+    let base = draft.manifest.clone();
+    for name in workspace.environment_names() {
         let own = workspace.convert(Some(name));
         *entry(entry(&mut draft.manifest, "environments"), &identifier(name)) =
             difference(&base, &own.manifest);
         own.notes.into_iter().for_each(|note| draft.note(note.subject, note.message));
     }
-    Ok(draft.finish(&format!("Copilot's {}", files::name_of(path))))
+    Ok(draft.finish(&format!("Copilot's {}", workspace.application)))
 }
 
 impl Workspace {
@@ -119,6 +116,11 @@ impl Workspace {
         Ok(workspace)
     }
 
+    fn environment_names(&self) -> BTreeSet<&String> {
+        let overridden = self.workloads.iter().flat_map(|it| it["environments"].as_object());
+        overridden.flat_map(|all| all.keys()).chain(self.environments.keys()).collect()
+    }
+
     fn convert(&self, env: Option<&str>) -> Draft {
         let mut draft = Draft::named(&self.application);
         let mut settings = env.and_then(|env| self.environments.get(env)).cloned().unwrap_or_default();
@@ -154,6 +156,8 @@ impl Workspace {
 
     fn substitute(&self, manifest: &mut Value, env: Option<&str>) {
         static USE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\?\$\{([A-Za-z_]\w*)\}"));
+        // The other environments override what the first one's name leaves in the base.
+        let env = env.or(self.environment_names().first().map(|name| name.as_str()));
         each_text(manifest, &mut |_, text| {
             let replaced = USE.replace_all(text, |found: &Captures<'_>| match (&found[1], env) {
                 _ if found[0].starts_with('\\') => found[0][1..].to_owned(),

@@ -68,6 +68,9 @@ impl Draft {
         keys.put("essential", from.pull("essential").or(!is_usual).unless(!setting.is_awaited));
         ports(from.pull("portMappings"), setting.is_bridged, &mut keys);
         self.settings(name, &mut from, &mut keys);
+        if from["healthCheck"]["command"][0].as_str().is_some_and(|kind| !kind.starts_with("CMD")) {
+            self.note(name, "its health check now starts with `CMD`, as ECS's guide asks");
+        }
         life(&mut from, &mut keys);
         mounts(&mut from, &mut keys);
         limits(&mut from, &mut keys);

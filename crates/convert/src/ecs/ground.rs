@@ -7,7 +7,7 @@ use super::Fidelity;
 use super::task::{containers, needs_hosts, size};
 use crate::draft::{Draft, identifier};
 use crate::json::{Json, alone, entry};
-use crate::variables::variable;
+use crate::variables::{is_whole, variable};
 
 /// Instance types with their vCPUs, GiB and accelerators, smallest first.
 type Hardware = &'static [(&'static str, u32, u32, u32)];
@@ -168,13 +168,26 @@ impl Draft {
     }
 }
 
+/// Whether a service or a job names something that only tasks in the same VPC can use.
+pub(crate) fn is_tied_to_a_vpc(manifest: &Value) -> bool {
+    let has_files = |volume: &Value| {
+        [&volume["efs"], &volume["efs"]["id"], &volume["fsx"]["id"]].into_iter().any(Value::is_string)
+    };
+    let mut workloads = ["services", "jobs"].into_iter().filter_map(|it| manifest[it].as_object()).flatten();
+    workloads.any(|(_, keys)| {
+        keys["subnets"].is_array()
+            || ["security_groups", "target_groups"].into_iter().any(|key| !keys[key].is_blank())
+            || keys["volumes"].as_object().is_some_and(|all| all.values().any(has_files))
+    })
+}
+
 /// Completes the network, and takes from each service what that makes the default.
 pub(crate) fn settle_ground(draft: &mut Draft) {
     let manifest = &mut draft.manifest;
     let has_subnets =
         !manifest["network"]["private_subnets"].is_null() || !manifest["network"]["public_subnets"].is_null();
-    let is_on_their_cluster = !manifest["cluster"]["existing"].is_null();
-    if !has_subnets && (is_on_their_cluster || !manifest["network"]["vpc"].is_null()) {
+    let is_guest = !manifest["cluster"]["existing"].is_null() || is_tied_to_a_vpc(manifest);
+    if !has_subnets && (is_guest || !manifest["network"]["vpc"].is_null()) {
         manifest.put("network.private_subnets", variable("SUBNETS"));
     } else if !has_subnets {
         return;
@@ -198,6 +211,12 @@ pub(crate) fn settle_ground(draft: &mut Draft) {
     for keys in entry(manifest, "services").as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
         let subnets = keys.pull("subnets").unless(usual.clone());
         keys.put("subnets", if subnets == public && !public.is_null() { "public".into() } else { subnets });
+    }
+    // A variable that stands alone may hold a whole list.
+    for tier in ["network.private_subnets", "network.public_subnets"] {
+        let subnets = manifest.pull(tier);
+        let is_variable = subnets[1].is_null() && is_whole(&subnets[0].text());
+        manifest.put(tier, if is_variable { subnets[0].clone() } else { subnets });
     }
 }
 

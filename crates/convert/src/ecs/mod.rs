@@ -9,7 +9,7 @@ mod volumes;
 use ecsmith_engine::Failure;
 use serde_json::Value;
 
-pub(crate) use self::ground::settle_ground;
+pub(crate) use self::ground::{is_tied_to_a_vpc, settle_ground};
 pub(crate) use self::task::needs_hosts;
 use crate::draft::{Draft, identifier};
 use crate::json::{Json, camel_case, entry};

@@ -105,6 +105,15 @@ impl Draft {
         fidelity: Fidelity,
     ) -> Result<Value, Failure> {
         DESCRIBED.split_whitespace().for_each(|member| drop(from.pull(member)));
+        if !from.pull("inferenceAccelerators").is_blank() {
+            self.note(key, "its inference accelerators are left out: AWS has retired Elastic Inference");
+            for container in entry(&mut from, "containerDefinitions").as_array_mut().into_iter().flatten() {
+                container.pull("inferenceDevices");
+                let needs = container.pull("resourceRequirements").items().into_iter();
+                container
+                    .add("resourceRequirements", needs.filter(|it| it["type"] != "InferenceAccelerator"));
+            }
+        }
         let is_on_fargate = capacity.to_string().contains("\"fargate");
         let mode = from.pull("networkMode").or(if is_on_fargate { "awsvpc" } else { "bridge" });
         let has_size = is_on_fargate || !from["memory"].is_blank();

@@ -3,16 +3,19 @@
 #![allow(clippy::unwrap_used)]
 
 mod check;
+mod cluster;
 mod credentials;
 mod daily;
 mod examples;
 mod harness;
+mod imports;
 mod init;
 mod jobs;
 mod leases;
 mod life_cycle;
 #[cfg(target_os = "linux")]
 mod limits;
+mod moving;
 mod outputs;
 mod plans;
 mod releases;

@@ -5,7 +5,7 @@
 
 mod repositories;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::ecr as api;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,8 @@ routes! {
 pub struct Ecr {
     /// By URI.
     repositories: BTreeMap<String, Repository>,
+    /// The URIs of those that were deleted, which are no longer taken to hold anything.
+    deleted: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -69,11 +71,11 @@ pub fn digest(image: &str) -> String {
 }
 
 impl Ecr {
-    /// Whether an image's repository is declared, and does not hold it.
+    /// Whether an image's repository is known, and does not hold it.
     pub fn lacks(&self, image: &str) -> bool {
         let (name, pinned) = image.split_once('@').map_or((image, None), |(name, pin)| (name, Some(pin)));
         let (uri, wanted) = name.split_once(':').unwrap_or((name, "latest"));
-        self.repositories.get(uri).is_some_and(|repository| {
+        self.repositories.get(uri).map_or(self.deleted.contains(uri), |repository| {
             let is_pinned = |tag, pin| pin == repository.digest(&format!("{uri}:{tag}"));
             !repository.image_tags.iter().any(|tag| pinned.map_or(tag == wanted, |pin| is_pinned(tag, pin)))
         })

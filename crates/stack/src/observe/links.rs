@@ -8,7 +8,7 @@ use super::network::peer_of;
 use super::{Balancing, Live, Network};
 use crate::lower::placement::pool_expression;
 use crate::resources::ecs::family::repository;
-use crate::resources::network::route_table::default_target;
+use crate::resources::network::route_table::{associations, default_target};
 use crate::resources::releasing::release_settings::Playbook;
 use crate::{Desired, text};
 
@@ -21,6 +21,12 @@ pub(super) fn link_up(live: &mut Live, desired: &Desired) {
     }
     link_releases(live);
     link_services(live, desired);
+    // A policy that goes by tags denies letting go of a subnet that has just gone, so the table goes first.
+    for table in &mut live.network.route_tables.owned {
+        if desired.route_tables.iter().all(|wanted| wanted.name != table.name) {
+            table.holds.extend(associations(&table.live).map(|it| it.subnet).collect::<Vec<_>>());
+        }
+    }
     // A gateway cannot be detached while anything in its VPC has a public address.
     for balancer in &mut live.balancing.load_balancers.owned {
         if balancer.live.balancer.scheme == Some(LoadBalancerSchemeEnum::InternetFacing) {

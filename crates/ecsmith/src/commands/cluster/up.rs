@@ -120,7 +120,7 @@ pub async fn run(args: &Args, chosen: &Chosen, flags: &Flags, ui: &Ui) -> Result
             "move it away, or give --save another file",
         ));
     }
-    let file = ManifestFile::of(flags, Source::new("the flags, as a manifest", &text));
+    let file = ManifestFile::of(flags, Source::new("the manifest made from the flags", &text));
     let prepared = file.prepare(ui)?;
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
         let exists = refuse_with_services(session).await?;

@@ -117,7 +117,6 @@ pub fn check_runnable(env: &Env, definition: &api::TaskDefinition) -> Reply<()> 
         not_simulated!(volume => s3files_volume_configuration);
     }
     for container in &definition.container_definitions {
-        not_simulated!(container => credential_specs);
         if container.resource_requirements.iter().any(|it| it.r#type != Some(api::ResourceType::Gpu)) {
             return Err(Refusal::not_simulated("resource requirements other than GPUs"));
         }

@@ -310,8 +310,9 @@ impl TaskDefinition {
             return self.form.clone();
         }
         let is_adopted = !revision.tags.contains_key(DECLARED_TAG);
-        if is_adopted && means_the_same(&form, &self.form) {
-            form = normal_form(&known_part(self.request.to_json()));
+        let modelled = is_adopted.then(|| normal_form(&known_part(self.request.to_json())));
+        if let Some(modelled) = modelled.filter(|ours| means_the_same(&form, ours)) {
+            form = modelled;
         }
         let (unmodelled, recorded) = (self.unmodelled(), revision.tags.get(RAW_TAG));
         if let Some(wanted) = &unmodelled {

@@ -47,6 +47,7 @@ pub(super) fn check(request: &Request, findings: &mut Findings<'_>) {
     for (path, definition) in containers(request) {
         container::check(definition, &path, findings);
     }
+    proxy(request, findings);
     logging::check(request, findings);
     platform::check(request, findings);
     ports::check(request, findings);
@@ -58,6 +59,18 @@ pub(super) fn check(request: &Request, findings: &mut Findings<'_>) {
 fn containers(request: &Request) -> impl Iterator<Item = (String, &ecs::ContainerDefinition)> {
     let containers = request.container_definitions.iter().enumerate();
     containers.map(|(index, container)| (format!("containerDefinitions[{index}]"), container))
+}
+
+fn proxy(request: &Request, findings: &mut Findings<'_>) {
+    let Some(name) = request.proxy_configuration.as_ref().map(|it| text(&it.container_name)) else { return };
+    if request.container_definitions.iter().all(|container| text(&container.name) != name) {
+        let message = format!("the proxy is the container `{name}`, and the task has none of that name");
+        findings.refuse(
+            "proxyConfiguration.containerName",
+            message,
+            "add it to `sidecars`, or remove the proxy",
+        );
+    }
 }
 
 fn is_for_fargate(request: &Request) -> bool {

@@ -26,6 +26,13 @@ impl<'a> Startup<'a> {
             let files = container.environment_files.iter().map(|file| ("env files", text(&file.value)));
             let mut files = files.chain(router_file(container).map(|file| ("firelens config file", file)));
             files.try_for_each(|(what, arn)| self.download(what, arn))?;
+            // Model, `credentialSpecs`: a prefix, and then the ARN of an S3 object or of a parameter.
+            for (_, arn) in container.credential_specs.iter().filter_map(|spec| spec.split_once(':')) {
+                match arn.split(':').nth(2) {
+                    Some("s3") => self.download("credential spec", arn)?,
+                    _ => self.fetch(arn)?,
+                }
+            }
         }
         let shares =
             definition.volumes.iter().flat_map(|it| &it.fsx_windows_file_server_volume_configuration);

@@ -1,4 +1,4 @@
-"""boto3 alone builds on the simulator, and waits with its stock waiters."""
+"""boto3 alone builds on the simulator, and waits with its stock waiters. ecsmith adopts what it made."""
 
 import json
 import time
@@ -8,6 +8,7 @@ import pytest
 from botocore.exceptions import WaiterError
 
 import servers
+from stack import Stack
 
 AMI = "/aws/service/ecs/optimized-ami/amazon-linux-2023/recommended/image_id"
 SPEED = 200
@@ -18,7 +19,7 @@ MISSING = "0123456789abcdef0"
 def aws(ecsmith_bin, tmp_path_factory):
     with servers.sandbox(tmp_path_factory.mktemp("sandbox"), ecsmith_bin, speed=SPEED) as server:
         names = ["autoscaling", "codedeploy", "ec2", "ecs", "elbv2", "iam", "ssm"]
-        clients = SimpleNamespace(**{name: server.client(name) for name in names})
+        clients = SimpleNamespace(server=server, **{name: server.client(name) for name in names})
         for service in ["autoscaling", "ecs"]:
             clients.iam.create_service_linked_role(AWSServiceName=f"{service}.amazonaws.com")
         # No waiter tells when other services see a new role.
@@ -76,9 +77,20 @@ def placement(aws, network):
     }
 
 
-def register(aws, image):
+def adopt(aws, binary, folder, service):
+    """Imports and adopts a service, which must keep its tasks."""
+    before = aws.ecs.list_tasks(cluster="shop", serviceName=service)["taskArns"]
+    stack = Stack(binary, aws.server, folder, example=None)
+    stack.run("import", "live", "--cluster", "shop", "--service", service, "-o", "ecsmith.yaml")
+    stack.run("up", "--adopt", "--yes")
+    assert stack.plan() == {}
+    assert aws.ecs.list_tasks(cluster="shop", serviceName=service)["taskArns"] == before != []
+    return stack
+
+
+def register(aws, image, family="web"):
     return aws.ecs.register_task_definition(
-        family="web",
+        family=family,
         networkMode="awsvpc",
         requiresCompatibilities=["FARGATE"],
         cpu="256",
@@ -158,7 +170,19 @@ def test_a_task_that_cannot_start_fails_one_waiter_and_satisfies_the_other(aws, 
     wait(aws.ecs, "tasks_stopped", **tasks)
 
 
-def test_a_service_from_its_balancer_through_codedeploy_to_its_end(aws, network, placement):
+def test_a_service_is_adopted_and_what_it_renders_is_accepted(aws, placement, ecsmith_bin, tmp_path):
+    definition = register(aws, "worker:1", family="Worker_Tasks")
+    aws.ecs.create_service(serviceName="Worker", desiredCount=2, taskDefinition=definition, **placement)
+    wait(aws.ecs, "services_stable", cluster="shop", services=["Worker"])
+    stack = adopt(aws, ecsmith_bin, tmp_path, "Worker")
+
+    # botocore checks each member, as the AWS CLI does.
+    request = stack.run("render", "--as", "service", "--live")["document"]
+    aws.ecs.create_service(**request | {"serviceName": "copy", "desiredCount": 0})
+    aws.ecs.delete_service(cluster="shop", service="copy")
+
+
+def test_a_service_from_its_balancer_through_codedeploy_to_its_end(aws, network, placement, ecsmith_bin, tmp_path):
     ecs, elb = aws.ecs, aws.elbv2
     role = make_role(aws, "deployer", "codedeploy.amazonaws.com", "AWSCodeDeployRoleForECS")
     made = elb.create_load_balancer(Name="shop", Subnets=network.subnets, SecurityGroups=[network.group])
@@ -222,6 +246,9 @@ def test_a_service_from_its_balancer_through_codedeploy_to_its_end(aws, network,
     deployment = aws.codedeploy.create_deployment(revision=revision, **names)["deploymentId"]
     wait(aws.codedeploy, "deployment_successful", deploymentId=deployment)
     wait(elb, "target_in_service", TargetGroupArn=green)
+
+    adopt(aws, ecsmith_bin, tmp_path, "api").run("deploy", "api", "--tag", "3")
+    wait(elb, "target_in_service", TargetGroupArn=blue)
 
     elb.delete_load_balancer(LoadBalancerArn=balancer)
     wait(elb, "load_balancers_deleted", LoadBalancerArns=[balancer])
