@@ -14,7 +14,9 @@ Changes = dict[str, set[str]]
 
 
 class Stack:
-    def __init__(self, binary: Path, server: Server, folder: Path, example: str | None, **variables: str) -> None:
+    def __init__(
+        self, binary: Path, server: Server, folder: Path, example: str | None, **variables: str
+    ) -> None:
         self._binary, self._environment = binary, server.environment() | variables
         self._manifest = folder / "ecsmith.yaml"
         if example:

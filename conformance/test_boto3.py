@@ -182,7 +182,9 @@ def test_a_service_is_adopted_and_what_it_renders_is_accepted(aws, placement, ec
     aws.ecs.delete_service(cluster="shop", service="copy")
 
 
-def test_a_service_from_its_balancer_through_codedeploy_to_its_end(aws, network, placement, ecsmith_bin, tmp_path):
+def test_a_service_from_its_balancer_through_codedeploy_to_its_end(
+    aws, network, placement, ecsmith_bin, tmp_path
+):
     ecs, elb = aws.ecs, aws.elbv2
     role = make_role(aws, "deployer", "codedeploy.amazonaws.com", "AWSCodeDeployRoleForECS")
     made = elb.create_load_balancer(Name="shop", Subnets=network.subnets, SecurityGroups=[network.group])

@@ -7,7 +7,9 @@ from stack import Stack
 
 def test_the_lines_of_two_tasks_come_once_and_in_order(ecsmith_bin, moto, tmp_path):
     stack = Stack(ecsmith_bin, moto, tmp_path, "web.yaml")
-    (tmp_path / "ecsmith.yaml").write_text("name: shop\nnetwork: {zones: 1, nat: none}\nservices: {web: {image: web}}")
+    (tmp_path / "ecsmith.yaml").write_text(
+        "name: shop\nnetwork: {zones: 1, nat: none}\nservices: {web: {image: web}}"
+    )
     stack.up()
     family = stack.run("status")["services"][0]["task_definition"]
     definition = moto.client("ecs").describe_task_definition(taskDefinition=family)["taskDefinition"]
@@ -15,9 +17,14 @@ def test_the_lines_of_two_tasks_come_once_and_in_order(ecsmith_bin, moto, tmp_pa
     logs, start = moto.client("logs"), int(time.time() * 1000) - 60_000
     # More than the 10,000 that one page holds.
     for offset, task in enumerate(["aa11", "bb22"]):
-        stream = {"logGroupName": options["awslogs-group"], "logStreamName": f"{options['awslogs-stream-prefix']}/web/{task}"}
+        stream = {
+            "logGroupName": options["awslogs-group"],
+            "logStreamName": f"{options['awslogs-stream-prefix']}/web/{task}",
+        }
         logs.create_log_stream(**stream)
-        events = [{"timestamp": start + number, "message": f"n{number}x"} for number in range(offset, 10_200, 2)]
+        events = [
+            {"timestamp": start + number, "message": f"n{number}x"} for number in range(offset, 10_200, 2)
+        ]
         logs.put_log_events(**stream, logEvents=events)
 
     def messages(*flags):

@@ -1,4 +1,4 @@
-"""`build` with buildah and a real registry, and `exec` with a stand-in for AWS's plugin, on `sandbox serve`."""
+"""`build` with buildah and a registry, and `exec` with a stand-in for AWS's plugin, on `sandbox serve`."""
 
 import json
 import os
@@ -26,7 +26,8 @@ printf '%s\\n' "$AWS_SSM_START_SESSION_RESPONSE" "$@" > "$0.given"
 """
 
 pytestmark = pytest.mark.skipif(
-    not (shutil.which("buildah") and shutil.which("docker-registry")), reason="needs buildah and docker-registry"
+    not (shutil.which("buildah") and shutil.which("docker-registry")),
+    reason="needs buildah and docker-registry",
 )
 
 
@@ -36,7 +37,9 @@ def site(ecsmith_bin, tmp_path_factory):
     port = servers.free_port()
     (aws / "world.yaml").write_text(f"registry: http://{LOOPBACK}:{port}")
     (home / "registries.conf").write_text(f'[[registry]]\nlocation = "{LOOPBACK}:{port}"\ninsecure = true\n')
-    (home / "storage.conf").write_text(f'[storage]\ndriver = "vfs"\ngraphroot = "{home}/g"\nrunroot = "{home}/r"\n')
+    (home / "storage.conf").write_text(
+        f'[storage]\ndriver = "vfs"\ngraphroot = "{home}/g"\nrunroot = "{home}/r"\n'
+    )
     (project / "app").mkdir()
     (project / "app/Dockerfile").write_text("FROM scratch\nCOPY hello /\n")
     (project / "app/hello").write_text("one")
@@ -59,10 +62,17 @@ def site(ecsmith_bin, tmp_path_factory):
         def run(*arguments, **more):
             environment = server.environment() | variables | more
             return subprocess.run(
-                [ecsmith_bin, *arguments], cwd=project, env=environment, capture_output=True, text=True, timeout=120
+                [ecsmith_bin, *arguments],
+                cwd=project,
+                env=environment,
+                capture_output=True,
+                text=True,
+                timeout=120,
             )
 
-        yield SimpleNamespace(stack=stack, project=project, run=run, blobs=home / "images/docker/registry/v2/blobs")
+        yield SimpleNamespace(
+            stack=stack, project=project, run=run, blobs=home / "images/docker/registry/v2/blobs"
+        )
 
 
 def blob(site, digest):
@@ -86,7 +96,9 @@ def test_a_failed_build_is_quoted_and_the_password_is_nowhere(site):
     assert "the build failed" in failed.stderr
     assert "absent" in failed.stderr
     assert PASSWORD not in failed.stdout + failed.stderr
-    assert not [path for path in site.project.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()]
+    assert not [
+        path for path in site.project.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()
+    ]
 
 
 def test_the_plugin_gets_the_session_as_the_aws_cli_would_give_it(site, tmp_path):

@@ -17,7 +17,13 @@ capacity:
   managed: {managed: true}
   own: {instance_type: m6i.large}
 services:
-  one: {image: one, capacity: managed, memory: 512, exec: true, volumes: {disk: {ebs: {size: 20}}}, mounts: {disk: /d}}
+  one:
+    image: one
+    capacity: managed
+    memory: 512
+    exec: true
+    volumes: {disk: {ebs: {size: 20}}}
+    mounts: {disk: /d}
   two: {image: two, capacity: own, memory: 512, port: 80, service_connect: true}
 """
 
@@ -43,7 +49,9 @@ def test_iam_knows_every_action(ecsmith_bin, tmp_path, name):
         flags += ["--env", "staging"]
 
     def run(command):
-        return json.loads(subprocess.run([ecsmith_bin, command, *flags], cwd=tmp_path, capture_output=True).stdout)
+        return json.loads(
+            subprocess.run([ecsmith_bin, command, *flags], cwd=tmp_path, capture_output=True).stdout
+        )
 
     of_deployer = actions_in(run("policy")["policies"])
     of_roles = actions_in([change for change in run("plan")["changes"] if change["kind"] == "role"])

@@ -84,7 +84,7 @@ async fn surroundings(
     let definition = revision(aws, text(&service.task_definition)).await?;
     Ok(RunningService {
         service: service.to_json(),
-        newer_members: service.extra.keys().cloned().collect(),
+        newer_members: newer_members(service),
         task_definition: definition.map(|it| it.definition.to_json()).unwrap_or_default(),
         vpc: vpc_of(aws, &subnets).await?,
         subnets,
@@ -92,6 +92,12 @@ async fn surroundings(
         paired_groups: paired_groups(aws, group).await?,
         deployment_group: group.map_or(Value::Null, |group| json!(group.to_json())),
     })
+}
+
+fn newer_members(service: &ecs::Service) -> Vec<String> {
+    let of_releases = service.deployment_configuration.iter().flat_map(|it| it.extra.keys());
+    let of_releases = of_releases.map(|name| format!("deploymentConfiguration.{name}"));
+    service.extra.keys().cloned().chain(of_releases).collect()
 }
 
 async fn vpc_of(aws: &Aws, subnets: &[String]) -> Read<Option<String>> {

@@ -65,6 +65,8 @@ impl<'a> Pages<'a> {
             start_time: Some(start.as_millisecond()),
             end_time: end.map(Timestamp::as_millisecond),
             filter_pattern: filter,
+            // The merge relies on this order, so it is asked for, as the AWS CLI does.
+            interleaved: Some(true),
             ..Default::default()
         };
         Self { feed, next: Some(request), events: VecDeque::new() }
