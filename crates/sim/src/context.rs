@@ -84,7 +84,7 @@ pub struct Cx<'a> {
     pub scheduler: &'a mut Scheduler,
     pub secrets: &'a mut Secrets,
     pub invocations: &'a mut Vec<Invocation>,
-    pub other_regions: &'a BTreeMap<String, Regional>,
+    pub other_regions: &'a mut BTreeMap<String, Regional>,
 }
 
 impl Cx<'_> {

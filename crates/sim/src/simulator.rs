@@ -249,7 +249,7 @@ impl Simulator {
             scheduler: &mut state.scheduler,
             secrets: &mut state.secrets,
             invocations: &mut state.invocations,
-            other_regions: &self.regions,
+            other_regions: &mut self.regions,
         });
         if self.world.watch_outages {
             self.outages.extend(state.elb.new_outages(self.now));

@@ -32,6 +32,7 @@ pub use desired::{Desired, Stance};
 pub use lower::lower;
 pub use observe::{Live, observe};
 pub use plan::{Planned, plan};
+pub use resources::ecs::task_definition::log_client;
 pub use rules::check;
 pub use settle::ImagePolicy;
 pub use site::Site;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use ecsmith_aws::logs::{FilterLogEvents, FilteredLogEvent};
-use ecsmith_aws::{Aws, Error, Region, ecs};
+use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_stack::{if_exists, short_name, text};
 use jiff::Timestamp;
 
@@ -33,11 +33,8 @@ impl Feed {
                 return Err("has no stream prefix, so its streams do not name their tasks".to_owned());
             }
         };
-        let region = option("awslogs-region").and_then(|region| Region::new(region).ok());
         Ok(Self {
-            aws: region
-                .filter(|region| region != aws.region())
-                .map_or_else(|| aws.clone(), |it| aws.in_region(it)),
+            aws: ecsmith_stack::log_client(aws, container),
             group: option("awslogs-group").ok_or("names no log group")?.clone(),
             stream_prefix,
             container: name.to_owned(),

@@ -73,6 +73,13 @@ async fn ecs_shifts_traffic_between_someone_elses_target_groups() {
     let rule = by_hand::<elbv2::CreateRule>(&account, rule).await["Rules"][0]["RuleArn"].take();
     let pair = format!("{{arn: '{first}', alternate: '{second}', production_rule: {rule}}}");
     let manifest = web(&format!("allow: [sg-a1b], target_groups: [{pair}], deploy: {{{BLUE_GREEN}}}"));
+    let with_rule = |priority: u32| {
+        let other = format!("{}/{priority:016}", listener.replace(":listener/", ":listener-rule/"));
+        edit(&manifest, rule.as_str().unwrap(), &other.replace("0000000000000443", "0000000000000080"))
+    };
+    assert_says(&account.refused(&with_rule(2)).await, &["there is no rule or listener"]);
+    assert_says(&account.warnings(&with_rule(1)).await, &["ECS will roll each release back"]);
+    assert!(!account.warnings(&manifest).await.contains("ECS will roll each release back"));
     account.converge(&manifest).await;
     account.converge(&with_tag(&manifest, "2")).await;
     account.converge(&with_tag(&manifest, "3")).await;

@@ -88,3 +88,21 @@ async fn a_follower_gets_every_line_once_though_they_come_minutes_late() {
     numbers.iter_mut().for_each(|numbers| numbers.sort());
     assert_eq!(numbers, vec![Vec::from_iter(0..LINES); 3]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_log_in_another_region_is_read_there() {
+    let options = "awslogs-region: eu-west-1, awslogs-group: far, awslogs-create-group: 'true'";
+    let manifest = web(&format!("logs: {{options: {{{options}}}}}"));
+    let account = Account::platform();
+    account.converge(&manifest).await;
+    let (stack, mut lines) = (account.stack(&manifest).await.unwrap(), Vec::new());
+    let mut reader = stack.logs("web", LogQuery::default()).await.unwrap();
+    reader.read(|line| (lines.push(line.message), true).1).await.unwrap();
+    assert_eq!(lines, ["starting nginx:1 (simulated)"]);
+    assert!(account.of_kind("log-group").iter().any(|group| group.id.contains(":eu-west-1:")));
+
+    let crashed = account.up(&edit(&manifest, "nginx:1", "nginx:sim-crash")).await;
+    assert_says(&failures(&crashed), &["log: fatal: simulated exit"]);
+    let missing = account.up(&edit(&manifest, "far, awslogs-create-group: 'true'", "'/shared'")).await;
+    assert_says(&failures(&missing), &["log group does not exist"]);
+}

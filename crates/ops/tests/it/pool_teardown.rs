@@ -124,8 +124,8 @@ async fn an_interface_that_ecs_left_behind_is_removed() {
 #[tokio::test(start_paused = true)]
 async fn a_foreign_interface_is_named_at_once_and_the_rest_goes() {
     let it = &Account::running(VISION).await;
-    let interface =
-        json!({"SubnetId": it.id("subnet/private.us-east-1b"), "Description": "RDSNetworkInterface"});
+    let subnet = it.id("subnet/private.us-east-1b").unwrap();
+    let interface = json!({"SubnetId": subnet, "Description": "RDSNetworkInterface"});
     let id =
         by_hand::<ec2::CreateNetworkInterface>(it, interface).await["NetworkInterface"]["NetworkInterfaceId"]
             .clone();
@@ -133,7 +133,7 @@ async fn a_foreign_interface_is_named_at_once_and_the_rest_goes() {
     assert_eq!(report.ending, Ending::Failed);
     assert_says(
         &failures(&report),
-        &["subnet/private.us-east-1b", id.as_str().unwrap(), "RDSNetworkInterface"],
+        &["private.us-east-1b", &subnet, id.as_str().unwrap(), "RDSNetworkInterface"],
     );
     assert!(report.elapsed.as_secs() < 480);
     assert!(["instance", "cluster", "load-balancer", "role"].iter().all(|kind| it.of_kind(kind).is_empty()));

@@ -134,7 +134,11 @@ fn install_listener(cx: &mut Cx, balancer: &str, declared: &Listener) -> Reply<(
             actions: actions(cx, &rule.forward, None)?,
             ..Default::default()
         };
-        cx.call(request)?;
+        let made = cx.call(request)?.rules.into_iter().find_map(|rule| rule.rule_arn).unwrap_or_default();
+        // Its ARN ends with its priority, likewise.
+        if let Some(((start, _), made)) = made.rsplit_once('/').zip(cx.elb.rules.remove(&made)) {
+            cx.elb.rules.insert(format!("{start}/{:016}", rule.priority), made);
+        }
     }
     Ok(())
 }

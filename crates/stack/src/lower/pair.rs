@@ -103,12 +103,28 @@ impl Lowering<'_> {
     ) -> Option<Shift> {
         let alternate = target.alternate.as_ref()?;
         self.existing.target_groups.get(alternate, &at.key("alternate"));
+        self.check_switches(target, alternate, at);
         let rules = target.production_rule.clone().map(|production| Rules {
             production: Link::Id(production),
             test: target.test_rule.clone().map(Link::Id),
             role: self.service_infrastructure_role(holder, BALANCERS_POLICY),
         });
         Some(Shift { alternate: Link::Id(alternate.clone()), rules })
+    }
+
+    /// ECS accepts rules that leave a group out, and then rolls the deployment back.
+    fn check_switches(&mut self, target: &ExistingTarget, alternate: &str, at: &KeyPath) {
+        let rules = [("production_rule", &target.production_rule), ("test_rule", &target.test_rule)];
+        let found = rules.map(|(key, arn)| Some(self.existing.switches.get(arn.as_ref()?, &at.key(key))));
+        let found: Option<Vec<_>> = found.into_iter().flatten().collect();
+        let Some(found) = found.filter(|found| !found.is_empty()) else { return };
+        if !found.iter().any(|switch| switch.groups.iter().any(|group| group == alternate)) {
+            self.warn(
+                &at.key("alternate"),
+                "neither `production_rule` nor `test_rule` forwards to this group, so ECS will roll each release back",
+                "add it to the production rule's forward action, with a weight of 0",
+            );
+        }
     }
 
     fn test_route(

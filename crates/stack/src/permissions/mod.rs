@@ -78,11 +78,15 @@ impl Needs<'_> {
     }
 
     fn arn(&self, service: &str, resource: impl std::fmt::Display) -> String {
+        self.arn_in(self.region(), service, resource)
+    }
+
+    fn arn_in(&self, region: &str, service: &str, resource: impl std::fmt::Display) -> String {
         let account = if self.known.account { self.site.account.as_str() } else { "*" };
         let (region, account) = match service {
             "iam" => ("", account),
             "route53" => ("", ""),
-            _ => (self.region(), account),
+            _ => (region, account),
         };
         format!("arn:{}:{service}:{region}:{account}:{resource}", self.site.region.partition())
     }

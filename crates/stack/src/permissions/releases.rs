@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Needs;
 use super::document::Statements;
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, log_option};
+use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION, log_option};
 use crate::short_name;
 
 impl Needs<'_> {
@@ -52,11 +52,20 @@ impl Needs<'_> {
     fn read_logs(&self, policy: &mut Statements) {
         let containers =
             self.desired.task_definitions.iter().flat_map(|it| &it.settings.request().container_definitions);
-        let groups = containers.filter_map(|container| log_option(container, LOG_GROUP_OPTION).cloned());
-        let mut others: BTreeSet<_> =
-            groups.filter(|it| !it.starts_with(&self.site.log_group_prefix())).collect();
+        let (mut others, mut elsewhere) = (BTreeSet::new(), Vec::new());
+        for container in containers {
+            let Some(group) = log_option(container, LOG_GROUP_OPTION) else { continue };
+            match log_option(container, LOG_REGION_OPTION).filter(|it| *it != self.site.region.as_str()) {
+                Some(region) => {
+                    elsewhere.push(self.arn_in(region, "logs", format_args!("log-group:{group}:*")))
+                }
+                None if group.starts_with(&self.site.log_group_prefix()) => {}
+                None => drop(others.insert(group.clone())),
+            }
+        }
         others.extend((!self.existing.definitions.named().is_empty()).then(|| "*".to_owned()));
-        let groups = [vec![self.own_log_groups()], self.named("logs", "log-group:{}:*", others)].concat();
+        let groups =
+            [vec![self.own_log_groups()], self.named("logs", "log-group:{}:*", others), elsewhere].concat();
         policy.allow("logs", "FilterLogEvents GetLogEvents", groups);
     }
 }

@@ -5,7 +5,9 @@ use ecsmith_aws::{Aws, ecs, logs};
 use ecsmith_engine::Failure;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION, describe, log_option};
+use crate::resources::ecs::task_definition::{
+    LOG_GROUP_OPTION, LOG_PREFIX_OPTION, describe, log_client, log_option,
+};
 use crate::{short_name, text};
 
 const LOG_LINES: i32 = 10;
@@ -196,7 +198,7 @@ async fn last_log_lines(aws: &Aws, task: &ecs::Task) -> Option<Vec<String>> {
         limit: Some(LOG_LINES),
         ..Default::default()
     };
-    let events = aws.call(request).await.ok()?.events;
+    let events = log_client(aws, container).call(request).await.ok()?.events;
     Some(events.iter().map(|event| format!("log: {}", text(&event.message).trim_end())).collect())
 }
 

@@ -9,7 +9,7 @@ use ecsmith_engine::{Context, Failure, Next, Procedure};
 
 use super::diagnosis;
 use crate::resources::ecs::STOPPED;
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION, log_option};
+use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION, log_client, log_option};
 use crate::{short_name, text};
 
 /// A new task is not visible at once.
@@ -62,6 +62,7 @@ impl AwaitJob {
         else {
             return lines;
         };
+        let aws = log_client(aws, container);
         for _ in 0..MOST_PAGES {
             let position = self.position.borrow().clone();
             let request = logs::GetLogEvents {

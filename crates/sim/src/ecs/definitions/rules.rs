@@ -6,7 +6,6 @@ use ecsmith_aws::{List, ecs as api};
 
 use super::platforms::{check_fargate, check_windows, windows_family};
 use super::{containers, dependencies, logging, ports, volumes};
-use crate::context::Env;
 use crate::ecs::placement::expression;
 use crate::ecs::{CLIENT, check_enum, is_valid_name};
 use crate::refusal::{Refusal, Reply};
@@ -112,16 +111,13 @@ fn check_containers(definition: &api::TaskDefinition) -> Reply<()> {
 }
 
 /// Any valid definition can be registered, but not all of them can be run faithfully.
-pub fn check_runnable(env: &Env, definition: &api::TaskDefinition) -> Reply<()> {
+pub fn check_runnable(definition: &api::TaskDefinition) -> Reply<()> {
     for volume in &definition.volumes {
         not_simulated!(volume => s3files_volume_configuration);
     }
     for container in &definition.container_definitions {
         if container.resource_requirements.iter().any(|it| it.r#type != Some(api::ResourceType::Gpu)) {
             return Err(Refusal::not_simulated("resource requirements other than GPUs"));
-        }
-        if logging::LogDestination::of(container).is_some_and(|logs| logs.region != env.region) {
-            return Err(Refusal::not_simulated("logging to another region"));
         }
     }
     Ok(())

@@ -191,7 +191,7 @@ impl Release {
         balancing::check(cx, definition, &self.load_balancers)?;
         registration::check(cx, definition, &self.registries)?;
         self.connect.iter().try_for_each(|given| connect::check(definition, given))?;
-        check_runnable(&cx.env, definition)
+        check_runnable(definition)
     }
 
     fn check_platform(&self, definition: &api::TaskDefinition) -> Reply<()> {

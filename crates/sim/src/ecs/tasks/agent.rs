@@ -6,6 +6,7 @@
 use ecsmith_aws::ecs::{ContainerCondition as Condition, HealthStatus, TaskStopCode};
 
 use super::lifecycle::{self, Step, after};
+use super::output::Sinks;
 use super::{Container, Stop, Task};
 use crate::context::Cx;
 use crate::ecs::Event;
@@ -104,7 +105,11 @@ fn start(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     };
     let lines = container.output.as_ref().map_or(0, |lines| u32::try_from(lines.len()).unwrap_or(u32::MAX));
     let paced = cx.env.world.quirks.log_interval.map(|interval| interval.saturating_mul(lines));
-    container.log_start(cx.logs, cx.env.now, lifetime.or(paced).unwrap_or_default());
+    container.log_start(
+        &mut Sinks(cx.logs, cx.other_regions),
+        cx.env.now,
+        lifetime.or(paced).unwrap_or_default(),
+    );
     if let Behaviour::Exits { after: lifetime, .. } = container.behaviour {
         after(cx, delays::TASK_ACTIVATION + lifetime / 2, id, Step::ContainerBusy(index));
     }
@@ -126,7 +131,7 @@ pub fn fail_to_start(cx: &mut Cx, id: &str) -> Option<()> {
 
 pub fn note_progress(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     let container = cx.ecs.tasks.get(id)?.containers.get(index)?;
-    container.narrate(cx.logs, cx.env.now, "working (simulated)".to_owned());
+    container.narrate(&mut Sinks(cx.logs, cx.other_regions), cx.env.now, "working (simulated)".to_owned());
     Some(())
 }
 
@@ -146,7 +151,11 @@ pub fn exit(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     };
     if reason.is_none() {
         let level = if code == 0 { "done" } else { "fatal" };
-        container.narrate(cx.logs, cx.env.now, format!("{level}: simulated exit with code {code}"));
+        container.narrate(
+            &mut Sinks(cx.logs, cx.other_regions),
+            cx.env.now,
+            format!("{level}: simulated exit with code {code}"),
+        );
     }
     if restarts(container, code, cx.env.now) {
         return start(cx, id, index);
@@ -158,7 +167,11 @@ pub fn exit(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
         let task = cx.ecs.tasks.get(id)?;
         if task.service.is_empty() {
             let stopped = cx.env.now + delays::TASK_STOPPING + task.deprovisioning_time();
-            task.containers.get(index)?.delay_last_line(cx.logs, cx.env.now, stopped + delays::LAST_LOG_LINE);
+            task.containers.get(index)?.delay_last_line(
+                &mut Sinks(cx.logs, cx.other_regions),
+                cx.env.now,
+                stopped + delays::LAST_LOG_LINE,
+            );
         }
         let reason = "Essential container in task exited".to_owned();
         return lifecycle::stop(cx, id, Stop::failure(TaskStopCode::EssentialContainerExited, reason));

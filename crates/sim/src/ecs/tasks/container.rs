@@ -27,6 +27,8 @@ pub struct Container {
     pub udp_ports: Vec<i32>,
     /// Its log group and stream.
     pub logs: Option<(String, String)>,
+    /// Where its log group is, if not in the task's region.
+    pub log_region: Option<String>,
     pub creates_log_group: bool,
     /// The lines that the world has it write.
     pub output: Option<Vec<String>>,
@@ -82,9 +84,9 @@ pub fn draft_all(env: &Env, order: &Order, id: &str, task: &api::TaskDefinition)
     let own = task.container_definitions.iter().map(|it| {
         let by = |subject: &str| best_match(&env.world.output, subject);
         let output = by(&command(order, it)).or_else(|| by(text(&it.image))).cloned();
-        Container { output, log_delay, ..draft(id, task, it, behaviour(it)) }
+        Container { output, log_delay, ..draft(env, id, task, it, behaviour(it)) }
     });
-    own.chain(order.release.proxy().map(|proxy| draft(id, task, &proxy, Behaviour::Healthy))).collect()
+    own.chain(order.release.proxy().map(|proxy| draft(env, id, task, &proxy, Behaviour::Healthy))).collect()
 }
 
 fn overridden<'a>(order: &Order<'a>, container: &api::ContainerDefinition) -> Option<&'a [String]> {
@@ -133,6 +135,7 @@ fn one_off_containers<'a>(env: &Env, order: &Order, task: &'a api::TaskDefinitio
 }
 
 fn draft(
+    env: &Env,
     id: &str,
     task: &api::TaskDefinition,
     definition: &api::ContainerDefinition,
@@ -158,6 +161,7 @@ fn draft(
         essential: definition.essential == Some(true),
         ports: ports(TransportProtocol::Tcp),
         udp_ports: ports(TransportProtocol::Udp),
+        log_region: logs.as_ref().map(|logs| logs.region).filter(|it| *it != env.region).map(str::to_owned),
         creates_log_group: logs.as_ref().is_some_and(|logs| logs.creates_group),
         // Model, LogConfiguration.options.
         logs: logs.map(|logs| match logs.prefix {

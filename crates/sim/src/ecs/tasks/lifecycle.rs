@@ -7,6 +7,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs::TaskStopCode;
 use serde::{Deserialize, Serialize};
 
+use super::output::Sinks;
 use super::startup::{self, Obstacle, fit, storage};
 use super::{Status, Stop, agent, hosting};
 use crate::context::Cx;
@@ -98,8 +99,8 @@ fn start(cx: &mut Cx, id: &str, attempt: Step) -> Option<()> {
     }
     let task = cx.ecs.tasks.get_mut(id)?;
     task.times.pulled = Some(cx.env.now);
-    for (group, _) in task.containers.iter().flat_map(|container| &container.logs) {
-        cx.logs.ensure_group(&cx.env, group);
+    for container in &task.containers {
+        container.ensure_log_group(&mut Sinks(cx.logs, cx.other_regions), &cx.env);
     }
     if task.containers.iter().any(|container| !container.waits_for.is_empty()) {
         after(cx, delays::DEPENDENCY_AWAITED, id, Step::DependenciesWaitedOut);
@@ -186,7 +187,7 @@ fn kill(cx: &mut Cx, id: &str) -> Option<()> {
             .iter_mut()
             .filter(|it| it.exit_code.is_none() && (all_started || !it.is_waiting()));
         for container in running {
-            container.log_termination(cx.logs, cx.env.now);
+            container.log_termination(&mut Sinks(cx.logs, cx.other_regions), cx.env.now);
             container.exit_code = Some(0);
         }
     }

@@ -245,7 +245,8 @@ impl Ecs {
     }
 
     pub fn logs_to(&self, task: &Task, group: &str) -> bool {
-        task.containers.iter().flat_map(|container| &container.logs).any(|(own, _)| own == group)
+        let here = task.containers.iter().filter(|container| container.log_region.is_none());
+        here.flat_map(|container| &container.logs).any(|(own, _)| own == group)
     }
 
     /// To a health check, which is always over TCP.

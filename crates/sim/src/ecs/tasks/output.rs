@@ -1,27 +1,48 @@
 //! What a container writes to its log stream.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Container;
+use crate::context::{Env, Regional};
 use crate::logs::{Logs, Stream};
 use crate::time::Time;
 
+/// CloudWatch Logs in the task's region, and the other regions.
+pub struct Sinks<'a>(pub &'a mut Logs, pub &'a mut BTreeMap<String, Regional>);
+
+impl Sinks<'_> {
+    fn of(&mut self, container: &Container) -> &mut Logs {
+        match &container.log_region {
+            Some(region) => &mut self.1.entry(region.clone()).or_default().logs,
+            None => self.0,
+        }
+    }
+}
+
 impl Container {
+    pub fn ensure_log_group(&self, logs: &mut Sinks, env: &Env) {
+        if let Some((group, _)) = &self.logs {
+            let region = self.log_region.as_deref().unwrap_or(env.region);
+            logs.of(self).ensure_group(&Env { region, ..*env }, group);
+        }
+    }
+
     /// `None` if it has no stream, or its group is gone.
-    fn stream<'a>(&self, logs: &'a mut Logs) -> Option<&'a mut Stream> {
+    fn stream<'a>(&self, logs: &'a mut Sinks) -> Option<&'a mut Stream> {
         let (group, stream) = self.logs.as_ref()?;
-        logs.open_stream(group, stream)
+        logs.of(self).open_stream(group, stream)
     }
 
     /// A line of the sandbox's own, which is left out if the world gives the container its output.
-    pub fn narrate(&self, logs: &mut Logs, now: Time, line: String) {
+    pub fn narrate(&self, logs: &mut Sinks, now: Time, line: String) {
         if let Some(stream) = self.stream(logs).filter(|_| self.output.is_none()) {
             stream.write(now, line, self.log_delay);
         }
     }
 
     /// Makes the stream. The world's lines are spread over the container's lifetime, with the last at its end.
-    pub fn log_start(&self, logs: &mut Logs, now: Time, lifetime: Duration) {
+    pub fn log_start(&self, logs: &mut Sinks, now: Time, lifetime: Duration) {
         let program = if self.image.is_empty() { &self.name } else { &self.image };
         self.narrate(logs, now, format!("starting {program} (simulated)"));
         let (Some(stream), Some(lines)) = (self.stream(logs), &self.output) else { return };
@@ -31,7 +52,7 @@ impl Container {
         }
     }
 
-    pub fn log_termination(&self, logs: &mut Logs, now: Time) {
+    pub fn log_termination(&self, logs: &mut Sinks, now: Time) {
         if let Some(stream) = self.stream(logs) {
             stream.cut_at(now);
         }
@@ -39,7 +60,7 @@ impl Container {
     }
 
     /// Holds back its last line, if that is still on its way.
-    pub fn delay_last_line(&self, logs: &mut Logs, now: Time, until: Time) {
+    pub fn delay_last_line(&self, logs: &mut Sinks, now: Time, until: Time) {
         if let Some(stream) = self.stream(logs) {
             stream.delay_last(now, until);
         }

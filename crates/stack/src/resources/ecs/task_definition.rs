@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use ecsmith_aws::{Aws, Error, Structure, ecs};
+use ecsmith_aws::{Aws, Error, Region, Structure, ecs};
 use ecsmith_engine::{Found, Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -374,6 +374,12 @@ fn settings_of(form: &Value) -> Vec<(&String, [&Value; 3])> {
 
 pub(crate) fn log_option<'a>(container: &'a ecs::ContainerDefinition, option: &str) -> Option<&'a String> {
     container.log_configuration.as_ref()?.options.as_ref()?.get(option)
+}
+
+/// A client for the region that the container logs to, which need not be the stack's.
+pub fn log_client(aws: &Aws, container: &ecs::ContainerDefinition) -> Aws {
+    let region = log_option(container, LOG_REGION_OPTION).and_then(|region| Region::new(region).ok());
+    region.filter(|region| region != aws.region()).map_or_else(|| aws.clone(), |region| aws.in_region(region))
 }
 
 /// Takes a family's name for its newest active revision, or one revision's ARN.

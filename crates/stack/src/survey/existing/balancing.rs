@@ -34,6 +34,32 @@ impl Referent for Listener {
     }
 }
 
+/// What ECS moves between two target groups: a rule, or a Network Load Balancer's listener.
+pub(crate) struct Switch {
+    /// Those that it names, whatever their weights.
+    pub groups: Vec<String>,
+}
+
+impl Referent for Switch {
+    const NOUN: &'static str = "rule or listener";
+
+    async fn find(aws: &Aws, _: &Site, id: &str) -> Result<Option<Self>, Error> {
+        let arns = [id.to_owned()].into();
+        let actions = if id.contains(":listener-rule/") {
+            let rules = aws.call(elbv2::DescribeRules { rule_arns: arns, ..Default::default() }).await?.rules;
+            rules.into_iter().next().map(|rule| rule.actions)
+        } else {
+            let request = elbv2::DescribeListeners { listener_arns: arns, ..Default::default() };
+            aws.call(request).await?.listeners.into_iter().next().map(|listener| listener.default_actions)
+        };
+        let named = |action: elbv2::Action| {
+            let weighted = action.forward_config.into_iter().flat_map(|forward| forward.target_groups);
+            weighted.filter_map(|group| group.target_group_arn).chain(action.target_group_arn)
+        };
+        Ok(actions.map(|actions| Self { groups: actions.into_iter().flat_map(named).collect() }))
+    }
+}
+
 pub(crate) struct TargetGroup(pub elbv2::TargetGroup);
 
 impl Referent for TargetGroup {

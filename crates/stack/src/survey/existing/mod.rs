@@ -186,6 +186,7 @@ existing! {
     prefix_lists: PrefixList,
     endpoint_services: EndpointService,
     listeners: Listener,
+    switches: Switch,
     target_groups: TargetGroup,
     classic_balancers: ClassicBalancer,
     certificates: Certificate,

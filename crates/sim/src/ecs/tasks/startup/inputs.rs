@@ -53,7 +53,7 @@ impl<'a> Startup<'a> {
         (self.env_in(reference.split(':').nth(3).unwrap_or(self.cx.env.region)), own)
     }
 
-    fn state_in<T>(&self, env: &Env, here: &'a T, part: fn(&Regional) -> &T) -> Option<&'a T> {
+    pub(super) fn state_in<T>(&self, env: &Env, here: &'a T, part: fn(&Regional) -> &T) -> Option<&'a T> {
         if env.region == self.cx.env.region {
             Some(here)
         } else {

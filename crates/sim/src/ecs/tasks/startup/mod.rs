@@ -112,7 +112,9 @@ impl<'a> Startup<'a> {
     /// Unverified: a role that may create the stream but not write to it stops the task too.
     fn open_stream(&self, container: &Container) -> Result<(), Obstacle> {
         let Some((group, stream)) = &container.logs else { return Ok(()) };
-        if !self.reaches(Destination::Service("logs")) {
+        let env =
+            Env { region: container.log_region.as_deref().unwrap_or(self.cx.env.region), ..self.cx.env };
+        if !self.reaches_service("logs", env.region) {
             return Err(Obstacle::Unreachable(format!(
                 "{LOGGER}: The task cannot find the Amazon CloudWatch log group defined in the task \
                  definition. There is a connection issue between the task and Amazon CloudWatch. Check your \
@@ -125,11 +127,11 @@ impl<'a> Startup<'a> {
                  {cause}"
             ))
         };
-        let arn =
-            |stream: &str| self.cx.env.arn("logs", format_args!("log-group:{group}:log-stream:{stream}"));
+        let arn = |stream: &str| env.arn("logs", format_args!("log-group:{group}:log-stream:{stream}"));
         self.permit("logs:CreateLogStream", &arn(stream)).map_err(failed)?;
         self.permit("logs:PutLogEvents", &arn(stream)).map_err(failed)?;
-        match (self.cx.logs.has_group(group), container.creates_log_group) {
+        let logs = self.state_in(&env, &*self.cx.logs, |region| &region.logs);
+        match (logs.is_some_and(|logs| logs.has_group(group)), container.creates_log_group) {
             (true, _) => Ok(()),
             (false, true) => self.permit("logs:CreateLogGroup", &arn("")).map_err(failed),
             (false, false) => {
