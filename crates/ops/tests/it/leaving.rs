@@ -61,9 +61,12 @@ async fn ecs_takes_what_render_gives() {
 #[tokio::test(start_paused = true)]
 async fn ecs_shifts_traffic_between_someone_elses_target_groups() {
     let account = Account::platform();
-    let groups = account.read::<elbv2::DescribeTargetGroups>(json!({"Names": ["spare", "idle"]})).await;
-    let [first, second] =
-        [0, 1].map(|index| groups["TargetGroups"][index]["TargetGroupArn"].as_str().unwrap());
+    let groups = account.read::<elbv2::DescribeTargetGroups>(json!({})).await;
+    let [first, second] = ["spare", "idle"].map(|name| {
+        let group =
+            groups["TargetGroups"].as_array().unwrap().iter().find(|it| it["TargetGroupName"] == name);
+        group.unwrap()["TargetGroupArn"].as_str().unwrap()
+    });
     let listener = account.sandbox.with(|simulator| simulator.world().variables["LISTENER"].clone());
     let both = json!({"TargetGroups": [{"TargetGroupArn": first, "Weight": 100}, {"TargetGroupArn": second, "Weight": 0}]});
     let rule = json!({
