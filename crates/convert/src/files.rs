@@ -35,7 +35,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Value, Failure> {
 }
 
 /// Only `true` and `false` are booleans: `on` is one of Copilot's keys, and `no` one of Compose's values.
-fn parse_yaml(path: &Path, text: &str) -> Result<Value, Failure> {
+pub fn parse_yaml(path: &Path, text: &str) -> Result<Value, Failure> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(1, |at| at.line());

@@ -24,6 +24,7 @@ pub const REGION: &str = "us-east-1";
 const SHORTEST_GAP: Duration = Duration::from_secs(15);
 const LONGEST_GAP: Duration = Duration::from_secs(3600);
 
+pub const STARTS_EMPTY: &str = "The sandbox starts empty. `--world FILE` lists what exists already.";
 const START_AFRESH: &str = "run `ecsmith sandbox reset` to start a new account, or work in another folder";
 
 /// Holds the account's lock until it is saved.

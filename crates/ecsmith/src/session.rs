@@ -17,7 +17,7 @@ use crate::interrupt::Interrupt;
 use crate::manifest::{self, ManifestFile};
 use crate::progress::Spinner;
 use crate::render::{self, Place};
-use crate::sandbox::SavedSandbox;
+use crate::sandbox::{STARTS_EMPTY, SavedSandbox};
 use crate::ui::{Line, Ui, style};
 
 pub struct Session<'a> {
@@ -102,6 +102,15 @@ pub async fn with_aws(
             Err(Error::Failed(failure.fix("check the network, or allow more time with --timeout")))
         }),
         _ => connected.await,
+    };
+    let outcome = match outcome {
+        // What is wrong with a manifest by now is mostly that the account lacks something that it names.
+        Err(error @ Error::Manifest(..)) if flags.sandbox && flags.world.is_none() => {
+            let exit = error.report(ui);
+            ui.say([Line::styled(style::QUIET, STARTS_EMPTY)]);
+            Ok(exit)
+        }
+        outcome => outcome,
     };
     match sandbox.map_or(Ok(()), SavedSandbox::save) {
         Ok(()) => outcome,

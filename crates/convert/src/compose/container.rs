@@ -10,7 +10,7 @@ use crate::files;
 use crate::json::{Json, duration_seconds, entry};
 use crate::variables::{MARK, reference, without_variables};
 
-const PLAIN: [(&str, &str); 15] = [
+const PLAIN: [(&str, &str); 17] = [
     ("image", "image"),
     ("working_dir", "workingDirectory"),
     ("user", "user"),
@@ -26,6 +26,8 @@ const PLAIN: [(&str, &str); 15] = [
     ("cap_drop", "linuxParameters.capabilities.drop"),
     ("logging.driver", "logConfiguration.logDriver"),
     ("logging.options", "logConfiguration.options"),
+    ("log_driver", "logConfiguration.logDriver"),
+    ("log_opt", "logConfiguration.options"),
 ];
 const REASONS: [(&str, &str); 5] = [
     (
@@ -38,6 +40,7 @@ const REASONS: [(&str, &str); 5] = [
     ("logConfiguration", "its output goes to CloudWatch instead"),
 ];
 
+#[derive(Clone)]
 pub struct Part {
     pub name: String,
     pub container: Value,
@@ -45,7 +48,7 @@ pub struct Part {
     /// The members of its task definition that it has a say in.
     pub task: Value,
     pub count: Value,
-    /// Each TCP port of the host, with the container's.
+    /// Each port of the host, as `80` or `53/udp`, with the container's.
     pub published: Vec<(String, Value)>,
     /// Its other names.
     pub aliases: Vec<String>,
@@ -58,6 +61,7 @@ pub struct Part {
 
 impl Part {
     pub fn read(name: &str, mut from: Value, project: &Project, draft: &mut Draft) -> Result<Self, Failure> {
+        from.pull(super::tags::REPLACES);
         let networks = from.pull("networks").members();
         let aliases = networks
             .values()
@@ -110,6 +114,11 @@ impl Part {
         Ok(part)
     }
 
+    /// Whether it starts only once the other has finished.
+    pub fn awaits(&self, other: &Self) -> bool {
+        self.depends_on.iter().any(|(name, until)| *name == other.name && *until == "SUCCESS")
+    }
+
     fn image(&mut self, from: &mut Value, project: &Project, draft: &mut Draft) -> Result<(), Failure> {
         for (key, member) in [("command", "command"), ("entrypoint", "entryPoint")] {
             let words = match from.pull(key) {
@@ -138,7 +147,7 @@ impl Part {
             draft.note(&self.name, "`image` is left out: ecsmith builds it, and names what it builds");
         }
         let mut keys = json!({"context": files::relative(&project.folder.join(&context), &project.home)});
-        keys.put("dockerfile", build.pull("dockerfile").unless("Dockerfile"));
+        keys.put("dockerfile", build.pull("dockerfile").or(from.pull("dockerfile")).unless("Dockerfile"));
         keys.put("target", build.pull("target"));
         keys.put("args", settings(as_map(build.pull("args")), project));
         self.container.put(
@@ -182,8 +191,9 @@ impl Part {
             let outside = port["published"].clone().or(parts.pop().unwrap_or_default()).text();
             let protocol = port["protocol"].clone().or(protocol);
             let inside = inside.text().parse::<u16>().map_or(inside, Value::from);
-            if is_published && protocol == "tcp" && !outside.is_empty() {
-                self.published.push((without_variables(&outside), inside.clone()));
+            if is_published && !outside.is_empty() {
+                let suffix = if protocol == "udp" { "/udp" } else { "" };
+                self.published.push((without_variables(&outside) + suffix, inside.clone()));
             }
             let is_range = inside.text().contains('-') && !inside.text().contains(MARK);
             let member = if is_range { "containerPortRange" } else { "containerPort" };
@@ -288,7 +298,7 @@ impl Part {
     }
 
     fn host(&mut self, from: &mut Value, draft: &mut Draft) {
-        match from.pull("network_mode").text().as_str() {
+        match from.pull("network_mode").or(from.pull("net")).text().as_str() {
             "" | "bridge" => {}
             mode @ ("host" | "none") => self.task.put("networkMode", mode),
             mode => draft.note(

@@ -8,6 +8,7 @@ mod interpolation;
 mod names;
 mod params;
 mod project;
+mod tags;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,7 @@ use crate::json::Json;
 
 /// The published ports that are taken for a web site's, likeliest first.
 const WEB_PORTS: [&str; 4] = ["80", "8080", "8000", "3000"];
+const NOT_WITH_AN_ADDRESS: &str = "hostname extraHosts dnsServers dnsSearchDomains";
 
 pub struct ComposeFiles<'a> {
     /// Files, each laid over those before it; or one folder.
@@ -59,7 +61,50 @@ pub fn compose(files: &ComposeFiles<'_>) -> Result<Imported, Failure> {
     Ok(draft.finish(&project.origin))
 }
 
-fn apart(parts: &[Part], draft: &mut Draft) -> Result<(), Failure> {
+/// Those that must finish before it starts, directly or through each other.
+fn awaited_by<'p>(part: &'p Part, all: &'p [Part]) -> Vec<&'p Part> {
+    let mut found = vec![part];
+    let mut next = 0;
+    while let Some(waiting) = found.get(next).copied() {
+        let new = |other: &&Part| waiting.awaits(other) && found.iter().all(|it| it.name != other.name);
+        let new: Vec<_> = all.iter().filter(new).collect();
+        found.extend(new);
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// The task of a service. What it awaits runs inside it, since a job could not call the others by name.
+fn task_of(part: &Part, all: &[Part], draft: &mut Draft) -> Value {
+    let mut definition = json!({"networkMode": "awsvpc"});
+    for member in [part].into_iter().chain(awaited_by(part, all)) {
+        let mut container = member.container.clone();
+        let unsupported: Value = NOT_WITH_AN_ADDRESS.split(' ').map(|it| (it, container.pull(it))).collect();
+        let reason = "ECS does not allow it in a task with its own address";
+        draft.leftovers(&member.name, unsupported, &[(NOT_WITH_AN_ADDRESS, reason)]);
+        let waits = all.iter().filter(|other| member.awaits(other));
+        let waits =
+            waits.map(|other| json!({"containerName": other.container["name"], "condition": "SUCCESS"}));
+        container.add("dependsOn", waits);
+        if member.name != part.name {
+            container.pull("portMappings");
+            draft.note(&member.name, format!("it runs to its end in each new task of {}", part.name));
+        }
+        definition.add("containerDefinitions", [container]);
+        definition.add("volumes", member.volumes.clone());
+    }
+    crate::json::overlay(&mut definition, part.task.clone());
+    definition
+}
+
+fn apart(all: &[Part], draft: &mut Draft) -> Result<(), Failure> {
+    let keeps_running = |part: &&Part| !all.iter().any(|other| other.awaits(part));
+    let parts: &[Part] = &all.iter().filter(keeps_running).cloned().collect::<Vec<_>>();
+    let placed: Vec<_> = parts.iter().flat_map(|part| awaited_by(part, all)).chain(parts).collect();
+    if let Some(stuck) = all.iter().find(|part| placed.iter().all(|it| it.name != part.name)) {
+        let failure = Failure::new(format!("`{}` is in a circle of `depends_on`", stuck.name));
+        return Err(failure.fix("break the circle"));
+    }
     let is_web = |port: &str, part: &Part| {
         part.published.iter().find(|(outside, _)| outside == port).map(|it| it.1.clone())
     };
@@ -67,22 +112,7 @@ fn apart(parts: &[Part], draft: &mut Draft) -> Result<(), Failure> {
         .iter()
         .find_map(|port| parts.iter().find_map(|part| Some((&part.name, is_web(port, part)?))));
     for part in parts {
-        let mut container = part.container.clone();
-        let unsupported: Value = ["hostname", "extraHosts", "dnsServers", "dnsSearchDomains"]
-            .into_iter()
-            .map(|it| (it, container.pull(it)))
-            .collect();
-        draft.leftovers(
-            &part.name,
-            unsupported,
-            &[(
-                "hostname extraHosts dnsServers dnsSearchDomains",
-                "ECS does not allow it in a task with its own address",
-            )],
-        );
-        let mut definition =
-            json!({"containerDefinitions": [container], "volumes": part.volumes, "networkMode": "awsvpc"});
-        crate::json::overlay(&mut definition, part.task.clone());
+        let mut definition = task_of(part, all, draft);
         if let Some(reason) = needs_hosts(&definition) {
             draft.note(&part.name, format!("it runs on EC2 hosts, since Fargate does not allow {reason}"));
             // Service Connect's proxy takes its memory from the task's.
@@ -113,19 +143,19 @@ fn apart(parts: &[Part], draft: &mut Draft) -> Result<(), Failure> {
         let closed: Vec<_> = part
             .published
             .iter()
-            .filter(|(_, inside)| Some(inside) != routed)
+            .filter(|(outside, inside)| Some(inside) != routed || outside.ends_with("/udp"))
             .map(|it| it.0.as_str())
             .collect();
         if !closed.is_empty() {
             draft.note(
                 &part.name,
                 format!(
-                    "{} is not published outside the stack; add `http`, `nlb` or `allow`",
+                    "nothing outside the stack can reach {}; add `http`, `nlb` or `allow`",
                     closed.join(", ")
                 ),
             );
         }
-        if !part.depends_on.is_empty() {
+        if part.depends_on.iter().any(|(_, until)| *until != "SUCCESS") {
             draft.note(
                 &part.name,
                 "`depends_on` does not order services on ECS, so it should retry its connections",

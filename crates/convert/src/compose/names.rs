@@ -46,7 +46,13 @@ pub fn find_unlisted_ports(parts: &mut [Part], draft: &mut Draft) {
     let settings = without_variables(&settings);
     let called: Vec<_> = parts
         .iter()
-        .flat_map(|it| it.depends_on.iter().map(|(name, _)| name).chain(&it.links))
+        .flat_map(|it| {
+            it.depends_on
+                .iter()
+                .filter(|(_, until)| *until != "SUCCESS")
+                .map(|(name, _)| name)
+                .chain(&it.links)
+        })
         .cloned()
         .collect();
     for part in parts {
@@ -96,12 +102,14 @@ pub fn tcp_ports(part: &Part) -> Vec<Value> {
         .collect()
 }
 
-/// Service Connect has one name for each port. That is the service's own, unless others use only another.
+/// Service Connect has one name for each port. That is the one that others' settings use, or else a link's alias,
+/// or else the service's own.
 pub fn called_as(part: &Part, parts: &[Part], draft: &mut Draft) -> String {
     let by_link = parts
         .iter()
         .flat_map(|it| &it.links)
         .filter_map(|link| link.strip_prefix(&format!("{}:", part.name)));
+    let usual = by_link.clone().next().unwrap_or(&part.name);
     let others: Vec<_> =
         by_link.chain(part.aliases.iter().map(String::as_str)).filter(|it| *it != part.name).collect();
     let callers = parts.iter().filter(|it| it.name != part.name);
@@ -110,11 +118,12 @@ pub fn called_as(part: &Part, parts: &[Part], draft: &mut Draft) -> String {
     let is_used = |name: &&str| {
         settings.split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it)).any(|word| word == *name)
     };
-    let chosen = [part.name.as_str()].into_iter().chain(others.clone()).find(is_used).unwrap_or(&part.name);
+    let chosen = [part.name.as_str()].into_iter().chain(others.clone()).find(is_used).unwrap_or(usual);
     if !others.is_empty() {
         draft.note(&part.name, format!("of its names, the other services can call it only `{chosen}`"));
     }
-    chosen.to_owned()
+    // DNS ignores case, and ECS takes only the lower.
+    Value::from(chosen).lower().text()
 }
 
 pub fn connect(parts: &[Part], draft: &mut Draft) {

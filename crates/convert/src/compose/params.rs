@@ -91,8 +91,12 @@ fn link(parts: &mut [Part], is_bridged: bool) {
         let others = part.links.iter().chain(part.depends_on.iter().map(|(name, _)| name));
         part.container.add("links", others.map(|name| name.as_str().into()));
         for mapping in entry(&mut part.container, "portMappings").as_array_mut().into_iter().flatten() {
-            let outside = part.published.iter().find(|(_, inside)| *inside == mapping["containerPort"]);
-            mapping.put("hostPort", outside.and_then(|(port, _)| port.parse::<u16>().ok()));
+            let suffix = if mapping["protocol"] == "udp" { "/udp" } else { "" };
+            let published = part.published.iter().filter(|(_, inside)| *inside == mapping["containerPort"]);
+            let mut outside =
+                published.filter_map(|(port, _)| port.strip_suffix(suffix)?.parse::<u16>().ok());
+            let outside = outside.next();
+            mapping.put("hostPort", outside);
         }
     }
 }

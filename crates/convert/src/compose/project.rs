@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::ComposeFiles;
 use super::interpolation::{Values, env_file, interpolate};
+use super::tags::{self, REPLACES};
 use crate::draft::Draft;
 use crate::files;
 use crate::json::{Json, each_text, entry, overlay};
@@ -107,7 +108,7 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 }
 
 fn interpolated(path: &Path, values: &Values) -> Result<Value, Failure> {
-    let mut document = files::yaml(path)?;
+    let mut document = files::parse_yaml(path, &tags::into_keys(&files::text(path)?))?;
     each_text(&mut document, &mut |_, text| *text = interpolate(text, values));
     Ok(document)
 }
@@ -133,6 +134,14 @@ fn load(path: &Path, values: &Values, depth: usize) -> Result<Value, Failure> {
         }
     }
     let services = own.pull("services");
+    if let Some(name) = services.as_object().and_then(|all| all.keys().find(|name| name.contains('!'))) {
+        let failure = Failure::new(format!(
+            "{}: `{}` is on a whole service, and ecsmith reads it only on a service's keys",
+            path.display(),
+            name.replace('!', ": !")
+        ));
+        return Err(failure.fix("run `docker compose config`, save what it prints, and import that"));
+    }
     for name in services.as_object().into_iter().flat_map(|all| all.keys()) {
         *entry(entry(&mut own, "services"), name) = extended(name, &services, path, values, depth)?;
     }
@@ -158,6 +167,8 @@ fn extended(
         ))
         .fix("correct the file"));
     }
+    let replaced = tags::take(&mut own);
+    own.put(REPLACES, replaced);
     for key in MAPS {
         let map = as_map(own.pull(key));
         own.put(key, map);
@@ -171,6 +182,7 @@ fn extended(
         }
         None => extended(&parent_name, services, path, values, depth + 1)?,
     };
+    service.pull(REPLACES);
     merge_service(&mut service, own);
     Ok(service)
 }
@@ -200,6 +212,7 @@ fn merge(document: &mut Value, mut over: Value) {
 }
 
 fn merge_service(service: &mut Value, mut over: Value) {
+    over[REPLACES].clone().items().iter().for_each(|path| drop(service.pull(&path.text())));
     for key in ADDED_TO {
         service.add(key, over.pull(key).items());
     }

@@ -44,7 +44,7 @@ pub fn apply(name: &str, mut from: Value, needs_nat: bool, draft: &mut Draft) {
         manifest.put("network.private_subnets", variable("PRIVATE_SUBNETS"));
     }
     for (theirs, ours, is_public) in [("public", "public", true), ("private", "internal", false)] {
-        let certificates = from.pull(&format!("http.{theirs}.certificates"));
+        let mut certificates = from.pull(&format!("http.{theirs}.certificates"));
         let policy = from.pull(&format!("http.{theirs}.ssl_policy"));
         let sources = from.pull(&format!("http.{theirs}.ingress.source_ips"));
         let routes = manifest["services"]
@@ -52,7 +52,12 @@ pub fn apply(name: &str, mut from: Value, needs_nat: bool, draft: &mut Draft) {
             .into_iter()
             .flat_map(|all| all.values())
             .flat_map(|it| it["http"].clone().items());
-        if routes.into_iter().any(|route| route["public"].is_on() == is_public) {
+        let routes: Vec<_> = routes.filter(|route| route["public"].is_on() == is_public).collect();
+        // A balancer speaks HTTP/2 and gRPC only behind TLS.
+        if routes.iter().any(|route| !route["protocol"].is_null() && route["domain"].is_null()) {
+            certificates = certificates.or(variable("CERTIFICATE_ARN"));
+        }
+        if !routes.is_empty() {
             let mut balancer = Value::Null;
             balancer.put("ssl_policy", if certificates.is_blank() { Value::Null } else { policy });
             balancer.put("certificate", certificates);

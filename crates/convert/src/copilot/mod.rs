@@ -22,6 +22,8 @@ use crate::placeholders::with_real_places;
 use crate::variables::{pattern, reference};
 
 const ON_ECS: [&str; 4] = ["Load Balanced Web Service", "Backend Service", "Worker Service", "Scheduled Job"];
+/// Keys of a section that exclude each other, so that an environment's choice drops the other.
+const EITHER_OR: [(&str, &str, &str); 2] = [("image", "location", "build"), ("count", "spot", "range")];
 
 struct Workspace {
     application: String,
@@ -80,8 +82,10 @@ impl Workspace {
             Self { application, is_named, root, home: home.to_owned(), workloads, environments };
         let mut refusals = Vec::new();
         for path in paths {
-            let manifest = files::yaml(&path)?;
-            let (name, kind) = (manifest["name"].text(), manifest["type"].text());
+            let mut manifest = files::yaml(&path)?;
+            // Early versions called a service an app.
+            let (name, kind) = (manifest["name"].text(), manifest["type"].text().replace(" App", " Service"));
+            manifest.put("type", kind.as_str());
             if files::folder_of(&path).join("addons").is_dir()
                 || files::folder_of(&path).join("overrides").is_dir()
             {
@@ -129,10 +133,11 @@ impl Workspace {
             let mut manifest = manifest.clone();
             let mut over =
                 manifest.pull("environments").members().remove(env.unwrap_or_default()).unwrap_or(json!({}));
-            // An image is either built or pulled, and the environment's choice wins.
-            for (chosen, other) in [("location", "image.build"), ("build", "image.location")] {
-                if !over["image"][chosen].is_null() {
-                    manifest.pull(other);
+            for (section, one, other) in EITHER_OR {
+                for (chosen, dropped) in [(one, other), (other, one)] {
+                    if !over[section][chosen].is_null() {
+                        manifest.pull(&format!("{section}.{dropped}"));
+                    }
                 }
             }
             overlay(&mut manifest, over.take().members().into());

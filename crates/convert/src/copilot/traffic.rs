@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::draft::Draft;
 use crate::json::{Json, alone, duration_seconds, entry};
 
+const NO_PRIVATE_RECORDS: &str = "ecsmith makes no records for a route's `host`, so point it at the balancer";
+
 pub fn http(name: &str, from: &mut Value, is_public: bool, keys: &mut Value, draft: &mut Draft) {
     let mut main = from.pull("http");
     if !main.is_object() {
@@ -22,11 +24,19 @@ pub fn http(name: &str, from: &mut Value, is_public: bool, keys: &mut Value, dra
             if path.is_empty() { json!("/*") } else { json!([format!("/{path}"), format!("/{path}/*")]) },
         );
         route.put("public", Value::from(is_public).unless(false));
-        let aliases = rule.pull("alias").items().into_iter().map(|mut it| it.pull("name").or(it));
+        let aliases = rule.pull("alias").items();
+        if aliases.iter().any(|it| !it["hosted_zone"].is_null()) {
+            let reason = if is_public { "ecsmith finds each zone by its name" } else { NO_PRIVATE_RECORDS };
+            draft.note(name, format!("an alias's `hosted_zone` is left out: {reason}"));
+        }
+        let aliases = aliases.into_iter().map(|mut it| it.pull("name").or(it));
         route.put(if is_public { "domain" } else { "host" }, alone(aliases.collect::<Value>()));
         route.put("hosted_zone", if is_public { rule.pull("hosted_zone") } else { Value::Null });
         route.put("protocol", rule.pull("version").lower().unless("http1"));
-        rule.pull("redirect_to_https");
+        if rule.pull("redirect_to_https") == false {
+            draft
+                .note(name, "`redirect_to_https: false` is left out: port 80 redirects a route that has TLS");
+        }
         target(&mut rule, &mut route, keys);
         if !rule["allowed_source_ips"].is_blank() {
             draft.caution(name, "`allowed_source_ips` has no key on a route, so this one takes any source; narrow the balancer's `allow`");
@@ -38,7 +48,10 @@ pub fn http(name: &str, from: &mut Value, is_public: bool, keys: &mut Value, dra
     draft.leftovers(
         name,
         rest,
-        &[("http.allowed_source_ips", "a route matches no source; use the balancer's `allow`")],
+        &[
+            ("http.allowed_source_ips", "a route matches no source; use the balancer's `allow`"),
+            ("http.hosted_zone", NO_PRIVATE_RECORDS),
+        ],
     );
 }
 
@@ -67,6 +80,12 @@ pub fn nlb(name: &str, from: &mut Value, keys: &mut Value, draft: &mut Draft) {
         target(&mut listener, &mut route, keys);
         draft.leftovers(name, json!({"nlb": listener}), &[]);
         routes.push(route);
+    }
+    if !domain.is_blank() && routes.iter().all(|route| route["domain"].is_null()) {
+        draft.note(
+            name,
+            "`nlb.alias` is left out: ecsmith makes records only for names that it serves with TLS",
+        );
     }
     keys.put("nlb", alone(routes));
 }
@@ -143,11 +162,17 @@ pub fn count(name: &str, from: &mut Value, keys: &mut Value, draft: &mut Draft) 
         [("cpu_percentage", "cpu_percent"), ("memory_percentage", "memory_percent"), ("requests", "requests")]
     {
         let mut target = count.pull(theirs);
-        keys.put(&format!("count.{ours}"), target.pull("value").or(target));
+        if target.is_object() {
+            keys.put(&format!("count.{ours}"), target.pull("value"));
+            count.put(theirs, target);
+        } else {
+            keys.put(&format!("count.{ours}"), target);
+        }
     }
     keys.put("count.scale_in_cooldown", count.pull("cooldown.in"));
     keys.put("count.scale_out_cooldown", count.pull("cooldown.out"));
-    let delay = count.pull("queue_delay");
+    let mut delay = count.pull("queue_delay");
+    count.put("queue_delay.cooldown", delay.pull("cooldown"));
     if let Some((latency, each)) =
         duration_seconds(&delay["acceptable_latency"]).zip(duration_seconds(&delay["msg_processing_time"]))
     {
@@ -157,6 +182,7 @@ pub fn count(name: &str, from: &mut Value, keys: &mut Value, draft: &mut Draft) 
     draft.leftovers(
         name,
         json!({"count": count}),
-        &[("count.response_time", "scale on it with `count.metric`")],
+        &[("count.response_time", "scale on it with `count.metric`"),
+        ("count.cpu_percentage.cooldown count.memory_percentage.cooldown count.requests.cooldown count.queue_delay.cooldown", "its targets share one pair of cooldowns")],
     );
 }

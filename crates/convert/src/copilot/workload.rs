@@ -23,9 +23,11 @@ const REASONS: [(&str, &str); 7] = [
     ("env_file", "upload it to S3, and name it under `env_files`"),
 ];
 
-/// `peers` are all of the workspace's workloads, which Copilot lets reach each other.
+/// `peers` are all of the workspace's workloads, which Copilot lets reach each other unless one has `deny_default`.
 pub fn add(mut from: Value, workspace: &Workspace, peers: &[String], has_nat: bool, draft: &mut Draft) {
     let (name, kind) = (identifier(&from.pull("name").text()), from.pull("type"));
+    let is_apart = from["network"]["vpc"]["security_groups"]["deny_default"].is_on();
+    let peers = if is_apart { &[] } else { peers };
     let mut keys = json!({});
     let mut image = from.pull("image");
     // The main container has under `image` what a sidecar has beside it.
@@ -51,7 +53,7 @@ pub fn add(mut from: Value, workspace: &Workspace, peers: &[String], has_nat: bo
     }
     storage(&mut from, &mut keys, draft);
     logging(&mut from, &mut keys, draft);
-    network(&mut from, has_nat, &mut keys, draft);
+    network(&name, &mut from, has_nat, &mut keys, draft);
     let section = if kind == "Scheduled Job" {
         keys.put("schedule", from.pull("on.schedule").text().replace("@every", "every").replace("none", ""));
         keys.pull("port");
@@ -72,7 +74,9 @@ fn container(from: &mut Value, keys: &mut Value, workspace: &Workspace, draft: &
         "image",
         if from["image"].is_string() { from.pull("image") } else { from.pull("image.location") },
     );
-    keys.put("build", build(from.pull("image.build"), workspace));
+    let mut source = from.pull("image.build");
+    keys.put("build", build(&mut source, workspace));
+    from.put("image.build", source);
     let port = from.pull("port");
     keys.put("port", port.text().trim_end_matches("/tcp").parse::<u16>().map_or(port, Value::from));
     ["command", "entrypoint", "labels"].into_iter().for_each(|key| keys.put(key, from.pull(key)));
@@ -117,11 +121,12 @@ fn secrets(all: Value, draft: &mut Draft) -> Value {
 }
 
 /// Copilot's context is the Dockerfile's folder, unless it is given.
-fn build(mut from: Value, workspace: &Workspace) -> Value {
+fn build(from: &mut Value, workspace: &Workspace) -> Value {
     if from.is_null() {
-        return from;
+        return Value::Null;
     }
-    let (file, context) = (from["dockerfile"].clone().or(from.text()).text(), from.pull("context").text());
+    let file = if from.is_object() { from.pull("dockerfile") } else { from.take() };
+    let (file, context) = (file.text(), from.pull("context").text());
     let file = if file.is_empty() { Path::new(&context).join("Dockerfile") } else { file.into() };
     let context =
         workspace.root.join(if context.is_empty() { files::folder_of(&file) } else { Path::new(&context) });
@@ -195,12 +200,16 @@ fn logging(from: &mut Value, keys: &mut Value, draft: &mut Draft) {
     from.put("logging", logging);
 }
 
-fn network(from: &mut Value, has_nat: bool, keys: &mut Value, draft: &mut Draft) {
+fn network(name: &str, from: &mut Value, has_nat: bool, keys: &mut Value, draft: &mut Draft) {
     let mut placement = from.pull("network.vpc.placement");
     let subnets = placement.pull("subnets");
     let subnets = match placement {
-        _ if subnets.is_array() => subnets,
-        _ if subnets.is_object() => json!([variable("SUBNETS")]),
+        _ if subnets.is_array() => subnets.items().into_iter().map(|it| imported(it, draft)).collect(),
+        _ if subnets.is_object() => {
+            let stand_in = variable("SUBNETS");
+            draft.note(name, format!("the subnets that `from_tags` finds are now {stand_in}"));
+            json!([stand_in])
+        }
         tier if tier == "private" => Value::Null,
         _ if has_nat => "public".into(),
         _ => Value::Null,

@@ -32,6 +32,8 @@ const SWITCHES: [(&str, &str); 3] = [
     ("linuxParameters.initProcessEnabled", "linux.init"),
 ];
 
+const LEAST_MEMORY: u8 = 6;
+
 /// What a container's keys depend on, of its task.
 pub(super) struct Setting<'a> {
     pub is_main: bool,
@@ -47,6 +49,11 @@ pub(super) struct Setting<'a> {
 impl Draft {
     pub(super) fn container(&mut self, name: &str, mut from: Value, setting: &Setting<'_>) -> Value {
         let mut keys = json!({});
+        let is_too_little = from["memory"].number().is_some_and(|mib| mib > 0.0 && mib < LEAST_MEMORY.into());
+        if is_too_little && setting.fidelity != Fidelity::Exact {
+            self.note(name, format!("its memory is now {LEAST_MEMORY} MiB, the least that Docker runs"));
+            from.put("memory", LEAST_MEMORY);
+        }
         for (member, key) in PLAIN {
             keys.put(key, from.pull(member));
         }
@@ -165,6 +172,7 @@ fn ports(mappings: Value, is_bridged: bool, keys: &mut Value) {
     let ports = mappings.items().into_iter().map(|mut from| {
         let (port, protocol) =
             (from.pull("containerPort").or(from.pull("containerPortRange")), from.pull("protocol").lower());
+        let port = port.text().parse::<u16>().map_or(port, Value::from);
         let mut keys = json!({});
         keys.put("host_port", if is_bridged { from.pull("hostPort").unless(0) } else { Value::Null });
         keys.put("name", from.pull("name"));

@@ -1,13 +1,16 @@
 //! What a workload stands on: its capacity and its network.
 
+use std::sync::LazyLock;
+
 use ecsmith_engine::Failure;
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::Fidelity;
 use super::task::{containers, needs_hosts, size};
 use crate::draft::{Draft, identifier};
 use crate::json::{Json, alone, entry};
-use crate::variables::{is_whole, variable};
+use crate::variables::{is_whole, pattern, variable};
 
 /// Instance types with their vCPUs, GiB and accelerators, smallest first.
 type Hardware = &'static [(&'static str, u32, u32, u32)];
@@ -132,10 +135,11 @@ impl Draft {
                 && f64::from(gib * 1024) * USABLE >= memory
                 && f64::from(*accelerators) >= gpus.max(neurons)
         };
-        let kind = family.iter().find(holds).or(family.last()).map_or("", |(name, ..)| name);
+        let fitting = family.iter().find(holds).or(family.last()).map_or("", |(name, ..)| name);
+        let kind = required_type(definition, fitting).unwrap_or(fitting.to_owned());
         let pools = entry(&mut self.manifest, "capacity");
         let is_free = pools[usual].is_null() || pools[usual]["instance_type"] == kind;
-        let name = if is_free { usual.to_owned() } else { identifier(kind) };
+        let name = if is_free { usual.to_owned() } else { identifier(&kind) };
         let pool = entry(pools, &name);
         pool.put("instance_type", kind);
         pool.put("managed", Value::from(is_managed).unless(false));
@@ -166,6 +170,19 @@ impl Draft {
         keys.put("create_security_group", if groups.is_empty() { Value::Null } else { false.into() });
         keys.put("security_groups", groups);
     }
+}
+
+/// The instance type that a placement constraint asks for. Of a whole family, it has the size of `fitting`.
+fn required_type(definition: &Value, fitting: &str) -> Option<String> {
+    static WANTED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"attribute:ecs\.instance-type *(?:==|=~|equals|matches|in *[\[(]) *([a-z][a-z0-9-]*)\.([a-z0-9-]+|\*)",
+        )
+    });
+    let constraints = definition["placementConstraints"].to_string();
+    let wanted = WANTED.captures(&constraints)?;
+    let size = if &wanted[2] == "*" { fitting.split_once('.')?.1 } else { &wanted[2] };
+    Some(format!("{}.{size}", &wanted[1]))
 }
 
 /// Whether a service or a job names something that only tasks in the same VPC can use.
@@ -208,7 +225,8 @@ pub(crate) fn settle_ground(draft: &mut Draft) {
     let usual =
         manifest["network"]["private_subnets"].clone().or(manifest["network"]["public_subnets"].clone());
     let public = manifest["network"]["public_subnets"].clone();
-    for keys in entry(manifest, "services").as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+    let services = manifest.get_mut("services").and_then(Value::as_object_mut);
+    for keys in services.into_iter().flat_map(|all| all.values_mut()) {
         let subnets = keys.pull("subnets").unless(usual.clone());
         keys.put("subnets", if subnets == public && !public.is_null() { "public".into() } else { subnets });
     }

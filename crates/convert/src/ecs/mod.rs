@@ -7,7 +7,7 @@ mod task;
 mod volumes;
 
 use ecsmith_engine::Failure;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use self::ground::{is_tied_to_a_vpc, settle_ground};
 pub(crate) use self::task::needs_hosts;
@@ -54,6 +54,14 @@ impl Draft {
         if service.is_object() {
             self.service(&key, &main, service, &mut keys, fidelity)?;
         }
+        for (name, _) in
+            keys["volumes"].clone().members().iter().filter(|(_, it)| it["ebs"] == json!({"size": 1}))
+        {
+            self.note(
+                &key,
+                format!("a task definition gives a disk no size, so `{name}` has 1 GiB; set `ebs.size`"),
+            );
+        }
         *self.service_keys(&key) = keys;
         Ok(key)
     }
@@ -79,7 +87,7 @@ impl Draft {
 fn unwrapped(definition: Value) -> Value {
     let mut definition = camel_case(definition, &FREE);
     if definition.is_array() {
-        return serde_json::json!({"containerDefinitions": definition});
+        return json!({"containerDefinitions": definition});
     }
     let mut inner = definition.pull("taskDefinition");
     if !inner.is_object() {

@@ -11,7 +11,7 @@ use self::template::Plugins;
 use crate::draft::{Draft, Imported};
 use crate::ecs::{Fidelity, Workload, settle_ground};
 use crate::files;
-use crate::json::{Json, each_text};
+use crate::json::{Json, each_text, entry};
 use crate::placeholders::with_real_places;
 
 const USUAL_NAMES: [&str; 4] = ["ecspresso.yml", "ecspresso.yaml", "ecspresso.json", "ecspresso.jsonnet"];
@@ -38,6 +38,7 @@ pub fn ecspresso(path: &Path, home: &Path) -> Result<Imported, Failure> {
     }
     let plugins = Plugins::of(config.pull("plugins"), folder, home);
     let task_definition = read(&folder.join(definition), "task-definition", &plugins, &mut draft)?;
+    let is_only_run = service.is_empty() && config["service"].is_blank();
     let mut service = if service.is_empty() {
         json!({})
     } else {
@@ -65,10 +66,24 @@ pub fn ecspresso(path: &Path, home: &Path) -> Result<Imported, Failure> {
     } else {
         config.put("codedeploy", group);
     }
+    if is_only_run {
+        make_a_job(&key, &mut draft);
+    }
     let unused = [("codedeploy", "the service's controller is not CodeDeploy")];
     draft.leftovers(&files::name_of(path), config, &[&REASONS[..], &unused].concat());
     settle_ground(&mut draft);
     Ok(draft.finish(&format!("ecspresso's {}", files::name_of(path))))
+}
+
+/// A config without a service is for `ecspresso run`, and its task must not be kept running.
+fn make_a_job(key: &str, draft: &mut Draft) {
+    let mut keys = draft.manifest.pull("services").members().remove(key).unwrap_or_default();
+    keys.pull("family");
+    *entry(entry(&mut draft.manifest, "jobs"), key) = keys;
+    draft.note(
+        key,
+        "the config has no service, so this is a job for `ecsmith run`, in a family of the stack's own",
+    );
 }
 
 fn config_in(path: &Path) -> Result<PathBuf, Failure> {

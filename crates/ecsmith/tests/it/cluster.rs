@@ -13,6 +13,8 @@ fn a_cluster_needs_no_manifest() {
         project.run(&format!("cluster {command} {place}")).without_progress()
     };
     run("up --force").exits(2).says("--capability-iam");
+    let without_world = project.run(&format!("cluster {UP} --cluster demo --sandbox"));
+    without_world.exits(2).says("has no key pair `dev`").says("`--world FILE` lists what exists");
     run(UP).exits(0).hides("[public]").shows("1 host in the cluster");
     run(&format!("{UP} --save")).exits(0).shows("No changes");
     insta::assert_snapshot!("cluster_saved", project.read("ecsmith.yaml"));

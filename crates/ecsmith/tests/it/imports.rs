@@ -235,6 +235,9 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     project.run("import copilot copilot/site/manifest.yml").exits(2).says("`site` is a Static Site");
     project.write("ecspresso.jsonnet", "local name = 'api';\n{service: name}\n");
     project.run("import ecspresso ecspresso.jsonnet").exits(2).says("ecspresso render");
+    let waiting = "{image: a, depends_on: {a: {condition: service_completed_successfully}}}";
+    project.write("compose.yaml", &format!("services: {{a: {waiting}}}"));
+    project.run("import compose compose.yaml").exits(2).says("`a` is in a circle");
     project.write("broken.json", "{\n  \"family\": \"a\"\n  \"cpu\": 1\n}");
     project.run("import task-definition broken.json").exits(2).says("broken.json:3");
 
@@ -247,4 +250,90 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     project.write("ecsmith.yaml", "mine");
     project.run("import copilot . -o ecsmith.yaml").exits(2).says("--force");
     assert_eq!(project.read("ecsmith.yaml"), "mine");
+}
+
+/// The manifest and the notes of a file's import, which passes `check`.
+fn imported(kind: &str, file: &str, text: &str) -> Run {
+    let project = Project::empty();
+    project.write(file, text);
+    project
+        .write("task.yaml", "{family: report, containerDefinitions: [{name: a, image: 'a:1', memory: 64}]}");
+    project.run(&format!("import {kind} {file}")).exits(0)
+}
+
+#[test]
+fn compose_services_keep_the_names_and_ports_that_they_had() {
+    let compose = "\
+Web: {image: 'web:1', ports: ['80:80', '53:53/udp'], links: ['mysql:db']}
+mysql: {image: 'mysql:8', log_driver: splunk, log_opt: {splunk-url: 'https://splunk.example.com', splunk-token: '${T}'}}
+";
+    let run = imported("compose", "docker-compose.yml", compose);
+    run.shows("alias: web}").shows("alias: db}").shows("driver: splunk").says("can reach 53/udp");
+}
+
+#[test]
+fn a_pool_has_the_instance_type_that_the_task_is_constrained_to() {
+    for (test, kind) in
+        [("== inf1.xlarge", "inf1.xlarge"), ("=~ c6i.*", "c6i.large"), ("!= t3.micro", "m6i.large")]
+    {
+        let definition = json!({
+            "containerDefinitions": [{"name": "app", "image": "app:1", "memory": 4}],
+            "placementConstraints": [{"type": "memberOf", "expression": format!("attribute:ecs.instance-type {test}")}],
+        });
+        let run = imported("task-definition", "t.json", &definition.to_string());
+        run.shows(&format!("instance_type: {kind}")).says("its memory is now 6 MiB");
+    }
+}
+
+#[test]
+fn an_ecspresso_config_without_a_service_is_a_job() {
+    imported("ecspresso", "ecspresso.yml", "{cluster: main, task_definition: task.yaml}")
+        .shows("jobs:")
+        .hides("services:");
+}
+
+#[test]
+fn no_setting_of_copilots_is_dropped_in_silence() {
+    let manifest = "\
+name: api
+type: Backend App
+image: {build: {dockerfile: Dockerfile, cache_from: ['api:1']}, port: 80}
+http: {path: /, version: grpc, redirect_to_https: false, alias: [{name: api.example.com, hosted_zone: Z1}]}
+count: {spot: 2}
+environments:
+  prod:
+    count: {range: 3-9, cpu_percentage: {value: 70, cooldown: {in: 2m}}}
+";
+    let run = imported("copilot", "manifest.yml", manifest).shows("${CERTIFICATE_ARN}").shows("max: 9");
+    ["cache_from", "redirect_to_https", "hosted_zone", "cpu_percentage.cooldown"]
+        .into_iter()
+        .fold(run, Run::says);
+}
+
+#[test]
+fn what_a_compose_service_awaits_runs_in_its_task() {
+    let compose = "\
+name: shop
+services:
+  db: {image: 'postgres:17'}
+  schema: {image: 'app:1', command: migrate, depends_on: [db]}
+  seed: {image: 'app:1', command: seed, depends_on: {schema: {condition: service_completed_successfully}}}
+  web: {image: 'app:1', ports: ['80:80'], depends_on: {seed: {condition: service_completed_successfully}}}
+";
+    assert_run!("import_compose_awaited", imported("compose", "compose.yaml", compose));
+}
+
+#[test]
+fn a_tag_in_an_override_file_replaces_what_would_be_merged() {
+    let project = project_of(COMPOSE, str::to_owned);
+    let over = "\
+services:
+  web:
+    ports: !override ['80:9000']
+    environment:
+      CACHE: !reset null
+  cache: {volumes: !reset []}
+";
+    project.write("shop/compose.override.yaml", over);
+    project.run("import compose shop").exits(0).shows("port: 9000").hides("8080").hides("CACHE").hides("efs");
 }
