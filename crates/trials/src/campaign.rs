@@ -105,7 +105,9 @@ impl Trial {
             }
             match self.rig.plan(&manifest).await {
                 Ok(_) => return Ok(next),
-                Err(Verdict::Refused(why)) => self.refusals.extend(why.lines().next().map(str::to_owned)),
+                Err(Verdict::Refused(why)) if !why.contains("a bug in ecsmith") => {
+                    self.refusals.extend(why.lines().next().map(str::to_owned))
+                }
                 Err(verdict) => {
                     return Err(format!("a plan failed in fair weather: {verdict:?}\n{manifest}"));
                 }
@@ -155,9 +157,9 @@ impl Trial {
         let is_allowed = std::mem::take(&mut self.rig.journal.borrow_mut().had_downtime);
         let mut outages =
             self.rig.sandbox.with(|simulator| (simulator.outages(), simulator.clear_outages()).0);
-        // A route that moves to another balancer serves until the new one does, and fails for a while after.
+        // A route that is dropped or moved may fail for a while before it goes.
         let dropped = std::mem::take(&mut self.rig.journal.borrow_mut().dropped_routes);
-        outages.retain(|outage| !dropped.iter().any(|group| outage.contains(group)));
+        outages.retain(|outage| !dropped.iter().any(|route| outage.contains(route)));
         let has_lost_spot = self.rig.journal.borrow().faults.contains(SPOT_LOSS);
         if is_allowed || is_excused || has_lost_spot { Ok(()) } else { none_of("traffic was lost", outages) }
     }

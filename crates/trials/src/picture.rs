@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 /// - A revision's number is left out. What is compared is the revision in use.
 /// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
 /// - The launch type FARGATE reads as its capacity provider, from which a service is not moved back.
+/// - Which of a listener's certificates is its default does not count, since clients pick one by name.
 /// - What AWS has deleted but still describes, and times, are left out.
 const PERMITTED: &str = include_str!("permitted.txt");
 
@@ -36,6 +37,9 @@ impl Picture {
             for versions in templates.values_mut().filter_map(|it| it["state"]["versions"].as_array_mut()) {
                 versions.drain(..versions.len().saturating_sub(1));
             }
+        }
+        if let Some(listeners) = services.get_mut("elb").and_then(|elb| elb["listeners"].as_object_mut()) {
+            listeners.values_mut().filter_map(|it| it.get_mut("tls")).for_each(pool_certificates);
         }
         let (painter, mut lines) = (Painter::new(simulator), Vec::new());
         for (service, state) in &services {
@@ -65,6 +69,13 @@ fn even_out_services(ecs: &mut Value, targets: &Value) {
             release["launch_type"].take();
             release["strategy"] = json!([{"base": 0, "capacityProvider": "FARGATE", "weight": 1}]);
         }
+    }
+}
+
+fn pool_certificates(tls: &mut Value) {
+    let default = tls.get_mut("default").map(Value::take);
+    if let Some(others) = tls.get_mut("others").and_then(Value::as_array_mut) {
+        others.extend(default.filter(|default| !others.contains(default)));
     }
 }
 

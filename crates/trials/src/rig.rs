@@ -56,7 +56,7 @@ pub struct Journal {
     /// As `kind action`.
     pub changes: BTreeSet<String>,
     pub had_downtime: bool,
-    /// The names of the target groups whose routes have left the manifest.
+    /// The rules and listeners that have left the manifest, or moved.
     pub dropped_routes: BTreeSet<String>,
     pub faults: BTreeSet<&'static str>,
     /// The writes that the simulator found invalid.
@@ -179,7 +179,8 @@ impl Rig {
             for change in &proposal.plan.changes {
                 let mut journal = self.journal.borrow_mut();
                 journal.changes.insert(format!("{} {:?}", change.key.kind, change.action).to_lowercase());
-                journal.had_downtime |= change.marks.contains(&Mark::Downtime);
+                journal.had_downtime |= change.marks.contains(&Mark::Downtime)
+                    || change.notes.iter().any(|note| note.starts_with("requests may fail"));
             }
             self.journal.borrow_mut().dropped_routes.extend(dropped_routes(&proposal));
             let approved = proposal.approve(Consent { allow_downtime: true })?;
@@ -264,21 +265,12 @@ fn is_decided(attempt: &Attempt<'_>) -> bool {
     is_write && !["Stop", "Continue"].iter().any(|verb| attempt.operation.starts_with(verb))
 }
 
+/// The ends of the ARNs of the rules and listeners that go, or that are replaced because they move.
 fn dropped_routes(proposal: &Proposal) -> Vec<String> {
-    let deleted = |kind: &'static str| {
-        let changes =
-            proposal.plan.changes.iter().filter(|it| it.action == Action::Delete && it.marks.is_empty());
-        changes.filter(move |change| change.key.kind.0 == kind)
-    };
-    let groups = proposal.plan.changes.iter().filter(|it| it.key.kind.0 == "target_group");
-    let groups = groups.filter(|it| matches!(it.action, Action::Delete | Action::Replace)).filter(|group| {
-        // An NLB's group is `balancer.service@port`, and its listener `balancer.port`.
-        let listener = group.key.name.split_once('.').zip(group.key.name.rsplit_once('@'));
-        let listener = listener.map(|((balancer, _), (_, port))| format!("{balancer}.{port}"));
-        deleted("listener_rule").any(|rule| rule.key.name.starts_with(&group.key.name))
-            || deleted("listener").any(|it| Some(&it.key.name) == listener.as_ref())
-    });
-    groups.filter_map(|group| Some(group.id.as_ref()?.split('/').nth(1)?.to_owned())).collect()
+    let changes = proposal.plan.changes.iter();
+    let routes = changes.filter(|it| ["listener_rule", "listener"].contains(&it.key.kind.0));
+    let dropped = routes.filter(|it| matches!(it.action, Action::Delete | Action::Replace));
+    dropped.filter_map(|it| Some(it.id.as_ref()?.split_once('/')?.1.to_owned())).collect()
 }
 
 fn stopped(error: Error) -> Verdict {

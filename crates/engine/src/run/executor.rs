@@ -114,6 +114,8 @@ impl Run<'_> {
                 None => unfinished.push(info),
             }
         }
+        // A service that is released twice in one run may end the same way both times.
+        remarks.dedup_by(|(step, remark), (earlier, said)| step.key == earlier.key && remark == said);
         let kinds = || failures.iter().map(|(_, failure)| failure.kind);
         let has_failed =
             kinds().any(|kind| ![FailureKind::StillInProgress, FailureKind::Held].contains(&kind));

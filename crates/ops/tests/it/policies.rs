@@ -3,9 +3,11 @@
 use std::future::pending;
 use std::time::Duration;
 
+use ecsmith_aws::ecs;
 use ecsmith_engine::{Ending, PlanOptions};
 use ecsmith_manifest::Source;
 use ecsmith_ops::{Claim, Consent, Duty, LogQuery, Order, Purpose, Selection, Size};
+use serde_json::json;
 
 use crate::account::*;
 use crate::release_kit::{ROLLBACK, assert_ends, deploy};
@@ -53,6 +55,35 @@ async fn release(account: &Account, manifest: &str, service: &str, order: Order)
     assert!(lease.release().await);
     assert_ne!(report.ending, Ending::Failed, "{}", failures(&report));
     report.ending
+}
+
+#[tokio::test(start_paused = true)]
+async fn down_stops_a_jobs_task_on_someone_elses_cluster_and_no_other() {
+    let manifest = crate::platform::web("count: 1")
+        + "cluster: {existing: platform}\njobs: {import: {image: 'nginx:1'}}\n";
+    let endless = "images: {'nginx:1': {exits: {after: 24h, code: 0}}}\n";
+    let account = Account::in_world(&(include_str!("platform.yaml").to_owned() + endless));
+    account.converge(&manifest).await;
+    let theirs = json!({"family": "theirs", "containerDefinitions": [{"name": "a", "image": "nginx:1", "memory": 64}]});
+    by_hand::<ecs::RegisterTaskDefinition>(&account, theirs).await;
+    by_hand::<ecs::RunTask>(
+        &account,
+        json!({"cluster": "platform", "taskDefinition": "theirs", "launchType": "EC2"}),
+    )
+    .await;
+    let ours = json!({
+        "cluster": "platform", "launchType": "FARGATE", "propagateTags": "TASK_DEFINITION",
+        "taskDefinition": account.read::<ecs::ListTaskDefinitionFamilies>(json!({"familyPrefix": "shop-import"})).await["families"][0],
+        "networkConfiguration": {"awsvpcConfiguration": {"subnets": ["subnet-c"], "securityGroups": [account.id("security_group/service.import")]}},
+    });
+    by_hand::<ecs::RunTask>(&account, ours).await;
+    pass(120).await;
+
+    limit_to(&account, &manifest, Duty::Full);
+    assert_ends(&account.down(&manifest, DELETE_DATA).await, Ending::Done);
+    assert_nothing_denied(&account);
+    assert_eq!(account.writes().iter().filter(|call| call.operation == "StopTask").count(), 1);
+    assert_eq!(account.sandbox.with(|simulator| simulator.incidents()), Vec::<String>::new());
 }
 
 async fn live_within_policy(account: Account, manifest: &str, service: &str) {

@@ -20,7 +20,7 @@ impl Elb {
         for (arn, rule) in self.rules.iter().filter(|(_, rule)| rule.serving_groups().next().is_some()) {
             match self.dead_end(rule) {
                 Some(group) if sound.remove(arn) => outages.push(format!(
-                    "{}: {} sends traffic to target group {group}, which has no healthy target",
+                    "{}: {} sends traffic to target group {group}, which has no healthy target ({arn})",
                     now.timestamp(),
                     self.name_of(rule)
                 )),

@@ -66,9 +66,23 @@ pub async fn ecs(scope: &Scope<'_>) -> Result<Ecs, Error> {
     let (active, deleted): (Vec<_>, Vec<_>) = lives.partition(|live| text(&live.service.status) == ACTIVE);
     active.into_iter().for_each(|live| observed.add_active(scope, live));
     observed.add_still_stopping(scope, deleted).await?;
-    observed.services.owned.sort_by(|a, b| a.name.cmp(&b.name));
+    // A move that was cut short leaves two of one name. The first is the one that counts.
+    observed.services.owned.sort_by_cached_key(|found| {
+        (found.name.clone(), !found.live.is_active(), !scope.wants(&found.live.service))
+    });
     observed.read_revisions(aws).await?;
     Ok(observed)
+}
+
+impl Scope<'_> {
+    /// Whether the manifest has a service of this name in this cluster.
+    pub(super) fn wants(&self, service: &ecs::Service) -> bool {
+        let place = (short_name(text(&service.cluster_arn)), text(&service.service_name));
+        self.desired
+            .services
+            .iter()
+            .any(|it| (it.settings.cluster.as_str(), it.settings.name.as_str()) == place)
+    }
 }
 
 impl Ecs {

@@ -38,9 +38,10 @@ pub(super) async fn read(
     families: &BTreeMap<String, String>,
     services: &[ecs::Service],
 ) -> Result<Observed<TaskDefinition>, Error> {
-    // Of the services in one family, an active one comes last, and so stays in the map.
-    let (active, others): (Vec<_>, Vec<_>) = services.iter().partition(|it| text(&it.status) == ACTIVE);
-    let arns = others.into_iter().chain(active).map(|service| text(&service.task_definition));
+    // Of the services in one family, the one that counts comes last, and so stays in the map.
+    let mut services: Vec<_> = services.iter().collect();
+    services.sort_by_cached_key(|it| (text(&it.status) == ACTIVE, scope.wants(it)));
+    let arns = services.into_iter().map(|service| text(&service.task_definition));
     let running: BTreeMap<_, _> = arns.map(|arn| (family_of(arn), arn)).collect();
     let readers = families.iter().map(|(family, key)| Reader {
         scope,

@@ -16,8 +16,8 @@ use super::{Live, Network};
 use crate::procedures::hosts::container_instances;
 use crate::resources::ecs::STOPPED;
 use crate::resources::network::{endpoint, filter};
-use crate::resources::{Remnant, read_tags};
-use crate::{Site, short_name, text};
+use crate::resources::{Remnant, TaskDefinition, read_tags};
+use crate::{Site, if_exists, short_name, text};
 
 const MOST_FILTER_VALUES: usize = 200;
 
@@ -29,7 +29,9 @@ impl Live {
     pub async fn observe_obstacles(&mut self, aws: &Aws, site: &Site) -> Result<(), Error> {
         // Interfaces first: a task that starts in between is then known without its interface, not the reverse.
         let interfaces = self.read_interfaces(aws).await?;
-        let (tasks, agents) = self.read_cluster(aws, site).await?;
+        let ((own, agents), guests) =
+            try_join!(self.read_cluster(aws, site), self.read_guest_tasks(aws, site))?;
+        let tasks: Vec<_> = own.into_iter().chain(guests).collect();
         let mut obstacles = Obstacles { live: self, site, found: Observed::default() };
         obstacles.tasks(&tasks, &interfaces, &agents);
         obstacles.container_instances(aws, &agents).await?;
@@ -70,23 +72,37 @@ impl Live {
         if self.ecs.clusters.owned.is_empty() {
             return Ok(Default::default());
         }
-        let cluster = || Some(site.cluster_name().to_owned());
-        let list = |status| {
-            aws.all(ecs::ListTasks { cluster: cluster(), desired_status: Some(status), ..Default::default() })
-        };
-        let (running, stopped, agents) = try_join!(
-            list(ecs::DesiredStatus::Running),
-            list(ecs::DesiredStatus::Stopped),
-            container_instances(aws, site.cluster_name()),
-        )?;
-        let arns: BTreeSet<_> = running.task_arns.into_iter().chain(stopped.task_arns).collect();
-        let request = ecs::DescribeTasks {
-            cluster: cluster(),
-            tasks: arns.into_iter().collect(),
-            ..Default::default()
-        };
-        Ok((aws.batched(request).await?.tasks, agents))
+        try_join!(read_tasks(aws, site.cluster_name()), container_instances(aws, site.cluster_name()))
     }
+
+    /// The tasks of the stack's own definitions, in the clusters of others that it uses.
+    async fn read_guest_tasks(&self, aws: &Aws, site: &Site) -> Result<Vec<ecs::Task>, Error> {
+        let of_jobs = self.jobs.owned.iter().filter_map(|job| job.live.about["launch"]["cluster"].as_str());
+        let of_services = self.ecs.services.owned.iter().map(|it| text(&it.live.service.cluster_arn));
+        let mut clusters: BTreeSet<_> = of_jobs.chain(of_services).map(short_name).collect();
+        clusters.retain(|name| *name != site.cluster_name() || self.ecs.clusters.owned.is_empty());
+        let reads = clusters.into_iter().map(async |name| if_exists(read_tasks(aws, name).await));
+        let tasks = try_join_all(reads).await?.into_iter().flatten().flatten();
+        Ok(tasks.filter(|task| self.families_of(task).next().is_some()).collect())
+    }
+
+    fn families_of<'a>(&'a self, task: &'a ecs::Task) -> impl Iterator<Item = &'a Found<TaskDefinition>> {
+        let family = short_name(text(&task.task_definition_arn)).split(':').next();
+        let all = self.ecs.task_definitions.owned.iter();
+        all.filter(move |found| found.live.current.definition.family.as_deref() == family)
+    }
+}
+
+async fn read_tasks(aws: &Aws, cluster: &str) -> Result<List<ecs::Task>, Error> {
+    let cluster = || Some(cluster.to_owned());
+    let list = |status| {
+        aws.all(ecs::ListTasks { cluster: cluster(), desired_status: Some(status), ..Default::default() })
+    };
+    let (running, stopped) = try_join!(list(ecs::DesiredStatus::Running), list(ecs::DesiredStatus::Stopped))?;
+    let arns: BTreeSet<_> = running.task_arns.into_iter().chain(stopped.task_arns).collect();
+    let request =
+        ecs::DescribeTasks { cluster: cluster(), tasks: arns.into_iter().collect(), ..Default::default() };
+    Ok(aws.batched(request).await?.tasks)
 }
 
 struct Obstacles<'a> {
@@ -119,25 +135,19 @@ impl Obstacles<'_> {
         interfaces: &[ec2::NetworkInterface],
         agents: &[ecs::ContainerInstance],
     ) {
-        let Live { ecs, capacity, .. } = self.live;
+        let capacity = &self.live.capacity;
         let is_standalone = |task: &&ecs::Task| {
             !text(&task.group).starts_with("service:") && text(&task.last_status) != STOPPED
         };
         for task in tasks.iter().filter(is_standalone) {
-            let mut holds = ecs.clusters.ids();
+            let mut holds = Vec::from_iter(task.cluster_arn.clone());
             holds.extend(
                 interfaces
                     .iter()
                     .filter(|interface| is_of_task(interface, task))
                     .flat_map(|interface| self.used_by(interface)),
             );
-            let family = short_name(text(&task.task_definition_arn)).split(':').next();
-            let ours = ecs
-                .task_definitions
-                .owned
-                .iter()
-                .filter(|found| found.live.current.definition.family.as_deref() == family);
-            holds.extend(ours.flat_map(|found| found.holds.clone()));
+            holds.extend(self.live.families_of(task).flat_map(|found| found.holds.clone()));
             holds.extend(task.capacity_provider_name.clone());
             let agent =
                 agents.iter().find(|agent| agent.container_instance_arn == task.container_instance_arn);
@@ -145,7 +155,7 @@ impl Obstacles<'_> {
             holds.extend(pool.map(|hosts| hosts.id.clone()));
 
             let remnant = Remnant::Task {
-                cluster: self.site.cluster_name().to_owned(),
+                cluster: short_name(text(&task.cluster_arn)).to_owned(),
                 is_stopping: text(&task.desired_status) == STOPPED,
             };
             self.remnant("task", text(&task.task_arn), holds, remnant);

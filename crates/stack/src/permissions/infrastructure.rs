@@ -52,6 +52,10 @@ impl Needs<'_> {
                 writes,
                 [self.cluster_arn(), self.in_cluster("task"), self.in_cluster("container-instance")],
             );
+        } else {
+            // A job's task has the tags of its definition.
+            let tasks = [self.in_cluster("task")];
+            policy.allow_if("ecs", "StopTask", tasks, self.has_the_stacks_tag("ResourceTag"));
         }
         if self.desired.services.iter().any(|it| it.settings.exec) {
             policy.allow("ecs", "ExecuteCommand", [self.cluster_arn(), self.in_cluster("task")]);

@@ -3,7 +3,7 @@
 use ecsmith_engine::{Found, Ids, Link, Planner, Resource};
 
 use crate::resources::ecs::service::Departure;
-use crate::resources::{Alias, ListenerRule, Service, TargetGroup};
+use crate::resources::{Alias, ListenerRule, MountTargets, Service, TargetGroup};
 use crate::{Desired, Live};
 
 impl Desired {
@@ -11,7 +11,8 @@ impl Desired {
     pub(crate) fn settle_departures(&mut self, live: &Live, planner: &mut Planner<'_>) {
         for found in live.ecs.services.owned.iter().filter(|found| found.live.is_active()) {
             let departure = self.departure(found, live, planner.ids());
-            let changes_vpc = self.moves_groups_to_another_vpc(found, live, planner.ids());
+            let changes_vpc = self.moves_groups_to_another_vpc(found, live, planner.ids())
+                || self.moves_files_to_another_vpc(found, live, planner.ids());
             match self.services.iter_mut().find(|wanted| wanted.name == found.name) {
                 Some(wanted) => {
                     let context = &mut wanted.settings.context;
@@ -28,12 +29,19 @@ impl Desired {
         }
     }
 
-    /// A service on its hosts' network names no subnet, so only its groups show that it moves.
+    /// A service on its hosts' network names no subnet, so only its groups and its files show that it moves.
     fn moves_groups_to_another_vpc(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
         let groups = service.live.target_groups().filter_map(|id| live.balancing.target_groups.by_id(id));
         groups.into_iter().any(|found| {
             let mut wanted = self.target_groups.iter().filter(|wanted| wanted.name == found.name);
             wanted.any(|wanted| wanted.settings.vpc != TargetGroup::read(&found.live, ids).vpc)
+        })
+    }
+
+    fn moves_files_to_another_vpc(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
+        service.holds.iter().filter_map(|id| live.storage.mount_targets.by_id(id)).any(|found| {
+            let mut wanted = self.mount_targets.iter().filter(|wanted| wanted.name == found.name);
+            wanted.any(|wanted| wanted.settings.vpc != MountTargets::read(&found.live, ids).vpc)
         })
     }
 
@@ -75,9 +83,13 @@ fn can_overlap(found: &Found<Service>, ids: &Ids) -> bool {
     service.deploy.max_percent > 100 && service.service_connect.is_none_or(|it| it.endpoints.is_empty())
 }
 
-/// Whether a role or an access point that its tasks use is about to be deleted.
+/// Whether a role, an access point or a subnet that its tasks use is about to be deleted.
 fn outlives_something(service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
-    let is_ours = |id: &str| live.roles.by_id(id).is_some() || live.storage.access_points.by_id(id).is_some();
+    let is_ours = |id: &str| {
+        live.roles.by_id(id).is_some()
+            || live.storage.access_points.by_id(id).is_some()
+            || live.network.subnets.by_id(id).is_some()
+    };
     service.holds.iter().any(|id| is_ours(id) && ids.link(id).key().is_none())
 }
 

@@ -157,8 +157,12 @@ impl Service {
             && have.rollout.is_none()
             && !have.context.may_be_undone
             && have.task_definition != Link::Id(String::new());
-        let task_definition = if can_keep_revision { &have.task_definition } else { &self.task_definition };
-        Some(Self { deploy, task_definition: task_definition.clone(), ..self.clone() })
+        if !can_keep_revision {
+            return Some(Self { deploy, ..self.clone() });
+        }
+        // The revision that is serving may lack the task role that `exec` needs.
+        let exec = self.exec && have.exec;
+        Some(Self { deploy, exec, task_definition: have.task_definition.clone(), ..self.clone() })
     }
 
     /// Returns whether ECS replaces the tasks for it.
