@@ -86,8 +86,11 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotYetVisible, Code(&["FailedResourceAccessException", "InvalidRoleException"])),
     (NotYetVisible, Code(&["IncorrectFileSystemLifeCycleState", "IncorrectMountTargetState"])),
     (NotYetVisible, Code(&["DeploymentNotStartedException"])),
-    // Load balancing says this until it has heard that the certificate is issued.
+    // Load balancing says these until it has heard that the certificate is issued.
     (NotYetVisible, Code(&["UnsupportedCertificate"])),
+    (NotYetVisible, During("CreateListener", "CertificateNotFound")),
+    (NotYetVisible, During("ModifyListener", "CertificateNotFound")),
+    (NotYetVisible, During("AddListenerCertificates", "CertificateNotFound")),
     // A deleted endpoint's private zone outlives it for a while.
     (NotYetVisible, Says(&["InvalidParameter"], "conflicting dns domain")),
     // Cloud Map is still working on an earlier request. Only for a create does that mean the thing exists.

@@ -78,6 +78,7 @@ pub enum Order {
     /// Create, repoint, wait, delete.
     CreateFirst,
     /// As `CreateFirst`, but the old one goes only once the new one is at work, so nothing stops.
+    /// It becomes `DeleteFirst` if the old one holds something that is replaced in that way.
     Handover,
     /// For when the two cannot exist together.
     DeleteFirst,

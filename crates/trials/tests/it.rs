@@ -22,7 +22,8 @@ fn the_first_seeds_hold_every_invariant() {
 
 #[test]
 fn seeds_that_found_a_fault_stay_clean() {
-    let seeds = [211, 233, 257, 341, 507, 549, 794, 1184, 2027, 2183, 3185, 6399, 8131, 9922];
+    let seeds =
+        [211, 233, 257, 341, 507, 549, 794, 1184, 2027, 2183, 2954, 3185, 5970, 6399, 6970, 7449, 8131, 9922];
     let findings: Vec<_> = seeds.into_iter().filter_map(|seed| campaign::run(seed, false).err()).collect();
     assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }

@@ -2,7 +2,7 @@ use ecsmith_aws::CredentialsProblem as Problem;
 use ecsmith_aws::ErrorKind::*;
 use ecsmith_aws::Service::Sts;
 use ecsmith_aws::{
-    Aws, Config, Credentials, Error, ErrorKind, Operation, acm, codedeploy, ecs, efs, scheduler,
+    Aws, Config, Credentials, Error, ErrorKind, Operation, acm, codedeploy, ecs, efs, elbv2, scheduler,
     servicediscovery, sts,
 };
 
@@ -144,6 +144,13 @@ async fn some_codes_mean_different_things_to_different_calls() {
     assert_eq!(
         kind(servicediscovery::DeleteNamespace::default(), 409, "DuplicateRequest").await,
         NotYetVisible
+    );
+    let listener_arn = Some("listener".to_owned());
+    let modify = elbv2::ModifyListener { listener_arn, ..Default::default() };
+    assert_eq!(kind(modify, 400, "CertificateNotFound").await, NotYetVisible);
+    assert_eq!(
+        kind(elbv2::RemoveListenerCertificates::default(), 400, "CertificateNotFound").await,
+        NotFound
     );
     let throughput = efs::UpdateFileSystem { file_system_id: Some("fs-1".into()), ..Default::default() };
     assert_eq!(kind(throughput, 429, "TooManyRequests").await, Invalid);

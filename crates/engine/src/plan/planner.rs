@@ -32,6 +32,8 @@ pub struct Planner<'a> {
     deletions: Vec<Change>,
     /// The ids that will be gone.
     deleted: BTreeSet<String>,
+    /// Of those, the ones that must be gone before some replacement can be made.
+    in_the_way: BTreeSet<String>,
     /// The ids that count as the stack's, and have yet to be tagged so.
     adopted: BTreeSet<String>,
     /// Whether what is not wanted stays in AWS, and only stops being the stack's.
@@ -70,6 +72,7 @@ impl<'a> Planner<'a> {
             changes: Vec::new(),
             deletions: Vec::new(),
             deleted: BTreeSet::new(),
+            in_the_way: BTreeSet::new(),
             adopted: BTreeSet::new(),
             lets_go: false,
             kept: Vec::new(),
@@ -216,12 +219,20 @@ impl<'a> Planner<'a> {
             });
         match best {
             None => Fate::Create,
+            // It would wait for a successor that waits for it to go.
+            Some((found, Some(Order::Handover))) if self.is_in_the_way(found) => {
+                Fate::Replace(found, Order::DeleteFirst)
+            }
             Some((found, Some(order))) => Fate::Replace(found, order),
             Some((found, None)) => {
                 self.draft.ids.set(R::key(&wanted.name), found.id.clone());
                 Fate::Keep(found)
             }
         }
+    }
+
+    fn is_in_the_way<R: Resource>(&self, found: &Found<R>) -> bool {
+        found.holds.iter().any(|id| self.in_the_way.contains(id))
     }
 
     /// Returns the id of the resource that this one replaces.
@@ -323,6 +334,9 @@ impl<'a> Planner<'a> {
             change.marks.insert(Mark::DataLoss);
         }
         self.deleted.insert(found.id.clone());
+        if order == Order::DeleteFirst || self.is_in_the_way(found) {
+            self.in_the_way.insert(found.id.clone());
+        }
         let phase = Phase::Delete { id: found.id.clone(), order };
         let mut steps = Steps::new(&mut self.draft, change, phase, found.tags.clone(), Vec::new());
         R::delete(&found.id, &found.live, &mut steps);

@@ -10,7 +10,7 @@ use crate::resources::ecs::normal_form::as_request;
 use crate::resources::iam::grants;
 use crate::resources::iam::policy::Policy;
 use crate::resources::{Role, Service, TaskDefinition};
-use crate::{Desired, Live, Site, text};
+use crate::{Desired, Live, Site, short_name, text};
 
 impl Desired {
     /// It must come after the file systems are planned, since definitions and policies hold their ids.
@@ -25,6 +25,7 @@ impl Desired {
                 continue;
             };
             let Some(running) = &present.revision else { continue };
+            service.context.has_lost_grants = has_lost_grants(site, running, live, &self.roles);
             service.context.fallback = present.last_good().map(str::to_owned).or(running.previous_arn());
             let family = live.ecs.task_definitions.owned.iter().map(|found| &found.live);
             let family = family
@@ -83,6 +84,23 @@ impl Desired {
             }
         }
     }
+}
+
+/// Whether someone took from one of the stack's roles what a revision needs, and the plan does not put it back.
+fn has_lost_grants(site: &Site, revision: &Revision, live: &Live, wanted: &[Wanted<Role>]) -> bool {
+    let request = as_request(&revision.definition);
+    let needs = [
+        (text(&request.execution_role_arn), grants::to_start(site, &request)),
+        (text(&request.task_role_arn), grants::to_run(site, &request)),
+    ];
+    needs.iter().any(|(arn, needed)| {
+        let wanted = wanted.iter().map(|it| &it.settings).filter(|role| role.name == short_name(arn));
+        let roles: Vec<_> = wanted.chain(live.roles.by_id(arn).map(|found| &found.live)).collect();
+        let policies: Vec<_> = roles.iter().map(|role| &role.policy).collect();
+        // What a foreign role or an attached policy allows is not known.
+        let is_known = !roles.is_empty() && roles.iter().all(|role| role.attached_policies.is_empty());
+        is_known && !needed.is_granted_by(&policies)
+    })
 }
 
 /// Returns the revisions beside the wanted one that will still be needed once the plan is applied.

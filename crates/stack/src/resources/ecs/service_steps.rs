@@ -156,6 +156,7 @@ impl Service {
                 == (&have.service_connect, &have.discovery, &have.volumes, &have.capacity)
             && have.rollout.is_none()
             && !have.context.may_be_undone
+            && !self.context.has_lost_grants
             && have.task_definition != Link::Id(String::new());
         if !can_keep_revision {
             return Some(Self { deploy, ..self.clone() });

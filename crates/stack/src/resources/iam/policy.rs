@@ -143,6 +143,14 @@ impl Policy {
         }
     }
 
+    /// Whether `policies` between them have each of its grants, in the form that ecsmith writes them.
+    pub(crate) fn is_granted_by(&self, policies: &[&Self]) -> bool {
+        self.0.values().all(|needed| {
+            let alike = policies.iter().flat_map(|it| it.0.values()).filter(|it| is_alike(it, needed));
+            strings(&needed[RESOURCE]).is_subset(&alike.flat_map(|it| strings(&it[RESOURCE])).collect())
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
