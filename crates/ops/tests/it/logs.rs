@@ -106,3 +106,23 @@ async fn a_log_in_another_region_is_read_there() {
     let missing = account.up(&edit(&manifest, "far, awslogs-create-group: 'true'", "'/shared'")).await;
     assert_says(&failures(&missing), &["log group does not exist"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_driver_makes_its_group_however_true_is_spelled() {
+    let account = Account::platform();
+    account.converge(&web("logs: {options: {awslogs-group: made, awslogs-create-group: 'True'}}")).await;
+    assert!(account.of_kind("log-group").iter().any(|group| group.id.contains("made")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn looking_for_the_stacks_own_group_in_another_region_is_a_warning() {
+    let account = Account::platform();
+    let warnings = |region: &str| {
+        let manifest = web(&format!("logs: {{options: {{awslogs-region: {region}}}}}"));
+        let source = ecsmith_manifest::Source::new("ecsmith.yaml", &manifest);
+        let warnings = ecsmith_ops::prepare(account.input(&source)).unwrap().warnings;
+        warnings.into_iter().map(|warning| warning.message).collect::<String>()
+    };
+    assert_says(&warnings("eu-west-1"), &["made in us-east-1", "look for it in eu-west-1"]);
+    assert_eq!(warnings("us-east-1"), "");
+}

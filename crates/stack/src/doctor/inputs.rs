@@ -7,7 +7,9 @@ use ecsmith_aws::{Error, ErrorKind, kms};
 use super::{Finding, Patient, Verdict, broken, sound};
 use crate::arn::{Arn, EcrImage, split_secret};
 use crate::lower::is_cached;
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION, log_option};
+use crate::resources::ecs::task_definition::{
+    LOG_GROUP_OPTION, LOG_REGION_OPTION, creates_log_group, log_option,
+};
 use crate::resources::iam::grants;
 use crate::survey::existing::{Image, LogGroup, Parameter, Referent, Secret};
 use crate::text;
@@ -122,7 +124,7 @@ impl Patient<'_> {
             log_option(it, LOG_REGION_OPTION).is_some_and(|region| region == self.site.region.as_str())
         });
         let groups = here.filter_map(|container| {
-            let is_created = log_option(container, "awslogs-create-group").is_some_and(|it| it == "true");
+            let is_created = container.log_configuration.as_ref().is_some_and(creates_log_group);
             Some((log_option(container, LOG_GROUP_OPTION)?.as_str(), is_created))
         });
         groups.collect()

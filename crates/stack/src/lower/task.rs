@@ -15,7 +15,7 @@ use super::{Lowering, int, is_on_fargate, pools_of};
 use crate::arn::EcrImage;
 use crate::desired::Origin;
 use crate::resources::ecs::service_settings::Network;
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION};
+use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION, creates_log_group};
 use crate::resources::network::MAIN;
 use crate::resources::network::permission::{Peer, Permission};
 use crate::resources::record::Memo;
@@ -113,8 +113,16 @@ impl Lowering<'_> {
             containers.chain(proxy_logs).filter(|logs| logs.log_driver == Some(ecs::LogDriver::Awslogs))
         {
             let option = |name: &str| logs.options.as_ref()?.get(name).map(String::as_str);
+            let elsewhere = option(LOG_REGION_OPTION).filter(|region| *region != self.site.region.as_str());
             match (option(LOG_GROUP_OPTION), &holder.task.logs) {
                 (Some(group), Logs::Own(retention)) if group == own => {
+                    if let Some(region) = elsewhere.filter(|_| !creates_log_group(logs)) {
+                        self.warn(
+                            &holder.at.key("logs"),
+                            format!("its log group is made in {}, but its tasks look for it in {region}, and will not start without it", self.site.region),
+                            "remove `awslogs-region`, or give a `group` that exists there",
+                        );
+                    }
                     let retention_days =
                         if let Retention::Days(days) = retention { Some(int(*days)) } else { None };
                     let origin =
@@ -126,10 +134,7 @@ impl Lowering<'_> {
                         LogGroup { name: own.clone(), retention_days },
                     ));
                 }
-                (Some(group), _)
-                    if option("awslogs-create-group") != Some("true")
-                        && option(LOG_REGION_OPTION) == Some(self.site.region.as_str()) =>
-                {
+                (Some(group), _) if !creates_log_group(logs) && elsewhere.is_none() => {
                     self.existing
                         .log_groups
                         .get(group, blueprint.origin.of("containerDefinitions[0].logConfiguration"));

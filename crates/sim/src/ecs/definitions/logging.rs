@@ -28,7 +28,11 @@ impl<'a> LogDestination<'a> {
             region: option("awslogs-region"),
             group: option("awslogs-group"),
             prefix: option("awslogs-stream-prefix"),
-            creates_group: option("awslogs-create-group") == "true",
+            // Docker, daemon/logger/awslogs: it is read with Go's `strconv.ParseBool`.
+            creates_group: matches!(
+                option("awslogs-create-group"),
+                "1" | "t" | "T" | "true" | "True" | "TRUE"
+            ),
         })
     }
 }

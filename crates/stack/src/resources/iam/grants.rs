@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::policy::{Policy, Purpose};
 use crate::arn::{Arn, EcrImage, has_secret_suffix, split_secret};
-use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION};
+use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION, creates_log_group};
 use crate::{Site, text};
 
 pub(crate) const PULL: &[&str] =
@@ -99,7 +99,7 @@ pub(crate) fn log(site: &Site, configuration: &ecs::LogConfiguration, policy: &m
     let region = option(LOG_REGION_OPTION).unwrap_or(site.region.as_str());
     let arn = format!("arn:{}:logs:{region}:{}:log-group:{group}:*", site.region.partition(), site.account);
     policy.allow(Purpose::WRITE_LOGS, &["logs:CreateLogStream", "logs:PutLogEvents"], &arn);
-    if option("awslogs-create-group") == Some("true") {
+    if creates_log_group(configuration) {
         policy.allow(Purpose::CREATE_LOG_GROUP, &["logs:CreateLogGroup"], &arn);
     }
 }
