@@ -229,6 +229,12 @@ impl Account {
         }
     }
 
+    pub fn offline_warnings(&self, manifest: &str) -> String {
+        let source = ecsmith_manifest::Source::new("ecsmith.yaml", manifest);
+        let warnings = ecsmith_ops::prepare(self.input(&source)).unwrap().warnings;
+        warnings.iter().map(|it| format!("{}\n", it.message)).collect()
+    }
+
     pub async fn warnings(&self, manifest: &str) -> String {
         let warnings = self.try_plan(manifest, PlanOptions::default()).await.unwrap().warnings;
         warnings.iter().map(|it| format!("{}: {}; {}\n", it.path, it.message, it.fix)).collect()

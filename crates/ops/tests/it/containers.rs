@@ -194,11 +194,8 @@ async fn what_raw_sets_is_shown_applied_and_taken_back() {
 async fn a_member_that_ecs_may_have_gained_since_is_sent_with_a_warning_and_plans_empty() {
     let raw = "raw: {container: {newKnob: 1}, task_definition: {newDial: a}, service: {newLever: true}}";
     let (account, manifest) = (Account::platform(), web(raw));
-    let source = ecsmith_manifest::Source::new("ecsmith.yaml", &manifest);
-    let warnings = ecsmith_ops::prepare(account.input(&source)).unwrap().warnings;
-    let warnings: Vec<_> = warnings.into_iter().map(|warning| warning.message).collect();
     assert_says(
-        &warnings.join("\n"),
+        &account.offline_warnings(&manifest),
         &["`newKnob` is not in", "`newDial` is not in", "`newLever` is not in"],
     );
 

@@ -118,10 +118,7 @@ async fn the_driver_makes_its_group_however_true_is_spelled() {
 async fn looking_for_the_stacks_own_group_in_another_region_is_a_warning() {
     let account = Account::platform();
     let warnings = |region: &str| {
-        let manifest = web(&format!("logs: {{options: {{awslogs-region: {region}}}}}"));
-        let source = ecsmith_manifest::Source::new("ecsmith.yaml", &manifest);
-        let warnings = ecsmith_ops::prepare(account.input(&source)).unwrap().warnings;
-        warnings.into_iter().map(|warning| warning.message).collect::<String>()
+        account.offline_warnings(&web(&format!("logs: {{options: {{awslogs-region: {region}}}}}")))
     };
     assert_says(&warnings("eu-west-1"), &["made in us-east-1", "look for it in eu-west-1"]);
     assert_eq!(warnings("us-east-1"), "");

@@ -25,7 +25,8 @@ impl Desired {
                 continue;
             };
             let Some(running) = &present.revision else { continue };
-            service.context.has_lost_grants = has_lost_grants(site, running, live, &self.roles);
+            service.context.has_lost_grants =
+                service.deploy.strategy.is_some() && has_lost_grants(site, running, live, &self.roles);
             service.context.fallback = present.last_good().map(str::to_owned).or(running.previous_arn());
             let family = live.ecs.task_definitions.owned.iter().map(|found| &found.live);
             let family = family
@@ -53,13 +54,9 @@ impl Desired {
 
     /// A role is never narrowed, or deleted, under a revision that is serving or that a rollback would use.
     fn keep_grants(&mut self, site: &Site, live: &Live, service: &str, revision: &Revision) {
-        let request = as_request(&revision.definition);
-        let roles = [
-            (execution_role_name(service), &request.execution_role_arn, grants::to_start(site, &request)),
-            (task_role_name(service), &request.task_role_arn, grants::to_run(site, &request)),
-        ];
-        for (name, arn, needed) in roles {
-            let Some(found) = live.roles.by_id(text(arn)).filter(|found| found.name == name) else {
+        let names = [execution_role_name(service), task_role_name(service)];
+        for (name, (arn, needed)) in names.into_iter().zip(needs_of(site, revision)) {
+            let Some(found) = live.roles.by_id(arn).filter(|found| found.name == name) else {
                 continue;
             };
             if self.roles.iter().all(|wanted| wanted.name != name) {
@@ -86,14 +83,18 @@ impl Desired {
     }
 }
 
+/// The ARNs of its execution role and its task role, each with what it must allow.
+fn needs_of<'r>(site: &Site, revision: &'r Revision) -> [(&'r str, Policy); 2] {
+    let (definition, request) = (&revision.definition, as_request(&revision.definition));
+    [
+        (text(&definition.execution_role_arn), grants::to_start(site, &request)),
+        (text(&definition.task_role_arn), grants::to_run(site, &request)),
+    ]
+}
+
 /// Whether someone took from one of the stack's roles what a revision needs, and the plan does not put it back.
 fn has_lost_grants(site: &Site, revision: &Revision, live: &Live, wanted: &[Wanted<Role>]) -> bool {
-    let request = as_request(&revision.definition);
-    let needs = [
-        (text(&request.execution_role_arn), grants::to_start(site, &request)),
-        (text(&request.task_role_arn), grants::to_run(site, &request)),
-    ];
-    needs.iter().any(|(arn, needed)| {
+    needs_of(site, revision).iter().any(|(arn, needed)| {
         let wanted = wanted.iter().map(|it| &it.settings).filter(|role| role.name == short_name(arn));
         let roles: Vec<_> = wanted.chain(live.roles.by_id(arn).map(|found| &found.live)).collect();
         let policies: Vec<_> = roles.iter().map(|role| &role.policy).collect();

@@ -89,7 +89,7 @@ pub(crate) struct Context {
     /// Whether its Service Connect namespace is about to be made again, or its target groups to move to
     /// another VPC. No task can be in both the old and the new.
     pub loses_footing: bool,
-    /// Whether the revision that is serving could start no new task, because its roles were narrowed.
+    /// For a service with a strategy: whether its roles no longer let the serving revision start a task.
     pub has_lost_grants: bool,
     /// For a live service: whether a rollback is about to put back settings that it does not show.
     pub may_be_undone: bool,

@@ -126,9 +126,7 @@ impl Policy {
         };
         let before = reads(self);
         for (purpose, label, granted) in live.grants() {
-            let alike = needed.0.values().filter(|statement| is_alike(statement, granted));
-            let wanted: BTreeSet<_> = alike.flat_map(|statement| strings(&statement[RESOURCE])).collect();
-            let kept = &strings(&granted[RESOURCE]) & &wanted;
+            let kept = &strings(&granted[RESOURCE]) & &needed.resources_like(granted).collect();
             if !kept.is_empty() {
                 let mut statement = granted.clone();
                 statement[RESOURCE] = json!(kept);
@@ -146,9 +144,14 @@ impl Policy {
     /// Whether `policies` between them have each of its grants, in the form that ecsmith writes them.
     pub(crate) fn is_granted_by(&self, policies: &[&Self]) -> bool {
         self.0.values().all(|needed| {
-            let alike = policies.iter().flat_map(|it| it.0.values()).filter(|it| is_alike(it, needed));
-            strings(&needed[RESOURCE]).is_subset(&alike.flat_map(|it| strings(&it[RESOURCE])).collect())
+            let granted = policies.iter().flat_map(|it| it.resources_like(needed)).collect();
+            strings(&needed[RESOURCE]).is_subset(&granted)
         })
+    }
+
+    /// The resources of its statements that differ from `model` in nothing else.
+    fn resources_like<'a>(&'a self, model: &'a Value) -> impl Iterator<Item = &'a str> {
+        self.0.values().filter(|it| is_alike(it, model)).flat_map(|it| strings(&it[RESOURCE]))
     }
 
     pub fn is_empty(&self) -> bool {
