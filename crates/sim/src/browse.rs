@@ -117,7 +117,10 @@ impl Simulator {
         let (region, delivery) =
             found.ok_or_else(|| format!("no load balancer has the DNS name {dns_name}"))?;
         match delivery? {
-            Delivery::Task(task, port) => region.ecs.served_by(task, port).map(Step::Done),
+            Delivery::Task(task, port) => {
+                let path = matches!(scheme, Scheme::Http | Scheme::Https).then_some(visit.path);
+                region.ecs.served_by(task, port, path).map(Step::Done)
+            }
             Delivery::Redirect(location) => Ok(Step::Redirect(location)),
         }
     }

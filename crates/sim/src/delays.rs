@@ -55,6 +55,9 @@ pub const SERVICE_DRAINING: Duration = seconds(10);
 pub const DEPLOYMENT_RECORDED: Duration = seconds(3);
 /// The least that a stage of a blue/green deployment takes.
 pub const DEPLOYMENT_STAGE: Duration = seconds(5);
+/// Guide, "Network Load Balancer resources for Amazon ECS blue/green deployments": added to the stages that
+/// shift test and production traffic.
+pub const NETWORK_BALANCER_SHIFT: Duration = seconds(600);
 /// Between two looks at a deployment's alarms.
 pub const ALARM_POLL: Duration = seconds(10);
 /// How long alarms are watched after a rolling deployment that has no bake time of its own.

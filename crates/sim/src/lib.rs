@@ -64,4 +64,7 @@ pub use sandbox::Sandbox;
 pub use scaling::{Load, Queue, Usage};
 pub use scheduler::FailedInvocation;
 pub use simulator::{CallRecord, ReplyLost, Simulator};
-pub use world::{Architecture, Behaviour, Effect, Existing, Fault, Quirks, Shortage, World, WorldError};
+pub use world::{
+    Architecture, Behaviour, Effect, Existing, Fault, Image, Images, Quirks, RunShortage, Shortage, World,
+    WorldError,
+};

@@ -252,7 +252,7 @@ impl Simulator {
             other_regions: &mut self.regions,
         });
         if self.world.watch_outages {
-            self.outages.extend(state.elb.new_outages(self.now));
+            self.outages.extend(state.elb.new_outages(&state.ecs, self.now));
         }
         self.regions.insert(region.as_str().to_owned(), state);
         outcome

@@ -199,6 +199,12 @@ operation! { Ecs UpdateService -> UpdateServiceOutput {
     is_write: true,
 } }
 
+operation! { Ecs UpdateTaskProtection -> UpdateTaskProtectionOutput {
+    is_write: true,
+    batch: Some(Batch { member: "tasks", most: UpdateTaskProtection::BATCH }),
+} }
+batch! { UpdateTaskProtection "tasks" 10 }
+
 operations! {
     ContinueServiceDeployment,
     CreateCapacityProvider,
@@ -242,6 +248,7 @@ operations! {
     UpdateCluster,
     UpdateContainerInstancesState,
     UpdateService,
+    UpdateTaskProtection,
 }
 
 structure! { AcceleratorCountRequest {
@@ -1882,6 +1889,12 @@ enumeration! { PropagateTags {
     None = "NONE",
 } }
 
+structure! { ProtectedTask {
+    task_arn: Option<String> = "taskArn",
+    protection_enabled: Option<bool> = "protectionEnabled",
+    expiration_date: Option<Timestamp> = "expirationDate",
+} + extra }
+
 structure! { ProxyConfiguration {
     r#type: Option<ProxyConfigurationType> = "type",
     container_name: Option<String> = "containerName",
@@ -2768,6 +2781,18 @@ structure! { UpdateService {
 
 structure! { UpdateServiceOutput {
     service: Option<Service> = "service",
+} + extra }
+
+structure! { UpdateTaskProtection {
+    cluster: Option<String> = "cluster",
+    tasks: List<String> = "tasks",
+    protection_enabled: Option<bool> = "protectionEnabled",
+    expires_in_minutes: Option<i32> = "expiresInMinutes",
+} + extra }
+
+structure! { UpdateTaskProtectionOutput {
+    protected_tasks: List<ProtectedTask> = "protectedTasks",
+    failures: List<Failure> = "failures",
 } + extra }
 
 structure! { VCpuCountRangeRequest {

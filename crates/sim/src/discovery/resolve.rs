@@ -82,7 +82,7 @@ impl Simulator {
             interface(caller.interface)?,
             Destination::Interface(interface(&target.interface)?, outer),
         )?;
-        region.ecs.served_by(task, inner)
+        region.ecs.served_by(task, inner, None)
     }
 }
 

@@ -3,6 +3,7 @@
 //! A repository that was declared or created holds just what was declared or pushed. Any other is taken to
 //! exist and to hold whatever a task could pull, so that trying an image needs no world file.
 
+mod content;
 mod repositories;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,15 +11,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_aws::ecr as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::content::{Content, resolve};
 use crate::context::{Cx, Env};
-use crate::ids::{Ids, fingerprint};
 use crate::inventory::Listing;
 use crate::paging::Paging;
 use crate::refusal::Reply;
 use crate::tags::Tags;
-use crate::text::{image_tag, is_name, text};
+use crate::text::{is_name, text};
 use crate::time::Time;
-use crate::world::Behaviour;
+use crate::world::{Behaviour, Image, World};
 
 const INVALID: &str = "InvalidParameterException";
 const PAGING: Paging = Paging { default: 100, allowed: 1..=1000, code: INVALID };
@@ -41,6 +42,8 @@ pub struct Ecr {
     repositories: BTreeMap<String, Repository>,
     /// The URIs of those that were deleted, which are no longer taken to hold anything.
     deleted: BTreeSet<String>,
+    /// What tasks have run, from any registry, by repository and then by digest.
+    pulled: BTreeMap<String, BTreeMap<String, Image>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -55,29 +58,20 @@ struct Repository {
     tags: Tags,
 }
 
-impl Repository {
-    fn digest(&self, image: &str) -> String {
-        let known = image_tag(image).and_then(|tag| self.digests.get(tag));
-        known.cloned().unwrap_or_else(|| digest(image))
-    }
-}
-
-/// The digest that an image's name pins, or else one that follows from the name.
-pub fn digest(image: &str) -> String {
-    match image.split_once('@') {
-        Some((_, digest)) => digest.to_owned(),
-        None => format!("sha256:{}", Ids { seed: fingerprint(image), issued: &mut 0 }.hex(64)),
-    }
-}
-
 impl Ecr {
     /// Whether an image's repository is known, and does not hold it.
-    pub fn lacks(&self, image: &str) -> bool {
+    pub fn lacks(&self, world: &World, image: &str) -> bool {
         let (name, pinned) = image.split_once('@').map_or((image, None), |(name, pin)| (name, Some(pin)));
         let (uri, wanted) = name.split_once(':').unwrap_or((name, "latest"));
         self.repositories.get(uri).map_or(self.deleted.contains(uri), |repository| {
-            let is_pinned = |tag, pin| pin == repository.digest(&format!("{uri}:{tag}"));
-            !repository.image_tags.iter().any(|tag| pinned.map_or(tag == wanted, |pin| is_pinned(tag, pin)))
+            let is_pinned = |tag, pin| pin == self.digest(world, &format!("{uri}:{tag}"));
+            // An image stays when its tag moves on.
+            let stayed = pinned.zip(self.pulled.get(uri)).is_some_and(|(pin, known)| known.contains_key(pin));
+            !stayed
+                && !repository
+                    .image_tags
+                    .iter()
+                    .any(|tag| pinned.map_or(tag == wanted, |pin| is_pinned(tag, pin)))
         })
     }
 
@@ -157,7 +151,7 @@ fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::Desc
     let declared = cx.ecr.repositories.get(uri);
     let tags = declared.map_or(&[][..], |repository| &repository.image_tags);
     let tagged = |tag: &String| format!("{uri}:{tag}");
-    let digest = |image: &str| declared.map_or_else(|| digest(image), |repository| repository.digest(image));
+    let digest = |image: &str| cx.ecr.digest(cx.env.world, image);
     let mut images: Vec<_> = tags.iter().filter(|_| request.image_ids.is_empty()).map(tagged).collect();
     for api::ImageIdentifier { image_tag: tag, image_digest: pin } in &request.image_ids {
         let Some(image) = pin.as_ref().map(|pin| format!("{uri}@{pin}")).or(tag.as_ref().map(tagged)) else {
@@ -167,7 +161,8 @@ fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::Desc
             )
         };
         ensure!(
-            !cx.ecr.lacks(&image) && cx.env.world.behaviour(&image) != Behaviour::Missing,
+            !cx.ecr.lacks(cx.env.world, &image)
+                && cx.ecr.content(cx.env.world, &image).image.behaviour != Behaviour::Missing,
             "ImageNotFoundException",
             "The image with imageId {{imageDigest:'{}', imageTag:'{}'}} does not exist within the repository \
              with name '{name}' in the registry with id '{registry}'",

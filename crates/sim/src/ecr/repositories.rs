@@ -47,6 +47,7 @@ pub fn delete(cx: &mut Cx, request: api::DeleteRepository) -> Reply<api::DeleteR
         "The repository with name '{name}' cannot be deleted because it still contains images"
     );
     cx.ecr.repositories.remove(&address.uri);
+    cx.ecr.pulled.remove(&address.uri);
     cx.ecr.deleted.insert(address.uri.clone());
     Ok(api::DeleteRepositoryOutput { repository: Some(address.render(created)) })
 }

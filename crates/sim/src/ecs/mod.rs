@@ -62,6 +62,7 @@ routes! {
     ListTasks => tasks::calls::list,
     DescribeTasks => tasks::calls::describe,
     StopTask => tasks::calls::stop,
+    UpdateTaskProtection => tasks::protection::update,
     RunTask => tasks::run::run,
     ExecuteCommand => tasks::exec::execute,
     CreateCapacityProvider => providers::calls::create,
@@ -97,6 +98,7 @@ pub struct Ecs {
     providers: BTreeMap<String, providers::Provider>,
     /// Account settings, by principal and then by name.
     settings: BTreeMap<String, BTreeMap<String, String>>,
+    shortage: Option<tasks::shortage::Spell>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

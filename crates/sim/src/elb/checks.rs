@@ -61,6 +61,14 @@ impl HealthCheck {
         self.protocol == ProtocolEnum::Tcp
     }
 
+    pub fn accepts(&self, code: u16) -> bool {
+        self.codes.split(',').any(|part| {
+            let (least, most) = part.split_once('-').unwrap_or((part, part));
+            least.parse().is_ok_and(|least: u16| least <= code)
+                && most.parse().is_ok_and(|most: u16| code <= most)
+        })
+    }
+
     pub fn changed(&self, traffic: Traffic, change: api::ModifyTargetGroup) -> Reply<Self> {
         ensure!(
             change.health_check_enabled != Some(false),

@@ -40,6 +40,9 @@ pub enum Health {
     TimedOut,
     Refused,
     WrongStatus,
+    NotFound,
+    /// It answers 200, and the check wants something else.
+    UnwantedSuccess,
     NoBalancer,
     OutsideZones,
     Draining,
@@ -50,6 +53,8 @@ pub enum Health {
 pub enum Answer {
     /// Whatever status the health check asks for.
     Success,
+    Found,
+    NotFound,
     ServerError,
     NotListening,
 }
@@ -58,7 +63,7 @@ impl Health {
     /// Whether ECS gives up on a task in this state. Guide, "Troubleshooting service load balancers in
     /// Amazon ECS": that includes a zone that the balancer lacks.
     pub fn is_failure(self) -> bool {
-        matches!(self, Self::TimedOut | Self::Refused | Self::WrongStatus | Self::OutsideZones)
+        self.is_unhealthy() || self == Self::OutsideZones
     }
 
     /// Guide, "Check the health of your targets": the state, the reason and its description.
@@ -70,6 +75,12 @@ impl Health {
             Self::Refused => ("unhealthy", "Target.FailedHealthChecks", "Health checks failed"),
             Self::WrongStatus => {
                 ("unhealthy", "Target.ResponseCodeMismatch", "Health checks failed with these codes: [500]")
+            }
+            Self::NotFound => {
+                ("unhealthy", "Target.ResponseCodeMismatch", "Health checks failed with these codes: [404]")
+            }
+            Self::UnwantedSuccess => {
+                ("unhealthy", "Target.ResponseCodeMismatch", "Health checks failed with these codes: [200]")
             }
             Self::NoBalancer => (
                 "unused",
@@ -173,10 +184,16 @@ fn probe(cx: &Cx, arn: &str, task: &str) -> Option<Health> {
     let port = group.check.port.unwrap_or(target.port);
     let reached =
         cx.ec2.interfaces.get(&target.interface).is_some_and(|own| cx.ec2.connects(node, own, port).is_ok());
-    Some(match cx.ecs.answer(task, port) {
+    let path = (!group.check.is_tcp()).then_some(group.check.path.as_str());
+    Some(match cx.ecs.answer(task, port, path) {
         answer if group.check.is_tcp() && (!reached || answer != Answer::Success) => Health::Refused,
         _ if !reached => Health::TimedOut,
         Answer::Success => Health::Healthy,
+        // In gRPC these are OK and UNIMPLEMENTED. No matcher has codes of both kinds.
+        Answer::Found if [200, 0].into_iter().any(|code| group.check.accepts(code)) => Health::Healthy,
+        Answer::NotFound if [404, 12].into_iter().any(|code| group.check.accepts(code)) => Health::Healthy,
+        Answer::Found => Health::UnwantedSuccess,
+        Answer::NotFound => Health::NotFound,
         Answer::ServerError => Health::WrongStatus,
         Answer::NotListening => Health::Refused,
     })

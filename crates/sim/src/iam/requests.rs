@@ -285,7 +285,7 @@ impl Request<'_> {
             "DescribeServices" | "UpdateService" | "DeleteService" | "ListServiceDeployments" => {
                 within("service", &["service", "services"])
             }
-            "DescribeTasks" | "StopTask" => within("task", &["task", "tasks"]),
+            "DescribeTasks" | "StopTask" | "UpdateTaskProtection" => within("task", &["task", "tasks"]),
             "ExecuteCommand" => Targets::on(
                 [within("task", &["task"]).existing, self.named("cluster/", &["cluster"]).existing].concat(),
             ),

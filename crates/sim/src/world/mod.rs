@@ -2,6 +2,7 @@
 
 mod clusters;
 mod existing;
+mod images;
 pub mod values;
 
 use std::collections::BTreeMap;
@@ -11,12 +12,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::existing::{Existing, Unbuildable};
+pub use self::images::{Image, Images};
 use crate::functions::Function;
 use crate::iam::CallerPolicy;
 use crate::refusal::Refusal;
 use crate::scaling::Load;
 use crate::simulator::Simulator;
-use crate::text::{best_match, glob, glob_ignoring_case, image_tag};
+use crate::text::{glob, glob_ignoring_case};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,8 +27,7 @@ pub struct World {
     pub seed: u64,
     #[serde(deserialize_with = "values::account")]
     pub account: String,
-    /// By image name, with `*` and `?`. The longest match wins, and any match wins over a `sim-` tag.
-    pub images: BTreeMap<String, Behaviour>,
+    pub images: Images,
     /// By a container's command, joined with spaces, with `*` and `?`.
     pub commands: BTreeMap<String, Behaviour>,
     /// The lines that a container logs, by its command or else its image, with `*` and `?`.
@@ -48,6 +49,7 @@ pub struct World {
     #[serde(deserialize_with = "values::quotas")]
     pub quotas: BTreeMap<String, u32>,
     pub no_capacity: Vec<Shortage>,
+    pub run_task_shortage: Option<RunShortage>,
     /// The names of the EC2 key pairs in every region.
     pub key_pairs: Vec<String>,
     /// GuardDuty puts an endpoint and a security group in each VPC that runs an instance or a task.
@@ -86,6 +88,15 @@ impl Shortage {
     fn covers(&self, zone: &str, spot: bool) -> bool {
         glob(&self.zone, zone) && (spot || !self.spot_only)
     }
+}
+
+/// RunTask finds no capacity at first. Another value starts another shortage.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunShortage {
+    Calls(u32),
+    /// From the first call.
+    Lasts(#[serde(with = "values::duration")] Duration),
 }
 
 /// What a container does.
@@ -151,6 +162,12 @@ pub struct Quirks {
     pub first_deployment_on_primary_group: bool,
     /// A deployment that replaces a canary half way moves the traffic back first, and so does not fail.
     pub reconciles_split_traffic: bool,
+    /// ListServiceDeployments, which promises no order, gives the oldest first.
+    pub oldest_deployments_first: bool,
+    /// A service has a `currentServiceDeployment` only while one is under way.
+    pub current_deployment_only_while_active: bool,
+    /// A deployment with no test listener rule skips both stages of test traffic, and their hooks.
+    pub skips_test_stages: bool,
     /// A service's controller cannot be changed from ECS to CODE_DEPLOY.
     pub no_switch_to_codedeploy: bool,
     /// CodeDeploy takes the old target group off the listener, and does not leave it there with no weight.
@@ -197,7 +214,7 @@ impl Default for World {
         Self {
             seed: 0,
             account: "123456789012".to_owned(),
-            images: BTreeMap::new(),
+            images: Images::default(),
             commands: BTreeMap::new(),
             output: BTreeMap::new(),
             functions: BTreeMap::new(),
@@ -208,6 +225,7 @@ impl Default for World {
             short_arns: false,
             quotas: BTreeMap::new(),
             no_capacity: Vec::new(),
+            run_task_shortage: None,
             key_pairs: Vec::new(),
             guard_duty: false,
             ami_release: 0,
@@ -257,22 +275,6 @@ impl World {
         self.no_capacity
             .iter()
             .any(|shortage| shortage.instance_type == "fargate" && shortage.covers(zone, spot))
-    }
-
-    pub(crate) fn behaviour(&self, image: &str) -> Behaviour {
-        if let Some(behaviour) = best_match(&self.images, image) {
-            return *behaviour;
-        }
-        match image_tag(image) {
-            Some("sim-crash") => Behaviour::Crash,
-            Some("sim-missing") => Behaviour::Missing,
-            Some("sim-oom") => Behaviour::Oom,
-            Some("sim-unhealthy") => Behaviour::Unhealthy,
-            Some("sim-amd64") => Behaviour::BuiltFor(Architecture::Amd64),
-            Some("sim-arm64") => Behaviour::BuiltFor(Architecture::Arm64),
-            Some("sim-huge") => Behaviour::Size(40),
-            _ => Behaviour::Healthy,
-        }
     }
 
     /// The error of a fault that strikes every matching call. AWS's own services meet only these.

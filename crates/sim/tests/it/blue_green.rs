@@ -291,7 +291,7 @@ async fn a_service_with_no_balancer_runs_both_revisions_until_it_has_baked() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_network_balancer_is_shifted_by_its_listener() {
+async fn a_network_balancer_is_shifted_by_its_listener_with_ten_minutes_more_for_each_shift() {
     let pair = Pair::new().await;
     let made = call!(pair, elbv2::CreateLoadBalancer, {"Name": "edge", "Type": "network",
         "Subnets": pair.network.public, "SecurityGroups": [pair.network.balancer_group]});
@@ -309,7 +309,13 @@ async fn a_network_balancer_is_shifted_by_its_listener() {
     entries[0]["targetGroupArn"] = json!(groups[0]);
     pair.run("web:1", merged(plan(json!({})), json!({"loadBalancers": entries}))).await;
     pair.finished().await;
-    pair.release("web:2").await;
+    pair.deploy("web:2").await;
+    for stage in ["TEST_TRAFFIC_SHIFT", "PRODUCTION_TRAFFIC_SHIFT"] {
+        pair.reach(stage).await;
+        wait(590).await;
+        assert_eq!(pair.records().await[0]["lifecycleStage"], stage);
+    }
+    assert_eq!(pair.finished().await["status"], "SUCCESSFUL");
     let url = format!("tcp://{}:80", text(&made["LoadBalancers"][0]["DNSName"]));
     assert_eq!(pair.sandbox.with(|simulator| simulator.browse(&url)).unwrap().image, "web:2");
     assert!(pair.outages().is_empty());
@@ -337,4 +343,42 @@ async fn what_cannot_be_shifted_is_refused() {
     for (changes, expected) in cases {
         assert_has!(refusal!(pair, ecs::CreateService, pair.service_request(changes)), expected);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_continued_pause_stays_visible_and_a_quirk_skips_it_with_the_test_stages() {
+    let pair = Pair::blue_green(json!({})).await;
+    pair.update(plan(json!({"lifecycleHooks": [pause("POST_TEST_TRAFFIC_SHIFT")]}))).await;
+    pair.deploy("web:2").await;
+    call!(pair, ecs::ContinueServiceDeployment, pair.paused().await);
+    assert_eq!(pair.finished().await["lifecycleHookDetails"][0]["status"], "SUCCEEDED");
+    pair.change_world(|world| world.quirks.skips_test_stages = true);
+    assert!(pair.release("web:3").await["lifecycleHookDetails"].is_null());
+    pair.assert_serves("web:3");
+}
+
+#[tokio::test(start_paused = true)]
+async fn quirks_list_the_oldest_first_and_forget_a_finished_deployment() {
+    let pair = Pair::blue_green(json!({})).await;
+    pair.release("web:sim-crash").await;
+    let newest = pair.release("web:2").await["serviceDeploymentArn"].take();
+    assert_eq!(pair.service().await["currentServiceDeployment"], newest);
+    pair.change_world(|world| {
+        (world.quirks.oldest_deployments_first, world.quirks.current_deployment_only_while_active) =
+            (true, true);
+    });
+    assert!(pair.service().await["currentServiceDeployment"].is_null());
+    let list = async |changes| {
+        call!(
+            pair,
+            ecs::ListServiceDeployments,
+            merged(json!({"cluster": "shop", "service": "web"}), changes)
+        )
+    };
+    let first = list(json!({"maxResults": 2})).await;
+    let last = list(json!({"nextToken": first["nextToken"]})).await["serviceDeployments"][0].take();
+    assert_eq!(last["serviceDeploymentArn"], newest);
+    let after = &first["serviceDeployments"][1]["createdAt"];
+    let filtered = list(json!({"status": ["SUCCESSFUL"], "createdAt": {"after": after}})).await;
+    assert_eq!(filtered["serviceDeployments"], json!([last]));
 }

@@ -114,3 +114,17 @@ async fn fargate_spot_has_its_own_quota_and_its_own_stop_reason() {
     spot["launchType"] = json!(null);
     assert_eq!(bench.fate(spot).await, "Your Spot Task was interrupted.");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_shortage_for_run_task_passes_after_some_calls_or_some_time() {
+    for shortage in ["{calls: 2}", "{lasts: 45s}"] {
+        let bench = Bench::new(&format!("run_task_shortage: {shortage}")).await;
+        bench.define(json!({}), &[json!({})]).await;
+        for _ in 0..2 {
+            let reply = call!(bench, ecs::RunTask, bench.request(json!({})));
+            assert_has!(reply["failures"][0]["reason"], "Capacity is unavailable at this time.");
+            wait(30).await;
+        }
+        assert_eq!(bench.fate(json!({})).await, "RUNNING");
+    }
+}

@@ -148,6 +148,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "UpdateCluster",
             "UpdateContainerInstancesState",
             "UpdateService",
+            "UpdateTaskProtection",
         ],
         keeps_unknown_members: true,
         page_size: Some(100),
@@ -163,6 +164,7 @@ pub(super) const SERVICES: &[Listing] = &[
             ("DescribeServices", "services", 10),
             ("DescribeTasks", "tasks", 100),
             ("UpdateContainerInstancesState", "containerInstances", 10),
+            ("UpdateTaskProtection", "tasks", 10),
         ],
         tokens: &[("CreateService", "clientToken")],
         ..PLAIN

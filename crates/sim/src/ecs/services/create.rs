@@ -1,6 +1,6 @@
 //! CreateService.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ecsmith_aws::ecs as api;
 
@@ -56,6 +56,7 @@ pub fn create(cx: &mut Cx, request: api::CreateService) -> Reply<api::CreateServ
         name,
         cluster: cluster.name,
         history: Vec::new(),
+        digests: BTreeMap::new(),
         shows_task_sets: settings.code_deploy,
         settings,
         primary: Deployment::new(cx.env.now, &mut cx.ids, release),

@@ -5,6 +5,7 @@ mod connect;
 mod controller;
 pub mod create;
 mod daemon;
+pub mod digests;
 pub mod lookup;
 mod plan;
 pub mod progress;
@@ -18,7 +19,7 @@ pub mod task_sets;
 pub mod update;
 mod volumes;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ecsmith_aws::ecs::{self as api, DeploymentRolloutState as Rollout};
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ pub struct Service {
     /// Its service deployments, oldest first.
     #[serde(default)]
     history: Vec<progress::Record>,
+    /// By deployment.
+    #[serde(default)]
+    pub digests: BTreeMap<String, digests::Digests>,
     /// Guide, "Update Amazon ECS service parameters": only a service that has never had the ECS controller.
     #[serde(default)]
     shows_task_sets: bool,

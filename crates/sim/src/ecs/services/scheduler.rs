@@ -78,6 +78,10 @@ impl Census {
                 (false, _) => census.old_unready.push(id),
             }
         }
+        // Old tasks are taken from the front and new ones from the back, and protected ones last.
+        let is_protected = |id: &String| protection(cx, id).is_some();
+        census.old_ready.sort_by_key(is_protected);
+        census.ready.sort_by_key(|id| !is_protected(id));
         census
     }
 
@@ -138,6 +142,10 @@ fn scale(cx: &mut Cx, service: &mut Service, census: &mut Census) {
 fn adjust(cx: &mut Cx, service: &mut Service, census: &mut Census) {
     let surplus = surplus(service, census);
     retire(cx, service, &surplus);
+    for task in surplus.iter().filter_map(|id| cx.ecs.tasks.get(id)).filter(|task| task.stop.is_none()) {
+        let is_new = task.deployment == service.primary.id && !cx.ecs.is_draining(task);
+        if is_new { &mut census.ready } else { &mut census.old_ready }.push(task.id.clone());
+    }
     // Model, Deployment.rolloutState: a failed deployment launches no more tasks.
     if service.primary.state != Rollout::Failed {
         start_tasks(cx, service, census);
@@ -187,15 +195,37 @@ fn surplus(service: &Service, census: &mut Census) -> Vec<String> {
     surplus
 }
 
+fn protection(cx: &Cx, task: &str) -> Option<Time> {
+    cx.ecs.tasks.get(task)?.protection(cx.env.now)
+}
+
+/// Stops those that are not protected. Unverified: protection also outlasts a draining host or service.
 pub fn retire(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
-    for id in tasks {
+    let (held, tasks): (Vec<_>, Vec<_>) = tasks.iter().cloned().partition(|id| protection(cx, id).is_some());
+    for id in &tasks {
         let reason = match cx.ecs.tasks.get(id).is_some_and(|task| cx.ecs.is_draining(task)) {
             true => format!("Service {}: container instance is in DRAINING state", service.name),
             false => format!("Scaling activity initiated by (deployment {})", service.primary.id),
         };
         lifecycle::stop(cx, id, Stop::routine(TaskStopCode::ServiceSchedulerInitiated, reason));
     }
-    announce_stops(cx, service, tasks);
+    announce_stops(cx, service, &tasks);
+    announce_protected(cx, service, &held);
+}
+
+/// Reported text.
+fn announce_protected(cx: &mut Cx, service: &mut Service, tasks: &[String]) {
+    let Some(until) = tasks.iter().filter_map(|id| protection(cx, id)).min() else { return };
+    wake(cx.agenda, until, &service.arn);
+    let set = tasks.first().and_then(|id| cx.ecs.tasks.get(id)).map_or("", |task| &task.deployment);
+    let event = format!(
+        "was unable to reach steady state because (taskSet {set}) was unable to scale in due to (reason {} \
+         tasks under protection)",
+        tasks.len()
+    );
+    if !service.has_just_said(&event) {
+        service.announce(cx.env.now, &mut cx.ids, event);
+    }
 }
 
 fn announce_stops(cx: &mut Cx, service: &mut Service, tasks: &[String]) {

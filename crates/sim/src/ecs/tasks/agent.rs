@@ -98,6 +98,9 @@ pub fn advance(cx: &mut Cx, id: &str) -> Option<()> {
 fn start(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     let container = cx.ecs.tasks.get_mut(id)?.containers.get_mut(index)?;
     container.started = Some(cx.env.now);
+    container.warming_up = !container.content.starts_after.is_zero();
+    let recovery = container.recovers_after.map(seconds);
+    let warm_up = container.warming_up.then_some(container.content.starts_after);
     let lifetime = match container.behaviour {
         Behaviour::Crash | Behaviour::Oom => Some(delays::TASK_ACTIVATION + delays::CRASH),
         Behaviour::Exits { after: lifetime, .. } => Some(delays::TASK_ACTIVATION + lifetime),
@@ -113,6 +116,9 @@ fn start(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
     if let Behaviour::Exits { after: lifetime, .. } = container.behaviour {
         after(cx, delays::TASK_ACTIVATION + lifetime / 2, id, Step::ContainerBusy(index));
     }
+    for delay in warm_up.into_iter().chain(recovery) {
+        after(cx, delays::TASK_ACTIVATION + delay, id, Step::ContainerWarm(index));
+    }
     if let Some(lifetime) = lifetime {
         after(cx, lifetime, id, Step::ContainerExited(index));
     }
@@ -127,6 +133,16 @@ fn abandon(cx: &mut Cx, id: &str, index: usize, reason: String) -> Option<()> {
 
 pub fn fail_to_start(cx: &mut Cx, id: &str) -> Option<()> {
     lifecycle::stop(cx, id, Stop::failure(TaskStopCode::TaskFailedToStart, "Task failed to start".to_owned()))
+}
+
+/// A container that was restarted since is not warm yet.
+pub fn note_warm(cx: &mut Cx, id: &str, index: usize) -> Option<()> {
+    let container = cx.ecs.tasks.get_mut(id)?.containers.get_mut(index)?;
+    container.warming_up =
+        cx.env.now < container.started? + delays::TASK_ACTIVATION + container.content.starts_after;
+    elb::recheck_targets(cx);
+    after(cx, std::time::Duration::ZERO, id, Step::DependencyDue);
+    Some(())
 }
 
 pub fn note_progress(cx: &mut Cx, id: &str, index: usize) -> Option<()> {

@@ -5,7 +5,6 @@ use ecsmith_aws::ecs as api;
 use super::{Binding, Container, Status, Stop, Task, lifecycle};
 use crate::context::{Cx, Env};
 use crate::ec2::interfaces::private_dns_name;
-use crate::ecr;
 use crate::ecs::services::{PLATFORM, lookup};
 use crate::ecs::{
     INVALID, PAGING, arn_in_cluster, check_batch, failure, hosts, pair, tagging, wake_service_of,
@@ -105,7 +104,7 @@ fn render_container(env: &Env, task: &Task, container: &Container) -> api::Conta
         task_arn: Some(task.arn(env)),
         name: Some(container.name.clone()),
         image: image.cloned(),
-        image_digest: image.filter(|_| pulled).map(|image| ecr::digest(image)),
+        image_digest: image.filter(|_| pulled).and(container.digest.clone()),
         runtime_id: started.then_some(runtime_id),
         last_status: Some(status.to_owned()),
         exit_code: container.exit_code,

@@ -1,18 +1,19 @@
 //! A task's containers, and what each will do.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ecsmith_aws::ecs::{self as api, ContainerCondition as Condition, TransportProtocol};
 use serde::{Deserialize, Serialize};
 
 use super::launch::Order;
-use crate::context::Env;
-use crate::delays;
+use crate::context::{Cx, Env};
 use crate::ecs::definitions::{LogDestination, port_range, prerequisites};
 use crate::ids::fingerprint;
 use crate::text::{best_match, text};
 use crate::time::Time;
-use crate::world::Behaviour;
+use crate::world::{Behaviour, Image};
+use crate::{delays, ecr};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,7 +21,12 @@ pub struct Container {
     pub name: String,
     /// Empty for the Service Connect proxy, which ECS brings itself.
     pub image: String,
+    pub digest: Option<String>,
+    pub content: Image,
+    /// What it will do, which its command may decide rather than its image.
     pub behaviour: Behaviour,
+    /// It has started, and does not listen yet.
+    pub warming_up: bool,
     pub essential: bool,
     /// The TCP ports that it maps. Of a range, the first.
     pub ports: Vec<i32>,
@@ -36,6 +42,8 @@ pub struct Container {
     pub log_delay: Duration,
     /// How many seconds after it is up its health check passes, or is given up on.
     pub verdict_after: Option<i32>,
+    /// When its health check passes after all, if it starts too slowly for the first verdict.
+    pub recovers_after: Option<i32>,
     /// Other containers, by index.
     pub waits_for: Vec<(usize, Condition)>,
     /// For how many seconds after its start others wait for it.
@@ -68,9 +76,18 @@ impl Container {
 }
 
 /// The containers of the task with this id.
-pub fn draft_all(env: &Env, order: &Order, id: &str, task: &api::TaskDefinition) -> Vec<Container> {
-    let finishing = if order.service.is_empty() { one_off_containers(env, order, task) } else { Vec::new() };
-    let behaviour = |container: &api::ContainerDefinition| match declared_behaviour(env, order, container) {
+pub fn draft_all(cx: &mut Cx, order: &Order, id: &str, task: &api::TaskDefinition) -> Vec<Container> {
+    let contents: BTreeMap<_, _> =
+        task.container_definitions.iter().map(|it| (text(&it.name), content(cx, order, it))).collect();
+    let env = &cx.env;
+    let content = |container: &api::ContainerDefinition| contents.get(text(&container.name));
+    let declared = |container: &api::ContainerDefinition| {
+        let of_image = content(container).map(|it| it.image.behaviour).unwrap_or_default();
+        declared_behaviour(env, order, container, of_image)
+    };
+    let finishing =
+        if order.service.is_empty() { one_off_containers(order, task, declared) } else { Vec::new() };
+    let behaviour = |container: &api::ContainerDefinition| match declared(container) {
         declared if !declared.runs_until_stopped() => declared,
         _ if is_awaited(task, container) => Behaviour::Exits { after: delays::INIT_CONTAINER, code: 0 },
         _ if finishing.contains(&text(&container.name)) => {
@@ -84,9 +101,18 @@ pub fn draft_all(env: &Env, order: &Order, id: &str, task: &api::TaskDefinition)
     let own = task.container_definitions.iter().map(|it| {
         let by = |subject: &str| best_match(&env.world.output, subject);
         let output = by(&command(order, it)).or_else(|| by(text(&it.image))).cloned();
-        Container { output, log_delay, ..draft(env, id, task, it, behaviour(it)) }
+        Container { output, log_delay, ..draft(env, id, task, it, content(it), behaviour(it)) }
     });
-    own.chain(order.release.proxy().map(|proxy| draft(env, id, task, &proxy, Behaviour::Healthy))).collect()
+    own.chain(order.release.proxy().map(|proxy| draft(env, id, task, &proxy, None, Behaviour::Healthy)))
+        .collect()
+}
+
+fn content(cx: &mut Cx, order: &Order, container: &api::ContainerDefinition) -> ecr::Content {
+    let name = text(&container.image);
+    match order.digests.and_then(|digests| digests.get(text(&container.name))) {
+        Some(digest) if !name.contains('@') => ecr::resolve(cx, &format!("{name}@{digest}")),
+        _ => ecr::resolve(cx, name),
+    }
 }
 
 fn overridden<'a>(order: &Order<'a>, container: &api::ContainerDefinition) -> Option<&'a [String]> {
@@ -99,9 +125,14 @@ fn command(order: &Order, container: &api::ContainerDefinition) -> String {
 }
 
 /// An image that cannot work decides before any command does.
-fn declared_behaviour(env: &Env, order: &Order, container: &api::ContainerDefinition) -> Behaviour {
+fn declared_behaviour(
+    env: &Env,
+    order: &Order,
+    container: &api::ContainerDefinition,
+    of_image: Behaviour,
+) -> Behaviour {
     let of_command = best_match(&env.world.commands, &command(order, container));
-    match (env.world.behaviour(text(&container.image)), of_command) {
+    match (of_image, of_command) {
         (of_image, Some(of_command)) if of_image.passes_health_checks() => *of_command,
         (of_image, _) => of_image,
     }
@@ -116,11 +147,15 @@ fn is_awaited(task: &api::TaskDefinition, container: &api::ContainerDefinition) 
 
 /// Which containers end a task that has no service. Nothing in a definition says, so they are the ones that
 /// look least like servers. If the world has one of them end in its own way, the rest leave it to that one.
-fn one_off_containers<'a>(env: &Env, order: &Order, task: &'a api::TaskDefinition) -> Vec<&'a str> {
+fn one_off_containers<'a>(
+    order: &Order,
+    task: &'a api::TaskDefinition,
+    declared: impl Fn(&api::ContainerDefinition) -> Behaviour,
+) -> Vec<&'a str> {
     let all = &task.container_definitions;
     let essential =
         || all.iter().filter(|it| it.essential == Some(true) && it.firelens_configuration.is_none());
-    if essential().any(|it| !declared_behaviour(env, order, it).runs_until_stopped()) {
+    if essential().any(|it| !declared(it).runs_until_stopped()) {
         return Vec::new();
     }
     let signs: [&dyn Fn(&api::ContainerDefinition) -> bool; 4] = [
@@ -134,20 +169,34 @@ fn one_off_containers<'a>(env: &Env, order: &Order, task: &'a api::TaskDefinitio
     choices.find(|names: &Vec<_>| !names.is_empty()).unwrap_or_default()
 }
 
+/// The seconds to a health check's first verdict, and to its passing if that comes later.
+///
+/// Model, HealthCheck: the first check comes after one interval, and failures in the start period do not
+/// count.
+fn verdicts(check: &api::HealthCheck, behaviour: Behaviour, image: &Image) -> Option<(i32, Option<i32>)> {
+    let interval = check.interval?;
+    let gives_up = check.start_period.unwrap_or(0) + interval * check.retries?;
+    let checks = image.starts_after.as_secs().div_ceil(interval.unsigned_abs().max(1).into()).max(1);
+    let passes = i32::try_from(checks).unwrap_or(i32::MAX).saturating_mul(interval);
+    Some(match behaviour.passes_health_checks() {
+        true if passes <= gives_up => (passes, None),
+        true => (gives_up, Some(passes)),
+        false => (gives_up, None),
+    })
+}
+
 fn draft(
     env: &Env,
     id: &str,
     task: &api::TaskDefinition,
     definition: &api::ContainerDefinition,
+    content: Option<&ecr::Content>,
     behaviour: Behaviour,
 ) -> Container {
     let name = text(&definition.name);
-    // Model, HealthCheck: the first check comes after one interval, and failures in the start period do not
-    // count.
-    let verdict_after = |check: &api::HealthCheck| match behaviour.passes_health_checks() {
-        true => check.interval,
-        false => Some(check.start_period.unwrap_or(0) + check.interval? * check.retries?),
-    };
+    let image = content.map(|it| it.image.clone()).unwrap_or_default();
+    let (verdict_after, recovers_after) =
+        definition.health_check.as_ref().and_then(|check| verdicts(check, behaviour, &image)).unzip();
     let ports = |protocol: TransportProtocol| {
         let mappings = definition.port_mappings.iter().filter(|it| it.protocol.as_ref() == Some(&protocol));
         mappings.filter_map(|it| it.container_port.or_else(|| port_range(it)?.next())).collect()
@@ -157,6 +206,8 @@ fn draft(
     Container {
         name: name.to_owned(),
         image: text(&definition.image).to_owned(),
+        digest: content.map(|it| it.digest.clone()),
+        content: image,
         behaviour,
         essential: definition.essential == Some(true),
         ports: ports(TransportProtocol::Tcp),
@@ -168,7 +219,8 @@ fn draft(
             "" => (logs.group.to_owned(), id.to_owned()),
             prefix => (logs.group.to_owned(), format!("{prefix}/{name}/{id}")),
         }),
-        verdict_after: definition.health_check.as_ref().and_then(verdict_after),
+        verdict_after,
+        recovers_after: recovers_after.flatten(),
         waits_for: prerequisites(task, definition)
             .filter_map(|(name, condition)| Some((index(name)?, condition)))
             .collect(),

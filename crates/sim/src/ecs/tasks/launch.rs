@@ -13,6 +13,7 @@ use crate::ec2::endpoints;
 use crate::ec2::interfaces::{self, Owner};
 use crate::ecs::definitions::windows_family;
 use crate::ecs::placement::{Demand, Miss, Rules};
+use crate::ecs::services::digests::Digests;
 use crate::ecs::services::{Release, Service};
 use crate::ecs::{Event, capacity, count, strategy};
 use crate::tags::Tags;
@@ -28,6 +29,8 @@ pub struct Order<'a> {
     pub group: Option<String>,
     pub token: Option<String>,
     pub overrides: Option<&'a api::TaskOverride>,
+    /// Those that its deployment has resolved.
+    pub digests: Option<&'a Digests>,
     pub rules: &'a Rules,
     pub daemon_host: Option<&'a str>,
     pub execute_command: bool,
@@ -50,6 +53,7 @@ impl<'a> Order<'a> {
             group: None,
             token: None,
             overrides: None,
+            digests: service.digests.get(&service.primary.id),
             rules: &service.settings.placement,
             daemon_host,
             execute_command: service.settings.execute_command,
@@ -119,6 +123,7 @@ fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
             .volumes
             .iter()
             .find_map(|volume| volume.managed_ebs_volume.as_ref()?.role_arn.clone()),
+        protected_until: None,
         subnet: String::new(),
         zone: String::new(),
         interface: String::new(),
@@ -127,7 +132,7 @@ fn draft(cx: &mut Cx, order: &Order, definition: &api::TaskDefinition) -> Task {
         cpu: definition.cpu.clone(),
         memory: definition.memory.clone(),
         execute_command: order.execute_command,
-        containers: container::draft_all(&cx.env, order, &id, definition),
+        containers: container::draft_all(cx, order, &id, definition),
         targets: release.targets().map(|(group, port)| (group.to_owned(), port)).collect(),
         times: Times { created: cx.env.now, ..Times::default() },
         version: 1,

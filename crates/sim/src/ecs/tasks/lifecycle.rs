@@ -11,6 +11,7 @@ use super::output::Sinks;
 use super::startup::{self, Obstacle, fit, storage};
 use super::{Status, Stop, agent, hosting};
 use crate::context::Cx;
+use crate::ecs::services::digests;
 use crate::ecs::{Event, wake_service_of};
 use crate::{delays, ec2, elb};
 
@@ -22,6 +23,8 @@ pub enum Step {
     /// The last try at pulling, after a first found no way out.
     PulledLate,
     Activated,
+    /// It has begun to listen, or passed its health check late.
+    ContainerWarm(usize),
     ContainerBusy(usize),
     ContainerExited(usize),
     /// A container that another waits for has exited, had its health checked, or run out of time.
@@ -46,6 +49,7 @@ pub fn take_step(cx: &mut Cx, id: &str, step: Step) -> Option<()> {
         (Step::DependencyDue, Status::Pending) => agent::advance(cx, id)?,
         (Step::DependenciesWaitedOut, Status::Pending) => agent::fail_to_start(cx, id)?,
         (Step::Activated, Status::Activating) => run(cx, id)?,
+        (Step::ContainerWarm(index), _) if task.stop.is_none() => agent::note_warm(cx, id, index)?,
         (Step::ContainerBusy(index), _) if task.stop.is_none() => agent::note_progress(cx, id, index)?,
         (Step::ContainerExited(index), _) if task.stop.is_none() => agent::exit(cx, id, index)?,
         (Step::Interrupted, _) => stop(
@@ -147,6 +151,7 @@ fn run(cx: &mut Cx, id: &str) -> Option<()> {
     if let Some(lifetime) = lifetime {
         after(cx, lifetime, id, Step::Interrupted);
     }
+    digests::establish(cx, id);
     Some(())
 }
 
@@ -176,7 +181,7 @@ pub fn abort(cx: &mut Cx, id: &str, cause: Stop) -> Option<()> {
     Some(())
 }
 
-/// Every image here ends cleanly on SIGTERM, well within its stop timeout.
+/// Every image here ends on SIGTERM, well within its stop timeout.
 fn kill(cx: &mut Cx, id: &str) -> Option<()> {
     let task = cx.ecs.tasks.get_mut(id)?;
     if task.times.pulled.is_some() {
@@ -188,7 +193,7 @@ fn kill(cx: &mut Cx, id: &str) -> Option<()> {
             .filter(|it| it.exit_code.is_none() && (all_started || !it.is_waiting()));
         for container in running {
             container.log_termination(&mut Sinks(cx.logs, cx.other_regions), cx.env.now);
-            container.exit_code = Some(0);
+            container.exit_code = Some(container.content.sigterm_code.into());
         }
     }
     task.enter(Status::Deprovisioning);

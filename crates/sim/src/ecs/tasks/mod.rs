@@ -1,6 +1,7 @@
 //! Tasks.
 
 mod agent;
+mod answers;
 pub mod calls;
 mod container;
 pub mod exec;
@@ -9,7 +10,9 @@ pub mod hosting;
 pub mod launch;
 pub mod lifecycle;
 mod output;
+pub mod protection;
 pub mod run;
+pub mod shortage;
 pub mod standing;
 mod startup;
 
@@ -17,22 +20,19 @@ use std::fmt;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use ecsmith_aws::ecs::{TaskOverride, TaskStopCode, TransportProtocol};
+use ecsmith_aws::ecs::{TaskOverride, TaskStopCode};
 use serde::{Deserialize, Serialize};
 
 use self::container::Container;
 use self::hosting::{Berth, Binding};
 use super::Ecs;
 use super::placement::Demand;
-use crate::browse::Served;
 use crate::delays;
 use crate::ec2::Entry;
 use crate::ec2::interfaces::Interface;
-use crate::elb::Answer;
 use crate::tags::Tags;
 use crate::text::last_segment;
 use crate::time::Time;
-use crate::world::Behaviour;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
@@ -76,6 +76,8 @@ pub struct Task {
     /// The role with which ECS makes its EBS volume.
     #[serde(default)]
     volume_role: Option<String>,
+    #[serde(default)]
+    protected_until: Option<Time>,
     /// These four are its host's if it has no interface of its own, and blank until it has a host.
     pub subnet: String,
     pub zone: String,
@@ -203,12 +205,8 @@ impl Task {
         self.version += 1;
     }
 
-    /// An image listens on the ports that its container maps.
-    fn listener(&self, port: i32, protocol: &TransportProtocol) -> Option<&Container> {
-        self.containers.iter().find(|container| {
-            container.maps(protocol).iter().any(|&own| self.outer_port(own) == port)
-                && container.exit_code.is_none()
-        })
+    pub fn digest_of(&self, container: &str) -> Option<&str> {
+        self.containers.iter().find(|it| it.name == container)?.digest.as_deref()
     }
 }
 
@@ -247,28 +245,5 @@ impl Ecs {
     pub fn logs_to(&self, task: &Task, group: &str) -> bool {
         let here = task.containers.iter().filter(|container| container.log_region.is_none());
         here.flat_map(|container| &container.logs).any(|(own, _)| own == group)
-    }
-
-    /// To a health check, which is always over TCP.
-    pub fn answer(&self, task: &str, port: i32) -> Answer {
-        let listener = self.tasks.get(task).and_then(|task| task.listener(port, &TransportProtocol::Tcp));
-        match listener.map(|container| container.behaviour) {
-            Some(behaviour) if behaviour.passes_health_checks() => Answer::Success,
-            Some(Behaviour::Unhealthy) => Answer::ServerError,
-            _ => Answer::NotListening,
-        }
-    }
-
-    pub fn served_by(&self, task: &str, port: i32) -> Result<Served, String> {
-        let served = self.tasks.get(task).and_then(|task| {
-            let protocols = [TransportProtocol::Tcp, TransportProtocol::Udp];
-            let image = protocols.iter().find_map(|protocol| task.listener(port, protocol))?.image.clone();
-            Some(Served {
-                service: last_segment(&task.service).to_owned(),
-                task_definition: task.definition.clone(),
-                image,
-            })
-        });
-        served.ok_or_else(|| format!("task {task} is not listening on port {port}"))
     }
 }

@@ -3,9 +3,9 @@
 use ecsmith_aws::Service;
 use ecsmith_aws::ecs::{self as api, SettingName};
 
-use super::Task;
 use super::calls::render;
 use super::launch::{self, Order, Setback};
+use super::{Task, shortage};
 use crate::context::Cx;
 use crate::ecs::placement::{Miss, Rules};
 use crate::ecs::services::Release;
@@ -64,6 +64,7 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
         group: Some(request.group.clone().unwrap_or_else(|| format!("family:{family}"))),
         token: request.client_token.clone(),
         overrides: request.overrides.as_ref(),
+        digests: None,
         rules: &rules,
         daemon_host: None,
         execute_command: request.enable_execute_command == Some(true),
@@ -71,8 +72,10 @@ pub fn run(cx: &mut Cx, request: api::RunTask) -> Reply<api::RunTaskOutput> {
     };
     let fingerprint = fingerprint(&serde_json::to_string(&request).unwrap_or_default());
     let (mut ids, mut failures) = (earlier_tasks(cx, &order, fingerprint)?, Vec::new());
+    let is_short = ids.is_empty() && shortage::strikes(cx);
     for _ in 0..if ids.is_empty() { request.count.unwrap_or(1) } else { 0 } {
-        match launch::launch(cx, &order) {
+        match if is_short { Err(Setback::NoHost(Miss::FargateShortage)) } else { launch::launch(cx, &order) }
+        {
             Ok(id) => {
                 if let Some(task) = cx.ecs.tasks.get_mut(&id) {
                     (task.request, task.times.visible) = (Some(fingerprint), cx.env.visible_at());

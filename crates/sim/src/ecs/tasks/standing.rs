@@ -27,14 +27,22 @@ pub struct Ailment {
 }
 
 impl Task {
+    fn up_at(&self, container: &Container) -> Option<Time> {
+        container.started.map(|started| started + delays::TASK_ACTIVATION).or(self.times.started)
+    }
+
     pub(super) fn verdict_at(&self, container: &Container) -> Option<Time> {
-        let up = container.started.map(|started| started + delays::TASK_ACTIVATION).or(self.times.started)?;
-        Some(up + seconds(container.verdict_after?))
+        Some(self.up_at(container)? + seconds(container.verdict_after?))
     }
 
     pub(super) fn container_health(&self, container: &Container, now: Time) -> HealthStatus {
-        match self.verdict_at(container).filter(|&at| at <= self.times.stopping.unwrap_or(now)) {
+        let now = self.times.stopping.unwrap_or(now);
+        let recovery = self.up_at(container).zip(container.recovers_after);
+        match self.verdict_at(container).filter(|&at| at <= now) {
             None => HealthStatus::Unknown,
+            Some(_) if recovery.is_some_and(|(up, after)| now < up + seconds(after)) => {
+                HealthStatus::Unhealthy
+            }
             Some(_) if container.behaviour.passes_health_checks() => HealthStatus::Healthy,
             Some(_) => HealthStatus::Unhealthy,
         }

@@ -25,7 +25,11 @@ pub fn list(cx: &mut Cx, request: api::ListServiceDeployments) -> Reply<api::Lis
         check_enum("status", Some(status), Status::VALUES)?;
     }
     let period = request.created_at.unwrap_or_default();
-    let records = render::visible(cx, service).filter(|record| {
+    let mut records: Vec<_> = render::visible(cx, service).collect();
+    if cx.env.world.quirks.oldest_deployments_first {
+        records.reverse();
+    }
+    let records = records.into_iter().filter(|record| {
         let created = record.created.timestamp();
         (request.status.is_empty() || request.status.contains(&record.status))
             && period.after.is_none_or(|after| after <= created)

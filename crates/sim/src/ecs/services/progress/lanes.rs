@@ -24,6 +24,16 @@ pub struct Lane {
     role: String,
 }
 
+impl Lane {
+    pub fn has_test_route(&self) -> bool {
+        self.test.is_some()
+    }
+
+    pub fn is_on_network_balancer(&self) -> bool {
+        self.production.contains(":listener/net/")
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Traffic {
     Production,

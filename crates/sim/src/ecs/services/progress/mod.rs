@@ -33,7 +33,7 @@ const MOST_RECORDS: usize = 100;
 pub struct Record {
     arn: String,
     /// Revisions are named by the id of their deployment, `ecs-svc/N`.
-    target: String,
+    pub(super) target: String,
     sources: Vec<String>,
     /// The target revision, as it was rolled out.
     release: Release,

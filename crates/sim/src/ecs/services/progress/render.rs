@@ -10,7 +10,7 @@ use crate::delays;
 use crate::ecs::services::Service;
 use crate::ecs::services::lookup::{self, Counts, unless_empty};
 use crate::elb::ALL_TRAFFIC;
-use crate::text::last_segment;
+use crate::text::{last_segment, text};
 use crate::time::Time;
 
 /// Terraform, ecs/service.go: a revision's id is the number in its deployment's.
@@ -25,8 +25,15 @@ pub fn visible<'a>(cx: &Cx, service: &'a Service) -> impl Iterator<Item = &'a Re
     service.history.iter().rev().filter(move |record| record.created + delays::DEPLOYMENT_RECORDED <= now)
 }
 
+/// The model does not say whether a deployment that has finished is still the current one.
 pub fn current_deployment(cx: &Cx, service: &Service) -> Option<String> {
-    visible(cx, service).next().filter(|_| !service.settings.code_deploy).map(|record| record.arn.clone())
+    let is_current =
+        |record: &&Record| record.is_active() || !cx.env.world.quirks.current_deployment_only_while_active;
+    visible(cx, service)
+        .next()
+        .filter(is_current)
+        .filter(|_| !service.settings.code_deploy)
+        .map(|record| record.arn.clone())
 }
 
 pub fn current_revisions(cx: &Cx, service: &Service) -> List<api::ServiceCurrentRevisionSummary> {
@@ -125,7 +132,7 @@ impl Record {
 pub fn revision(cx: &Cx, service: &Service, arn: &str) -> Option<api::ServiceRevision> {
     let running = service.deployments().map(|it| (&it.id, &it.release, it.created));
     let recorded = service.history.iter().map(|record| (&record.target, &record.release, record.created));
-    let (_, release, created) =
+    let (id, release, created) =
         running.chain(recorded).find(|(id, ..)| revision_arn(cx, service, id) == arn)?;
     let resolved = release.load_balancers.iter().zip(release.targets()).filter_map(|(entry, (group, _))| {
         Some(api::ServiceRevisionLoadBalancer {
@@ -137,6 +144,7 @@ pub fn revision(cx: &Cx, service: &Service, arn: &str) -> Option<api::ServiceRev
     let image = |container: &api::ContainerDefinition| api::ContainerImage {
         container_name: container.name.clone(),
         image: container.image.clone(),
+        image_digest: service.digests.get(id).and_then(|it| it.get(text(&container.name))).cloned(),
         ..Default::default()
     };
     let containers =

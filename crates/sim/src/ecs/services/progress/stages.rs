@@ -7,7 +7,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs::{DeploymentLifecycleHookStage as Hook, ServiceDeploymentLifecycleStage as Stage};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{self, Traffic};
+use super::lanes::{self, Lane, Traffic};
 use super::{Cause, Record, hooks};
 use crate::context::Cx;
 use crate::delays;
@@ -15,6 +15,7 @@ use crate::ecs::services::scheduler::wake;
 use crate::ecs::services::{Deployment, Service};
 use crate::elb::ALL_TRAFFIC;
 use crate::time::minutes;
+use crate::world::Quirks;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,7 +75,7 @@ impl Step {
 
 impl Record {
     /// `ready` says whether the primary deployment has all its tasks.
-    fn next_step(&self, ready: bool) -> Option<Step> {
+    fn next_step(&self, quirks: &Quirks, ready: bool) -> Option<Step> {
         let backwards = self.rollback.is_some();
         Some(match self.step {
             Step::ScaleUp | Step::Restore | Step::Resume if !ready => return None,
@@ -89,6 +90,9 @@ impl Record {
             Step::Starting | Step::Reconcile => Step::PreScaleUp,
             Step::PreScaleUp => Step::ScaleUp,
             Step::ScaleUp => Step::PostScaleUp,
+            Step::PostScaleUp if quirks.skips_test_stages && !self.lanes.iter().any(Lane::has_test_route) => {
+                Step::PreShift
+            }
             Step::PostScaleUp => Step::TestShift,
             Step::TestShift => Step::PostTestShift,
             Step::PostTestShift | Step::Hold => Step::PreShift,
@@ -102,7 +106,11 @@ impl Record {
     }
 
     fn length_of(&self, step: Step) -> Duration {
+        let is_slow = self.production == 0 && self.lanes.iter().any(Lane::is_on_network_balancer);
         match step {
+            Step::TestShift | Step::Shift if is_slow => {
+                delays::DEPLOYMENT_STAGE + delays::NETWORK_BALANCER_SHIFT
+            }
             Step::Hold => self.plan.shift.interval(),
             Step::Bake => minutes(self.plan.bake_minutes),
             Step::PreShift | Step::Resume => Duration::ZERO,
@@ -129,7 +137,7 @@ fn take_step(cx: &mut Cx, service: &mut Service, record: &mut Record, ready: boo
         wake(cx.agenda, until, &service.arn);
         return Ok(());
     }
-    let Some(step) = record.next_step(ready) else { return Ok(()) };
+    let Some(step) = record.next_step(&cx.env.world.quirks, ready) else { return Ok(()) };
     if record.step == Step::Starting && record.rollback.is_none() {
         record.lanes = lanes::choose(cx, service)?;
         lanes::assign(cx, &mut service.primary.release, &record.lanes);

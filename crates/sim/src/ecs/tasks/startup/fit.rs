@@ -33,7 +33,7 @@ pub fn check(
         }
     };
     for container in &task.containers {
-        match cx.env.world.behaviour(&container.image) {
+        match container.content.behaviour {
             Behaviour::BuiltFor(built) if built != architecture => return Err(mismatch(task, architecture)),
             Behaviour::Size(gib) => free -= i32::from(gib),
             _ => {}

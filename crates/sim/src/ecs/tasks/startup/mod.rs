@@ -162,7 +162,9 @@ impl<'a> Startup<'a> {
             }
         }
         let mut registries = self.cx.other_regions.values().map(|region| &region.ecr).chain([&*self.cx.ecr]);
-        if container.behaviour == Behaviour::Missing || registries.any(|registry| registry.lacks(image)) {
+        if container.behaviour == Behaviour::Missing
+            || registries.any(|registry| registry.lacks(self.cx.env.world, image))
+        {
             return Err(format!("{PULL} {image}: {image}: not found").into());
         }
         Ok(())
