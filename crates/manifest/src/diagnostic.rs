@@ -97,6 +97,26 @@ impl SourceMap {
         self.trail(path).nth(path.steps().len()).is_some_and(|node| !node.is_unset())
     }
 
+    /// Each key of the map at `path`, with its value as one text. Layout, comments and the order of keys
+    /// make no difference to it, and variables stay as they are written.
+    pub fn written_under(&self, path: &KeyPath) -> BTreeMap<String, String> {
+        fn written(node: &Node) -> BTreeMap<String, String> {
+            let set = node.entries().filter(|(_, entry)| !entry.node.is_unset());
+            set.map(|(key, entry)| (key.to_string(), text(&entry.node))).collect()
+        }
+        fn text(node: &Node) -> String {
+            match &node.value {
+                Value::Text(text, _) => serde_json::json!(**text).to_string(),
+                Value::List(items) => format!("[{}]", Vec::from_iter(items.iter().map(text)).join(",")),
+                _ => format!(
+                    "{{{}}}",
+                    Vec::from_iter(written(node).iter().map(|(key, text)| format!("{key}:{text}"))).join(",")
+                ),
+            }
+        }
+        self.trail(path).nth(path.steps().len()).map(written).unwrap_or_default()
+    }
+
     /// Whether `diagnostic` is about a stand-in, or a list that holds one, and so may not be true of the real value.
     pub fn is_pending(&self, diagnostic: &Diagnostic) -> bool {
         let items = match self.trail(&diagnostic.path).last().map(|node| &node.value) {

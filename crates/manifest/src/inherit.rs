@@ -14,6 +14,8 @@ use crate::variables::Expander;
 use crate::yaml::{Entry, Node, Value};
 use crate::{Diagnostic, KeyPath, limits, overlay};
 
+const CAPACITY: &str = "capacity";
+
 /// The file with each `from` applied. A service or a job whose `from` fails becomes [`Value::Invalid`].
 pub fn apply(
     root: &Node,
@@ -89,7 +91,35 @@ impl<'a> Family<'a> {
         self.budget.spend(size::weigh(&base), &path.key(FROM), from.span)?;
         let form = self.form.child(section).and_then(|entries| entries.child(name));
         let merged = Node { span: child.span, ..overlay::merge_maps(&base, child, form, &path, self.report) };
-        Some(if section == parent_section { merged } else { self.fit_for_a_job(&merged, child, name) })
+        let merged =
+            if section == parent_section { merged } else { self.fit_for_a_job(&merged, child, name) };
+        Some(if section == JOBS && !child.has(CAPACITY) {
+            self.off_spot_if_it_gates(merged, name)
+        } else {
+            merged
+        })
+    }
+
+    /// Spot may stop a migration half way. Fargate is the default, and is never mixed with pools.
+    fn off_spot_if_it_gates(&mut self, job: Node, name: &str) -> Node {
+        let services = self.root.get(SERVICES).into_iter().flat_map(Node::entries);
+        let gates =
+            Vec::from_iter(services.filter_map(|(_, service)| service.node.get("deploy")?.get("before")));
+        let is_on_spot = job.get(CAPACITY).is_some_and(|capacity| self.names(capacity, "fargate-spot"));
+        if is_on_spot && gates.into_iter().any(|before| self.names(before, name)) {
+            job.filter(|key| key != CAPACITY)
+        } else {
+            job
+        }
+    }
+
+    /// Whether this word is the value, or is anywhere within it.
+    fn names(&mut self, node: &Node, word: &str) -> bool {
+        match &node.value {
+            Value::Text(text, _) => self.expander.expand(text).is_ok_and(|it| it.text().trim() == word),
+            Value::List(items) => items.iter().any(|item| self.names(item, word)),
+            _ => node.entries().any(|(_, entry)| self.names(&entry.node, word)),
+        }
     }
 
     /// A job runs another command, so a service's check would fail it, and a restart would run it again.

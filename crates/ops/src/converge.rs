@@ -81,6 +81,8 @@ impl Stack {
         // The offline check had to assume a region and zones, and knew no hardware.
         let mut desired = ecsmith_stack::lower(manifest, &self.site, &facts);
         desired.stance = if prepared.adopts { Stance::Adopting } else { Stance::Usual };
+        desired.undone = prepared.undone;
+        desired.note_written(map);
         builder.iter().for_each(|builder| desired.build_with(builder));
         let mut warnings = ecsmith_stack::check(manifest, &desired, &self.site, &facts, map);
         warnings.append(&mut facts.problems);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ecsmith_stack::observe::Outcome;
+use ecsmith_stack::observe::{Depth, Outcome, Past};
+use ecsmith_stack::release::record::{Command, State};
 use ecsmith_stack::short_name;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -23,24 +24,31 @@ pub struct Release {
     /// By container.
     pub images: BTreeMap<String, String>,
     /// The ecsmith command that registered it, unless another tool did.
-    pub command: Option<String>,
+    pub command: Option<Command>,
     pub at: Option<Timestamp>,
     pub by: Option<String>,
     pub outcome: Outcome,
+    /// How far its record says that it got, if it has one.
+    pub state: Option<State>,
 }
 
 impl Stack {
     pub async fn history(&self, service: &str) -> Result<History, Error> {
-        let revisions =
-            self.subject(service).await?.history(&self.aws).await.map_err(|error| self.read_failed(error))?;
-        let releases = revisions.into_iter().map(|(revision, outcome)| Release {
+        let mut subject = self.subject(service).await?;
+        let read = async {
+            subject.read_releases(&self.aws, Depth::Whole).await?;
+            subject.history(&self.aws).await
+        };
+        let past = read.await.map_err(|error| self.read_failed(error))?;
+        let releases = past.into_iter().map(|Past { revision, state, outcome }| Release {
             revision: revision.definition.revision.unwrap_or_default(),
             task_definition: short_name(revision.arn()).to_owned(),
             images: revision.images(),
-            command: revision.command().map(str::to_owned),
+            command: revision.record().command,
             at: revision.definition.registered_at,
             by: revision.definition.registered_by,
             outcome,
+            state,
         });
         Ok(History { service: service.to_owned(), releases: releases.collect() })
     }

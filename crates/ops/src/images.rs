@@ -1,10 +1,12 @@
 //! The images that `deploy` is given, and which containers they are for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_engine::Failure;
 use ecsmith_stack::observe::Subject;
 use ecsmith_stack::resources::ecs::family::repository;
+
+use crate::Selection;
 
 #[derive(Clone, Debug, Default)]
 pub struct Images {
@@ -15,7 +17,7 @@ pub struct Images {
 }
 
 impl Images {
-    pub(crate) fn check(&self, subjects: &[Subject]) -> Result<(), Failure> {
+    pub(crate) fn check(&self, subjects: &[Subject], selection: &Selection) -> Result<(), Failure> {
         let is_plain = |text: &str, more: &str| {
             !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || more.contains(it))
         };
@@ -32,7 +34,22 @@ impl Images {
             return Err(Failure::new(format!("`{tag}` is not a tag"))
                 .fix("use letters, digits, `_`, `.` and `-`; or give a whole image with --image"));
         }
-        let known: std::collections::BTreeSet<_> =
+        let mains = subjects
+            .iter()
+            .filter_map(|it| Some((repository(it.main_container()?.image.as_ref()?), &it.key)));
+        let mut repositories = BTreeMap::<_, Vec<_>>::new();
+        mains.for_each(|(repository, service)| {
+            repositories.entry(repository).or_default().push(service.as_str())
+        });
+        if matches!(selection, Selection::All) && self.tag.is_some() && repositories.len() > 1 {
+            let mut failure = Failure::new("one tag would go to images from different repositories")
+                .fix("name the services that the tag is for, in place of --all");
+            failure.details.extend(
+                repositories.iter().map(|(name, services)| format!("{name}: {}", services.join(", "))),
+            );
+            return Err(failure);
+        }
+        let known: BTreeSet<_> =
             subjects.iter().flat_map(|subject| subject.revision.images().into_keys()).collect();
         match self.containers.keys().find(|name| !known.contains(*name)) {
             Some(name) => Err(Failure::new(format!("there is no container `{name}`"))

@@ -12,7 +12,7 @@ use ecsmith_manifest::{
     Diagnostic, Identity, KeyPath, Loaded, Manifest, Network, NewNetwork, PendingLookup, Source, SourceMap,
     Variables, Zones,
 };
-use ecsmith_stack::{Facts, ImagePolicy, Site};
+use ecsmith_stack::{Facts, ImagePolicy, Site, Undone};
 use serde::Serialize;
 
 use crate::build::missing_dockerfiles;
@@ -52,6 +52,7 @@ pub struct Prepared {
     /// Whether to take the AMIs that AWS recommends now, rather than keep the pools' own.
     pub refresh_ami: bool,
     pub images: ImagePolicy,
+    pub undone: Undone,
     /// Whether to take over the services and task definitions that have the manifest's names.
     pub adopts: bool,
     /// What makes the images of `build` keys.
@@ -92,6 +93,7 @@ impl Prepared {
         Ok(Self {
             refresh_ami: self.refresh_ami,
             images: self.images,
+            undone: self.undone,
             builder: self.builder.clone(),
             ..prepared
         })
@@ -144,6 +146,7 @@ pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
             warnings: loaded.diagnostics,
             refresh_ami: false,
             images: ImagePolicy::default(),
+            undone: Undone::default(),
             adopts: false,
             builder: None,
             lookups: loaded.lookups,

@@ -3,7 +3,7 @@
 use ecsmith_aws::{application_autoscaling as scaling, ecs};
 use ecsmith_engine::{Failure, PlanOptions};
 use ecsmith_manifest::{Count, Hosts, Ignored, Manifest};
-use ecsmith_stack::observe::{self, Subject};
+use ecsmith_stack::observe::{self, Depth, Subject};
 use ecsmith_stack::release::{Range, plan_pool_size, plan_service_size};
 
 use crate::{Error, Goal, Input, Proposal, Stack};
@@ -40,7 +40,7 @@ impl Stack {
 
     async fn scale_service(
         &self,
-        subject: Subject,
+        mut subject: Subject,
         size: Size,
         manifest: Option<&Manifest>,
         options: PlanOptions,
@@ -82,6 +82,7 @@ impl Stack {
         if size.count.is_some() && after.is_some_and(|range| range.min < range.max) {
             notices.push("autoscaling may move the count again at any time; --min holds it up".to_owned());
         }
+        subject.read_releases(&self.aws, Depth::Needed).await.map_err(|error| self.read_failed(error))?;
         let plan = plan_service_size(&self.site, subject, size.count, before.zip(after), options);
         Ok(Proposal::harmless(Goal::Release, plan.map_err(Error::Refused)?, notices))
     }

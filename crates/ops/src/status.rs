@@ -6,6 +6,9 @@ use ecsmith_aws::scheduler::ScheduleState;
 use ecsmith_engine::{Found, Observed};
 use ecsmith_stack::observe::{self, Balancing, Scope};
 use ecsmith_stack::procedures::target_health;
+use ecsmith_stack::release::Standing;
+use ecsmith_stack::release::record::{Command, State};
+use ecsmith_stack::release::transition::Newest;
 use ecsmith_stack::resources::ecs::live_service::LiveService;
 use ecsmith_stack::resources::{Scaling, Service};
 use ecsmith_stack::{Desired, short_name};
@@ -57,11 +60,24 @@ pub struct ServiceStatus {
     pub task_definition: String,
     /// That of the main container.
     pub image: Option<String>,
+    /// Its newest release, if that has a record.
+    pub release: Option<ReleaseStatus>,
     /// Absent for a service without a load balancer.
     pub targets: Option<Targets>,
     pub url: Option<String>,
     /// The newest first.
     pub events: Vec<ServiceEvent>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReleaseStatus {
+    pub revision: i32,
+    pub command: Option<Command>,
+    pub state: State,
+    /// Whether the service has it, or is moving to it.
+    pub reached: bool,
+    /// Whether it has gates lifted that the next release command will put back.
+    pub gates_lifted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -149,6 +165,7 @@ impl Stack {
             deployments: deployments(&self.aws, live, balancing).await?,
             task_definition: short_name(arn).to_owned(),
             image: main.and_then(|container| container.image.clone()),
+            release: live.standing().and_then(release),
             targets,
             url: service_url(live, balancing),
             events: events
@@ -159,6 +176,17 @@ impl Stack {
                 .collect(),
         })
     }
+}
+
+fn release(standing: Standing<'_>) -> Option<ReleaseStatus> {
+    let record = standing.newest_record();
+    Some(ReleaseStatus {
+        revision: standing.newest().number()?,
+        command: record.command,
+        state: record.state?,
+        reached: matches!(standing.situation().newest, Newest::Unproven | Newest::Standing | Newest::Stuck),
+        gates_lifted: !standing.lifted().is_empty(),
+    })
 }
 
 fn health(live: &LiveService, targets: Option<Targets>) -> Health {

@@ -9,6 +9,7 @@ use ecsmith_manifest::{Diagnostic, KeyPath, Severity, SourceMap};
 
 use crate::resources::building::image::Builder;
 use crate::resources::*;
+use crate::settle::Undone;
 
 /// What a plan does about ownership.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +26,7 @@ pub enum Stance {
 #[derive(Clone, Default)]
 pub struct Desired {
     pub stance: Stance,
+    pub undone: Undone,
     pub(crate) vpcs: Vec<Wanted<Vpc>>,
     pub(crate) subnets: Vec<Wanted<Subnet>>,
     pub(crate) internet_gateways: Vec<Wanted<InternetGateway>>,

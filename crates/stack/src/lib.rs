@@ -34,7 +34,7 @@ pub use observe::{Live, observe};
 pub use plan::{Planned, plan};
 pub use resources::ecs::task_definition::log_client;
 pub use rules::check;
-pub use settle::ImagePolicy;
+pub use settle::{ImagePolicy, Undone};
 pub use site::Site;
 pub use survey::{Facts, SurveyOptions, survey};
 

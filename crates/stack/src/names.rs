@@ -35,7 +35,14 @@ impl Site {
 
     /// The service that a task-definition family would belong to, if its name is one of ours.
     pub fn service_of_family<'a>(&self, family: &'a str) -> Option<&'a str> {
-        family.strip_prefix(&self.family_prefix())?.strip_suffix(&self.family_suffix())
+        let name = family.strip_prefix(&self.family_prefix())?.strip_suffix(&self.family_suffix())?;
+        let job = name.rsplit_once("-draft-").map(|(job, _)| job);
+        job.filter(|job| self.draft_family_name(job) == family).or(Some(name))
+    }
+
+    /// Holds a job's revisions with images that are not released yet, each for one run.
+    pub(crate) fn draft_family_name(&self, job: &str) -> String {
+        self.family_name(&format!("{job}-draft-{}", digest(&[job], 4)))
     }
 
     pub(crate) fn log_group_prefix(&self) -> String {

@@ -51,8 +51,9 @@ pub fn plan(
     planner.reconcile(&desired.namespaces, &live.discovery.namespaces);
     planner.reconcile(&desired.registries, &live.discovery.registries);
 
-    desired.settle_releases(site, live, planner.ids());
-    desired.settle_jobs(site, live, options);
+    notices.extend(desired.settle_routes(live, planner.ids()));
+    notices.extend(desired.settle_releases(site, live, &mut planner));
+    notices.extend(desired.settle_jobs(site, live, options));
     planner.reconcile(&desired.service_linked_roles, &live.service_linked_roles);
     planner.reconcile(&desired.roles, &live.roles);
     plan_capacity(&mut desired, live, &mut planner);

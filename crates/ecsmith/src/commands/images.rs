@@ -1,6 +1,6 @@
-//! The flags by which `plan` and `up` choose between released images and the manifest's.
+//! The flags by which `plan` and `up` choose between what was released or undone, and the manifest.
 
-use ecsmith_ops::ImagePolicy;
+use ecsmith_ops::{ImagePolicy, Prepared, Undone};
 
 #[derive(clap::Args)]
 pub struct Choice {
@@ -10,14 +10,18 @@ pub struct Choice {
     /// Go back to the manifest's images, even where others were released
     #[arg(long, conflicts_with = "keep_images")]
     reset_images: bool,
+    /// Release what the manifest asks for, even though `rollback` or `abort` undid it
+    #[arg(long)]
+    redo: bool,
 }
 
 impl Choice {
-    pub fn policy(&self) -> ImagePolicy {
-        match (self.keep_images, self.reset_images) {
+    pub fn apply_to(&self, prepared: &mut Prepared) {
+        prepared.undone = if self.redo { Undone::Redone } else { Undone::Refused };
+        prepared.images = match (self.keep_images, self.reset_images) {
             (true, _) => ImagePolicy::Keep,
             (_, true) => ImagePolicy::Reset,
             _ => ImagePolicy::Usual,
-        }
+        };
     }
 }

@@ -61,7 +61,7 @@ pub async fn run(
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
     (prepared.refresh_ami, prepared.adopts) = (refresh_ami, adopt);
-    prepared.images = images.policy();
+    images.apply_to(&mut prepared);
     session::run(&file, &prepared.identity().clone(), Access::Read, ui, async |session| {
         prepared.builder = Some(session.builder());
         let options = PlanOptions { delete_data, show_values, no_wait: false, no_services };

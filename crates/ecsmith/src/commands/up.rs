@@ -65,7 +65,7 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
     (prepared.refresh_ami, prepared.adopts) = (refresh_ami, adopt);
-    prepared.images = images.policy();
+    images.apply_to(&mut prepared);
     session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
         prepared.builder = Some(session.builder());
         let options = PlanOptions { delete_data, no_wait, show_values, no_services };

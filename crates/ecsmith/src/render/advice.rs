@@ -2,6 +2,8 @@
 
 use ecsmith_engine::{Ending, Failure, Kind};
 
+use ecsmith_ops::LET_GO;
+
 use super::report::{Run, Verb};
 use crate::cli::Flags;
 use crate::ui::Line;
@@ -50,7 +52,7 @@ fn awaits_only_approval(run: &Run<'_>) -> bool {
     !run.report.failures.is_empty() && run.report.failures.iter().all(|(_, failure)| is_held(failure))
 }
 
-/// A second `rollback` or `restart` would be another release, so those are resumed with `wait`.
+/// A second `restart` would replace the tasks again, so that is resumed with `wait`.
 fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
     let (wait, abort) = (on_services("wait", run, flags), on_services("abort", run, flags));
     let resume = match run.verb {
@@ -61,18 +63,25 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
         }
         Verb::LetGo => return vec!["Run the command again to resume.".to_owned()],
         Verb::Scale => return vec!["AWS carries on. Run the command again to wait for it.".to_owned()],
-        Verb::Up | Verb::Down { .. } | Verb::Deploy => "Run the command again to resume.".to_owned(),
-        Verb::Rollback | Verb::Restart | Verb::Promote | Verb::Abort | Verb::Wait => {
+        Verb::Up | Verb::Down { .. } | Verb::Deploy | Verb::Rollback | Verb::Abort => {
+            "Run the command again to resume.".to_owned()
+        }
+        Verb::Restart | Verb::Promote | Verb::Wait => {
             format!("Run `{wait}` to resume.")
         }
     };
     let mut sentences = vec![format!("AWS carries on with what has started. {resume}")];
     let stopped = run.report.failures.iter().map(|(step, _)| step).chain(&run.report.unfinished);
+    if stopped.clone().any(|step| step.action == LET_GO) {
+        sentences.push(format!(
+            "CodeDeploy holds a release that has started until ecsmith lets it go on. Unless you run `{wait}` within an hour, it drops the release, and the old tasks go on serving."
+        ));
+    }
     let is_releasing = stopped.into_iter().any(|step| step.key.kind == SERVICE);
     if is_releasing && matches!(run.verb, Verb::Up | Verb::Deploy) {
         sentences.push(format!("To follow a release that has started, run `{wait}`."));
     }
-    if is_releasing && !matches!(run.verb, Verb::Down { .. } | Verb::Abort) {
+    if is_releasing && !matches!(run.verb, Verb::Down { .. } | Verb::Abort | Verb::Rollback) {
         sentences.push(format!("To stop the release and go back, run `{abort}`."));
     }
     sentences

@@ -1,6 +1,6 @@
 //! A service's releases, a row each.
 
-use ecsmith_ops::{History, Outcome, Release};
+use ecsmith_ops::{History, Outcome, Release, ReleaseState};
 
 use super::{Place, table};
 use crate::ui::{Line, style};
@@ -18,16 +18,24 @@ pub fn lines(History { service, releases }: &History, place: Place<'_>) -> Vec<L
 /// The main container's image, and below it the others'.
 fn rows(service: &str, release: &Release) -> Vec<Vec<Line>> {
     let outcome = match release.outcome {
+        Outcome::Serving
+            if matches!(release.state, Some(ReleaseState::Started | ReleaseState::Unverified)) =>
+        {
+            Line::styled(style::CAUTION, "serving, unverified")
+        }
         Outcome::Serving => Line::styled(style::GOOD, "serving"),
         Outcome::InProgress => Line::styled(style::CAUTION, "in progress"),
         Outcome::Worked => Line::new("worked"),
         Outcome::RolledBack => Line::styled(style::BAD, "rolled back"),
+        Outcome::Unverified => Line::styled(style::CAUTION, "unverified"),
+        Outcome::Failed => Line::styled(style::BAD, "failed"),
         Outcome::NotReleased => Line::styled(style::QUIET, "not released"),
     };
     let at = release.at.map(|at| at.strftime("%Y-%m-%d %H:%M").to_string());
     // An ARN ends in the user's or the session's name.
     let by = release.by.as_deref().and_then(|arn| arn.rsplit(['/', ':']).next());
-    let known = [at.as_deref(), release.command.as_deref(), by].map(|text| Line::new(text.unwrap_or("-")));
+    let known =
+        [at.as_deref(), release.command.map(|it| it.name()), by].map(|text| Line::new(text.unwrap_or("-")));
     let mut cells = [vec![Line::styled(style::STRONG, release.revision), outcome], known.to_vec()].concat();
 
     let others = release.images.iter().filter(|(container, _)| *container != service);

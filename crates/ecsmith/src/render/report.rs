@@ -1,5 +1,7 @@
 //! How a run ended.
 
+use std::collections::BTreeSet;
+
 use ecsmith_engine::{Ending, FailureKind, Key, Report, StepInfo};
 use serde_json::{Value, json};
 
@@ -57,14 +59,14 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     pub fn json(&self) -> Value {
-        let Report { ending, elapsed, remarks, failures, unfinished } = self.report;
+        let Report { ending, elapsed, remarks, failures, unfinished, unverified } = self.report;
         json!({
             "ending": ending,
             "elapsed_seconds": elapsed.as_secs(),
             "remarks": remarks.iter().map(|(step, remark)| about(step, json!({"message": remark}))).collect::<Value>(),
             "failures": failures.iter().map(|(step, cause)| about(step, failure::json(cause))).collect::<Value>(),
             "unfinished": unfinished,
-            "unverified": self.unverified,
+            "unverified": BTreeSet::from_iter(self.unverified.iter().chain(unverified)),
         })
     }
 
@@ -119,6 +121,11 @@ impl Run<'_> {
             }
             (Ending::Done, _) if !self.unverified.is_empty() => {
                 (style::CAUTION, format!("`{command}` of {subject} has started, but is not verified"))
+            }
+            (Ending::Done, Verb::Deploy | Verb::Rollback | Verb::Restart | Verb::Wait | Verb::Promote)
+                if !self.report.unverified.is_empty() =>
+            {
+                (style::CAUTION, format!("`{command}` of {subject} is done, but not verified"))
             }
             (Ending::Done, Verb::LetGo) => {
                 (style::GOOD, format!("{subject} runs on, and is no longer ecsmith's"))

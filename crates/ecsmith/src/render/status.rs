@@ -1,6 +1,6 @@
 //! The services' health, a row each, and then their releases, pools, schedules and events.
 
-use ecsmith_ops::{Health, ScheduleStatus, ServiceEvent, ServiceStatus, Status};
+use ecsmith_ops::{Health, ReleaseState, ScheduleStatus, ServiceEvent, ServiceStatus, Status};
 
 use super::{Place, headings, outputs, pools, table};
 use crate::ui::{Line, style};
@@ -21,6 +21,8 @@ pub fn lines(status: &Status, place: Place<'_>, width: Option<usize>) -> Vec<Lin
         (true, services) => {
             lines.extend(overview(services, width));
             lines.extend(services.iter().flat_map(release));
+            let news = Vec::from_iter(services.iter().flat_map(news));
+            lines.extend((!news.is_empty()).then(Line::default).into_iter().chain(news));
         }
     }
     let services = &status.services;
@@ -93,6 +95,24 @@ fn release(ServiceStatus { name, deployments, .. }: &ServiceStatus) -> Vec<Line>
     });
     let heading = Line::new("Release of ").with(style::STRONG, name).plain(":");
     [vec![Line::default(), heading], table(rows.collect())].concat()
+}
+
+/// What a service's record says that its health does not.
+fn news(ServiceStatus { name, release, health, .. }: &ServiceStatus) -> Vec<Line> {
+    let Some(release) = release else { return Vec::new() };
+    let fate = match (release.state, release.reached) {
+        (ReleaseState::Started, false) => Some("has not reached the service"),
+        (ReleaseState::Started, true) if *health != Health::Deploying => Some("is not verified yet"),
+        (ReleaseState::Unverified, _) => Some("is not verified"),
+        (ReleaseState::Failed, _) => Some("failed"),
+        (ReleaseState::Undone, _) => Some("was undone"),
+        (ReleaseState::Started | ReleaseState::Verified, _) => None,
+    };
+    let fate = fate.map(|fate| format!(": its newest release, revision {}, {fate}", release.revision));
+    let gates = release
+        .gates_lifted
+        .then(|| ": some of its gates are lifted, until the next `wait`, `deploy` or `up`".to_owned());
+    fate.into_iter().chain(gates).map(|text| Line::styled(style::STRONG, name).plain(text)).collect()
 }
 
 fn schedules(schedules: &[ScheduleStatus]) -> Vec<Line> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Key, Tags};
+use crate::{Key, Resource, Tags};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Change {
@@ -54,6 +54,13 @@ pub struct Field {
 }
 
 impl Field {
+    /// What differs between two settings of one kind, as a plan would show it with its values hidden.
+    pub fn between<R: Resource>(before: &R, after: &R) -> Vec<Self> {
+        let mut fields = Leaves::of(before, &Tags::new()).changed_to(&Leaves::of(after, &Tags::new()));
+        fields.iter_mut().filter(|field| R::is_sensitive(&field.path)).for_each(Self::mask);
+        fields
+    }
+
     pub(super) fn mask(&mut self) {
         for value in [&mut self.before, &mut self.after].into_iter().filter(|value| !value.is_null()) {
             *value = "(hidden)".into();

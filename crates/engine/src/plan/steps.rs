@@ -117,7 +117,8 @@ impl<'a> Steps<'a> {
         self.push(action, inputs, procedure_work(start))
     }
 
-    pub(super) fn start_after(&mut self, links: Vec<Link>) {
+    /// The next step waits until these resources are ready, whoever adds it.
+    pub fn start_after(&mut self, links: Vec<Link>) {
         self.awaited = links;
     }
 

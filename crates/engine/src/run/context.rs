@@ -46,12 +46,28 @@ type Batch<R> = (BTreeSet<<R as SharedRead>::Subject>, Pending<R>);
 pub struct Context {
     aws: Aws,
     started: Instant,
+    timeout: Option<Duration>,
+    unverified: RefCell<BTreeSet<Key>>,
     batchers: RefCell<BTreeMap<TypeId, Rc<dyn Any>>>,
 }
 
 impl Context {
-    pub(super) fn new(aws: Aws) -> Self {
-        Self { aws, started: Instant::now(), batchers: RefCell::default() }
+    pub(super) fn new(aws: Aws, timeout: Option<Duration>) -> Self {
+        let (unverified, batchers) = Default::default();
+        Self { aws, started: Instant::now(), timeout, unverified, batchers }
+    }
+
+    /// A timeout is the user's own word on how long to wait.
+    pub(super) fn keeps_deadlines(&self) -> bool {
+        self.timeout.is_none()
+    }
+
+    pub(super) fn note_unverified(&self, key: &Key) {
+        self.unverified.borrow_mut().insert(key.clone());
+    }
+
+    pub(super) fn unverified(&self) -> Vec<Key> {
+        self.unverified.borrow().iter().cloned().collect()
     }
 
     /// For reads. Writes are made by the executor.

@@ -64,4 +64,6 @@ pub struct Report {
     pub failures: Vec<(StepInfo, Failure)>,
     /// Steps that were cut short or never started.
     pub unfinished: Vec<StepInfo>,
+    /// Resources whose wait ended with nothing to verify, such as a service without tasks.
+    pub unverified: Vec<Key>,
 }

@@ -27,7 +27,7 @@ pub async fn execute(
     on_event: &dyn Fn(Event),
 ) -> Report {
     let run = Run {
-        context: Context::new(writer.aws().clone()),
+        context: Context::new(writer.aws().clone(), timeout),
         writer,
         ids: RefCell::new(plan.ids),
         infos: plan.steps.iter().map(|step| step.info.clone()).collect(),
@@ -126,7 +126,8 @@ impl Run<'_> {
             None if failures.is_empty() => Ending::Done,
             _ => Ending::InProgress,
         };
-        Report { ending, elapsed: self.context.elapsed(), remarks, failures, unfinished }
+        let (elapsed, unverified) = (self.context.elapsed(), self.context.unverified());
+        Report { ending, elapsed, remarks, failures, unfinished, unverified }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Procedures: work that takes many reads, such as waiting for a rollout.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_aws::{Error, ErrorKind, Operation};
@@ -19,8 +20,14 @@ const MOST_FINE_TICKS: u32 = 60;
 pub trait Procedure: 'static {
     type Live;
 
-    /// How long it may take before the run ends as still in progress.
+    /// How long it may go without progress before the run ends as still in progress. A timeout for the
+    /// whole run replaces it.
     fn deadline(&self) -> Duration;
+
+    /// How far it has got. Each answer that is new starts the deadline again.
+    fn progress(&self, _live: &Self::Live) -> Option<String> {
+        None
+    }
 
     fn read(&self, context: &Context) -> impl Future<Output = Result<Self::Live, Error>>;
 
@@ -64,6 +71,10 @@ pub enum Next {
     Done(Option<String>),
     /// Makes these writes, and is done.
     Finish(Vec<PendingWrite>),
+    /// Makes these writes, and is done with this remark.
+    Verified(Vec<PendingWrite>, String),
+    /// The same, where the wait is over and has proved nothing. The report lists the resource.
+    Unverified(Vec<PendingWrite>, String),
     Fail(Failure),
     /// Fails, after writes that undo what the procedure began.
     Abort(Vec<PendingWrite>, Failure),
@@ -117,6 +128,7 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
     let mut holding: Option<(String, Instant)> = None;
     let mut just_wrote = false;
     let mut fine_ticks = 0;
+    let (mut advanced, mut reached) = (started, BTreeSet::new());
     loop {
         let held = holding.take();
         let wrote_last = std::mem::take(&mut just_wrote);
@@ -128,6 +140,11 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
             Ok(live) => match procedure.next(live, started.elapsed()) {
                 Next::Done(remark) => return Ok(remark),
                 Next::Finish(writes) => return perform(writes, step).await.map(|()| None),
+                Next::Verified(writes, remark) => return perform(writes, step).await.map(|()| Some(remark)),
+                Next::Unverified(writes, remark) => {
+                    step.context.note_unverified(step.key);
+                    return perform(writes, step).await.map(|()| Some(remark));
+                }
                 Next::Fail(failure) => return Err(procedure.explain(step.context, live, failure).await),
                 Next::Wait(reason) => step.waiting(&reason),
                 Next::Sleep(duration, reason) => {
@@ -165,7 +182,10 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
             }
             Err(error) => return Err(error.clone().into()),
         }
-        if started.elapsed() >= procedure.deadline() {
+        if read.iter().filter_map(|live| procedure.progress(live)).any(|point| reached.insert(point)) {
+            advanced = Instant::now();
+        }
+        if step.context.keeps_deadlines() && advanced.elapsed() >= procedure.deadline() {
             let failure = overdue(procedure.deadline(), &step.waiting_for.borrow());
             return Err(match &read {
                 Ok(live) => procedure.explain(step.context, live, failure).await,

@@ -16,6 +16,9 @@ use crate::{Failure, Ids, Key};
 const PROPAGATION: Duration = Duration::from_secs(5 * 60);
 /// How long AWS may hold on to a resource, as it does to a deleted balancer's network interfaces.
 const RELEASE: Duration = Duration::from_secs(20 * 60);
+/// How long a shortage that a reply reports may last.
+const SHORTAGE: Duration = Duration::from_secs(10 * 60);
+const SHORTAGE_RETRY: Duration = Duration::from_secs(15);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 /// The pauses before each look for a write's effect, which a read may lag behind.
@@ -53,6 +56,7 @@ pub struct Write<O: Operation> {
     looks_first: bool,
     undo: Option<Work>,
     check: fn(&Reply<O>) -> Option<Failure>,
+    shortage: Extract<O>,
 }
 
 impl<O: Operation> Write<O> {
@@ -66,6 +70,7 @@ impl<O: Operation> Write<O> {
             looks_first: false,
             undo: None,
             check: |_| None,
+            shortage: |_| None,
         }
     }
 
@@ -128,6 +133,11 @@ impl<O: Operation> Write<O> {
         Self { check, ..self }
     }
 
+    /// Sends it again, for a while, as long as the reply tells of something that is short for now.
+    pub fn retried_while(self, shortage: Extract<O>) -> Self {
+        Self { shortage, ..self }
+    }
+
     /// If it fails, `undo` takes back what an earlier step did for its sake.
     pub fn or_undo<U: Operation>(self, undo: Write<U>) -> Self {
         Self { undo: Some(undo.into_work()), ..self }
@@ -188,7 +198,14 @@ impl<O: Operation> Write<O> {
         let (mut pause, mut unanswered, mut revisions) = (FIRST_RETRY, 0, 0);
         loop {
             let error = match step.writer.write(step.key, request.clone()).await? {
-                Ok(reply) => return Ok(Some(reply)),
+                Ok(reply) => {
+                    let Some(short) = (self.shortage)(&reply).filter(|_| started.elapsed() < SHORTAGE) else {
+                        return Ok(Some(reply));
+                    };
+                    step.waiting(&short);
+                    sleep(SHORTAGE_RETRY).await;
+                    continue;
+                }
                 Err(error) => error,
             };
             if let (ErrorKind::AlreadyExists, Some(revise)) = (error.kind, &self.revise) {

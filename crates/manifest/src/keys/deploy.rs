@@ -76,7 +76,7 @@ fn pace() -> Table<Deploy> {
         .doc("How long the canary, or each linear step, lasts. Left out, `5m` for a canary and `1m` for a step.")
         .elsewhere_called(&["canary_bake_time_in_minutes", "step_bake_time_in_minutes"]);
     keys.add("bake", units::minutes(), |deploy, bake| deploy.bake = Some(bake))
-        .doc("How long a release is watched once it has all the traffic. Where traffic shifts, the old tasks are kept that long, and left out it is `5m`. For a rolling release it needs `alarms`.")
+        .doc("How long a release is watched once it has all the traffic. Where traffic shifts, the old tasks are kept that long, and left out it is `5m`. A rolling release has one only if it has `alarms` or this key.")
         .elsewhere_called(&["bake_time", "bake_time_in_minutes", "termination_wait_time_in_minutes"]);
     keys
 }
@@ -146,16 +146,7 @@ fn check_rolling(deploy: &Deploy, place: &Place<'_>, reader: &mut Reader<'_>) ->
         [("hooks", !deploy.hooks.is_empty()), ("approval", deploy.approval), ("test", deploy.test.is_some())];
     let gates: Vec<_> = gates.into_iter().filter_map(|(key, is_on)| is_on.then_some(key)).collect();
     let fix = "remove it, or choose a strategy that shifts traffic, like `strategy: blue-green`";
-    let outcome = reader.forbid(place, &gates, "has no effect on a rolling release", fix);
-    if deploy.bake.is_some() && deploy.alarms.is_empty() {
-        let fix = "add `alarms` to watch, write `strategy: blue-green`, or remove it";
-        return reader.refuse(
-            &place.child("bake"),
-            "has no effect on a rolling release without `alarms`",
-            fix,
-        );
-    }
-    outcome
+    reader.forbid(place, &gates, "has no effect on a rolling release", fix)
 }
 
 fn share() -> Shape<u32> {

@@ -20,7 +20,7 @@ pub fn job() -> Shape<Job> {
     let mut keys = Table::<Draft>::new();
     keys.inherits_through(FROM);
     keys.add(FROM, name(), |_, _| {})
-        .doc("A service or another job whose task this one starts from. It does not bring a schedule, nor the `health_check` and `restart` of a service's main container.")
+        .doc("A service or another job whose task this one starts from. It does not bring a schedule, nor the `health_check` and `restart` of a service's main container. A job that is in some service's `deploy.before` does not inherit `fargate-spot`.")
         .elsewhere_called(&["extends", "inherit", "inherits", "service"]);
     keys.inline(task::keys(), |draft| &mut draft.task);
     keys.add("schedule", schedule::expression(), |draft, expression| draft.expression = Some(expression))

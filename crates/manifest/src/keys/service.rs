@@ -14,7 +14,7 @@ type Draft = (Service, task::Draft);
 pub fn service() -> Shape<Service> {
     let mut keys = Table::<Draft>::new();
     keys.inherits_through(FROM);
-    keys.add(FROM, name(), |_, _| {})
+    keys.add(FROM, name(), |(service, _), from| service.from = Some(from))
         .doc("Another service whose task this one starts from: its containers, size, volumes, roles and connections, but not its routes, count or release settings.")
         .elsewhere_called(&["extends", "inherit", "inherits"]);
     keys.inline(task::keys(), |(_, task)| task);

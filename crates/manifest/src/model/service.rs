@@ -10,6 +10,8 @@ use super::{Count, Deploy, Discovery, ExistingTarget, Http, Nlb, Rule, ServiceCo
 pub struct Service {
     /// All that `from` inherits. Its keys are inline in the file.
     pub task: Task,
+    /// The service that `from` names.
+    pub from: Option<String>,
     /// Its exact names in ECS, in place of those that `naming` gives.
     pub service_name: Option<String>,
     pub family: Option<String>,

@@ -16,7 +16,7 @@ use super::{Lowering, seconds, service_path};
 use crate::desired::Origin;
 use crate::json::without_empty;
 use crate::names::dns_label;
-use crate::release::deployment_of;
+use crate::release::steps::deployment_of;
 use crate::resources::ecs::connect::{Connect, Endpoint, Tls, app_protocol};
 use crate::resources::ecs::service_settings::Registration;
 use crate::resources::network::MAIN;

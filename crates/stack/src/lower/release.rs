@@ -115,6 +115,8 @@ impl Lowering<'_> {
             followers: followers.map(|(name, _)| name.clone()).collect(),
             keep_revisions: service.deploy.keep_revisions.unwrap_or(USUAL_REVISIONS),
             codedeploy: None,
+            bake_seconds: own_bake(&service.deploy).map(|bake| bake.as_secs()),
+            keeps_failures: front.has_classic() && !service.deploy.rollback,
         };
         if desk.is_some() || playbook != Playbook::usual(self.site, holder.name) {
             let stored = desk.clone();
@@ -245,6 +247,12 @@ impl Lowering<'_> {
             shift_minutes: bake.unsigned_abs().saturating_add(LONGEST_PRESET_SHIFT_MINUTES),
         })
     }
+}
+
+/// The bake that ecsmith keeps by itself, since ECS bakes a rolling release only for its alarms.
+pub(super) fn own_bake(deploy: &manifest::Deploy) -> Option<Duration> {
+    let is_rolling = deploy.strategy == ReleaseStrategy::Rolling && deploy.controller == Controller::Ecs;
+    deploy.bake.filter(|_| is_rolling && deploy.alarms.is_empty())
 }
 
 fn app_spec_hooks(deploy: &manifest::Deploy) -> BTreeMap<String, String> {

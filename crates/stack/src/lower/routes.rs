@@ -27,8 +27,6 @@ use crate::resources::network::permission::Peer;
 use crate::resources::{Listener, ListenerRule};
 
 const GRACE: Duration = Duration::from_secs(60);
-/// AWS's own default, for a group whose setting is not ours.
-const FOREIGN_DRAIN: Duration = Duration::from_secs(300);
 /// More than any balancer could take. It bounds the work on a manifest of many hosts and paths.
 const MOST_ROUTES: usize = 1000;
 
@@ -39,8 +37,6 @@ pub(super) struct Front {
     /// What must be in place before tasks are registered as targets.
     pub needs: Vec<Link>,
     pub grace: Option<Duration>,
-    /// How long a new target may take to be healthy and an old one to drain.
-    pub handover: Duration,
     /// The first balancer and target group whose requests can be counted.
     pub counted: Option<(Link, Link)>,
     pub pairs: Vec<Pair>,
@@ -51,14 +47,7 @@ impl Front {
         self.targets.iter().any(|target| target.group().is_none())
     }
 
-    fn add(
-        &mut self,
-        behind: Behind,
-        shift: Option<Shift>,
-        socket: &Socket,
-        grace: Option<Duration>,
-        handover: Duration,
-    ) {
+    fn add(&mut self, behind: Behind, shift: Option<Shift>, socket: &Socket, grace: Option<Duration>) {
         let grace = grace.unwrap_or(GRACE);
         self.targets.insert(Target {
             behind,
@@ -66,7 +55,7 @@ impl Front {
             port: socket.ports.0.into(),
             shift,
         });
-        (self.grace, self.handover) = (self.grace.max(Some(grace)), self.handover.max(grace + handover));
+        self.grace = self.grace.max(Some(grace));
     }
 }
 
@@ -179,7 +168,7 @@ impl Lowering<'_> {
         });
         front.needs.extend(entrance.needs.into_iter().chain([backed.group.clone()]));
         front.counted.get_or_insert((entrance.balancer, backed.group.clone()));
-        front.add(Behind::Group(backed.group), shift, &socket, http.targets.grace, backed.handover);
+        front.add(Behind::Group(backed.group), shift, &socket, http.targets.grace);
         Some(())
     }
 
@@ -305,7 +294,7 @@ impl Lowering<'_> {
             transports.iter().map(|transport| Socket { protocol: *transport, ..socket.clone() }).collect();
         front.needs.extend(self.let_in(&entrance, sockets.iter().chain(&backed.checked), served, &nlb.at));
         front.needs.extend(entrance.needs.into_iter().chain([backed.group.clone(), listener]));
-        front.add(Behind::Group(backed.group), shift, &socket, nlb.targets.grace, backed.handover);
+        front.add(Behind::Group(backed.group), shift, &socket, nlb.targets.grace);
         Some(())
     }
 
@@ -365,7 +354,7 @@ impl Lowering<'_> {
             }
         }
         let shift = self.existing_shift(served.holder, target, at);
-        front.add(behind, shift, &socket, target.grace, FOREIGN_DRAIN);
+        front.add(behind, shift, &socket, target.grace);
         Some(())
     }
 

@@ -1,7 +1,5 @@
 //! A service: a task, with the ways in which it is reached and how many of it run.
 
-use std::time::Duration;
-
 use ecsmith_aws::Operation;
 use ecsmith_aws::ecs::{self, PropagateTags};
 use ecsmith_engine::{Link, Resource};
@@ -20,7 +18,6 @@ use crate::resources::ecs::service_settings::Count;
 use crate::resources::record::Memo;
 use crate::resources::{Role, Service};
 
-const ECS_STOP_TIMEOUT: i32 = 30;
 /// The members of CreateService that `raw.service` may not set, each with what to do instead.
 const NOT_RAW: [(&str, &str); 7] = [
     ("role", "leave it out: ECS's service-linked role serves, and ECS refuses this with most other settings"),
@@ -82,8 +79,6 @@ impl Lowering<'_> {
         let (capacity, placement) =
             (self.capacity(task, count == Count::Daemon), self.placement(task, count == Count::Daemon));
         self.check_attached(&capacity, &at);
-        let stop_timeout =
-            blueprint.request.container_definitions.iter().filter_map(|it| it.stop_timeout).max();
         let desk = self.release(
             holder,
             service,
@@ -122,8 +117,10 @@ impl Lowering<'_> {
             context: Context {
                 needs,
                 pools: self.watched_pools(task),
-                handover: front.handover
-                    + Duration::from_secs(stop_timeout.unwrap_or(ECS_STOP_TIMEOUT).unsigned_abs().into()),
+                from: service.from.clone(),
+                alarms: service.deploy.alarms.clone(),
+                bake: super::release::own_bake(&service.deploy).unwrap_or_default(),
+                rolls_back: service.deploy.rollback,
                 ignored: service.ignore.clone(),
                 scaling,
                 desk,

@@ -40,8 +40,6 @@ pub(super) struct Backed {
     pub group: Link,
     /// The port that health checks go to, where that is not the one with the traffic.
     pub checked: Option<Socket>,
-    /// How long a new target may take to be healthy and an old one to drain.
-    pub handover: Duration,
 }
 
 impl Lowering<'_> {
@@ -66,7 +64,6 @@ impl Lowering<'_> {
         let (drain, mut attributes) = (targets.drain.unwrap_or(DEFAULT_DRAIN), stickiness(speech));
         attributes.set(DRAIN, drain.as_secs());
         let tags = attributes.declare(&targets.attributes);
-        let checks = health_check.interval_seconds.saturating_mul(health_check.healthy_threshold);
         let group = TargetGroup {
             name: self.names.balancing(
                 NamedKind::TargetGroup,
@@ -82,7 +79,7 @@ impl Lowering<'_> {
             attributes,
         };
         let group = self.add_tagged(|desired| &mut desired.target_groups, name, origin(at), group, tags);
-        Backed { group, checked, handover: drain + Duration::from_secs(checks.unsigned_abs().into()) }
+        Backed { group, checked }
     }
 
     /// A health check is never UDP, so a UDP service needs a TCP port beside its own.

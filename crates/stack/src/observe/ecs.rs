@@ -8,12 +8,14 @@ use ecsmith_engine::{Found, Observed, Resource, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
+use super::releases::{self, Evidence};
 use super::{Scope, families};
 use crate::procedures::{is_task_of, stopping_tasks};
 use crate::resources::ecs::cluster::{LiveCluster, PROTECT_TAG};
 use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled, awsvpc, target_groups};
 use crate::resources::ecs::{ACTIVE, INACTIVE};
 use crate::resources::record::Memo;
+use crate::resources::releasing::release_settings::Playbook;
 use crate::resources::{Cluster, Service, TaskDefinition, read_tags};
 use crate::{Site, if_exists, short_name, text};
 
@@ -71,6 +73,7 @@ pub async fn ecs(scope: &Scope<'_>) -> Result<Ecs, Error> {
         (found.name.clone(), !found.live.is_active(), !scope.wants(&found.live.service))
     });
     observed.read_revisions(aws).await?;
+    observed.read_releases(scope).await?;
     Ok(observed)
 }
 
@@ -148,6 +151,39 @@ impl Ecs {
             Ok(())
         });
         try_join_all(reads).await.map(drop)
+    }
+
+    async fn read_releases(&mut self, scope: &Scope<'_>) -> Result<(), Error> {
+        let (aws, families) = (scope.aws, &mut self.task_definitions.owned);
+        let wanted = BTreeMap::from_iter(scope.desired.services.iter().map(|it| (&it.name, &it.settings)));
+        let mut active = Vec::new();
+        let newest = families.iter().filter_map(|it| it.live.newest()).map(|it| (&it.definition.family, it));
+        let newest = BTreeMap::from_iter(newest);
+        for Found { name, live, .. } in &mut self.services.owned {
+            let playbook =
+                scope.records.release_settings.by_name(name).and_then(|it| it.live.content::<Playbook>());
+            live.releases.bake = playbook.as_ref().map(Playbook::bake).unwrap_or_default();
+            live.desk = playbook.and_then(|it| it.codedeploy);
+            live.note_newest(
+                live.revision.as_ref().and_then(|it| newest.get(&it.definition.family).copied()),
+            );
+            if live.is_active() && (wanted.contains_key(name) || !scope.is_for_a_plan) {
+                active.push(live);
+            }
+        }
+        let reads = active.iter_mut().filter(|live| live.is_in_doubt()).map(async |live| {
+            live.read_latest(aws).await?;
+            if scope.is_for_a_plan { live.look_ahead(aws).await } else { Ok(()) }
+        });
+        try_join_all(reads).await?;
+        if !scope.is_for_a_plan {
+            return Ok(());
+        }
+        for live in active.iter().filter(|live| live.is_codedeploys()) {
+            families.iter_mut().for_each(|family| family.live.move_to(text(&live.service.task_definition)));
+        }
+        families.iter_mut().for_each(|family| family.id = family.live.current.arn().to_owned());
+        releases::read_tasks(aws, &mut active, Evidence::OfEach).await
     }
 }
 

@@ -26,6 +26,10 @@ pub(super) async fn candidates(scope: &Scope<'_>) -> Result<BTreeMap<String, Str
     let usual = listed
         .iter()
         .filter_map(|family| Some((family.clone(), scope.site.service_of_family(family)?.to_owned())));
+    // A job's drafts matter to nothing until the job goes.
+    let is_going =
+        |key: &String| scope.is_for_a_plan && scope.desired.jobs.iter().all(|job| job.name != *key);
+    let usual = usual.filter(|(family, key)| *family != scope.site.draft_family_name(key) || is_going(key));
     let named = scope.memos().filter_map(|memo| match memo {
         Memo::Family { key, name } => Some((name.clone(), key.clone())),
         _ => None,

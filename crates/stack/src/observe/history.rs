@@ -10,6 +10,9 @@ use serde::Serialize;
 
 use super::{Subject, revision};
 use crate::procedures::codedeploy::{get, revision_of};
+use crate::procedures::service_deployment;
+use crate::release::record::{Record, State};
+use crate::release::transition::{Flow, Newest};
 use crate::resources::ecs::family::{Revision, number_of};
 use crate::{if_exists, short_name, text};
 
@@ -22,13 +25,24 @@ pub enum Outcome {
     InProgress,
     Worked,
     RolledBack,
-    /// AWS has no record of a release of it.
+    /// It never reached the service.
     NotReleased,
+    /// It reached the service, and nothing proved it.
+    Unverified,
+    /// It failed, and the service still has it.
+    Failed,
+}
+
+pub struct Past {
+    pub revision: Revision,
+    /// `None` where it has no record.
+    pub state: Option<State>,
+    pub outcome: Outcome,
 }
 
 impl Subject {
     /// Newest first.
-    pub async fn history(&self, aws: &Aws) -> Result<Vec<(Revision, Outcome)>, Error> {
+    pub async fn history(&self, aws: &Aws) -> Result<Vec<Past>, Error> {
         let request = ecs::ListTaskDefinitions {
             family_prefix: self.revision.definition.family.clone(),
             ..Default::default()
@@ -43,39 +57,67 @@ impl Subject {
             .into_iter()
             .flatten()
             .collect();
-        let recorded = if self.live.is_codedeploys() {
-            self.codedeploys_outcomes(aws).await?
-        } else {
-            self.ecs_outcomes(aws).await?
+        let recorded = match revisions.iter().all(|it| it.record().state.is_some()) {
+            true => Vec::new(),
+            false if self.live.is_codedeploys() => self.codedeploys_outcomes(aws).await?,
+            false => self.ecs_outcomes(aws).await?,
         };
-        let outcome = |arn: &str| {
-            let is_named = |name: fn(&Revision) -> Option<String>| {
-                revisions.iter().any(|other| name(other).as_deref() == Some(arn))
+        let (standing, situation) = (self.standing(), self.standing().situation());
+        let past = |revision: &Revision| {
+            let (arn, is_current) = (revision.arn(), revision.arn() == self.revision.arn());
+            let is_newest = arn == standing.newest().arn();
+            let record = match () {
+                () if is_current && standing.current_record() != revision.record() => {
+                    standing.current_record()
+                }
+                () if is_newest => standing.newest_record(),
+                () => revision.record(),
             };
-            match recorded.iter().find(|(name, _)| name == short_name(arn)) {
-                _ if self.live.last_good() == Some(arn) => Outcome::Serving,
-                _ if self.newest_arn() == arn && self.live.is_releasing() => Outcome::InProgress,
-                _ if is_named(Revision::undone_arn) => Outcome::RolledBack,
-                Some((_, outcome)) => *outcome,
-                None if is_named(Revision::previous_arn) => Outcome::Worked,
-                None => Outcome::NotReleased,
-            }
+            let is_named = |name: fn(Record) -> Option<i32>| {
+                revisions.iter().any(|it| name(it.record()) == revision.number())
+            };
+            let is_unproven = record.state != Some(State::Verified) && self.live.last_good() != Some(arn);
+            let outcome = match record.state {
+                Some(State::Failed | State::Undone) if is_current && situation.flow != Flow::Advancing => {
+                    Outcome::Failed
+                }
+                Some(State::Started) if is_current && situation.flow == Flow::Advancing => {
+                    Outcome::InProgress
+                }
+                _ if is_current && is_unproven && situation.flow == Flow::Advancing => Outcome::InProgress,
+                _ if is_current && self.live.has_failed() => Outcome::Failed,
+                _ if is_current || self.is_beside(arn, situation.flow) => Outcome::Serving,
+                _ if record.is_unsent || is_newest && situation.newest == Newest::Pending => {
+                    Outcome::NotReleased
+                }
+                Some(State::Failed | State::Undone) => Outcome::RolledBack,
+                Some(State::Verified) => Outcome::Worked,
+                Some(State::Started | State::Unverified) => Outcome::Unverified,
+                None if is_named(|it| it.undoes) => Outcome::RolledBack,
+                None => match recorded.iter().find(|(name, _)| name == short_name(arn)) {
+                    Some((_, outcome)) => *outcome,
+                    None if is_named(|it| it.previous) => Outcome::Worked,
+                    None => Outcome::NotReleased,
+                },
+            };
+            Past { revision: revision.clone(), state: record.state, outcome }
         };
-        Ok(revisions.iter().map(|revision| (revision.clone(), outcome(revision.arn()))).collect())
+        Ok(revisions.iter().map(past).collect())
+    }
+
+    /// Whether it still has the traffic, while a release is under way.
+    fn is_beside(&self, arn: &str, flow: Flow) -> bool {
+        flow == Flow::Advancing && self.live.last_good() == Some(arn)
     }
 
     /// By `family:revision`, newest first.
     async fn ecs_outcomes(&self, aws: &Aws) -> Result<Vec<(String, Outcome)>, Error> {
-        let id = self.live.id();
-        let request = ecs::ListServiceDeployments {
-            cluster: Some(id.cluster),
-            service: Some(id.name),
-            ..Default::default()
-        };
-        let mut briefs = aws.call(request).await?.service_deployments.into_vec();
-        briefs.sort_by_key(|brief| Reverse(brief.created_at));
-        let service_revision_arns =
-            briefs.iter().filter_map(|brief| brief.target_service_revision_arn.clone()).collect();
+        let briefs = service_deployment::list(aws, &self.live.service, &[]).await?;
+        let service_revision_arns = briefs
+            .iter()
+            .filter_map(|brief| brief.target_service_revision_arn.clone())
+            .take(5 * MOST_LISTED)
+            .collect();
         let targets = aws
             .batched(ecs::DescribeServiceRevisions { service_revision_arns, ..Default::default() })
             .await?

@@ -9,7 +9,6 @@ use super::{Balancing, Live, Network};
 use crate::lower::placement::pool_expression;
 use crate::resources::ecs::family::repository;
 use crate::resources::network::route_table::{associations, default_target};
-use crate::resources::releasing::release_settings::Playbook;
 use crate::{Desired, text};
 
 pub(super) fn link_up(live: &mut Live, desired: &Desired) {
@@ -121,7 +120,6 @@ fn is_redundant(id: &str, balancing: &Balancing, desired: &Desired) -> bool {
 fn link_releases(Live { ecs, release_settings, jobs, releasing, .. }: &mut Live) {
     for service in &mut ecs.services.owned {
         let settings = release_settings.by_name(&service.name);
-        service.live.desk = settings.and_then(|found| found.live.content::<Playbook>()?.codedeploy);
         service.holds.extend(settings.map(|found| found.id.clone()));
         service
             .holds

@@ -16,11 +16,14 @@ mod logs;
 mod network;
 mod obstacles;
 mod records;
+mod releases;
 mod releasing;
 mod scaling;
 mod stacks;
 mod storage;
 mod subject;
+
+use std::collections::BTreeSet;
 
 pub use balancing::{Balancing, Route, balancing};
 pub use capacity::fleets;
@@ -31,16 +34,18 @@ use ecsmith_aws::{Aws, Error};
 use ecsmith_engine::{Claim, Kind, Observed, Tags};
 pub use families::revision;
 use futures_util::try_join;
-pub use history::Outcome;
+pub use history::{Outcome, Past};
 pub(crate) use network::read_vpc;
 pub use network::{Network, Tier};
 use records::Records;
+pub use releases::{Course, Latest, Releases, firing};
 pub use releasing::job_schedules;
 pub use scaling::scaling;
 pub use stacks::{Presence, Sighting, stacks};
 pub use storage::Storage;
-pub use subject::{JobSubject, Latest, Subject};
+pub use subject::{Depth, JobSubject, Subject};
 
+use crate::release::record::new_id;
 use crate::resources::record::Memo;
 use crate::resources::{Job, LogGroup, Record, ReleaseSettings, Remnant, Role, Scaling, ServiceLinkedRole};
 use crate::{Desired, Site, Stance};
@@ -65,6 +70,10 @@ pub struct Live {
     /// Empty until [`Live::observe_obstacles`] is called.
     pub(crate) obstacles: Observed<Remnant>,
     pub is_protected: bool,
+    /// Those of the manifest's alarms that are in ALARM.
+    pub(crate) firing: Vec<String>,
+    /// For the releases that a plan starts.
+    pub(crate) release_id: String,
 }
 
 /// Where to look. The stack's name and its records lead to all that it owns.
@@ -116,6 +125,8 @@ impl<'a> Scope<'a> {
 
 pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
     let Scope { aws, site, desired, .. } = scope;
+    let alarms = desired.services.iter().flat_map(|it| &it.settings.context.alarms);
+    let alarms = BTreeSet::from_iter(alarms.cloned());
     let fronts = async {
         let balancing = balancing(&scope).await?;
         Ok((domains::domains(&scope, &balancing).await?, balancing))
@@ -139,6 +150,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         service_linked_roles,
         releasing,
         building,
+        firing,
     ) = try_join!(
         places,
         fronts,
@@ -150,6 +162,7 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         iam::service_linked_roles(aws, &desired.service_linked_roles),
         releasing::releasing(&scope),
         building::building(&scope),
+        firing(aws, Vec::from_iter(alarms)),
     )?;
     let mut live = Live {
         is_protected: scope.is_protected(&ecs),
@@ -170,6 +183,8 @@ pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
         releasing,
         building,
         obstacles: Observed::default(),
+        firing: firing.unwrap_or_default(),
+        release_id: new_id(aws.clock().now(), &site.owner.stack),
     };
     links::link_up(&mut live, desired);
     Ok(live)

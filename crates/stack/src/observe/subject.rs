@@ -1,23 +1,18 @@
 //! One service or job, read with the fewest calls: the same few, however large its stack is.
 
-use std::time::Duration;
-
-use ecsmith_aws::{Aws, Error, codedeploy, ecs, elbv2};
-use futures_util::future::try_join_all;
+use ecsmith_aws::{Aws, Error, ecs};
 
 use super::families::revision;
-use crate::procedures::{codedeploy as deployments, service_deployment};
-use crate::resources::balancing::attributes::DRAIN;
+use super::releases::{self, Evidence};
+use crate::release::job::started_by;
+use crate::release::{Standing, gates};
 use crate::resources::ecs::family::Revision;
-use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled, primary_id};
+use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled};
 use crate::resources::releasing::document::Document;
 use crate::resources::releasing::job::Card;
 use crate::resources::releasing::release_settings::Playbook;
 use crate::resources::{Job, ReleaseSettings, Service, read_tags};
 use crate::{Site, if_exists, text};
-
-/// AWS's default, for a group whose own is not read.
-const USUAL_DRAIN: Duration = Duration::from_secs(300);
 
 pub struct Subject {
     /// Its name in the manifest.
@@ -26,14 +21,16 @@ pub struct Subject {
     pub live: LiveService,
     /// The revision that the service names.
     pub revision: Revision,
-    /// How long its targets take to drain.
-    pub(crate) drain: Duration,
+    /// Whether the stack may add to that revision's family.
+    pub is_extensible: bool,
 }
 
-/// The release that was started last, whatever became of it.
-pub enum Latest {
-    Ecs(Option<Box<ecs::ServiceDeployment>>),
-    CodeDeploy(Option<Box<codedeploy::DeploymentInfo>>),
+/// How much is read of a service's releases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Its latest deployment only where its records leave something open.
+    Needed,
+    Whole,
 }
 
 #[derive(Clone)]
@@ -61,45 +58,56 @@ impl Subject {
         else {
             return Ok(None);
         };
-        let live = LiveService {
-            desk: playbook.codedeploy.clone(),
-            ..LiveService::new(as_if_ecs_controlled(service))
-        };
+        let mut live = LiveService::new(as_if_ecs_controlled(service));
         let Some(revision) = revision(aws, text(&live.service.task_definition)).await? else {
             return Ok(None);
         };
         // A service with a short ARN has no tags, but its revision does.
         let is_ours = site.owner.owns::<Service>(&read_tags(&live.service.tags))
             || live.has_short_arn() && site.owner.owns::<crate::resources::TaskDefinition>(&revision.tags);
-        let drain = if live.is_codedeploys() { USUAL_DRAIN } else { drain(aws, &live).await };
+        let is_extensible = revision.is_extensible(site, key);
+        (live.desk, live.revision) = (playbook.codedeploy.clone(), Some(revision.clone()));
+        live.releases.bake = playbook.bake();
         Ok((is_ours && live.is_active()).then(|| Self {
             key: key.to_owned(),
             playbook,
             live,
             revision,
-            drain,
+            is_extensible,
         }))
     }
 
-    pub async fn latest(&self, aws: &Aws) -> Result<Latest, Error> {
-        let Some(desk) = self.live.desk.as_ref().filter(|_| self.live.is_codedeploys()) else {
-            // A record is listed late, and until then the newest is that of the release before.
-            let is_current = |record: &ecs::ServiceDeployment| {
-                record.status != Some(ecs::ServiceDeploymentStatus::Successful)
-                    || service_deployment::deployment_id(record) == primary_id(&self.live.service)
-            };
-            let record = service_deployment::read(aws, &self.live.id(), None).await?;
-            return Ok(Latest::Ecs(record.filter(is_current).map(Box::new)));
-        };
-        let mut latest = desk.latest(aws).await?;
-        // A rollback is a deployment of its own, and its success is the release's failure.
-        if let Some(undone) = latest
-            .as_ref()
-            .and_then(|it| it.rollback_info.as_ref()?.rollback_triggering_deployment_id.clone())
-        {
-            latest = deployments::get(aws, &undone).await?;
+    /// Reads where its releases stand. From here on, its revision is the one that it is moving to.
+    pub async fn read_releases(&mut self, aws: &Aws, depth: Depth) -> Result<(), Error> {
+        if self.is_extensible {
+            let newest = revision(aws, text(&self.revision.definition.family)).await?;
+            self.live.note_newest(newest.as_ref());
         }
-        Ok(Latest::CodeDeploy(latest.map(Box::new)))
+        if depth == Depth::Whole || self.live.is_in_doubt() {
+            self.live.read_latest(aws).await?;
+            self.live.look_ahead(aws).await?;
+            self.revision = self.live.revision.clone().unwrap_or(self.revision.clone());
+        }
+        releases::read_tasks(aws, &mut [&mut self.live], Evidence::OfTheUnproven).await
+    }
+
+    pub fn standing(&self) -> Standing<'_> {
+        Standing { live: &self.live, current: &self.revision }
+    }
+
+    /// The names of the alarms that guard its releases.
+    pub async fn alarms(&self, aws: &Aws) -> Result<Vec<String>, Error> {
+        match self.live.desk.as_ref().filter(|_| self.live.is_codedeploys()) {
+            Some(desk) => desk.alarms(aws).await,
+            None => Ok(gates::alarms(&self.standing().configuration()).to_vec()),
+        }
+    }
+
+    /// Whether a job of the newest release is at work.
+    pub async fn is_running_a_job(&self, aws: &Aws) -> Result<bool, Error> {
+        let (cluster, mark) = (Some(self.live.id().cluster), self.standing().newest().record().id);
+        let request = ecs::ListTasks { cluster, started_by: Some(started_by(&mark)), ..Default::default() };
+        Ok(!aws.all(request).await?.task_arns.is_empty())
     }
 
     /// The container that has the service's name, or else the likeliest.
@@ -109,25 +117,6 @@ impl Subject {
             (text(&it.name) != main, it.essential == Some(false), it.port_mappings.is_empty())
         };
         self.revision.definition.container_definitions.iter().min_by_key(rank)
-    }
-
-    /// The ARN of the revision that a release under way is bringing in, or else of the one that is serving.
-    pub fn newest_arn(&self) -> &str {
-        self.live.incoming().unwrap_or(self.revision.arn())
-    }
-
-    /// The ARN of the last revision that is known to have worked.
-    pub fn last_good_arn(&self) -> Option<String> {
-        self.live.last_good().map(str::to_owned).or_else(|| self.revision.previous_arn())
-    }
-}
-
-impl Latest {
-    pub fn is_under_way(&self) -> bool {
-        match self {
-            Self::Ecs(record) => record.as_deref().is_some_and(service_deployment::is_advancing),
-            Self::CodeDeploy(deployment) => deployment.as_deref().is_some_and(|it| !deployments::is_over(it)),
-        }
     }
 }
 
@@ -142,18 +131,4 @@ impl JobSubject {
             revision,
         }))
     }
-}
-
-/// It only sets a deadline, so a read that fails is no reason to stop. Both groups of a pair drain alike.
-async fn drain(aws: &Aws, live: &LiveService) -> Duration {
-    let groups =
-        live.service.load_balancers.iter().filter_map(|target| target.target_group_arn.clone()).take(2);
-    let reads =
-        groups.map(|arn| aws.call(elbv2::DescribeTargetGroupAttributes { target_group_arn: Some(arn) }));
-    let Ok(replies) = try_join_all(reads).await else { return USUAL_DRAIN };
-    let attributes =
-        replies.iter().flat_map(|reply| &reply.attributes).filter(|attribute| text(&attribute.key) == DRAIN);
-    Duration::from_secs(
-        attributes.filter_map(|attribute| text(&attribute.value).parse().ok()).max().unwrap_or_default(),
-    )
 }

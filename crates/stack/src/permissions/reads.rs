@@ -25,14 +25,20 @@ impl Needs<'_> {
         let reads = "DescribeClusters DescribeContainerInstances DescribeServiceDeployments \
             DescribeServiceRevisions DescribeServices DescribeTasks ListContainerInstances ListServiceDeployments";
         policy.allow("ecs", reads, inside.concat());
-        policy.allow_anywhere("elasticloadbalancing", "DescribeTargetGroupAttributes DescribeTargetHealth");
+        let routes = "DescribeListeners DescribeRules DescribeTargetGroups DescribeTargetHealth";
+        policy.allow_anywhere("elasticloadbalancing", routes);
+        // Anyone's autoscaling may give a service its range.
+        policy.allow_anywhere("application-autoscaling", "DescribeScalableTargets");
+        // Composite alarms are described only to a caller who may describe them all.
+        if !self.existing.alarms.named().is_empty() || !self.existing.deployment_groups.named().is_empty() {
+            policy.allow_anywhere("cloudwatch", "DescribeAlarms");
+        }
         policy.allow("ecr", "DescribeImages", [self.arn("ecr", "repository/*")]);
         policy.allow("iam", "SimulatePrincipalPolicy", [self.arn("iam", "role/*")]);
         if !self.codedeploy().is_empty() {
             policy.allow_anywhere("codedeploy", "GetDeploymentTarget ListDeploymentConfigs");
             let reads = "GetApplication GetDeployment GetDeploymentGroup ListDeployments ListTagsForResource";
             policy.allow("codedeploy", reads, self.codedeploy());
-            policy.allow_anywhere("elasticloadbalancing", "DescribeListeners DescribeRules");
         }
     }
 
@@ -47,8 +53,8 @@ impl Needs<'_> {
             DescribeSecurityGroupRules DescribeSecurityGroups DescribeSubnets DescribeVpcEndpoints DescribeVpcs";
         policy.allow_anywhere("ec2", network);
         policy.allow("ec2", "DescribeVpcAttribute", [self.arn("ec2", "vpc/*")]);
-        let balancing = "DescribeListenerCertificates DescribeListeners DescribeLoadBalancerAttributes \
-            DescribeLoadBalancers DescribeRules DescribeTags DescribeTargetGroups";
+        let balancing = "DescribeListenerCertificates DescribeLoadBalancerAttributes DescribeLoadBalancers \
+            DescribeTags DescribeTargetGroupAttributes";
         policy.allow_anywhere("elasticloadbalancing", balancing);
         policy.allow_anywhere("autoscaling", "DescribeAutoScalingGroups");
         policy.allow_anywhere("ecs", "ListAccountSettings");
@@ -90,8 +96,6 @@ impl Needs<'_> {
             policy.allow("elasticfilesystem", reads, [self.arn("elasticfilesystem", "*")]);
             policy.allow_anywhere("ec2", "DescribeNetworkInterfaceAttribute");
         }
-        // `scale` asks whether anyone's autoscaling would undo it.
-        policy.allow_anywhere("application-autoscaling", "DescribeScalableTargets");
         if !desired.scaling.is_empty() {
             let reads = "DescribeScalingPolicies DescribeScheduledActions";
             policy.allow_anywhere("application-autoscaling", reads);
@@ -140,10 +144,6 @@ impl Needs<'_> {
         }
         policy.allow("secretsmanager", "DescribeSecret", self.named("secretsmanager", "secret:{}*", secrets));
         policy.allow("iam", "GetPolicy", self.named("iam", "policy/{}", existing.policies.named()));
-        // Composite alarms are described only to a caller who may describe them all.
-        if !existing.alarms.named().is_empty() {
-            policy.allow_anywhere("cloudwatch", "DescribeAlarms");
-        }
     }
 
     fn look_up(&self, lookup: &Lookup, policy: &mut Statements) {

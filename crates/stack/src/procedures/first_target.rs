@@ -22,6 +22,10 @@ impl Procedure for FirstTarget {
         self.rollout.deadline()
     }
 
+    fn progress(&self, live: &Self::Live) -> Option<String> {
+        self.rollout.progress(live.as_ref()?)
+    }
+
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
         let targets = target_health(context.aws(), [&self.group].into_iter()).await?;
         if targets.iter().any(|target| target.state == Some(TargetHealthStateEnum::Healthy)) {
@@ -32,7 +36,7 @@ impl Procedure for FirstTarget {
 
     fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {
         match live.as_ref().map(|progress| self.rollout.next(progress, elapsed)) {
-            None | Some(Next::Done(_) | Next::Hold { .. }) => Next::Done(None),
+            None | Some(Next::Verified(..) | Next::Unverified(..)) => Next::Done(None),
             Some(Next::Fail(_) | Next::Abort(..)) => {
                 Next::Fail(Failure::new("no new task became healthy, so the requests stay where they were"))
             }

@@ -8,6 +8,9 @@ use ecsmith_aws::{Aws, Error, ecs, logs};
 use ecsmith_engine::{Context, Failure, Next, Procedure};
 
 use super::diagnosis;
+use super::proof::has_failed_by_itself;
+use crate::release::ledger::Entry;
+use crate::release::record::{Record, State};
 use crate::resources::ecs::STOPPED;
 use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_PREFIX_OPTION, log_client, log_option};
 use crate::{short_name, text};
@@ -21,13 +24,51 @@ const MOST_PAGES: usize = 100;
 /// Where a log has been read up to.
 pub(crate) type LogPosition = Rc<RefCell<Option<String>>>;
 
+#[derive(Clone)]
 pub(crate) struct AwaitJob {
-    cluster: String,
-    task: String,
-    /// The container whose exit code counts.
-    container: ecs::ContainerDefinition,
-    position: LogPosition,
-    until: JobEnd,
+    pub cluster: String,
+    pub task: String,
+    pub containers: Containers,
+    pub position: LogPosition,
+    pub until: JobEnd,
+    /// The releases that fail if it does.
+    pub releases: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Containers {
+    /// The one whose exit code counts.
+    main: ecs::ContainerDefinition,
+    /// The names of the others whose end stops the task.
+    essential: Vec<String>,
+}
+
+impl Containers {
+    pub fn of(all: &[ecs::ContainerDefinition], main: &str) -> Self {
+        let main = all.iter().find(|it| text(&it.name) == main).or(all.first()).cloned().unwrap_or_default();
+        let others = all.iter().filter(|it| it.name != main.name && it.essential != Some(false));
+        Self { essential: others.filter_map(|it| it.name.clone()).collect(), main }
+    }
+
+    pub fn main_name(&self) -> &str {
+        text(&self.main.name)
+    }
+
+    /// A program that is told to stop may well exit with 0, with its work undone.
+    pub fn have_succeeded(&self, task: &ecs::Task) -> bool {
+        self.exit_code(task) == Some(0)
+            && task.stop_code.as_ref().is_none_or(|code| *code == ecs::TaskStopCode::EssentialContainerExited)
+            && self.failed_sidecar(task).is_none()
+    }
+
+    fn exit_code(&self, task: &ecs::Task) -> Option<i32> {
+        task.containers.iter().find(|found| found.name == self.main.name)?.exit_code
+    }
+
+    fn failed_sidecar<'t>(&self, task: &'t ecs::Task) -> Option<&'t str> {
+        let failed = task.containers.iter().filter(|it| has_failed_by_itself(it)).map(|it| text(&it.name));
+        failed.into_iter().find(|name| self.essential.iter().any(|essential| essential == name))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,19 +85,14 @@ pub(crate) struct Run {
 }
 
 impl AwaitJob {
-    pub fn new(
-        cluster: String,
-        task: String,
-        container: ecs::ContainerDefinition,
-        position: LogPosition,
-        until: JobEnd,
-    ) -> Self {
-        Self { cluster, task, container, position, until }
+    fn fail(&self, task: &ecs::Task, summary: String) -> Next {
+        let failed = |it: &Entry| it.note(Record { is_unsent: true, ..it.record.in_state(State::Failed) });
+        Next::Abort(self.releases.iter().map(failed).collect(), diagnosis::of_job(task, summary))
     }
 
     /// The job's result stands without its log, so one that cannot be read is left out.
     async fn new_lines(&self, aws: &Aws) -> Vec<String> {
-        let (mut lines, container) = (Vec::new(), &self.container);
+        let (mut lines, container) = (Vec::new(), &self.containers.main);
         let Some((group, prefix)) =
             log_option(container, LOG_GROUP_OPTION).zip(log_option(container, LOG_PREFIX_OPTION))
         else {
@@ -127,8 +163,7 @@ impl Procedure for AwaitJob {
                 Next::Fail(lost)
             };
         };
-        if self.until == JobEnd::Success && is_spent(task) && has_succeeded(task, text(&self.container.name))
-        {
+        if self.until == JobEnd::Success && is_spent(task) && self.containers.have_succeeded(task) {
             return Next::Done(None);
         }
         if text(&task.last_status) != STOPPED {
@@ -137,15 +172,17 @@ impl Procedure for AwaitJob {
                 text(&task.last_status).to_lowercase()
             ));
         }
-        match exit_code(task, text(&self.container.name)) {
-            Some(_) if *stopped_for < LATE_LINES => Next::Wait("its last log lines".to_owned()),
-            Some(0) if has_succeeded(task, text(&self.container.name)) => {
+        match (self.containers.exit_code(task), self.containers.failed_sidecar(task)) {
+            (Some(_), _) if *stopped_for < LATE_LINES => Next::Wait("its last log lines".to_owned()),
+            _ if self.containers.have_succeeded(task) => {
                 Next::Done(Some("the job exited with code 0".to_owned()))
             }
-            Some(code) if code != 0 => {
-                Next::Fail(diagnosis::of_job(task, format!("the job exited with code {code}")))
-            }
-            _ => Next::Fail(diagnosis::of_job(task, "the job did not run to its end".to_owned())),
+            (Some(0 | 137 | 143), Some(name)) => self.fail(
+                task,
+                format!("the job did not run to its end, since its essential container {name} failed"),
+            ),
+            (Some(code), _) if code != 0 => self.fail(task, format!("the job exited with code {code}")),
+            _ => self.fail(task, "the job did not run to its end".to_owned()),
         }
     }
 
@@ -159,14 +196,4 @@ impl Procedure for AwaitJob {
 fn is_spent(task: &ecs::Task) -> bool {
     let has_exited = task.stop_code.is_some() && task.containers.iter().all(|it| it.exit_code.is_some());
     text(&task.last_status) == STOPPED || has_exited && task.container_instance_arn.is_none()
-}
-
-fn exit_code(task: &ecs::Task, container: &str) -> Option<i32> {
-    task.containers.iter().find(|found| text(&found.name) == container)?.exit_code
-}
-
-/// A program that is told to stop may well exit with 0, with its work undone.
-pub(crate) fn has_succeeded(task: &ecs::Task, container: &str) -> bool {
-    exit_code(task, container) == Some(0)
-        && task.stop_code.as_ref().is_none_or(|code| *code == ecs::TaskStopCode::EssentialContainerExited)
 }

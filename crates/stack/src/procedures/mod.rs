@@ -1,5 +1,6 @@
 //! Work that takes many reads: following a service, a cluster's providers or a pool's hosts.
 
+mod approval;
 mod attach;
 pub mod codedeploy;
 pub(crate) mod diagnosis;
@@ -8,15 +9,21 @@ mod first_target;
 pub mod hosts;
 pub(crate) mod job;
 mod poll;
+pub(crate) mod proof;
 mod prune;
 mod rollout;
+mod rollout_plan;
 pub(crate) mod service_deployment;
+mod surroundings;
+mod verdict;
 pub(crate) mod way_out;
 
 pub(crate) use attach::Attach;
 pub(crate) use drain::{Drain, Drained, LastTasks};
 pub(crate) use first_target::FirstTarget;
-pub(crate) use poll::stopping_tasks;
 pub use poll::{ServiceId, is_task_of, target_health, tasks_in};
+pub(crate) use poll::{stopping_tasks, tasks_with};
 pub(crate) use prune::Prune;
-pub(crate) use rollout::RolloutPlan;
+pub(crate) use rollout_plan::{Fallback, RolloutPlan, Routes, Tally, Watcher};
+pub(crate) use surroundings::hiding;
+pub(crate) use verdict::KnownFailure;

@@ -36,6 +36,62 @@ impl ServiceId {
     pub(super) async fn snapshot(&self, context: &Context) -> Result<Snapshot, Error> {
         Ok(context.shared::<Poll>(self.clone()).await?.get(self).cloned().unwrap_or_default())
     }
+
+    pub(super) async fn running_tasks(&self, context: &Context) -> Result<Vec<ecs::Task>, Error> {
+        Ok(context.shared::<Running>(self.clone()).await?.get(self).cloned().unwrap_or_default())
+    }
+
+    /// A request that changes nothing yet.
+    pub(crate) fn update(&self) -> ecs::UpdateService {
+        ecs::UpdateService {
+            cluster: Some(self.cluster.clone()),
+            service: Some(self.name.clone()),
+            ..Default::default()
+        }
+    }
+}
+
+#[derive(Default)]
+struct Running;
+
+impl SharedRead for Running {
+    type Subject = ServiceId;
+    type Reply = BTreeMap<ServiceId, Vec<ecs::Task>>;
+
+    async fn read(&self, aws: &Aws, subjects: BTreeSet<ServiceId>) -> Result<Self::Reply, Error> {
+        tasks_with(aws, ecs::DesiredStatus::Running, &subjects).await
+    }
+}
+
+/// The tasks of each service. For more than a few, one listing of their cluster takes fewer requests.
+pub(crate) async fn tasks_with(
+    aws: &Aws,
+    status: ecs::DesiredStatus,
+    services: &BTreeSet<ServiceId>,
+) -> Result<BTreeMap<ServiceId, Vec<ecs::Task>>, Error> {
+    const FEW: usize = 2;
+    let mut by_service = BTreeMap::<_, Vec<_>>::new();
+    for cluster in BTreeSet::from_iter(services.iter().map(|it| &it.cluster)) {
+        let names = services.iter().filter(|it| it.cluster == *cluster).map(|it| Some(it.name.clone()));
+        let names = Some(Vec::from_iter(names)).filter(|names| names.len() <= FEW).unwrap_or(vec![None]);
+        let lists = names.into_iter().map(async |service_name| {
+            let (cluster, desired_status) = (Some(cluster.clone()), Some(status.clone()));
+            if_exists(
+                aws.all(ecs::ListTasks { cluster, service_name, desired_status, ..Default::default() }).await,
+            )
+        });
+        let tasks = try_join_all(lists).await?.into_iter().flatten().flat_map(|it| it.task_arns).collect();
+        let request = ecs::DescribeTasks { cluster: Some(cluster.clone()), tasks, ..Default::default() };
+        for task in aws.batched(request).await?.tasks {
+            if let Some(name) = text(&task.group).strip_prefix("service:") {
+                by_service
+                    .entry(ServiceId { cluster: cluster.clone(), name: name.to_owned() })
+                    .or_default()
+                    .push(task);
+            }
+        }
+    }
+    Ok(by_service)
 }
 
 #[derive(Default)]

@@ -14,7 +14,7 @@ const MOST_AT_ONCE: usize = 10;
 
 pub(crate) struct Prune {
     pub owner: Owner,
-    /// The ARN of the revision that has just been released. It stays, and so does the one before it.
+    /// The ARN of the revision that has just been released. It stays, and so does the last verified one.
     pub current: String,
     pub keep: usize,
 }

@@ -1,5 +1,6 @@
 //! ECS's own record of a release, which has its stage, its hooks and why it was rolled back.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_aws::ecs::{self, ServiceDeploymentLifecycleStage as Stage, ServiceDeploymentStatus as Status};
@@ -7,32 +8,57 @@ use ecsmith_aws::{Aws, Error, ErrorKind};
 use ecsmith_engine::{Context, Failure, Next, Procedure, Write};
 
 use super::ServiceId;
+use crate::lower::listed;
+use crate::resources::ecs::live_service::primary;
 use crate::{short_name, text};
 
 /// The record of the deployment `ecs-svc/N`, or else the newest. It appears a little late, and a
 /// rolling release can be followed without it.
 pub(crate) async fn read(
     aws: &Aws,
-    service: &ServiceId,
+    service: &ecs::Service,
     deployment: Option<&str>,
 ) -> Result<Option<ecs::ServiceDeployment>, Error> {
-    let request = ecs::ListServiceDeployments {
-        cluster: Some(service.cluster.clone()),
-        service: Some(service.name.clone()),
-        ..Default::default()
+    let arn = match &service.current_service_deployment {
+        Some(current) => Some(current.clone()),
+        None => {
+            let is_it = |brief: &ecs::ServiceDeploymentBrief| {
+                deployment
+                    .is_none_or(|id| short_name(text(&brief.target_service_revision_arn)) == short_name(id))
+            };
+            list(aws, service, &[])
+                .await?
+                .into_iter()
+                .find(is_it)
+                .and_then(|brief| brief.service_deployment_arn)
+        }
     };
-    let listed = match aws.call(request).await {
-        Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Invalid) => return Ok(None),
-        reply => reply?.service_deployments,
-    };
-    let is_it = |brief: &ecs::ServiceDeploymentBrief| {
-        deployment.is_none_or(|id| short_name(text(&brief.target_service_revision_arn)) == short_name(id))
-    };
-    let newest = listed.into_iter().filter(is_it).max_by_key(|brief| brief.created_at);
-    let Some(arn) = newest.and_then(|brief| brief.service_deployment_arn) else { return Ok(None) };
+    let Some(arn) = arn else { return Ok(None) };
     let request =
         ecs::DescribeServiceDeployments { service_deployment_arns: [arn].into(), ..Default::default() };
-    Ok(aws.call(request).await?.service_deployments.into_iter().next())
+    let found = aws.call(request).await?.service_deployments.into_iter().next();
+    Ok(found.filter(|record| deployment.is_none() || deployment_id(record).as_deref() == deployment))
+}
+
+/// Those in any of these states, or all. The newest come first, which ECS itself does not promise.
+pub(crate) async fn list(
+    aws: &Aws,
+    service: &ecs::Service,
+    states: &[Status],
+) -> Result<Vec<ecs::ServiceDeploymentBrief>, Error> {
+    let request = ecs::ListServiceDeployments {
+        cluster: Some(short_name(text(&service.cluster_arn)).to_owned()),
+        service: service.service_name.clone(),
+        status: listed(states.to_vec()),
+        max_results: Some(100),
+        ..Default::default()
+    };
+    let mut briefs = match aws.all(request).await {
+        Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Invalid) => Vec::new(),
+        reply => reply?.service_deployments.into_vec(),
+    };
+    briefs.sort_by_key(|brief| std::cmp::Reverse(brief.created_at));
+    Ok(briefs)
 }
 
 /// The id that the service's own list of deployments has for it.
@@ -51,7 +77,6 @@ pub(crate) fn is_rolling_back(record: &ecs::ServiceDeployment) -> bool {
     )
 }
 
-/// With nothing to go back to, the status's own reason says only that.
 pub(super) fn rollback(record: &ecs::ServiceDeployment, revision: &str) -> Option<Failure> {
     let summary = match record.status.as_ref()? {
         Status::RollbackRequested | Status::RollbackInProgress => {
@@ -63,21 +88,27 @@ pub(super) fn rollback(record: &ecs::ServiceDeployment, revision: &str) -> Optio
         }
         _ => return None,
     };
-    let mut failure = Failure::new(summary);
-    failure.details.extend(
-        record.rollback.iter().filter_map(|it| it.reason.clone()).chain(record.status_reason.clone()),
-    );
-    failure.details.dedup();
-    let alarms = record.alarms.iter().flat_map(|alarms| &alarms.triggered_alarm_names);
-    failure.details.extend(alarms.map(|name| format!("the alarm {name} went off")));
-    Some(failure)
+    Some(Failure { details: reasons(record), ..Failure::new(summary) })
 }
 
-pub(super) fn awaited_hook(record: &ecs::ServiceDeployment) -> Option<&ecs::DeploymentLifecycleHookDetail> {
-    record
-        .lifecycle_hook_details
-        .iter()
-        .find(|hook| hook.status == Some(ecs::DeploymentLifecycleHookStatus::AwaitingAction))
+/// With nothing to go back to, the status's own reason says only that.
+pub(crate) fn reasons(record: &ecs::ServiceDeployment) -> Vec<String> {
+    let mut reasons = Vec::from_iter(
+        record.rollback.iter().filter_map(|it| it.reason.clone()).chain(record.status_reason.clone()),
+    );
+    reasons.dedup();
+    let alarms = record.alarms.iter().flat_map(|alarms| &alarms.triggered_alarm_names);
+    reasons.extend(alarms.map(|name| format!("the alarm {name} went off")));
+    reasons
+}
+
+/// ECS watches none of a deployment's alarms if one is in ALARM when it starts.
+pub(super) fn ignored_alarms(record: &ecs::ServiceDeployment) -> Option<String> {
+    let names = crate::release::gates::alarms(record.deployment_configuration.as_ref()?);
+    let status = record.alarms.as_ref()?.status.as_ref();
+    (!names.is_empty() && status == Some(&ecs::ServiceDeploymentRollbackMonitorsStatus::Disabled)).then(
+        || format!("no alarm guarded it, since one of {} was in ALARM when it started", names.join(", ")),
+    )
 }
 
 pub(super) fn stop(record: &ecs::ServiceDeployment) -> Write<ecs::StopServiceDeployment> {
@@ -122,21 +153,30 @@ pub(crate) enum Reason {
 pub(crate) struct GiveWay {
     pub service: ServiceId,
     pub reason: Reason,
+    /// What takes a release back where ECS keeps no record to stop, as behind a Classic balancer.
+    pub fallback: Option<ecs::UpdateService>,
 }
 
 impl Procedure for GiveWay {
-    type Live = Option<ecs::ServiceDeployment>;
+    type Live = (Option<Rc<ecs::Service>>, Option<ecs::ServiceDeployment>);
 
     fn deadline(&self) -> Duration {
         Duration::from_secs(60 * 60)
     }
 
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
-        read(context.aws(), &self.service, None).await
+        let Some(service) = self.service.snapshot(context).await?.service else { return Ok((None, None)) };
+        let record = read(context.aws(), &service, None).await?;
+        Ok((Some(service), record))
     }
 
-    fn next(&self, live: &Self::Live, _: Duration) -> Next {
-        let Some(record) = live else { return Next::Done(None) };
+    fn next(&self, (service, record): &Self::Live, _: Duration) -> Next {
+        let Some(record) = record else {
+            let serving = service.as_deref().and_then(primary).map(|it| &it.task_definition);
+            let fallback =
+                self.fallback.clone().filter(|it| serving.is_some_and(|own| *own != it.task_definition));
+            return fallback.map_or(Next::Done(None), |update| Next::write(Write::fixed(update)));
+        };
         let strategy = record.deployment_configuration.as_ref().and_then(|it| it.strategy.as_ref());
         let has_shifted = matches!(record.lifecycle_stage, Some(Stage::BakeTime | Stage::CleanUp));
         let may_split =

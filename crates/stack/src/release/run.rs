@@ -4,10 +4,10 @@ use ecsmith_aws::{Structure, ecs};
 use ecsmith_engine::{Failure, Link, Plan, PlanOptions, Planner, Resource, digest};
 use serde_json::json;
 
-use super::job::{Definition, Run};
+use super::job::{Definition, History, Occasion, Run};
 use crate::lower::listed;
 use crate::observe::{JobSubject, Subject};
-use crate::procedures::job::JobEnd;
+use crate::procedures::job::{Containers, JobEnd};
 use crate::resources::Job;
 use crate::resources::ecs::family::Revision;
 use crate::{Site, text};
@@ -20,24 +20,16 @@ pub enum Runnable<'a> {
 
 impl JobSubject {
     pub(super) fn run(&self, command: Option<Vec<String>>) -> Run {
-        let containers = &self.revision.definition.container_definitions;
-        let container =
-            containers.iter().find(|it| text(&it.name) == self.card.container).or(containers.first());
-        run_of(self.card.launch(), &self.revision, container, command)
+        run_of(self.card.launch(), &self.revision, &self.card.container, command)
     }
 }
 
-fn run_of(
-    mut launch: ecs::RunTask,
-    revision: &Revision,
-    container: Option<&ecs::ContainerDefinition>,
-    command: Option<Vec<String>>,
-) -> Run {
-    let container = container.cloned().unwrap_or_default();
+fn run_of(mut launch: ecs::RunTask, revision: &Revision, main: &str, command: Option<Vec<String>>) -> Run {
+    let containers = Containers::of(&revision.definition.container_definitions, main);
     let mark = digest(&[revision.arn(), &json!(command).to_string()], 20);
     if let Some(command) = command {
         let of_main = ecs::ContainerOverride {
-            name: container.name.clone(),
+            name: Some(containers.main_name().to_owned()),
             command: command.into(),
             ..Default::default()
         };
@@ -48,9 +40,9 @@ fn run_of(
         launch: Box::new(move |_| launch.clone()),
         definition: Definition::Registered(Link::Id(revision.arn().to_owned())),
         family: text(&revision.definition.family).to_owned(),
-        container,
-        mark,
-        is_once: false,
+        containers,
+        occasion: Occasion::Asked(mark),
+        history: History::Resumed,
         needs: Vec::new(),
         awaited: JobEnd::LastLine,
     }
@@ -65,7 +57,8 @@ pub fn plan_run(
     let (key, run) = match runnable {
         Runnable::Job(job) => (&job.key, job.run(command)),
         Runnable::Service(service) => {
-            (&service.key, run_of(launch_of(service), &service.revision, service.main_container(), command))
+            let main = service.main_container().map_or("", |main| text(&main.name));
+            (&service.key, run_of(launch_of(service), &service.revision, main, command))
         }
     };
     let mut planner = Planner::new(&site.owner, [], PlanOptions::default());

@@ -4,12 +4,11 @@ use ecsmith_aws::{application_autoscaling as scaling, autoscaling, ecs};
 use ecsmith_engine::{Failure, Field, Plan, PlanOptions, Planner, Resource, Write};
 use serde_json::json;
 
-use super::{Assignment, Order, await_rollout, deployment};
+use super::steps::{Earlier, follow, restore_gates, settle};
 use crate::Site;
-use crate::observe::{Latest, Subject};
-use crate::procedures::RolloutPlan;
+use crate::observe::Subject;
 use crate::procedures::hosts::{Fleet, Join};
-use crate::resources::ecs::live_service::primary_id;
+use crate::procedures::{RolloutPlan, Tally};
 use crate::resources::scaling::{DIMENSION, NAMESPACE};
 use crate::resources::{Hosts, Scaling, Service};
 
@@ -46,19 +45,22 @@ pub fn plan_service_size(
     let within = |(_, range): (_, Range)| present.map(|count| count.min(range.max).max(range.min));
     let count = count.or(range.and_then(within)).filter(|count| Some(*count) != present);
     let fields = count.map(|count| vec![field("count", present.unwrap_or_default(), count)]);
-    let serving = primary_id(&subject.live.service).unwrap_or_default();
-    let (images, order) = (subject.revision.images(), Order::Follow(Latest::Ecs(None), false));
-    let rollout = Assignment { subject, order, images, is_rollback: false }.rollout(false, false);
+    let tally = match (range.map(|(_, after)| after.min..=after.max), count) {
+        (Some(range), Some(count)) => Tally::From(count, range),
+        (Some(range), None) => Tally::Within(range),
+        (None, count) => count.map_or(Tally::Any, Tally::Exactly),
+    };
+    let (standing, scaling) = (subject.standing(), Scaling::link(&key));
+    restore_gates(&key, standing, &mut planner);
     planner.perform(Service::key(&key), fields, |steps| {
-        steps.use_id(deployment(steps), serving);
+        settle(standing, Earlier::Closed, steps);
         if count.is_some() {
-            let (cluster, service) = (Some(id.cluster), Some(id.name));
-            let request = ecs::UpdateService { cluster, service, desired_count: count, ..Default::default() };
-            steps.write("set the count", Write::fixed(request)).after([&Scaling::link(&key)]);
+            let request = ecs::UpdateService { desired_count: count, ..id.update() };
+            steps.write("set the count", Write::fixed(request)).after([&scaling]);
         }
         // Tasks that will not start are no reason to undo a release.
-        let count = count.filter(|_| range.is_none());
-        await_rollout(RolloutPlan { count, fallback: None, ..rollout }, steps);
+        follow(standing, RolloutPlan { count: tally, fallback: None, ..subject.rollout() }, steps)
+            .after([&scaling]);
     });
     planner.finish()
 }

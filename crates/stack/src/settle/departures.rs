@@ -2,7 +2,7 @@
 
 use ecsmith_engine::{Found, Ids, Link, Planner, Resource};
 
-use crate::resources::ecs::service::Departure;
+use crate::resources::ecs::service::{Departure, Footing};
 use crate::resources::{Alias, ListenerRule, MountTargets, Service, TargetGroup};
 use crate::{Desired, Live};
 
@@ -17,9 +17,13 @@ impl Desired {
                 Some(wanted) => {
                     let context = &mut wanted.settings.context;
                     context.departure = Some(departure).filter(|it| !it.after.is_empty());
-                    context.outlives_something = outlives_something(found, live, planner.ids());
-                    context.loses_footing = changes_vpc
+                    let is_lost = changes_vpc
                         || !self.namespaces.is_empty() && loses_namespace(found, live, planner.ids());
+                    context.footing = match outlives_something(found, live, planner.ids()) {
+                        _ if is_lost => Footing::Lost,
+                        true => Footing::Outlived,
+                        false => Footing::Firm,
+                    };
                 }
                 None if can_overlap(found, planner.ids()) => {
                     planner.keep_until(&found.id, departure.after.iter().filter_map(Link::key).cloned());

@@ -1,10 +1,15 @@
 //! Whose images run: the manifest's, or those that a release or another tool chose.
 
+use std::collections::BTreeMap;
+
 use ecsmith_engine::Failure;
 use ecsmith_manifest::Ignored;
 
 use crate::lower::execution_role_name;
-use crate::resources::ecs::family::Images;
+use crate::release::Standing;
+use crate::resources::TaskDefinition;
+use crate::resources::ecs::family::{Images, Revision, unpinned};
+use crate::resources::ecs::marks::mark_of;
 use crate::resources::iam::grants;
 use crate::{Desired, Live, Site};
 
@@ -17,6 +22,14 @@ pub enum ImagePolicy {
     Reset,
 }
 
+/// What is done where the manifest asks for what a `rollback` or an `abort` undid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Undone {
+    #[default]
+    Refused,
+    Redone,
+}
+
 impl Desired {
     /// Returns what the user should know of it.
     pub(crate) fn settle_images(
@@ -25,53 +38,97 @@ impl Desired {
         live: &Live,
         policy: ImagePolicy,
     ) -> Result<Vec<String>, Vec<Failure>> {
-        let (mut notices, mut refusals, mut kept) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut notices, mut refusals) = (Vec::new(), Vec::new());
+        let mut kept = BTreeMap::<String, Images>::new();
         for service in &self.services {
-            let present = live.ecs.services.by_name(&service.name).filter(|found| found.live.is_active());
-            let definition = self.task_definitions.iter().find(|wanted| wanted.name == service.name);
-            let (Some(running), Some(definition)) =
-                (present.and_then(|found| found.live.revision.as_ref()), definition)
+            let name = &service.name;
+            let Some(definition) =
+                self.task_definitions.iter().find(|it| it.name == *name).map(|it| &it.settings)
             else {
                 continue;
             };
-            let (name, definition) = (&service.name, &definition.settings);
-            let is_ignored =
-                [Ignored::Image, Ignored::TaskDefinition].map(|field| service.settings.ignores(field));
-            let (declared, mut images) = (definition.images(), running.images());
-            match policy {
-                _ if is_ignored.contains(&true) => {}
-                ImagePolicy::Keep => {}
-                ImagePolicy::Reset => continue,
-                ImagePolicy::Usual if definition.was_rejected_by(running) => refusals.push(rolled_back(name)),
-                ImagePolicy::Usual => images = definition.released_images(running),
-            }
+            let standing = live.ecs.services.by_name(name).and_then(|found| found.live.standing());
+            let is_anothers =
+                [Ignored::Image, Ignored::TaskDefinition].iter().any(|it| service.settings.ignores(*it));
+            let running = standing.map(|it| it.current.images()).unwrap_or_default();
+            let declared = definition.images();
+            let mut images = match policy {
+                _ if is_anothers => running.clone(),
+                ImagePolicy::Reset => Images::new(),
+                ImagePolicy::Usual => self.released_images(name, definition, live),
+                ImagePolicy::Keep => {
+                    self.released_images(name, definition, live).into_iter().chain(running.clone()).collect()
+                }
+            };
             images.retain(|container, image| declared.get(container).is_some_and(|own| own != image));
-            notices.extend(images.iter().filter(|_| !is_ignored.contains(&true)).map(|(container, image)| {
-                let own = declared.get(container).map_or("", String::as_str);
-                format!("{name} keeps the released image {image}, where the manifest has {own}; --reset-images goes back to that")
-            }));
-            for job in self
-                .jobs
-                .iter()
-                .filter_map(|job| Some((&job.name, job.settings.card()?)))
-                .filter(|(_, card)| card.from.as_ref() == Some(name))
-            {
-                let followed = job
-                    .1
+            if !is_anothers {
+                let is_overridden = policy == ImagePolicy::Reset || self.undone == Undone::Redone;
+                refusals.extend(
+                    standing
+                        .filter(|_| !is_overridden)
+                        .and_then(|it| rolled_back(name, definition, it, policy)),
+                );
+                notices
+                    .extend(images.iter().map(|(container, image)| keeps(name, image, &declared[container])));
+                notices.extend(standing.iter().flat_map(|it| replaced(name, it.current, &declared, &images)));
+            }
+            for job in &self.jobs {
+                let Some(card) = job.settings.card().filter(|card| card.from.as_ref() == Some(name)) else {
+                    continue;
+                };
+                let followed = card
                     .follows
                     .into_iter()
                     .filter_map(|(own, theirs)| Some((own, images.get(&theirs)?.clone())));
-                kept.push((job.0.clone(), followed.collect()));
+                kept.insert(job.name.clone(), followed.collect());
             }
-            kept.extend((!is_ignored[1]).then(|| (name.clone(), images)));
+            kept.extend((!service.settings.ignores(Ignored::TaskDefinition)).then(|| (name.clone(), images)));
         }
-        kept.iter()
-            .filter(|(_, images)| !images.is_empty())
-            .for_each(|(name, images)| self.use_images(site, name, images));
+        for (name, images) in kept.iter().filter(|(_, images)| !images.is_empty()) {
+            self.use_images(site, name, images);
+        }
         if refusals.is_empty() { Ok(notices) } else { Err(refusals) }
     }
 
-    fn use_images(&mut self, site: &Site, name: &str, images: &Images) {
+    /// The images that releases chose in place of the manifest's, where those have not changed since.
+    /// A container or a service that is new takes them from the one that it replaces, or is made `from`.
+    fn released_images(&self, name: &str, definition: &TaskDefinition, live: &Live) -> Images {
+        let revision_of = |name: &str| {
+            let running = live.ecs.services.by_name(name).and_then(|found| found.live.standing());
+            running.map(|it| it.current).or(live
+                .ecs
+                .task_definitions
+                .by_name(name)
+                .map(|found| &found.live.current))
+        };
+        let parent =
+            |name: &&str| self.services.iter().find(|it| it.name == **name)?.settings.context.from.as_deref();
+        let leaving = live
+            .ecs
+            .services
+            .owned
+            .iter()
+            .filter(|found| self.services.iter().all(|it| it.name != found.name));
+        let sources = match revision_of(name) {
+            Some(own) => vec![own],
+            None => {
+                let elders = std::iter::successors(parent(&name), parent).take(self.services.len());
+                leaving
+                    .filter_map(|found| found.live.revision.as_ref())
+                    .chain(elders.filter_map(revision_of))
+                    .collect()
+            }
+        };
+        let is_own = revision_of(name).is_some();
+        let released = definition.named_images().into_iter().filter_map(|(container, declared)| {
+            let image =
+                sources.iter().find_map(|source| released_over(source, &container, &declared, is_own))?;
+            Some((container, image))
+        });
+        released.collect()
+    }
+
+    pub(super) fn use_images(&mut self, site: &Site, name: &str, images: &Images) {
         for wanted in self.task_definitions.iter_mut().filter(|wanted| wanted.name == name) {
             wanted.settings.set_images(images);
         }
@@ -81,7 +138,65 @@ impl Desired {
     }
 }
 
-fn rolled_back(service: &str) -> Failure {
-    Failure::new(format!("{service} was rolled back, and the manifest still asks for what was undone"))
-        .fix("put the manifest right; or add --keep-images to stay on the images that run, or --reset-images to release the manifest's again")
+/// The image that a release gave a container of `source` whose image in the manifest was `declared`.
+/// In the service's own revision, a container that has kept its name goes by itself alone.
+fn released_over(source: &Revision, container: &str, declared: &str, is_own: bool) -> Option<String> {
+    let (marks, images) = (source.marks(), source.images());
+    let has_kept_its_name = is_own && images.contains_key(container);
+    let mut candidates =
+        Vec::from_iter(images.into_iter().filter(|(name, _)| !has_kept_its_name || name == container));
+    candidates.sort_by_key(|(name, _)| name != container);
+    let found = candidates.into_iter().find(|(name, image)| {
+        // A rollback pins a tag, and the manifest may have gone back to that very tag.
+        marks.released.contains(&mark_of(name, image))
+            && (marks.images.contains(&mark_of(name, declared)) || unpinned(image) == declared)
+    });
+    found.map(|(_, image)| image)
+}
+
+fn keeps(service: &str, image: &str, declared: &str) -> String {
+    format!(
+        "{service} keeps the released image {image}, where the manifest has {declared}; --reset-images goes back to that"
+    )
+}
+
+/// A manifest from an older branch would take a service back without a word.
+fn replaced(service: &str, running: &Revision, declared: &Images, kept: &Images) -> Vec<String> {
+    let marks = running.marks();
+    let released = running.images().into_iter().filter(|(container, image)| {
+        marks.released.contains(&mark_of(container, image))
+            && !marks.images.contains(&mark_of(container, image))
+    });
+    let replaced = released.filter_map(|(container, image)| {
+        let new = declared.get(&container).filter(|new| !kept.contains_key(&container) && **new != image)?;
+        Some(format!("{service} runs the released image {image}, and this replaces it with the manifest's {new}; --keep-images stays on it"))
+    });
+    replaced.collect()
+}
+
+/// `--keep-images` releases no image, and so is no leave to release settings that were undone.
+fn rolled_back(
+    service: &str,
+    definition: &TaskDefinition,
+    standing: Standing<'_>,
+    policy: ImagePolicy,
+) -> Option<Failure> {
+    let rejected = standing.rejected();
+    let images =
+        if policy == ImagePolicy::Keep { Images::new() } else { definition.rejected_images(&rejected) };
+    let has_settings = definition.has_rejected_settings(&rejected);
+    let mut failure =
+        Failure::new(format!("{service} was rolled back, and the manifest still asks for what was undone"));
+    failure
+        .details
+        .extend(images.iter().map(|(container, image)| format!("containers.{container}.image: {image}")));
+    if has_settings {
+        let back =
+            Some(standing.newest()).filter(|_| standing.situation().is_rollback).unwrap_or(standing.current);
+        failure.details.extend(definition.settings_beyond(back).into_iter().map(|field| field.path));
+        return Some(failure.fix("put the manifest right, or add --redo to release it again"));
+    }
+    (!images.is_empty()).then(|| {
+        failure.fix("put the manifest right; or add --keep-images to stay on the images that run, or --redo to release it again")
+    })
 }

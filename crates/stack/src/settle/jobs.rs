@@ -1,110 +1,152 @@
 //! Which jobs run before this plan's releases, and which revisions wait for those releases.
 
-use ecsmith_engine::{Ids, PlanOptions, Resource, Wanted, digest};
-use ecsmith_manifest::Ignored;
+use ecsmith_engine::{Ids, Link, PlanOptions, Resource, Wanted};
 
-use crate::release::Pruning;
+use crate::procedures::job::Containers;
+use crate::release::USUAL_REVISIONS;
+use crate::release::before::{Gate, Gated, gates};
+use crate::release::job::History;
+use crate::release::record::State;
+use crate::release::steps::Pruning;
+use crate::release::transition::Transition;
+use crate::resources::ecs::family::{Images, images_of, repository};
+use crate::resources::releasing::job::Before;
 use crate::resources::{Job, Service, TaskDefinition};
-use crate::{Desired, Live, Site, short_name, text};
+use crate::{Desired, Live, Site};
 
 impl Desired {
-    /// It must come after the revisions are settled, and before they are planned.
-    pub(crate) fn settle_jobs(&mut self, site: &Site, live: &Live, options: PlanOptions) {
-        let is_attended = !options.no_wait && !options.no_services;
+    /// It must come after the revisions are settled, and before they are planned. Returns what the user
+    /// should know.
+    pub(crate) fn settle_jobs(&mut self, site: &Site, live: &Live, options: PlanOptions) -> Vec<String> {
+        let mut gated = Vec::new();
+        for Wanted { name, settings, .. } in self.services.iter_mut().filter(|_| !options.no_services) {
+            let context = &mut settings.context;
+            if matches!(context.release.transition, Transition::Release | Transition::Resume) {
+                gated.push(Gated {
+                    service: name,
+                    before: &context.before,
+                    entry: context.release.entry.as_mut(),
+                });
+            }
+        }
+        let gates = gates(&mut gated, &live.release_id);
+        gates.into_iter().for_each(|gate| self.run_before(site, live, gate));
+        let jobs = Vec::from_iter(self.jobs.iter().map(|job| job.name.clone()));
+        let held = jobs.iter().filter_map(|job| self.hold_back_images(site, live, job, options));
+        let notices = held.collect();
+        if !options.no_wait && !options.no_services {
+            self.prune(site, live);
+        }
+        notices
+    }
+
+    fn images_of(&self, name: &str) -> Images {
+        self.definition_of(name).map(|it| images_of(&it.container_definitions)).unwrap_or_default()
+    }
+
+    fn run_before(&mut self, site: &Site, live: &Live, gate: Gate) {
+        let name = &gate.job.clone();
+        let main = self.jobs.iter().find(|job| job.name == *name).and_then(|job| job.settings.card());
+        let main = main.map(|card| card.container).unwrap_or_default();
+        // What runs the job's own code expects what the job does to have been done.
+        let image = self.images_of(name).remove(&main).unwrap_or_default();
+        let shares_it = |it: &Wanted<Service>| {
+            matches!(it.settings.context.release.transition, Transition::Release | Transition::Resume)
+                && self.images_of(&it.name).values().any(|own| repository(own) == repository(&image))
+        };
+        let stopped = self.services.iter().filter(|it| gate.services.contains(&it.name) || shares_it(it));
+        let stopped = Vec::from_iter(stopped.map(|it| it.name.clone()));
+        for wanted in self.services.iter_mut().filter(|wanted| stopped.contains(&wanted.name)) {
+            wanted.settings.context.needs.push(Job::link(name));
+        }
+        let own = self.task_definitions.iter().find(|wanted| wanted.name == *name).map(|it| &it.settings);
+        let family = live.ecs.task_definitions.by_name(name).map(|found| &found.live);
+        let is_waiting = |own: &&TaskDefinition| {
+            family.is_some_and(|it| it.is_named(own.request()) && !own.is(&it.current))
+                && !self.leaders(name, live).is_empty()
+        };
+        let tags = site.owner.tags(&TaskDefinition::key(name));
+        let draft = own.filter(is_waiting).map(|own| (own.clone(), tags, site.draft_family_name(name)));
+        let containers = self.definition_of(name).map(|it| Containers::of(&it.container_definitions, &main));
+        let history = if gate.id == live.release_id { History::Fresh } else { History::Resumed };
+        if let Some(Wanted { settings: job, .. }) = self.jobs.iter_mut().find(|job| job.name == *name) {
+            job.context.needs.extend(gate.after.as_ref().map(Job::link));
+            job.runs_before = gate.services.clone();
+            job.context.run =
+                Some(Before { gate, history, containers: containers.unwrap_or_default(), draft });
+        }
+    }
+
+    /// The services whose releases have yet to prove an image that is new to the job, each with those images.
+    fn leaders(&self, job: &str, live: &Live) -> Vec<(Link, Images)> {
+        let present =
+            live.ecs.task_definitions.by_name(job).map(|it| it.live.current.images()).unwrap_or_default();
+        let mut new = self.images_of(job);
+        new.retain(|container, image| present.get(container) != Some(image));
+        let leaders = self.services.iter().filter(|_| !new.is_empty()).filter_map(|service| {
+            let (release, running) =
+                (&service.settings.context.release, live.ecs.services.by_name(&service.name));
+            let state = release.entry.as_ref().and_then(|entry| entry.record.state);
+            let is_release = matches!(release.transition, Transition::Release | Transition::Resume);
+            if !is_release && matches!(state, None | Some(State::Unverified)) {
+                return None;
+            }
+            let standing = running.and_then(|found| found.live.standing());
+            let proven = standing.filter(|it| it.last_verified().as_deref() == Some(it.current.arn()));
+            let proven = proven.map(|it| it.current.images()).unwrap_or_default();
+            let mut unproven = self.images_of(&service.name);
+            unproven.retain(|_, image| proven.values().all(|it| it != image));
+            let shared = new.clone().into_iter().filter(|(_, image)| unproven.values().any(|it| it == image));
+            Some((Service::link(&service.name), Images::from_iter(shared)))
+                .filter(|(_, images)| !images.is_empty())
+        });
+        leaders.collect()
+    }
+
+    /// A schedule takes a job's newest revision, so the job gets a service's new image only once that
+    /// has been proven. A run that does not wait leaves that to a later one.
+    fn hold_back_images(
+        &mut self,
+        site: &Site,
+        live: &Live,
+        job: &str,
+        options: PlanOptions,
+    ) -> Option<String> {
+        let (leaders, images): (Vec<_>, Vec<_>) = self.leaders(job, live).into_iter().unzip();
+        let definition = self.task_definitions.iter().position(|wanted| wanted.name == job)?;
+        let request = self.task_definitions[definition].settings.request();
+        let family = live.ecs.task_definitions.by_name(job).map(|found| &found.live);
+        let Some(present) = family.filter(|it| it.is_named(request)).map(|it| it.current.images()) else {
+            let schedules = self.schedules.iter_mut().filter(|schedule| schedule.name == job);
+            schedules.for_each(|schedule| schedule.settings.needs.extend(leaders.clone()));
+            return None;
+        };
+        if !options.no_wait && !options.no_services {
+            self.task_definitions[definition].settings.follows = leaders;
+            return None;
+        }
+        let mut kept = present;
+        kept.retain(|container, _| images.iter().any(|shared| shared.contains_key(container)));
+        self.use_images(site, job, &kept);
+        (!kept.is_empty()).then(|| format!("the job {job} keeps its images until `ecsmith wait` or `ecsmith up` has seen the release succeed"))
+    }
+
+    fn prune(&mut self, site: &Site, live: &Live) {
         for Wanted { name, settings: definition, .. } in &mut self.task_definitions {
             let card = self.jobs.iter().find(|job| job.name == *name).and_then(|job| job.settings.card());
             let leader = card.as_ref().map_or(Some(&*name), |card| card.from.as_ref());
             let service = self.services.iter().find(|service| Some(&service.name) == leader);
-            let after = service.map(|service| Service::link(&service.name));
-            let keep =
-                service.map_or(crate::release::USUAL_REVISIONS, |it| it.settings.context.keep_revisions);
-            let family =
-                live.ecs.task_definitions.by_name(name).map(|found| &found.live.current.definition.family);
-            if is_attended && family == Some(&definition.request().family) {
-                definition.follows =
-                    after.clone().filter(|_| card.is_some_and(|card| !card.follows.is_empty()));
+            let keep = service.map_or(USUAL_REVISIONS, |it| it.settings.context.keep_revisions);
+            if live
+                .ecs
+                .task_definitions
+                .by_name(name)
+                .is_some_and(|found| found.live.is_named(definition.request()))
+            {
+                let after = service.map(|service| Service::link(&service.name));
                 definition.pruning = Some(Pruning { owner: site.owner.clone(), keep, after });
             }
         }
-        let releasing = self
-            .services
-            .iter()
-            .filter(|service| !options.no_services && self.gets_a_new_revision(service, live));
-        let gates: Vec<_> = releasing
-            .flat_map(|it| it.settings.context.before.iter().map(|job| (job.clone(), it.name.clone())))
-            .collect();
-        let mut last = None;
-        for (index, (job, service)) in gates.iter().enumerate() {
-            for wanted in self.services.iter_mut().filter(|wanted| wanted.name == *service) {
-                wanted.settings.context.needs.push(Job::link(job));
-            }
-            if gates[..index].iter().all(|(earlier, _)| earlier != job) {
-                let services =
-                    gates.iter().filter(|(gate, _)| gate == job).map(|(_, service)| service.clone());
-                self.run_before(site, live, job, services.collect(), last.replace(job));
-            }
-        }
-    }
-
-    fn run_before(
-        &mut self,
-        site: &Site,
-        live: &Live,
-        name: &String,
-        services: Vec<String>,
-        after: Option<&String>,
-    ) {
-        let definition = |name: &String| self.task_definitions.iter().find(|wanted| wanted.name == *name);
-        let of_service = |name: &String| {
-            self.services.iter().find(|it| it.name == *name).map(|it| it.settings.task_definition.to_string())
-        };
-        let marks = services
-            .iter()
-            .chain([name])
-            .filter_map(|name| definition(name).map(|it| it.settings.fingerprint()).or(of_service(name)));
-        let marks: Vec<_> = marks.collect();
-        let is_current = |own: &TaskDefinition| {
-            live.ecs.task_definitions.by_name(name).is_some_and(|found| own.is(&found.live.current))
-        };
-        let draft =
-            definition(name).filter(|own| own.settings.follows.is_some() && !is_current(&own.settings));
-        let draft = draft.map(|own| (own.settings.clone(), site.owner.tags(&TaskDefinition::key(name))));
-        let containers = self
-            .definition_of(name)
-            .map(|request| request.container_definitions.to_vec())
-            .unwrap_or_default();
-        let Some(Wanted { settings: job, .. }) = self.jobs.iter_mut().find(|job| job.name == *name) else {
-            return;
-        };
-        let main = job.card().map(|card| card.container).unwrap_or_default();
-        job.context.container =
-            containers.into_iter().find(|container| text(&container.name) == main).unwrap_or_default();
-        job.context.mark = digest(&marks.iter().map(String::as_str).collect::<Vec<_>>(), 20);
-        job.context.needs.extend(after.map(Job::link));
-        (job.runs_before, job.context.draft) = (services, draft);
-    }
-
-    /// One whose release has begun has had its jobs.
-    fn gets_a_new_revision(&self, service: &Wanted<Service>, live: &Live) -> bool {
-        let Some(present) =
-            live.ecs.services.by_name(&service.name).map(|found| &found.live).filter(|it| it.is_active())
-        else {
-            return true;
-        };
-        let Some(wanted) = self.task_definitions.iter().find(|wanted| wanted.name == service.name) else {
-            return short_name(&service.settings.task_definition.to_string())
-                != short_name(text(&present.service.task_definition))
-                && !service.settings.ignores(Ignored::TaskDefinition);
-        };
-        let family = live.ecs.task_definitions.by_name(&service.name).map(|found| &found.live);
-        let incoming = present
-            .service
-            .deployments
-            .iter()
-            .filter(|_| present.is_codedeploys())
-            .filter_map(|set| family?.revision(text(&set.task_definition)));
-        !service.settings.ignores(Ignored::TaskDefinition)
-            && !present.revision.iter().chain(incoming).any(|revision| wanted.settings.is(revision))
     }
 
     /// Fills in the ids that exist, in what is compared in the form in which it is sent.

@@ -1,15 +1,18 @@
 //! The parts of what is desired that depend on what is live, settled just before their kind is planned.
 
 mod departures;
+mod grants;
 mod images;
 mod jobs;
 mod pairs;
 mod release;
+mod routes;
 mod short_arns;
 
 use ecsmith_engine::Ids;
-pub use images::ImagePolicy;
+pub use images::{ImagePolicy, Undone};
 
+use crate::procedures::Tally;
 use crate::resources::ecs::service_settings::Count;
 use crate::{Desired, Live};
 
@@ -27,8 +30,10 @@ impl Desired {
                 .settings
                 .range_after(live.scaling.by_name(&wanted.name).map(|found| &found.live), ids);
             let within = count.min(max).max(min);
-            (wanted.settings.count, wanted.settings.context.is_rescaled) =
-                (Count::Tasks(within), within != count);
+            wanted.settings.count = Count::Tasks(within);
+            let tally =
+                if within == count { Tally::Within(min..=max) } else { Tally::From(within, min..=max) };
+            wanted.settings.context.release.count = Some(tally);
         }
     }
 }

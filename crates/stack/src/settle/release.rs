@@ -1,135 +1,183 @@
-//! Which revision each service will run, and what its roles must go on allowing for the others.
+//! What `up` does about each service's revision: the decision, and the record that it calls for.
 
-use ecsmith_engine::{Ids, Wanted};
+use ecsmith_engine::{Planner, Resource, Wanted};
 use ecsmith_manifest::Ignored;
 
-use crate::lower::{execution_role_name, task_role_name};
+use super::grants::has_lost_grants;
+use crate::release::Standing;
+use crate::release::gates::Lifted;
+use crate::release::ledger::Entry;
+use crate::release::record::{Command, Record, State};
+use crate::release::steps::{firing_notice, restore_gates};
+use crate::release::transition::{self, Ask, Newest, Transition, decide};
 use crate::resources::ecs::family::{Family, Revision};
-use crate::resources::ecs::live_service::LiveService;
-use crate::resources::ecs::normal_form::as_request;
-use crate::resources::iam::grants;
-use crate::resources::iam::policy::Policy;
-use crate::resources::{Role, Service, TaskDefinition};
-use crate::{Desired, Live, Site, short_name, text};
+use crate::resources::ecs::service::OldRevision;
+use crate::resources::{Service, TaskDefinition};
+use crate::{Desired, Live, Site, short_name};
 
 impl Desired {
     /// It must come after the file systems are planned, since definitions and policies hold their ids.
-    pub(crate) fn settle_releases(&mut self, site: &Site, live: &Live, ids: &Ids) {
-        self.task_definitions.iter_mut().for_each(|wanted| wanted.settings.fill_blanks(ids));
-        self.roles.iter_mut().for_each(|wanted| wanted.settings.fill_blanks(ids));
-        let mut needed = Vec::new();
+    /// Returns what the user should know.
+    pub(crate) fn settle_releases(
+        &mut self,
+        site: &Site,
+        live: &Live,
+        planner: &mut Planner<'_>,
+    ) -> Vec<String> {
+        self.task_definitions.iter_mut().for_each(|wanted| wanted.settings.fill_blanks(planner.ids()));
+        self.roles.iter_mut().for_each(|wanted| wanted.settings.fill_blanks(planner.ids()));
+        let (mut needed, mut notices) = (Vec::new(), Vec::new());
         for Wanted { name, settings: service, .. } in &mut self.services {
-            let Some(present) =
-                live.ecs.services.by_name(name).map(|found| &found.live).filter(|it| it.is_active())
+            let definition = self.task_definitions.iter_mut().find(|wanted| wanted.name == *name);
+            let mut definition = definition.map(|wanted| &mut wanted.settings);
+            let families =
+                || live.ecs.task_definitions.owned.iter().filter(|it| it.name == *name).map(|it| &it.live);
+            let own =
+                definition.as_ref().and_then(|it| families().find(|family| family.is_named(it.request())));
+            let Some(standing) = live.ecs.services.by_name(name).and_then(|found| found.live.standing())
             else {
+                service.context.release.entry =
+                    definition.map(|it| start(name, it, own, None, &live.release_id));
                 continue;
             };
-            let Some(running) = &present.revision else { continue };
-            service.context.has_lost_grants =
-                service.deploy.strategy.is_some() && has_lost_grants(site, running, live, &self.roles);
-            service.context.fallback = present.last_good().map(str::to_owned).or(running.previous_arn());
-            let family = live.ecs.task_definitions.owned.iter().map(|found| &found.live);
-            let family = family
-                .into_iter()
-                .find(|family| family.current.definition.family == running.definition.family);
-            let incoming =
-                present.incoming().filter(|arn| *arn != running.arn()).and_then(|arn| family?.revision(arn));
-            service.context.has_earlier_release = incoming.is_some_and(|it| it.command() == Some("up"));
-            let Some(definition) = self.task_definitions.iter_mut().find(|wanted| wanted.name == *name)
-            else {
-                needed.extend(service.ignores(Ignored::TaskDefinition).then_some((name.clone(), running)));
-                continue;
+            let asked = asked(service, definition.as_deref_mut(), standing, own);
+            let transition = decide(Ask::Run(asked), standing.situation());
+            let restored = restore_gates(name, standing, planner);
+            definition.iter_mut().for_each(|definition| definition.needs.push(restored.clone()));
+            service.context.needs.push(restored);
+            let entry = match (transition, definition) {
+                (Transition::Release, None) => None,
+                (Transition::Release, Some(it)) => {
+                    Some(start(name, it, own, Some(standing), &live.release_id))
+                }
+                (Transition::Resume, Some(definition)) => {
+                    definition.resumes = Some(standing.newest().arn().to_owned());
+                    Entry::awaiting(standing.newest())
+                }
+                (Transition::Restart, Some(definition)) if !definition.is_superseded => {
+                    let entry = Entry::awaiting(standing.current)
+                        .map(|it| Entry { record: retried(&it.record), ..it });
+                    definition.record = entry.as_ref().map(|entry| entry.record.clone());
+                    service.context.needs.push(TaskDefinition::link(&*name));
+                    entry
+                }
+                _ => Entry::awaiting(standing.current),
             };
-            let definition = &mut definition.settings;
-            needed.extend(
-                settle(service, definition, present, running, family)
+            let is_release = matches!(transition, Transition::Release | Transition::Resume);
+            let firing = service.context.alarms.iter().filter(|it| is_release && live.firing.contains(it));
+            let firing = Vec::from_iter(firing.cloned());
+            let are_left_out =
+                service.deploy.codedeploy || entry.is_some() && Lifted::of_alarms(&firing).is_some();
+            notices.extend(
+                firing_notice(name, &firing, are_left_out)
                     .into_iter()
-                    .map(|revision| (name.clone(), revision)),
+                    .chain(news(name, standing, transition)),
             );
+            let release = &mut service.context.release;
+            (release.transition, release.entry, release.firing) = (transition, entry, firing);
+            if service.deploy.strategy.is_some() && has_lost_grants(site, standing.current, live, &self.roles)
+            {
+                release.old_revision = OldRevision::LacksGrants;
+            }
+            let kept = still_needed(standing, is_release, service.ignores(Ignored::TaskDefinition));
+            let known = |arn: &String| {
+                Some(standing.current)
+                    .filter(|it| it.arn() == arn)
+                    .or(families().find_map(|it| it.revision(arn)))
+            };
+            needed.extend(kept.iter().filter_map(known).map(|revision| (name.clone(), revision)));
         }
         for (service, revision) in needed {
             self.keep_grants(site, live, &service, revision);
         }
-    }
-
-    /// A role is never narrowed, or deleted, under a revision that is serving or that a rollback would use.
-    fn keep_grants(&mut self, site: &Site, live: &Live, service: &str, revision: &Revision) {
-        let names = [execution_role_name(service), task_role_name(service)];
-        for (name, (arn, needed)) in names.into_iter().zip(needs_of(site, revision)) {
-            let Some(found) = live.roles.by_id(arn).filter(|found| found.name == name) else {
-                continue;
-            };
-            if self.roles.iter().all(|wanted| wanted.name != name) {
-                let bare = Role {
-                    policy: Policy::default(),
-                    attached_policies: Default::default(),
-                    other_inline_policies: Default::default(),
-                    serves_a_rollback: true,
-                    ..found.live.clone()
-                };
-                self.roles.push(Wanted { name: name.clone(), settings: bare, tags: self.tags.clone() });
-            }
-            // A role that is renamed goes with its name, and earlier revisions with it.
-            for wanted in self
-                .roles
-                .iter_mut()
-                .filter(|wanted| wanted.name == name && wanted.settings.name == found.live.name)
-            {
-                let before = wanted.settings.policy.clone();
-                wanted.settings.policy.keep(&needed, &found.live.policy);
-                wanted.settings.serves_a_rollback |= wanted.settings.policy != before;
-            }
-        }
+        notices
     }
 }
 
-/// The ARNs of its execution role and its task role, each with what it must allow.
-fn needs_of<'r>(site: &Site, revision: &'r Revision) -> [(&'r str, Policy); 2] {
-    let (definition, request) = (&revision.definition, as_request(&revision.definition));
-    [
-        (text(&definition.execution_role_arn), grants::to_start(site, &request)),
-        (text(&definition.task_role_arn), grants::to_run(site, &request)),
-    ]
-}
-
-/// Whether someone took from one of the stack's roles what a revision needs, and the plan does not put it back.
-fn has_lost_grants(site: &Site, revision: &Revision, live: &Live, wanted: &[Wanted<Role>]) -> bool {
-    needs_of(site, revision).iter().any(|(arn, needed)| {
-        let wanted = wanted.iter().map(|it| &it.settings).filter(|role| role.name == short_name(arn));
-        let roles: Vec<_> = wanted.chain(live.roles.by_id(arn).map(|found| &found.live)).collect();
-        let policies: Vec<_> = roles.iter().map(|role| &role.policy).collect();
-        // What a foreign role or an attached policy allows is not known.
-        let is_known = !roles.is_empty() && roles.iter().all(|role| role.attached_policies.is_empty());
-        is_known && !needed.is_granted_by(&policies)
-    })
-}
-
-/// Returns the revisions beside the wanted one that will still be needed once the plan is applied.
-fn settle<'l>(
+/// Which revision is the one that the manifest asks for. `own` is the wanted definition's family.
+fn asked(
     service: &mut Service,
-    definition: &mut TaskDefinition,
-    present: &LiveService,
-    running: &'l Revision,
-    family: Option<&'l Family>,
-) -> Vec<&'l Revision> {
-    let before = family.and_then(|family| family.before(running));
+    definition: Option<&mut TaskDefinition>,
+    standing: Standing<'_>,
+    own: Option<&Family>,
+) -> transition::Revision {
+    let Some(definition) = definition else {
+        let is_named = short_name(&service.task_definition.to_string()) == short_name(standing.current.arn());
+        let is_current = is_named || service.ignores(Ignored::TaskDefinition);
+        return if is_current { transition::Revision::Current } else { transition::Revision::None };
+    };
     // Another tool's revision that differs only in its images needs no copy of ours.
-    if service.ignores(Ignored::Image) && definition.is(running) {
+    if service.ignores(Ignored::Image) && definition.is(standing.current) {
         service.context.ignored.insert(Ignored::TaskDefinition);
     }
     if service.ignores(Ignored::TaskDefinition) {
-        definition.is_superseded =
-            family.is_some_and(|family| family.current.definition.family == definition.request().family);
-        return [running].into_iter().chain(before).collect();
+        definition.is_superseded = own.is_some();
+        return transition::Revision::Current;
     }
-    if family.is_some_and(|family| family.revision(running.arn()).is_some()) && definition.is(running) {
-        return Vec::from_iter(before);
+    let is_ours = |revision: &Revision| own.is_some_and(|family| family.revision(revision.arn()).is_some());
+    match &standing.live.releases.later {
+        _ if is_ours(standing.current) && definition.is(standing.current) => transition::Revision::Current,
+        Some(later) if is_ours(later) && definition.was_registered_as(later) => transition::Revision::Later,
+        _ => transition::Revision::None,
     }
-    let last_good = match present.last_good() {
-        Some(arn) => family.and_then(|family| family.revision(arn)),
-        None => before,
+}
+
+/// Gives the definition the record of a new release. Where the family has that very revision and the
+/// service does not, as when a first `up` was cut short, the release of that one goes on.
+fn start(
+    name: &str,
+    definition: &mut TaskDefinition,
+    own: Option<&Family>,
+    standing: Option<Standing<'_>>,
+    id: &str,
+) -> Entry {
+    let newest = own.map(|family| &family.current);
+    let previous = match standing {
+        Some(standing) => standing.last_verified().and_then(|arn| newest?.number_of_sibling(&arn)),
+        None => newest.and_then(|it| {
+            if it.record().state == Some(State::Verified) { it.number() } else { it.record().previous }
+        }),
     };
-    let last_good = last_good.filter(|revision| revision.definition.family == definition.request().family);
-    definition.previous = last_good.and_then(|revision| revision.definition.revision);
-    Vec::from_iter(last_good)
+    let record = match newest.filter(|it| definition.is(it)).map(Revision::record) {
+        Some(record) if matches!(record.state, Some(State::Started | State::Failed)) => retried(&record),
+        Some(record) => Record::start(Command::Up, id, record.previous),
+        None => Record::start(Command::Up, id, previous),
+    };
+    definition.record = Some(record.clone());
+    Entry { revision: TaskDefinition::link(name), record }
+}
+
+fn retried(record: &Record) -> Record {
+    Record { is_unsent: false, is_closed: false, ..record.in_state(State::Started) }
+}
+
+/// The ARNs of the revisions beside the wanted one that may have to start tasks once the plan is applied.
+fn still_needed(standing: Standing<'_>, is_release: bool, is_anothers: bool) -> Vec<String> {
+    let current = is_anothers.then(|| standing.current.arn().to_owned());
+    let completed =
+        standing.live.last_good().filter(|_| is_release || standing.live.is_releasing()).map(str::to_owned);
+    let way_back = if is_release { standing.last_verified() } else { standing.current.previous_arn() };
+    let mut arns = Vec::from_iter([current, completed, way_back].into_iter().flatten());
+    arns.retain(|arn| is_release || is_anothers || arn != standing.current.arn());
+    arns
+}
+
+/// What the plan itself would not show of a service's releases.
+fn news(name: &str, standing: Standing<'_>, transition: Transition) -> Option<String> {
+    let (newest, serving) = (standing.newest(), short_name(standing.current.arn()));
+    if let Some(failed) = standing.crash_loop().filter(|_| transition != Transition::Release) {
+        return Some(format!(
+            "{name} is crash-looping: {failed} tasks of {serving} have failed in 15 minutes"
+        ));
+    }
+    let fate = match standing.situation().newest {
+        _ if newest.record().command != Some(Command::Deploy) => return None,
+        Newest::Pending => "never reached the service",
+        Newest::Gone if newest.record().state == Some(State::Started) => "failed while nobody was watching",
+        _ => return None,
+    };
+    let images = Vec::from_iter(
+        newest.images().into_values().filter(|it| !standing.current.images().values().any(|own| own == it)),
+    );
+    Some(format!("the `deploy` of {} to {name} {fate}, so this plan goes by {serving}", images.join(", ")))
 }

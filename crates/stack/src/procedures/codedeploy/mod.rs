@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::codedeploy::{self, DeploymentStatus};
 use ecsmith_aws::{Aws, Error, ecs, elbv2};
 use ecsmith_engine::{Ids, Link, PendingWrite, Write, digest};
-pub(crate) use follow::Follow;
+pub(crate) use follow::{Follow, Until};
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -78,12 +78,42 @@ pub(crate) struct TaskSet<'a> {
     pub strategy: &'a [ecs::CapacityProviderStrategyItem],
 }
 
+/// Which of its group's gates a deployment keeps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    Whole,
+    /// Of the alarms, only these.
+    Only(Vec<String>),
+    None,
+}
+
+impl Guard {
+    /// An alarm that is in ALARM already would stop the very release that may put it right.
+    pub fn without(all: &[String], firing: &[String]) -> Self {
+        match firing {
+            [] => Self::Whole,
+            _ => Self::Only(all.iter().filter(|name| !firing.contains(name)).cloned().collect()),
+        }
+    }
+}
+
 impl Desk {
     /// Its description is a digest of what it releases, by which a later run knows it. One that
     /// undoes a release goes all at once, and past any alarm that the release set off.
-    pub(crate) fn request(&self, set: &TaskSet<'_>, is_urgent: bool) -> codedeploy::CreateDeployment {
+    pub(crate) fn request(&self, set: &TaskSet<'_>, guard: &Guard) -> codedeploy::CreateDeployment {
         let spec = canonical_text(&self.app_spec(set));
-        let no_alarms = codedeploy::AlarmConfiguration { enabled: Some(false), ..Default::default() };
+        let alarms = match guard {
+            Guard::Whole => None,
+            Guard::Only(names) => Some(&names[..]),
+            Guard::None => self.has_alarms.then_some(&[][..]),
+        };
+        let alarms = alarms.map(|names| codedeploy::AlarmConfiguration {
+            enabled: Some(!names.is_empty()),
+            alarms: crate::lower::listed(
+                names.iter().map(|name| codedeploy::Alarm { name: Some(name.clone()) }),
+            ),
+            ..Default::default()
+        });
         codedeploy::CreateDeployment {
             application_name: Some(self.application.clone()),
             deployment_group_name: self.group_name(),
@@ -92,8 +122,8 @@ impl Desk {
                 digest(&[&spec], 16),
                 short_name(set.task_definition)
             )),
-            deployment_config_name: is_urgent.then(|| ALL_AT_ONCE.to_owned()),
-            override_alarm_configuration: (is_urgent && self.has_alarms).then_some(no_alarms),
+            deployment_config_name: (*guard == Guard::None).then(|| ALL_AT_ONCE.to_owned()),
+            override_alarm_configuration: alarms,
             revision: Some(codedeploy::RevisionLocation {
                 revision_type: Some(codedeploy::RevisionLocationType::AppSpecContent),
                 app_spec_content: Some(codedeploy::AppSpecContent { content: Some(spec), sha256: None }),
@@ -133,19 +163,25 @@ impl Desk {
         spec
     }
 
+    async fn group(&self, aws: &Aws) -> Result<Option<codedeploy::DeploymentGroupInfo>, Error> {
+        let (application_name, deployment_group_name) = (Some(self.application.clone()), self.group_name());
+        let reply =
+            aws.call(codedeploy::GetDeploymentGroup { application_name, deployment_group_name }).await;
+        Ok(if_exists(reply)?.and_then(|reply| reply.deployment_group_info))
+    }
+
     /// The deployment that was started last, whatever became of it.
     pub(crate) async fn latest(&self, aws: &Aws) -> Result<Option<codedeploy::DeploymentInfo>, Error> {
-        let reply = if_exists(
-            aws.call(codedeploy::GetDeploymentGroup {
-                application_name: Some(self.application.clone()),
-                deployment_group_name: self.group_name(),
-            })
-            .await,
-        )?;
-        match reply.and_then(|reply| reply.deployment_group_info?.last_attempted_deployment?.deployment_id) {
+        match self.group(aws).await?.and_then(|group| group.last_attempted_deployment?.deployment_id) {
             Some(id) => get(aws, &id).await,
             None => Ok(None),
         }
+    }
+
+    pub(crate) async fn alarms(&self, aws: &Aws) -> Result<Vec<String>, Error> {
+        let group = if self.has_alarms { self.group(aws).await? } else { None };
+        let watched = group.and_then(|it| it.alarm_configuration).filter(|it| it.enabled == Some(true));
+        Ok(watched.into_iter().flat_map(|it| it.alarms).filter_map(|alarm| alarm.name).collect())
     }
 
     /// Each rule and default action that leads to one of the two groups.
@@ -174,6 +210,14 @@ struct Route {
 impl Route {
     fn serving(&self) -> &str {
         serving_group(&self.rule.actions).unwrap_or_default()
+    }
+
+    /// Whether it sends the group any requests.
+    fn reaches(&self, group: &str) -> bool {
+        let mut weighted =
+            self.rule.actions.iter().flat_map(|it| &it.forward_config).flat_map(|it| &it.target_groups);
+        self.serving() == group
+            || weighted.any(|it| text(&it.target_group_arn) == group && it.weight > Some(0))
     }
 
     fn is_wholly_on(&self, group: &str) -> bool {
@@ -232,6 +276,12 @@ pub(crate) fn is_over(deployment: &codedeploy::DeploymentInfo) -> bool {
         deployment.status,
         Some(DeploymentStatus::Succeeded | DeploymentStatus::Failed | DeploymentStatus::Stopped)
     )
+}
+
+/// Why it failed or was stopped, in CodeDeploy's words.
+pub(crate) fn reasons(deployment: &codedeploy::DeploymentInfo) -> Vec<String> {
+    let error = deployment.error_information.iter().filter_map(|error| error.message.clone());
+    error.chain(deployment.rollback_info.iter().filter_map(|it| it.rollback_message.clone())).collect()
 }
 
 /// The `family:revision` of a deployment that ecsmith started.

@@ -47,10 +47,8 @@ pub(crate) fn find(desired: &mut Desired, live: &Balancing, waits: bool, planner
             && (&have.protocol, &have.protocol_version) == (&wanted.protocol, &wanted.protocol_version);
         if can_share && (waits || is_own_rule) {
             planner.keep_until(&from.id, [ListenerRule::key(&*name)]);
-            rule.takeover = Some(Takeover {
-                from: from.id.clone(),
-                rollout: service.settings.rollout(&service.name, true),
-            });
+            rule.takeover =
+                Some(Takeover { from: from.id.clone(), rollout: service.settings.rollout(&service.name) });
         }
     }
 }

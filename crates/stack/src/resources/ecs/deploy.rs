@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::live_service::is_codedeploys;
 use super::service_settings::Count;
+use crate::release::transition::Way;
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -50,8 +51,16 @@ impl Deploy {
 
     /// ECS's defaults apply to each member on its own, not just to an absent block.
     pub(crate) fn read(service: &ecs::Service, count: Count) -> Self {
+        Self::read_with(service.deployment_configuration.clone().unwrap_or_default(), service, count)
+    }
+
+    /// As if the service had this configuration.
+    pub(crate) fn read_with(
+        configuration: ecs::DeploymentConfiguration,
+        service: &ecs::Service,
+        count: Count,
+    ) -> Self {
         let (least, most) = Self::default_percents(count);
-        let configuration = service.deployment_configuration.clone().unwrap_or_default();
         let plain = Self {
             min_healthy_percent: configuration.minimum_healthy_percent.unwrap_or(least),
             max_percent: configuration.maximum_percent.unwrap_or(most),
@@ -139,6 +148,16 @@ impl Deploy {
         }
     }
 
+    pub(crate) fn way(&self) -> Way {
+        match self.strategy {
+            _ if self.codedeploy => Way::CodeDeploy,
+            None => Way::Rolling,
+            Some(Strategy::BlueGreen) => Way::BlueGreen,
+            Some(Strategy::Canary { .. }) => Way::Canary,
+            Some(Strategy::Linear { .. }) => Way::Linear,
+        }
+    }
+
     /// How long traffic takes to shift and to bake.
     pub(crate) fn shifting(&self) -> Duration {
         let shift = match self.strategy {
@@ -154,7 +173,7 @@ impl Deploy {
 }
 
 impl Strategy {
-    fn read(live: &ecs::DeploymentConfiguration) -> Option<Self> {
+    pub(crate) fn read(live: &ecs::DeploymentConfiguration) -> Option<Self> {
         let (canary, linear) = (
             live.canary_configuration.clone().unwrap_or_default(),
             live.linear_configuration.clone().unwrap_or_default(),
@@ -173,7 +192,7 @@ impl Strategy {
         })
     }
 
-    fn set(self, wire: &mut ecs::DeploymentConfiguration) {
+    pub(crate) fn set(self, wire: &mut ecs::DeploymentConfiguration) {
         wire.strategy = Some(match self {
             Self::BlueGreen => DeploymentStrategy::BlueGreen,
             Self::Canary { percent, interval_minutes } => {

@@ -1,52 +1,19 @@
-//! The revisions of a task definition as ECS describes them, and what their tags record.
+//! The revisions of a task definition as ECS describes them, and the copies that releases make of them.
 
-use super::normal_form::as_whole_request;
-use crate::resources::{TaskDefinition, wire_tags};
-use ecsmith_aws::ecs;
-use ecsmith_engine::{Resource, Tags, digest};
 use std::collections::BTreeMap;
 
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Field, Resource, Tags};
+
+use super::marks::{MOST_IMAGE_MARKS, Marks, mark_of, marks_of};
+use super::normal_form::as_whole_request;
 use super::task_definition::{LOG_GROUP_OPTION, log_option};
+use crate::release::record::Record;
+use crate::resources::{TaskDefinition, wire_tags};
 use crate::{Site, text};
-
-/// A digest of the request, but for its images.
-pub(super) const DECLARED_TAG: &str = "ecsmith:declared";
-/// A digest for each container, of the image that the manifest gave it.
-pub(super) const IMAGE_TAG: &str = "ecsmith:image";
-pub(super) const COMMAND_TAG: &str = "ecsmith:command";
-/// A digest of the members that the API model lacks, if there are any.
-pub(super) const RAW_TAG: &str = "ecsmith:raw";
-/// The number of the last revision that had worked when this one was made.
-pub(super) const PREVIOUS_TAG: &str = "ecsmith:previous";
-
-/// A digest for each image that a release chose in place of the manifest's.
-pub(super) const RELEASED_TAG: &str = "ecsmith:released";
-/// The digests of what a rollback undid: its images, and its request if that differed.
-pub(super) const REJECTED_TAG: &str = "ecsmith:rejected";
-/// The number of the revision that a rollback undid.
-const UNDOES_TAG: &str = "ecsmith:undoes";
 
 /// Each container's image.
 pub type Images = BTreeMap<String, String>;
-
-/// How a revision that is copied from another comes to be.
-#[derive(Clone, Copy)]
-pub enum Lineage<'a> {
-    /// A release, after the one of this number that worked.
-    After(Option<i32>),
-    /// A rollback from this one.
-    InsteadOf(&'a Revision),
-}
-
-pub struct Successor {
-    pub request: ecs::RegisterTaskDefinition,
-}
-
-impl Successor {
-    pub fn images(&self) -> Images {
-        images_of(&self.request.container_definitions)
-    }
-}
 
 pub struct Family {
     /// The revision that the service runs, or else the newest.
@@ -55,7 +22,7 @@ pub struct Family {
     pub others: Vec<Revision>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Revision {
     pub definition: ecs::TaskDefinition,
     pub tags: Tags,
@@ -70,9 +37,20 @@ impl Family {
         self.revisions().find(|revision| revision.arn() == arn)
     }
 
-    /// The revision that a rollback from this one would go to.
-    pub(crate) fn before(&self, revision: &Revision) -> Option<&Revision> {
-        self.revision(&revision.previous_arn()?)
+    /// Whether a request would add to it.
+    pub(crate) fn is_named(&self, request: &ecs::RegisterTaskDefinition) -> bool {
+        self.current.definition.family == request.family
+    }
+
+    pub(crate) fn newest(&self) -> Option<&Revision> {
+        self.revisions().max_by_key(|revision| revision.number())
+    }
+
+    /// Makes another of those that were read the current one.
+    pub(crate) fn move_to(&mut self, arn: &str) {
+        if let Some(other) = self.others.iter_mut().find(|other| other.arn() == arn) {
+            std::mem::swap(other, &mut self.current);
+        }
     }
 }
 
@@ -85,12 +63,21 @@ impl Revision {
         self.definition.status == Some(ecs::TaskDefinitionStatus::Active)
     }
 
-    pub fn previous_arn(&self) -> Option<String> {
-        self.sibling_arn(self.tags.get(PREVIOUS_TAG)?)
+    pub fn number(&self) -> Option<i32> {
+        self.definition.revision
     }
 
-    pub fn undone_arn(&self) -> Option<String> {
-        self.sibling_arn(self.tags.get(UNDOES_TAG)?)
+    pub fn marks(&self) -> Marks {
+        Marks::read(&self.tags, self.number())
+    }
+
+    pub fn record(&self) -> Record {
+        self.marks().record
+    }
+
+    /// The ARN of the last verified revision before it.
+    pub fn previous_arn(&self) -> Option<String> {
+        self.sibling_arn(self.record().previous?)
     }
 
     /// The ARN of another revision of its family.
@@ -98,8 +85,14 @@ impl Revision {
         Some(format!("{}:{number}", self.arn().rsplit_once(':')?.0))
     }
 
-    pub fn command(&self) -> Option<&str> {
-        self.tags.get(COMMAND_TAG).map(String::as_str)
+    /// The number in an ARN of its own family.
+    pub(crate) fn number_of_sibling(&self, arn: &str) -> Option<i32> {
+        number_of(arn).filter(|number| self.sibling_arn(number).as_deref() == Some(arn))
+    }
+
+    /// What would register it again, without its tags.
+    pub(crate) fn request(&self) -> ecs::RegisterTaskDefinition {
+        as_whole_request(&self.definition)
     }
 
     pub fn images(&self) -> Images {
@@ -112,57 +105,53 @@ impl Revision {
             || text(&self.definition.family) == site.family_name(key)
     }
 
-    pub(super) fn marks(&self, tag: &str) -> impl Iterator<Item = &str> {
-        self.tags.get(tag).into_iter().flat_map(|marks| marks.split_whitespace())
-    }
-
-    /// A copy with these images. It keeps the record of what the manifest said.
-    pub fn successor(&self, site: &Site, key: &str, images: &Images, lineage: Lineage<'_>) -> Successor {
-        let mut request = as_whole_request(&self.definition);
+    /// A copy with these images and marks.
+    pub(crate) fn copy(
+        &self,
+        site: &Site,
+        key: &str,
+        images: &Images,
+        marks: Marks,
+    ) -> ecs::RegisterTaskDefinition {
+        let mut request = self.request();
         for container in request.container_definitions.to_mut() {
             container.image = images.get(text(&container.name)).cloned().or(container.image.take());
         }
         let mut tags = self.tags.clone();
-        tags.retain(|key, _| !key.starts_with("aws:") && ![REJECTED_TAG, UNDOES_TAG].contains(&key.as_str()));
+        tags.retain(|key, _| !key.starts_with("aws:"));
         tags.extend(site.owner.tags(&TaskDefinition::key(key)));
-        tags.insert(RELEASED_TAG.to_owned(), marks_of(&request.container_definitions).join(" "));
-        let command = match lineage {
-            Lineage::After(previous) => {
-                tags.extend(previous.map(|number| (PREVIOUS_TAG.to_owned(), number.to_string())));
-                "deploy"
-            }
-            Lineage::InsteadOf(undone) => {
-                tags.extend(self.rejecting(undone));
-                "rollback"
-            }
+        let marks = Marks { released: marks_of(&request.container_definitions), ..marks };
+        ecs::RegisterTaskDefinition { tags: wire_tags(&marks.onto(tags, None)), ..request }
+    }
+
+    /// Whether the two differ only in their images.
+    pub fn has_the_settings_of(&self, other: &Self) -> bool {
+        self.changes_to(&other.request()).iter().all(|field| field.path.ends_with(".image"))
+    }
+
+    /// What a release of `request` in its place changes.
+    pub(crate) fn changes_to(&self, request: &ecs::RegisterTaskDefinition) -> Vec<Field> {
+        let after = ecs::RegisterTaskDefinition { tags: Default::default(), ..request.clone() };
+        Field::between(&TaskDefinition::new(self.request()), &TaskDefinition::new(after))
+    }
+
+    /// Its marks once a release of `undone` has been taken back to it. `up` then keeps these images, whether the
+    /// manifest stays as it was last or goes back, and refuses what was undone.
+    pub(crate) fn marks_undoing(&self, undone: &Self) -> Marks {
+        let (own, theirs) = (self.marks(), undone.marks());
+        let marks = |revision: &Self| {
+            let images = revision.images().into_iter().map(|(name, image)| mark_of(&name, unpinned(&image)));
+            let pinned = marks_of(&revision.definition.container_definitions);
+            Vec::from_iter(images.chain(pinned).chain(revision.marks().declared))
         };
-        tags.insert(COMMAND_TAG.to_owned(), command.to_owned());
-        Successor { request: ecs::RegisterTaskDefinition { tags: wire_tags(&tags), ..request } }
-    }
-
-    /// Records on this very revision that a release of `undone` was rolled back to it.
-    pub fn rejection(&self, undone: &Self) -> ecs::TagResource {
-        ecs::TagResource {
-            resource_arn: Some(self.arn().to_owned()),
-            tags: wire_tags(&self.rejecting(undone)),
-            ..Default::default()
-        }
-    }
-
-    fn rejecting(&self, undone: &Self) -> Tags {
-        let kept = marks_of(&self.definition.container_definitions);
-        let mut rejected = marks_of(&undone.definition.container_definitions);
-        rejected.retain(|mark| !kept.contains(mark));
-        rejected.extend(
-            undone.tags.get(DECLARED_TAG).filter(|mark| Some(*mark) != self.tags.get(DECLARED_TAG)).cloned(),
-        );
-        let tags = [
-            (IMAGE_TAG, undone.tags.get(IMAGE_TAG).cloned()),
-            (RELEASED_TAG, Some(kept.join(" "))),
-            (REJECTED_TAG, Some(rejected.join(" ")).filter(|marks| !marks.is_empty())),
-            (UNDOES_TAG, undone.definition.revision.map(|number| number.to_string())),
-        ];
-        tags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+        let (kept, released) = (marks(self), marks_of(&self.definition.container_definitions));
+        let mut images = theirs.images.clone();
+        images.extend(own.images.iter().filter(|mark| !theirs.images.contains(mark)).cloned());
+        images.truncate(MOST_IMAGE_MARKS - released.len().min(MOST_IMAGE_MARKS));
+        let mut after = Marks { images, released, rejected: theirs.rejected, ..own };
+        after.reject(marks(undone));
+        after.rejected.retain(|mark| !kept.contains(mark));
+        after
     }
 
     pub fn log_groups(&self) -> impl Iterator<Item = &String> {
@@ -191,24 +180,17 @@ impl Revision {
     }
 }
 
-pub(super) fn image_mark(container: &ecs::ContainerDefinition) -> String {
-    mark_of(text(&container.name), text(&container.image))
-}
-
-pub(super) fn mark_of(container: &str, image: &str) -> String {
-    digest(&[container, image], 10)
-}
-
-pub(super) fn marks_of(containers: &[ecs::ContainerDefinition]) -> Vec<String> {
-    containers.iter().map(image_mark).collect()
-}
-
 pub(crate) fn images_of(containers: &[ecs::ContainerDefinition]) -> Images {
     containers.iter().filter_map(|container| container.name.clone().zip(container.image.clone())).collect()
 }
 
 pub fn number_of(arn: &str) -> Option<i32> {
     arn.rsplit_once(':')?.1.parse().ok()
+}
+
+/// An image without the digest that pins its tag. One that has no tag keeps its digest.
+pub fn unpinned(image: &str) -> &str {
+    image.split_once('@').map(|(named, _)| named).filter(|named| repository(named) != *named).unwrap_or(image)
 }
 
 /// An image without its tag or digest. A colon before the last slash is a registry's port.

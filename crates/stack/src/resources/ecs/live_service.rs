@@ -4,8 +4,10 @@ use ecsmith_aws::ecs::{self, DeploymentRolloutState};
 
 use super::family::Revision;
 use super::{ACTIVE, PRIMARY};
+use crate::observe::Releases;
 use crate::procedures::ServiceId;
 use crate::procedures::codedeploy::Desk;
+use crate::release::Standing;
 use crate::{short_name, text};
 
 pub struct LiveService {
@@ -16,11 +18,16 @@ pub struct LiveService {
     pub revision: Option<Revision>,
     /// Its place in CodeDeploy, as the last `up` recorded that.
     pub desk: Option<Desk>,
+    pub releases: Releases,
 }
 
 impl LiveService {
     pub(crate) fn new(service: ecs::Service) -> Self {
-        Self { service, vpc: None, revision: None, desk: None }
+        Self { service, vpc: None, revision: None, desk: None, releases: Releases::default() }
+    }
+
+    pub fn standing(&self) -> Option<Standing<'_>> {
+        Some(Standing { live: self, current: self.revision.as_ref().filter(|_| self.is_active())? })
     }
 
     pub fn is_codedeploys(&self) -> bool {
@@ -32,10 +39,23 @@ impl LiveService {
             || self.rollout_state() == Some(&DeploymentRolloutState::InProgress)
     }
 
-    /// The task definition that CodeDeploy is bringing in, until that has the traffic.
-    pub(crate) fn incoming(&self) -> Option<&str> {
-        let newest = self.service.deployments.iter().max_by_key(|set| set.created_at)?;
-        newest.task_definition.as_deref().filter(|_| self.is_codedeploys() && text(&newest.status) != PRIMARY)
+    /// Takes on the settings of one of its task sets, as a service under ECS has those of its newest
+    /// deployment. Its target group stays the one that is serving.
+    pub(crate) fn look_ahead_to(&mut self, set: ecs::TaskSet) {
+        let service = &mut self.service;
+        for (own, theirs) in service.load_balancers.to_mut().iter_mut().zip(set.load_balancers) {
+            (own.container_name, own.container_port) = (theirs.container_name, theirs.container_port);
+        }
+        (service.task_definition, service.network_configuration) =
+            (set.task_definition, set.network_configuration);
+        (service.platform_version, service.launch_type) = (set.platform_version, set.launch_type);
+        service.capacity_provider_strategy = set.capacity_provider_strategy;
+    }
+
+    /// Whether a failed release is taken back. Behind a Classic balancer, ECS has no setting that says.
+    pub(crate) fn rolls_back(&self) -> Option<bool> {
+        let breaker = self.service.deployment_configuration.as_ref()?.deployment_circuit_breaker.as_ref()?;
+        breaker.rollback.filter(|_| breaker.enable == Some(true))
     }
 
     pub fn has_failed(&self) -> bool {
@@ -124,7 +144,7 @@ fn primary_set(service: &ecs::Service) -> Option<&ecs::TaskSet> {
     service.task_sets.iter().find(|set| is_codedeploys(service) && text(&set.status) == PRIMARY)
 }
 
-pub(super) fn is_codedeploys(service: &ecs::Service) -> bool {
+pub(crate) fn is_codedeploys(service: &ecs::Service) -> bool {
     service
         .deployment_controller
         .iter()

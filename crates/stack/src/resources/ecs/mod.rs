@@ -7,12 +7,14 @@ pub mod deploy;
 pub mod disk;
 pub mod family;
 pub mod live_service;
+pub mod marks;
 pub mod normal_form;
 pub mod raw_service;
 pub mod service;
 mod service_requests;
 pub mod service_settings;
 mod service_steps;
+mod service_update;
 pub mod task_definition;
 
 use super::Record;
@@ -40,7 +42,7 @@ pub(crate) fn deregister(
     })
 }
 
-pub(super) fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
+pub(crate) fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {
     let resource_arn = Some(arn.to_owned());
     if !change.remove.is_empty() {
         let request = ecs::UntagResource {

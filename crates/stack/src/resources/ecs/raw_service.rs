@@ -5,13 +5,13 @@ use ecsmith_engine::{Tags, digest};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::family::RAW_TAG;
 use super::live_service::primary;
 use crate::json::{cleared, merge, project};
 
 /// The members of CreateService that ECS reports on the deployment.
 pub(super) const ON_DEPLOYMENT: [&str; 3] =
     ["serviceConnectConfiguration", "volumeConfigurations", "vpcLatticeConfigurations"];
+const RAW_TAG: &str = "ecsmith:raw";
 /// As many as one tag has room to record.
 pub(crate) const MOST_MEMBERS: usize = 42;
 

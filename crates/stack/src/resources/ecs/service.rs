@@ -5,8 +5,12 @@ use std::time::Duration;
 
 use super::deploy::Deploy;
 use crate::procedures::codedeploy::Desk;
+use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::Reason;
-use crate::release::{USUAL_ROLLOUT, deployment, give_way};
+use crate::release::USUAL_ROLLOUT;
+use crate::release::ledger::Entry;
+use crate::release::steps::{await_rollout, deployment, give_way};
+use crate::release::transition::Transition;
 use ecsmith_aws::ecs;
 use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
 use ecsmith_engine::{Ids, Key, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
@@ -21,8 +25,9 @@ use super::raw_service::Raw;
 use super::service_requests::look;
 use super::service_settings::{Count, Network, Registration, Target};
 use crate::procedures::hosts::PoolId;
-use crate::procedures::{Drain, Drained, LastTasks, RolloutPlan, ServiceId};
-use crate::resources::wire_tags;
+use crate::procedures::{Drain, Drained, LastTasks, RolloutPlan, Routes, ServiceId, Tally};
+use crate::release::written::WRITTEN_TAG;
+use crate::resources::{read_tags, wire_tags};
 
 /// What `LATEST` stands for on Linux and on Windows. ECS reports either form.
 pub(crate) const LATEST_PLATFORMS: [&str; 2] = ["1.4.0", "1.0.0"];
@@ -68,31 +73,73 @@ pub(crate) struct Context {
     pub calls: Vec<Link>,
     pub pools: Vec<PoolId>,
     pub has_short_arn: bool,
-    /// How long one task may take to become healthy and its predecessor to stop.
-    pub handover: Duration,
     pub ignored: BTreeSet<Ignored>,
     /// Its autoscaling, which owns the count.
     pub scaling: Option<Link>,
-    /// Whether a new range is about to move the count.
-    pub is_rescaled: bool,
     pub desk: Option<Desk<Link>>,
+    /// The service that the manifest makes it from.
+    pub from: Option<String>,
+    /// Digests of its keys in the manifest.
+    pub written: String,
     /// The jobs that run before each release.
     pub before: Vec<String>,
     pub keep_revisions: u32,
-    /// The ARN of the revision that last worked.
-    pub fallback: Option<String>,
-    /// Whether CodeDeploy is bringing in a revision of an earlier `up`.
-    pub has_earlier_release: bool,
+    /// The alarms that guard its releases, under either controller.
+    pub alarms: Vec<String>,
+    /// How long a rolling release without alarms is watched.
+    pub bake: Duration,
+    /// Whether a release that fails is taken back.
+    pub rolls_back: bool,
+    pub release: Release,
     pub departure: Option<Departure>,
-    /// Whether something that its old tasks need until they have stopped is about to be deleted.
-    pub outlives_something: bool,
-    /// Whether its Service Connect namespace is about to be made again, or its target groups to move to
-    /// another VPC. No task can be in both the old and the new.
-    pub loses_footing: bool,
-    /// For a service with a strategy: whether its roles no longer let the serving revision start a task.
-    pub has_lost_grants: bool,
-    /// For a live service: whether a rollback is about to put back settings that it does not show.
-    pub may_be_undone: bool,
+    pub footing: Footing,
+}
+
+/// What this plan does about the service's revision, as decided from what is live.
+#[derive(Clone, Debug)]
+pub(crate) struct Release {
+    pub transition: Transition,
+    /// Where its verdict is recorded.
+    pub entry: Option<Entry>,
+    /// The alarms that are in ALARM already.
+    pub firing: Vec<String>,
+    /// Only for a service that is autoscaled.
+    pub count: Option<Tally>,
+    pub routes: Routes,
+    pub old_revision: OldRevision,
+}
+
+impl Default for Release {
+    fn default() -> Self {
+        let (entry, firing, count, routes) = Default::default();
+        Self {
+            transition: Transition::Release,
+            entry,
+            firing,
+            count,
+            routes,
+            old_revision: OldRevision::CanStart,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OldRevision {
+    CanStart,
+    /// Its roles no longer let it start a task.
+    LacksGrants,
+}
+
+/// What the plan does to the things that its running tasks stand on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Footing {
+    #[default]
+    Firm,
+    /// Something that they need until they have stopped is about to be deleted.
+    Outlived,
+    /// Its Service Connect namespace is about to be made again, or its target groups to move to another
+    /// VPC. No task can be in both the old and the new.
+    Lost,
 }
 
 /// Target groups that a service is leaving, and that still get requests.
@@ -162,7 +209,7 @@ impl Resource for Service {
             let can_overlap = have.status.is_none()
                 && self.deploy.max_percent > 100
                 && !shares_names
-                && !self.context.loses_footing
+                && self.context.footing != Footing::Lost
                 && self.vpc == have.vpc;
             return Some(if can_overlap { Order::Handover } else { Order::DeleteFirst });
         }
@@ -180,7 +227,7 @@ impl Resource for Service {
                 || self.discovery != have.discovery
                 || self.capacity == Capacity::Ec2 && have.capacity != Capacity::Ec2);
         (have.status.is_some()
-            || self.context.loses_footing
+            || self.context.footing == Footing::Lost
             || nature(self) != nature(have)
             || changes_protocol
             || is_beyond_codedeploy)
@@ -190,7 +237,11 @@ impl Resource for Service {
     fn create(&self, steps: &mut Steps<'_>) {
         let (service, tags) = (
             self.clone(),
-            if self.context.has_short_arn { Default::default() } else { wire_tags(&steps.tags()) },
+            if self.context.has_short_arn {
+                Default::default()
+            } else {
+                wire_tags(&steps.tags().into_iter().chain(self.written_tag()).collect())
+            },
         );
         let request =
             move |ids: &Ids| ecs::CreateService { tags: tags.clone(), ..service.create_request(ids) };
@@ -198,13 +249,15 @@ impl Resource for Service {
             .gives(steps.key(), |reply| reply.service.as_ref()?.service_arn.clone())
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
         steps.write("create", write).after(&self.context.needs).after_creating(&self.context.calls);
-        let rollout = RolloutPlan { is_first: true, ..self.rollout(&steps.key().name, true) };
-        self.await_this(rollout, steps);
+        let rollout =
+            RolloutPlan { entry: self.context.release.entry.clone(), ..self.rollout(&steps.key().name) };
+        self.order(await_rollout(rollout, steps), Scrutiny::New);
     }
 
     fn update(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
+        self.note_written(live, steps);
         self.converge(have, live, steps);
-        if self.context.outlives_something {
+        if self.context.footing == Footing::Outlived {
             let service = self.id();
             steps
                 .run("wait for the old tasks", move |_| LastTasks { service: service.clone() })
@@ -231,7 +284,7 @@ impl Resource for Service {
             steps.mark(Mark::Downtime);
         }
         if live.is_active() && live.is_codedeploys() && live.is_releasing() {
-            give_way(live, Reason::Superseded, steps);
+            give_way(live, Reason::Superseded, None, steps);
         }
         let drain = |until| {
             let service = live.id();
@@ -248,6 +301,25 @@ impl Resource for Service {
 }
 
 impl Service {
+    fn written_tag(&self) -> Option<(String, String)> {
+        // A service may have no keys of its own to record, and that is worth recording too.
+        let marks = Some(&*self.context.written).filter(|marks| !marks.is_empty()).unwrap_or("-");
+        (!self.context.has_short_arn).then(|| (WRITTEN_TAG.to_owned(), marks.to_owned()))
+    }
+
+    /// Only `deploy`'s notice goes by it, so it is no change of the plan's.
+    fn note_written(&self, live: &LiveService, steps: &mut Steps<'_>) {
+        let present = read_tags(&live.service.tags);
+        let Some(tag) = self.written_tag().filter(|(key, marks)| present.get(key) != Some(marks)) else {
+            return;
+        };
+        let (resource_arn, tags) = (live.service.service_arn.clone(), wire_tags(&[tag].into()));
+        steps.write(
+            "note its keys",
+            Write::optional(ecs::TagResource { resource_arn, tags, ..Default::default() }),
+        );
+    }
+
     pub(crate) fn id(&self) -> ServiceId {
         ServiceId { cluster: self.cluster.clone(), name: self.name.clone() }
     }
@@ -262,13 +334,5 @@ impl Service {
 
     pub(crate) fn is_behind(&self, group: &Key) -> bool {
         self.targets.iter().any(|target| target.group().and_then(Link::key) == Some(group))
-    }
-
-    /// ECS starts no deployment of its own for these.
-    pub(super) fn must_force(&self, have: &Self) -> bool {
-        (&self.capacity, &self.placement) != (&have.capacity, &have.placement)
-            || self.exec != have.exec
-            || have.deploy.codedeploy && !self.deploy.codedeploy
-            || have.rollout.is_some() && !self.ignores(Ignored::TaskDefinition)
     }
 }

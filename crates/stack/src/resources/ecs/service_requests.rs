@@ -1,6 +1,6 @@
 //! A service's settings as ECS's requests, and back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, DecodeError, Error, List, Structure, ecs};
 use ecsmith_engine::{Ids, Link};
@@ -111,6 +111,15 @@ impl Service {
     /// Capacity is always stated, or ECS would copy the cluster's default onto the service. There is
     /// never a `role`: the service-linked one serves.
     pub(crate) fn create_request(&self, ids: &Ids) -> ecs::CreateService {
+        self.request_with(&self.deploy, &self.targets, ids)
+    }
+
+    pub(super) fn request_with(
+        &self,
+        deploy: &Deploy,
+        targets: &BTreeSet<Target>,
+        ids: &Ids,
+    ) -> ecs::CreateService {
         let (launch_type, placement) = (self.capacity.launch_type(), &self.placement);
         let request = ecs::CreateService {
             cluster: Some(self.cluster.clone()),
@@ -124,14 +133,14 @@ impl Service {
             placement_strategy: any(placement.strategies.clone().into()),
             placement_constraints: any(placement.constraints.clone().into()),
             network_configuration: self.network.as_ref().map(|network| network.wire(ids)),
-            load_balancers: any(self.load_balancers(ids)),
+            load_balancers: any(targets.iter().map(|target| target.wire(ids)).collect()),
             service_registries: any(self.registries(ids)),
             service_connect_configuration: self.service_connect.as_ref().map(|connect| connect.wire(ids)),
             volume_configurations: any(self.disks()),
             health_check_grace_period_seconds: Some(self.grace_seconds).filter(|seconds| *seconds > 0),
-            deployment_controller: self.deploy.codedeploy.then(|| self.deploy.controller()),
-            deployment_configuration: Some(self.deploy.wire(&Deploy::default())),
-            availability_zone_rebalancing: Some(self.deploy.rebalancing()),
+            deployment_controller: deploy.codedeploy.then(|| deploy.controller()),
+            deployment_configuration: Some(deploy.wire(&Deploy::default())),
+            availability_zone_rebalancing: Some(deploy.rebalancing()),
             enable_execute_command: Some(self.exec),
             propagate_tags: Some(self.propagate_tags.clone()),
             enable_ecs_managed_tags: Some(self.managed_tags),
@@ -145,92 +154,22 @@ impl Service {
         ecs::CreateService::from_json(json).unwrap_or(request)
     }
 
-    /// Holds only what differs, since ECS keeps what is left out. `None` if nothing does.
-    pub(super) fn update_request(&self, have: &Self, ids: &Ids) -> Option<ecs::UpdateService> {
-        let is_unsure = have.context.may_be_undone;
-        let deploy = (is_unsure || self.deploy != have.deploy).then_some(&self.deploy);
-        let off = || ecs::ServiceConnectConfiguration { enabled: Some(false), ..Default::default() };
-        let mut changes = ecs::UpdateService {
-            task_definition: (self.task_definition != have.task_definition)
-                .then(|| ids.of(&self.task_definition)),
-            load_balancers: list_if(
-                is_unsure && !self.ignores(ecsmith_manifest::Ignored::LoadBalancers)
-                    || self.targets != have.targets,
-                || self.load_balancers(ids),
-            ),
-            service_registries: list_if(is_unsure || self.discovery != have.discovery, || {
-                self.registries(ids)
-            }),
-            service_connect_configuration: (is_unsure || self.service_connect != have.service_connect)
-                .then(|| self.service_connect.as_ref().map_or_else(off, |connect| connect.wire(ids))),
-            volume_configurations: list_if(is_unsure || self.volumes != have.volumes, || self.disks()),
-            desired_count: changed(&self.count, &have.count).and_then(Count::tasks),
-            capacity_provider_strategy: list_if(self.capacity != have.capacity, || {
-                self.capacity.strategy(ids)
-            }),
-            platform_version: changed(&self.platform_version, &have.platform_version)
-                .filter(|_| self.capacity.is_fargate())
-                .map(|version| version.unwrap_or_else(|| LATEST.to_owned())),
-            // For a daemon ECS refuses even an empty list of strategies.
-            placement_strategy: changed(&self.placement.strategies, &have.placement.strategies)
-                .map(List::from)
-                .unwrap_or_default(),
-            placement_constraints: changed(&self.placement.constraints, &have.placement.constraints)
-                .map(List::from)
-                .unwrap_or_default(),
-            network_configuration: self
-                .network
-                .as_ref()
-                .filter(|_| self.network != have.network)
-                .map(|network| network.wire(ids)),
-            health_check_grace_period_seconds: changed(&self.grace_seconds, &have.grace_seconds)
-                .or(is_unsure.then_some(self.grace_seconds)),
-            deployment_controller: (self.deploy.codedeploy != have.deploy.codedeploy)
-                .then(|| self.deploy.controller()),
-            deployment_configuration: deploy.map(|deploy| deploy.wire(&have.deploy)),
-            availability_zone_rebalancing: deploy.map(Deploy::rebalancing),
-            enable_execute_command: changed(&self.exec, &have.exec),
-            propagate_tags: changed(&self.propagate_tags, &have.propagate_tags),
-            enable_ecs_managed_tags: changed(&self.managed_tags, &have.managed_tags),
-            force_new_deployment: self.must_force(have).then_some(true),
-            ..Default::default()
-        };
-        if self.raw != Raw::default() || have.raw != Raw::default() {
-            let mut json = changes.to_json();
-            self.raw.extend(&mut json, &have.raw, &self.create_request(ids).to_json());
-            changes = ecs::UpdateService::from_json(json).unwrap_or(changes);
-        }
-        (changes != ecs::UpdateService::default()).then(|| ecs::UpdateService {
-            cluster: Some(self.cluster.clone()),
-            service: Some(self.name.clone()),
-            ..changes
-        })
-    }
-
-    pub(super) fn load_balancers(&self, ids: &Ids) -> List<ecs::LoadBalancer> {
-        self.targets.iter().map(|target| target.wire(ids)).collect()
-    }
-
-    fn registries(&self, ids: &Ids) -> List<ecs::ServiceRegistry> {
+    pub(super) fn registries(&self, ids: &Ids) -> List<ecs::ServiceRegistry> {
         self.discovery.iter().map(|registration| registration.wire(ids)).collect()
     }
 
-    fn disks(&self) -> List<ecs::ServiceVolumeConfiguration> {
+    pub(super) fn disks(&self) -> List<ecs::ServiceVolumeConfiguration> {
         self.volumes.iter().map(|(name, disk)| disk.wire(name, !self.context.has_short_arn)).collect()
     }
 }
 
 /// An absent list leaves things as they are, where an empty one clears them.
-fn list_if<T>(is_sent: bool, list: impl FnOnce() -> List<T>) -> List<T> {
+pub(super) fn list_if<T>(is_sent: bool, list: impl FnOnce() -> List<T>) -> List<T> {
     if is_sent { list() } else { List::default() }
 }
 
 fn any<T>(list: List<T>) -> List<T> {
     list_if(!list.is_empty(), || list)
-}
-
-fn changed<T: PartialEq + Clone>(wanted: &T, live: &T) -> Option<T> {
-    (wanted != live).then(|| wanted.clone())
 }
 
 pub(super) async fn look(

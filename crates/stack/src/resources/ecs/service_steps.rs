@@ -3,292 +3,176 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Ids, Key, Link, Mark, Resource, StepOptions, Steps, Write};
+use ecsmith_engine::{Ids, Key, Link, Mark, Resource, StepOptions, Steps};
 use ecsmith_manifest::Ignored;
 
+use super::deploy::Deploy;
 use super::live_service::{LiveService, primary_id};
-use super::service::{Departure, Service};
+use super::service::{Departure, OldRevision, Service};
 use super::service_settings::{Behind, Count, MOST_TARGET_GROUPS, Target};
-use crate::procedures::RolloutPlan;
-use crate::procedures::codedeploy::{Desk, TaskSet};
-use crate::procedures::service_deployment::Reason;
-use crate::release::{
-    Following, await_codedeploy, await_rollout, deployment, deployment_of, find_codedeploy, give_way,
-    start_codedeploy,
+use super::service_update::{Member, Update};
+use crate::procedures::codedeploy::{Desk, Guard, TaskSet};
+use crate::procedures::proof::Scrutiny;
+use crate::procedures::{Fallback, RolloutPlan, Routes, Tally};
+use crate::release::Standing;
+use crate::release::gates::Lifted;
+use crate::release::record::{Command, State};
+use crate::release::steps::{
+    Earlier, await_codedeploy, await_rollout, clear, deployment, deployment_of, fallback, follow, lift,
+    settle, start_codedeploy, update_service,
 };
+use crate::release::transition::{Clearing, Difference, Flow, Groups, Route, Situation, Transition, route};
 use crate::resources::balancing::takeover;
-use crate::resources::{Alias, DeploymentGroup, Hosts};
+use crate::resources::{Alias, DeploymentGroup, Hosts, TaskDefinition};
 use crate::text;
+
+/// What belongs to a revision: the service names its containers, ports and disks in these.
+const OF_A_REVISION: [Member; 4] = [Member::Targets, Member::Discovery, Member::Connect, Member::Volumes];
+/// What UpdateService refuses under CodeDeploy, and what goes into a deployment's AppSpec instead.
+const OF_A_TASK_SET: [Member; 6] = [
+    Member::TaskDefinition,
+    Member::Network,
+    Member::Targets,
+    Member::Platform,
+    Member::Capacity,
+    Member::Force,
+];
+
+/// One service's way from what it is to what is wanted.
+struct Convergence<'a> {
+    wanted: &'a Service,
+    have: &'a Service,
+    live: &'a LiveService,
+    /// What is sent again, since a rollback is about to put back what the last update changed.
+    resent: Vec<Member>,
+}
 
 impl Service {
     pub(super) fn converge(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
-        let Some(request) = self.update_request(have, &Ids::default()) else {
-            return self.resume(live, steps);
-        };
-        self.describe(have, &request, live, steps);
-        if let Some(desk) = self.context.desk.as_ref().filter(|_| have.deploy.codedeploy) {
-            // ECS refuses `exec` until the revision that is serving has a task role.
-            if self.exec && !have.exec && live.revision.iter().all(|it| it.definition.task_role_arn.is_none())
-            {
-                let first = Self { exec: false, ..self.clone() };
-                first.update_under_codedeploy(desk, have, live, ".midway", steps);
-                steps.note("a first release gives the tasks the role that `exec` needs");
-                return self.update_under_codedeploy(desk, &first, live, "", steps);
-            }
-            return self.update_under_codedeploy(desk, have, live, "", steps);
+        let update = Update::between(have, self);
+        if update.request(self, &Ids::default()).is_none() {
+            return self.stay(live, steps);
         }
-        let kind =
-            |it: &Self| (it.deploy.codedeploy, it.deploy.strategy.as_ref().map(std::mem::discriminant));
-        let reason = if kind(self) == kind(have) {
-            restarts(&request).then_some(Reason::Superseded)
-        } else {
-            Some(Reason::Reconfigured)
-        };
-        let mut have = have.clone();
-        if let Some(step) = reason.and_then(|reason| give_way(live, reason, steps)) {
+        self.describe(have, &update, live, steps);
+        if let Some(standing) = live.standing() {
+            let is_resumed = self.context.release.transition == Transition::Resume;
+            settle(standing, if is_resumed { Earlier::Stays } else { Earlier::Closed }, steps);
+        }
+        let situation = live.standing().map_or(Situation::UNKNOWN, Standing::situation);
+        let (clearing, route) = route(self.difference(have, &update, live), situation);
+        let mut resent = Vec::new();
+        if let Some(step) = clear(live, clearing, steps) {
             step.after(&self.context.needs).after_creating([&self.task_definition]);
-            // That may undo the last update, so what a release sets is sent again.
-            have.context.may_be_undone = live.is_releasing() && !have.deploy.codedeploy;
-            if !self.ignores(Ignored::TaskDefinition) && live.is_releasing() {
-                (have.task_definition, have.network) = (Link::Id(String::new()), None);
-            }
         }
-        let Some(midway) = self.midway(&have) else {
-            if let Some(departure) = self.context.departure.as_ref().filter(|_| self.targets != have.targets)
-            {
-                return self.depart(departure, &have, live, steps);
-            }
-            let is_new = self.send(&have, "update", deployment(steps), steps);
-            return self.await_rollout(deployment(steps), is_new, steps);
-        };
-        if midway.update_request(&have, &Ids::default()).is_some() {
-            steps.mark(Mark::Restart);
-            steps.note("ECS takes a rolling release on the way to this strategy");
-            let key = Key { name: format!("{}.midway", steps.key().name), ..deployment(steps) };
-            let is_new = midway.send(&have, "prepare for the strategy", key.clone(), steps);
-            midway.await_rollout(key, is_new, steps);
+        if matches!(clearing, Clearing::Supersede | Clearing::Reconfigure) && situation.flow != Flow::Steady {
+            let own = [
+                Member::Targets,
+                Member::Discovery,
+                Member::Connect,
+                Member::Volumes,
+                Member::Grace,
+                Member::Deploy,
+            ];
+            resent.extend(own.into_iter().filter(|_| !have.deploy.codedeploy));
+            resent.retain(|member| *member != Member::Targets || !self.ignores(Ignored::LoadBalancers));
+            resent.extend(
+                [Member::TaskDefinition, Member::Network]
+                    .into_iter()
+                    .filter(|_| !self.ignores(Ignored::TaskDefinition)),
+            );
         }
-        let targets = if self.deploy.codedeploy { self.targets.clone() } else { midway.targets.clone() };
-        let is_new =
-            self.send(&Self { targets, rollout: None, ..midway }, "update", deployment(steps), steps);
-        self.await_rollout(deployment(steps), is_new, steps);
+        Convergence { wanted: self, have, live, resent }.take(route, update, steps);
     }
 
-    /// ECS empties an old group as soon as the new tasks are healthy, whether or not requests still come
-    /// there. So the service joins its new groups in one release, and leaves the old ones in another.
-    fn depart(&self, departure: &Departure, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
-        let is_new = |target: &Target| {
-            // Of a pair, the group that is left is the one with the tasks.
-            let mut staying = have
-                .targets
-                .iter()
-                .filter(|it| it.groups().all(|own| !departure.groups.contains(&steps.ids().of(own))));
-            staying.all(|it| it.groups().all(|own| Some(own) != target.group()))
-        };
-        let follows_dns = departure.after.iter().filter_map(Link::key).any(|key| key.kind == Alias::KIND);
-        let both = if self.targets.iter().any(is_new) {
-            let both = self.in_both(departure, have);
-            let first = both.as_ref().unwrap_or(self);
-            let is_new = first.send(have, "update", deployment(steps), steps);
-            first.await_rollout(deployment(steps), is_new, steps);
-            let Some(both) = both else {
-                if follows_dns {
-                    steps.mark(Mark::Downtime);
-                }
-                return steps.note(
-                    "requests may fail as it changes target groups, unless that is a change of its own",
-                );
-            };
-            Self { rollout: None, ..both }
-        } else {
-            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
-            if live.is_releasing() {
-                self.await_rollout(deployment(steps), false, steps);
-            }
-            have.clone()
-        };
-        departure.groups.iter().for_each(|group| takeover::give_up(group, steps));
-        let key = Key { name: format!("{}.departure", steps.key().name), ..deployment(steps) };
-        // A DNS record waits for the service to be ready, which therefore cannot wait for the record.
-        let order = |step: StepOptions<'_>| {
-            if follows_dns {
-                step.in_background();
-            }
-        };
-        order(
-            self.write(&both, "leave the old target groups", key.clone(), steps)
-                .after_all_of(&departure.after),
-        );
-        order(await_rollout(self.rollout(&key.name, true), steps));
-    }
-
-    /// The service in its old groups as well as its new ones, if its new tasks can be healthy in those.
-    fn in_both(&self, departure: &Departure, have: &Self) -> Option<Self> {
-        let old = have.targets.iter().flat_map(|target| {
-            let leaving = target
-                .groups()
-                .filter(|group| matches!(group, Link::Id(id) if departure.groups.contains(id)));
-            leaving.map(|group| Target { behind: Behind::Group(group.clone()), ..target.without_shift() })
-        });
-        let targets: BTreeSet<_> = old.chain(self.targets.iter().cloned()).collect();
-        let is_possible = (&self.task_definition, &self.network) == (&have.task_definition, &have.network)
-            && targets.len() <= MOST_TARGET_GROUPS
-            && targets.iter().all(|target| target.shift.is_none());
-        is_possible.then(|| Self { targets, ..self.clone() })
-    }
-
-    /// ECS must have both groups before it shifts traffic, and only a plain rolling service can change
-    /// its controller. CodeDeploy cannot release until it has the service, so then all goes at once.
-    fn midway(&self, have: &Self) -> Option<Self> {
-        let deploy = self.deploy.as_rolling();
-        if self.deploy.codedeploy {
-            let targets = self.targets.iter().map(Target::without_shift).collect();
-            return Some(Self { deploy, targets, ..self.clone() });
-        }
-        self.deploy.strategy.filter(|_| {
-            have.deploy.strategy.is_none()
-                && (have.deploy.codedeploy || have.context.may_be_undone || self.targets != have.targets)
-        })?;
+    fn difference(&self, have: &Self, update: &Update, live: &LiveService) -> Difference {
+        // Gates that are lifted are put back before anything else is done.
+        let own = live.standing().map(|it| Deploy::read_with(it.configuration(), &live.service, have.count));
         let sockets =
             |it: &Self| it.targets.iter().map(|it| (it.container.clone(), it.port)).collect::<BTreeSet<_>>();
-        let can_keep_revision = sockets(self) == sockets(have)
-            && (&self.service_connect, &self.discovery, &self.volumes, &self.capacity)
-                == (&have.service_connect, &have.discovery, &have.volumes, &have.capacity)
-            && have.rollout.is_none()
-            && !have.context.may_be_undone
-            && !self.context.has_lost_grants
-            && have.task_definition != Link::Id(String::new());
-        if !can_keep_revision {
-            return Some(Self { deploy, ..self.clone() });
+        let needs_its_own = [Member::Connect, Member::Discovery, Member::Volumes, Member::Capacity];
+        Difference {
+            from: own.as_ref().unwrap_or(&have.deploy).way(),
+            to: self.deploy.way(),
+            replaces_tasks: update.restarts(self),
+            groups: match &self.context.departure {
+                _ if !update.has(Member::Targets) => Groups::Same,
+                Some(_) => Groups::Left,
+                None => Groups::Changed,
+            },
+            suits_the_old_revision: sockets(self) == sockets(have)
+                && update.among(&needs_its_own).is_empty()
+                && have.rollout.is_none()
+                && self.context.release.old_revision == OldRevision::CanStart,
+            needs_a_role_first: self.exec
+                && !have.exec
+                && live.revision.iter().all(|it| it.definition.task_role_arn.is_none()),
         }
-        // The revision that is serving may lack the task role that `exec` needs.
-        let exec = self.exec && have.exec;
-        Some(Self { deploy, exec, task_definition: have.task_definition.clone(), ..self.clone() })
     }
 
-    /// Returns whether ECS replaces the tasks for it.
-    fn send(&self, have: &Self, action: &str, deployment: Key, steps: &mut Steps<'_>) -> bool {
-        self.write(have, action, deployment, steps);
-        self.update_request(have, &Ids::default()).is_some_and(|request| restarts(&request))
-    }
-
-    fn write<'s>(
-        &self,
-        have: &Self,
-        action: &str,
-        deployment: Key,
-        steps: &'s mut Steps<'_>,
-    ) -> StepOptions<'s> {
-        let request = self.update_request(have, &Ids::default()).unwrap_or_default();
-        let (service, have) = (self.clone(), have.clone());
-        let write = Write::set(move |ids| service.update_request(&have, ids).unwrap_or_default())
-            .gives(deployment, |reply| primary_id(reply.service.as_ref()?));
-        let step = steps.write(action, write).after(&self.context.needs).after_creating(&self.context.calls);
-        // A scaler that is being removed could still move the count.
-        if request.desired_count.is_some() { step.after_its_holders() } else { step }
-    }
-
-    /// What UpdateService refuses for such a service goes into one deployment's AppSpec.
-    fn update_under_codedeploy(
-        &self,
-        desk: &Desk<Link>,
-        have: &Self,
-        live: &LiveService,
-        stage: &str,
-        steps: &mut Steps<'_>,
-    ) {
-        let released = Self {
-            task_definition: self.task_definition.clone(),
-            network: self.network.clone(),
-            targets: self.targets.clone(),
-            platform_version: self.platform_version.clone(),
-            capacity: self.capacity.clone(),
-            rollout: None,
-            ..have.clone()
-        };
-        let (service, is_release) =
-            (self.clone(), self.update_request(have, &Ids::default()).is_some_and(|it| restarts(&it)));
-        let rest = move |ids: &Ids| {
-            Some(ecs::UpdateService { force_new_deployment: None, ..service.update_request(&released, ids)? })
-        };
+    /// Nothing differs. It is waited for only where there is reason to doubt that it is serving.
+    fn stay(&self, live: &LiveService, steps: &mut Steps<'_>) {
         steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
-        if let Some(request) = rest(&Ids::default()) {
-            let step = steps
-                .write("update", Write::set(move |ids| rest(ids).unwrap_or_default()))
-                .after(&self.context.needs);
-            if request.desired_count.is_some() {
-                step.after_its_holders();
-            }
+        let Some(standing) = live.standing().filter(|_| live.primary().is_some()) else { return };
+        let (release, count) = (&self.context.release, live.service.desired_count);
+        if release.transition != Transition::Follow {
+            // The file no longer asks for what an earlier `up` tried.
+            let is_withdrawn = standing.newest().record().command == Some(Command::Up);
+            settle(standing, if is_withdrawn { Earlier::Closed } else { Earlier::Stays }, steps);
         }
-        if !is_release {
-            return self.await_rollout(deployment(steps), false, steps);
-        }
-        let (mut service, for_request) = (self.clone(), desk.clone());
-        if self.ignores(Ignored::TaskDefinition) {
-            service.task_definition = Link::Id(text(&live.service.task_definition).to_owned());
-        }
-        // A task set that names no strategy takes the service's, so one that has had a strategy always names it.
-        let has_strategy = !live.service.capacity_provider_strategy.is_empty();
-        let build = move |ids: &Ids| {
-            let (desk, mut whole) = (for_request.with(ids), service.create_request(ids));
-            if has_strategy {
-                whole.capacity_provider_strategy = service.capacity.strategy(ids);
-            }
-            let set = TaskSet {
-                task_definition: text(&whole.task_definition),
-                target: whole.load_balancers.first(),
-                network: &whole.network_configuration,
-                platform_version: &whole.platform_version,
-                strategy: &whole.capacity_provider_strategy,
-            };
-            (desk.clone(), desk.request(&set, false))
+        let is_anothers = self.ignores(Ignored::TaskDefinition) || self.ignores(Ignored::Image);
+        let is_under_way = match standing.situation().flow {
+            _ if live.is_codedeploys() && is_anothers && standing.current.record().state.is_none() => false,
+            Flow::RollingBack => true,
+            _ => release.transition == Transition::Follow,
         };
-        let needs = [&self.context.needs[..], &[DeploymentGroup::link(steps.key().name)]].concat();
-        let started = start_codedeploy(build, self.id(), stage, &needs, steps);
-        self.follow(desk, started, steps);
-    }
-
-    /// Nothing differs, but an earlier run may have left a release under way.
-    fn resume(&self, live: &LiveService, steps: &mut Steps<'_>) {
-        steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
-        if let Some((desk, stored)) =
-            self.context.desk.as_ref().zip(live.desk.clone()).filter(|_| live.service.deployments.len() > 1)
-        {
-            let is_anothers = self.ignores(Ignored::TaskDefinition) || self.ignores(Ignored::Image);
-            if self.context.has_earlier_release {
-                give_way(live, Reason::Aborted, steps);
-            } else if !is_anothers
-                && live.incoming().is_none_or(|arn| arn == text(&live.service.task_definition))
-            {
-                let found = find_codedeploy(stored, steps);
-                self.follow(desk, found, steps);
-            }
-            return;
-        }
-        let is_disturbed = self.context.needs.iter().filter_map(Link::key).any(|key| steps.is_changing(key));
-        if live.primary().is_some() && (!live.is_steady() || is_disturbed || self.context.is_rescaled) {
-            self.await_rollout(deployment(steps), false, steps);
+        // Autoscaling starts tasks all the time, and that is nothing to wait for.
+        let is_scaling =
+            self.context.scaling.is_some() && live.service.running_count > Some(0) && !is_under_way;
+        let has_failed =
+            count > Some(0) && matches!(standing.current_record().state, Some(State::Failed | State::Undone));
+        let is_in_doubt = is_under_way
+            || has_failed
+            || standing.crash_loop().is_some()
+            || matches!(release.routes, Routes::Hidden(_)) && count > Some(0)
+            || matches!(release.count, Some(Tally::From(..)))
+            || !live.is_steady()
+                && !is_scaling
+                && !(live.is_codedeploys() && live.service.deployments.len() > 1);
+        if is_in_doubt || self.is_disturbed(steps) {
+            self.follow(standing, steps);
         }
     }
 
-    fn follow(&self, desk: &Desk<Link>, deployment: Link, steps: &mut Steps<'_>) {
-        let (desk, handover) = (desk.clone(), self.context.handover);
-        await_codedeploy(
-            move |ids| desk.with(ids),
-            Following { service: self.id(), deployment, handover, approves: false, skips_bake: false },
-            steps,
-        );
+    fn is_disturbed(&self, steps: &Steps<'_>) -> bool {
+        let is_a_record = |key: &&Key| key.kind == TaskDefinition::KIND;
+        self.context
+            .needs
+            .iter()
+            .filter_map(Link::key)
+            .filter(|key| !is_a_record(key))
+            .any(|key| steps.is_changing(key))
     }
 
-    fn describe(&self, have: &Self, request: &ecs::UpdateService, live: &LiveService, steps: &mut Steps<'_>) {
+    /// Holds the deployment that it has to the proof. `up` rolls back only a release that `up` began.
+    fn follow(&self, standing: Standing<'_>, steps: &mut Steps<'_>) {
+        let is_its_own = standing.current.record().command == Some(Command::Up);
+        let plan = RolloutPlan {
+            scrutiny: if self.is_disturbed(steps) { Scrutiny::Mended } else { Scrutiny::Standing },
+            fallback: fallback(standing).filter(|_| is_its_own && self.context.rolls_back),
+            ..self.rollout(&steps.key().name)
+        };
+        self.order(follow(standing, plan, steps), Scrutiny::Standing);
+    }
+
+    fn describe(&self, have: &Self, update: &Update, live: &LiveService, steps: &mut Steps<'_>) {
         let was_idle = live.service.desired_count == Some(0);
-        let is_idle = request.desired_count.map_or(was_idle, |count| count == 0);
-        if restarts(request) && !(was_idle && is_idle) {
+        let is_idle = if update.has(Member::Count) { self.count == Count::Tasks(0) } else { was_idle };
+        if update.restarts(self) && !(was_idle && is_idle) {
             steps.mark(Mark::Restart);
         }
         if is_idle && !was_idle {
             steps.note("stops every task");
-        } else if restarts(request)
+        } else if update.restarts(self)
             && !is_idle
             && (self.deploy.min_healthy_percent, self.deploy.max_percent) == (0, 100)
         {
@@ -303,51 +187,247 @@ impl Service {
         }
     }
 
-    /// `key` is the service's name in the manifest.
-    pub(crate) fn rollout(&self, key: &str, is_new: bool) -> RolloutPlan {
+    /// What a new deployment of it is held to. `key` is the service's name in the manifest.
+    pub(crate) fn rollout(&self, key: &str) -> RolloutPlan {
+        let fixed = self.count.tasks().filter(|_| !self.lets_count_move());
         RolloutPlan {
-            service: self.id(),
-            deployment: deployment_of(key),
+            scrutiny: Scrutiny::New,
+            count: self.context.release.count.clone().or(fixed.map(Tally::Exactly)).unwrap_or(Tally::Any),
+            routes: self.context.release.routes.clone(),
             pools: self.context.pools.clone(),
-            is_new,
-            is_first: false,
-            count: self.count.tasks().filter(|_| !self.lets_count_move()),
-            handover: self.context.handover,
-            shifting: self.deploy.shifting(),
-            approves: false,
-            fallback: self.context.fallback.clone(),
-            running_since: Default::default(),
+            bake: self.context.bake,
+            ..RolloutPlan::checking(self.id(), deployment_of(key))
         }
     }
 
-    pub(super) fn await_rollout(&self, deployment: Key, is_new: bool, steps: &mut Steps<'_>) {
-        self.await_this(self.rollout(&deployment.name, is_new), steps);
-    }
-
-    pub(super) fn await_this(&self, rollout: RolloutPlan, steps: &mut Steps<'_>) {
+    /// Says what a wait for it comes after.
+    pub(super) fn order(&self, wait: StepOptions<'_>, scrutiny: Scrutiny) {
         let needs = &self.context.needs;
         // A daemon has no tasks until its hosts have joined, and tasks that a roll is about to move
         // say nothing about the new hosts.
-        let follows_hosts = self.count == Count::Daemon || !rollout.is_new;
+        let follows_hosts = self.count == Count::Daemon || scrutiny != Scrutiny::New;
         let is_hosts = |link: &&Link| follows_hosts && link.key().is_some_and(|key| key.kind == Hosts::KIND);
-        await_rollout(rollout, steps)
-            .after(needs.iter().chain(&self.context.scaling))
-            .after_all_of(needs.iter().filter(is_hosts));
+        wait.after(needs.iter().chain(&self.context.scaling)).after_all_of(needs.iter().filter(is_hosts));
     }
 }
 
-/// Whether ECS replaces the tasks for this update.
-fn restarts(update: &ecs::UpdateService) -> bool {
-    let lists = [
-        update.load_balancers.is_absent(),
-        update.service_registries.is_absent(),
-        update.volume_configurations.is_absent(),
-        update.vpc_lattice_configurations.is_absent(),
-    ];
-    update.task_definition.is_some()
-        || update.network_configuration.is_some()
-        || update.service_connect_configuration.is_some()
-        || update.platform_version.is_some()
-        || update.force_new_deployment.is_some()
-        || lists.contains(&false)
+impl Convergence<'_> {
+    fn take(&self, route: Route, all: Update, steps: &mut Steps<'_>) {
+        let (Self { wanted, have, .. }, own) = (self, deployment(steps));
+        let context = &wanted.context;
+        let resending = |update: Update| update.with(self.resent.iter().copied());
+        match (route, &context.departure, &context.desk) {
+            (Route::BetweenGroups, Some(departure), _) => self.depart(departure, resending(all), steps),
+            (Route::CodeDeploy, _, Some(desk)) => self.by_codedeploy(desk, all, "", steps),
+            (Route::CodeDeployTwice, _, Some(desk)) => {
+                steps.note("a first release gives the tasks the role that `exec` needs");
+                self.by_codedeploy(desk, all.without(&[Member::Exec]), ".midway", steps);
+                self.by_codedeploy(
+                    desk,
+                    Update::nothing(wanted).with([Member::Exec, Member::Force]),
+                    "",
+                    steps,
+                );
+            }
+            (Route::AttachFirst | Route::RollFirst, ..) => {
+                let rolling = wanted.deploy.as_rolling();
+                let mut first = all.deploying(&have.deploy, rolling.clone());
+                if wanted.deploy.codedeploy {
+                    first = first
+                        .targeting(&have.targets, wanted.targets.iter().map(Target::without_shift).collect());
+                }
+                // The revision that is serving may lack the task role that `exec` needs.
+                let waiting = [Member::TaskDefinition].into_iter().chain(wanted.exec.then_some(Member::Exec));
+                let withheld = first.among(&Vec::from_iter(waiting.filter(|_| route == Route::AttachFirst)));
+                let first = resending(first.without(&withheld));
+                if first.request(wanted, &Ids::default()).is_some() {
+                    steps.mark(Mark::Restart);
+                    steps.note("ECS takes a rolling release on the way to this strategy");
+                    let key = Key { name: format!("{}.midway", own.name), ..own.clone() };
+                    self.send("prepare for the strategy", first, key, steps);
+                }
+                let force = withheld.contains(&Member::Exec).then_some(Member::Force);
+                let second = Update::nothing(wanted).deploying(&rolling, wanted.deploy.clone());
+                self.send("update", second.with(withheld).with(force), own, steps);
+            }
+            _ => self.send("update", resending(all), own, steps),
+        }
+    }
+
+    /// What the deployment of this update is held to. Only the one that brings the revision has its record.
+    fn rollout(&self, update: &Update, key: &str, ids: &Ids) -> RolloutPlan {
+        let Self { wanted, have, live, .. } = self;
+        let release = &wanted.context.release;
+        let carries_it = update.has(Member::TaskDefinition) || wanted.task_definition == have.task_definition;
+        let back = Update::nothing(have).with(update.among(&OF_A_REVISION)).request(have, ids);
+        let fallback = live.standing().and_then(fallback).filter(|_| wanted.context.rolls_back).map(
+            |Fallback { update }| {
+                let task_definition = update.task_definition.clone();
+                Fallback { update: ecs::UpdateService { task_definition, ..back.unwrap_or(update) } }
+            },
+        );
+        RolloutPlan { fallback, entry: release.entry.clone().filter(|_| carries_it), ..wanted.rollout(key) }
+    }
+
+    /// Sends an update, and waits for what comes of it.
+    fn send(&self, action: &str, update: Update, deployment: Key, steps: &mut Steps<'_>) {
+        let (wanted, key) = (self.wanted, deployment.name.clone());
+        if !update.restarts(wanted) {
+            self.write(action, update.clone(), None, deployment, steps);
+            let is_untouched =
+                self.live.primary().is_some() && !Update::between(self.have, wanted).restarts(wanted);
+            return match self.live.standing().filter(|_| is_untouched && !update.has(Member::Controller)) {
+                Some(standing) => wanted.follow(standing, steps),
+                None => {
+                    let plan = RolloutPlan {
+                        scrutiny: Scrutiny::Mended,
+                        bake: Default::default(),
+                        ..wanted.rollout(&key)
+                    };
+                    wanted.order(await_rollout(plan, steps), Scrutiny::Mended);
+                }
+            };
+        }
+        let mut plan = self.rollout(&update, &key, steps.ids());
+        let firing = Vec::from_iter(
+            wanted.context.release.firing.iter().filter(|it| update.deploy.alarms.contains(*it)).cloned(),
+        );
+        let lifting = Lifted::of_alarms(&firing).zip(plan.entry.as_ref());
+        let update = update.with(lifting.is_some().then_some(Member::Deploy));
+        let own = update
+            .request(wanted, &Ids::default())
+            .and_then(|it| it.deployment_configuration)
+            .unwrap_or_default();
+        let restore = lifting.as_ref().map(|(lifted, entry)| {
+            lift(lifted, (wanted.id(), &entry.revision), own, &wanted.context.needs, steps)
+        });
+        self.write(action, update, lifting.map(|(lifted, _)| lifted), deployment, steps);
+        plan.restore = restore;
+        wanted.order(await_rollout(plan, steps), Scrutiny::New);
+    }
+
+    fn write<'s>(
+        &self,
+        action: &str,
+        update: Update,
+        lifted: Option<Lifted>,
+        deployment: Key,
+        steps: &'s mut Steps<'_>,
+    ) -> StepOptions<'s> {
+        let (service, context, sets_count) =
+            (self.wanted.clone(), &self.wanted.context, update.has(Member::Count));
+        let request = move |ids: &Ids| {
+            let mut request = update.request(&service, ids).unwrap_or_else(|| service.id().update());
+            if let Some((lifted, own)) = lifted.as_ref().zip(request.deployment_configuration.as_mut()) {
+                *own = lifted.lift(own);
+            }
+            request
+        };
+        let step = update_service(action, request, deployment, steps)
+            .after(&context.needs)
+            .after_creating(&context.calls);
+        // A scaler that is being removed could still move the count.
+        if sets_count { step.after_its_holders() } else { step }
+    }
+
+    /// ECS empties an old group as soon as the new tasks are healthy, whether or not requests still come
+    /// there. So the service joins its new groups in one release, and leaves the old ones in another.
+    fn depart(&self, departure: &Departure, all: Update, steps: &mut Steps<'_>) {
+        let Self { wanted, have, live, .. } = self;
+        let is_new = |target: &Target| {
+            // Of a pair, the group that is left is the one with the tasks.
+            let mut staying = have
+                .targets
+                .iter()
+                .filter(|it| it.groups().all(|own| !departure.groups.contains(&steps.ids().of(own))));
+            staying.all(|it| it.groups().all(|own| Some(own) != target.group()))
+        };
+        let follows_dns = departure.after.iter().filter_map(Link::key).any(|key| key.kind == Alias::KIND);
+        let last = if wanted.targets.iter().any(is_new) {
+            let Some(both) = self.in_both(departure, &all) else {
+                self.send("update", all, deployment(steps), steps);
+                if follows_dns {
+                    steps.mark(Mark::Downtime);
+                }
+                return steps.note(
+                    "requests may fail as it changes target groups, unless that is a change of its own",
+                );
+            };
+            self.send("update", all.targeting(&have.targets, both), deployment(steps), steps);
+            Update::nothing(wanted).with([Member::Targets])
+        } else {
+            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+            if let Some(standing) = live.standing().filter(|_| live.is_releasing()) {
+                wanted.follow(standing, steps);
+            }
+            all
+        };
+        departure.groups.iter().for_each(|group| takeover::give_up(group, steps));
+        let key = Key { name: format!("{}.departure", steps.key().name), ..deployment(steps) };
+        // A DNS record waits for the service to be ready, which therefore cannot wait for the record.
+        let order = |step: StepOptions<'_>| {
+            if follows_dns {
+                step.in_background();
+            }
+        };
+        let plan = self.rollout(&last, &key.name, steps.ids());
+        order(
+            self.write("leave the old target groups", last, None, key, steps).after_all_of(&departure.after),
+        );
+        order(await_rollout(plan, steps));
+    }
+
+    /// Its old groups as well as its new ones, if its new tasks can be healthy in those.
+    fn in_both(&self, departure: &Departure, all: &Update) -> Option<BTreeSet<Target>> {
+        let old = self.have.targets.iter().flat_map(|target| {
+            let leaving = target
+                .groups()
+                .filter(|group| matches!(group, Link::Id(id) if departure.groups.contains(id)));
+            leaving.map(|group| Target { behind: Behind::Group(group.clone()), ..target.without_shift() })
+        });
+        let targets: BTreeSet<_> = old.chain(self.wanted.targets.iter().cloned()).collect();
+        let is_possible = all.among(&[Member::TaskDefinition, Member::Network]).is_empty()
+            && targets.len() <= MOST_TARGET_GROUPS
+            && targets.iter().all(|target| target.shift.is_none());
+        is_possible.then_some(targets)
+    }
+
+    /// `stage` tells the deployment from another in the same plan.
+    fn by_codedeploy(&self, desk: &Desk<Link>, update: Update, stage: &str, steps: &mut Steps<'_>) {
+        let Self { wanted, live, .. } = self;
+        let (name, context) = (steps.key().name, &wanted.context);
+        let (plan, is_release) = (self.rollout(&update, &name, steps.ids()), update.restarts(wanted));
+        steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+        let rest = update.without(&OF_A_TASK_SET);
+        if rest.request(wanted, &Ids::default()).is_some() {
+            let key = Key { name: format!("{name}{stage}.settings"), ..deployment(steps) };
+            self.write("update", rest, None, key, steps);
+        }
+        if !is_release {
+            return live.standing().into_iter().for_each(|standing| wanted.follow(standing, steps));
+        }
+        let (service, for_request) = ((*wanted).clone(), desk.clone());
+        let anothers =
+            live.service.task_definition.clone().filter(|_| wanted.ignores(Ignored::TaskDefinition));
+        // A task set that names no strategy takes the service's, so one that has had a strategy always names it.
+        let has_strategy = !live.service.capacity_provider_strategy.is_empty();
+        let guard = Guard::without(&context.alarms, &context.release.firing);
+        let build = move |ids: &Ids| {
+            let (desk, mut whole) = (for_request.with(ids), service.create_request(ids));
+            if has_strategy {
+                whole.capacity_provider_strategy = service.capacity.strategy(ids);
+            }
+            let set = TaskSet {
+                task_definition: anothers.as_deref().unwrap_or(text(&whole.task_definition)),
+                target: whole.load_balancers.first(),
+                network: &whole.network_configuration,
+                platform_version: &whole.platform_version,
+                strategy: &whole.capacity_provider_strategy,
+            };
+            (desk.clone(), desk.request(&set, &guard))
+        };
+        let needs = [&context.needs[..], &[DeploymentGroup::link(name)]].concat();
+        let (deployment, desk) = (start_codedeploy(build, wanted.id(), stage, &needs, steps), desk.clone());
+        await_codedeploy(move |ids| desk.with(ids), RolloutPlan { deployment, ..plan }, steps);
+    }
 }

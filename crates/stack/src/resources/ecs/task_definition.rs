@@ -4,18 +4,18 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, Region, Structure, ecs};
-use ecsmith_engine::{Found, Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
+use ecsmith_engine::{Field, Found, Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::family::{
-    COMMAND_TAG, DECLARED_TAG, Family, IMAGE_TAG, Images, PREVIOUS_TAG, RAW_TAG, REJECTED_TAG, RELEASED_TAG,
-    Revision, image_mark, images_of, mark_of, marks_of,
-};
+use super::family::{Family, Images, Revision, images_of};
+use super::marks::{Marks, image_mark, is_image_mark, mark_of, marks_of};
 use super::normal_form::{CONTAINERS, as_request, as_whole_request, known_part, means_the_same, normal_form};
 use crate::blanks::fill;
 use crate::json::{agree, beyond, canonical_text, merge, project};
-use crate::release::Pruning;
+use crate::release::ledger::remark;
+use crate::release::record::{Command, Record};
+use crate::release::steps::Pruning;
 use crate::resources::{has_tags, wire_tags};
 use crate::{short_name, text};
 
@@ -29,18 +29,20 @@ pub struct TaskDefinition {
     /// The request as it is compared and shown.
     form: Value,
     /// What the file says of each container's image, even where another is kept.
-    declared_images: String,
+    declared_images: Vec<String>,
     /// The roles that it names.
     pub(crate) needs: Vec<Link>,
     /// The file systems and access points that its volumes have blanks for.
     pub(crate) blanks: Vec<Link>,
     built: Vec<Built>,
-    /// The revision that a rollback from a new one would go to.
-    pub(crate) previous: Option<i32>,
+    /// The record of the release that this plan starts with it, or tries again.
+    pub(crate) record: Option<Record>,
+    /// The ARN of the revision that an earlier run registered for the same release.
+    pub(crate) resumes: Option<String>,
     /// Whether the revision that is running stays, whatever this says.
     pub(crate) is_superseded: bool,
-    /// For a job's: the service whose release must succeed first, since schedules take the newest revision.
-    pub(crate) follows: Option<Link>,
+    /// For a job's: the services whose releases must succeed first, since schedules take the newest revision.
+    pub(crate) follows: Vec<Link>,
     pub(crate) pruning: Option<Pruning>,
 }
 
@@ -102,16 +104,10 @@ impl Resource for TaskDefinition {
         if self.form == have.form {
             return self.restamp(&family.current, steps);
         }
-        // An interrupted or rolled-back release has registered it already.
-        let tags = self.revision_tags(steps.tags());
-        match family
-            .others
-            .iter()
-            .find(|revision| revision.is_active() && revision.tags == tags && self.is(revision))
-        {
-            Some(revision) => {
-                steps.note(format!("already registered as {}", short_name(revision.arn())));
-                steps.use_id(steps.key(), revision.arn().to_owned());
+        match &self.resumes {
+            Some(arn) => {
+                steps.note(format!("already registered as {}", short_name(arn)));
+                steps.use_id(steps.key(), arn.clone());
             }
             None => self.create(steps),
         }
@@ -157,7 +153,7 @@ impl Resource for TaskDefinition {
 impl TaskDefinition {
     pub(crate) fn new(request: ecs::RegisterTaskDefinition) -> Self {
         let marks = marks_of(&request.container_definitions);
-        Self { form: normal_form(&request), declared_images: marks.join(" "), request, ..Self::default() }
+        Self { form: normal_form(&request), declared_images: marks, request, ..Self::default() }
     }
 
     pub fn request(&self) -> &ecs::RegisterTaskDefinition {
@@ -223,51 +219,58 @@ impl TaskDefinition {
         unpinned
     }
 
-    /// The images that ecsmith released in place of the manifest's, where those have not changed since.
-    pub(crate) fn released_images(&self, running: &Revision) -> Images {
-        let has = |tag, container: &_| running.marks(tag).any(|mark| mark == image_mark(container));
-        let unpinned = self.unpinned();
-        let released = running.definition.container_definitions.iter().filter(|live| {
-            let mut declared = unpinned.request.container_definitions.iter();
-            has(RELEASED_TAG, live) && declared.any(|own| own.name == live.name && has(IMAGE_TAG, own))
-        });
-        images_of(&released.cloned().collect::<Vec<_>>())
+    /// Each container's image as the manifest names it, whether or not it is built yet.
+    pub(crate) fn named_images(&self) -> Images {
+        self.unpinned().images()
     }
 
-    /// Whether this is what the rollback to `running` undid.
-    pub(crate) fn was_rejected_by(&self, running: &Revision) -> bool {
-        let pinned = self.built.iter().filter_map(|it| Some(mark_of(&it.container, it.pinned.as_ref()?)));
-        let own: Vec<_> = pinned.chain([self.declared()]).collect();
-        running
-            .marks(REJECTED_TAG)
-            .any(|mark| own.iter().any(|it| it == mark) || self.declared_images.contains(mark))
+    /// Those of its images that are among what was undone, by container.
+    pub(crate) fn rejected_images(&self, rejected: &[String]) -> Images {
+        let is_rejected =
+            |(container, image): &(String, String)| rejected.contains(&mark_of(container, image));
+        self.named_images().into_iter().chain(self.images()).filter(is_rejected).collect()
+    }
+
+    /// Whether all but its images is what was undone.
+    pub(crate) fn has_rejected_settings(&self, rejected: &[String]) -> bool {
+        rejected.contains(&self.declared())
+    }
+
+    /// Where it differs from a revision, but for its images.
+    pub(crate) fn settings_beyond(&self, revision: &Revision) -> Vec<Field> {
+        let live = Self { form: self.form_of(revision), ..Self::default() };
+        Field::between(&live, self).into_iter().filter(|field| !field.path.ends_with(".image")).collect()
     }
 
     pub(crate) fn tagged_request(&self, tags: Tags, ids: &Ids) -> ecs::RegisterTaskDefinition {
         let mut definition = self.clone();
         definition.fill_blanks(ids);
         definition.pin_images(ids);
-        ecs::RegisterTaskDefinition { tags: wire_tags(&definition.revision_tags(tags)), ..definition.request }
+        ecs::RegisterTaskDefinition {
+            tags: wire_tags(&definition.marks().onto(tags, None)),
+            ..definition.request
+        }
     }
 
-    pub(crate) fn fingerprint(&self) -> String {
-        mark(&self.unpinned().form)
-    }
-
-    /// The revision stays, but the manifest's images are no longer those that it records.
+    /// The revision stays, but its marks may no longer say what the manifest does.
     fn restamp(&self, revision: &Revision, steps: &mut Steps<'_>) {
-        let mut set = self.revision_tags(Tags::new());
+        let (own, mut marks) = (self.marks(), revision.marks());
         // ECS may return containers in another order, and `deploy` lists its marks in that one.
-        let is_recorded = |key: &str, marks: &str| {
-            revision.marks(key).collect::<BTreeSet<_>>() == marks.split_whitespace().collect()
-        };
-        set.retain(|key, marks| {
-            [IMAGE_TAG, RELEASED_TAG].contains(&key.as_str()) && !is_recorded(key, marks)
-        });
-        let remove =
-            Vec::from_iter(revision.tags.contains_key(REJECTED_TAG).then(|| REJECTED_TAG.to_owned()));
-        if !self.is_superseded && (!set.is_empty() || self.was_rejected_by(revision)) {
-            super::retag(revision.arn(), TagChange { set, remove }, steps);
+        let differ = |own: &[String], live: &[String]| BTreeSet::from_iter(own) != BTreeSet::from_iter(live);
+        if differ(&own.images, &marks.images)
+            || !own.released.is_empty() && differ(&own.released, &marks.released)
+        {
+            (marks.images, marks.released, marks.rejected) = (own.images, own.released, Vec::new());
+        }
+        // The plan has got this far, so the file no longer asks for these, or the user has overridden that.
+        marks.rejected.retain(|mark| is_image_mark(mark) && !self.declared_images.contains(mark));
+        let pinned = Vec::from_iter(
+            self.built.iter().filter_map(|it| Some(mark_of(&it.container, it.pinned.as_ref()?))),
+        );
+        marks.rejected.retain(|mark| !pinned.contains(mark));
+        marks.record = self.record.clone().unwrap_or(marks.record);
+        if !self.is_superseded {
+            remark("update its tags", revision, marks, steps);
         }
     }
 
@@ -298,23 +301,23 @@ impl TaskDefinition {
 
     /// A revision in the form that this is compared with.
     fn form_of(&self, revision: &Revision) -> Value {
-        let mut form = normal_form(&as_request(&revision.definition));
+        let (mut form, marks) = (normal_form(&as_request(&revision.definition)), revision.marks());
         // A revision never changes, so what ECS added to or left out of this very request is no
         // difference. Other tools copy tags, which is why the values must agree as well.
         let is_this_request = || {
-            revision.tags.get(DECLARED_TAG) == Some(&self.declared())
+            marks.declared == Some(self.declared())
                 && agree(&form, &self.form)
                 && settings_of(&form) == settings_of(&self.form)
         };
         if is_this_request() {
             return self.form.clone();
         }
-        let is_adopted = !revision.tags.contains_key(DECLARED_TAG);
+        let is_adopted = marks.declared.is_none();
         let modelled = is_adopted.then(|| normal_form(&known_part(self.request.to_json())));
         if let Some(modelled) = modelled.filter(|ours| means_the_same(&form, ours)) {
             form = modelled;
         }
-        let (unmodelled, recorded) = (self.unmodelled(), revision.tags.get(RAW_TAG));
+        let (unmodelled, recorded) = (self.unmodelled(), marks.raw.as_ref());
         if let Some(wanted) = &unmodelled {
             let live = project(&normal_form(&as_whole_request(&revision.definition)), wanted);
             merge(&mut form, if recorded == Some(&mark(wanted)) { wanted } else { &live });
@@ -342,20 +345,24 @@ impl TaskDefinition {
     }
 
     /// Each revision records what the manifest said when it was made, and which command made it.
-    fn revision_tags(&self, mut tags: Tags) -> Tags {
-        let images = marks_of(&self.request.container_definitions).join(" ");
-        let is_declared =
-            marks_of(&self.unpinned().request.container_definitions).join(" ") == self.declared_images;
-        let records = [
-            (RELEASED_TAG, Some(images).filter(|_| !is_declared)),
-            (DECLARED_TAG, Some(self.declared())),
-            (IMAGE_TAG, Some(self.declared_images.clone())),
-            (COMMAND_TAG, Some("up".to_owned())),
-            (RAW_TAG, self.unmodelled().as_ref().map(mark)),
-            (PREVIOUS_TAG, self.previous.map(|revision| revision.to_string())),
-        ];
-        tags.extend(records.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
-        tags
+    fn marks(&self) -> Marks {
+        let is_declared = marks_of(&self.unpinned().request.container_definitions) == self.declared_images;
+        Marks {
+            declared: Some(self.declared()),
+            raw: self.unmodelled().as_ref().map(mark),
+            images: self.declared_images.clone(),
+            released: if is_declared { Vec::new() } else { marks_of(&self.request.container_definitions) },
+            record: self.record.clone().unwrap_or(Record { command: Some(Command::Up), ..Record::default() }),
+            ..Marks::default()
+        }
+    }
+
+    /// Whether a revision is this very thing, down to what it records of the manifest.
+    pub(crate) fn was_registered_as(&self, revision: &Revision) -> bool {
+        let (own, live) = (self.marks(), revision.marks());
+        revision.is_active()
+            && self.is(revision)
+            && (own.declared, own.images) == (live.declared, live.images)
     }
 }
 

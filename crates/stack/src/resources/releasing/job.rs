@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::Shaped;
 use super::document::{self, Document};
-use crate::procedures::job::JobEnd;
-use crate::release::job::{Definition, Run};
+use crate::procedures::job::{Containers, JobEnd};
+use crate::release::before::Gate;
+use crate::release::job::{Definition, History, Occasion, Run};
 use crate::resources::TaskDefinition;
 
 #[derive(Clone, Debug, Serialize)]
@@ -30,11 +31,17 @@ pub(crate) struct Context {
     /// What must be ready before its task starts.
     pub needs: Vec<Link>,
     pub definition: Option<Link>,
-    /// What to run in place of that, with its tags, while the family still has the old images.
-    pub draft: Option<(TaskDefinition, Tags)>,
-    pub container: ecs::ContainerDefinition,
-    /// Tells this plan's release from any other.
-    pub mark: String,
+    pub run: Option<Before>,
+}
+
+/// Its run before this plan's releases.
+#[derive(Clone, Debug)]
+pub(crate) struct Before {
+    pub gate: Gate,
+    pub history: History,
+    pub containers: Containers,
+    /// What to run, with its tags and its family, while the job's own family still has the old images.
+    pub draft: Option<(TaskDefinition, Tags, String)>,
 }
 
 /// Users' accounts hold this, so its fields keep their names.
@@ -106,30 +113,27 @@ impl Job {
     }
 
     fn run(&self, steps: &mut Steps<'_>) {
-        let (Context { needs, definition, draft, container, mark }, about) =
-            (self.context.clone(), self.about.clone());
-        let Some((card, registered)) = self.card().zip(definition).filter(|_| !self.runs_before.is_empty())
+        let (Context { needs, definition, run }, about) = (self.context.clone(), self.about.clone());
+        let (Some(card), Some(registered), Some(Before { gate, history, containers, draft })) =
+            (self.card(), definition, run)
         else {
             return;
         };
-        let definition = match draft {
-            Some((draft, tags)) => {
-                Definition::Draft(Box::new(move |ids| draft.tagged_request(tags.clone(), ids)))
+        let (definition, family) = match draft {
+            Some((draft, tags, family)) => {
+                let own = Some(family.clone());
+                let request = move |ids: &Ids| ecs::RegisterTaskDefinition {
+                    family: own.clone(),
+                    ..draft.tagged_request(tags.clone(), ids)
+                };
+                (Definition::Draft(Box::new(request)), family)
             }
-            None => Definition::Registered(registered),
+            None => (Definition::Registered(registered), card.family().to_owned()),
         };
         let launch =
             move |ids: &Ids| Card::deserialize(about.with(ids)).map(|card| card.launch()).unwrap_or_default();
-        Run {
-            launch: Box::new(launch),
-            definition,
-            family: card.family().to_owned(),
-            container,
-            mark,
-            is_once: true,
-            needs,
-            awaited: JobEnd::Success,
-        }
-        .add(steps);
+        let (launch, occasion) = (Box::new(launch), Occasion::Before(gate));
+        Run { launch, definition, family, containers, occasion, history, needs, awaited: JobEnd::Success }
+            .add(steps);
     }
 }

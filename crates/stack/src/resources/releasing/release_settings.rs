@@ -1,6 +1,8 @@
 //! How one service is released, for the commands that read no more than they must. A service for
 //! which all of it is the default has none.
 
+use std::time::Duration;
+
 use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,12 @@ pub struct Playbook {
     pub followers: Vec<String>,
     pub keep_revisions: u32,
     pub codedeploy: Option<Desk>,
+    /// How long a rolling release without alarms is watched. ECS has no setting for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bake_seconds: Option<u64>,
+    /// Whether a failed release stays, behind a Classic balancer. ECS has no setting for that either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_failures: bool,
 }
 
 impl Playbook {
@@ -46,7 +54,13 @@ impl Playbook {
             followers: Vec::new(),
             keep_revisions: USUAL_REVISIONS,
             codedeploy: None,
+            bake_seconds: None,
+            keeps_failures: false,
         }
+    }
+
+    pub(crate) fn bake(&self) -> Duration {
+        Duration::from_secs(self.bake_seconds.unwrap_or_default())
     }
 }
 

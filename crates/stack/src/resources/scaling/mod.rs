@@ -9,7 +9,7 @@ use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
 pub use policy::{Metric, Policy};
 use serde::Serialize;
 
-use crate::release::deployment_of;
+use crate::release::steps::deployment_of;
 use crate::text;
 
 /// Starts the name of each policy and schedule of ecsmith's. Any others are their makers' to keep.

@@ -1,0 +1,231 @@
+//! What a release command does with one service: the decision, and the reads that it calls for.
+
+use std::collections::BTreeSet;
+
+use ecsmith_engine::Failure;
+use ecsmith_stack::observe::{self, Subject};
+use ecsmith_stack::release::record::State;
+use ecsmith_stack::release::transition::{self, Ask, Flow, Newest, Refusal, Transition, decide};
+use ecsmith_stack::release::{self, Alarms, Assignment, Work};
+use ecsmith_stack::resources::ecs::family::{Images, Revision};
+use ecsmith_stack::short_name;
+
+use super::Order;
+use crate::{Error, Stack};
+
+pub(super) enum Decided {
+    Assigned(Box<Assignment>),
+    /// The command has nothing to act on in this service.
+    Passed(String, Refusal),
+}
+
+impl Stack {
+    pub(super) async fn assign(
+        &self,
+        subject: Subject,
+        order: &Order,
+        notices: &mut Vec<String>,
+    ) -> Result<Decided, Error> {
+        let (standing, key) = (subject.standing(), &subject.key);
+        let images = if let Order::Deploy(given) = order {
+            given.applied_to(&subject)
+        } else {
+            subject.revision.images()
+        };
+        let ask = ask(&subject, order, &images);
+        let work = match decide(ask, standing.situation()) {
+            Transition::Release => {
+                self.check_images(&subject, &images, notices).await?;
+                Work::Release(images, self.alarms(&subject, notices).await?)
+            }
+            Transition::Resume if ask == Ask::Undo => Work::Resume(Alarms::default()),
+            Transition::Resume => Work::Resume(self.alarms(&subject, notices).await?),
+            Transition::Restart => Work::Restart,
+            Transition::GoBack => {
+                let arn = match order {
+                    Order::Rollback { to: Some(number) } => subject.revision.sibling_arn(number),
+                    _ => standing.before_newest(),
+                };
+                let Some(arn) = arn else { return Ok(Decided::Passed(subject.key, Refusal::NoWayBack)) };
+                self.go_back(&subject, &arn, notices).await?
+            }
+            Transition::Stop => Work::Stop(match standing.before_a_stop() {
+                Some(arn) => Some(Box::new(self.revision(&subject, &arn).await?)),
+                None => None,
+            }),
+            Transition::Withdraw => {
+                let (newest, serving) =
+                    (short_name(standing.newest().arn()), short_name(subject.revision.arn()));
+                let further = if ask == Ask::Undo { self.further(&subject) } else { String::new() };
+                notices.push(format!("{newest} is not serving, so {serving} stays{further}"));
+                Work::Withdraw
+            }
+            Transition::Follow => Work::Watch,
+            Transition::Check => {
+                notices.extend(match order {
+                    Order::Deploy(_) => {
+                        Some(format!("{key} runs these images already; `ecsmith restart` pulls them again"))
+                    }
+                    Order::Rollback { .. } => {
+                        Some(format!("{key} is rolled back already{}", self.further(&subject)))
+                    }
+                    _ => None,
+                });
+                Work::Watch
+            }
+            Transition::Report => Work::Report(self.failure_of(&subject).await?),
+            Transition::Refuse(refusal) => return Ok(Decided::Passed(subject.key, refusal)),
+        };
+        Ok(Decided::Assigned(Box::new(Assignment { subject, ask, work })))
+    }
+
+    async fn go_back(&self, subject: &Subject, arn: &str, notices: &mut Vec<String>) -> Result<Work, Error> {
+        let revision = self.revision(subject, arn).await?;
+        let destination = release::destination(&self.aws, subject, revision)
+            .await
+            .map_err(|error| self.read_failed(error))?;
+        destination.obstacle(subject).map_or(Ok(()), |failure| Err(Error::refused(failure)))?;
+        self.check_images(subject, &destination.images, notices).await?;
+        let loose = BTreeSet::from_iter(destination.images.values().filter(|image| !image.contains('@')));
+        notices.extend(loose.into_iter().map(|image| {
+            format!("warning: ECS has no digest for {image}, so the tasks get whatever that tag names now")
+        }));
+        if destination.revision.record().state.is_some_and(|state| state != State::Verified) {
+            notices.push(format!("warning: {} is not on record as verified", short_name(arn)));
+        }
+        Ok(Work::GoBack(Box::new(destination)))
+    }
+
+    /// Before anything is written: that the family is the stack's, and that each new image can be pulled.
+    async fn check_images(
+        &self,
+        subject: &Subject,
+        images: &Images,
+        notices: &mut Vec<String>,
+    ) -> Result<(), Error> {
+        if !subject.is_extensible {
+            let (key, revision) = (&subject.key, short_name(subject.revision.arn()));
+            let failure = Failure::new(format!("{key} runs {revision}, which is not the stack's to revise"));
+            return Err(Error::refused(
+                failure.fix("name another revision as its `task_definition`, and run `ecsmith up`"),
+            ));
+        }
+        let running = subject.revision.images();
+        for image in
+            BTreeSet::from_iter(images.values().filter(|image| running.values().all(|old| old != *image)))
+        {
+            notices.extend(
+                release::check_image(&self.aws, &self.site, subject, image).await.map_err(Error::refused)?,
+            );
+        }
+        Ok(())
+    }
+
+    async fn alarms(&self, subject: &Subject, notices: &mut Vec<String>) -> Result<Alarms, Error> {
+        let read = async {
+            let all = subject.alarms(&self.aws).await?;
+            Ok((observe::firing(&self.aws, all.clone()).await?, all))
+        };
+        let (firing, all) = read.await.map_err(|error| self.read_failed(error))?;
+        let unread = format!(
+            "warning: the alarms of {} were not checked, since AWS denied cloudwatch:DescribeAlarms",
+            subject.key
+        );
+        notices.extend(firing.is_none().then_some(unread));
+        let alarms = Alarms { all, firing: firing.unwrap_or_default() };
+        notices.extend(alarms.notice(subject));
+        Ok(alarms)
+    }
+
+    /// The end of a notice, with the command that would go further back.
+    fn further(&self, subject: &Subject) -> String {
+        let Some(number) = subject.revision.record().previous else { return String::new() };
+        let env = self.site.owner.env.as_ref().map(|env| format!(" --env {env}")).unwrap_or_default();
+        format!("; to go further back, run `ecsmith rollback {} --to {number}{env}`", subject.key)
+    }
+
+    /// How the newest release ended, for `wait`.
+    async fn failure_of(&self, subject: &Subject) -> Result<Failure, Error> {
+        let standing = subject.standing();
+        let (situation, record) = (standing.situation(), standing.newest_record());
+        let (newest, serving) = (short_name(standing.newest().arn()), short_name(subject.revision.arn()));
+        let again = format!(
+            "run the same `ecsmith {}` again to finish it",
+            record.command.map_or("up", |it| it.name())
+        );
+        let mut failure = match situation.newest {
+            Newest::Pending => {
+                match subject.is_running_a_job(&self.aws).await.map_err(|error| self.read_failed(error))? {
+                    true => {
+                        Failure::in_progress(format!("the release of {newest} is still in its `before` jobs"))
+                            .fix(format!("if the command that began it has ended, {again}"))
+                    }
+                    false => Failure::new(format!("the release of {newest} has not reached the service"))
+                        .fix(again),
+                }
+            }
+            Newest::Gone | Newest::Stuck if record.state == Some(State::Undone) => {
+                let fix = if situation.newest == Newest::Stuck {
+                    "run `ecsmith rollback` to finish that"
+                } else {
+                    "release a fix"
+                };
+                Failure::new(format!("the release of {newest} was undone")).fix(fix)
+            }
+            Newest::Gone if record.is_unsent => {
+                Failure::new(format!("the release of {newest} failed before it reached the service"))
+                    .fix("put its `before` job right, and release again")
+            }
+            Newest::Gone => {
+                let back = if situation.flow == Flow::RollingBack { "is being" } else { "was" };
+                Failure::new(format!("the release of {newest} failed, and {back} rolled back"))
+                    .fix("release a fix")
+            }
+            Newest::Stuck => Failure::new(format!(
+                "the release of {newest} failed, and the service still has it"
+            ))
+            .fix("release a fix, run `ecsmith rollback`, or put the cause right and run `ecsmith restart`"),
+            _ => Failure::new(format!("the last deployment of {serving} failed"))
+                .fix("put the cause right, and run the command that began it again"),
+        };
+        let latest = subject.live.releases.latest.iter().filter(|it| it.revision.as_deref() == Some(newest));
+        failure.details.extend(latest.flat_map(|it| it.reasons.clone()));
+        failure.details.extend((newest != serving).then(|| format!("the service has {serving}")));
+        Ok(failure)
+    }
+
+    async fn revision(&self, subject: &Subject, arn: &str) -> Result<Revision, Error> {
+        if arn == subject.revision.arn() {
+            return Ok(subject.revision.clone());
+        }
+        let failure = Failure::new(format!("there is no revision {}", short_name(arn)))
+            .fix(format!("`ecsmith history {}` lists them", subject.key));
+        observe::revision(&self.aws, arn)
+            .await
+            .map_err(|error| self.read_failed(error))?
+            .ok_or(Error::refused(failure))
+    }
+}
+
+/// `images` are those that a `deploy` asks for.
+fn ask(subject: &Subject, order: &Order, images: &Images) -> Ask {
+    let standing = subject.standing();
+    let (current, newest) = (&subject.revision, standing.newest());
+    match order {
+        Order::Deploy(_) if current.images() == *images => Ask::Run(transition::Revision::Current),
+        Order::Deploy(_) if newest.images() == *images && newest.has_the_settings_of(current) => {
+            Ask::Run(transition::Revision::Later)
+        }
+        Order::Deploy(_) => Ask::Run(transition::Revision::None),
+        Order::Rollback { to: None } => Ask::Undo,
+        Order::Rollback { to } if newest.record().copies == *to => Ask::Undo,
+        Order::Rollback { to } if current.number() == *to || current.record().copies == *to => {
+            if newest.arn() == current.arn() { Ask::Run(transition::Revision::Current) } else { Ask::GoTo }
+        }
+        Order::Rollback { .. } => Ask::GoTo,
+        Order::Restart => Ask::Restart,
+        Order::Promote => Ask::Promote,
+        Order::Abort => Ask::Abort,
+        Order::Wait => Ask::Wait,
+    }
+}

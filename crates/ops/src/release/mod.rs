@@ -1,0 +1,164 @@
+//! `deploy`, `rollback`, `restart`, `promote`, `abort` and `wait`. Each reads only the services named.
+
+mod assign;
+mod manifest;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use ecsmith_engine::{Failure, PlanOptions};
+use ecsmith_stack::Desired;
+use ecsmith_stack::observe::{self, Depth, Scope, Subject};
+use ecsmith_stack::release::record::new_id;
+use ecsmith_stack::release::transition::Refusal;
+use ecsmith_stack::release::{self, Assignment, Work};
+use futures_util::future::try_join_all;
+
+use self::assign::Decided;
+use crate::{Error, Goal, Images, Input, Proposal, Stack};
+
+/// How long a release that another command has just started may take to show.
+const UNSEEN: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug)]
+pub enum Selection {
+    All,
+    Named(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Order {
+    Deploy(Images),
+    /// To this revision, or else to the last that was verified.
+    Rollback {
+        to: Option<i32>,
+    },
+    Restart,
+    Promote,
+    Abort,
+    Wait,
+}
+
+impl Stack {
+    /// `file` only serves to say what else the manifest would change.
+    pub async fn plan_release(
+        &self,
+        selection: &Selection,
+        order: &Order,
+        file: Option<Input<'_>>,
+        options: PlanOptions,
+    ) -> Result<Proposal, Error> {
+        let names = self.names(selection).await?;
+        let read = || try_join_all(names.iter().map(|name| self.subject(name)));
+        let mut subjects = read().await?;
+        if !matches!(order, Order::Deploy(_) | Order::Restart)
+            && subjects.iter().any(|it| !it.live.is_releasing())
+        {
+            tokio::time::sleep(UNSEEN).await;
+            subjects = read().await?;
+        }
+        match order {
+            Order::Deploy(images) => images.check(&subjects, selection).map_err(Error::refused)?,
+            Order::Rollback { to: Some(_) } if subjects.len() > 1 => {
+                let failure = Failure::new("each service numbers its own revisions");
+                return Err(Error::refused(failure.fix("use --to with one service at a time")));
+            }
+            _ => {}
+        }
+        let depth =
+            if matches!(order, Order::Deploy(_) | Order::Restart) { Depth::Needed } else { Depth::Whole };
+        let decisions = subjects.into_iter().map(async |mut subject| {
+            let mut notices = Vec::new();
+            subject.read_releases(&self.aws, depth).await.map_err(|error| self.read_failed(error))?;
+            Ok((self.assign(subject, order, &mut notices).await?, notices))
+        });
+        let (decided, notices): (Vec<_>, Vec<_>) = try_join_all(decisions).await?.into_iter().unzip();
+        let mut notices = notices.concat();
+        let assignments = assigned(decided, selection, &mut notices)?;
+        if let Some(file) = file.filter(|_| matches!(order, Order::Deploy(_))) {
+            notices.extend(self.left_undone(file, &assignments));
+        }
+        let has_followers = |it: &Assignment| {
+            matches!(it.work, Work::Release(..)) && !it.subject.playbook.followers.is_empty()
+        };
+        if options.no_wait && assignments.iter().any(has_followers) {
+            notices.push(
+                "its jobs keep their images until `ecsmith wait` has seen the release succeed".to_owned(),
+            );
+        }
+        let playbooks = assignments.iter().map(|assignment| &assignment.subject.playbook);
+        let jobs: BTreeSet<_> =
+            playbooks.flat_map(|playbook| playbook.before.iter().chain(&playbook.followers)).collect();
+        let jobs = try_join_all(
+            jobs.into_iter().map(async |name| self.job(name).await?.ok_or_else(|| self.no_such("job", name))),
+        )
+        .await?;
+        let id = new_id(self.aws.clock().now(), self.name());
+        let plan =
+            release::plan_release(&self.site, &assignments, &jobs, &id, options).map_err(Error::Refused)?;
+        Ok(Proposal::harmless(Goal::Release, plan, notices))
+    }
+
+    async fn names(&self, selection: &Selection) -> Result<BTreeSet<String>, Error> {
+        if let Selection::Named(names) = selection {
+            return Ok(names.iter().cloned().collect());
+        }
+        let nothing = Desired::default();
+        let read = async { observe::ecs(&Scope::for_report(&self.aws, &self.site, &nothing).await?).await };
+        let services = read.await.map_err(|error| self.read_failed(error))?.services.owned.into_iter();
+        let names: BTreeSet<_> =
+            services.filter(|found| found.live.is_active()).map(|found| found.name).collect();
+        if names.is_empty() { Err(self.not_up()) } else { Ok(names) }
+    }
+
+    pub(crate) async fn subject(&self, name: &str) -> Result<Subject, Error> {
+        let read = Subject::read(&self.aws, &self.site, self.plain_name("service", name)?).await;
+        read.map_err(|error| self.read_failed(error))?.ok_or_else(|| self.no_such("service", name))
+    }
+
+    /// It goes into a parameter's path.
+    pub(crate) fn plain_name<'n>(&self, kind: &str, name: &'n str) -> Result<&'n str, Error> {
+        let is_plain = (1..=255).contains(&name.len())
+            && name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+        if is_plain { Ok(name) } else { Err(self.no_such(kind, name)) }
+    }
+
+    pub(crate) fn no_such(&self, kind: &str, name: &str) -> Error {
+        let failure =
+            Failure::new(format!("the stack `{}` has no {kind} `{name}` in {}", self.name(), self.region()));
+        Error::refused(
+            failure.fix("check the name, --env and --region; if it is new, run `ecsmith up` first"),
+        )
+    }
+}
+
+/// A command acts on the services that it can, unless it was told to roll back one that it cannot.
+fn assigned(
+    decided: Vec<Decided>,
+    selection: &Selection,
+    notices: &mut Vec<String>,
+) -> Result<Vec<Assignment>, Error> {
+    let (mut assignments, mut stranded) = (Vec::new(), Vec::new());
+    for decision in decided {
+        match decision {
+            Decided::Assigned(assignment) => assignments.push(*assignment),
+            Decided::Passed(_, Refusal::NothingUnderWay) => {}
+            Decided::Passed(key, Refusal::NoWayBack) => stranded.push(
+                Failure::new(format!("{key} has no earlier release that is known to have worked")).fix(
+                    format!("pick one from `ecsmith history {key}` for `rollback --to`, or release a fix"),
+                ),
+            ),
+        }
+    }
+    if !stranded.is_empty() && (assignments.is_empty() || matches!(selection, Selection::Named(_))) {
+        return Err(Error::Refused(stranded));
+    }
+    notices.extend(stranded.into_iter().map(|failure| format!("{}, and stays as it is", failure.summary)));
+    if assignments.is_empty() {
+        let failure = Failure::new("no release is under way");
+        return Err(Error::refused(
+            failure.fix("`ecsmith history SERVICE` shows what became of the last ones"),
+        ));
+    }
+    Ok(assignments)
+}

@@ -1,0 +1,115 @@
+//! What a release can be wrong in without a task failing: its count's range, and its routes.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use ecsmith_aws::{Aws, Error, application_autoscaling as scaling, elbv2};
+use ecsmith_engine::{Failure, SharedRead};
+
+use super::ServiceId;
+use crate::resources::balancing::action::target_groups;
+use crate::resources::balancing::route::Conditions;
+use crate::resources::scaling::NAMESPACE;
+use crate::{if_exists, text};
+
+/// The range of each service that is autoscaled.
+#[derive(Default)]
+pub(super) struct Ranges;
+
+impl SharedRead for Ranges {
+    type Subject = ServiceId;
+    type Reply = BTreeMap<String, RangeInclusive<i32>>;
+
+    async fn read(&self, aws: &Aws, services: BTreeSet<ServiceId>) -> Result<Self::Reply, Error> {
+        let (ids, mut ranges) = (Vec::from_iter(services.iter().map(Self::id)), BTreeMap::new());
+        for ids in ids.chunks(50) {
+            let request = scaling::DescribeScalableTargets {
+                service_namespace: NAMESPACE,
+                resource_ids: ids.to_vec().into(),
+                ..Default::default()
+            };
+            let targets = aws.all(request).await?.scalable_targets.into_iter();
+            ranges.extend(
+                targets.filter_map(|it| Some((it.resource_id?, it.min_capacity?..=it.max_capacity?))),
+            );
+        }
+        Ok(ranges)
+    }
+}
+
+impl Ranges {
+    pub fn id(service: &ServiceId) -> String {
+        format!("service/{service}")
+    }
+}
+
+/// For each target group, the rules of each listener that may lead to it.
+#[derive(Default)]
+pub(super) struct Listeners {
+    /// Many services share a balancer, and it is read once for them all.
+    by_balancer: RefCell<BTreeMap<String, Vec<Rc<[elbv2::Rule]>>>>,
+}
+
+impl SharedRead for Listeners {
+    type Subject = String;
+    type Reply = BTreeMap<String, Vec<Rc<[elbv2::Rule]>>>;
+
+    async fn read(&self, aws: &Aws, groups: BTreeSet<String>) -> Result<Self::Reply, Error> {
+        let mut reply = Self::Reply::new();
+        for arns in Vec::from_iter(groups).chunks(20) {
+            let request =
+                elbv2::DescribeTargetGroups { target_group_arns: arns.to_vec().into(), ..Default::default() };
+            for group in if_exists(aws.all(request).await)?.unwrap_or_default().target_groups {
+                // Only an application balancer has rules.
+                for balancer in
+                    group.load_balancer_arns.iter().filter(|arn| arn.contains(":loadbalancer/app/"))
+                {
+                    let listeners = self.of(aws, balancer).await?;
+                    reply.entry(text(&group.target_group_arn).to_owned()).or_default().extend(listeners);
+                }
+            }
+        }
+        Ok(reply)
+    }
+}
+
+impl Listeners {
+    async fn of(&self, aws: &Aws, balancer: &str) -> Result<Vec<Rc<[elbv2::Rule]>>, Error> {
+        if let Some(known) = self.by_balancer.borrow().get(balancer) {
+            return Ok(known.clone());
+        }
+        let request =
+            elbv2::DescribeListeners { load_balancer_arn: Some(balancer.to_owned()), ..Default::default() };
+        let mut listeners = Vec::new();
+        for listener in if_exists(aws.all(request).await)?.unwrap_or_default().listeners {
+            let request = elbv2::DescribeRules { listener_arn: listener.listener_arn, ..Default::default() };
+            listeners.push(if_exists(aws.all(request).await)?.unwrap_or_default().rules.into_vec().into());
+        }
+        self.by_balancer.borrow_mut().insert(balancer.to_owned(), listeners.clone());
+        Ok(listeners)
+    }
+}
+
+/// Why a route to these groups gets no requests, if another rule of its listener takes them all.
+pub(super) fn hidden(rules: &[elbv2::Rule], groups: &[&String]) -> Option<Failure> {
+    // The default rule has no number, and comes last.
+    let priority = |rule: &elbv2::Rule| text(&rule.priority).parse().unwrap_or(i32::MAX);
+    let (ours, others): (Vec<_>, Vec<_>) =
+        rules.iter().partition(|rule| target_groups(&rule.actions).iter().any(|it| groups.contains(&it)));
+    ours.into_iter().find_map(|own| {
+        let route = Conditions::read(&own.conditions);
+        let earlier = others.iter().filter(|other| priority(other) < priority(own));
+        let mut earlier = earlier.map(|other| (priority(other), Conditions::read(&other.conditions)));
+        let (priority, wider) = earlier.find(|(_, wider)| wider.covers(&route))?;
+        Some(hiding(&route, priority, &wider))
+    })
+}
+
+pub(crate) fn hiding(route: &Conditions, priority: i32, wider: &Conditions) -> Failure {
+    let route = if route.0.is_empty() { "/*".to_owned() } else { route.to_string() };
+    Failure::new(format!("its route {route} gets no requests"))
+        .detail(format!("another rule on its listener, at priority {priority}, takes {wider}"))
+        .fix("remove or narrow that rule, or give the route a lower `priority`")
+}

@@ -1,0 +1,231 @@
+//! The steps that a release command takes with one service.
+
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Failure, Ids, Link, Mark, Steps};
+
+use super::{Alarms, Assignment, Work};
+use crate::observe::Subject;
+use crate::procedures::codedeploy::{Guard, TaskSet};
+use crate::procedures::proof::Scrutiny;
+use crate::procedures::{Fallback, RolloutPlan, Watcher};
+use crate::release::gates::Lifted;
+use crate::release::ledger::{Entry, Restore, remark, rerecord};
+use crate::release::record::{Record, State};
+use crate::release::steps::{
+    Earlier, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
+    firing_notice, follow, gates_restored, lift, report, settle, start_codedeploy, stop, update_service,
+};
+use crate::release::transition::{Ask, Difference, Groups, Newest, Route, route};
+use crate::resources::ecs::deploy::Deploy;
+use crate::resources::ecs::family::Revision;
+use crate::resources::ecs::service::LATEST_PLATFORMS;
+use crate::resources::ecs::service_settings::Count;
+
+impl Assignment {
+    /// `entry` is the record of the release that it starts or resumes, and `gates` the jobs before that.
+    pub(super) fn add(&self, entry: Option<Entry>, gates: &[Link], steps: &mut Steps<'_>) {
+        let (standing, live) = (self.subject.standing(), &self.subject.live);
+        let watch = RolloutPlan {
+            restore: Restore::owed(standing),
+            watcher: self.watcher(),
+            ..self.subject.rollout()
+        };
+        match &self.work {
+            Work::Release(_, alarms) => {
+                settle(standing, Earlier::Closed, steps);
+                self.send(entry, alarms, gates, steps);
+            }
+            Work::Resume(alarms) if !self.is_rollback() => {
+                settle(standing, Earlier::Stays, steps);
+                self.send(entry, alarms, gates, steps);
+            }
+            Work::GoBack(_) | Work::Resume(_) => {
+                // The rollback is on record first, so that a second run finishes it.
+                steps.start_after(entry.iter().map(|it| it.revision.clone()).collect());
+                self.mark_undone(standing.current, steps);
+                self.send(entry, &Alarms::default(), &[], steps);
+            }
+            Work::Restart => {
+                settle(standing, Earlier::Closed, steps);
+                let record = standing.current_record();
+                // A release that failed in place gets another try, and `wait` goes by that.
+                let retried = matches!(record.state, Some(State::Failed | State::Undone));
+                let record = if retried {
+                    Record { is_closed: false, ..record.in_state(State::Started) }
+                } else {
+                    record
+                };
+                if retried {
+                    rerecord("record another try", standing.current, record.clone(), steps);
+                }
+                let entry =
+                    Entry::awaiting(standing.current).filter(|_| record.state != Some(State::Verified));
+                self.send(entry.map(|entry| Entry { record, ..entry }), &Alarms::default(), gates, steps);
+            }
+            Work::Stop(destination) => {
+                if let Some(destination) = destination {
+                    self.reject_newest(destination, steps);
+                }
+                let back = destination.iter().map(|it| Some(it.arn().to_owned()));
+                let back =
+                    back.map(|task_definition| ecs::UpdateService { task_definition, ..live.id().update() });
+                stop(live, back.map(|update| Fallback { update }).next(), steps);
+                let entry = destination.as_deref().and_then(Entry::awaiting);
+                check_what_serves(
+                    RolloutPlan { entry, fallback: None, bake: Default::default(), ..watch },
+                    steps,
+                );
+            }
+            Work::Withdraw => {
+                self.reject_newest(standing.current, steps);
+                follow(standing, RolloutPlan { fallback: None, watcher: Watcher::Holder, ..watch }, steps);
+            }
+            Work::Watch => {
+                if matches!(self.ask, Ask::Run(_)) && standing.situation().newest != Newest::Unproven {
+                    settle(standing, Earlier::Closed, steps);
+                }
+                follow(standing, watch, steps).after(gates);
+            }
+            Work::Report(failure) => {
+                watch.restore.iter().for_each(|restore| restore.add(steps));
+                report(live.id(), standing.newest().arn(), failure.clone(), steps);
+            }
+        }
+    }
+
+    fn watcher(&self) -> Watcher {
+        match self.ask {
+            Ask::Wait => Watcher::Onlooker,
+            Ask::Promote if self.subject.live.releases.latest.iter().any(|it| it.is_baking) => {
+                Watcher::Finisher
+            }
+            Ask::Promote => Watcher::Approver,
+            _ => Watcher::Holder,
+        }
+    }
+
+    /// Records that the newest release is undone, and on `kept` that `up` is to refuse it.
+    fn reject_newest(&self, kept: &Revision, steps: &mut Steps<'_>) {
+        let standing = self.subject.standing();
+        if standing.situation().newest == Newest::Closed {
+            return;
+        }
+        if self.subject.is_extensible && kept.arn() != standing.newest().arn() {
+            remark("record what is undone", kept, kept.marks_undoing(standing.newest()), steps);
+        }
+        self.mark_undone(standing.newest(), steps);
+    }
+
+    /// After a `rollback`, what serves is what was asked for last. After an `abort` it is not.
+    fn mark_undone(&self, revision: &Revision, steps: &mut Steps<'_>) {
+        let standing = self.subject.standing();
+        let is_newest = revision.arn() == standing.newest().arn();
+        let record = if is_newest { standing.newest_record() } else { revision.record() };
+        let record = Record {
+            state: Some(if record.state == Some(State::Failed) { State::Failed } else { State::Undone }),
+            is_unsent: record.is_unsent || is_newest && standing.situation().newest == Newest::Pending,
+            is_closed: self.is_rollback(),
+            ..record
+        };
+        if record.command.is_some() {
+            rerecord("record that it is undone", revision, record, steps);
+        }
+    }
+
+    /// Gives the service the revision of `entry`, or else its own again, and waits for the verdict.
+    fn send(&self, entry: Option<Entry>, alarms: &Alarms, gates: &[Link], steps: &mut Steps<'_>) {
+        let (standing, Subject { key, live, revision, .. }) = (self.subject.standing(), &self.subject);
+        let definition = entry.as_ref().map_or(Link::Id(revision.arn().to_owned()), |it| it.revision.clone());
+        let needs = [gates, &[gates_restored(key)]].concat();
+        let mut plan = RolloutPlan { scrutiny: Scrutiny::New, entry, ..self.subject.rollout() };
+        if self.is_rollback() {
+            (plan.watcher, plan.fallback, plan.bake) = (Watcher::Rollback, None, Default::default());
+        }
+        let configuration = standing.configuration();
+        let way = Deploy::read_with(configuration.clone(), &live.service, Count::Tasks(0)).way();
+        let difference = Difference {
+            from: way,
+            to: way,
+            replaces_tasks: true,
+            groups: Groups::Same,
+            suits_the_old_revision: true,
+            needs_a_role_first: false,
+        };
+        let (clearing, route) = route(difference, standing.situation());
+        steps.mark(Mark::Restart);
+        if let Some(step) = clear(live, clearing, steps) {
+            step.after(&needs).after_creating([&definition]);
+        }
+        if route == Route::CodeDeploy {
+            return self.send_by_codedeploy(definition, plan, alarms, &needs, steps);
+        }
+        let lifted = if self.is_rollback() {
+            Lifted::for_a_rollback(&configuration)
+        } else {
+            Lifted::of_alarms(&alarms.firing)
+        };
+        let deployment_configuration = lifted.as_ref().map(|lifted| lifted.lift(&configuration));
+        plan.restore =
+            lifted.map(|lifted| lift(&lifted, (live.id(), &definition), configuration, &needs, steps));
+        let force_new_deployment = matches!(self.work, Work::Restart).then_some(true);
+        let fixed =
+            ecs::UpdateService { force_new_deployment, deployment_configuration, ..live.id().update() };
+        let request = move |ids: &Ids| ecs::UpdateService {
+            task_definition: Some(ids.of(&definition)),
+            ..fixed.clone()
+        };
+        update_service("update", request, deployment(steps), steps).after(&needs);
+        await_rollout(plan, steps);
+    }
+
+    fn send_by_codedeploy(
+        &self,
+        definition: Link,
+        plan: RolloutPlan,
+        alarms: &Alarms,
+        needs: &[Link],
+        steps: &mut Steps<'_>,
+    ) {
+        let live = &self.subject.live;
+        let Some(desk) = live.desk.clone() else {
+            let failure = Failure::new("its place in CodeDeploy is not on record").fix("run `ecsmith up`");
+            return report(live.id(), self.subject.revision.arn(), failure, steps);
+        };
+        let guard =
+            if self.is_rollback() { Guard::None } else { Guard::without(&alarms.all, &alarms.firing) };
+        let (service, for_request) = (live.service.clone(), desk.clone());
+        let is_pinned =
+            |version: &String| version != "LATEST" && !LATEST_PLATFORMS.contains(&version.as_str());
+        let build = move |ids: &Ids| {
+            let set = TaskSet {
+                task_definition: &ids.of(&definition),
+                target: service.load_balancers.first(),
+                network: &service.network_configuration,
+                platform_version: &service.platform_version.clone().filter(is_pinned),
+                strategy: &service.capacity_provider_strategy,
+            };
+            (for_request.clone(), for_request.request(&set, &guard))
+        };
+        let deployment = start_codedeploy(build, live.id(), "", needs, steps);
+        await_codedeploy(move |_| desk.clone(), RolloutPlan { deployment, ..plan }, steps);
+    }
+}
+
+impl Alarms {
+    pub fn notice(&self, subject: &Subject) -> Option<String> {
+        let are_left_out = subject.live.is_codedeploys() || Lifted::of_alarms(&self.firing).is_some();
+        firing_notice(&subject.key, &self.firing, are_left_out)
+    }
+}
+
+impl Subject {
+    /// What its deployments are held to.
+    pub(in crate::release) fn rollout(&self) -> RolloutPlan {
+        let rolls_back = self.live.rolls_back().unwrap_or(!self.playbook.keeps_failures);
+        RolloutPlan {
+            bake: self.playbook.bake(),
+            fallback: fallback(self.standing()).filter(|_| rolls_back),
+            ..RolloutPlan::checking(self.live.id(), deployment_of(&self.key))
+        }
+    }
+}

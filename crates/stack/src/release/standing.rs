@@ -1,0 +1,204 @@
+//! Where a service's releases stand: what their records say, held against what AWS shows.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::gates::Lifted;
+use super::record::{Command, Record, State};
+use super::transition::{Flow, Newest, Situation, WayBack};
+use crate::observe::{Course, Latest};
+use crate::procedures::proof;
+use crate::resources::ecs::family::Revision;
+use crate::resources::ecs::live_service::LiveService;
+use crate::{short_name, text};
+
+#[derive(Clone, Copy)]
+pub struct Standing<'a> {
+    pub live: &'a LiveService,
+    /// The revision that the service runs, or is moving to.
+    pub current: &'a Revision,
+}
+
+impl<'a> Standing<'a> {
+    /// That of the newest release.
+    pub fn newest(self) -> &'a Revision {
+        self.live.releases.later.as_ref().unwrap_or(self.current)
+    }
+
+    fn latest(self) -> Option<&'a Latest> {
+        self.live.releases.latest.as_ref()
+    }
+
+    pub fn situation(self) -> Situation {
+        let is_rollback = self.newest().record().command == Some(Command::Rollback);
+        Situation { newest: self.fate(), is_rollback, flow: self.flow(), way_back: self.way_back() }
+    }
+
+    fn fate(self) -> Newest {
+        let record = self.newest().record();
+        let Some(later) = &self.live.releases.later else {
+            return match record.state {
+                Some(State::Failed | State::Undone) => Newest::Stuck,
+                Some(State::Started) if self.flow() == Flow::Halted => Newest::Stuck,
+                Some(State::Started) => Newest::Unproven,
+                Some(State::Verified | State::Unverified) | None => Newest::Standing,
+            };
+        };
+        let since = self.latest().filter(|latest| latest.created_at >= later.definition.registered_at);
+        let is_its_own = |latest: &Latest| latest.revision.as_deref() == Some(short_name(later.arn()));
+        match (record.state, since) {
+            (Some(State::Started), None) => Newest::Pending,
+            (Some(State::Started), Some(it)) if it.course == Course::Advancing && is_its_own(it) => {
+                Newest::Unproven
+            }
+            (None, Some(it)) if it.course != Course::Succeeded && is_its_own(it) => Newest::Gone,
+            (None, _) => Newest::Closed,
+            _ if record.is_closed => Newest::Closed,
+            _ => Newest::Gone,
+        }
+    }
+
+    fn flow(self) -> Flow {
+        let is_current = |it: &Latest| it.revision.as_deref() == Some(short_name(self.current.arn()));
+        match self.latest().map(|latest| (latest.course, latest)) {
+            Some((Course::RollingBack, _)) => Flow::RollingBack,
+            _ if self.live.has_failed() => Flow::Halted,
+            Some((Course::Advancing, _)) => Flow::Advancing,
+            // ECS records a deployment late, and behind a Classic balancer not at all.
+            _ if !self.live.is_codedeploys() && self.live.service.deployments.len() > 1 => Flow::Advancing,
+            Some((Course::Failed, latest)) if is_current(latest) => Flow::Reverted,
+            None if !self.live.is_codedeploys() && self.live.is_releasing() => Flow::Advancing,
+            _ => Flow::Steady,
+        }
+    }
+
+    fn way_back(self) -> WayBack {
+        let Some(arn) = self.before_newest() else { return WayBack::None };
+        let deployments = self.live.service.deployments.iter().map(|it| text(&it.task_definition));
+        let others = Vec::from_iter(deployments.filter(|other| *other != self.current.arn()));
+        match arn {
+            _ if arn == self.current.arn() => WayBack::Serving,
+            _ if !others.is_empty() && others.iter().all(|other| *other == arn) => WayBack::Beside,
+            _ => WayBack::Stopped,
+        }
+    }
+
+    /// The ARN of the revision that undoing the newest release leads to.
+    pub fn before_newest(self) -> Option<String> {
+        let (record, own) = (self.newest().record(), self.current.record());
+        if record.command == Some(Command::Rollback) && record.copies.is_some() {
+            return self.current.sibling_arn(record.copies?);
+        }
+        match (&self.live.releases.later, own.state) {
+            // It has yet to be judged, and was not the one to be undone.
+            (Some(_), Some(State::Started)) if self.verdict().is_none() => {
+                Some(self.current.arn().to_owned())
+            }
+            (Some(_), _) => self.last_verified(),
+            (None, None) => {
+                let completed = self.live.last_good().filter(|arn| *arn != self.current.arn());
+                completed.map(str::to_owned).or(self.current.previous_arn())
+            }
+            (None, _) => self.current.previous_arn(),
+        }
+    }
+
+    /// The ARN of the revision that AWS goes back to if what is under way is stopped. There is none for
+    /// a restart, or for a first release.
+    pub fn before_a_stop(self) -> Option<String> {
+        let others = self.live.service.deployments.iter().map(|it| text(&it.task_definition));
+        let mut others = others.filter(|arn| *arn != self.current.arn());
+        match self.fate() {
+            Newest::Gone => Some(self.current.arn().to_owned()),
+            Newest::Pending | Newest::Closed => None,
+            Newest::Standing if self.current.record().state.is_some() || others.clone().next().is_none() => {
+                None
+            }
+            _ => {
+                let completed = self.live.last_good().filter(|arn| *arn != self.current.arn());
+                completed.or(others.next_back()).map(str::to_owned).or(self.current.previous_arn())
+            }
+        }
+    }
+
+    /// The ARN of the last revision that passed the proof. One without a record has, if ECS completed it.
+    pub fn last_verified(self) -> Option<String> {
+        match self.verdict().or(self.current.record().state) {
+            Some(State::Verified) => Some(self.current.arn().to_owned()),
+            Some(_) => self.current.previous_arn(),
+            None => self.live.last_good().map(str::to_owned).or(self.current.previous_arn()),
+        }
+    }
+
+    /// What the current revision's tasks say of a release that nobody saw through.
+    fn verdict(self) -> Option<State> {
+        if !matches!(self.current.record().state, Some(State::Started | State::Unverified)) {
+            return None;
+        }
+        if self.live.has_failed() || self.crash_loop().is_some() {
+            return Some(State::Failed);
+        }
+        let releases = &self.live.releases;
+        let count = self.live.service.desired_count.unwrap_or_default();
+        // One young task is no news of a release: autoscaling and Spot start tasks all the time.
+        let tasks =
+            releases.tasks.iter().filter(|task| text(&task.task_definition_arn) == self.current.arn());
+        let wait = proof::time_to_age(tasks, proof::half(count), releases.bake.max(proof::AGE), self.now());
+        match count {
+            _ if self.flow() == Flow::Advancing => None,
+            0 => Some(State::Unverified),
+            _ => (wait == Some(Duration::ZERO)).then_some(State::Verified),
+        }
+    }
+
+    fn now(self) -> Timestamp {
+        self.live.releases.read_at
+    }
+
+    /// How many of its tasks have failed lately, if that makes a crash loop.
+    pub(crate) fn crash_loop(self) -> Option<usize> {
+        let (primary, count) = (self.live.primary()?, self.live.service.desired_count.filter(|it| *it > 0)?);
+        let failed = self.live.releases.tasks.iter().filter(|task| task.started_by == primary.id);
+        let failed = failed.filter(|task| proof::has_crashed(task, self.now(), proof::WINDOW)).count();
+        (failed >= proof::most_failures(count)).then_some(failed)
+    }
+
+    /// The current revision's record, with any verdict that its tasks give.
+    pub fn current_record(self) -> Record {
+        let record = self.current.record();
+        self.verdict().map_or(record.clone(), |state| record.in_state(state))
+    }
+
+    /// The newest release's record, with a failure that only AWS has seen.
+    pub fn newest_record(self) -> Record {
+        let record = self.newest().record();
+        match (record.state, self.fate()) {
+            (Some(State::Started), Newest::Stuck | Newest::Gone) => record.in_state(State::Failed),
+            _ => record,
+        }
+    }
+
+    /// Whether the newest release failed without taking over, and no command has moved on from it.
+    pub fn has_an_open_failure(self) -> bool {
+        self.fate() == Newest::Gone
+    }
+
+    /// The marks of what `up` is to refuse. A rollback that was cut short has its say too.
+    pub(crate) fn rejected(self) -> Vec<String> {
+        let is_going_back = self.fate() == Newest::Pending && self.situation().is_rollback;
+        if is_going_back { self.newest() } else { self.current }.marks().rejected
+    }
+
+    /// The gates that an earlier run lifted and did not put back, and the revision that records them.
+    pub fn lifted(self) -> Vec<(&'a Revision, Lifted)> {
+        let holders = self.live.releases.later.iter().chain([self.current]);
+        holders.filter_map(|revision| Some((revision, revision.marks().lifted?))).collect()
+    }
+
+    /// The service's own settings for deployments, whatever is lifted at present.
+    pub(crate) fn configuration(self) -> ecsmith_aws::ecs::DeploymentConfiguration {
+        let live = self.live.service.deployment_configuration.clone().unwrap_or_default();
+        self.lifted().iter().fold(live, |configuration, (_, lifted)| lifted.restore(&configuration))
+    }
+}

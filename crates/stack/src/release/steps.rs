@@ -1,0 +1,294 @@
+//! The steps that releases are made of, under either controller.
+
+use ecsmith_aws::{codedeploy, ecs};
+use ecsmith_engine::{Failure, Ids, Key, Kind, Link, Owner, Planner, StepOptions, Steps, Write};
+
+use super::gates::Lifted;
+use super::ledger::{Entry, Restore, record_lifting, rerecord};
+use super::record::{Record, State};
+use super::transition::{Clearing, Flow, Newest};
+use super::{Standing, USUAL_ROLLOUT};
+use crate::observe::Course;
+use crate::procedures::codedeploy::{Desk, Follow, MakeWay, Until, look};
+use crate::procedures::proof::Scrutiny;
+use crate::procedures::service_deployment::{GiveWay, Reason};
+use crate::procedures::{Fallback, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher};
+use crate::resources::ecs::live_service::{LiveService, primary_id};
+
+/// Not a resource: the id of the deployment that a service's write started, for the wait after it.
+const DEPLOYMENT: Kind = Kind("deployment");
+/// As [`DEPLOYMENT`], for one of CodeDeploy's.
+const CODEDEPLOY: Kind = Kind("codedeploy_deployment");
+/// Not a resource: what an earlier release left to be done before the next one is recorded.
+const RELEASE: Kind = Kind("release");
+const WAIT: &str = "wait until it is serving";
+/// Until this step is done, CodeDeploy holds the release, and drops it if nobody comes back.
+pub const LET_GO: &str = "let CodeDeploy go on once the new tasks are proven";
+
+pub(crate) fn deployment_of(service: &str) -> Link {
+    DEPLOYMENT.key(service).into()
+}
+
+pub(crate) fn deployment(steps: &Steps<'_>) -> Key {
+    DEPLOYMENT.key(steps.key().name)
+}
+
+/// Puts back any gates that an earlier run left lifted. A new revision must wait for the link, since
+/// it would hide the one that records them.
+pub(crate) fn restore_gates(name: &str, standing: Standing<'_>, planner: &mut Planner<'_>) -> Link {
+    if let Some(restore) = Restore::owed(standing) {
+        planner.perform(RELEASE.key(name), None, |steps| restore.add(steps));
+    }
+    gates_restored(name)
+}
+
+pub(crate) fn gates_restored(name: &str) -> Link {
+    RELEASE.key(name).into()
+}
+
+/// Whether a command moves on from a release that failed or never reached the service.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Earlier {
+    Stays,
+    Closed,
+}
+
+/// Records what became of releases that nobody watched to their end.
+pub(crate) fn settle(standing: Standing<'_>, earlier: Earlier, steps: &mut Steps<'_>) {
+    const ACTION: &str = "record how the last release ended";
+    if standing.current.record().state.is_some() {
+        rerecord(ACTION, standing.current, standing.current_record(), steps);
+    }
+    let Some(later) = standing.live.releases.later.as_ref() else { return };
+    let (record, is_closed) = (standing.newest_record(), earlier == Earlier::Closed);
+    let record = match standing.situation().newest {
+        Newest::Pending if is_closed => {
+            Record { is_unsent: true, is_closed, ..record.in_state(State::Failed) }
+        }
+        Newest::Gone => Record { is_closed, state: record.state.or(Some(State::Failed)), ..record },
+        _ => return,
+    };
+    rerecord(ACTION, later, record, steps);
+}
+
+/// What a failure of the service's next deployment is rolled back to.
+pub(crate) fn fallback(standing: Standing<'_>) -> Option<Fallback> {
+    let task_definition = standing.last_verified().or(standing.live.last_good().map(str::to_owned));
+    task_definition
+        .is_some()
+        .then(|| Fallback { update: ecs::UpdateService { task_definition, ..standing.live.id().update() } })
+}
+
+/// Holds the deployment that the service has to the proof. `base` says what this command knows of it.
+pub(crate) fn follow<'s>(
+    standing: Standing<'_>,
+    base: RolloutPlan,
+    steps: &'s mut Steps<'_>,
+) -> StepOptions<'s> {
+    let (live, situation) = (standing.live, standing.situation());
+    let is_unproven = standing.current.record().state == Some(State::Started);
+    let plan = RolloutPlan {
+        scrutiny: match base.scrutiny {
+            Scrutiny::Standing if is_unproven || situation.flow == Flow::Advancing => Scrutiny::New,
+            scrutiny => scrutiny,
+        },
+        bake: if is_unproven && !situation.is_rollback { base.bake } else { Default::default() },
+        fallback: base.fallback.filter(|_| situation.newest == Newest::Unproven && !situation.is_rollback),
+        watcher: if is_unproven && situation.is_rollback { Watcher::Rollback } else { base.watcher },
+        entry: Entry::awaiting(standing.current),
+        ..base
+    };
+    let latest = live.releases.latest.as_ref().filter(|_| live.is_codedeploys());
+    match latest.map(|latest| (latest.course, latest)).zip(live.desk.clone()) {
+        Some(((Course::Advancing, latest), desk)) => {
+            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+            let plan = RolloutPlan { deployment: Link::Id(latest.id.clone()), ..plan };
+            await_codedeploy(move |_| desk.clone(), plan, steps)
+        }
+        Some(((Course::RollingBack, _), _)) => {
+            stop(live, None, steps);
+            check_what_serves(plan, steps)
+        }
+        _ => {
+            steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
+            await_rollout(RolloutPlan { deployment: deployment(steps).into(), ..plan }, steps)
+        }
+    }
+}
+
+/// For after a rollback, when only AWS can say which deployment serves.
+pub(crate) fn check_what_serves<'s>(plan: RolloutPlan, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+    let (key, service) = (deployment(steps), plan.service.clone());
+    steps.find("find what is serving", key.clone(), move |aws| {
+        let (cluster, services) = (Some(service.cluster.clone()), [service.name.clone()].into());
+        async move {
+            let reply = aws.call(ecs::DescribeServices { cluster, services, ..Default::default() }).await?;
+            Ok(reply.services.first().and_then(primary_id))
+        }
+    });
+    await_rollout(RolloutPlan { deployment: key.into(), ..plan }, steps)
+}
+
+/// Has AWS roll back what is under way, and waits for that.
+pub(crate) fn stop(live: &LiveService, fallback: Option<Fallback>, steps: &mut Steps<'_>) {
+    give_way(live, Reason::Aborted, fallback, steps);
+}
+
+/// Deals with a deployment that is under way, before the next one starts.
+pub(crate) fn clear<'s>(
+    live: &LiveService,
+    clearing: Clearing,
+    steps: &'s mut Steps<'_>,
+) -> Option<StepOptions<'s>> {
+    Some(match clearing {
+        Clearing::Nothing => return None,
+        Clearing::Supersede => give_way(live, Reason::Superseded, None, steps),
+        Clearing::Reconfigure => give_way(live, Reason::Reconfigured, None, steps),
+        Clearing::Finish => {
+            let plan = RolloutPlan::checking(live.id(), deployment(steps).into());
+            let standing = live.standing()?;
+            // What waits for the service's deployment must get the next one, and not this.
+            let id = live.releases.latest.as_ref().map(|it| it.id.clone()).or(primary_id(&live.service))?;
+            let plan = RolloutPlan {
+                deployment: Link::Id(id),
+                scrutiny: Scrutiny::New,
+                count: Tally::Any,
+                routes: Routes::Open,
+                watcher: Watcher::Rollback,
+                entry: Entry::awaiting(standing.current),
+                ..plan
+            };
+            match live.desk.clone().filter(|_| live.is_codedeploys()) {
+                Some(desk) => {
+                    steps.run(FINISH, move |ids| Follow::new(desk.clone(), &plan, Until::Proven, ids))
+                }
+                None => steps.run(FINISH, move |ids| plan.start(ids)),
+            }
+        }
+    })
+}
+
+const FINISH: &str = "let the rollback finish";
+
+pub(crate) fn give_way<'s>(
+    live: &LiveService,
+    reason: Reason,
+    fallback: Option<Fallback>,
+    steps: &'s mut Steps<'_>,
+) -> StepOptions<'s> {
+    let (action, service) =
+        (if reason == Reason::Aborted { "roll back" } else { "end the last release" }, live.id());
+    let fallback = fallback.map(|it| it.update);
+    match live.desk.clone().filter(|_| live.is_codedeploys()) {
+        Some(desk) => steps.run(action, move |_| MakeWay::new(desk.clone(), service.clone(), reason, None)),
+        None => steps.run(action, move |_| GiveWay {
+            service: service.clone(),
+            reason,
+            fallback: fallback.clone(),
+        }),
+    }
+}
+
+/// Records on `revision` what the next deployment goes without, and gives what puts that back.
+pub(crate) fn lift(
+    lifted: &Lifted,
+    (service, revision): (ServiceId, &Link),
+    configuration: ecs::DeploymentConfiguration,
+    after: &[Link],
+    steps: &mut Steps<'_>,
+) -> Restore {
+    let (holder, lifted) = (revision.clone(), lifted.clone());
+    let request = move |ids: &Ids| record_lifting(ids.of(&holder), &lifted);
+    steps.write("record its gates", Write::set(request)).after(after);
+    Restore { service, configuration, holders: vec![revision.clone()] }
+}
+
+/// What to say of the alarms that are in ALARM as a release starts. ECS would watch none if it were given them.
+pub(crate) fn firing_notice(service: &str, firing: &[String], are_left_out: bool) -> Option<String> {
+    let names = firing.join(", ");
+    let alarms =
+        if firing.len() == 1 { format!("the alarm {names} is") } else { format!("the alarms {names} are") };
+    (!firing.is_empty()).then(|| match are_left_out {
+        true => format!(
+            "{alarms} in ALARM already, and will not guard this release of {service}; any others will"
+        ),
+        false => format!("{alarms} in ALARM already, so no alarm will guard this release of {service}"),
+    })
+}
+
+pub(crate) fn update_service<'s>(
+    action: &str,
+    request: impl Fn(&Ids) -> ecs::UpdateService + 'static,
+    deployment: Key,
+    steps: &'s mut Steps<'_>,
+) -> StepOptions<'s> {
+    steps.write(action, Write::set(request).gives(deployment, |reply| primary_id(reply.service.as_ref()?)))
+}
+
+pub(crate) fn await_rollout<'s>(rollout: RolloutPlan, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+    steps.run(WAIT, move |ids| rollout.start(ids)).is_rollout().takes_about(USUAL_ROLLOUT)
+}
+
+/// Starts a CodeDeploy deployment once `after` is ready, or finds that it is under way already.
+/// `stage` tells it from another of the same service in one plan.
+pub(crate) fn start_codedeploy(
+    build: impl Fn(&Ids) -> (Desk, codedeploy::CreateDeployment) + Clone + 'static,
+    service: ServiceId,
+    stage: &str,
+    after: &[Link],
+    steps: &mut Steps<'_>,
+) -> Link {
+    let (key, way) = (CODEDEPLOY.key(steps.key().name + stage), build.clone());
+    let make_way = move |ids: &Ids| {
+        let (desk, request) = way(ids);
+        MakeWay::new(desk, service.clone(), Reason::Superseded, request.description)
+    };
+    steps.run("make way", make_way).after(after);
+    steps.write(
+        "start a CodeDeploy deployment",
+        Write::create(move |ids| build(ids).1, look)
+            .unless_found()
+            .gives(key.clone(), |reply| reply.deployment_id.clone()),
+    );
+    key.into()
+}
+
+/// `--no-wait` skips only the second of these, so it returns once the release finishes by itself.
+pub(crate) fn await_codedeploy<'s>(
+    desk: impl Fn(&Ids) -> Desk + Clone + 'static,
+    plan: RolloutPlan,
+    steps: &'s mut Steps<'_>,
+) -> StepOptions<'s> {
+    let follow = |until| {
+        let (desk, plan) = (desk.clone(), plan.clone());
+        move |ids: &Ids| Follow::new(desk(ids), &plan, until, ids)
+    };
+    steps.run(LET_GO, follow(Until::Unattended)).takes_about(USUAL_ROLLOUT);
+    steps.run(WAIT, follow(Until::Proven)).is_rollout().takes_about(USUAL_ROLLOUT)
+}
+
+/// Fails with what is known already, and with what the revision's stopped tasks have to say.
+pub(crate) fn report(service: ServiceId, revision: &str, failure: Failure, steps: &mut Steps<'_>) {
+    let known = crate::procedures::KnownFailure { service, revision: revision.to_owned(), failure };
+    steps.run(WAIT, move |_| known.clone());
+}
+
+/// What it takes to prune a family once its new revision has been released.
+#[derive(Clone, Debug)]
+pub(crate) struct Pruning {
+    pub owner: Owner,
+    pub keep: u32,
+    /// The service whose release must have succeeded.
+    pub after: Option<Link>,
+}
+
+impl Pruning {
+    /// `newest` is the highest number that the family had before. The step belongs to the task definition.
+    pub fn add(&self, newest: i32, steps: &mut Steps<'_>) {
+        if newest.unsigned_abs() >= self.keep {
+            let (owner, keep, this) = (self.owner.clone(), self.keep as usize, steps.this());
+            let prune = move |ids: &Ids| Prune { owner: owner.clone(), current: ids.of(&this), keep };
+            steps.run("prune old revisions", prune).after_all_of(&self.after).in_background();
+        }
+    }
+}
