@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use http::header::{CONTENT_TYPE, HeaderValue};
+use http::header::{CONTENT_TYPE, DATE, HeaderValue};
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
@@ -13,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimePrinter;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -125,7 +126,13 @@ impl Server {
         let mut calls = Vec::new();
         let response = simulator.handle_recording(self.now(), &request, Some(&mut calls));
         calls.into_iter().for_each(|call| tally.add(call));
-        Ok(response?.map(Full::from))
+        let mut response = response?.map(Full::from);
+        // AWS dates a reply by the same clock as the times within it.
+        let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&self.now()).ok();
+        response
+            .headers_mut()
+            .extend(date.and_then(|date| HeaderValue::try_from(date).ok()).map(|it| (DATE, it)));
+        Ok(response)
     }
 }
 

@@ -35,7 +35,9 @@ pub fn plan(
     planner.reconcile(&desired.repositories, &live.building.repositories);
     planner.reconcile(&desired.images, &live.building.images);
     desired.task_definitions.iter_mut().for_each(|wanted| wanted.settings.pin_images(planner.ids()));
+    desired.settle_probes(live);
     let mut notices = desired.settle_images(site, live, images)?;
+    desired.keep_ports(live);
     notices.extend(still_managed(live));
     desired.leave_short_arns_untagged(site, live);
     if options.no_services {

@@ -1,5 +1,6 @@
 //! One attempt at a call: wait for a turn, sign, send, and read what comes back.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use aws_credential_types::Credentials as Keys;
@@ -59,6 +60,9 @@ pub(super) async fn attempt(
     let sent = sent
         .unwrap_or_else(|_| Err(TransportError::NoReply(format!("no reply in {} s", DEADLINE.as_secs()))));
     let request_id = sent.as_ref().ok().and_then(reply::request_id);
+    if let Some(skew) = sent.as_ref().ok().and_then(|response| skew(response, aws.clock().now())) {
+        shared.skew.store(skew.as_millis().try_into().unwrap_or_default(), Ordering::Relaxed);
+    }
     let mut result = interpret(operation, sent, keys, aws.clock().now());
     match &mut result {
         Ok(_) => shared.limits.succeeded(operation),

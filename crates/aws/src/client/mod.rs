@@ -8,6 +8,7 @@ mod retry;
 mod sign;
 
 use std::fmt;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -49,6 +50,8 @@ struct Shared {
     limits: limits::Limits,
     in_flight: Semaphore,
     random: Mutex<fastrand::Rng>,
+    /// How far our clock was ahead of the last reply's, in milliseconds.
+    skew: AtomicI64,
 }
 
 /// One try at a call, as an observer sees it. It holds no request or reply body.
@@ -72,6 +75,7 @@ impl Aws {
             limits: limits::Limits::new(),
             in_flight: Semaphore::new(MOST_IN_FLIGHT),
             random,
+            skew: AtomicI64::new(0),
         };
         Self { shared: Arc::new(shared), observers: Vec::new(), is_paced: true, elsewhere: None }
     }
@@ -116,6 +120,12 @@ impl Aws {
 
     pub fn clock(&self) -> &Clock {
         &self.shared.config.clock
+    }
+
+    /// The time by AWS's clock, for comparing with times that AWS gives. It is up to a second behind.
+    pub fn remote_now(&self) -> jiff::Timestamp {
+        let (now, skew) = (self.clock().now(), self.shared.skew.load(Ordering::Relaxed));
+        now.checked_sub(jiff::SignedDuration::from_millis(skew)).unwrap_or(now)
     }
 
     /// Where the credentials come from, such as `the AWS profile "prod"`.

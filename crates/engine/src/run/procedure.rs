@@ -88,6 +88,13 @@ impl<O: Operation> From<Write<O>> for PendingWrite {
     }
 }
 
+impl PendingWrite {
+    /// Lets time pass between two writes.
+    pub fn pause(duration: Duration) -> Self {
+        Self(Box::new(move |_| sleep(duration).map(|()| Ok(None)).boxed_local()))
+    }
+}
+
 impl Next {
     pub fn write<O: Operation>(write: Write<O>) -> Self {
         Self::Write(vec![write.into()])

@@ -41,6 +41,8 @@ enum Effect<O: Operation> {
     Remove,
     /// It only helps, so a refusal is no failure.
     Optional,
+    /// It is tried as hard as any, but a caller who may not make it does without.
+    IfAllowed,
     /// It steers work under way, which may have moved on by itself.
     Steer,
     /// Sending it twice could make two, so it is looked for first.
@@ -97,6 +99,11 @@ impl<O: Operation> Write<O> {
     /// A request that the step can do without.
     pub fn optional(request: O) -> Self {
         Self { effect: Effect::Optional, ..Self::fixed(request) }
+    }
+
+    /// A request that is safe to repeat, and that is no failure if it is denied or its resource has gone.
+    pub fn if_allowed(request: O) -> Self {
+        Self { effect: Effect::IfAllowed, ..Self::fixed(request) }
     }
 
     /// A request to stop or to go on. It is no failure if the moment for it has passed.
@@ -229,6 +236,7 @@ impl<O: Operation> Write<O> {
                     | ErrorKind::NotYetVisible,
                     Effect::Steer,
                 )
+                | (ErrorKind::Denied | ErrorKind::NotFound | ErrorKind::Invalid, Effect::IfAllowed)
                 | (ErrorKind::NotFound, Effect::Remove)
                 | (ErrorKind::AlreadyExists, Effect::Add) => {
                     return Ok(None);

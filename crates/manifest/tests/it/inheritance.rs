@@ -12,7 +12,10 @@ fn with_services(lines: &str) -> String {
 fn a_service_inherits_the_whole_task_and_nothing_else() {
     let services =
         run(&EVERY_KEY.replace("\nservices:\n", "\nservices:\n  copy: {from: web}\n")).manifest().services;
-    assert_eq!(services["copy"], Service { task: services["web"].task.clone(), ..Service::default() });
+    assert_eq!(
+        services["copy"],
+        Service { task: services["web"].task.clone(), from: Some("web".to_owned()), ..Service::default() }
+    );
 }
 
 #[test]

@@ -89,8 +89,6 @@ fn mistakes_in_a_release_say_what_to_write() {
         "strategy: canary, percent: 100",
         "strategy: canary, interval: 90s",
         "strategy: canary, bake: 60",
-        "bake: 5m",
-        "bake: 5m, alarms: []",
         "approval: manual",
         "test: 8443",
         "hooks: {after_install: check}",

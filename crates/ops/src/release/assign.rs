@@ -6,7 +6,7 @@ use ecsmith_engine::Failure;
 use ecsmith_stack::observe::{self, Subject};
 use ecsmith_stack::release::record::State;
 use ecsmith_stack::release::transition::{self, Ask, Flow, Newest, Refusal, Transition, decide};
-use ecsmith_stack::release::{self, Alarms, Assignment, Work};
+use ecsmith_stack::release::{self, Alarms, Assignment, Destination, Work};
 use ecsmith_stack::resources::ecs::family::{Images, Revision};
 use ecsmith_stack::short_name;
 
@@ -38,16 +38,20 @@ impl Stack {
                 self.check_images(&subject, &images, notices).await?;
                 Work::Release(images, self.alarms(&subject, notices).await?)
             }
-            Transition::Resume if ask == Ask::Undo => Work::Resume(Alarms::default()),
-            Transition::Resume => Work::Resume(self.alarms(&subject, notices).await?),
+            Transition::Resume if ask != Ask::Undo => Work::Resume(self.alarms(&subject, notices).await?),
             Transition::Restart => Work::Restart,
-            Transition::GoBack => {
+            transition @ (Transition::GoBack | Transition::Resume) => {
                 let arn = match order {
                     Order::Rollback { to: Some(number) } => subject.revision.sibling_arn(number),
                     _ => standing.before_newest(),
                 };
                 let Some(arn) = arn else { return Ok(Decided::Passed(subject.key, Refusal::NoWayBack)) };
-                self.go_back(&subject, &arn, notices).await?
+                let destination = Box::new(self.destination(&subject, &arn, notices).await?);
+                if transition == Transition::Resume {
+                    Work::ResumeGoingBack(destination)
+                } else {
+                    Work::GoBack(destination)
+                }
             }
             Transition::Stop => Work::Stop(match standing.before_a_stop() {
                 Some(arn) => Some(Box::new(self.revision(&subject, &arn).await?)),
@@ -79,21 +83,23 @@ impl Stack {
         Ok(Decided::Assigned(Box::new(Assignment { subject, ask, work })))
     }
 
-    async fn go_back(&self, subject: &Subject, arn: &str, notices: &mut Vec<String>) -> Result<Work, Error> {
+    async fn destination(
+        &self,
+        subject: &Subject,
+        arn: &str,
+        notices: &mut Vec<String>,
+    ) -> Result<Destination, Error> {
         let revision = self.revision(subject, arn).await?;
         let destination = release::destination(&self.aws, subject, revision)
             .await
             .map_err(|error| self.read_failed(error))?;
         destination.obstacle(subject).map_or(Ok(()), |failure| Err(Error::refused(failure)))?;
         self.check_images(subject, &destination.images, notices).await?;
-        let loose = BTreeSet::from_iter(destination.images.values().filter(|image| !image.contains('@')));
-        notices.extend(loose.into_iter().map(|image| {
-            format!("warning: ECS has no digest for {image}, so the tasks get whatever that tag names now")
-        }));
+        notices.extend(destination.warnings.iter().map(|warning| format!("warning: {warning}")));
         if destination.revision.record().state.is_some_and(|state| state != State::Verified) {
             notices.push(format!("warning: {} is not on record as verified", short_name(arn)));
         }
-        Ok(Work::GoBack(Box::new(destination)))
+        Ok(destination)
     }
 
     /// Before anything is written: that the family is the stack's, and that each new image can be pulled.

@@ -98,7 +98,7 @@ impl Account {
     }
 
     pub fn resuming(simulator: Simulator) -> Self {
-        Self { sandbox: Sandbox::resume(simulator), ..Self::new() }
+        Self { sandbox: Sandbox::resume(simulator.clone()), ..Self::with(simulator.world().clone()) }
     }
 
     pub async fn running(manifest: &str) -> Self {

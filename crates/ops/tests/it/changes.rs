@@ -17,7 +17,7 @@ async fn a_new_image_touches_only_the_task_definition_and_the_service() {
 
     account.sandbox.clear_calls();
     account.converge_serving(&next, &url).await;
-    assert_eq!(account.operations_written(), ["RegisterTaskDefinition", "UpdateService"]);
+    assert_eq!(account.operations_written(), ["RegisterTaskDefinition", "UpdateService", "TagResource"]);
     assert_eq!(account.browse(&url).unwrap().image, "nginx:2");
 }
 

@@ -5,6 +5,7 @@ use ecsmith_engine::{Ending, PlanOptions};
 use serde_json::json;
 
 use crate::account::*;
+use crate::platform::each;
 use crate::release_kit::*;
 
 #[tokio::test(start_paused = true)]
@@ -53,10 +54,28 @@ async fn a_release_from_outside_leaves_an_ignoring_manifests_plan_empty() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_detached_release_is_held_short_of_traffic_until_up_takes_it_up() {
+async fn a_detached_release_finishes_by_itself_and_an_unrelated_up_keeps_its_image() {
+    each([CODEDEPLOY, CODEDEPLOY_CANARY], async |way| {
+        let shop = Shop::open(&released_by(way)).await;
+        assert_ends(&shop.account.up_with(&with_tag(&shop.manifest, "2"), NO_WAIT).await, Ending::Done);
+        pass(2 * 3600).await;
+        shop.assert_serves("2").await;
+        shop.detach(deploy("3")).await;
+        shop.account
+            .converge(&edit(&with_tag(&shop.manifest, "2"), "count: 2", "count: 2, env: {A: b}"))
+            .await;
+        shop.assert_serves("3").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_release_that_is_cut_short_is_held_short_of_traffic_until_up_takes_it_up() {
     let shop = Shop::open(&released_by(CODEDEPLOY)).await;
     let next = with_tag(&shop.manifest, "2");
-    assert_ends(&shop.account.up_with(&next, NO_WAIT).await, Ending::Done);
+    let proposal = shop.account.try_plan(&next, PlanOptions::default()).await.unwrap();
+    let report = shop.account.apply(&next, proposal, pass(20)).await;
+    assert_eq!(report.unfinished[0].action, ecsmith_ops::LET_GO);
     pass(900).await;
     shop.assert_serves("1").await;
     shop.account.converge(&next).await;
@@ -100,7 +119,7 @@ async fn a_go_ahead_that_is_denied_fails_at_once() {
 async fn a_split_that_a_stop_from_outside_left_is_put_right_by_the_next_release() {
     let shop = Shop::open(&released_by(&format!("{CODEDEPLOY_CANARY}, test: {{port: 8080}}"))).await;
     let proposal = shop.propose(&["web"], &deploy("2"), Default::default()).await.unwrap();
-    shop.account.apply(&shop.manifest, proposal, pass(100)).await;
+    shop.account.apply(&shop.manifest, proposal, pass(140)).await;
     let id = &shop.account.sent("ContinueDeployment")["deploymentId"];
     by_hand::<codedeploy::StopDeployment>(
         &shop.account,

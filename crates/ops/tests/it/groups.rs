@@ -57,7 +57,7 @@ async fn connects_to_owns_its_rule_and_nothing_else_in_the_group() {
     let (dropped, drifted) = (account.fork(), account.fork());
     account.remove(&web(DATABASE)).await;
     assert_eq!(account.rules("sg-db").await, THEIRS);
-    assert_eq!(dropped.writes_of(&web("")).await, ["RevokeSecurityGroupIngress"]);
+    assert_eq!(dropped.writes_of(&web("")).await, ["TagResource", "RevokeSecurityGroupIngress"]);
     assert_eq!(dropped.rules("sg-db").await, THEIRS);
 
     let peer = json!([{"GroupId": drifted.id("security_group/service.web")}]);

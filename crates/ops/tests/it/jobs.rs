@@ -80,7 +80,7 @@ async fn two_services_are_released_after_one_migration_on_the_new_image() {
     shop.succeed(ROLLBACK).await;
     assert_eq!(shop.count("RunTask"), 0);
     shop.run("migrate", None).await;
-    assert_eq!(images_run(&shop).await, ["nginx:2"]);
+    assert_says(&images_run(&shop).await.concat(), &["nginx:2@sha256:"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -45,7 +45,7 @@ async fn up(account: &Account, claim: Claim, manifest: &str) -> Result<Report, E
     Box::pin(command(account, claim, Box::pin(account.try_plan(manifest, PlanOptions::default())))).await
 }
 
-async fn order(shop: &Shop, services: &[&str], order: Order) -> Result<Report, Error> {
+pub async fn order(shop: &Shop, services: &[&str], order: Order) -> Result<Report, Error> {
     let is_undo = matches!(order, Order::Rollback { .. } | Order::Abort);
     let claim = claim("ci", if is_undo { Purpose::Undo } else { Purpose::Change }, services);
     Box::pin(command(&shop.account, claim, Box::pin(shop.propose(services, &order, PlanOptions::default()))))

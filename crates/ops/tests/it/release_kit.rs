@@ -34,6 +34,11 @@ pub fn deploy(tag: &str) -> Order {
 
 pub const ROLLBACK: Order = Order::Rollback { to: None };
 
+/// The platform's account, with more in its world. Text that is indented goes under `existing`.
+pub fn in_world(more: &str) -> Account {
+    Account::in_world(&(include_str!("platform.yaml").to_owned() + more))
+}
+
 #[track_caller]
 pub fn assert_ends(report: &Report, ending: Ending) {
     assert_eq!(report.ending, ending, "{}", failures(report));
@@ -54,6 +59,17 @@ impl Shop {
         account.change_world(|world| world.watch_outages = true);
         account.converge(manifest).await;
         Self { account, manifest: manifest.to_owned() }
+    }
+
+    pub fn fork(&self) -> Self {
+        Self { account: self.account.fork(), manifest: self.manifest.clone() }
+    }
+
+    /// The image that the service names, without any digest.
+    pub async fn image(&self) -> String {
+        let status = self.account.stack(&self.manifest).await.unwrap().status().await.unwrap();
+        let web = status.services.into_iter().find(|service| service.name == "web").unwrap();
+        web.image.unwrap().split('@').next().unwrap().to_owned()
     }
 
     pub async fn propose(
@@ -120,7 +136,7 @@ impl Shop {
 
     pub async fn assert_serves(&self, tag: &str) {
         let served = self.account.browse(&self.account.url(&self.manifest).await).unwrap();
-        assert_eq!(served.image, format!("nginx:{tag}"));
+        assert_eq!(served.image.split('@').next().unwrap(), format!("nginx:{tag}"));
         assert_eq!(self.account.sandbox.with(|simulator| simulator.outages()), [""; 0]);
     }
 

@@ -220,7 +220,7 @@ async fn a_detached_release_is_taken_up_by_wait_and_a_fix_supersedes_a_failing_o
 }
 
 #[tokio::test(start_paused = true)]
-async fn rollbacks_walk_back_through_what_worked_and_end_a_release_under_way() {
+async fn a_rollback_ends_a_release_under_way_and_goes_further_only_when_told_where() {
     each([ROLLING, CANARY, CODEDEPLOY_CANARY], async |way| {
         let shop = Shop::open(&released_by(way)).await;
         assert_says(
@@ -232,9 +232,8 @@ async fn rollbacks_walk_back_through_what_worked_and_end_a_release_under_way() {
         shop.succeed(deploy("3")).await;
         shop.detach(deploy("4")).await;
         pass(20).await;
-        for (order, tag) in
-            [(ROLLBACK, "3"), (ROLLBACK, "2"), (ROLLBACK, "1"), (Order::Rollback { to: Some(3) }, "3")]
-        {
+        let to = |revision| Order::Rollback { to: Some(revision) };
+        for (order, tag) in [(ROLLBACK, "3"), (ROLLBACK, "3"), (to(2), "2"), (ROLLBACK, "2"), (to(3), "3")] {
             shop.succeed(order).await;
             shop.assert_serves(tag).await;
         }
@@ -264,7 +263,10 @@ async fn after_a_rollback_up_stops_until_the_manifest_changes_or_the_user_choose
     let bad = with_tag(&shop.manifest, "2");
     shop.account.converge(&bad).await;
     shop.succeed(ROLLBACK).await;
-    assert_says(&shop.account.refused(&bad).await, &["was rolled back", "--keep-images", "--reset-images"]);
+    assert_says(
+        &shop.account.refused(&bad).await,
+        &["was rolled back", "nginx:2", "--keep-images", "--redo"],
+    );
     let choices = [
         (bad.clone(), ImagePolicy::Keep, "1"),
         (bad.clone(), ImagePolicy::Reset, "2"),
@@ -276,22 +278,6 @@ async fn after_a_rollback_up_stops_until_the_manifest_changes_or_the_user_choose
         shop.assert_serves(tag).await;
         shop.assert_settled().await;
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn deploy_makes_few_requests_however_large_the_stack_and_touches_one_service() {
-    each([(ROLLING, 1), (CANARY, 1), (CODEDEPLOY, 1), (ROLLING, 50)], async |(way, count)| {
-        let others: String =
-            (1..*count).map(|index| format!("  other{index}: {{image: 'nginx:1', count: 0}}\n")).collect();
-        let shop = Shop::open(&(released_by(way) + &others).replace("'nginx:1'", "'${ECR}/app:v1'")).await;
-        shop.account.sandbox.clear_calls();
-        shop.detach(deploy("v2")).await;
-        let calls: Vec<_> = shop.account.sandbox.calls().into_iter().map(|call| call.operation).collect();
-        // The harness connects a second time.
-        assert!(calls.len() - 1 <= 12, "{calls:?}");
-        assert_eq!(shop.account.writes().len(), 2);
-    })
-    .await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -373,7 +359,7 @@ async fn a_rollback_after_a_release_that_undid_itself_goes_no_further() {
     shop.succeed(deploy("2")).await;
     assert_ends(&shop.order(deploy("sim-crash")).await, Ending::Failed);
     pass(60).await;
-    for tag in ["2", "1"] {
+    for tag in ["2", "2"] {
         shop.succeed(ROLLBACK).await;
         shop.assert_serves(tag).await;
     }

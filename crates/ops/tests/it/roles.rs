@@ -37,9 +37,12 @@ async fn the_roles_allow_only_what_the_manifest_shows() {
 async fn only_the_difference_in_policies_is_written() {
     let with = |policies: &str| web(&format!("iam: {{policies: [{policies}]}}"));
     let account = Account::platform_with(&with("'${READER}'")).await;
-    assert_eq!(account.writes_of(&with("'${WRITER}', '${READER}'")).await, ["AttachRolePolicy"]);
-    assert_eq!(account.writes_of(&with("'${READER}', '${WRITER}'")).await, [""; 0]);
-    assert_eq!(account.writes_of(&with("'${WRITER}'")).await, ["DetachRolePolicy"]);
+    assert_eq!(
+        account.writes_of(&with("'${WRITER}', '${READER}'")).await,
+        ["AttachRolePolicy", "TagResource"]
+    );
+    assert_eq!(account.writes_of(&with("'${READER}', '${WRITER}'")).await, ["TagResource"]);
+    assert_eq!(account.writes_of(&with("'${WRITER}'")).await, ["TagResource", "DetachRolePolicy"]);
     assert_says(&account.sent("DetachRolePolicy").to_string(), &["policy/reader"]);
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ecsmith_aws::ecs;
 use ecsmith_engine::{Ending, PlanOptions};
-use ecsmith_ops::{Consent, Health};
+use ecsmith_ops::{Consent, Health, Outcome};
 use ecsmith_sim::Behaviour;
 use serde_json::json;
 
@@ -34,15 +34,16 @@ async fn a_release_that_is_rolled_back_fails_and_says_why_and_what_is_live() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_same_bad_release_fails_again_without_a_new_revision() {
+async fn the_same_bad_release_fails_again_as_a_release_of_its_own() {
     let account = Account::running(SHOP).await;
     let bad = edit(SHOP, "nginx:1", "nginx:sim-crash");
     account.up(&bad).await;
     pass(15).await;
     assert_eq!(changes(&account.plan(&bad).await), ["update task_definition/web", "update service/web"]);
-    account.sandbox.clear_calls();
     assert_eq!(account.up(&bad).await.ending, Ending::Failed);
-    assert_eq!(account.operations_written(), ["UpdateService", "StopServiceDeployment"]);
+    let history = account.stack(SHOP).await.unwrap().history("web").await.unwrap();
+    let outcomes = Vec::from_iter(history.releases.iter().map(|release| release.outcome));
+    assert_eq!(outcomes, [Outcome::RolledBack, Outcome::RolledBack, Outcome::Serving]);
     account.converge(&edit(SHOP, "nginx:1", "nginx:2")).await;
 }
 
@@ -133,7 +134,7 @@ async fn a_timeout_is_not_a_failure_and_the_next_run_resumes_the_wait() {
 
     account.sandbox.clear_calls();
     assert_says(&account.converge(&next).await.remarks[0].1, &[":2 is serving on 2 tasks"]);
-    assert_eq!(account.writes().len(), 0);
+    assert_eq!(account.operations_written(), ["TagResource"]);
 }
 
 #[tokio::test(start_paused = true)]

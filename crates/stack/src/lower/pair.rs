@@ -15,6 +15,7 @@ use crate::desired::Origin;
 use crate::resources::balancing::action::Action;
 use crate::resources::balancing::listener;
 use crate::resources::balancing::route::{Conditions, PATH};
+use crate::resources::balancing::target_group::twin_of;
 use crate::resources::ecs::service_settings::{Rules, Shift};
 use crate::resources::{Listener, ListenerRule, TargetGroup};
 
@@ -48,15 +49,14 @@ pub(super) fn shifts(deploy: &manifest::Deploy) -> bool {
 impl Pair {
     pub fn action(&self, deploy: &manifest::Deploy) -> Action {
         let [serving, idle] = self.groups.clone();
-        Action::Pair { serving, idle, needs_both: deploy.controller == Controller::Ecs }
+        Action::Pair { serving, idle, needs_both: deploy.controller == Controller::Ecs, is_sticky: false }
     }
 }
 
 impl Lowering<'_> {
     /// Gives `first` its twin.
     pub(super) fn pair(&mut self, backing: &Backing<'_>, blueprint: &Blueprint, first: &Link) -> Pair {
-        let second =
-            self.target_group(&Backing { name: &format!("{}.alt", backing.name), ..*backing }, blueprint);
+        let second = self.target_group(&Backing { name: &twin_of(backing.name), ..*backing }, blueprint);
         let groups = [first.clone(), second.group];
         let own = self
             .desired

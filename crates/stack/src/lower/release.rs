@@ -74,12 +74,13 @@ impl Lowering<'_> {
             lowered.alarms = deploy.alarms.iter().cloned().collect();
             lowered.bake_minutes =
                 (lowered.strategy.is_some() || !deploy.alarms.is_empty()).then(|| int(bake_minutes(deploy)));
-            lowered.hooks = self.hooks(holder, deploy);
+            lowered.hooks = self.hooks(holder, service);
         }
         lowered
     }
 
-    fn hooks(&mut self, holder: Holder<'_>, deploy: &manifest::Deploy) -> BTreeSet<Hook> {
+    fn hooks(&mut self, holder: Holder<'_>, service: &manifest::Service) -> BTreeSet<Hook> {
+        let deploy = &service.deploy;
         let functions = deploy.hooks.iter().map(|(stage, function)| {
             let function = if function.starts_with("arn:") {
                 function.clone()
@@ -89,9 +90,12 @@ impl Lowering<'_> {
             let role = self.let_ecs_invoke(holder, &function);
             Hook { stage: stages(*stage).0, function: Some((function, role)) }
         });
-        // The last stage before any production traffic that comes only once.
-        let pause =
-            deploy.approval.then_some(Hook { stage: HookStage::PostTestTrafficShift, function: None });
+        // AWS does not say that the stages for test traffic run where there is none.
+        let is_tested = deploy.test.is_some()
+            || service.target_groups.iter().any(|target| target.test_rule.is_some())
+            || deploy.hooks.keys().any(|stage| *stage == Stage::PostTestTrafficShift);
+        let stage = if is_tested { HookStage::PostTestTrafficShift } else { HookStage::PostScaleUp };
+        let pause = deploy.approval.then_some(Hook { stage, function: None });
         functions.chain(pause).collect()
     }
 

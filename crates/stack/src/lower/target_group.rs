@@ -13,7 +13,7 @@ use super::{Lowering, int, seconds};
 use crate::desired::Origin;
 use crate::resources::TargetGroup;
 use crate::resources::balancing::attributes::{Attributes, DRAIN, STICKINESS};
-use crate::resources::balancing::target_group::{GRPC, HTTP1, HealthCheck, TRAFFIC_PORT};
+use crate::resources::balancing::target_group::{GRPC, HTTP1, HealthCheck, Probing, TRAFFIC_PORT, twin_of};
 
 /// AWS's own default is five minutes, which every release would wait out.
 const DEFAULT_DRAIN: Duration = Duration::from_secs(30);
@@ -51,26 +51,26 @@ impl Lowering<'_> {
         let health_check = health_check(&targets.health_check, speech, port);
 
         // AWS can change none of this, and the old group goes only once the new one is in use.
-        let (target_type, mut named_for) = if blueprint.has_own_interface() {
-            (TargetTypeEnum::Ip, name.to_owned())
+        let (target_type, mut suffix) = if blueprint.has_own_interface() {
+            (TargetTypeEnum::Ip, String::new())
         } else {
-            (TargetTypeEnum::Instance, format!("{name}.instance"))
+            (TargetTypeEnum::Instance, ".instance".to_owned())
         };
         if (&protocol, version) != (&ProtocolEnum::Http, Some(HTTP1)) {
-            named_for += &format!(".{protocol}.{}", version.unwrap_or_default());
+            suffix += &format!(".{protocol}.{}", version.unwrap_or_default());
         }
         let nature = self.balancer_identity(balancer);
 
         let (drain, mut attributes) = (targets.drain.unwrap_or(DEFAULT_DRAIN), stickiness(speech));
         attributes.set(DRAIN, drain.as_secs());
         let tags = attributes.declare(&targets.attributes);
+        let named = |name: String| {
+            self.names.balancing(NamedKind::TargetGroup, &TargetGroup::key(name + &suffix), service, &nature)
+        };
         let group = TargetGroup {
-            name: self.names.balancing(
-                NamedKind::TargetGroup,
-                &TargetGroup::key(named_for),
-                service,
-                &nature,
-            ),
+            name: named(name.to_owned()),
+            twin: named(twin_of(name)),
+            probing: Probing::AtOnce,
             vpc: self.vpc(),
             target_type,
             protocol,

@@ -12,6 +12,7 @@ use super::releases::{self, Evidence};
 use super::{Scope, families};
 use crate::procedures::{is_task_of, stopping_tasks};
 use crate::resources::ecs::cluster::{LiveCluster, PROTECT_TAG};
+use crate::resources::ecs::family::Revision;
 use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled, awsvpc, target_groups};
 use crate::resources::ecs::{ACTIVE, INACTIVE};
 use crate::resources::record::Memo;
@@ -181,6 +182,12 @@ impl Ecs {
         }
         for live in active.iter().filter(|live| live.is_codedeploys()) {
             families.iter_mut().for_each(|family| family.live.move_to(text(&live.service.task_definition)));
+        }
+        let known =
+            BTreeMap::from_iter(families.iter().flat_map(|it| it.live.revisions()).map(|it| (it.arn(), it)));
+        for live in &mut active {
+            let earlier = live.revision.as_ref().and_then(Revision::previous_arn);
+            live.releases.earlier = earlier.and_then(|arn| known.get(arn.as_str()).copied().cloned());
         }
         families.iter_mut().for_each(|family| family.id = family.live.current.arn().to_owned());
         releases::read_tasks(aws, &mut active, Evidence::OfEach).await

@@ -20,6 +20,8 @@ use crate::{short_name, text};
 pub struct Releases {
     /// The revision of a release that came after the one that the service has, and has not taken over.
     pub later: Option<Revision>,
+    /// The last verified revision before the one that the service has. Only a plan reads it.
+    pub(crate) earlier: Option<Revision>,
     /// Read only where the service and its records leave something open.
     pub latest: Option<Latest>,
     /// Those that have stopped lately; and those that run, where a release awaits its verdict.
@@ -145,7 +147,7 @@ pub(super) async fn read_tasks(
     )?;
     for live in services {
         let tasks = [running.remove(&live.id()), stopped.remove(&live.id())].into_iter().flatten().flatten();
-        (live.releases.tasks, live.releases.read_at) = (tasks.collect(), aws.clock().now());
+        (live.releases.tasks, live.releases.read_at) = (tasks.collect(), aws.remote_now());
     }
     Ok(())
 }

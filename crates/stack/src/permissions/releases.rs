@@ -27,6 +27,19 @@ impl Needs<'_> {
         policy.allow_if("ecs", "TagResource", [self.in_cluster("task")], on_launch);
         self.pass_roles(&["ecs-tasks.amazonaws.com", "ecs.amazonaws.com"], policy);
         self.read_logs(policy);
+        // A rollback takes a route back to the group, or to the health check, that its revision had.
+        if !self.desired.target_groups.is_empty() {
+            policy.allow("ecs", "UpdateTaskProtection", [self.in_cluster("task")]);
+            let (key, stack) = self.site.owner.stack_tag();
+            let is_ours = json!({"StringEquals": {format!("aws:ResourceTag/{key}"): stack}});
+            let changes = "ModifyListener ModifyRule ModifyTargetGroup";
+            policy.allow_if(
+                "elasticloadbalancing",
+                changes,
+                [self.arn("elasticloadbalancing", "*")],
+                is_ours,
+            );
+        }
 
         if !self.codedeploy().is_empty() {
             let starts =

@@ -145,7 +145,7 @@ impl Procedure for AwaitJob {
         let task = aws.call(request).await?.tasks.into_iter().next();
         let stopped_at = task.as_ref().and_then(|task| task.stopped_at);
         let stopped_for =
-            stopped_at.map_or(LATE_LINES, |at| aws.clock().now().duration_since(at).unsigned_abs());
+            stopped_at.map_or(LATE_LINES, |at| aws.remote_now().duration_since(at).unsigned_abs());
         Ok(Run { lines: self.new_lines(aws).await, task, stopped_for })
     }
 

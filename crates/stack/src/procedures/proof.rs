@@ -112,11 +112,11 @@ impl Ages {
         count: i32,
         bake: Duration,
     ) -> Result<bool, Error> {
-        let clock = context.aws().clock();
-        if self.due.get().is_some_and(|due| clock.now() < due) {
+        let aws = context.aws();
+        if self.due.get().is_some_and(|due| aws.remote_now() < due) {
             return Ok(false);
         }
-        let (mut tasks, now) = (service.running_tasks(context).await?, clock.now());
+        let (mut tasks, now) = (service.running_tasks(context).await?, aws.remote_now());
         tasks.retain(|task| started_by.is_none_or(|id| text(&task.started_by) == id));
         let all = time_to_age(&tasks, usize::try_from(count).unwrap_or_default(), AGE, now);
         let wait = all.zip(time_to_age(&tasks, half(count), bake, now)).map(|(all, half)| all.max(half));

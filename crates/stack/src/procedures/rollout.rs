@@ -63,6 +63,12 @@ pub(crate) struct Progress {
     now: Timestamp,
 }
 
+impl Progress {
+    pub(super) fn service(&self) -> Option<&ecs::Service> {
+        self.snapshot.service.as_deref()
+    }
+}
+
 /// The parts of the proof that are not about tasks.
 #[derive(Default)]
 struct Rest {
@@ -87,7 +93,7 @@ impl Procedure for Rollout {
 
     async fn read(&self, context: &Context) -> Result<Progress, Error> {
         let (aws, snapshot) = (context.aws(), self.plan.service.snapshot(context).await?);
-        let (now, service) = (aws.clock().now(), snapshot.service.clone());
+        let (now, service) = (aws.remote_now(), snapshot.service.clone());
         let mut live =
             Progress { snapshot, record: None, targets: Vec::new(), pools: Vec::new(), rest: None, now };
         let Some(service) = service.as_deref() else { return Ok(live) };

@@ -30,6 +30,8 @@ pub(crate) struct RolloutPlan {
     /// Where the verdict is recorded.
     pub entry: Option<Entry>,
     pub restore: Option<Restore>,
+    /// Whether its routes may have to be moved to the group that its tasks are in.
+    pub hands_over: bool,
 }
 
 /// What the count must be.
@@ -119,6 +121,7 @@ impl RolloutPlan {
             fallback: None,
             entry: None,
             restore: None,
+            hands_over: false,
         }
     }
 

@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use ecsmith_aws::{Aws, Error, application_autoscaling as scaling, elbv2};
-use ecsmith_engine::{Failure, SharedRead};
+use ecsmith_engine::{Failure, PendingWrite, SharedRead, Write};
 
 use super::ServiceId;
-use crate::resources::balancing::action::target_groups;
+use crate::resources::balancing::action::{serving_group, target_groups};
 use crate::resources::balancing::route::Conditions;
 use crate::resources::scaling::NAMESPACE;
 use crate::{if_exists, text};
@@ -112,4 +112,79 @@ pub(crate) fn hiding(route: &Conditions, priority: i32, wider: &Conditions) -> F
     Failure::new(format!("its route {route} gets no requests"))
         .detail(format!("another rule on its listener, at priority {priority}, takes {wider}"))
         .fix("remove or narrow that rule, or give the route a lower `priority`")
+}
+
+/// A rule, or a listener's default action, that may share its requests between target groups.
+#[derive(Clone, Debug)]
+pub(crate) struct Switch {
+    listener: String,
+    /// `None` for the default action.
+    rule: Option<String>,
+    actions: Vec<elbv2::Action>,
+}
+
+/// Those that name a group, as they are now.
+pub(crate) async fn switches(aws: &Aws, group: &str) -> Result<Vec<Switch>, Error> {
+    let request =
+        elbv2::DescribeTargetGroups { target_group_arns: [group.to_owned()].into(), ..Default::default() };
+    let mut found = Vec::new();
+    for balancer in if_exists(aws.call(request).await)?
+        .into_iter()
+        .flat_map(|it| it.target_groups)
+        .flat_map(|it| it.load_balancer_arns)
+    {
+        let has_rules = balancer.contains(":loadbalancer/app/");
+        let request = elbv2::DescribeListeners { load_balancer_arn: Some(balancer), ..Default::default() };
+        for elbv2::Listener { listener_arn, default_actions, .. } in aws.all(request).await?.listeners {
+            let listener = text(&listener_arn).to_owned();
+            found.push(Switch {
+                listener: listener.clone(),
+                rule: None,
+                actions: default_actions.into_vec(),
+            });
+            if has_rules {
+                let rules = aws.all(elbv2::DescribeRules { listener_arn, ..Default::default() }).await?.rules;
+                let rules = rules.into_iter().filter(|rule| rule.is_default != Some(true));
+                found.extend(rules.map(|it| Switch {
+                    listener: listener.clone(),
+                    rule: it.rule_arn,
+                    actions: it.actions.into_vec(),
+                }));
+            }
+        }
+    }
+    found.retain(|switch| target_groups(&switch.actions).contains(group));
+    Ok(found)
+}
+
+impl Switch {
+    pub fn names(&self, group: &str) -> bool {
+        target_groups(&self.actions).contains(group)
+    }
+
+    pub(super) fn is_wholly_on(&self, group: &str) -> bool {
+        serving_group(&self.actions) == Some(group)
+    }
+
+    /// Changes the weights, and nothing else.
+    pub(super) fn point_at(&self, group: &str) -> PendingWrite {
+        let mut actions = self.actions.clone();
+        for action in actions.iter_mut().filter(|action| action.forward_config.is_some()) {
+            action.target_group_arn = None;
+            for weighed in action.forward_config.iter_mut().flat_map(|forward| forward.target_groups.to_mut())
+            {
+                weighed.weight = Some(if text(&weighed.target_group_arn) == group { 100 } else { 0 });
+            }
+        }
+        let (listener_arn, actions) = (Some(self.listener.clone()), actions.into());
+        match self.rule.clone() {
+            None => Write::fixed(elbv2::ModifyListener {
+                listener_arn,
+                default_actions: actions,
+                ..Default::default()
+            })
+            .into(),
+            rule_arn => Write::fixed(elbv2::ModifyRule { rule_arn, actions, ..Default::default() }).into(),
+        }
+    }
 }

@@ -39,7 +39,7 @@ pub(crate) fn gates(releases: &mut [Gated<'_>], id: &str) -> Vec<Gate> {
         let mut entries = Vec::new();
         for entry in due.into_iter().filter_map(|it| it.entry.as_deref_mut()) {
             entries.push(entry.clone());
-            entry.record.pass(job);
+            entry.pass(job);
         }
         // One that an earlier run began may have a task at work still.
         let begun = entries.iter().map(|it| it.record.id.as_str()).find(|own| *own != id);
@@ -58,8 +58,7 @@ mod tests {
 
     #[test]
     fn a_job_runs_once_and_is_skipped_only_where_its_release_has_passed_it() {
-        let entry =
-            |id| Entry { revision: Link::Id(String::new()), record: Record::start(Command::Up, id, None) };
+        let entry = |id| Entry::new(Link::Id(String::new()), Record::start(Command::Up, id, None));
         let (mut resumed, mut fresh) = (entry("earlier"), entry("now"));
         resumed.record.pass("backup");
         let jobs = ["backup", "migrate", "seed"].map(str::to_owned);

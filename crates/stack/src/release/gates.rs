@@ -10,8 +10,7 @@ use ecsmith_aws::ecs::{
 };
 
 use crate::resources::ecs::deploy::Strategy;
-
-const LONGEST_TAG: usize = 256;
+use crate::resources::ecs::marks::LONGEST_TAG;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lifted {

@@ -1,11 +1,14 @@
 //! What a rollback returns to: an earlier revision, with the very images that it ran.
 
+use std::collections::BTreeSet;
+
 use ecsmith_aws::ecs::{self, ServiceDeploymentStatus};
-use ecsmith_aws::{Aws, Error};
+use ecsmith_aws::{Aws, Error, ErrorKind};
 use ecsmith_engine::Failure;
 
 use crate::observe::Subject;
-use crate::procedures::{service_deployment, tasks_in};
+use crate::procedures::diagnosis::has_failed;
+use crate::procedures::{service_deployment, switches, tasks_in};
 use crate::resources::ecs::family::{Images, Revision};
 use crate::resources::ecs::live_service::primary;
 use crate::{short_name, text};
@@ -17,28 +20,97 @@ pub struct Destination {
     pub revision: Revision,
     /// Each pinned to its digest, where ECS recorded one.
     pub images: Images,
+    /// The service's places behind its balancers, with the ports and the groups that this revision had.
+    pub(crate) targets: Vec<ecs::LoadBalancer>,
+    /// What it has to do without.
+    pub warnings: Vec<String>,
 }
 
 /// A new revision resolves its tags anew, and so could pull the very image that is being undone.
 pub async fn destination(aws: &Aws, subject: &Subject, revision: Revision) -> Result<Destination, Error> {
     let mut images = revision.images();
-    let mut digests = Images::new();
-    if images.values().any(|image| !image.contains('@')) {
-        digests = match service_revision(aws, subject, revision.arn()).await? {
-            Some(ran) => ran
-                .container_images
-                .into_iter()
-                .filter_map(|it| it.container_name.zip(it.image_digest))
-                .collect(),
-            None => digests_of_tasks(aws, subject, revision.arn()).await?,
-        };
-    }
+    let ran = service_revision(aws, subject, revision.arn()).await?;
+    let digests = match &ran {
+        Some(ran) => ran
+            .container_images
+            .iter()
+            .filter_map(|it| it.container_name.clone().zip(it.image_digest.clone()))
+            .collect(),
+        None => digests_of_tasks(aws, subject, revision.arn()).await?,
+    };
     for (container, image) in images.iter_mut().filter(|(_, image)| !image.contains('@')) {
         if let Some(digest) = digests.get(container).filter(|digest| !digest.is_empty()) {
             *image = format!("{image}@{digest}");
         }
     }
-    Ok(Destination { revision, images })
+    let loose = BTreeSet::from_iter(images.values().filter(|image| !image.contains('@')));
+    let loose = loose
+        .into_iter()
+        .map(|it| format!("ECS has no digest for {it}, so the tasks get whatever that tag names now"));
+    let (mut targets, mut warnings) = (Vec::new(), Vec::from_iter(loose));
+    let had = ran.map(|it| it.load_balancers.into_vec()).unwrap_or_default();
+    for own in &subject.live.service.load_balancers {
+        let earlier = match earlier_place(aws, subject, own, &had).await {
+            Err(error) if error.kind == ErrorKind::Denied => {
+                warnings
+                    .push(format!("it keeps the present health check, since AWS denied {}", error.action()));
+                None
+            }
+            earlier => earlier?,
+        };
+        let target_group_arn = earlier
+            .filter(|_| !subject.live.shifts_traffic())
+            .map_or(&own.target_group_arn, |it| &it.target_group_arn)
+            .clone();
+        let socket = earlier.map(|it| (it.container_name.clone(), it.container_port));
+        let socket = socket.or_else(|| counterpart(own, &subject.revision, &revision));
+        let (container_name, container_port) =
+            socket.unwrap_or((own.container_name.clone(), own.container_port));
+        targets.push(ecs::LoadBalancer { target_group_arn, container_name, container_port, ..own.clone() });
+    }
+    Ok(Destination { revision, images, targets, warnings })
+}
+
+/// Which of the places that a revision had is on the same route as `own`: in the same group, or in the
+/// one that stands by in the same rules.
+async fn earlier_place<'a>(
+    aws: &Aws,
+    subject: &Subject,
+    own: &ecs::LoadBalancer,
+    had: &'a [ecs::LoadBalancer],
+) -> Result<Option<&'a ecs::LoadBalancer>, Error> {
+    let alternate = own.advanced_configuration.as_ref().and_then(|it| it.alternate_target_group_arn.as_ref());
+    let is_the_same = |it: &&ecs::LoadBalancer| {
+        (&it.target_group_arn, &it.load_balancer_name) == (&own.target_group_arn, &own.load_balancer_name)
+            || alternate.is_some() && it.target_group_arn.as_ref() == alternate
+    };
+    let same = had.iter().find(is_the_same);
+    if same.is_some() || had.is_empty() || subject.live.shifts_traffic() {
+        return Ok(same);
+    }
+    let routes = switches(aws, text(&own.target_group_arn)).await?;
+    Ok(had
+        .iter()
+        .find(|it| !routes.is_empty() && routes.iter().all(|route| route.names(text(&it.target_group_arn)))))
+}
+
+/// Where ECS has no snapshot: the port that has the same place in the earlier revision, if that lacks this one.
+fn counterpart(
+    own: &ecs::LoadBalancer,
+    current: &Revision,
+    earlier: &Revision,
+) -> Option<(Option<String>, Option<i32>)> {
+    let sockets = |revision: &Revision| {
+        let containers = revision.definition.container_definitions.iter();
+        Vec::from_iter(
+            containers
+                .flat_map(|it| it.port_mappings.iter().map(|port| (it.name.clone(), port.container_port))),
+        )
+    };
+    let (socket, earlier) = ((own.container_name.clone(), own.container_port), sockets(earlier));
+    let place =
+        sockets(current).iter().position(|it| *it == socket).filter(|_| !earlier.contains(&socket))?;
+    earlier.get(place).cloned()
 }
 
 /// ECS's own snapshot of the last deployment of this task definition that succeeded.
@@ -73,13 +145,19 @@ async fn service_revision(
 async fn digests_of_tasks(aws: &Aws, subject: &Subject, arn: &str) -> Result<Images, Error> {
     let service = subject.live.id();
     let tasks = tasks_in(aws, &service.cluster, Some(&service.name)).await?.into_iter();
-    let ran = tasks.filter(|task| {
-        text(&task.task_definition_arn) == arn && !crate::procedures::diagnosis::has_failed(task)
-    });
+    let ran = tasks.filter(|task| text(&task.task_definition_arn) == arn && !has_failed(task));
     Ok(ran.flat_map(|task| task.containers).filter_map(|it| it.name.zip(it.image_digest)).collect())
 }
 
 impl Destination {
+    /// Whether a route has to move to another group for it.
+    pub(crate) fn hands_over(&self, subject: &Subject) -> bool {
+        self.targets
+            .iter()
+            .zip(&subject.live.service.load_balancers)
+            .any(|(own, live)| own.target_group_arn != live.target_group_arn)
+    }
+
     /// Why ECS would refuse it: the service names a port, a container or a disk that it lacks.
     pub fn obstacle(&self, subject: &Subject) -> Option<Failure> {
         let (service, containers) = (&subject.live.service, &self.revision.definition.container_definitions);
@@ -87,7 +165,7 @@ impl Destination {
             let named = containers.iter().find(|it| it.name == *name);
             named.into_iter().flat_map(|it| &it.port_mappings)
         };
-        let balanced = service.load_balancers.iter().map(|it| (&it.container_name, it.container_port));
+        let balanced = self.targets.iter().map(|it| (&it.container_name, it.container_port));
         let registered = service.service_registries.iter().map(|it| (&it.container_name, it.container_port));
         let sockets = balanced.chain(registered).filter_map(|(name, port)| {
             let port =

@@ -117,12 +117,6 @@ impl Run {
             }
         };
         steps.run("run", wait(awaited)).takes_about(super::USUAL_ROLLOUT);
-        for (gate, mut entry) in
-            gate.iter().flat_map(|gate| gate.entries.iter().map(move |it| (gate, it.clone())))
-        {
-            entry.record.pass(&gate.job);
-            steps.write("record that it passed", Write::set(move |ids| entry.request(ids)));
-        }
         if awaited != JobEnd::LastLine {
             steps.run("finish", wait(JobEnd::LastLine)).in_background();
         }

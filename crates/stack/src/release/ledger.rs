@@ -1,7 +1,9 @@
 //! The writes that keep releases' records, and that put lifted gates back.
 
+use std::time::Duration;
+
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Ids, Link, PendingWrite, Steps, TagChange, Tags, Write};
+use ecsmith_engine::{Ids, Link, Pause, PendingWrite, Resource, Steps, TagChange, Tags, Write};
 
 use super::Standing;
 use super::record::{Record, State};
@@ -9,25 +11,50 @@ use crate::procedures::ServiceId;
 use crate::resources::ecs::family::{Revision, number_of};
 use crate::resources::ecs::marks::{LIFTED, Marks, RELEASE};
 use crate::resources::ecs::retag;
-use crate::resources::wire_tags;
+use crate::resources::{Job, wire_tags};
 
 /// ECS's limit for one resource.
 const MOST_TAGS: usize = 50;
+/// A run that read lifted gates, and no tag that says so, would take them for the service's own.
+const VISIBLE: Duration = Duration::from_secs(10);
 
 /// A release's record, and the revision that holds it.
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub revision: Link,
     pub record: Record,
+    /// The jobs that are to run before it, each with the record as it is once that has passed.
+    passes: Vec<(String, Record)>,
 }
 
 impl Entry {
+    pub fn new(revision: Link, record: Record) -> Self {
+        Self { revision, record, passes: Vec::new() }
+    }
+
+    pub fn pass(&mut self, job: &str) {
+        self.record.pass(job);
+        self.passes.push((job.to_owned(), self.record.clone()));
+    }
+
+    /// These are the service's steps, so that a run which has lost one service goes on with the others.
+    pub fn record_passes(&self, steps: &mut Steps<'_>) {
+        for (job, record) in &self.passes {
+            let entry = Self::new(self.revision.clone(), record.clone());
+            let write = Write::set(move |ids| entry.request(ids));
+            steps.write(&format!("record that {job} passed"), write).after([&Job::link(job)]);
+        }
+    }
+
+    pub fn noting(self, record: Record) -> Self {
+        Self { record, ..self }
+    }
+
     /// `None` if there is no verdict to record: it has no record, or is verified already.
     pub fn awaiting(revision: &Revision) -> Option<Self> {
         let record = revision.record();
         let is_open = record.state.is_some_and(|state| state != State::Verified);
-        (is_open && revision.is_active())
-            .then(|| Self { revision: Link::Id(revision.arn().to_owned()), record })
+        (is_open && revision.is_active()).then(|| Self::new(Link::Id(revision.arn().to_owned()), record))
     }
 
     pub fn with(&self, ids: &Ids) -> Self {
@@ -43,7 +70,7 @@ impl Entry {
     /// A verdict stands without its record, which the next command that writes makes up for. `wait` may
     /// well run under a role that only reads.
     pub fn note(&self, record: Record) -> PendingWrite {
-        Write::optional(Self { record, ..self.clone() }.request(&Ids::default())).into()
+        Write::if_allowed(Self { record, ..self.clone() }.request(&Ids::default())).into()
     }
 
     pub fn ending(&self, state: State) -> PendingWrite {
@@ -85,11 +112,15 @@ impl Restore {
     }
 
     pub fn writes(&self) -> Vec<PendingWrite> {
-        [self.update().into()].into_iter().chain(self.untags().map(PendingWrite::from)).collect()
+        [self.update().into(), PendingWrite::pause(VISIBLE)]
+            .into_iter()
+            .chain(self.untags().map(PendingWrite::from))
+            .collect()
     }
 
     pub fn add(&self, steps: &mut Steps<'_>) {
         steps.write("put its gates back", self.update());
+        steps.run("let that show", |_| Pause { duration: VISIBLE, waiting_for: "ECS to show its gates" });
         for untag in self.untags() {
             steps.write("record that they are back", untag);
         }

@@ -184,6 +184,16 @@ impl<'a> Standing<'a> {
         self.fate() == Newest::Gone
     }
 
+    /// Whether a release may have left a route short of its group, or old tasks protected.
+    pub(crate) fn is_handing_over(self) -> bool {
+        let is_open = |record: Record| {
+            record.hands_over && !matches!(record.state, Some(State::Verified | State::Unverified))
+        };
+        !self.live.is_codedeploys()
+            && !self.live.shifts_traffic()
+            && [self.current, self.newest()].iter().any(|it| is_open(it.record()))
+    }
+
     /// The marks of what `up` is to refuse. A rollback that was cut short has its say too.
     pub(crate) fn rejected(self) -> Vec<String> {
         let is_going_back = self.fate() == Newest::Pending && self.situation().is_rollback;

@@ -10,9 +10,12 @@ use super::transition::{Clearing, Flow, Newest};
 use super::{Standing, USUAL_ROLLOUT};
 use crate::observe::Course;
 use crate::procedures::codedeploy::{Desk, Follow, MakeWay, Until, look};
+use crate::procedures::handover::{Handover, PrepareIdleGroup, Protect, held};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::{GiveWay, Reason};
 use crate::procedures::{Fallback, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher};
+use crate::resources::balancing::probe::Probe;
+use crate::resources::ecs::deploy::Deploy;
 use crate::resources::ecs::live_service::{LiveService, primary_id};
 
 /// Not a resource: the id of the deployment that a service's write started, for the wait after it.
@@ -96,6 +99,7 @@ pub(crate) fn follow<'s>(
         fallback: base.fallback.filter(|_| situation.newest == Newest::Unproven && !situation.is_rollback),
         watcher: if is_unproven && situation.is_rollback { Watcher::Rollback } else { base.watcher },
         entry: Entry::awaiting(standing.current),
+        hands_over: base.hands_over || standing.is_handing_over(),
         ..base
     };
     let latest = live.releases.latest.as_ref().filter(|_| live.is_codedeploys());
@@ -162,6 +166,9 @@ pub(crate) fn clear<'s>(
                 Some(desk) => {
                     steps.run(FINISH, move |ids| Follow::new(desk.clone(), &plan, Until::Proven, ids))
                 }
+                None if standing.is_handing_over() => {
+                    steps.run(FINISH, move |ids| Handover::new(plan.start(ids)))
+                }
                 None => steps.run(FINISH, move |ids| plan.start(ids)),
             }
         }
@@ -186,6 +193,36 @@ pub(crate) fn give_way<'s>(
             reason,
             fallback: fallback.clone(),
         }),
+    }
+}
+
+/// Keeps the tasks that serve from being stopped before their route has moved.
+pub(crate) fn protect(
+    live: &LiveService,
+    deploy: &Deploy,
+    count: i32,
+    after: &[Link],
+    steps: &mut Steps<'_>,
+) {
+    let count = count.min(live.service.desired_count.unwrap_or_default());
+    let protect =
+        Protect { service: live.id(), tasks: held(count, (deploy.min_healthy_percent, deploy.max_percent)) };
+    if protect.tasks > 0 {
+        steps.run("protect the old tasks", move |_| protect.clone()).after(after);
+    }
+}
+
+/// Protected tasks would outlast the service.
+pub(crate) fn unprotect(live: &LiveService, steps: &mut Steps<'_>) {
+    let protect = Protect { service: live.id(), tasks: 0 };
+    steps.run("let its tasks stop", move |_| protect.clone());
+}
+
+/// Each probe comes with its route's two groups.
+pub(crate) fn prepare_idle_groups(turns: Vec<(Vec<String>, Probe)>, after: &[Link], steps: &mut Steps<'_>) {
+    for (groups, probe) in turns {
+        let prepare = PrepareIdleGroup { groups, probe };
+        steps.run("set the idle group's health check", move |_| prepare.clone()).after(after);
     }
 }
 
@@ -226,6 +263,10 @@ pub(crate) fn update_service<'s>(
 }
 
 pub(crate) fn await_rollout<'s>(rollout: RolloutPlan, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+    if rollout.hands_over {
+        // Without ecsmith the route would never move, so this is waited for even with `--no-wait`.
+        return steps.run(WAIT, move |ids| Handover::new(rollout.start(ids))).takes_about(USUAL_ROLLOUT);
+    }
     steps.run(WAIT, move |ids| rollout.start(ids)).is_rollout().takes_about(USUAL_ROLLOUT)
 }
 

@@ -194,6 +194,7 @@ fn rolled_back(
         let back =
             Some(standing.newest()).filter(|_| standing.situation().is_rollback).unwrap_or(standing.current);
         failure.details.extend(definition.settings_beyond(back).into_iter().map(|field| field.path));
+        failure.details.extend(failure.details.is_empty().then(|| "its `health_check`".to_owned()));
         return Some(failure.fix("put the manifest right, or add --redo to release it again"));
     }
     (!images.is_empty()).then(|| {

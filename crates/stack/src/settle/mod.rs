@@ -5,6 +5,8 @@ mod grants;
 mod images;
 mod jobs;
 mod pairs;
+mod ports;
+mod probes;
 mod release;
 mod routes;
 mod short_arns;

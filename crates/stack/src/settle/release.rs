@@ -37,7 +37,7 @@ impl Desired {
             let Some(standing) = live.ecs.services.by_name(name).and_then(|found| found.live.standing())
             else {
                 service.context.release.entry =
-                    definition.map(|it| start(name, it, own, None, &live.release_id));
+                    definition.map(|it| start(name, it, own, None, false, &live.release_id));
                 continue;
             };
             let asked = asked(service, definition.as_deref_mut(), standing, own);
@@ -47,16 +47,21 @@ impl Desired {
             service.context.needs.push(restored);
             let entry = match (transition, definition) {
                 (Transition::Release, None) => None,
-                (Transition::Release, Some(it)) => {
-                    Some(start(name, it, own, Some(standing), &live.release_id))
-                }
+                (Transition::Release, Some(it)) => Some(start(
+                    name,
+                    it,
+                    own,
+                    Some(standing),
+                    service.context.probes.hands_over,
+                    &live.release_id,
+                )),
                 (Transition::Resume, Some(definition)) => {
                     definition.resumes = Some(standing.newest().arn().to_owned());
                     Entry::awaiting(standing.newest())
                 }
                 (Transition::Restart, Some(definition)) if !definition.is_superseded => {
                     let entry = Entry::awaiting(standing.current)
-                        .map(|it| Entry { record: retried(&it.record), ..it });
+                        .map(|it| Entry::new(it.revision, retried(&it.record)));
                     definition.record = entry.as_ref().map(|entry| entry.record.clone());
                     service.context.needs.push(TaskDefinition::link(&*name));
                     entry
@@ -79,7 +84,9 @@ impl Desired {
             {
                 release.old_revision = OldRevision::LacksGrants;
             }
-            let kept = still_needed(standing, is_release, service.ignores(Ignored::TaskDefinition));
+            let has_a_way_back = own.is_some() || service.ignores(Ignored::TaskDefinition);
+            let mut kept = still_needed(standing, is_release, service.ignores(Ignored::TaskDefinition));
+            kept.retain(|_| has_a_way_back);
             let known = |arn: &String| {
                 Some(standing.current)
                     .filter(|it| it.arn() == arn)
@@ -114,9 +121,12 @@ fn asked(
         definition.is_superseded = own.is_some();
         return transition::Revision::Current;
     }
+    definition.is_new_anyway = service.context.probes.is_changed;
     let is_ours = |revision: &Revision| own.is_some_and(|family| family.revision(revision.arn()).is_some());
     match &standing.live.releases.later {
-        _ if is_ours(standing.current) && definition.is(standing.current) => transition::Revision::Current,
+        _ if !definition.is_new_anyway && is_ours(standing.current) && definition.is(standing.current) => {
+            transition::Revision::Current
+        }
         Some(later) if is_ours(later) && definition.was_registered_as(later) => transition::Revision::Later,
         _ => transition::Revision::None,
     }
@@ -129,6 +139,7 @@ fn start(
     definition: &mut TaskDefinition,
     own: Option<&Family>,
     standing: Option<Standing<'_>>,
+    hands_over: bool,
     id: &str,
 ) -> Entry {
     let newest = own.map(|family| &family.current);
@@ -138,13 +149,16 @@ fn start(
             if it.record().state == Some(State::Verified) { it.number() } else { it.record().previous }
         }),
     };
-    let record = match newest.filter(|it| definition.is(it)).map(Revision::record) {
-        Some(record) if matches!(record.state, Some(State::Started | State::Failed)) => retried(&record),
-        Some(record) => Record::start(Command::Up, id, record.previous),
-        None => Record::start(Command::Up, id, previous),
-    };
+    let record =
+        match newest.filter(|it| !definition.is_new_anyway && definition.is(it)).map(Revision::record) {
+            Some(record) if matches!(record.state, Some(State::Started | State::Failed)) => retried(&record),
+            Some(record) => Record::start(Command::Up, id, record.previous),
+            None => Record::start(Command::Up, id, previous),
+        };
+    let record =
+        Record { hands_over: hands_over || standing.is_some_and(Standing::is_handing_over), ..record };
     definition.record = Some(record.clone());
-    Entry { revision: TaskDefinition::link(name), record }
+    Entry::new(TaskDefinition::link(name), record)
 }
 
 fn retried(record: &Record) -> Record {
@@ -154,10 +168,8 @@ fn retried(record: &Record) -> Record {
 /// The ARNs of the revisions beside the wanted one that may have to start tasks once the plan is applied.
 fn still_needed(standing: Standing<'_>, is_release: bool, is_anothers: bool) -> Vec<String> {
     let current = is_anothers.then(|| standing.current.arn().to_owned());
-    let completed =
-        standing.live.last_good().filter(|_| is_release || standing.live.is_releasing()).map(str::to_owned);
     let way_back = if is_release { standing.last_verified() } else { standing.current.previous_arn() };
-    let mut arns = Vec::from_iter([current, completed, way_back].into_iter().flatten());
+    let mut arns = Vec::from_iter([current, way_back].into_iter().flatten());
     arns.retain(|arn| is_release || is_anothers || arn != standing.current.arn());
     arns
 }

@@ -5,6 +5,7 @@
 //!
 //! - It does not know the delays, so it starts a thing only once what that needs is ready.
 //! - It keeps the settings that the manifest and its documented defaults fix.
+//! - It reports success only once each task has been up for a minute.
 //! - A task's host outlives it, and roles, storage and the way out outlive tasks and hosts.
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ use super::delays::*;
 const TARGET_CHECK_INTERVAL: Duration = Duration::from_secs(10);
 const CONTAINER_CHECK_INTERVAL: Duration = Duration::from_secs(30);
 const DRAIN: Duration = Duration::from_secs(30);
+const PROVEN_AGE: Duration = Duration::from_secs(60);
 /// AWS's default, on a target group that is not the stack's to change.
 const FOREIGN_DRAIN: Duration = Duration::from_secs(300);
 
@@ -28,7 +30,7 @@ const EC2_WRITES: Limit = Limit("EC2's rate limit", 50, 200);
 const IAM_WRITES: Limit = Limit("IAM's rate limit", 40, 100);
 
 pub struct Bounds {
-    /// Until every deployment is complete and every target healthy.
+    /// Until every deployment is complete, every target healthy and every task proven.
     pub up: Chain,
     /// Until everything is gone.
     pub down: Chain,
@@ -52,7 +54,7 @@ pub fn codedeploy() -> Bounds {
 pub fn canary() -> Bounds {
     let job = job_exited(&longest([nat_gateway(), roles()]));
     let launch = scheduled(&scheduled(&job).then("stage before scaling up", DEPLOYMENT_STAGE));
-    let baked = serving(&pulled(&launch), &new_balancer())
+    let baked = healthy(&pulled(&launch), &new_balancer())
         .then("six stages of shifting", DEPLOYMENT_STAGE * 6)
         .then("bake", Duration::from_secs(60));
     let up = scheduled(&baked).then("clean-up stage", DEPLOYMENT_STAGE);
@@ -105,7 +107,7 @@ pub fn gpu() -> Bounds {
 /// while it has no hosts, so its tasks need only be running.
 pub fn bridge() -> Bounds {
     let jenkins = scheduled(&longest([hosts(), mount_targets(), namespace()])).then("pull", IMAGE_PULL);
-    let filebeat = hosts().then("pull", IMAGE_PULL).then("running", TASK_ACTIVATION);
+    let filebeat = proven(&hosts().then("pull", IMAGE_PULL));
     let stopped = scheduled(&start()).then("containers stopped", TASK_STOPPING);
     Bounds {
         up: longest([serving(&jenkins, &new_balancer()), filebeat]),
@@ -186,9 +188,17 @@ fn job_exited(launch: &Chain) -> Chain {
     pulled(launch).then("running", TASK_ACTIVATION).then("job exited", ONE_OFF_COMMAND)
 }
 
+fn proven(containers_started: &Chain) -> Chain {
+    containers_started.then("running", TASK_ACTIVATION).then("proven", PROVEN_AGE)
+}
+
+fn serving(containers_started: &Chain, balancer: &Chain) -> Chain {
+    longest([healthy(containers_started, balancer), proven(containers_started)])
+}
+
 /// A target that is checked before its balancer is active has to wait for a later check. A task
 /// whose first check happens to come just after that can be up to one interval sooner.
-fn serving(containers_started: &Chain, balancer: &Chain) -> Chain {
+fn healthy(containers_started: &Chain, balancer: &Chain) -> Chain {
     let checked = containers_started.then("health check", FIRST_HEALTH_CHECK);
     if checked.end() >= balancer.end() {
         scheduled(&checked)
@@ -199,7 +209,8 @@ fn serving(containers_started: &Chain, balancer: &Chain) -> Chain {
 
 /// For a task that has no health check.
 fn counted(containers_started: &Chain) -> Chain {
-    scheduled(&containers_started.then("running", TASK_ACTIVATION).then("counted", UNCHECKED_TASK_COUNTS))
+    let counted = containers_started.then("running", TASK_ACTIVATION).then("counted", UNCHECKED_TASK_COUNTS);
+    longest([scheduled(&counted), proven(containers_started)])
 }
 
 /// With no drain time, since the balancer is going too.

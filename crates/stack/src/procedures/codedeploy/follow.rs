@@ -79,7 +79,7 @@ impl Procedure for Follow {
         let has_traffic = green(&target).is_some_and(|set| set.traffic_weight > Some(0.0));
         let are_routes_due = has_shifted(&info) || has_traffic && self.until == Until::Unattended;
         let routes = if are_routes_due { self.desk.routes(aws).await? } else { Vec::new() };
-        let now = aws.clock().now();
+        let now = aws.remote_now();
         let mut live =
             Progress { info, target, snapshot, health, are_tasks_proven: false, routes, proof: None, now };
         match live.info.status {

@@ -25,8 +25,7 @@ pub(super) fn run_before(
     id: &str,
     planner: &mut Planner<'_>,
 ) -> Vec<Link> {
-    let is_gated =
-        |it: &Assignment| matches!(it.work, Work::Release(..) | Work::Resume(_)) && !it.is_rollback();
+    let is_gated = |it: &Assignment| matches!(it.work, Work::Release(..) | Work::Resume(_));
     let gated = assignments.iter().zip(entries).filter(|(it, _)| is_gated(it)).map(|(it, entry)| Gated {
         service: &it.subject.key,
         before: &it.subject.playbook.before,
@@ -101,8 +100,7 @@ pub(super) fn follow(
         };
         let after = match leader.work {
             Work::Report(_) => continue,
-            Work::GoBack(_) | Work::Stop(Some(_)) => None,
-            Work::Resume(_) if leader.is_rollback() => None,
+            Work::GoBack(_) | Work::ResumeGoingBack(_) | Work::Stop(Some(_)) => None,
             _ if options.no_wait => continue,
             _ => Some(Service::link(&leader.subject.key)),
         };

@@ -29,6 +29,8 @@ pub struct Assignment {
 pub enum Work {
     Release(Images, Alarms),
     Resume(Alarms),
+    /// A rollback whose revision an earlier run registered.
+    ResumeGoingBack(Box<Destination>),
     Restart,
     GoBack(Box<Destination>),
     /// With the revision that AWS goes back to, unless only a restart is under way.
@@ -52,7 +54,7 @@ impl Assignment {
     pub fn images(&self) -> Images {
         match &self.work {
             Work::Release(images, _) => images.clone(),
-            Work::Resume(_) => self.subject.standing().newest().images(),
+            Work::Resume(_) | Work::ResumeGoingBack(_) => self.subject.standing().newest().images(),
             Work::GoBack(destination) => destination.images.clone(),
             Work::Stop(Some(revision)) => revision.images(),
             _ => self.subject.revision.images(),
@@ -70,7 +72,10 @@ impl Assignment {
             Work::Release(..) => {
                 let previous =
                     standing.last_verified().and_then(|arn| standing.current.number_of_sibling(&arn));
-                let record = Record::start(Command::Deploy, id, previous);
+                let record = Record {
+                    hands_over: standing.is_handing_over(),
+                    ..Record::start(Command::Deploy, id, previous)
+                };
                 // A rollback that was cut short has refused things that the service's revision knows nothing of.
                 (
                     standing.current,
@@ -91,6 +96,7 @@ impl Assignment {
                 let record = Record {
                     undoes: undone.or(standing.current.number()),
                     copies: target.number(),
+                    hands_over: destination.hands_over(&self.subject) || standing.is_handing_over(),
                     ..Record::start(Command::Rollback, id, target.record().previous)
                 };
                 (target, Marks { record, ..marks })
@@ -118,7 +124,12 @@ pub fn plan_release(
     for (assignment, entry) in assignments.iter().zip(entries) {
         let is_change = matches!(
             assignment.work,
-            Work::Release(..) | Work::Resume(_) | Work::Restart | Work::GoBack(_) | Work::Stop(_)
+            Work::Release(..)
+                | Work::Resume(_)
+                | Work::ResumeGoingBack(_)
+                | Work::Restart
+                | Work::GoBack(_)
+                | Work::Stop(_)
         );
         let fields = match &assignment.work {
             Work::Stop(Some(revision)) => {
@@ -143,10 +154,12 @@ fn record(
     planner: &mut Planner<'_>,
 ) -> Option<Entry> {
     let (Subject { key, playbook, .. }, standing) = (&assignment.subject, assignment.subject.standing());
-    let starts_a_deployment =
-        matches!(assignment.work, Work::Release(..) | Work::Resume(_) | Work::Restart | Work::GoBack(_));
+    let starts_a_deployment = matches!(
+        assignment.work,
+        Work::Release(..) | Work::Resume(_) | Work::ResumeGoingBack(_) | Work::Restart | Work::GoBack(_)
+    );
     let restored = starts_a_deployment.then(|| restore_gates(key, standing, planner));
-    if let Work::Resume(_) = assignment.work {
+    if let Work::Resume(_) | Work::ResumeGoingBack(_) = assignment.work {
         return Entry::awaiting(standing.newest());
     }
     let (request, record) = assignment.successor(site, id)?;
@@ -154,7 +167,7 @@ fn record(
     let pruning = (!options.no_wait).then(|| Pruning { owner: site.owner.clone(), keep, after });
     let registration = Registration { request, before: standing.current, after: restored, pruning };
     registration.add(key, standing.newest().number(), planner);
-    Some(Entry { revision: TaskDefinition::link(key), record })
+    Some(Entry::new(TaskDefinition::link(key), record))
 }
 
 struct Registration<'a> {

@@ -1,5 +1,7 @@
 //! The steps that a release command takes with one service.
 
+use std::collections::BTreeSet;
+
 use ecsmith_aws::ecs;
 use ecsmith_engine::{Failure, Ids, Link, Mark, Steps};
 
@@ -8,14 +10,17 @@ use crate::observe::Subject;
 use crate::procedures::codedeploy::{Guard, TaskSet};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::{Fallback, RolloutPlan, Watcher};
+use crate::release::Destination;
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, remark, rerecord};
 use crate::release::record::{Record, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
-    firing_notice, follow, gates_restored, lift, report, settle, start_codedeploy, stop, update_service,
+    firing_notice, follow, gates_restored, lift, prepare_idle_groups, protect, report, settle,
+    start_codedeploy, stop, update_service,
 };
-use crate::release::transition::{Ask, Difference, Groups, Newest, Route, route};
+use crate::release::transition::{Ask, Difference, Flow, Groups, Newest, Route, route};
+use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::deploy::Deploy;
 use crate::resources::ecs::family::Revision;
 use crate::resources::ecs::service::LATEST_PLATFORMS;
@@ -35,11 +40,11 @@ impl Assignment {
                 settle(standing, Earlier::Closed, steps);
                 self.send(entry, alarms, gates, steps);
             }
-            Work::Resume(alarms) if !self.is_rollback() => {
+            Work::Resume(alarms) => {
                 settle(standing, Earlier::Stays, steps);
                 self.send(entry, alarms, gates, steps);
             }
-            Work::GoBack(_) | Work::Resume(_) => {
+            Work::GoBack(_) | Work::ResumeGoingBack(_) => {
                 // The rollback is on record first, so that a second run finishes it.
                 steps.start_after(entry.iter().map(|it| it.revision.clone()).collect());
                 self.mark_undone(standing.current, steps);
@@ -60,7 +65,7 @@ impl Assignment {
                 }
                 let entry =
                     Entry::awaiting(standing.current).filter(|_| record.state != Some(State::Verified));
-                self.send(entry.map(|entry| Entry { record, ..entry }), &Alarms::default(), gates, steps);
+                self.send(entry.map(|entry| entry.noting(record)), &Alarms::default(), gates, steps);
             }
             Work::Stop(destination) => {
                 if let Some(destination) = destination {
@@ -91,6 +96,38 @@ impl Assignment {
                 report(live.id(), standing.newest().arn(), failure.clone(), steps);
             }
         }
+    }
+
+    fn destination(&self) -> Option<&Destination> {
+        match &self.work {
+            Work::GoBack(destination) | Work::ResumeGoingBack(destination) => Some(destination),
+            _ => None,
+        }
+    }
+
+    /// The probes that its next revision was made for, with each route's two groups. Only a rollback, or
+    /// an `up` that failed, can have left the idle group with another.
+    fn turns(&self) -> Vec<(Vec<String>, Probe)> {
+        let (standing, live) = (self.subject.standing(), &self.subject.live);
+        let wanted = self.destination().map_or(standing.current, |it| &it.revision).marks().probes;
+        let is_other = |revision: &Revision| {
+            revision.marks().probes != wanted
+                || revision.record().undoes.is_some() && self.destination().is_none()
+        };
+        let is_in_doubt = is_other(standing.current) && standing.situation().flow != Flow::Advancing
+            || [standing.current, standing.newest()].iter().any(|it| it.marks().probes != wanted);
+        let own = live.desk.iter().filter(|_| live.is_codedeploys()).flat_map(|desk| &desk.target_groups);
+        let groups = BTreeSet::from_iter(own.chain(live.target_groups()));
+        let turns = wanted
+            .iter()
+            .filter(|_| is_in_doubt && (live.is_codedeploys() || live.shifts_traffic()))
+            .filter_map(|mark| {
+                Some((
+                    groups.iter().filter(|arn| mark.has_group(arn)).map(|arn| (*arn).clone()).collect(),
+                    mark.probe.clone()?,
+                ))
+            });
+        turns.collect()
     }
 
     fn watcher(&self) -> Watcher {
@@ -137,16 +174,19 @@ impl Assignment {
         let (standing, Subject { key, live, revision, .. }) = (self.subject.standing(), &self.subject);
         let definition = entry.as_ref().map_or(Link::Id(revision.arn().to_owned()), |it| it.revision.clone());
         let needs = [gates, &[gates_restored(key)]].concat();
+        entry.iter().for_each(|entry| entry.record_passes(steps));
         let mut plan = RolloutPlan { scrutiny: Scrutiny::New, entry, ..self.subject.rollout() };
         if self.is_rollback() {
             (plan.watcher, plan.fallback, plan.bake) = (Watcher::Rollback, None, Default::default());
         }
         let configuration = standing.configuration();
-        let way = Deploy::read_with(configuration.clone(), &live.service, Count::Tasks(0)).way();
+        let deploy = Deploy::read_with(configuration.clone(), &live.service, Count::Tasks(0));
+        let (way, turns) = (deploy.way(), self.turns());
         let difference = Difference {
             from: way,
             to: way,
             replaces_tasks: true,
+            needs_an_idle_group: !turns.is_empty(),
             groups: Groups::Same,
             suits_the_old_revision: true,
             needs_a_role_first: false,
@@ -155,6 +195,11 @@ impl Assignment {
         steps.mark(Mark::Restart);
         if let Some(step) = clear(live, clearing, steps) {
             step.after(&needs).after_creating([&definition]);
+        }
+        prepare_idle_groups(turns, &needs, steps);
+        if self.destination().is_some_and(|it| it.hands_over(&self.subject)) {
+            protect(live, &deploy, i32::MAX, &needs, steps);
+            plan.hands_over = true;
         }
         if route == Route::CodeDeploy {
             return self.send_by_codedeploy(definition, plan, alarms, &needs, steps);
@@ -168,8 +213,15 @@ impl Assignment {
         plan.restore =
             lifted.map(|lifted| lift(&lifted, (live.id(), &definition), configuration, &needs, steps));
         let force_new_deployment = matches!(self.work, Work::Restart).then_some(true);
-        let fixed =
-            ecs::UpdateService { force_new_deployment, deployment_configuration, ..live.id().update() };
+        let targets =
+            self.destination().map(|it| it.targets.clone()).filter(|it| **it != *live.service.load_balancers);
+        let load_balancers = targets.map(Into::into).unwrap_or_default();
+        let fixed = ecs::UpdateService {
+            force_new_deployment,
+            deployment_configuration,
+            load_balancers,
+            ..live.id().update()
+        };
         let request = move |ids: &Ids| ecs::UpdateService {
             task_definition: Some(ids.of(&definition)),
             ..fixed.clone()
@@ -194,12 +246,14 @@ impl Assignment {
         let guard =
             if self.is_rollback() { Guard::None } else { Guard::without(&alarms.all, &alarms.firing) };
         let (service, for_request) = (live.service.clone(), desk.clone());
+        let target =
+            self.destination().map_or(&service.load_balancers[..], |it| &it.targets).first().cloned();
         let is_pinned =
             |version: &String| version != "LATEST" && !LATEST_PLATFORMS.contains(&version.as_str());
         let build = move |ids: &Ids| {
             let set = TaskSet {
                 task_definition: &ids.of(&definition),
-                target: service.load_balancers.first(),
+                target: target.as_ref(),
                 network: &service.network_configuration,
                 platform_version: &service.platform_version.clone().filter(is_pinned),
                 strategy: &service.capacity_provider_strategy,
@@ -224,6 +278,7 @@ impl Subject {
         let rolls_back = self.live.rolls_back().unwrap_or(!self.playbook.keeps_failures);
         RolloutPlan {
             bake: self.playbook.bake(),
+            hands_over: self.standing().is_handing_over(),
             fallback: fallback(self.standing()).filter(|_| rolls_back),
             ..RolloutPlan::checking(self.live.id(), deployment_of(&self.key))
         }

@@ -158,6 +158,8 @@ pub(crate) struct Difference {
     pub from: Way,
     pub to: Way,
     pub replaces_tasks: bool,
+    /// Whether it changes the health check of the group that the new tasks go to.
+    pub needs_an_idle_group: bool,
     pub groups: Groups,
     /// Whether the revision that is serving can run with the rest of the changes.
     pub suits_the_old_revision: bool,
@@ -179,7 +181,8 @@ pub(crate) enum Clearing {
     Nothing,
     /// It is rolled back if it has split the traffic, which AWS does not cope with.
     Supersede,
-    /// It is rolled back unless it has all the traffic, since ECS takes no other strategy meanwhile.
+    /// It is rolled back unless it has all the traffic, since ECS takes no other strategy meanwhile, and
+    /// neither group is idle.
     Reconfigure,
     /// It is a rollback. To end it early would bring back what it undoes.
     Finish,
@@ -203,15 +206,22 @@ pub(crate) enum Route {
 }
 
 pub(crate) fn route(difference: Difference, situation: Situation) -> (Clearing, Route) {
-    let Difference { from, to, replaces_tasks, groups, suits_the_old_revision, needs_a_role_first } =
-        difference;
+    let Difference {
+        from,
+        to,
+        replaces_tasks,
+        needs_an_idle_group,
+        groups,
+        suits_the_old_revision,
+        needs_a_role_first,
+    } = difference;
     let is_moving = matches!(situation.flow, Flow::Advancing | Flow::RollingBack);
     let is_going_back = situation.is_rollback && situation.newest == Newest::Unproven;
     let clearing = match from {
         _ if from == to && !replaces_tasks => Clearing::Nothing,
         _ if situation.flow == Flow::Advancing && is_going_back => Clearing::Finish,
         Way::CodeDeploy if from != to => Clearing::Reconfigure,
-        _ if is_moving && from != to => Clearing::Reconfigure,
+        _ if is_moving && (from != to || needs_an_idle_group) => Clearing::Reconfigure,
         Way::BlueGreen | Way::Canary | Way::Linear if is_moving => Clearing::Supersede,
         _ => Clearing::Nothing,
     };

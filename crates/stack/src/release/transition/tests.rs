@@ -58,6 +58,7 @@ fn each_change_of_settings() {
         to,
         groups,
         replaces_tasks: true,
+        needs_an_idle_group: false,
         suits_the_old_revision: true,
         needs_a_role_first: false,
     };
@@ -73,6 +74,7 @@ fn each_change_of_settings() {
         (same(Canary), moving, (Supersede, Route::Direct)),
         (Difference { replaces_tasks: false, ..same(Canary) }, going_back, (Nothing, Route::Direct)),
         (same(Canary), going_back, (Finish, Route::Direct)),
+        (Difference { needs_an_idle_group: true, ..same(BlueGreen) }, moving, (Reconfigure, Route::Direct)),
         (same(CodeDeploy), moving, (Nothing, Route::CodeDeploy)),
         (same(CodeDeploy), going_back, (Finish, Route::CodeDeploy)),
         (Difference { needs_a_role_first: true, ..same(CodeDeploy) }, steady, (Nothing, Route::CodeDeployTwice)),

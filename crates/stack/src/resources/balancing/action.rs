@@ -22,6 +22,7 @@ pub enum Action {
         serving: Link,
         idle: Link,
         needs_both: bool,
+        is_sticky: bool,
     },
     RedirectToHttps,
     /// An empty response with this status code.
@@ -55,7 +56,7 @@ impl Action {
     pub fn read_for(&self, actions: &[elbv2::Action], ids: &Ids) -> Self {
         let groups: Vec<_> = target_groups(actions).iter().map(|group| ids.link(group)).collect();
         match self {
-            Self::Pair { serving, idle, needs_both }
+            Self::Pair { serving, idle, needs_both, .. }
                 if actions.len() == 1
                     && groups.len() > usize::from(*needs_both)
                     && groups.iter().all(|group| group == serving || group == idle) =>
@@ -89,10 +90,9 @@ impl Action {
                 });
                 // AWS refuses a sticky group beside another unless the choice between them is sticky too.
                 let stickiness =
-                    matches!(self, Self::Handover(..)).then_some(elbv2::TargetGroupStickinessConfig {
-                        enabled: Some(true),
-                        duration_seconds: Some(1),
-                    });
+                    matches!(self, Self::Handover(..) | Self::Pair { is_sticky: true, .. }).then_some(
+                        elbv2::TargetGroupStickinessConfig { enabled: Some(true), duration_seconds: Some(1) },
+                    );
                 let forward = elbv2::ForwardActionConfig {
                     target_groups: groups.into(),
                     target_group_stickiness_config: stickiness,

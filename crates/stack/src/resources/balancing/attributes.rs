@@ -65,6 +65,10 @@ pub struct LiveAttributes {
 }
 
 impl Attributes {
+    pub(crate) fn is_on(&self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|value| value == "true")
+    }
+
     pub(crate) fn set(&mut self, key: &str, value: impl ToString) {
         self.0.insert(key.to_owned(), value.to_string());
     }

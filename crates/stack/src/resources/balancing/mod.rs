@@ -6,6 +6,7 @@ pub mod listener;
 pub mod listener_rule;
 pub mod load_balancer;
 pub mod priority;
+pub mod probe;
 pub mod route;
 pub mod takeover;
 pub mod target_group;

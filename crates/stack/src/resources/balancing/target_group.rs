@@ -1,6 +1,6 @@
 use ecsmith_aws::elbv2::ProtocolEnum;
 use ecsmith_aws::{Aws, Error, elbv2};
-use ecsmith_engine::{Found, Ids, Kind, Link, Order, Planner, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Found, Ids, Kind, Link, Mark, Order, Planner, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::attributes::{Attributes, DRAIN, LiveAttributes};
@@ -25,6 +25,26 @@ pub struct TargetGroup {
     pub protocol_version: Option<String>,
     pub health_check: HealthCheck,
     pub attributes: Attributes,
+    /// The name that its route's second group has, or would have.
+    #[serde(skip)]
+    pub twin: String,
+    #[serde(skip)]
+    pub probing: Probing,
+}
+
+/// When it gets a health check that differs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Probing {
+    /// It has no tasks that were made for another.
+    AtOnce,
+    /// Once this service's tasks have left it.
+    After(Link),
+    UnderItsTasks,
+}
+
+/// The key of a route's second group.
+pub(crate) fn twin_of(name: &str) -> String {
+    format!("{name}.alt")
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,6 +92,8 @@ impl Resource for TargetGroup {
             protocol_version: is_http
                 .then(|| group.protocol_version.as_deref().unwrap_or(HTTP1).to_uppercase()),
             attributes: Attributes::default(),
+            twin: String::new(),
+            probing: Probing::AtOnce,
         }
     }
 
@@ -102,6 +124,7 @@ impl Resource for TargetGroup {
     }
 
     fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
+        self.set_attributes(&have.attributes, steps);
         if self.health_check != have.health_check {
             let wanted = self.request(&Ids::default());
             let request = elbv2::ModifyTargetGroup {
@@ -116,9 +139,19 @@ impl Resource for TargetGroup {
                 unhealthy_threshold_count: wanted.unhealthy_threshold_count,
                 matcher: wanted.matcher,
             };
-            steps.write("set the health check", Write::fixed(request));
+            let step = steps.write("set the health check", Write::fixed(request));
+            match &self.probing {
+                Probing::AtOnce => {}
+                Probing::After(service) => {
+                    step.after([service]).in_background();
+                    steps.note("the old tasks keep their health check until they have stopped");
+                }
+                Probing::UnderItsTasks => {
+                    steps.mark(Mark::Downtime);
+                    steps.note("the tasks that are running may fail the new health check");
+                }
+            }
         }
-        self.set_attributes(&have.attributes, steps);
     }
 
     fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
@@ -150,10 +183,7 @@ impl TargetGroup {
             health_check_timeout_seconds: Some(check.timeout_seconds),
             healthy_threshold_count: Some(check.healthy_threshold),
             unhealthy_threshold_count: Some(check.unhealthy_threshold),
-            matcher: check.codes.map(|codes| match self.protocol_version.as_deref() {
-                Some(GRPC) => elbv2::Matcher { http_code: None, grpc_code: Some(codes) },
-                _ => elbv2::Matcher { http_code: Some(codes), grpc_code: None },
-            }),
+            matcher: self.probe().matcher(),
             ..Default::default()
         }
     }

@@ -6,6 +6,7 @@ use ecsmith_engine::{TagChange, Tags, digest};
 
 use crate::release::gates::Lifted;
 use crate::release::record::{Command, Record};
+use crate::resources::balancing::probe::ProbeMark;
 use crate::text;
 
 const DECLARED: &str = "ecsmith:declared";
@@ -17,6 +18,7 @@ pub(crate) const LIFTED: &str = "ecsmith:lifted";
 const SEPARATE: [&str; 5] =
     ["ecsmith:raw", "ecsmith:released", "ecsmith:command", "ecsmith:previous", "ecsmith:undoes"];
 
+pub(crate) const LONGEST_TAG: usize = 256;
 const IMAGE_MARK_LENGTH: usize = 10;
 /// As many as a tag has room for.
 const MOST_REJECTED: usize = 15;
@@ -28,6 +30,8 @@ pub struct Marks {
     pub(crate) declared: Option<String>,
     /// A digest of the members that the API model lacks, if there are any.
     pub(crate) raw: Option<String>,
+    /// What its routes' health checks asked of it.
+    pub(crate) probes: Vec<ProbeMark>,
     /// A digest for each container, of the image that the manifest gave it.
     pub(crate) images: Vec<String>,
     /// A digest for each container of its own image, if a release chose any in place of the manifest's.
@@ -39,11 +43,11 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub(super) fn read(tags: &Tags, number: Option<i32>) -> Self {
+    pub(crate) fn read(tags: &Tags, number: Option<i32>) -> Self {
         let [raw, released, command, previous, undoes] = SEPARATE.map(|key| tags.get(key));
         let words = |text: &str| Vec::from_iter(text.split_whitespace().map(str::to_owned));
         let value = |key| tags.get(key).map_or("", String::as_str);
-        let mut declared = words(value(DECLARED)).into_iter();
+        let mut declared = words(value(DECLARED)).into_iter().filter(|word| !word.contains('='));
         let (images, own) =
             value(IMAGE).split_once('/').unwrap_or((value(IMAGE), released.map_or("", String::as_str)));
         let unrecorded = || Record {
@@ -55,6 +59,7 @@ impl Marks {
         Self {
             declared: declared.next(),
             raw: declared.next().or(raw.cloned()),
+            probes: value(DECLARED).split_whitespace().filter_map(ProbeMark::parse).collect(),
             images: words(images),
             released: words(own),
             rejected: words(value(REJECTED)),
@@ -72,8 +77,15 @@ impl Marks {
             [] => self.images.join(" "),
             released => format!("{} / {}", self.images.join(" "), released.join(" ")).trim().to_owned(),
         };
+        let declared = |is_whole| {
+            let probes = self.probes.iter().map(|probe| probe.word(is_whole));
+            Vec::from_iter(self.declared.iter().chain(&self.raw).cloned().chain(probes)).join(" ")
+        };
         let tags = [
-            (DECLARED, Vec::from_iter(self.declared.iter().chain(&self.raw).cloned()).join(" ")),
+            (
+                DECLARED,
+                Some(declared(true)).filter(|it| it.len() <= LONGEST_TAG).unwrap_or_else(|| declared(false)),
+            ),
             (IMAGE, images),
             (REJECTED, self.rejected.join(" ")),
             (RELEASE, self.record.text(number)),
@@ -90,6 +102,12 @@ impl Marks {
         let remove = live.keys().filter(|key| !set.contains_key(*key)).cloned().collect();
         set.retain(|key, value| live.get(key) != Some(value));
         TagChange { remove, set }
+    }
+
+    /// A digest of its request and its probes together, by which settings that were undone are known.
+    pub(crate) fn settings(&self) -> Option<String> {
+        let probes = self.probes.iter().map(|probe| probe.digest.as_str());
+        Some(digest(&Vec::from_iter([self.declared.as_deref()?].into_iter().chain(probes)), 16))
     }
 
     /// Where there are too many, those go that the manifest does not ask for.

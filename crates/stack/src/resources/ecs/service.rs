@@ -9,7 +9,7 @@ use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::Reason;
 use crate::release::USUAL_ROLLOUT;
 use crate::release::ledger::Entry;
-use crate::release::steps::{await_rollout, deployment, give_way};
+use crate::release::steps::{await_rollout, deployment, give_way, unprotect};
 use crate::release::transition::Transition;
 use ecsmith_aws::ecs;
 use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
@@ -27,6 +27,7 @@ use super::service_settings::{Count, Network, Registration, Target};
 use crate::procedures::hosts::PoolId;
 use crate::procedures::{Drain, Drained, LastTasks, RolloutPlan, Routes, ServiceId, Tally};
 use crate::release::written::WRITTEN_TAG;
+use crate::resources::balancing::probe::{Probe, ProbeMark};
 use crate::resources::{read_tags, wire_tags};
 
 /// What `LATEST` stands for on Linux and on Windows. ECS reports either form.
@@ -91,8 +92,22 @@ pub(crate) struct Context {
     /// Whether a release that fails is taken back.
     pub rolls_back: bool,
     pub release: Release,
+    pub probes: Probes,
     pub departure: Option<Departure>,
     pub footing: Footing,
+}
+
+/// What a change to its health checks takes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Probes {
+    /// Whether its revision was made for others.
+    pub is_changed: bool,
+    /// Those others, for a revision that does not record them itself.
+    pub old: Vec<ProbeMark>,
+    /// Each new one that goes to the idle group of a pair, with the ARNs of the two.
+    pub turns: Vec<(Vec<String>, Probe)>,
+    /// Whether a route of a rolling service has to move to its other group.
+    pub hands_over: bool,
 }
 
 /// What this plan does about the service's revision, as decided from what is live.
@@ -248,6 +263,7 @@ impl Resource for Service {
         let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.service.as_ref()?.service_arn.clone())
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
+        self.context.release.entry.iter().for_each(|entry| entry.record_passes(steps));
         steps.write("create", write).after(&self.context.needs).after_creating(&self.context.calls);
         let rollout =
             RolloutPlan { entry: self.context.release.entry.clone(), ..self.rollout(&steps.key().name) };
@@ -286,6 +302,9 @@ impl Resource for Service {
         if live.is_active() && live.is_codedeploys() && live.is_releasing() {
             give_way(live, Reason::Superseded, None, steps);
         }
+        if live.standing().is_some_and(|it| it.is_handing_over()) {
+            unprotect(live, steps);
+        }
         let drain = |until| {
             let service = live.id();
             move |_: &Ids| Drain { service: service.clone(), until }
@@ -316,7 +335,7 @@ impl Service {
         let (resource_arn, tags) = (live.service.service_arn.clone(), wire_tags(&[tag].into()));
         steps.write(
             "note its keys",
-            Write::optional(ecs::TagResource { resource_arn, tags, ..Default::default() }),
+            Write::if_allowed(ecs::TagResource { resource_arn, tags, ..Default::default() }),
         );
     }
 

@@ -1,13 +1,15 @@
 //! The steps that take a service from what it is to what is wanted.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Ids, Key, Link, Mark, Resource, StepOptions, Steps};
+use ecsmith_engine::{Ids, Key, Link, Mark, Pause, Resource, StepOptions, Steps};
 use ecsmith_manifest::Ignored;
 
 use super::deploy::Deploy;
 use super::live_service::{LiveService, primary_id};
+use super::marks::Marks;
 use super::service::{Departure, OldRevision, Service};
 use super::service_settings::{Behind, Count, MOST_TARGET_GROUPS, Target};
 use super::service_update::{Member, Update};
@@ -16,12 +18,15 @@ use crate::procedures::proof::Scrutiny;
 use crate::procedures::{Fallback, RolloutPlan, Routes, Tally};
 use crate::release::Standing;
 use crate::release::gates::Lifted;
+use crate::release::ledger::remark;
 use crate::release::record::{Command, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, clear, deployment, deployment_of, fallback, follow, lift,
-    settle, start_codedeploy, update_service,
+    prepare_idle_groups, protect, settle, start_codedeploy, update_service,
 };
-use crate::release::transition::{Clearing, Difference, Flow, Groups, Route, Situation, Transition, route};
+use crate::release::transition::{
+    Clearing, Difference, Flow, Groups, Newest, Route, Situation, Transition, Way, route,
+};
 use crate::resources::balancing::takeover;
 use crate::resources::{Alias, DeploymentGroup, Hosts, TaskDefinition};
 use crate::text;
@@ -49,7 +54,10 @@ struct Convergence<'a> {
 
 impl Service {
     pub(super) fn converge(&self, have: &Self, live: &LiveService, steps: &mut Steps<'_>) {
-        let update = Update::between(have, self);
+        // What this run puts right is tried with a new deployment, which has no failures against it.
+        let is_mended =
+            self.is_disturbed(steps) && live.standing().is_some_and(|it| it.crash_loop().is_some());
+        let update = Update::between(have, self).with(is_mended.then_some(Member::Force));
         if update.request(self, &Ids::default()).is_none() {
             return self.stay(live, steps);
         }
@@ -58,6 +66,8 @@ impl Service {
             let is_resumed = self.context.release.transition == Transition::Resume;
             settle(standing, if is_resumed { Earlier::Stays } else { Earlier::Closed }, steps);
         }
+        self.record_old_probes(live, steps);
+        self.context.release.entry.iter().for_each(|entry| entry.record_passes(steps));
         let situation = live.standing().map_or(Situation::UNKNOWN, Standing::situation);
         let (clearing, route) = route(self.difference(have, &update, live), situation);
         let mut resent = Vec::new();
@@ -84,6 +94,17 @@ impl Service {
         Convergence { wanted: self, have, live, resent }.take(route, update, steps);
     }
 
+    /// A rollback to the revision that is serving must know what it answered.
+    fn record_old_probes(&self, live: &LiveService, steps: &mut Steps<'_>) {
+        let Some(standing) = live.standing().filter(|_| self.context.probes.is_changed) else { return };
+        let marks = standing.current.marks();
+        if marks.declared.is_some() && marks.probes.is_empty() {
+            let marks =
+                Marks { probes: self.context.probes.old.clone(), record: standing.current_record(), ..marks };
+            remark("record its old health checks", standing.current, marks, steps);
+        }
+    }
+
     fn difference(&self, have: &Self, update: &Update, live: &LiveService) -> Difference {
         // Gates that are lifted are put back before anything else is done.
         let own = live.standing().map(|it| Deploy::read_with(it.configuration(), &live.service, have.count));
@@ -94,6 +115,7 @@ impl Service {
             from: own.as_ref().unwrap_or(&have.deploy).way(),
             to: self.deploy.way(),
             replaces_tasks: update.restarts(self),
+            needs_an_idle_group: !self.context.probes.turns.is_empty(),
             groups: match &self.context.departure {
                 _ if !update.has(Member::Targets) => Groups::Same,
                 Some(_) => Groups::Left,
@@ -132,6 +154,8 @@ impl Service {
             count > Some(0) && matches!(standing.current_record().state, Some(State::Failed | State::Undone));
         let is_in_doubt = is_under_way
             || has_failed
+            || self.context.probes.hands_over
+            || standing.is_handing_over() && standing.situation().newest != Newest::Closed
             || standing.crash_loop().is_some()
             || matches!(release.routes, Routes::Hidden(_)) && count > Some(0)
             || matches!(release.count, Some(Tally::From(..)))
@@ -196,6 +220,7 @@ impl Service {
             routes: self.context.release.routes.clone(),
             pools: self.context.pools.clone(),
             bake: self.context.bake,
+            hands_over: self.context.probes.hands_over,
             ..RolloutPlan::checking(self.id(), deployment_of(key))
         }
     }
@@ -266,7 +291,14 @@ impl Convergence<'_> {
                 Fallback { update: ecs::UpdateService { task_definition, ..back.unwrap_or(update) } }
             },
         );
-        RolloutPlan { fallback, entry: release.entry.clone().filter(|_| carries_it), ..wanted.rollout(key) }
+        let hands_over = wanted.context.probes.hands_over
+            || update.deploy.way() == Way::Rolling && live.standing().is_some_and(Standing::is_handing_over);
+        RolloutPlan {
+            fallback,
+            hands_over,
+            entry: release.entry.clone().filter(|_| carries_it),
+            ..wanted.rollout(key)
+        }
     }
 
     /// Sends an update, and waits for what comes of it.
@@ -274,6 +306,7 @@ impl Convergence<'_> {
         let (wanted, key) = (self.wanted, deployment.name.clone());
         if !update.restarts(wanted) {
             self.write(action, update.clone(), None, deployment, steps);
+            let_it_show(steps);
             let is_untouched =
                 self.live.primary().is_some() && !Update::between(self.have, wanted).restarts(wanted);
             return match self.live.standing().filter(|_| is_untouched && !update.has(Member::Controller)) {
@@ -289,6 +322,13 @@ impl Convergence<'_> {
             };
         }
         let mut plan = self.rollout(&update, &key, steps.ids());
+        let (probes, needs) = (&wanted.context.probes, &wanted.context.needs);
+        if update.deploy.strategy.is_some() {
+            prepare_idle_groups(probes.turns.clone(), needs, steps);
+        } else if probes.hands_over {
+            let count = wanted.count.tasks().unwrap_or_default();
+            protect(self.live, &update.deploy, count, needs, steps);
+        }
         let firing = Vec::from_iter(
             wanted.context.release.firing.iter().filter(|it| update.deploy.alarms.contains(*it)).cloned(),
         );
@@ -404,6 +444,7 @@ impl Convergence<'_> {
             self.write("update", rest, None, key, steps);
         }
         if !is_release {
+            let_it_show(steps);
             return live.standing().into_iter().for_each(|standing| wanted.follow(standing, steps));
         }
         let (service, for_request) = ((*wanted).clone(), desk.clone());
@@ -427,7 +468,14 @@ impl Convergence<'_> {
             (desk.clone(), desk.request(&set, &guard))
         };
         let needs = [&context.needs[..], &[DeploymentGroup::link(name)]].concat();
+        prepare_idle_groups(context.probes.turns.clone(), &needs, steps);
         let (deployment, desk) = (start_codedeploy(build, wanted.id(), stage, &needs, steps), desk.clone());
         await_codedeploy(move |ids| desk.with(ids), RolloutPlan { deployment, ..plan }, steps);
     }
+}
+
+/// An update that starts no deployment leaves nothing by which to tell a stale read from a fresh one.
+fn let_it_show(steps: &mut Steps<'_>) {
+    let pause = |_: &Ids| Pause { duration: Duration::from_secs(10), waiting_for: "ECS to show the update" };
+    steps.run("let that show", pause);
 }

@@ -51,6 +51,7 @@ impl Update {
     pub fn between(have: &Service, wanted: &Service) -> Self {
         let is_forced = (&wanted.capacity, &wanted.placement, wanted.exec)
             != (&have.capacity, &have.placement, have.exec)
+            || wanted.context.probes.is_changed && wanted.task_definition == have.task_definition
             || have.deploy.codedeploy && !wanted.deploy.codedeploy
             || have.rollout.is_some() && !wanted.ignores(Ignored::TaskDefinition);
         let differing = [

@@ -16,6 +16,7 @@ use crate::json::{agree, beyond, canonical_text, merge, project};
 use crate::release::ledger::remark;
 use crate::release::record::{Command, Record};
 use crate::release::steps::Pruning;
+use crate::resources::balancing::probe::ProbeMark;
 use crate::resources::{has_tags, wire_tags};
 use crate::{short_name, text};
 
@@ -35,6 +36,9 @@ pub struct TaskDefinition {
     /// The file systems and access points that its volumes have blanks for.
     pub(crate) blanks: Vec<Link>,
     built: Vec<Built>,
+    pub(crate) probes: Vec<ProbeMark>,
+    /// Whether it needs a revision of its own though nothing in it differs, as for a new probe.
+    pub(crate) is_new_anyway: bool,
     /// The record of the release that this plan starts with it, or tries again.
     pub(crate) record: Option<Record>,
     /// The ARN of the revision that an earlier run registered for the same release.
@@ -101,7 +105,7 @@ impl Resource for TaskDefinition {
     }
 
     fn update(&self, have: &Self, family: &Family, steps: &mut Steps<'_>) {
-        if self.form == have.form {
+        if self.form == have.form && !self.is_new_anyway {
             return self.restamp(&family.current, steps);
         }
         match &self.resumes {
@@ -233,7 +237,7 @@ impl TaskDefinition {
 
     /// Whether all but its images is what was undone.
     pub(crate) fn has_rejected_settings(&self, rejected: &[String]) -> bool {
-        rejected.contains(&self.declared())
+        [Some(self.declared()), self.marks().settings()].iter().flatten().any(|mark| rejected.contains(mark))
     }
 
     /// Where it differs from a revision, but for its images.
@@ -260,7 +264,8 @@ impl TaskDefinition {
         if differ(&own.images, &marks.images)
             || !own.released.is_empty() && differ(&own.released, &marks.released)
         {
-            (marks.images, marks.released, marks.rejected) = (own.images, own.released, Vec::new());
+            (marks.images, marks.released, marks.rejected) =
+                (own.images.clone(), own.released.clone(), Vec::new());
         }
         // The plan has got this far, so the file no longer asks for these, or the user has overridden that.
         marks.rejected.retain(|mark| is_image_mark(mark) && !self.declared_images.contains(mark));
@@ -268,6 +273,9 @@ impl TaskDefinition {
             self.built.iter().filter_map(|it| Some(mark_of(&it.container, it.pinned.as_ref()?))),
         );
         marks.rejected.retain(|mark| !pinned.contains(mark));
+        if marks.declared.is_some() {
+            marks.probes = Marks::read(&own.onto(Tags::new(), None), None).probes;
+        }
         marks.record = self.record.clone().unwrap_or(marks.record);
         if !self.is_superseded {
             remark("update its tags", revision, marks, steps);
@@ -350,6 +358,7 @@ impl TaskDefinition {
         Marks {
             declared: Some(self.declared()),
             raw: self.unmodelled().as_ref().map(mark),
+            probes: self.probes.clone(),
             images: self.declared_images.clone(),
             released: if is_declared { Vec::new() } else { marks_of(&self.request.container_definitions) },
             record: self.record.clone().unwrap_or(Record { command: Some(Command::Up), ..Record::default() }),
@@ -362,7 +371,7 @@ impl TaskDefinition {
         let (own, live) = (self.marks(), revision.marks());
         revision.is_active()
             && self.is(revision)
-            && (own.declared, own.images) == (live.declared, live.images)
+            && (own.settings(), own.images) == (live.settings(), live.images)
     }
 }
 

@@ -57,6 +57,11 @@ impl Permission {
         Self { protocol: ANY_PROTOCOL.to_owned(), ports: None, peer }
     }
 
+    /// Its port, if it has just one.
+    pub(crate) fn port(&self) -> Option<i32> {
+        self.ports.filter(|(from, to)| from == to).map(|(port, _)| port)
+    }
+
     pub fn with_peer(&self, peer: Peer) -> Self {
         Self { peer, ..self.clone() }
     }
