@@ -1,61 +1,23 @@
-//! Holds the stack's lease for the length of a command.
+//! What a run asks of the stack's lease.
 
 use std::time::Duration;
 
-use ecsmith_engine::Failure;
-use ecsmith_ops::{Claim, Holder, Lease, Purpose, Selection};
+use crate::cli::Flags;
 
-use crate::error::Error;
-use crate::render::report::Verb;
-use crate::session::Session;
-use crate::ui::Line;
-
-/// `wait`, `promote` and `run` take none: each steers only the one deployment or task that it has read.
-pub fn purpose(verb: Verb) -> Option<Purpose> {
-    match verb {
-        Verb::Up | Verb::Deploy | Verb::Restart | Verb::Scale => Some(Purpose::Change),
-        Verb::Rollback | Verb::Abort => Some(Purpose::Undo),
-        Verb::Down { .. } | Verb::LetGo => Some(Purpose::Remove),
-        Verb::Promote | Verb::Wait | Verb::Run => None,
-    }
-}
-
-/// Runs `work` under a lease, if `verb` needs one, and gives the lease back however that ends.
-pub async fn holding<T>(
-    session: &Session<'_>,
-    verb: Verb,
-    services: &Selection,
-    work: impl AsyncFnOnce(Option<&Lease>) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let Some(purpose) = purpose(verb) else { return Box::pin(work(None)).await };
-    let Session { stack, flags, ui, interrupt, .. } = session;
-    let patience = match flags.wait_lock {
+/// How long to wait for a run that is in the way.
+pub fn patience(flags: &Flags) -> Duration {
+    match flags.wait_lock {
         None => Duration::ZERO,
         Some(limit) => limit.or(flags.timeout).unwrap_or(Duration::MAX),
-    };
-    let holder = holder(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    let claim =
-        Claim { command: verb.name().to_owned(), holder, purpose, services: services.clone(), patience };
-    let lease = stack.lease(claim);
-    let on_wait = |holder: &Holder| ui.say([Line::new(format_args!("Waiting for {}", holder.describe()))]);
-    let acquire = async { lease.acquire(&on_wait).await.map_err(|error| session.explain(error)) };
-    if let Err(error) = interrupt.guard(acquire).await {
-        lease.release().await;
-        return Err(error);
     }
-    let outcome = lease.keep(Box::pin(work(Some(&lease)))).await;
-    if !lease.release().await {
-        let warning = Failure::new("this run's lease could not be given back");
-        ui.warn(&warning.fix("it lapses within a minute, or `ecsmith unlock` clears it"));
-    }
-    outcome
 }
 
 /// Where to find this run: its page in CI, or else its user, machine and process.
-fn holder(variable: impl Fn(&str) -> Option<String>) -> String {
+pub fn holder() -> String {
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     let github = || {
         let [server, repository, run] =
-            ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(&variable);
+            ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(variable);
         Some(format!("{}/{}/actions/runs/{}", server?, repository?, run?))
     };
     let first = |names: &[&str]| names.iter().find_map(|name| variable(name));

@@ -150,11 +150,15 @@ impl<'a> Session<'a> {
         planning: impl Future<Output = Result<Proposal, ecsmith_ops::Error>>,
     ) -> Result<Proposal, Error> {
         let proposal = self.read(planning).await?;
+        self.remark_on(&proposal);
+        Ok(proposal)
+    }
+
+    pub fn remark_on(&self, proposal: &Proposal) {
         if let Some(source) = self.source {
             render::diagnostic::report(self.ui, source, &proposal.warnings);
         }
         self.ui.record(json!({"notices": proposal.notices}));
-        Ok(proposal)
     }
 
     /// The sandbox's prices are not AWS's, so they are never kept.

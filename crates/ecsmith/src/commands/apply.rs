@@ -1,7 +1,9 @@
-//! What the commands that write share: show the plan, ask, apply it, and report.
+//! What the commands that write share: show the plan, ask, show the progress, and report.
 
-use ecsmith_engine::{Ending, Failure, Key};
-use ecsmith_ops::{Approved, Consent, Lease, Proposal, Selection};
+use std::cell::RefCell;
+
+use ecsmith_engine::{Ending, Event, Failure, Plan, Report};
+use ecsmith_ops::{Applied, Approval, Consent, Detail, Holder, Operator, Proposal, Selection, Sequence};
 
 use crate::error::Error;
 use crate::lease;
@@ -9,10 +11,9 @@ use crate::progress::{self, JobLog};
 use crate::render::report::{Run, Verb};
 use crate::render::{advice, count, plan};
 use crate::session::Session;
-use crate::ui::{Line, Ui, style};
+use crate::ui::{Line, style};
 
-/// For `up` and `down`, which show the whole plan and ask. Nobody holds the stack while reading a plan,
-/// so what is approved is planned again under the lease, and applied only if that is the same.
+/// For `up` and `down`, which show the whole plan and ask.
 pub async fn converge(
     session: &Session<'_>,
     verb: Verb,
@@ -20,139 +21,145 @@ pub async fn converge(
     consent: Consent,
     yes: bool,
 ) -> Result<Ending, Error> {
-    let mut seen = None;
-    if !yes {
-        let proposal = session.plan(propose()).await?;
-        let (shown, changes) = (present(session, &proposal).await?, proposal.plan.changes.clone());
-        let ready = Ready::approve(session, proposal, consent)?;
-        if !changes.is_empty() {
-            ask(session, verb, changes.len(), shown).await?;
-        } else if ready.steps == 0 {
-            return Ok(ready.apply(session, None, verb, &[]).await);
-        }
-        seen = Some(changes);
-    }
-    lease::holding(session, verb, &Selection::All, async |lease| {
-        let proposal = match &seen {
-            Some(seen) => {
-                let proposal = session.read(propose()).await?;
-                proposal.check_against(seen).map_err(|error| session.explain(error))?;
-                proposal
-            }
-            None => {
-                let proposal = session.plan(propose()).await?;
-                present(session, &proposal).await?;
-                proposal
-            }
-        };
-        Ok(Ready::approve(session, proposal, consent)?.apply(session, lease, verb, &[]).await)
-    })
-    .await
+    let approval = if yes { Approval::Given } else { Approval::Ask };
+    Terminal::new(session, verb, &[]).sequence().converge(propose, consent, approval).await
 }
 
-/// Shows the plan, and gives its lines.
-async fn present(session: &Session<'_>, proposal: &Proposal) -> Result<Vec<Line>, Error> {
-    let ui = session.ui;
-    let lines = plan::lines(proposal, &session.estimate(proposal).await?, session.place(), ui.width());
-    ui.show(lines.clone());
-    if proposal.plan.changes.len() + proposal.plan.steps().len() > 0 {
-        ui.say([Line::default()]);
-    }
-    Ok(lines)
-}
-
-/// For releases and jobs, where the command itself says what is to happen, so nothing is asked.
+/// For releases and jobs, where nothing is asked. No names means every service.
 pub async fn directly(
     session: &Session<'_>,
-    lease: Option<&Lease>,
     verb: Verb,
     names: &[String],
-    proposal: Proposal,
+    planning: impl Future<Output = Result<Proposal, ecsmith_ops::Error>>,
 ) -> Result<Ending, Error> {
-    let ui = session.ui;
-    show(ui, verb, plan::briefly(&proposal, verb, session.place(), ui.width()));
-    if proposal.plan.steps().len() > 0 {
-        ui.say([Line::default()]);
-    }
-    Ok(Ready::approve(session, proposal, Consent::default())?.apply(session, lease, verb, names).await)
+    let services = if names.is_empty() { Selection::All } else { Selection::Named(names.to_vec()) };
+    Terminal::new(session, verb, names).sequence().directly(&services, Box::pin(planning)).await
 }
 
-/// `run` leaves standard output to the job's log.
-fn show(ui: &Ui, verb: Verb, lines: Vec<Line>) {
-    if verb == Verb::Run { ui.say(lines) } else { ui.show(lines) }
+/// The user's side of one run.
+struct Terminal<'a> {
+    session: &'a Session<'a>,
+    verb: Verb,
+    names: &'a [String],
+    /// The plan, for a question that is asked where it was not shown.
+    shown: RefCell<Vec<Line>>,
 }
 
-/// An approved plan, and what the report needs to know of it.
-struct Ready {
-    approved: Approved,
-    steps: usize,
-    unverified: Vec<Key>,
-    keeps_data: bool,
-    postpones_tasks: bool,
-}
-
-impl Ready {
-    fn approve(session: &Session<'_>, proposal: Proposal, consent: Consent) -> Result<Self, Error> {
-        let plan = &proposal.plan;
-        session.ui.record(plan::json(plan));
-        let (steps, unverified) = (plan.steps().len(), plan.unawaited.clone());
-        let (keeps_data, postpones_tasks) = (!plan.kept.is_empty(), !plan.postponed.is_empty());
-        let approved = proposal.approve(consent).map_err(|error| session.explain(error))?;
-        Ok(Self { approved, steps, unverified, keeps_data, postpones_tasks })
+impl<'a> Terminal<'a> {
+    fn new(session: &'a Session<'a>, verb: Verb, names: &'a [String]) -> Self {
+        Self { session, verb, names, shown: RefCell::default() }
     }
 
-    async fn apply(
-        self,
-        session: &Session<'_>,
-        lease: Option<&Lease>,
-        verb: Verb,
-        names: &[String],
-    ) -> Ending {
-        let Self { approved, steps, unverified, keeps_data, postpones_tasks } = self;
-        let (Session { stack, flags, ui, interrupt, .. }, place) = (session, session.place());
+    fn sequence(&self) -> Sequence<'_, Self> {
+        let Session { stack, flags, .. } = self.session;
+        let (holder, patience) = (lease::holder(), lease::patience(flags));
+        Sequence { stack, operator: self, verb: self.verb, holder, patience, timeout: flags.timeout }
+    }
+
+    /// `run` leaves standard output to the job's log.
+    fn print(&self, lines: Vec<Line>) {
+        if self.verb == Verb::Run { self.session.ui.say(lines) } else { self.session.ui.show(lines) }
+    }
+}
+
+impl Operator for Terminal<'_> {
+    type Error = Error;
+
+    fn explain(&self, error: ecsmith_ops::Error) -> Error {
+        self.session.explain(error)
+    }
+
+    async fn interrupted(&self) {
+        self.session.interrupt.arrived().await;
+    }
+
+    async fn guard<T>(&self, work: impl Future<Output = Result<T, ecsmith_ops::Error>>) -> Result<T, Error> {
+        self.session.interrupt.guard(async { work.await.map_err(|error| self.explain(error)) }).await
+    }
+
+    async fn read(
+        &self,
+        planning: impl Future<Output = Result<Proposal, ecsmith_ops::Error>>,
+    ) -> Result<Proposal, Error> {
+        self.session.read(planning).await
+    }
+
+    async fn show(&self, proposal: &Proposal, detail: Detail) -> Result<(), Error> {
+        let (session, ui) = (self.session, self.session.ui);
+        session.remark_on(proposal);
+        let (lines, changes) = match detail {
+            Detail::Whole => {
+                let estimate = session.estimate(proposal).await?;
+                (plan::lines(proposal, &estimate, session.place(), ui.width()), proposal.plan.changes.len())
+            }
+            Detail::Brief => (plan::briefly(proposal, self.verb, session.place(), ui.width()), 0),
+        };
+        self.print(lines.clone());
+        self.shown.replace(lines);
+        if changes + proposal.plan.steps().len() > 0 {
+            ui.say([Line::default()]);
+        }
+        Ok(())
+    }
+
+    async fn ask(&self, changes: usize) -> Result<(), Error> {
+        let (session, ui) = (self.session, self.session.ui);
+        if !ui.can_ask() {
+            return Err(Error::refused(
+                "this needs approval, and there is no terminal to ask on",
+                "add --yes",
+            ));
+        }
+        if !ui.shows_on_terminal() {
+            ui.say(self.shown.take().into_iter().chain([Line::default()]));
+        }
+        let question = match self.verb {
+            Verb::Down { .. } => format!("Delete {} of ", count(changes, "resource")),
+            _ => format!("Apply {} to ", count(changes, "change")),
+        };
+        let question = Line::new(question).append(session.place().line()).plain("?");
+        if ui.confirm(question, session.interrupt).await? {
+            Ok(())
+        } else {
+            Err(Error::Refused(vec![Failure::new("the plan was not approved, so nothing was changed")]))
+        }
+    }
+
+    fn consider(&self, plan: &Plan) {
+        self.session.ui.record(plan::json(plan));
+    }
+
+    fn waiting_for(&self, holder: &Holder) {
+        self.session.ui.say([Line::new(format_args!("Waiting for {}", holder.describe()))]);
+    }
+
+    fn lease_remains(&self) {
+        let warning = Failure::new("this run's lease could not be given back");
+        self.session.ui.warn(&warning.fix("it lapses within a minute, or `ecsmith unlock` clears it"));
+    }
+
+    async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
+        let ui = self.session.ui;
         if steps > 0 {
-            let clock = if place.is_simulated { " (times are simulated)" } else { "" };
+            let clock = if self.session.place().is_simulated { " (times are simulated)" } else { "" };
             ui.say([
                 Line::styled(style::STRONG, format_args!("Running {}", count(steps, "step"))).plain(clock)
             ]);
         }
-        let apply = async |on_event: &dyn Fn(_)| match lease {
-            Some(lease) => {
-                stack.apply_under(lease, approved, flags.timeout, interrupt.arrived(), on_event).await
-            }
-            None => stack.apply(approved, flags.timeout, interrupt.arrived(), on_event).await,
-        };
-        let log = if verb == Verb::Run { JobLog::Result } else { JobLog::Progress };
-        let report = progress::watch(ui, steps, log, apply).await;
+        let log = if self.verb == Verb::Run { JobLog::Result } else { JobLog::Progress };
+        progress::watch(ui, steps, log, apply).await
+    }
 
+    fn conclude(&self, applied: &Applied) {
+        let &Applied { ref report, steps, ref unverified, keeps_data, postpones_tasks } = applied;
+        let (&Self { verb, names, .. }, Session { ui, flags, .. }) = (self, self.session);
         let run =
-            Run { verb, names, place, report: &report, unverified: &unverified, keeps_data, postpones_tasks };
+            Run { verb, names, place: self.session.place(), report, unverified, keeps_data, postpones_tasks };
         ui.record(run.json());
         ui.say(run.problems());
         if steps > 0 || !unverified.is_empty() {
-            show(ui, verb, run.result());
+            self.print(run.result());
             ui.say(advice::lines(&run, flags));
         }
-        report.ending
-    }
-}
-
-async fn ask(session: &Session<'_>, verb: Verb, changes: usize, plan: Vec<Line>) -> Result<(), Error> {
-    let ui = session.ui;
-    if !ui.can_ask() {
-        return Err(Error::refused("this needs approval, and there is no terminal to ask on", "add --yes"));
-    }
-    if !ui.shows_on_terminal() {
-        ui.say(plan.into_iter().chain([Line::default()]));
-    }
-    let question = match verb {
-        Verb::Down { .. } => format!("Delete {} of ", count(changes, "resource")),
-        _ => format!("Apply {} to ", count(changes, "change")),
-    };
-    let question = Line::new(question).append(session.place().line()).plain("?");
-    if ui.confirm(question, session.interrupt).await? {
-        Ok(())
-    } else {
-        Err(Error::Refused(vec![Failure::new("the plan was not approved, so nothing was changed")]))
     }
 }

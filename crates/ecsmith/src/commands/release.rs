@@ -6,7 +6,6 @@ use ecsmith_ops::{Order, Selection};
 use super::apply;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
-use crate::lease;
 use crate::manifest::ManifestFile;
 use crate::render::report::Verb;
 use crate::session::{self, Access};
@@ -70,12 +69,8 @@ pub async fn run(
     };
     let file = ManifestFile::read(flags).await?;
     session::run(&file, &file.identify()?, Access::Write, ui, async |session| {
-        lease::holding(session, verb, &services, async |lease| {
-            let planning = session.stack.plan_release(&services, &order, Some(file.input()), options);
-            let proposal = session.plan(planning).await?;
-            Ok(apply::directly(session, lease, verb, names, proposal).await?.into())
-        })
-        .await
+        let planning = session.stack.plan_release(&services, &order, Some(file.input()), options);
+        Ok(apply::directly(session, verb, names, planning).await?.into())
     })
     .await
 }

@@ -34,8 +34,8 @@ pub async fn run(Args { name, command, .. }: &Args, flags: &Flags, ui: &Ui) -> R
     let file = ManifestFile::read(flags).await?;
     let command = (!command.is_empty()).then(|| command.clone());
     session::run(&file, &file.identify()?, Access::Write, ui, async |session| {
-        let proposal = session.plan(session.stack.plan_run(name, command)).await?;
-        Ok(apply::directly(session, None, Verb::Run, std::slice::from_ref(name), proposal).await?.into())
+        let planning = session.stack.plan_run(name, command);
+        Ok(apply::directly(session, Verb::Run, std::slice::from_ref(name), planning).await?.into())
     })
     .await
 }

@@ -2,13 +2,12 @@
 
 use clap::value_parser;
 use ecsmith_engine::PlanOptions;
-use ecsmith_ops::{Input, Selection, Size};
+use ecsmith_ops::{Input, Size};
 
 use super::apply;
 use super::release::Unasked;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
-use crate::lease;
 use crate::manifest::ManifestFile;
 use crate::render::report::Verb;
 use crate::session::{self, Access, Session};
@@ -67,11 +66,7 @@ pub async fn resize(
     file: Option<Input<'_>>,
     no_wait: bool,
 ) -> Result<Exit, Error> {
-    let names = [name.to_owned()];
-    lease::holding(session, Verb::Scale, &Selection::Named(names.to_vec()), async |lease| {
-        let options = PlanOptions { no_wait, ..PlanOptions::default() };
-        let proposal = session.plan(session.stack.plan_scale(name, size, file, options)).await?;
-        Ok(apply::directly(session, lease, Verb::Scale, &names, proposal).await?.into())
-    })
-    .await
+    let planning =
+        session.stack.plan_scale(name, size, file, PlanOptions { no_wait, ..PlanOptions::default() });
+    Ok(apply::directly(session, Verb::Scale, &[name.to_owned()], planning).await?.into())
 }

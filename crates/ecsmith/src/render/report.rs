@@ -1,48 +1,13 @@
 //! How a run ended.
 
 use ecsmith_engine::{Ending, FailureKind, Key, Report, StepInfo};
+pub use ecsmith_ops::Verb;
 use serde_json::{Value, json};
 
 use super::{Place, count, duration, failure, table};
 use crate::ui::{Line, style};
 
 const MOST_LISTED: usize = 8;
-
-/// The command that is being run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verb {
-    Up,
-    Down {
-        by_name: bool,
-    },
-    /// `down --keep`.
-    LetGo,
-    Deploy,
-    Rollback,
-    Restart,
-    Promote,
-    Abort,
-    Wait,
-    Run,
-    Scale,
-}
-
-impl Verb {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Up => "up",
-            Self::Down { .. } | Self::LetGo => "down",
-            Self::Deploy => "deploy",
-            Self::Rollback => "rollback",
-            Self::Restart => "restart",
-            Self::Promote => "promote",
-            Self::Abort => "abort",
-            Self::Wait => "wait",
-            Self::Run => "run",
-            Self::Scale => "scale",
-        }
-    }
-}
 
 pub struct Run<'a> {
     pub verb: Verb,
