@@ -57,6 +57,8 @@ mod world;
 
 pub use browse::{Served, Visitor};
 pub use discovery::Endpoint;
+pub use ecs::{Activity, ServiceState, TaskState};
+pub use elb::{Outage, OutageCause, Request, Route};
 pub use functions::{Function, Invocation, Outcome};
 pub use iam::CallerPolicy;
 pub use inventory::Item;

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Cx, Env, Regional};
+use crate::elb::{Outage, OutageCause, Request, Route};
 use crate::iam::Iam;
 use crate::ids::Ids;
 use crate::refusal::Reply;
@@ -27,7 +28,7 @@ pub struct Simulator {
     requests: u64,
     buckets: Buckets,
     incidents: Vec<String>,
-    outages: Vec<String>,
+    outage_records: Vec<Outage>,
     pub(crate) iam: Iam,
     pub(crate) route53: Route53,
     pub(crate) regions: BTreeMap<String, Regional>,
@@ -120,11 +121,29 @@ impl Simulator {
     /// Each time that a listener or rule whose groups all had healthy targets came to send traffic to one
     /// that had none, oldest first. Empty unless the world has `watch_outages`.
     pub fn outages(&self) -> Vec<String> {
-        self.outages.clone()
+        let dead_ends =
+            self.outage_records.iter().filter(|it| matches!(it.cause, OutageCause::DeadEnd { .. }));
+        dead_ends.map(Outage::to_string).collect()
+    }
+
+    /// With them, each time that a change of rules took a request from where it was served to where it is not.
+    /// That may be what was meant.
+    pub fn outage_records(&self) -> &[Outage] {
+        &self.outage_records
+    }
+
+    /// One for each host and path that is being served. Empty unless the world has `watch_outages`.
+    pub fn served_routes(&self) -> Vec<Route> {
+        self.regions.values().flat_map(|state| state.elb.served_routes()).collect()
+    }
+
+    /// Whether a request would now meet a redirect, or groups that all have a healthy target.
+    pub fn serves(&self, request: &Request) -> bool {
+        self.regions.values().any(|state| state.elb.serves(&state.ecs, request))
     }
 
     pub fn clear_outages(&mut self) {
-        self.outages.clear();
+        self.outage_records.clear();
     }
 
     /// How many of a service's tasks are running, not being stopped, and healthy in their target groups.
@@ -186,7 +205,11 @@ impl Simulator {
             refusal!("InvalidSignatureException", "Credential should be scoped to a valid region.")
         })?;
         self.buckets.take(self.now, region.as_str(), call.service, &call.operation)?;
-        self.within(&region, |cx| {
+        let is_watched =
+            self.world.watch_outages && call.service == Service::Elbv2 && routes::is_write(&call.operation);
+        let served =
+            self.regions.get(region.as_str()).filter(|_| is_watched).map(|it| it.elb.served_routes());
+        let reply = self.within(&region, |cx| {
             gate::admit(cx, route, call, request)?;
             let response =
                 paging::capped(cx.env.world.quirks.page_size, || (route.run)(cx, call, request_id))?;
@@ -195,7 +218,11 @@ impl Simulator {
                 ec2::instances::note_cut_off(cx);
             }
             Ok(response)
-        })
+        });
+        if let Some((served, state)) = served.zip(self.regions.get(region.as_str())) {
+            self.outage_records.extend(state.elb.diversions(&state.ecs, self.now, served));
+        }
+        reply
     }
 
     fn record(&self, call: &Call, reply: &Reply<HttpResponse>) -> CallRecord {
@@ -252,7 +279,7 @@ impl Simulator {
             other_regions: &mut self.regions,
         });
         if self.world.watch_outages {
-            self.outages.extend(state.elb.new_outages(&state.ecs, self.now));
+            self.outage_records.extend(state.elb.new_dead_ends(&state.ecs, self.now));
         }
         self.regions.insert(region.as_str().to_owned(), state);
         outcome

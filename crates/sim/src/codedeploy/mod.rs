@@ -16,6 +16,7 @@ use ecsmith_aws::codedeploy as api;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Cx;
+use crate::ecs::Activity;
 use crate::inventory::Listing;
 use crate::paging::Paging;
 use crate::refusal::{Refusal, Reply};
@@ -76,6 +77,21 @@ impl CodeDeploy {
         let mut active = self.deployments.iter().filter(|deployment| deployment.is_active());
         active
             .any(|deployment| (&*deployment.group.cluster, &*deployment.group.service) == (cluster, service))
+    }
+
+    /// What a service's active deployment is doing, and the task definition that it brings, once that is read.
+    pub fn activity(&self, cluster: &str, service: &str) -> Option<(Activity, Option<&str>)> {
+        let mut active = self.deployments.iter().rev().filter(|deployment| deployment.is_active());
+        let deployment = active.find(|it| (&*it.group.cluster, &*it.group.service) == (cluster, service))?;
+        let activity = match deployment.status {
+            _ if deployment.is_rollback() || deployment.stop.is_some() => Activity::RollingBack,
+            api::DeploymentStatus::Ready => Activity::Paused,
+            _ => Activity::Advancing,
+        };
+        Some((
+            activity,
+            deployment.spec.changes.task_definition.as_deref().filter(|_| activity != Activity::RollingBack),
+        ))
     }
 
     pub fn list(&self, listing: &mut Listing) {

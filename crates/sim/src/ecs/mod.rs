@@ -5,6 +5,7 @@ pub mod capacity;
 mod clusters;
 mod definitions;
 pub mod hosts;
+mod inspect;
 mod placement;
 pub mod providers;
 mod services;
@@ -17,6 +18,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::ecs as api;
 use serde::{Deserialize, Serialize};
 
+pub use self::inspect::{Activity, ServiceState, TaskState};
 pub use self::services::registration::Caller;
 pub use self::services::scaled::{Scaled, scaled, set_desired};
 pub use self::services::task_sets::{TaskSet, TaskSets, roles_of};
@@ -30,6 +32,7 @@ use crate::inventory::Listing;
 use crate::paging::Paging;
 use crate::refusal::Reply;
 use crate::text::{is_name, last_segment};
+use crate::time::Time;
 
 const INVALID: &str = "InvalidParameterException";
 const CLIENT: &str = "ClientException";
@@ -99,6 +102,8 @@ pub struct Ecs {
     /// Account settings, by principal and then by name.
     settings: BTreeMap<String, BTreeMap<String, String>>,
     shortage: Option<tasks::shortage::Spell>,
+    /// By service, when it last lost a Spot task or host.
+    spot_losses: BTreeMap<String, Time>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -155,6 +155,20 @@ fn is_host(value: &str) -> bool {
         && !ending.contains(|c: char| c.is_ascii_digit() || c == '-')
 }
 
+/// A host and a path for each pair of patterns.
+pub fn samples(conditions: &[api::RuleCondition]) -> Vec<(String, String)> {
+    let of = |field: &str, any: &str| {
+        let patterns = conditions.iter().find(|it| text(&it.field) == field).map(values);
+        let patterns = patterns.unwrap_or_else(|| vec![any.to_owned()]);
+        patterns.iter().map(|pattern| pattern.replace(['*', '?'], "x")).collect::<Vec<_>>()
+    };
+    let paths = of(PATH, "/");
+    of(HOST, "any.invalid")
+        .iter()
+        .flat_map(|host| paths.iter().map(|it| (host.clone(), it.clone())))
+        .collect()
+}
+
 pub fn hold(conditions: &[api::RuleCondition], visit: &Visit) -> bool {
     conditions.iter().all(|condition| match text(&condition.field) {
         QUERY => pairs(condition).any(|pair| in_query(pair, visit.query)),

@@ -17,13 +17,14 @@ mod tagging;
 mod target_groups;
 mod traffic;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ecsmith_aws::elbv2 as api;
 use serde::{Deserialize, Serialize};
 
 pub use self::balancers::hosted_zone_of;
 pub use self::health::{Answer, Health, deregister, recheck_targets, register};
+pub use self::outages::{Outage, OutageCause, Request, Route};
 pub use self::shifting::{ALL_TRAFFIC, reweigh};
 pub use self::traffic::{Delivery, Scheme, Visit, deliver};
 use crate::context::{Cx, Env};
@@ -84,7 +85,7 @@ pub struct Elb {
     /// By name.
     classics: BTreeMap<String, classic::Classic>,
     /// The rules that had healthy targets for all their traffic at the last look.
-    sound_rules: BTreeSet<String>,
+    sound_routes: outages::SoundRoutes,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -130,6 +131,17 @@ impl Elb {
     /// A task's health in a target group, by ARN, or behind a Classic balancer, by name.
     pub fn health_of(&self, group: &str, task: &str) -> Option<Health> {
         Some(self.pool(group)?.targets.get(task)?.health)
+    }
+
+    /// Whether a rule gives a target group weight.
+    pub fn sends_to(&self, group: &str) -> bool {
+        self.rules.values().any(|rule| rule.serving_groups().any(|it| it == group))
+    }
+
+    /// Whether a rule gives weight to a target group, and to another.
+    pub fn shares_traffic(&self, group: &str) -> bool {
+        let mut split = self.rules.values().filter(|rule| rule.serving_groups().count() > 1);
+        split.any(|rule| rule.serving_groups().any(|it| it == group))
     }
 
     pub fn has_classic(&self, name: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The records of rolling deployments: statuses, revisions, alarms, stopping and replacing.
 
-use ecsmith_aws::ecs;
+use ecsmith_aws::{ecs, elbv2};
+use ecsmith_sim::{Activity, OutageCause};
 use serde_json::{Value, json};
 
 use crate::harness::{items, merged, text, wait};
@@ -137,4 +138,24 @@ async fn the_watch_reports_each_time_that_traffic_meets_an_empty_group() {
     wait(10).await;
     assert_eq!(pair.outages().len(), 1);
     assert_has!(pair.outages()[0], "target group web");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_names_its_route_and_a_rule_that_goes_diverts_its_requests() {
+    let pair = Pair::new().await;
+    pair.run("web:1", json!({})).await;
+    wait(90).await;
+    let state = pair.sandbox.with(|simulator| simulator.service_state("us-east-1", "shop", "web")).unwrap();
+    assert_eq!(
+        (state.activity, state.tasks.iter().filter(|it| it.takes_traffic).count()),
+        (Activity::Idle, 2)
+    );
+    let routes = pair.sandbox.with(|simulator| simulator.served_routes());
+    assert_eq!((routes.len(), &routes[0].rule), (1, &pair.rule));
+
+    call!(pair, elbv2::DeleteRule, {"RuleArn": pair.rule});
+    let outage = pair.sandbox.with(|simulator| simulator.outage_records()[0].clone());
+    assert!(matches!(outage.cause, OutageCause::Diverted { rule: Some(_) }) && !outage.follows_spot_loss);
+    assert_eq!(outage.route, routes[0]);
+    assert!(!pair.sandbox.with(|simulator| simulator.serves(&outage.route.request)));
 }

@@ -110,6 +110,7 @@ pub fn set_status(cx: &mut Cx, id: &str, status: Status) -> Option<()> {
 
 /// Guide, "Configuring Amazon ECS Linux container instances to receive Spot Instance notices".
 pub fn note_spot_notice(cx: &mut Cx, instance: &str) -> Option<()> {
+    cx.ecs.note_spot_loss(cx.env.now, |task| task.instance() == Some(instance));
     let id = cx
         .ecs
         .host_of(instance)

@@ -52,11 +52,14 @@ pub fn take_step(cx: &mut Cx, id: &str, step: Step) -> Option<()> {
         (Step::ContainerWarm(index), _) if task.stop.is_none() => agent::note_warm(cx, id, index)?,
         (Step::ContainerBusy(index), _) if task.stop.is_none() => agent::note_progress(cx, id, index)?,
         (Step::ContainerExited(index), _) if task.stop.is_none() => agent::exit(cx, id, index)?,
-        (Step::Interrupted, _) => stop(
-            cx,
-            id,
-            Stop::routine(TaskStopCode::SpotInterruption, "Your Spot Task was interrupted.".to_owned()),
-        )?,
+        (Step::Interrupted, _) => {
+            cx.ecs.note_spot_loss(cx.env.now, |task| task.id == id);
+            stop(
+                cx,
+                id,
+                Stop::routine(TaskStopCode::SpotInterruption, "Your Spot Task was interrupted.".to_owned()),
+            )?;
+        }
         (Step::Drained, Status::Deactivating) => {
             cx.ecs.tasks.get_mut(id)?.enter(Status::Stopping);
             after(cx, delays::TASK_STOPPING, id, Step::Killed);

@@ -25,11 +25,12 @@ use serde::{Deserialize, Serialize};
 
 use self::container::Container;
 use self::hosting::{Berth, Binding};
-use super::Ecs;
 use super::placement::Demand;
+use super::{Ecs, TaskState};
 use crate::delays;
 use crate::ec2::Entry;
 use crate::ec2::interfaces::Interface;
+use crate::elb::{Elb, Health};
 use crate::tags::Tags;
 use crate::text::last_segment;
 use crate::time::Time;
@@ -169,6 +170,26 @@ impl Task {
 
     pub fn host(&self) -> Option<&str> {
         self.berth.as_ref().map(|berth| berth.host.as_str())
+    }
+
+    pub fn instance(&self) -> Option<&str> {
+        self.berth.as_ref().map(|berth| berth.instance.as_str())
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
+        self.targets.iter().map(|(group, _)| group.as_str())
+    }
+
+    pub fn state(&self, elb: &Elb) -> TaskState {
+        let has_traffic =
+            |group| elb.health_of(group, &self.id) == Some(Health::Healthy) && elb.sends_to(group);
+        TaskState {
+            id: self.id.clone(),
+            definition: self.definition.clone(),
+            started: self.times.started.map(Time::timestamp),
+            takes_traffic: self.groups().any(has_traffic),
+            exit_code: self.containers.iter().filter_map(|container| container.exit_code).max(),
+        }
     }
 
     pub fn awaits_host(&self) -> bool {

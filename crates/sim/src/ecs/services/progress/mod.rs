@@ -22,6 +22,7 @@ use super::plan::Plan;
 use super::scheduler::wake;
 use super::{Deployment, Release, Service, connect};
 use crate::context::Cx;
+use crate::ecs::Activity;
 use crate::elb::ALL_TRAFFIC;
 use crate::time::{Time, minutes};
 use crate::{alarms, delays};
@@ -128,6 +129,18 @@ impl Service {
 
     pub(super) fn is_deploying(&self) -> bool {
         self.history.last().is_some_and(Record::is_active)
+    }
+
+    pub fn activity(&self) -> Activity {
+        let pauses = |run: &hooks::Run| run.status == api::DeploymentLifecycleHookStatus::AwaitingAction;
+        match self.history.last().filter(|record| record.is_active()) {
+            None => Activity::Idle,
+            Some(record) if !matches!(record.status, Status::Pending | Status::InProgress) => {
+                Activity::RollingBack
+            }
+            Some(record) if record.hooks.iter().any(pauses) => Activity::Paused,
+            Some(_) => Activity::Advancing,
+        }
     }
 
     /// Whether each revision has a full set of tasks or none, rather than one replacing another.
