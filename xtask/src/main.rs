@@ -41,6 +41,8 @@ enum Task {
     Sweep(trials::Options),
     /// Apply generated manifests and edits under faults, for any number of seeds
     Campaign(trials::Options),
+    /// Run trials that are kept as files
+    Replay(trials::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -52,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Task::InstallCheck => install_check::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Sweep(options) => trials::run("sweep", &options),
+        Task::Replay(options) => trials::run("replay", &options),
         Task::Campaign(options) => trials::run("campaign", &options),
     }
 }

@@ -7,8 +7,8 @@ use ecsmith_sim::{Sandbox, World};
 use serde_json::{Value, json};
 
 use crate::Finding;
-use crate::campaign::PLATFORM;
 use crate::rig::{Rig, pass};
+use crate::rounds::PLATFORM;
 
 const CLUSTER: &str = "platform";
 

@@ -57,6 +57,7 @@ const SERVICE: &[Trait] = &[
         "http: {path: /NAME/*}",
         "http: {domain: NAME.example.com, public: true}",
         "http: {host: NAME.example.com, public: true, stickiness: 1h, drain: 5s}",
+        "http: {path: /web/NAME/*, public: true}",
         "nlb: {protocol: tcp}",
     ],
     &[

@@ -7,23 +7,31 @@ use serde_json::{Value, json};
 
 use crate::rig::Rig;
 
-/// Changes one of the stack's resources, and says which, unless AWS refused.
-pub async fn meddle(rig: &Rig, random: &mut Rng) -> Option<String> {
-    const KINDS: [&str; 8] = [
-        "listener-rule",
-        "target-group",
-        "security-group",
-        "route-table",
-        "log-group",
-        "role",
-        "service",
-        "cluster",
-    ];
+const KEY: &str = "ecsmith:key";
+const KINDS: [&str; 8] = [
+    "listener-rule",
+    "target-group",
+    "security-group",
+    "route-table",
+    "log-group",
+    "role",
+    "service",
+    "cluster",
+];
+
+/// The key of one of the stack's resources.
+pub fn choose(rig: &Rig, random: &mut Rng) -> Option<String> {
     let inventory = rig.sandbox.with(|simulator| simulator.inventory());
-    let ours = inventory
-        .iter()
-        .filter(|it| it.tags.contains_key("ecsmith:key") && KINDS.contains(&it.kind.as_str()));
-    let Item { kind, id, name, tags, .. } = random.choice(ours.collect::<Vec<_>>())?;
+    let ours = inventory.iter().filter(|it| it.tags.contains_key(KEY) && KINDS.contains(&it.kind.as_str()));
+    random.choice(ours.collect::<Vec<_>>()).map(|item| item.tags[KEY].clone())
+}
+
+/// Changes the resource with this key, and gives its id, unless AWS refused.
+pub async fn meddle(rig: &Rig, key: &str) -> Option<String> {
+    let inventory = rig.sandbox.with(|simulator| simulator.inventory());
+    let is_meant =
+        |it: &&Item| it.tags.get(KEY).is_some_and(|own| own == key) && KINDS.contains(&it.kind.as_str());
+    let Item { kind, id, name, .. } = inventory.iter().find(is_meant)?;
     let aws = &rig.aws();
     let is_done = match kind.as_str() {
         "listener-rule" => send::<elbv2::DeleteRule>(aws, json!({"RuleArn": id})).await,
@@ -36,7 +44,7 @@ pub async fn meddle(rig: &Rig, random: &mut Rng) -> Option<String> {
             send::<ec2::AuthorizeSecurityGroupIngress>(aws, json!({"GroupId": id, "IpPermissions": [ssh]}))
                 .await
         }
-        "route-table" if tags["ecsmith:key"].contains("public") => false,
+        "route-table" if key.contains("public") => false,
         "route-table" => {
             let tags = json!([{"Key": "Name", "Value": "renamed"}]);
             send::<ec2::CreateTags>(aws, json!({"Resources": [id], "Tags": tags})).await
@@ -54,7 +62,7 @@ pub async fn meddle(rig: &Rig, random: &mut Rng) -> Option<String> {
             send::<ecs::UpdateCluster>(aws, json!({"cluster": id, "settings": settings})).await
         }
     };
-    is_done.then(|| tags["ecsmith:key"].clone())
+    is_done.then(|| id.clone())
 }
 
 async fn send<O: Operation>(aws: &Aws, request: Value) -> bool {

@@ -1,15 +1,22 @@
 //! Whole commands on the simulator, killed and under faults. It is not shipped.
 //!
 //! [`sweep`] kills each example's commands at every write. [`campaign`] makes a stack, its edits and its
-//! bad luck from a seed. Both judge by the [`picture`] of the account that is left.
+//! bad luck from a seed. Both judge by the [`picture`] of the account that is left. A [`chain`] of release
+//! commands is judged by a model, and a [`case`] is a trial that is kept in a file.
 
 pub mod adoption;
 pub mod campaign;
+pub mod case;
+pub mod chain;
 mod design;
 mod drift;
+mod onlooker;
+pub mod outages;
 pub mod picture;
 mod pusher;
 pub mod rig;
+pub mod rounds;
+mod rule_order;
 pub mod sweep;
 pub mod wire;
 

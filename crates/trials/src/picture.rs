@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_sim::{Item, Simulator};
 use serde_json::{Value, json};
 
+use crate::rule_order;
+
 /// All that may differ between two accounts that count as the same, and why. A line is `service.member`, for a
 /// member at any depth, and `*` is every service. Beyond these lines:
 ///
@@ -12,6 +14,7 @@ use serde_json::{Value, json};
 /// - A revision's number is left out. What is compared is the revision in use.
 /// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
 /// - The launch type FARGATE reads as its capacity provider, from which a service is not moved back.
+/// - A rule's priority counts only as its order among the rules that could take the same request.
 /// - Which of a listener's certificates is its default does not count, since clients pick one by name.
 /// - What AWS has deleted but still describes, and times, are left out.
 const PERMITTED: &str = include_str!("permitted.txt");
@@ -42,6 +45,12 @@ impl Picture {
             listeners.values_mut().filter_map(|it| it.get_mut("tls")).for_each(pool_certificates);
         }
         let (painter, mut lines) = (Painter::new(simulator), Vec::new());
+        let order = services.get("elb").map(|elb| rule_order::pairs(&elb["rules"])).unwrap_or_default();
+        lines.extend(
+            order
+                .into_iter()
+                .map(|(first, second)| painter.rename(&format!("{first} comes before {second}"))),
+        );
         for (service, state) in &services {
             painter.member(service, "", service, state, &mut lines);
         }

@@ -1,26 +1,29 @@
-//! A simulated account, and commands run in it as the binary runs them: under a lease, with `--yes`.
+//! A simulated account, and commands run in it through the sequence that the binary uses.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::future::pending;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ecsmith_aws::{Attempt, Aws, ErrorKind, Region};
-use ecsmith_engine::{Action, Ending, Mark, PlanOptions};
+use ecsmith_engine::{Ending, PlanOptions};
 use ecsmith_manifest::Source;
-use ecsmith_ops::{Claim, Consent, Error, Images, Input, Order, Proposal, Purpose, Selection, Size, Stack};
+use ecsmith_ops::{
+    Approval, Consent, Error, Images, Input, Order, Proposal, Selection, Sequence, Size, Stack, Verb,
+};
 use ecsmith_sim::{Sandbox, Simulator};
 
 use crate::Finding;
+use crate::onlooker::{Onlooker, describe};
+use crate::outages::Excuses;
 use crate::picture::Picture;
 use crate::pusher::Pusher;
 use crate::wire::{Traffic, Weather, Wire};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
-const REGION: &str = "us-east-1";
+pub(crate) const REGION: &str = "us-east-1";
 pub(crate) const SPOT_LOSS: &str = "Spot loss";
 const PATIENCE: Duration = Duration::from_secs(3 * 3600);
 
@@ -28,6 +31,11 @@ const PATIENCE: Duration = Duration::from_secs(3 * 3600);
 pub enum Command {
     Up { refresh_ami: bool, delete_data: bool },
     Deploy { service: String, tag: String },
+    Rollback { service: String },
+    Abort { service: String },
+    Promote { service: String },
+    Restart { service: String },
+    Wait { service: String },
     Scale { name: String, size: Size },
     Adopt,
     LetGo,
@@ -36,6 +44,16 @@ pub enum Command {
 
 pub const UP: Command = Command::Up { refresh_ami: false, delete_data: false };
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    /// With `--yes`.
+    Plain,
+    /// Without it, so that the plan is made twice.
+    Asking,
+    /// With `--no-wait`.
+    Detached,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Done,
@@ -43,6 +61,16 @@ pub enum Verdict {
     /// Before anything was changed, and for a cause in the manifest or the account.
     Refused(String),
     Failed(String),
+    InProgress(String),
+}
+
+impl Verdict {
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Done | Self::Killed => "",
+            Self::Refused(reason) | Self::Failed(reason) | Self::InProgress(reason) => reason,
+        }
+    }
 }
 
 pub struct Run {
@@ -55,9 +83,8 @@ pub struct Run {
 pub struct Journal {
     /// As `kind action`.
     pub changes: BTreeSet<String>,
-    pub had_downtime: bool,
-    /// The rules and listeners that have left the manifest, or moved.
-    pub dropped_routes: BTreeSet<String>,
+    /// Of the present round.
+    pub excuses: Excuses,
     pub faults: BTreeSet<&'static str>,
     /// The writes that the simulator found invalid.
     pub invalid: Vec<String>,
@@ -69,6 +96,7 @@ pub struct Rig {
     pub journal: RefCell<Journal>,
     /// Whether plans and writes are printed.
     pub is_verbose: bool,
+    pub consent: Consent,
     env: Option<&'static str>,
     variables: BTreeMap<String, String>,
     runs: Cell<u64>,
@@ -77,8 +105,16 @@ pub struct Rig {
 impl Rig {
     pub fn new(simulator: Simulator, env: Option<&'static str>) -> Self {
         let (variables, runs) = (simulator.world().variables.clone(), Cell::new(0));
-        let journal = RefCell::default();
-        Self { sandbox: Sandbox::resume(simulator), journal, is_verbose: false, env, variables, runs }
+        let (journal, consent) = (RefCell::default(), Consent { allow_downtime: true });
+        Self {
+            sandbox: Sandbox::resume(simulator),
+            journal,
+            is_verbose: false,
+            consent,
+            env,
+            variables,
+            runs,
+        }
     }
 
     /// A separate account in the state that this one is in now.
@@ -96,12 +132,16 @@ impl Rig {
     }
 
     pub async fn run(&self, command: &Command, manifest: &str, weather: Weather) -> Run {
+        self.run_as(Manner::Plain, command, manifest, weather).await
+    }
+
+    pub async fn run_as(&self, manner: Manner, command: &Command, manifest: &str, weather: Weather) -> Run {
         let wire = Arc::new(Wire::new(self.sandbox.clone(), weather));
         let invalid = Arc::new(Mutex::new(Vec::new()));
         let verdict = tokio::select! {
             biased;
             () = wire.killed() => Verdict::Killed,
-            ended = Box::pin(self.carry_out(command, manifest, self.client(&wire, &invalid))) => {
+            ended = Box::pin(self.carry_out(manner, command, manifest, self.client(&wire, &invalid))) => {
                 ended.unwrap_or_else(stopped)
             }
         };
@@ -130,7 +170,7 @@ impl Rig {
     pub async fn plan(&self, manifest: &str) -> Result<Vec<String>, Verdict> {
         let wire = Arc::new(Wire::new(self.sandbox.clone(), Weather::default()));
         let stack = self.connect(self.client(&wire, &Arc::default()), manifest).await.map_err(stopped)?;
-        Ok(describe(&self.propose(&stack, &UP, manifest).await.map_err(stopped)?))
+        Ok(describe(&self.propose(&stack, Manner::Plain, &UP, manifest).await.map_err(stopped)?.plan))
     }
 
     pub async fn check_settled(&self, manifest: &str) -> Result<(), Finding> {
@@ -160,86 +200,95 @@ impl Rig {
         }
     }
 
-    async fn carry_out(&self, command: &Command, manifest: &str, aws: Aws) -> Result<Verdict, Error> {
-        let stack = self.connect(aws, manifest).await?;
-        let (name, purpose, services) = match command {
-            Command::Up { .. } | Command::Adopt => ("up", Purpose::Change, Selection::All),
-            Command::Deploy { service, .. } => {
-                ("deploy", Purpose::Change, Selection::Named(vec![service.clone()]))
-            }
-            Command::Scale { name, .. } => ("scale", Purpose::Change, Selection::Named(vec![name.clone()])),
-            Command::Down | Command::LetGo => ("down", Purpose::Remove, Selection::All),
+    async fn carry_out(
+        &self,
+        manner: Manner,
+        command: &Command,
+        manifest: &str,
+        aws: Aws,
+    ) -> Result<Verdict, Error> {
+        let stack = &self.connect(aws, manifest).await?;
+        let (verb, name) = match command {
+            Command::Up { .. } | Command::Adopt => (Verb::Up, None),
+            Command::Down => (Verb::Down { by_name: false }, None),
+            Command::LetGo => (Verb::LetGo, None),
+            Command::Deploy { service, .. } => (Verb::Deploy, Some(service)),
+            Command::Rollback { service } => (Verb::Rollback, Some(service)),
+            Command::Abort { service } => (Verb::Abort, Some(service)),
+            Command::Promote { service } => (Verb::Promote, Some(service)),
+            Command::Restart { service } => (Verb::Restart, Some(service)),
+            Command::Wait { service } => (Verb::Wait, Some(service)),
+            Command::Scale { name, .. } => (Verb::Scale, Some(name)),
         };
-        let holder = format!("run {}", self.runs.get());
-        let lease =
-            stack.lease(Claim { command: name.to_owned(), holder, purpose, services, patience: PATIENCE });
-        let apply = async {
-            let proposal = self.propose(&stack, command, manifest).await?;
-            describe(&proposal).iter().for_each(|line| self.say(format_args!("  {line}")));
-            for change in &proposal.plan.changes {
-                let mut journal = self.journal.borrow_mut();
-                journal.changes.insert(format!("{} {:?}", change.key.kind, change.action).to_lowercase());
-                journal.had_downtime |= change.marks.contains(&Mark::Downtime)
-                    || change.notes.iter().any(|note| note.starts_with("requests may fail"));
-            }
-            self.journal.borrow_mut().dropped_routes.extend(dropped_routes(&proposal));
-            let approved = proposal.approve(Consent { allow_downtime: true })?;
-            let on_event =
-                |it: ecsmith_engine::Event| self.say(format_args!("    {}: {:?}", it.step, it.state));
-            let report = stack.apply_under(&lease, approved, None, pending(), &on_event).await;
-            let failures = report.failures.iter().map(|(step, failure)| format!("{step}: {failure}\n"));
-            Ok(if report.ending == Ending::Done {
-                Verdict::Done
-            } else {
-                Verdict::Failed(failures.collect())
-            })
+        let (operator, holder) =
+            (&Onlooker { rig: self, failures: RefCell::default() }, format!("run {}", self.runs.get()));
+        let sequence = Sequence { stack, operator, verb, holder, patience: PATIENCE, timeout: None };
+        let propose = async || Box::pin(self.propose(stack, manner, command, manifest)).await;
+        let approval = if manner == Manner::Asking { Approval::Ask } else { Approval::Given };
+        let ending = match name {
+            Some(name) => sequence.directly(&Selection::Named(vec![name.clone()]), propose()).await?,
+            None => sequence.converge(propose, self.consent, approval).await?,
         };
-        let verdict = async {
-            lease.acquire(&|_| {}).await?;
-            lease.keep(apply).await
-        };
-        let verdict = verdict.await;
-        lease.release().await;
-        verdict
+        Ok(match ending {
+            Ending::Done => Verdict::Done,
+            Ending::InProgress => Verdict::InProgress(operator.failures.take()),
+            _ => Verdict::Failed(operator.failures.take()),
+        })
     }
 
     async fn connect(&self, aws: Aws, manifest: &str) -> Result<Stack, Error> {
         Stack::connect(aws, &self.with_input(manifest, ecsmith_ops::identify)?).await
     }
 
-    async fn propose(&self, stack: &Stack, command: &Command, manifest: &str) -> Result<Proposal, Error> {
-        let options = |delete_data| PlanOptions { delete_data, show_values: true, ..PlanOptions::default() };
-        match command {
+    async fn propose(
+        &self,
+        stack: &Stack,
+        manner: Manner,
+        command: &Command,
+        manifest: &str,
+    ) -> Result<Proposal, Error> {
+        let no_wait = manner == Manner::Detached;
+        let options =
+            |delete_data| PlanOptions { delete_data, no_wait, show_values: true, ..PlanOptions::default() };
+        let (source, variables) = (source(manifest), |name: &str| self.variables.get(name).cloned());
+        let input = Input { source: &source, env: self.env, variables: &variables, region: None };
+        let (service, order) = match command {
+            Command::Deploy { service, tag } => {
+                (service, Order::Deploy(Images { tag: Some(tag.clone()), ..Images::default() }))
+            }
+            Command::Rollback { service } => (service, Order::Rollback { to: None }),
+            Command::Abort { service } => (service, Order::Abort),
+            Command::Promote { service } => (service, Order::Promote),
+            Command::Restart { service } => (service, Order::Restart),
+            Command::Wait { service } => (service, Order::Wait),
             Command::Up { refresh_ami, delete_data } => {
-                let mut prepared = self.with_input(manifest, ecsmith_ops::prepare)?;
+                let mut prepared = ecsmith_ops::prepare(input)?;
                 prepared.refresh_ami = *refresh_ami;
                 prepared.builder = Some(Rc::new(Pusher(self.sandbox.clone())));
-                Box::pin(stack.plan_up(&prepared, options(*delete_data))).await
-            }
-            Command::Deploy { service, tag } => {
-                let order = Order::Deploy(Images { tag: Some(tag.clone()), ..Images::default() });
-                stack
-                    .plan_release(&Selection::Named(vec![service.clone()]), &order, None, options(false))
-                    .await
-            }
-            Command::Scale { name, size } => {
-                Box::pin(stack.plan_scale(name, *size, None, options(false))).await
+                return Box::pin(stack.plan_up(&prepared, options(*delete_data))).await;
             }
             Command::Adopt => {
-                let mut prepared = self.with_input(manifest, ecsmith_ops::prepare)?;
+                let mut prepared = ecsmith_ops::prepare(input)?;
                 prepared.adopts = true;
-                Box::pin(stack.plan_up(&prepared, options(false))).await
+                return Box::pin(stack.plan_up(&prepared, options(false))).await;
             }
-            Command::LetGo => Box::pin(stack.plan_let_go()).await,
-            Command::Down => Box::pin(stack.plan_down(options(true))).await,
-        }
+            Command::Scale { name, size } => {
+                return Box::pin(stack.plan_scale(name, *size, Some(input), options(false))).await;
+            }
+            Command::LetGo => return Box::pin(stack.plan_let_go()).await,
+            Command::Down => return Box::pin(stack.plan_down(options(true))).await,
+        };
+        Box::pin(stack.plan_release(
+            &Selection::Named(vec![service.clone()]),
+            &order,
+            Some(input),
+            options(false),
+        ))
+        .await
     }
 
     fn with_input<T>(&self, manifest: &str, work: impl FnOnce(Input<'_>) -> T) -> T {
-        let (source, variables) =
-            (Source::new("ecsmith.yaml", manifest).in_folder(Path::new(EXAMPLES)), |name: &str| {
-                self.variables.get(name).cloned()
-            });
+        let (source, variables) = (source(manifest), |name: &str| self.variables.get(name).cloned());
         work(Input { source: &source, env: self.env, variables: &variables, region: None })
     }
 
@@ -265,12 +314,8 @@ fn is_decided(attempt: &Attempt<'_>) -> bool {
     is_write && !["Stop", "Continue"].iter().any(|verb| attempt.operation.starts_with(verb))
 }
 
-/// The ends of the ARNs of the rules and listeners that go, or that are replaced because they move.
-fn dropped_routes(proposal: &Proposal) -> Vec<String> {
-    let changes = proposal.plan.changes.iter();
-    let routes = changes.filter(|it| ["listener_rule", "listener"].contains(&it.key.kind.0));
-    let dropped = routes.filter(|it| matches!(it.action, Action::Delete | Action::Replace));
-    dropped.filter_map(|it| Some(it.id.as_ref()?.split_once('/')?.1.to_owned())).collect()
+fn source(manifest: &str) -> Source {
+    Source::new("ecsmith.yaml", manifest).in_folder(Path::new(EXAMPLES))
 }
 
 fn stopped(error: Error) -> Verdict {
@@ -281,17 +326,6 @@ fn stopped(error: Error) -> Verdict {
         Error::Refused(failures) => Verdict::Refused(failures.iter().map(|it| format!("{it}\n")).collect()),
         Error::Aws(failure) | Error::Held(failure) => Verdict::Failed(failure.to_string()),
     }
-}
-
-fn describe(proposal: &Proposal) -> Vec<String> {
-    let changes = proposal.plan.changes.iter().map(|change| {
-        let fields = change.fields.iter().filter(|_| change.id.is_some());
-        let fields: String =
-            fields.map(|it| format!("; {}: {} -> {}", it.path, it.before, it.after)).collect();
-        format!("{:?} {} {:?} {:?}{fields}", change.action, change.key, change.marks, change.notes)
-    });
-    let steps = proposal.plan.steps().filter(|_| proposal.plan.changes.is_empty()).map(ToString::to_string);
-    changes.chain(steps).collect()
 }
 
 /// A finding, if there is any evidence for it.

@@ -241,6 +241,7 @@ impl fmt::Display for Case {
         match self.kill {
             Kill::Before(nth) => write!(f, "{}, killed before write {nth}.", self.phase.name),
             Kill::After(nth) => write!(f, "{}, killed after write {nth}.", self.phase.name),
+            Kill::At(nth) => write!(f, "{}, killed at request {nth}.", self.phase.name),
         }
     }
 }

@@ -7,20 +7,26 @@ use std::time::Duration;
 use ecsmith_aws::server::{self, Call};
 use ecsmith_aws::{BoxFuture, HttpRequest, HttpResponse, Service, Transport, TransportError};
 use ecsmith_sim::Sandbox;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
 const LATENCY: Duration = Duration::from_millis(40);
 
-/// A write of the run's, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Kill {
+    /// This write.
     Before(usize),
     After(usize),
+    /// Before this request, whether it writes or not.
+    At(usize),
 }
 
 /// The chances are for each request.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Weather {
     pub seed: u64,
     pub throttles: f64,
@@ -94,6 +100,10 @@ impl Wire {
             Some(kill @ (Kill::Before(nth) | Kill::After(nth))) if is_write && nth == traffic.writes => {
                 traffic.is_dead = true;
                 ("kill", Fate::Killed { is_delivered: matches!(kill, Kill::After(_)) })
+            }
+            Some(Kill::At(nth)) if nth == traffic.requests => {
+                traffic.is_dead = true;
+                ("kill", Fate::Killed { is_delivered: false })
             }
             _ if weather.expiry.is_some_and(|nth| traffic.requests >= nth) => {
                 ("expired credentials", Fate::Refused(error(400, "ExpiredToken")))

@@ -2,7 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+use std::path::Path;
+
 use ecsmith_sim::{Sandbox, World};
+use ecsmith_trials::campaign::{Kind, Reach};
+use ecsmith_trials::case::Case;
+use ecsmith_trials::chain::kills;
 use ecsmith_trials::rig::{Command, Rig, UP, Verdict, pass};
 use ecsmith_trials::{adoption, campaign, simulate, sweep};
 
@@ -15,24 +20,82 @@ fn a_sample_of_the_kills_in_every_example_leaves_no_trace() {
 }
 
 #[test]
-fn the_first_seeds_hold_every_invariant() {
-    let findings: Vec<_> = (0..6).filter_map(|seed| campaign::run(seed, false).err()).collect();
+fn a_sample_of_the_kills_of_release_commands_follows_the_model() {
+    let mut findings = Vec::new();
+    for scenario in kills::scenarios().iter().step_by(7) {
+        match scenario.cases() {
+            Ok(cases) => {
+                findings.extend(cases.iter().skip(12).step_by(150).filter_map(|it| it.run(false).err()))
+            }
+            Err(finding) => findings.push(finding),
+        }
+    }
+    assert!(findings.is_empty(), "{}", findings.join("\n\n"));
+}
+
+fn try_first_seeds(kind: Kind, count: usize) {
+    let seeds = (0..).filter(|&seed| Kind::of(seed) == kind).take(count);
+    let findings: Vec<_> = seeds.filter_map(|seed| campaign::run(seed, false).err()).collect();
     assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }
 
 #[test]
-fn seeds_that_found_a_fault_stay_clean() {
-    let seeds =
-        [211, 233, 257, 341, 507, 549, 794, 1184, 2027, 2183, 2954, 3185, 5970, 6399, 6970, 7449, 8131, 9922];
-    let findings: Vec<_> = seeds.into_iter().filter_map(|seed| campaign::run(seed, false).err()).collect();
+fn the_first_stacks_hold_every_invariant() {
+    try_first_seeds(Kind::Stacks, 6);
+}
+
+#[test]
+fn the_first_chains_follow_the_model() {
+    try_first_seeds(Kind::Chains, 12);
+}
+
+fn replay_all(folder: &str) {
+    let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("cases").join(folder)).unwrap();
+    let replay = |file: &Path| {
+        let finding = Case::read(file).and_then(|case| case.replay(false)).err()?;
+        Some(format!("{}: {finding}", file.display()))
+    };
+    let findings: Vec<_> = files.filter_map(|file| replay(&file.unwrap().path())).collect();
     assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }
 
 #[test]
-fn a_seed_replays_exactly() {
-    let first = campaign::run(8, false).unwrap();
-    assert!(first.requests > 100 && !first.faults.is_empty());
-    assert_eq!(campaign::run(8, false).unwrap(), first);
+fn stacks_that_found_a_fault_stay_clean() {
+    replay_all("stacks");
+}
+
+#[test]
+fn chains_that_found_a_fault_stay_clean() {
+    replay_all("chains");
+}
+
+#[test]
+fn a_seed_and_its_case_replay_exactly() {
+    for (kind, seed) in [(Kind::Stacks, 8), (Kind::Chains, 9)] {
+        let (case, first) = campaign::generate(kind, seed, false);
+        assert_eq!(campaign::generate(kind, seed, false).1, first);
+        let replayed = case.to_string().parse::<Case>().unwrap().replay(false);
+        assert_eq!(replayed, first.map(|reach| Reach { refusals: Default::default(), ..reach }));
+    }
+}
+
+#[test]
+fn a_picture_shows_the_order_of_rules_that_compete_and_not_their_numbers() {
+    let picture = |path: &str, [web, api]: [u8; 2]| {
+        let manifest = format!(
+            "name: shop\nservices:\n  web: {{image: 'nginx:1', port: 80, http: {{path: /a/*, priority: {web}}}}}\n  \
+             api: {{image: 'nginx:1', port: 80, http: {{path: '{path}', priority: {api}}}}}\n"
+        );
+        let up = async {
+            let rig = Rig::new(Sandbox::new(World::default()).snapshot(), None);
+            rig.succeed(&UP, &manifest).await.map(|_| rig.picture())
+        };
+        simulate(up).unwrap()
+    };
+    let competing = picture("/*.png", [1, 2]);
+    assert_eq!(picture("/*.png", [5, 9]).differences(&competing), [""; 0]);
+    assert!(picture("/*.png", [2, 1]).differences(&competing).join("\n").contains("comes before"));
+    assert_eq!(picture("/b/*", [2, 1]).differences(&picture("/b/*", [1, 2])), [""; 0]);
 }
 
 #[test]

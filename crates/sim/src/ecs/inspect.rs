@@ -36,6 +36,8 @@ pub struct TaskState {
     pub id: String,
     /// The ARN of its task definition.
     pub definition: String,
+    /// Its first container's.
+    pub image: String,
     pub started: Option<Timestamp>,
     /// It is healthy in a target group to which a rule gives weight.
     pub takes_traffic: bool,

@@ -186,6 +186,7 @@ impl Task {
         TaskState {
             id: self.id.clone(),
             definition: self.definition.clone(),
+            image: self.containers.first().map(|container| container.image.clone()).unwrap_or_default(),
             started: self.times.started.map(Time::timestamp),
             takes_traffic: self.groups().any(has_traffic),
             exit_code: self.containers.iter().filter_map(|container| container.exit_code).max(),

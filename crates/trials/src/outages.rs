@@ -1,0 +1,112 @@
+//! Whether a round lost traffic that it had no excuse to lose.
+
+use std::collections::BTreeSet;
+use std::ops::AddAssign;
+
+use ecsmith_engine::{Action, Change, Mark};
+use ecsmith_sim::{Outage, OutageCause, Route, Simulator};
+
+/// What may cost a route its traffic, in one round.
+#[derive(Clone, Debug, Default)]
+pub struct Excuses {
+    /// The ids of what a plan marked as downtime.
+    marked: BTreeSet<String>,
+    /// The keys of what it marked that did not exist yet.
+    marked_new: BTreeSet<String>,
+    /// The ids of what has left the manifest.
+    dropped: BTreeSet<String>,
+    /// The id of what a person changed by hand.
+    pub drifted: Option<String>,
+    pub loses_spot: bool,
+    /// A second writer applies another manifest, and so drops and restores routes as it is told to.
+    pub has_two_manifests: bool,
+}
+
+/// How much of the outage check had teeth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub rounds: usize,
+    /// Those that began with a route being served.
+    pub with_traffic: usize,
+    /// Those with such a route that had no excuse.
+    pub checked: usize,
+    pub routes: usize,
+    pub excused_routes: usize,
+}
+
+impl AddAssign for Coverage {
+    fn add_assign(&mut self, other: Self) {
+        self.rounds += other.rounds;
+        self.with_traffic += other.with_traffic;
+        self.checked += other.checked;
+        self.routes += other.routes;
+        self.excused_routes += other.excused_routes;
+    }
+}
+
+impl Coverage {
+    pub fn of_round(routes: usize, excused_routes: usize) -> Self {
+        let (with_traffic, checked) = (usize::from(routes > 0), usize::from(routes > excused_routes));
+        Self { rounds: 1, with_traffic, checked, routes, excused_routes }
+    }
+}
+
+impl Excuses {
+    pub fn note(&mut self, change: &Change) {
+        if change.marks.contains(&Mark::Downtime) {
+            self.marked.extend(change.id.clone());
+            self.marked_new.extend((change.action != Action::Update).then(|| change.key.to_string()));
+        }
+        self.dropped.extend(change.id.clone().filter(|_| change.action == Action::Delete));
+    }
+
+    pub fn has_downtime(&self) -> bool {
+        !self.marked.is_empty() || !self.marked_new.is_empty()
+    }
+
+    /// Takes the outages since the last call, and gives those without an excuse. `served` is what was being
+    /// served when the round began.
+    pub fn judge(&self, simulator: &mut Simulator, served: &[Route]) -> (Vec<Outage>, Coverage) {
+        let outages = simulator.outage_records().to_vec();
+        simulator.clear_outages();
+        let (excused, unexcused): (Vec<_>, Vec<_>) =
+            outages.into_iter().partition(|outage| self.excuses(simulator, outage));
+        let is_excused = |route: &&Route| {
+            self.covers(route) || excused.iter().any(|outage| outage.route.rule == route.rule)
+        };
+        (unexcused, Coverage::of_round(served.len(), served.iter().filter(is_excused).count()))
+    }
+
+    /// A listener's mark is about its default action.
+    fn covers(&self, route: &Route) -> bool {
+        let listener = route.priority.is_none().then_some(&route.listener);
+        [&route.rule, &route.balancer, &route.service]
+            .into_iter()
+            .chain(listener)
+            .any(|id| self.marked.contains(id))
+            || self.drifted.as_ref() == Some(&route.rule)
+    }
+
+    fn excuses(&self, simulator: &Simulator, outage: &Outage) -> bool {
+        let route = &outage.route;
+        // A request that the manifest no longer routes is meant to fail.
+        let is_given_up = || self.has_two_manifests || !simulator.serves(&route.request);
+        self.covers(route)
+            || (self.loses_spot && outage.follows_spot_loss)
+            || match &outage.cause {
+                OutageCause::DeadEnd { .. } => {
+                    [&route.rule, &route.listener].iter().any(|id| self.dropped.contains(*id))
+                        && is_given_up()
+                }
+                OutageCause::Diverted { rule } => {
+                    is_given_up() || rule.as_ref().is_some_and(|rule| self.marked_as_new(simulator, rule))
+                }
+            }
+    }
+
+    fn marked_as_new(&self, simulator: &Simulator, id: &str) -> bool {
+        let found = simulator.inventory().into_iter().find(|item| item.id == id);
+        found
+            .is_some_and(|item| item.tags.get("ecsmith:key").is_some_and(|key| self.marked_new.contains(key)))
+    }
+}
