@@ -12,6 +12,7 @@ use crate::rule_order;
 ///
 /// - An id reads as its resource's `ecsmith:key`, so a link is compared by what it leads to.
 /// - A revision's number is left out. What is compared is the revision in use.
+/// - Of a release's record, only its command and its state count. The rest is ids and numbers.
 /// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
 /// - The launch type FARGATE reads as its capacity provider, from which a service is not moved back.
 /// - A rule's priority counts only as its order among the rules that could take the same request.
@@ -101,6 +102,9 @@ fn keep_revisions_in_use(ecs: &mut Value) {
         };
         let kept = revisions.filter(|it| it["definition"]["status"] != "DELETE_IN_PROGRESS").max_by_key(rank);
         *family = kept.cloned().unwrap_or_default();
+        if let Some(Value::String(record)) = family.pointer_mut("/tags/ecsmith:release") {
+            *record = record.split(' ').take(2).collect::<Vec<_>>().join(" ");
+        }
     }
 }
 

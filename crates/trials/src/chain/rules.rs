@@ -180,6 +180,8 @@ impl Setting<'_> {
             vec![cut.on_the_way(), aborted.spurning().exits(Exit::Done).with(promise)]
         };
         match state.newest.stage {
+            _ if !self.works(&state.base) && !self.sight.is_idle() => None,
+            Stage::Verified | Stage::Unverified if state.is_half_undone => None,
             Stage::Out(_) if self.is_under_way(state) => {
                 let aborts = self.fallbacks(state).into_iter().flat_map(|state| abort(&state));
                 Some(aborts.chain([state.half_undone().on_the_way()]).collect())
