@@ -124,6 +124,10 @@ fn foresee(setting: &Setting, state: &State, future: &Sight) -> Option<&'static 
             (base_serves && future.activity == Activity::Paused, "the release should wait for its approval")
         }
         Stage::Out(Gate::Unattended) => (has_landed || base_serves, "one side or the other should serve"),
+        Stage::Undone if state.is_half_undone => (
+            future.activity == Activity::Paused && future.target == state.base.build,
+            "the rollback should be held",
+        ),
         _ => (base_serves && future.target == state.base.build, "the base should serve in the end"),
     };
     (!holds).then_some(objection)

@@ -92,7 +92,11 @@ impl Setting<'_> {
         let cuts_in = self.is_under_way(state) && (self.may_be_killed || self.fails_job(revision));
         let follows_undoing = !state.is_out() && state.newest.stage == Stage::Undone && !self.sight.is_idle();
         let is_empty = self.sight.desired == 0 && (!is_safe || self.file.needs_approval);
-        if cuts_in || is_empty || (follows_undoing && (!is_safe || self.file.needs_approval)) {
+        if cuts_in
+            || is_empty
+            || (follows_undoing
+                && (!is_safe || self.file.needs_approval || (state.is_half_undone && self.may_be_killed)))
+        {
             return None;
         }
         let mut earlier = self.settle(state);

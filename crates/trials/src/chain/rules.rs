@@ -18,6 +18,7 @@ impl Setting<'_> {
             Action::Rollback => self.rollback(state),
             Action::Abort => self.abort(state),
             Action::Deploy(tag) => self.deploy(state, &format!("{REPOSITORY}:{tag}")),
+            Action::Wait if state.newest.stage == Stage::Undone => Some(self.arrive(state)),
             _ if state.is_half_undone => None,
             Action::Up => self.up(state),
             Action::Promote => self.promote(state),
@@ -152,7 +153,6 @@ impl Setting<'_> {
                 Some(self.unchanged(state, Exit::Failed))
             }
             _ if !self.works(&state.base) => None,
-            Stage::Undone => Some(vec![state.clone().spurning().exits(Exit::Done).with(Promise::Serving)]),
             _ => Some(
                 self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving)).collect(),
             ),
@@ -238,6 +238,8 @@ impl Setting<'_> {
             true => state.clone().exits(Exit::Done),
             false => state.clone().spurning().exits(Exit::Done).with(Promise::Serving),
         };
-        vec![state.on_the_way(), end]
+        // CodeDeploy may be left holding it.
+        let held = self.file.is_codedeploy.then(|| State { is_half_undone: true, ..state.clone() });
+        held.into_iter().chain([state]).map(State::on_the_way).chain([end]).collect()
     }
 }
