@@ -39,6 +39,7 @@ pub struct TaskState {
     /// Its first container's.
     pub image: String,
     pub started: Option<Timestamp>,
+    pub has_stopped: bool,
     /// It is healthy in a target group to which a rule gives weight.
     pub takes_traffic: bool,
     /// The highest of its containers' exit codes, once one has exited.

@@ -149,6 +149,11 @@ impl Setting<'_> {
     fn wait(&self, state: &State) -> Outcomes {
         match state.newest.stage {
             Stage::Out(_) => Some(self.follow(state)),
+            Stage::Gated(_) if self.sight.is_job_running => {
+                let forgiven = (!state.decides_wait).then_some(Exit::Done);
+                let exits = [Exit::Failed, Exit::InProgress].into_iter().chain(forgiven);
+                Some(exits.flat_map(|exit| self.unchanged(state, exit)).collect())
+            }
             Stage::Gated(_) | Stage::Failed(_) | Stage::Aborted if state.decides_wait => {
                 Some(self.unchanged(state, Exit::Failed))
             }

@@ -35,6 +35,7 @@ pub struct Sight {
     pub crashes: usize,
     pub configuration: DeploymentConfiguration,
     pub scheduled_image: String,
+    pub is_job_running: bool,
 }
 
 impl Names {
@@ -68,6 +69,7 @@ impl Names {
                 && serving().all(is_proven),
             crashes: state.tasks.iter().filter(has_crashed).count(),
             scheduled_image: build(simulator, &self.scheduled_family).ok_or_else(|| lost("the job"))?.image,
+            is_job_running: simulator.standalone_tasks(REGION).iter().any(|task| !task.has_stopped),
             configuration: state.configuration,
         })
     }

@@ -188,6 +188,7 @@ impl Task {
             definition: self.definition.clone(),
             image: self.containers.first().map(|container| container.image.clone()).unwrap_or_default(),
             started: self.times.started.map(Time::timestamp),
+            has_stopped: !self.is_live(),
             takes_traffic: self.groups().any(has_traffic),
             exit_code: self.containers.iter().filter_map(|container| container.exit_code).max(),
         }
