@@ -41,7 +41,7 @@ impl Verb {
         }
     }
 
-    /// `wait`, `promote` and `run` take no lease: each steers only the one deployment or task that it has read.
+    /// `wait`, `promote` and `run` take no lease: each steers only the deployment or task that it has read.
     fn purpose(self) -> Option<Purpose> {
         match self {
             Self::Up | Self::Deploy | Self::Restart | Self::Scale => Some(Purpose::Change),

@@ -126,7 +126,7 @@ impl Simulator {
         dead_ends.map(Outage::to_string).collect()
     }
 
-    /// With them, each time that a change of rules took a request from where it was served to where it is not.
+    /// Those, and each time that a change of rules took a request to where it is not served.
     /// That may be what was meant.
     pub fn outage_records(&self) -> &[Outage] {
         &self.outage_records

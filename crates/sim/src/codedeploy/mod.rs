@@ -79,7 +79,7 @@ impl CodeDeploy {
             .any(|deployment| (&*deployment.group.cluster, &*deployment.group.service) == (cluster, service))
     }
 
-    /// What a service's active deployment is doing, and the task definition that it brings, once that is read.
+    /// What a service's active deployment is doing, and the task definition that it brings.
     pub fn activity(&self, cluster: &str, service: &str) -> Option<(Activity, Option<&str>)> {
         let mut active = self.deployments.iter().rev().filter(|deployment| deployment.is_active());
         let deployment = active.find(|it| (&*it.group.cluster, &*it.group.service) == (cluster, service))?;

@@ -1,0 +1,28 @@
+# Whichever revision `deploy` copies, the port that it names must be that one's.
+manifest: |
+  name: shop
+  services:
+    web:
+      image: shop/web:first
+      port: 80
+      count: 2
+      env: {MODE: a}
+      http: {path: /*, public: true}
+      deploy: {strategy: canary, interval: 1m, bake: 0m, approval: true}
+  jobs:
+    report: {from: web, command: [report], schedule: '0 6 * * 1'}
+steps:
+- run: up
+  manifest: |
+    name: shop
+    services:
+      web:
+        image: shop/web:first
+        port: 8080
+        count: 2
+        env: {MODE: a}
+        http: {path: /*, public: true}
+        deploy: {strategy: canary, interval: 1m, bake: 0m, approval: true}
+    jobs:
+      report: {from: web, command: [report], schedule: '0 6 * * 1'}
+- run: deploy second

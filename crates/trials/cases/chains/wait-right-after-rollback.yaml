@@ -1,0 +1,17 @@
+# `wait` follows a rollback that reads do not show yet.
+manifest: |
+  name: shop
+  services:
+    web:
+      image: shop/web:first
+      port: 80
+      count: 2
+      env: {MODE: a}
+      http: {path: /*, public: true}
+  jobs:
+    report: {from: web, command: [report], schedule: '0 6 * * 1'}
+steps:
+- run: deploy second
+- {run: restart, no_wait: true}
+- {run: rollback, no_wait: true}
+- run: wait
