@@ -146,7 +146,9 @@ impl Setting<'_> {
     pub fn follow(&self, state: &State) -> Vec<Outcome> {
         let is_closed = state.newest.stage == Stage::Out(Gate::Closed);
         let mut outcomes = vec![state.clone().on_the_way()];
-        if self.file.is_codedeploy && !is_closed {
+        let (new, old) = (&state.newest.revision, &state.base);
+        let changes_groups = (new.build.port, &new.check) != (old.build.port, &old.check);
+        if (self.file.is_codedeploy || changes_groups) && !is_closed {
             outcomes.push(state.at(Stage::Out(Gate::Unattended)).on_the_way());
         }
         if self.no_wait {

@@ -61,7 +61,7 @@ pub enum Gate {
     Open,
     /// It needs an approval.
     Closed,
-    /// Under CodeDeploy, its command was killed before it could see that it would go on by itself.
+    /// Its command was killed, and it may be held: by CodeDeploy, or until its routes are moved.
     Unattended,
 }
 
