@@ -116,18 +116,17 @@ fn objection(setting: &Setting, outcome: &Outcome, seen: &Seen) -> Option<&'stat
 
 fn foresee(setting: &Setting, state: &State, future: &Sight) -> Option<&'static str> {
     let base_serves = !setting.works(&state.base) || future.only_serves(&state.base.build);
-    let has_landed = future.only_serves(&state.newest.revision.build) && future.is_idle();
+    let newest_serves = future.only_serves(&state.newest.revision.build);
     let (holds, objection) = match state.newest.stage {
         Stage::Out(_) if !setting.works(&state.newest.revision) => return None,
-        Stage::Out(Gate::Open) => (has_landed, "the release should finish by itself"),
+        Stage::Out(Gate::Open) => (newest_serves && future.is_idle(), "the release should finish by itself"),
         Stage::Out(Gate::Closed) => {
             (base_serves && future.activity == Activity::Paused, "the release should wait for its approval")
         }
-        Stage::Out(Gate::Unattended) => (has_landed || base_serves, "one side or the other should serve"),
-        Stage::Undone if state.is_half_undone => (
-            future.activity == Activity::Paused && future.target == state.base.build,
-            "the rollback should be held",
-        ),
+        Stage::Out(Gate::Unattended) => (newest_serves || base_serves, "one side or the other should serve"),
+        Stage::Undone if state.is_half_undone => {
+            (!future.is_idle() && future.target == state.base.build, "the rollback should be held")
+        }
         _ => (base_serves && future.target == state.base.build, "the base should serve in the end"),
     };
     (!holds).then_some(objection)

@@ -74,6 +74,12 @@ impl Setting<'_> {
         state.is_out() && !self.sight.is_idle()
     }
 
+    /// Whether a move between the base and the newest release can need its command in order to finish.
+    pub fn may_be_held(&self, state: &State) -> bool {
+        let (new, old) = (&state.newest.revision, &state.base);
+        self.file.is_codedeploy || (new.build.port, &new.check) != (old.build.port, &old.check)
+    }
+
     /// What a command that writes makes of a release that AWS has finished and nobody watched.
     pub fn settle(&self, state: &State) -> Vec<State> {
         match state.newest.stage {
@@ -146,9 +152,7 @@ impl Setting<'_> {
     pub fn follow(&self, state: &State) -> Vec<Outcome> {
         let is_closed = state.newest.stage == Stage::Out(Gate::Closed);
         let mut outcomes = vec![state.clone().on_the_way()];
-        let (new, old) = (&state.newest.revision, &state.base);
-        let changes_groups = (new.build.port, &new.check) != (old.build.port, &old.check);
-        if (self.file.is_codedeploy || changes_groups) && !is_closed {
+        if self.may_be_held(state) && !is_closed {
             outcomes.push(state.at(Stage::Out(Gate::Unattended)).on_the_way());
         }
         if self.no_wait {

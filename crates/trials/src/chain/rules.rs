@@ -243,8 +243,7 @@ impl Setting<'_> {
             true => state.clone().exits(Exit::Done),
             false => state.clone().spurning().exits(Exit::Done).with(Promise::Serving),
         };
-        // CodeDeploy may be left holding it.
-        let held = self.file.is_codedeploy.then(|| State { is_half_undone: true, ..state.clone() });
+        let held = self.may_be_held(&state).then(|| State { is_half_undone: true, ..state.clone() });
         held.into_iter().chain([state]).map(State::on_the_way).chain([end]).collect()
     }
 }
