@@ -1,4 +1,4 @@
-# The file has changed, and still asks for the variable that was undone.
+# The file has changed, and still asks for the variable that was undone. Either it is refused or it is released.
 manifest: |
   name: shop
   services:

@@ -87,7 +87,9 @@ impl Setting<'_> {
         let is_asked = |wish: &Wish| asked.contains(wish) && !present.contains(wish);
         let is_binding = |undone: &Undone| {
             let asks_for_image = undone.wishes.iter().any(|it| matches!(it, Wish::Image(_)) && is_asked(it));
-            undone.is_certain && (asks_for_image || undone.wishes.iter().all(is_asked))
+            // An image stays refused whatever else changes. Settings do until the file is edited.
+            undone.is_certain
+                && (asks_for_image || (undone.whole == asked && undone.wishes.iter().all(is_asked)))
         };
         let may_refuse = state.undone.iter().any(|undone| undone.wishes.iter().any(is_asked));
         let refusal = if may_refuse { self.unchanged(state, Exit::Refused) } else { Vec::new() };

@@ -76,6 +76,8 @@ pub enum Told {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Undone {
     pub wishes: Vec<Wish>,
+    /// All that the manifest asked of the release that was taken back.
+    pub whole: [Wish; 4],
     /// Otherwise the rules let `up` refuse it or not.
     pub is_certain: bool,
 }
@@ -152,7 +154,11 @@ impl State {
         let wishes: Vec<_> = revision.wishes().into_iter().filter(|wish| !kept.contains(wish)).collect();
         // A `deploy` can carry what an earlier `up` asked for, and the rules do not say if that was undone.
         let is_certain = *by == Author::Up && !matches!(stage, Stage::Failed(_));
-        next.undone.extend((!wishes.is_empty()).then_some(Undone { wishes, is_certain }));
+        next.undone.extend((!wishes.is_empty()).then_some(Undone {
+            wishes,
+            whole: revision.wishes(),
+            is_certain,
+        }));
         next
     }
 }
