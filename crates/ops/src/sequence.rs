@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use ecsmith_engine::{Ending, Event, Key, Plan, Report};
+use ecsmith_engine::{Ending, Event, Key, Mark, Plan, Report};
+use tokio::time::sleep;
 
+use crate::release::UNSEEN;
 use crate::{Approved, Claim, Consent, Error, Holder, Lease, Proposal, Purpose, Selection, Stack};
 
 /// The command that is being run.
@@ -208,11 +210,28 @@ impl<O: Operator> Sequence<'_, O> {
         let (&Self { stack, operator, timeout, .. }, plan) = (self, &approved.0);
         let (steps, unverified) = (plan.steps().len(), plan.unawaited.clone());
         let (keeps_data, postpones_tasks) = (!plan.kept.is_empty(), !plan.postponed.is_empty());
-        let apply = async |on_event: &dyn Fn(Event)| match lease {
-            Some(lease) => {
-                stack.apply_under(lease, approved, timeout, operator.interrupted(), on_event).await
+        let is_release = matches!(self.verb, Verb::Rollback | Verb::Abort | Verb::Wait | Verb::Promote)
+            || plan.changes.iter().any(|change| change.marks.contains(&Mark::Restart));
+        let apply = async |on_event: &dyn Fn(Event)| {
+            let report = match lease {
+                Some(lease) => {
+                    stack.apply_under(lease, approved, timeout, operator.interrupted(), on_event).await
+                }
+                None => stack.apply(approved, timeout, operator.interrupted(), on_event).await,
+            };
+            let is_open = match report.ending {
+                Ending::Done => !unverified.is_empty() || self.verb.purpose() == Some(Purpose::Undo),
+                Ending::Failed | Ending::InProgress => true,
+                Ending::Interrupted | Ending::Displaced => false,
+            };
+            // The next command of a script comes at once, and would read the service as it was.
+            if let Some(since) = report.since_last_write.filter(|_| is_release && is_open) {
+                tokio::select! {
+                    () = sleep(UNSEEN.saturating_sub(since)) => {}
+                    () = operator.interrupted() => {}
+                }
             }
-            None => stack.apply(approved, timeout, operator.interrupted(), on_event).await,
+            report
         };
         let report = operator.watch(steps, apply).await;
         let applied = Applied { report, steps, unverified, keeps_data, postpones_tasks };

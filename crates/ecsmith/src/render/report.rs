@@ -24,7 +24,7 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     pub fn json(&self) -> Value {
-        let Report { ending, elapsed, remarks, failures, unfinished, unverified } = self.report;
+        let Report { ending, elapsed, remarks, failures, unfinished, unverified, .. } = self.report;
         json!({
             "ending": ending,
             "elapsed_seconds": elapsed.as_secs(),

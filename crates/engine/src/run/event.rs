@@ -66,4 +66,6 @@ pub struct Report {
     pub unfinished: Vec<StepInfo>,
     /// Resources whose wait ended with nothing to verify, such as a service without tasks.
     pub unverified: Vec<Key>,
+    /// How long before its end the run last wrote, if it did.
+    pub since_last_write: Option<Duration>,
 }

@@ -127,7 +127,8 @@ impl Run<'_> {
             _ => Ending::InProgress,
         };
         let (elapsed, unverified) = (self.context.elapsed(), self.context.unverified());
-        Report { ending, elapsed, remarks, failures, unfinished, unverified }
+        let since_last_write = self.writer.last_write().map(|at| at.elapsed());
+        Report { ending, elapsed, remarks, failures, unfinished, unverified, since_last_write }
     }
 }
 

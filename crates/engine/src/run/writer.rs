@@ -1,9 +1,11 @@
 //! The right to change a stack.
 
+use std::cell::Cell;
 use std::future::pending;
 
 use ecsmith_aws::{Aws, Error, Operation};
 use futures_util::future::LocalBoxFuture;
+use tokio::time::Instant;
 
 use crate::{Failure, Key};
 
@@ -23,11 +25,16 @@ pub trait Guard {
 pub struct Writer<'g> {
     aws: Aws,
     guard: Option<&'g dyn Guard>,
+    last_write: Cell<Option<Instant>>,
 }
 
 impl<'g> Writer<'g> {
     pub fn open(aws: Aws, guard: Option<&'g dyn Guard>) -> Self {
-        Self { aws, guard }
+        Self { aws, guard, last_write: Cell::default() }
+    }
+
+    pub(super) fn last_write(&self) -> Option<Instant> {
+        self.last_write.get()
     }
 
     pub(super) fn aws(&self) -> &Aws {
@@ -40,10 +47,12 @@ impl<'g> Writer<'g> {
         key: &Key,
         request: O,
     ) -> Result<Result<O::Output, Error>, Failure> {
-        let Some(guard) = self.guard else { return Ok(self.aws.call(request).await) };
-        guard.enter(key).await?;
+        if let Some(guard) = self.guard {
+            guard.enter(key).await?;
+        }
         let reply = self.aws.call(request).await;
-        guard.leave();
+        self.last_write.set(Some(Instant::now()));
+        self.guard.inspect(|guard| guard.leave());
         Ok(reply)
     }
 

@@ -183,7 +183,11 @@ impl Stack {
                     .fix("put its `before` job right, and release again")
             }
             Newest::Gone => {
-                let back = if situation.flow == Flow::RollingBack { "is being" } else { "was" };
+                let back = if matches!(situation.flow, Flow::RollingBack | Flow::Returning) {
+                    "is being"
+                } else {
+                    "was"
+                };
                 Failure::new(format!("the release of {newest} failed, and {back} rolled back"))
                     .fix("release a fix")
             }

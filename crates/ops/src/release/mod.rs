@@ -18,7 +18,7 @@ use self::assign::Decided;
 use crate::{Error, Goal, Images, Input, Proposal, Stack};
 
 /// How long a release that another command has just started may take to show.
-const UNSEEN: Duration = Duration::from_secs(5);
+pub(crate) const UNSEEN: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub enum Selection {

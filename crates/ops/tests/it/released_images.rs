@@ -115,7 +115,7 @@ async fn a_job_that_fails_or_is_cut_short_by_a_sidecar_stops_every_service_of_it
             "from: web, sidecars: {proxy: {image: 'proxy:1'}}",
         ))
         .await;
-        let failing: ecsmith_sim::World = world.parse().unwrap();
+        let failing = ecsmith_sim::World::from_yaml(world).unwrap();
         shop.account
             .change_world(|world| (world.commands, world.images) = (failing.commands, failing.images));
         let by_deploy = shop.order_with(&["web", "stream"], deploy("2"), PlanOptions::default()).await;

@@ -136,7 +136,7 @@ async fn a_route_that_another_rule_hides_fails_every_command_and_rolls_nothing_b
     each([ROLLING, CANARY, CODEDEPLOY], async |way| {
         let shop = Shop::open(&released_by(way)).await;
         let rule = json!({
-            "ListenerArn": shop.account.id("listener/public:80"), "Priority": 1,
+            "ListenerArn": shop.account.id("listener/public.80"), "Priority": 1,
             "Conditions": [{"Field": "path-pattern", "Values": ["/*"]}],
             "Actions": [{"Type": "fixed-response", "FixedResponseConfig": {"StatusCode": "503"}}],
         });

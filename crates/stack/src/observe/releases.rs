@@ -20,7 +20,8 @@ use crate::{short_name, text};
 pub struct Releases {
     /// The revision of a release that came after the one that the service has, and has not taken over.
     pub later: Option<Revision>,
-    /// The last verified revision before the one that the service has. Only a plan reads it.
+    /// The last verified revision before the one that the service has. A release command reads it only
+    /// after an `up` that has no verdict.
     pub(crate) earlier: Option<Revision>,
     /// Read only where the service and its records leave something open.
     pub latest: Option<Latest>,

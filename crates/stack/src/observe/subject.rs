@@ -5,6 +5,7 @@ use ecsmith_aws::{Aws, Error, ecs};
 use super::families::revision;
 use super::releases::{self, Evidence};
 use crate::release::job::started_by;
+use crate::release::record::{Command, State};
 use crate::release::{Standing, gates};
 use crate::resources::ecs::family::Revision;
 use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled};
@@ -87,6 +88,14 @@ impl Subject {
             self.live.read_latest(aws).await?;
             self.live.look_ahead(aws).await?;
             self.revision = self.live.revision.clone().unwrap_or(self.revision.clone());
+        }
+        // Only an `up` changes ports, and going back from one has to change them again.
+        let record = self.revision.record();
+        if record.command == Some(Command::Up)
+            && record.state != Some(State::Verified)
+            && let Some(arn) = self.revision.previous_arn()
+        {
+            self.live.releases.earlier = revision(aws, &arn).await?;
         }
         releases::read_tasks(aws, &mut [&mut self.live], Evidence::OfTheUnproven).await
     }

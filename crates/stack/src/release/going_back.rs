@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs::{self, ServiceDeploymentStatus};
-use ecsmith_aws::{Aws, Error, ErrorKind};
+use ecsmith_aws::{Aws, Error, ErrorKind, List};
 use ecsmith_engine::Failure;
 
+use super::Standing;
 use crate::observe::Subject;
 use crate::procedures::diagnosis::has_failed;
 use crate::procedures::{service_deployment, switches, tasks_in};
@@ -92,6 +93,18 @@ async fn earlier_place<'a>(
     Ok(had
         .iter()
         .find(|it| !routes.is_empty() && routes.iter().all(|route| route.names(text(&it.target_group_arn)))))
+}
+
+/// The service's places behind its balancers with the ports of `earlier`. Absent if those are the same.
+pub(super) fn moved_targets(standing: Standing<'_>, earlier: &Revision) -> List<ecs::LoadBalancer> {
+    let own = &standing.live.service.load_balancers;
+    let moved = Vec::from_iter(own.iter().map(|own| match counterpart(own, standing.current, earlier) {
+        Some((container_name, container_port)) => {
+            ecs::LoadBalancer { container_name, container_port, ..own.clone() }
+        }
+        None => own.clone(),
+    }));
+    if *moved == **own { List::default() } else { moved.into() }
 }
 
 /// Where ECS has no snapshot: the port that has the same place in the earlier revision, if that lacks this one.

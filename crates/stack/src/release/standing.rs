@@ -64,6 +64,7 @@ impl<'a> Standing<'a> {
         match self.latest().map(|latest| (latest.course, latest)) {
             Some((Course::RollingBack, _)) => Flow::RollingBack,
             _ if self.live.has_failed() => Flow::Halted,
+            _ if self.is_returning() => Flow::Returning,
             Some((Course::Advancing, _)) => Flow::Advancing,
             // ECS records a deployment late, and behind a Classic balancer not at all.
             _ if !self.live.is_codedeploys() && self.live.service.deployments.len() > 1 => Flow::Advancing,
@@ -71,6 +72,11 @@ impl<'a> Standing<'a> {
             None if !self.live.is_codedeploys() && self.live.is_releasing() => Flow::Advancing,
             _ => Flow::Steady,
         }
+    }
+
+    fn is_returning(self) -> bool {
+        let is_the_last_good = |later: &Revision| self.live.last_good() == Some(later.arn());
+        !self.live.is_codedeploys() && self.live.releases.later.as_ref().is_some_and(is_the_last_good)
     }
 
     fn way_back(self) -> WayBack {
@@ -146,7 +152,7 @@ impl<'a> Standing<'a> {
             releases.tasks.iter().filter(|task| text(&task.task_definition_arn) == self.current.arn());
         let wait = proof::time_to_age(tasks, proof::half(count), releases.bake.max(proof::AGE), self.now());
         match count {
-            _ if self.flow() == Flow::Advancing => None,
+            _ if self.flow().is_forward() => None,
             0 => Some(State::Unverified),
             _ => (wait == Some(Duration::ZERO)).then_some(State::Verified),
         }

@@ -4,16 +4,17 @@ use ecsmith_aws::{codedeploy, ecs};
 use ecsmith_engine::{Failure, Ids, Key, Kind, Link, Owner, Planner, StepOptions, Steps, Write};
 
 use super::gates::Lifted;
+use super::going_back::moved_targets;
 use super::ledger::{Entry, Restore, record_lifting, rerecord};
 use super::record::{Record, State};
-use super::transition::{Clearing, Flow, Newest};
+use super::transition::{Clearing, Newest};
 use super::{Standing, USUAL_ROLLOUT};
 use crate::observe::Course;
 use crate::procedures::codedeploy::{Desk, Follow, MakeWay, Until, look};
 use crate::procedures::handover::{Handover, PrepareIdleGroup, Protect, held};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::{GiveWay, Reason};
-use crate::procedures::{Fallback, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher};
+use crate::procedures::{Fallback, Outlast, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher};
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::deploy::Deploy;
 use crate::resources::ecs::live_service::{LiveService, primary_id};
@@ -76,10 +77,15 @@ pub(crate) fn settle(standing: Standing<'_>, earlier: Earlier, steps: &mut Steps
 
 /// What a failure of the service's next deployment is rolled back to.
 pub(crate) fn fallback(standing: Standing<'_>) -> Option<Fallback> {
-    let task_definition = standing.last_verified().or(standing.live.last_good().map(str::to_owned));
-    task_definition
-        .is_some()
-        .then(|| Fallback { update: ecs::UpdateService { task_definition, ..standing.live.id().update() } })
+    let arn = standing.last_verified().or(standing.live.last_good().map(str::to_owned))?;
+    let load_balancers = match standing.live.releases.earlier.as_ref().filter(|it| it.arn() == arn) {
+        Some(earlier) => moved_targets(standing, earlier),
+        None => Default::default(),
+    };
+    let task_definition = Some(arn);
+    Some(Fallback {
+        update: ecs::UpdateService { task_definition, load_balancers, ..standing.live.id().update() },
+    })
 }
 
 /// Holds the deployment that the service has to the proof. `base` says what this command knows of it.
@@ -92,7 +98,7 @@ pub(crate) fn follow<'s>(
     let is_unproven = standing.current.record().state == Some(State::Started);
     let plan = RolloutPlan {
         scrutiny: match base.scrutiny {
-            Scrutiny::Standing if is_unproven || situation.flow == Flow::Advancing => Scrutiny::New,
+            Scrutiny::Standing if is_unproven || situation.flow.is_forward() => Scrutiny::New,
             scrutiny => scrutiny,
         },
         bake: if is_unproven && !situation.is_rollback { base.bake } else { Default::default() },
@@ -163,13 +169,12 @@ pub(crate) fn clear<'s>(
                 ..plan
             };
             match live.desk.clone().filter(|_| live.is_codedeploys()) {
-                Some(desk) => {
-                    steps.run(FINISH, move |ids| Follow::new(desk.clone(), &plan, Until::Proven, ids))
-                }
+                Some(desk) => steps
+                    .run(FINISH, move |ids| Outlast(Follow::new(desk.clone(), &plan, Until::Proven, ids))),
                 None if standing.is_handing_over() => {
-                    steps.run(FINISH, move |ids| Handover::new(plan.start(ids)))
+                    steps.run(FINISH, move |ids| Outlast(Handover::new(plan.start(ids))))
                 }
-                None => steps.run(FINISH, move |ids| plan.start(ids)),
+                None => steps.run(FINISH, move |ids| Outlast(plan.start(ids))),
             }
         }
     })

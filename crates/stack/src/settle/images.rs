@@ -9,7 +9,7 @@ use crate::lower::execution_role_name;
 use crate::release::Standing;
 use crate::resources::TaskDefinition;
 use crate::resources::ecs::family::{Images, Revision, unpinned};
-use crate::resources::ecs::marks::mark_of;
+use crate::resources::ecs::marks::{is_image_mark, mark_of};
 use crate::resources::iam::grants;
 use crate::{Desired, Live, Site};
 
@@ -68,6 +68,7 @@ impl Desired {
                         .filter(|_| !is_overridden)
                         .and_then(|it| rolled_back(name, definition, it, policy)),
                 );
+                notices.extend(standing.and_then(|it| retried(name, definition, it)));
                 notices
                     .extend(images.iter().map(|(container, image)| keeps(name, image, &declared[container])));
                 notices.extend(standing.iter().flat_map(|it| replaced(name, it.current, &declared, &images)));
@@ -172,6 +173,21 @@ fn replaced(service: &str, running: &Revision, declared: &Images, kept: &Images)
         Some(format!("{service} runs the released image {image}, and this replaces it with the manifest's {new}; --keep-images stays on it"))
     });
     replaced.collect()
+}
+
+/// Any edit lifts the refusal of settings that were undone, and the edit may have nothing to do with them.
+fn retried(service: &str, definition: &TaskDefinition, standing: Standing<'_>) -> Option<String> {
+    let rejected = standing.rejected();
+    if rejected.iter().all(|mark| is_image_mark(mark)) || definition.has_rejected_settings(&rejected) {
+        return None;
+    }
+    let paths = Vec::from_iter(definition.settings_beyond(standing.current).into_iter().map(|it| it.path));
+    (!paths.is_empty()).then(|| {
+        format!(
+            "{service} was rolled back, and the manifest has changed since; check that what was undone is not among {}",
+            paths.join(", ")
+        )
+    })
 }
 
 /// `--keep-images` releases no image, and so is no leave to release settings that were undone.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ecsmith_aws::ecs;
+use ecsmith_aws::{List, ecs};
 use ecsmith_engine::{Failure, Ids, Link, Mark, Steps};
 
 use super::{Alarms, Assignment, Work};
@@ -13,16 +13,17 @@ use crate::procedures::{Fallback, RolloutPlan, Watcher};
 use crate::release::Destination;
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, remark, rerecord};
-use crate::release::record::{Record, State};
+use crate::release::record::{Command, Record, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
     firing_notice, follow, gates_restored, lift, prepare_idle_groups, protect, report, settle,
     start_codedeploy, stop, update_service,
 };
-use crate::release::transition::{Ask, Difference, Flow, Groups, Newest, Route, route};
+use crate::release::transition::{Ask, Clearing, Difference, Groups, Newest, Route, route};
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::deploy::Deploy;
 use crate::resources::ecs::family::Revision;
+use crate::resources::ecs::live_service::primary;
 use crate::resources::ecs::service::LATEST_PLATFORMS;
 use crate::resources::ecs::service_settings::Count;
 
@@ -114,7 +115,7 @@ impl Assignment {
             revision.marks().probes != wanted
                 || revision.record().undoes.is_some() && self.destination().is_none()
         };
-        let is_in_doubt = is_other(standing.current) && standing.situation().flow != Flow::Advancing
+        let is_in_doubt = is_other(standing.current) && !standing.situation().flow.is_forward()
             || [standing.current, standing.newest()].iter().any(|it| it.marks().probes != wanted);
         let own = live.desk.iter().filter(|_| live.is_codedeploys()).flat_map(|desk| &desk.target_groups);
         let groups = BTreeSet::from_iter(own.chain(live.target_groups()));
@@ -216,12 +217,16 @@ impl Assignment {
         let targets =
             self.destination().map(|it| it.targets.clone()).filter(|it| **it != *live.service.load_balancers);
         let load_balancers = targets.map(Into::into).unwrap_or_default();
-        let fixed = ecs::UpdateService {
+        let mut fixed = ecs::UpdateService {
             force_new_deployment,
             deployment_configuration,
             load_balancers,
             ..live.id().update()
         };
+        let is_copied = self.destination().is_none() && revision.record().command == Some(Command::Up);
+        if is_copied && matches!(clearing, Clearing::Supersede | Clearing::Reconfigure) {
+            fixed = with_the_service_settings(fixed, &live.service);
+        }
         let request = move |ids: &Ids| ecs::UpdateService {
             task_definition: Some(ids.of(&definition)),
             ..fixed.clone()
@@ -263,6 +268,23 @@ impl Assignment {
         let deployment = start_codedeploy(build, live.id(), "", needs, steps);
         await_codedeploy(move |_| desk.clone(), RolloutPlan { deployment, ..plan }, steps);
     }
+}
+
+/// Rolling back an `up` takes back the service's settings too, and a copy of its revision needs them.
+fn with_the_service_settings(update: ecs::UpdateService, service: &ecs::Service) -> ecs::UpdateService {
+    let deployment = primary(service).cloned().unwrap_or_default();
+    ecs::UpdateService {
+        load_balancers: unless_empty(&service.load_balancers),
+        service_registries: unless_empty(&service.service_registries),
+        network_configuration: service.network_configuration.clone(),
+        service_connect_configuration: deployment.service_connect_configuration,
+        volume_configurations: unless_empty(&deployment.volume_configurations),
+        ..update
+    }
+}
+
+fn unless_empty<T: Clone>(items: &[T]) -> List<T> {
+    if items.is_empty() { List::default() } else { items.to_vec().into() }
 }
 
 impl Alarms {

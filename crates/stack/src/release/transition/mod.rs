@@ -64,10 +64,19 @@ pub enum Flow {
     Steady,
     Advancing,
     RollingBack,
+    /// It was sent back from a release that ECS took for a success, and that ECS would itself roll back to.
+    Returning,
     /// Its last deployment failed, and was left as it is.
     Halted,
     /// Its last deployment brought no new revision, and was rolled back.
     Reverted,
+}
+
+impl Flow {
+    /// Whether ECS is bringing in the revision that the service has, as an ordinary deployment.
+    pub fn is_forward(self) -> bool {
+        matches!(self, Self::Advancing | Self::Returning)
+    }
 }
 
 /// Where the last verified revision before the newest release is.
@@ -130,14 +139,14 @@ pub fn decide(ask: Ask, Situation { newest, is_rollback, flow, way_back }: Situa
         (Ask::Undo, ..) if way_back == WayBack::None => Refuse(Refusal::NoWayBack),
         (Ask::Undo, ..) => GoBack,
 
-        (Ask::Abort, Pending, _) => Withdraw,
+        (Ask::Abort, Pending, _) | (Ask::Abort, _, Flow::Returning) => Withdraw,
         (Ask::Abort, _, Flow::Advancing | Flow::RollingBack) => Stop,
         (Ask::Promote, _, Flow::Advancing) => Follow,
         (Ask::Abort | Ask::Promote, ..) => Refuse(Refusal::NothingUnderWay),
 
         (Ask::Wait, Pending | Stuck | Gone, _) | (Ask::Wait, _, Flow::Reverted | Flow::Halted) => Report,
         (Ask::Wait | Ask::Run(Revision::Current), Unproven, _)
-        | (Ask::Wait | Ask::Run(Revision::Current), _, Flow::Advancing) => Follow,
+        | (Ask::Wait | Ask::Run(Revision::Current), _, Flow::Advancing | Flow::Returning) => Follow,
         (Ask::Wait | Ask::Run(Revision::Current), ..) => Check,
     }
 }
@@ -219,6 +228,7 @@ pub(crate) fn route(difference: Difference, situation: Situation) -> (Clearing, 
     let is_going_back = situation.is_rollback && situation.newest == Newest::Unproven;
     let clearing = match from {
         _ if from == to && !replaces_tasks => Clearing::Nothing,
+        _ if situation.flow == Flow::Returning => Clearing::Finish,
         _ if situation.flow == Flow::Advancing && is_going_back => Clearing::Finish,
         Way::CodeDeploy if from != to => Clearing::Reconfigure,
         _ if is_moving && (from != to || needs_an_idle_group) => Clearing::Reconfigure,
