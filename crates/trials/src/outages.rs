@@ -94,11 +94,12 @@ impl Excuses {
         self.covers(route)
             || (self.loses_spot && outage.follows_spot_loss)
             || match &outage.cause {
-                // A route that only moves must serve until it goes.
+                // A route that only moves must serve until its successor does.
                 OutageCause::DeadEnd { .. } => {
                     let has_moved = || simulator.served_routes().iter().any(|it| it.service == route.service);
                     [&route.rule, &route.listener].iter().any(|id| self.dropped.contains(*id))
-                        && (self.has_two_manifests || (is_given_up() && !has_moved()))
+                        && (self.has_two_manifests
+                            || (is_given_up() && (outage.is_served_elsewhere || !has_moved())))
                 }
                 OutageCause::Diverted { rule } => {
                     is_given_up() || rule.as_ref().is_some_and(|rule| self.marked_as_new(simulator, rule))

@@ -15,6 +15,7 @@ use crate::rule_order;
 /// - Of a release's record, only its command and its state count. The rest is ids and numbers.
 /// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
 /// - The launch type FARGATE reads as its capacity provider, from which a service is not moved back.
+/// - A rolling service's second target group does not count while no rule gives it requests.
 /// - A rule's priority counts only as its order among the rules that could take the same request.
 /// - Which of a listener's certificates is its default does not count, since clients pick one by name.
 /// - What AWS has deleted but still describes, and times, are left out.
@@ -41,6 +42,11 @@ impl Picture {
             for versions in templates.values_mut().filter_map(|it| it["state"]["versions"].as_array_mut()) {
                 versions.drain(..versions.len().saturating_sub(1));
             }
+        }
+        let users =
+            ["ecs", "codedeploy"].map(|name| services.get(name).map(in_use).unwrap_or_default()).concat();
+        if let Some(elb) = services.get_mut("elb") {
+            drop_idle_twins(elb, &users);
         }
         if let Some(listeners) = services.get_mut("elb").and_then(|elb| elb["listeners"].as_object_mut()) {
             listeners.values_mut().filter_map(|it| it.get_mut("tls")).for_each(pool_certificates);
@@ -78,6 +84,48 @@ fn even_out_services(ecs: &mut Value, targets: &Value) {
         if release["launch_type"] == "FARGATE" {
             release["launch_type"].take();
             release["strategy"] = json!([{"base": 0, "capacityProvider": "FARGATE", "weight": 1}]);
+        }
+    }
+}
+
+/// The text of what a service's resources are now, without their past.
+fn in_use(state: &Value) -> String {
+    let services = state["services"].as_object().into_iter().flat_map(|services| services.values());
+    let releases = services.map(|service| service["primary"]["release"].to_string());
+    releases.chain([state["applications"].to_string()]).collect()
+}
+
+/// A route that has had another health check may be in either of its two groups.
+fn drop_idle_twins(elb: &mut Value, users: &str) {
+    let Some(groups) = elb["target_groups"].as_object_mut() else { return };
+    let key = |group: &Value| group["tags"]["ecsmith:key"].as_str().unwrap_or_default().to_owned();
+    let paired =
+        BTreeSet::from_iter(groups.values().filter_map(|it| Some(key(it).strip_suffix(".alt")?.to_owned())));
+    let is_paired = |group: &Value| paired.contains(key(group).trim_end_matches(".alt"));
+    let count = groups.len();
+    groups.retain(|arn, group| !is_paired(group) || users.contains(arn));
+    if groups.len() == count {
+        return;
+    }
+    let mut lone = BTreeSet::new();
+    let keys = Vec::from_iter(groups.values().map(key));
+    for (arn, group) in groups.iter_mut().filter(|(_, group)| is_paired(group)) {
+        let own = key(group).trim_end_matches(".alt").to_owned();
+        if keys.iter().filter(|it| it.trim_end_matches(".alt") == own).count() == 1 {
+            group["tags"]["ecsmith:key"] = own.into();
+            lone.insert(arn.clone());
+        }
+    }
+    let rules = elb["rules"].as_object_mut().into_iter().flat_map(|rules| rules.values_mut());
+    for action in rules.filter_map(|rule| rule["actions"].as_array_mut()).flatten() {
+        let weighed = action.pointer_mut("/ForwardConfig/TargetGroups").and_then(Value::as_array_mut);
+        let mut serving = Vec::from_iter(weighed.into_iter().flatten().filter(|it| it["Weight"] != 0));
+        if let [only] = &mut serving[..]
+            && let Some(arn) =
+                only["TargetGroupArn"].as_str().filter(|it| lone.contains(*it)).map(str::to_owned)
+        {
+            only["Weight"] = 1.into();
+            action["TargetGroupArn"] = arn.into();
         }
     }
 }

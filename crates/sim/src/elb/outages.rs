@@ -27,6 +27,9 @@ pub struct Outage {
     pub cause: OutageCause,
     /// Its service had just lost a Spot task or host.
     pub follows_spot_loss: bool,
+    /// Its service was answering for another rule at that moment.
+    #[serde(default)]
+    pub is_served_elsewhere: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,6 +112,9 @@ impl Elb {
                 _ => {}
             }
         }
+        for outage in &mut outages {
+            outage.is_served_elsewhere = sound.values().any(|service| *service == outage.route.service);
+        }
         self.sound_routes = sound;
         outages
     }
@@ -182,5 +188,5 @@ pub type SoundRoutes = BTreeMap<String, String>;
 
 fn outage(ecs: &Ecs, now: Time, route: Route, cause: OutageCause) -> Outage {
     let follows_spot_loss = ecs.last_spot_loss(&route.service).is_some_and(|at| now < at + SPOT_AFTERMATH);
-    Outage { at: now.timestamp(), route, cause, follows_spot_loss }
+    Outage { at: now.timestamp(), route, cause, follows_spot_loss, is_served_elsewhere: false }
 }
