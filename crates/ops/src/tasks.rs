@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
 use ecsmith_stack::observe::{self, Ecs, Scope};
-use ecsmith_stack::procedures::{is_task_of, tasks_in};
+use ecsmith_stack::procedures::{addresses, is_task_of, tasks_in};
 use ecsmith_stack::resources::ecs::family::number_of;
 use ecsmith_stack::{Desired, short_name, text};
 use futures_util::future::try_join_all;
@@ -91,13 +91,6 @@ impl Stack {
         let is_at_home = !ecs.clusters.owned.is_empty() && cluster == self.site.cluster_name();
         service.or(self.site.service_of_family(family)).or(is_at_home.then_some(family))
     }
-}
-
-pub(crate) fn addresses(task: &ecs::Task) -> impl Iterator<Item = &String> {
-    let details = task.attachments.iter().flat_map(|attachment| &attachment.details);
-    details
-        .filter(|detail| text(&detail.name) == "privateIPv4Address")
-        .filter_map(|detail| detail.value.as_ref())
 }
 
 fn describe(task: &ecs::Task, name: &str, pools: &[Pool]) -> Task {

@@ -81,7 +81,10 @@ async fn every_key_changes_in_place_and_removing_it_restores_the_default() {
             SHOP.to_owned()
         };
         account.converge_serving(&original, &url).await;
-        assert_eq!(account.keys(), base.keys(), "{edited}");
+        // The group with the other health check stays for a rollback.
+        let mut keys = account.keys();
+        keys.retain(|key| !(key.ends_with(".alt") && edited.contains("health_check")));
+        assert_eq!(keys, base.keys(), "{edited}");
         account.remove(SHOP).await;
     }
 }

@@ -26,20 +26,16 @@ const TARGET: f64 = 1.05;
 
 /// Where the target is missed, with the ratio that is reached instead and where the time goes.
 const MISSES: &[(&str, Goal, f64)] = &[
-    // 10 s waiting for the mount targets' DNS, and 10 s seeing that the task stays up.
-    ("bridge", Goal::Up, 1.11),
-    // 5 s of margin on IAM, and 15 s of start jitter and seeing that the tasks stay up.
-    ("existing", Goal::Up, 1.39),
-    // 15 s of start jitter and seeing that the tasks stay up.
-    ("gpu", Goal::Up, 1.08),
-    // AWS advises 90 s for a mount target's DNS, which the simulator does not need; then as for `gpu`.
-    ("multi-container", Goal::Up, 1.58),
-    // The worker, which has no health check, ends last: 15 s seeing that it stays up, after a late start.
+    // For each of these, about 11 s: the jitter of the tasks' start, and the poll after their proof.
+    ("codedeploy", Goal::Up, 1.07),
+    ("existing", Goal::Up, 1.13),
     ("rails", Goal::Up, 1.08),
+    ("web", Goal::Up, 1.07),
+    ("50 services", Goal::Up, 1.08),
+    // AWS advises 90 s for a mount target's DNS, which the simulator does not need.
+    ("multi-container", Goal::Up, 1.43),
     // 5% is 2.3 s here: the lease and the plan take 1.5 s, and the last poll 1 s.
     ("rails", Goal::Down, 1.07),
-    // One pass of the scheduler just missed, and 15 s seeing that a worker with no health check stays up.
-    ("web", Goal::Up, 1.12),
     // The plan reads each role four times, at the client's rate for IAM, which takes 13 s.
     ("50 services", Goal::Down, 1.18),
 ];

@@ -19,13 +19,9 @@ async fn scheduled_image(shop: &Shop) -> String {
     let family = shop.account.sent("CreateSchedule")["Target"]["EcsParameters"]["TaskDefinitionArn"].clone();
     let family = family.as_str().unwrap().rsplit('/').next().unwrap().to_owned();
     let newest = shop.account.read::<ecs::DescribeTaskDefinition>(json!({"taskDefinition": family})).await;
-    newest["taskDefinition"]["containerDefinitions"][0]["image"]
-        .as_str()
-        .unwrap()
-        .split('@')
-        .next()
-        .unwrap()
-        .to_owned()
+    let containers = newest["taskDefinition"]["containerDefinitions"].as_array().unwrap();
+    let main = containers.iter().find(|it| it["name"] != "proxy").unwrap();
+    main["image"].as_str().unwrap().split('@').next().unwrap().to_owned()
 }
 
 fn gated(way: &str) -> String {

@@ -206,13 +206,15 @@ async fn a_detached_release_is_taken_up_by_wait_and_a_fix_supersedes_a_failing_o
         shop.detach(deploy("3")).await;
         pass(10).await;
         shop.succeed(deploy("3")).await;
-        shop.detach(deploy("sim-unhealthy")).await;
+        // Under CodeDeploy, `--no-wait` stays until the tasks are proven.
+        let ending = if way.contains("codedeploy") { Ending::Failed } else { Ending::Done };
+        assert_ends(&shop.order_with(&["web"], deploy("sim-unhealthy"), NO_WAIT).await, ending);
         pass(50).await;
         shop.succeed(deploy("5")).await;
         shop.assert_serves("5").await;
         shop.succeed(ROLLBACK).await;
         shop.assert_serves("3").await;
-        shop.detach(deploy("sim-missing")).await;
+        assert_ends(&shop.order_with(&["web"], deploy("sim-missing"), NO_WAIT).await, ending);
         assert_ends(&shop.order(Order::Wait).await, Ending::Failed);
         shop.account.remove(&shop.manifest).await;
     })

@@ -79,6 +79,7 @@ async fn deploy_or_rollback_any_number_of_times_keeps_the_good_release() {
         shop.succeed(deploy("2")).await;
         for _ in 0..2 {
             assert_ends(&shop.order(deploy("sim-crash")).await, Ending::Failed);
+            pass(5).await;
             let notices = shop.propose(&["web"], &ROLLBACK, NO_WAIT).await.unwrap().notices.concat();
             assert_says(&notices, &["ecsmith rollback web --to 1"]);
             shop.succeed(ROLLBACK).await;

@@ -54,6 +54,12 @@ fn stored(account: &Account) -> String {
         })
         .chain(account.inventory().into_iter().map(|item| format!("{:?}", item.tags)))
         .collect();
+    // A release's id comes from the time.
+    for line in &mut lines {
+        if let Some(at) = line.find(" id=") {
+            line.replace_range(at + 4..at + 16, "ID");
+        }
+    }
     lines.sort();
     lines.dedup();
     lines.join("\n")

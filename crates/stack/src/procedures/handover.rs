@@ -5,6 +5,7 @@
 //! whichever command comes next finishes the work.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_aws::{Error, ecs, elbv2};
@@ -12,12 +13,13 @@ use ecsmith_engine::{Context, Failure, Next, PendingWrite, Procedure, Write};
 use futures_util::future::try_join_all;
 
 use super::ServiceId;
-use super::poll::target_health;
+use super::poll::{addresses, target_health};
 use super::proof::{self, time_to_age};
 use super::rollout::{Progress, Rollout, is_healthy};
 use super::surroundings::{Switch, switches};
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::live_service::{primary, target_groups};
+use crate::text;
 
 /// The longest that ECS protects a task.
 const PROTECTED_MINUTES: i32 = 48 * 60;
@@ -25,31 +27,51 @@ const TASKS_A_CALL: usize = 10;
 /// How long reads may lag behind a rollback.
 const STALE_READS: Duration = Duration::from_secs(120);
 
-/// Protects the tasks that a service has now from being stopped, or lifts that.
+/// Protects the tasks that have a service's requests from being stopped, or lifts that.
 #[derive(Clone)]
 pub(crate) struct Protect {
     pub service: ServiceId,
+    /// Its own, whose routes may lead to others.
+    pub groups: Vec<String>,
     /// How many. With none, all lose their protection.
     pub tasks: usize,
 }
 
 impl Procedure for Protect {
-    type Live = Vec<ecs::Task>;
+    /// The tasks, and the targets that its routes lead to.
+    type Live = (Vec<ecs::Task>, Vec<elbv2::TargetDescription>);
 
     fn deadline(&self) -> Duration {
         Duration::from_secs(5 * 60)
     }
 
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
-        self.service.running_tasks(context).await
+        let (aws, mut routed) = (context.aws(), BTreeSet::new());
+        for group in &self.groups {
+            routed.extend(switches(aws, group).await?.iter().filter_map(Switch::serving).map(str::to_owned));
+        }
+        let reads = routed.into_iter().map(|group| {
+            aws.call(elbv2::DescribeTargetHealth { target_group_arn: Some(group), ..Default::default() })
+        });
+        let targets = try_join_all(reads).await?.into_iter().flat_map(|it| it.target_health_descriptions);
+        Ok((self.service.running_tasks(context).await?, targets.filter_map(|it| it.target).collect()))
     }
 
-    fn next(&self, tasks: &Self::Live, _: Duration) -> Next {
+    /// ECS protects no more tasks than the count, so any that an earlier run protected make room first.
+    fn next(&self, (tasks, targets): &Self::Live, _: Duration) -> Next {
         let mut tasks = Vec::from_iter(tasks.iter().filter(|task| task.started_at.is_some()));
-        tasks.sort_by_key(|task| task.started_at);
-        tasks.truncate(if self.tasks > 0 { self.tasks } else { usize::MAX });
-        Next::Finish(protection(&self.service, &tasks, self.tasks > 0))
+        tasks.sort_by_key(|task| (!targets.iter().any(|target| is_target(task, target)), task.started_at));
+        let (kept, others) = tasks.split_at(self.tasks.min(tasks.len()));
+        let writes = protection(&self.service, others, false).into_iter();
+        Next::Finish(writes.chain(protection(&self.service, kept, true)).collect())
     }
+}
+
+/// A task on its host's network is known by its port alone.
+fn is_target(task: &ecs::Task, target: &elbv2::TargetDescription) -> bool {
+    let mut bindings = task.containers.iter().flat_map(|container| &container.network_bindings);
+    addresses(task).any(|address| Some(address) == target.id.as_ref())
+        || text(&target.id).starts_with("i-") && bindings.any(|it| it.host_port == target.port)
 }
 
 fn protection(service: &ServiceId, tasks: &[&ecs::Task], is_on: bool) -> Vec<PendingWrite> {

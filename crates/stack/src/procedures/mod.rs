@@ -24,7 +24,7 @@ pub(crate) use attach::Attach;
 pub(crate) use drain::{Drain, Drained, LastTasks};
 pub(crate) use first_target::FirstTarget;
 pub(crate) use outlast::Outlast;
-pub use poll::{ServiceId, is_task_of, target_health, tasks_in};
+pub use poll::{ServiceId, addresses, is_task_of, target_health, tasks_in};
 pub(crate) use poll::{stopping_tasks, tasks_with};
 pub(crate) use prune::Prune;
 pub(crate) use rollout_plan::{Fallback, RolloutPlan, Routes, Tally, Watcher};

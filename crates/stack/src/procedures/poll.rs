@@ -208,3 +208,10 @@ pub async fn target_health(
     };
     Ok(targets.filter_map(|target| target.target_health).filter(|health| !is_draining(health)).collect())
 }
+
+pub fn addresses(task: &ecs::Task) -> impl Iterator<Item = &String> {
+    let details = task.attachments.iter().flat_map(|attachment| &attachment.details);
+    details
+        .filter(|detail| text(&detail.name) == "privateIPv4Address")
+        .filter_map(|detail| detail.value.as_ref())
+}

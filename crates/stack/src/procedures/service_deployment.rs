@@ -147,6 +147,8 @@ pub(crate) enum Reason {
     /// The strategy or the controller is to change, which ECS refuses meanwhile.
     Reconfigured,
     Aborted,
+    /// Aborted in a handover. The rollback cannot end until the route has moved, so it is only started.
+    HandedBack,
 }
 
 /// Rolls back the release that is under way, if that is called for, and waits until it is over.
@@ -171,8 +173,9 @@ impl Procedure for GiveWay {
     }
 
     fn next(&self, (service, record): &Self::Live, _: Duration) -> Next {
+        let serving = service.as_deref().and_then(primary).map(|it| &it.task_definition);
+        let is_back = self.fallback.as_ref().is_some_and(|it| serving == Some(&it.task_definition));
         let Some(record) = record else {
-            let serving = service.as_deref().and_then(primary).map(|it| &it.task_definition);
             let fallback =
                 self.fallback.clone().filter(|it| serving.is_some_and(|own| *own != it.task_definition));
             return fallback.map_or(Next::Done(None), |update| Next::write(Write::fixed(update)));
@@ -183,11 +186,12 @@ impl Procedure for GiveWay {
             matches!(strategy, Some(ecs::DeploymentStrategy::Canary | ecs::DeploymentStrategy::Linear))
                 && !has_shifted;
         match self.reason {
+            Reason::HandedBack if is_back => Next::Done(Some("the release was rolled back".to_owned())),
             _ if is_rolling_back(record) => Next::Wait("ECS to roll the release back".to_owned()),
-            Reason::Aborted if record.status == Some(Status::RollbackSuccessful) => {
+            Reason::Aborted | Reason::HandedBack if record.status == Some(Status::RollbackSuccessful) => {
                 Next::Done(Some("the release was rolled back".to_owned()))
             }
-            Reason::Aborted if !is_advancing(record) => {
+            Reason::Aborted | Reason::HandedBack if !is_advancing(record) => {
                 let mut failure = Failure::new("the release could not be rolled back")
                     .fix("if it had just finished, use `ecsmith rollback`");
                 failure.details.extend(record.status_reason.clone());

@@ -162,8 +162,12 @@ impl Switch {
         target_groups(&self.actions).contains(group)
     }
 
+    pub(super) fn serving(&self) -> Option<&str> {
+        serving_group(&self.actions)
+    }
+
     pub(super) fn is_wholly_on(&self, group: &str) -> bool {
-        serving_group(&self.actions) == Some(group)
+        self.serving() == Some(group)
     }
 
     /// Changes the weights, and nothing else.

@@ -18,6 +18,7 @@ use crate::procedures::{Fallback, Outlast, Prune, RolloutPlan, Routes, ServiceId
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::deploy::Deploy;
 use crate::resources::ecs::live_service::{LiveService, primary_id};
+use crate::resources::ecs::service_settings::Count;
 
 /// Not a resource: the id of the deployment that a service's write started, for the wait after it.
 const DEPLOYMENT: Kind = Kind("deployment");
@@ -141,7 +142,14 @@ pub(crate) fn check_what_serves<'s>(plan: RolloutPlan, steps: &'s mut Steps<'_>)
 
 /// Has AWS roll back what is under way, and waits for that.
 pub(crate) fn stop(live: &LiveService, fallback: Option<Fallback>, steps: &mut Steps<'_>) {
-    give_way(live, Reason::Aborted, fallback, steps);
+    let Some(standing) = live.standing().filter(|it| it.is_handing_over() && fallback.is_some()) else {
+        give_way(live, Reason::Aborted, fallback, steps);
+        return;
+    };
+    // The route may have moved already, and ECS would stop the tasks that have it.
+    let deploy = Deploy::read_with(standing.configuration(), &live.service, Count::Tasks(0));
+    protect(live, &deploy, i32::MAX, &[], steps);
+    give_way(live, Reason::HandedBack, fallback, steps);
 }
 
 /// Deals with a deployment that is under way, before the next one starts.
@@ -188,8 +196,8 @@ pub(crate) fn give_way<'s>(
     fallback: Option<Fallback>,
     steps: &'s mut Steps<'_>,
 ) -> StepOptions<'s> {
-    let (action, service) =
-        (if reason == Reason::Aborted { "roll back" } else { "end the last release" }, live.id());
+    let is_undoing = matches!(reason, Reason::Aborted | Reason::HandedBack);
+    let (action, service) = (if is_undoing { "roll back" } else { "end the last release" }, live.id());
     let fallback = fallback.map(|it| it.update);
     match live.desk.clone().filter(|_| live.is_codedeploys()) {
         Some(desk) => steps.run(action, move |_| MakeWay::new(desk.clone(), service.clone(), reason, None)),
@@ -210,16 +218,16 @@ pub(crate) fn protect(
     steps: &mut Steps<'_>,
 ) {
     let count = count.min(live.service.desired_count.unwrap_or_default());
-    let protect =
-        Protect { service: live.id(), tasks: held(count, (deploy.min_healthy_percent, deploy.max_percent)) };
+    let tasks = held(count, (deploy.min_healthy_percent, deploy.max_percent));
+    let protect = Protect { service: live.id(), groups: live.target_groups().cloned().collect(), tasks };
     if protect.tasks > 0 {
-        steps.run("protect the old tasks", move |_| protect.clone()).after(after);
+        steps.run("protect the tasks that serve", move |_| protect.clone()).after(after);
     }
 }
 
 /// Protected tasks would outlast the service.
 pub(crate) fn unprotect(live: &LiveService, steps: &mut Steps<'_>) {
-    let protect = Protect { service: live.id(), tasks: 0 };
+    let protect = Protect { service: live.id(), groups: Vec::new(), tasks: 0 };
     steps.run("let its tasks stop", move |_| protect.clone());
 }
 

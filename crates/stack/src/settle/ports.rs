@@ -46,9 +46,12 @@ impl Desired {
     }
 }
 
-/// The ids in its volumes are not known yet, so those do not count towards a new release.
+/// A rollback stays in its family. The ids in its volumes are not known yet, so those do not count towards a new release.
 fn old_ports(standing: Standing<'_>, wanted: &TaskDefinition, has_a_new_probe: bool) -> BTreeSet<i32> {
     let (current, earlier) = (standing.current, standing.live.releases.earlier.as_ref());
+    if wanted.request().family != current.definition.family {
+        return BTreeSet::new();
+    }
     let is_release = has_a_new_probe
         || wanted.images() != current.images()
         || wanted.settings_beyond(current).iter().any(|field| !field.path.starts_with("volumes"));
