@@ -142,6 +142,11 @@ impl Simulator {
         self.regions.values().any(|state| state.elb.serves(&state.ecs, request))
     }
 
+    /// Whether a request would now meet a listener's default action that only redirects.
+    pub fn redirects_by_default(&self, request: &Request) -> bool {
+        self.regions.values().any(|state| state.elb.redirects_by_default(request))
+    }
+
     pub fn clear_outages(&mut self) {
         self.outage_records.clear();
     }

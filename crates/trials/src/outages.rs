@@ -15,6 +15,8 @@ pub struct Excuses {
     marked_new: BTreeSet<String>,
     /// The ids of what has left the manifest.
     dropped: BTreeSet<String>,
+    /// The ids of what is made again elsewhere.
+    replaced: BTreeSet<String>,
     /// The id of what a person changed by hand.
     pub drifted: Option<String>,
     pub loses_spot: bool,
@@ -58,6 +60,7 @@ impl Excuses {
             self.marked_new.extend((change.action != Action::Update).then(|| change.key.to_string()));
         }
         self.dropped.extend(change.id.clone().filter(|_| change.action == Action::Delete));
+        self.replaced.extend(change.id.clone().filter(|_| change.action == Action::Replace));
     }
 
     pub fn has_downtime(&self) -> bool {
@@ -97,9 +100,13 @@ impl Excuses {
                 // A route that only moves must serve until its successor does.
                 OutageCause::DeadEnd { .. } => {
                     let has_moved = || simulator.served_routes().iter().any(|it| it.service == route.service);
-                    [&route.rule, &route.listener].iter().any(|id| self.dropped.contains(*id))
-                        && (self.has_two_manifests
-                            || (is_given_up() && (outage.is_served_elsewhere || !has_moved())))
+                    let is_among = |ids: &BTreeSet<String>| {
+                        [&route.rule, &route.listener].iter().any(|id| ids.contains(*id))
+                    };
+                    let has_a_successor = outage.is_served_elsewhere
+                        && (is_given_up() || simulator.redirects_by_default(&route.request));
+                    is_among(&self.dropped) && (self.has_two_manifests || is_given_up() && !has_moved())
+                        || has_a_successor && (is_among(&self.dropped) || is_among(&self.replaced))
                 }
                 OutageCause::Diverted { rule } => {
                     is_given_up() || rule.as_ref().is_some_and(|rule| self.marked_as_new(simulator, rule))

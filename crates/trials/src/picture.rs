@@ -103,7 +103,10 @@ fn drop_idle_twins(elb: &mut Value, users: &str) {
         BTreeSet::from_iter(groups.values().filter_map(|it| Some(key(it).strip_suffix(".alt")?.to_owned())));
     let is_paired = |group: &Value| paired.contains(key(group).trim_end_matches(".alt"));
     let count = groups.len();
-    groups.retain(|arn, group| !is_paired(group) || users.contains(arn));
+    groups.retain(|arn, group| {
+        // CodeDeploy knows a group by its name.
+        !is_paired(group) || arn.split('/').nth(1).is_some_and(|name| users.contains(name))
+    });
     if groups.len() == count {
         return;
     }

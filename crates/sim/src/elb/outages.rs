@@ -149,6 +149,12 @@ impl Elb {
         })
     }
 
+    pub fn redirects_by_default(&self, request: &Request) -> bool {
+        self.taker(request).is_some_and(|(_, rule)| {
+            rule.priority.is_none() && rule.actions.iter().any(|action| action.redirect_config.is_some())
+        })
+    }
+
     fn taker(&self, request: &Request) -> Option<(&String, &Rule)> {
         let Request { balancer, port, host, path } = request;
         let (balancer, _) = self.balancers.iter().find(|(_, it)| it.name == *balancer)?;

@@ -92,6 +92,8 @@ fn objection(setting: &Setting, outcome: &Outcome, seen: &Seen) -> Option<&'stat
     let (Outcome { promise, state, .. }, Seen { now, jobs, .. }) = (outcome, seen);
     let base = &state.base.build;
     let is_followed = !setting.works(&state.base) || now.scheduled_image == base.image;
+    // A release that fails leaves the job alone, even if it has yet to follow one that nobody watched.
+    let is_left = *promise == Promise::Followed && now.scheduled_image == setting.sight.scheduled_image;
     let rules = [
         (jobs.len() <= usize::from(outcome.ran_job), "a `before` job ran that was not due"),
         (jobs.len() >= usize::from(outcome.ran_job), "its `before` job did not run"),
@@ -101,7 +103,10 @@ fn objection(setting: &Setting, outcome: &Outcome, seen: &Seen) -> Option<&'stat
             "the base should serve alone by now",
         ),
         (*promise != Promise::Finished || now.is_idle(), "its deployment is not over"),
-        (*promise < Promise::Followed || is_followed, "the scheduled job should have the image that serves"),
+        (
+            *promise < Promise::Followed || is_followed || is_left,
+            "the scheduled job should have the image that serves",
+        ),
         (
             seen.exit.is_none() || !state.spurned.contains(&now.scheduled_image),
             "the scheduled job has an image that failed or was undone",

@@ -127,7 +127,9 @@ impl Setting<'_> {
         }
         if self.is_under_way(state) {
             let left = self.no_wait.then(|| state.clone().exits(Exit::Done));
-            return Some(self.follow(state).into_iter().chain(left).collect());
+            // It may have to outlast the old tasks, whoever began the release.
+            let waited = Setting { no_wait: false, ..*self }.follow(state);
+            return Some(self.follow(state).into_iter().chain(waited).chain(left).collect());
         }
         let forgives = scales || state.newest.by == Author::Up;
         let settled = if self.no_wait { self.as_is(state) } else { self.settle(state) };
