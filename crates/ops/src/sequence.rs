@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ecsmith_engine::{Ending, Event, Key, Mark, Plan, Report};
+use ecsmith_engine::{Ending, Event, Key, Plan, Report};
 use tokio::time::sleep;
 
 use crate::release::UNSEEN;
@@ -210,8 +210,7 @@ impl<O: Operator> Sequence<'_, O> {
         let (&Self { stack, operator, timeout, .. }, plan) = (self, &approved.0);
         let (steps, unverified) = (plan.steps().len(), plan.unawaited.clone());
         let (keeps_data, postpones_tasks) = (!plan.kept.is_empty(), !plan.postponed.is_empty());
-        let is_release = matches!(self.verb, Verb::Rollback | Verb::Abort | Verb::Wait | Verb::Promote)
-            || plan.changes.iter().any(|change| change.marks.contains(&Mark::Restart));
+        let is_release = !matches!(self.verb, Verb::Down { .. } | Verb::LetGo | Verb::Run);
         let apply = async |on_event: &dyn Fn(Event)| {
             let report = match lease {
                 Some(lease) => {

@@ -78,6 +78,8 @@ pub struct ReleaseStatus {
     pub reached: bool,
     /// Whether it has gates lifted that the next release command will put back.
     pub gates_lifted: bool,
+    /// Whether its route may have yet to be moved to the tasks that it has.
+    pub handing_over: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -186,6 +188,7 @@ fn release(standing: Standing<'_>) -> Option<ReleaseStatus> {
         state: record.state?,
         reached: matches!(standing.situation().newest, Newest::Unproven | Newest::Standing | Newest::Stuck),
         gates_lifted: !standing.lifted().is_empty(),
+        handing_over: standing.is_handing_over(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use ecsmith_engine::{Ending, Failure, Kind};
 
-use ecsmith_ops::LET_GO;
+use ecsmith_ops::{HAND_OVER, LET_GO};
 
 use super::report::{Run, Verb};
 use crate::cli::Flags;
@@ -75,6 +75,11 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
     if stopped.clone().any(|step| step.action == LET_GO) {
         sentences.push(format!(
             "CodeDeploy holds a release that has started until ecsmith lets it go on. Unless you run `{wait}` within an hour, it drops the release, and the old tasks go on serving."
+        ));
+    }
+    if stopped.clone().any(|step| step.action == HAND_OVER) {
+        sentences.push(format!(
+            "Only ecsmith moves the route to the new tasks, and ECS keeps the old ones for 48 hours. Unless you run `{wait}` or `{abort}` by then, requests will fail."
         ));
     }
     let is_releasing = stopped.into_iter().any(|step| step.key.kind == SERVICE);

@@ -112,7 +112,14 @@ fn news(ServiceStatus { name, release, health, .. }: &ServiceStatus) -> Vec<Line
     let gates = release
         .gates_lifted
         .then(|| ": some of its gates are lifted, until the next `wait`, `deploy` or `up`".to_owned());
-    fate.into_iter().chain(gates).map(|text| Line::styled(style::STRONG, name).plain(text)).collect()
+    let route = release.handing_over.then(|| {
+        ": its route may still be on the old tasks, which stop within 48 hours; `wait` moves it".to_owned()
+    });
+    fate.into_iter()
+        .chain(gates)
+        .chain(route)
+        .map(|text| Line::styled(style::STRONG, name).plain(text))
+        .collect()
 }
 
 fn schedules(schedules: &[ScheduleStatus]) -> Vec<Line> {

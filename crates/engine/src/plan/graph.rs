@@ -84,6 +84,8 @@ pub(super) struct Draft {
     /// What must have finished before each id is deleted.
     pub successors: BTreeMap<String, Vec<Key>>,
     pub held_back: Vec<Kind>,
+    /// Changes that turned out to have no safe steps.
+    pub refusals: Vec<Failure>,
     holders: BTreeMap<String, Vec<Holder>>,
 }
 

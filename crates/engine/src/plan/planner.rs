@@ -175,6 +175,7 @@ impl<'a> Planner<'a> {
                 self.refusals.push(failure.clone());
             }
         }
+        self.refusals.append(&mut self.draft.refusals);
         if !self.refusals.is_empty() {
             return Err(self.refusals);
         }

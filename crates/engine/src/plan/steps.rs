@@ -67,6 +67,11 @@ impl<'a> Steps<'a> {
         self.change.marks.insert(mark);
     }
 
+    /// There is to be no plan, for this reason.
+    pub fn refuse(&mut self, failure: Failure) {
+        self.draft.refusals.push(failure);
+    }
+
     pub fn note(&mut self, note: impl Into<String>) {
         self.change.notes.push(note.into());
     }

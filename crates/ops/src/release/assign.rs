@@ -16,7 +16,7 @@ use crate::{Error, Stack};
 pub(super) enum Decided {
     Assigned(Box<Assignment>),
     /// The command has nothing to act on in this service.
-    Passed(String, Refusal),
+    Passed(Box<Subject>, Refusal),
 }
 
 impl Stack {
@@ -45,7 +45,9 @@ impl Stack {
                     Order::Rollback { to: Some(number) } => subject.revision.sibling_arn(number),
                     _ => standing.before_newest(),
                 };
-                let Some(arn) = arn else { return Ok(Decided::Passed(subject.key, Refusal::NoWayBack)) };
+                let Some(arn) = arn else {
+                    return Ok(Decided::Passed(Box::new(subject), Refusal::NoWayBack));
+                };
                 let destination = Box::new(self.destination(&subject, &arn, notices).await?);
                 if transition == Transition::Resume {
                     Work::ResumeGoingBack(destination)
@@ -62,6 +64,13 @@ impl Stack {
                     (short_name(standing.newest().arn()), short_name(subject.revision.arn()));
                 let further = if ask == Ask::Undo { self.further(&subject) } else { String::new() };
                 notices.push(format!("{newest} is not serving, so {serving} stays{further}"));
+                let is_pending = standing.situation().newest == Newest::Pending;
+                if is_pending
+                    && subject.is_running_a_job(&self.aws).await.map_err(|it| self.read_failed(it))?
+                {
+                    notices
+                        .push(format!("a `before` job of {newest} is running, and is left to end by itself"));
+                }
                 Work::Withdraw
             }
             Transition::Follow => Work::Watch,
@@ -78,7 +87,7 @@ impl Stack {
                 Work::Watch
             }
             Transition::Report => Work::Report(self.failure_of(&subject).await?),
-            Transition::Refuse(refusal) => return Ok(Decided::Passed(subject.key, refusal)),
+            Transition::Refuse(refusal) => return Ok(Decided::Passed(Box::new(subject), refusal)),
         };
         Ok(Decided::Assigned(Box::new(Assignment { subject, ask, work })))
     }
@@ -95,6 +104,7 @@ impl Stack {
             .map_err(|error| self.read_failed(error))?;
         destination.obstacle(subject).map_or(Ok(()), |failure| Err(Error::refused(failure)))?;
         self.check_images(subject, &destination.images, notices).await?;
+        notices.extend(destination.notices.iter().cloned());
         notices.extend(destination.warnings.iter().map(|warning| format!("warning: {warning}")));
         if destination.revision.record().state.is_some_and(|state| state != State::Verified) {
             notices.push(format!("warning: {} is not on record as verified", short_name(arn)));

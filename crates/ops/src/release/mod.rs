@@ -10,7 +10,7 @@ use ecsmith_engine::{Failure, PlanOptions};
 use ecsmith_stack::Desired;
 use ecsmith_stack::observe::{self, Depth, Scope, Subject};
 use ecsmith_stack::release::record::new_id;
-use ecsmith_stack::release::transition::Refusal;
+use ecsmith_stack::release::transition::{Ask, Refusal};
 use ecsmith_stack::release::{self, Assignment, Work};
 use futures_util::future::try_join_all;
 
@@ -138,17 +138,31 @@ fn assigned(
     selection: &Selection,
     notices: &mut Vec<String>,
 ) -> Result<Vec<Assignment>, Error> {
-    let (mut assignments, mut stranded) = (Vec::new(), Vec::new());
+    let (mut assignments, mut stranded, mut idle) = (Vec::new(), Vec::new(), Vec::new());
     for decision in decided {
         match decision {
             Decided::Assigned(assignment) => assignments.push(*assignment),
-            Decided::Passed(_, Refusal::NothingUnderWay) => {}
-            Decided::Passed(key, Refusal::NoWayBack) => stranded.push(
-                Failure::new(format!("{key} has no earlier release that is known to have worked")).fix(
-                    format!("pick one from `ecsmith history {key}` for `rollback --to`, or release a fix"),
-                ),
-            ),
+            Decided::Passed(subject, Refusal::NothingUnderWay) => idle.push(subject),
+            Decided::Passed(subject, Refusal::NoWayBack) => {
+                let key = subject.key;
+                let fix =
+                    format!("pick one from `ecsmith history {key}` for `rollback --to`, or release a fix");
+                stranded.push(
+                    Failure::new(format!("{key} has no earlier release that is known to have worked"))
+                        .fix(fix),
+                );
+            }
         }
+    }
+    let aborted = assignments.iter().filter(|it| it.ask == Ask::Abort);
+    let aborted = BTreeSet::from_iter(aborted.map(|it| it.subject.standing().newest().record().id));
+    for Subject { key, revision, .. } in idle.iter().map(Box::as_ref) {
+        let id = revision.record().id;
+        notices.extend((!id.is_empty() && aborted.contains(&id)).then(|| {
+            format!(
+                "{key} has finished the same release, and stays on it; `ecsmith rollback {key}` undoes that"
+            )
+        }));
     }
     if !stranded.is_empty() && (assignments.is_empty() || matches!(selection, Selection::Named(_))) {
         return Err(Error::Refused(stranded));

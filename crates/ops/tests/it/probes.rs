@@ -118,3 +118,71 @@ async fn it_moves_a_network_listener_and_a_sticky_route_too() {
     )
     .await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_release_that_promote_finishes_leaves_the_next_deploy_working() {
+    each([BLUE_GREEN, CODEDEPLOY], async |way| {
+        let way = format!("{way}, approval: true");
+        let shop = open(&way).await;
+        assert_ends(&shop.account.up(&manifest(&way, "path")).await, Ending::InProgress);
+        shop.succeed(Order::Promote).await;
+        pass(600).await;
+        assert_ends(&shop.order(Order::Restart).await, Ending::InProgress);
+        shop.succeed(Order::Promote).await;
+        shop.assert_serves("path").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_takes_the_health_check_back_across_a_change_of_strategy() {
+    each([(ROLLING, CANARY), (BLUE_GREEN, ROLLING), (CODEDEPLOY, ROLLING)], async |(from, to)| {
+        let shop = open(from).await;
+        shop.account.converge(&manifest(to, "path")).await;
+        let notices = shop.propose(&["web"], &ROLLBACK, NO_WAIT).await.unwrap().notices.concat();
+        assert_says(&notices, &["the health check of web goes back to HTTP /old"]);
+        shop.succeed(ROLLBACK).await;
+        shop.assert_serves("1").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_of_controller_takes_no_new_revision_past_a_gate_or_a_health_check_unmarked() {
+    let shop = open(BLUE_GREEN).await;
+    let next = manifest(CODEDEPLOY, "path");
+    assert_eq!(shop.account.downtime(&next).await, ["service/web"]);
+    shop.account.converge(&next).await;
+    assert_eq!(shop.image().await, "nginx:path");
+
+    let [before, after] = [BLUE_GREEN, CODEDEPLOY].map(|way| format!("{way}, approval: true"));
+    let refusal = open(&before).await.account.refused(&manifest(&after, "2")).await;
+    assert_says(&refusal, &["would pass by its approval and hooks"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn scaling_on_requests_counts_the_group_that_has_the_route() {
+    let scaled = |tag| edit(&manifest(ROLLING, tag), "count: 2", "count: {min: 2, max: 9, requests: 100}");
+    let shop = Shop::open_in(in_world(IMAGES), &scaled("1")).await;
+    let counted = || {
+        let policy = &shop.account.sent("PutScalingPolicy")["TargetTrackingScalingPolicyConfiguration"];
+        policy["PredefinedMetricSpecification"]["ResourceLabel"].as_str().unwrap().to_owned()
+    };
+    let first = counted();
+    assert_ends(&shop.account.up(&scaled("sim-crash")).await, Ending::Failed);
+    assert_eq!(counted(), first);
+    pass(600).await;
+    shop.account.converge(&scaled("path")).await;
+    assert_ne!(counted(), first);
+    shop.succeed(ROLLBACK).await;
+    assert_eq!(counted(), first);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_that_cannot_move_routes_releases_after_a_handover_that_failed() {
+    let shop = open(ROLLING).await;
+    assert_ends(&shop.account.up(&manifest(ROLLING, "sim-crash")).await, Ending::Failed);
+    pass(600).await;
+    shop.account.deny(&["elasticloadbalancing:DescribeTargetGroups", "ecs:UpdateTaskProtection"]);
+    shop.succeed(deploy("2")).await;
+}

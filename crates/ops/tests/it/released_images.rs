@@ -160,3 +160,85 @@ async fn a_schedule_never_has_an_image_whose_release_failed_or_was_undone() {
     assert_ends(&account.up(&bad).await, Ending::Failed);
     assert!(!account.operations_written().contains(&"CreateSchedule".to_owned()));
 }
+
+fn scheduled(keys: &str) -> String {
+    web(keys) + "jobs: {report: {from: web, command: [report], schedule: '@yearly'}}\n"
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_to_a_revision_that_fails_leaves_the_job_and_is_not_tried_again() {
+    let shop = Shop::open(&scheduled("count: 1")).await;
+    assert_ends(&shop.order(deploy("sim-crash")).await, Ending::Failed);
+    pass(600).await;
+    shop.succeed(deploy("3")).await;
+    assert_ends(&shop.order(Order::Rollback { to: Some(2) }).await, Ending::Failed);
+    pass(600).await;
+    assert_eq!(scheduled_image(&shop).await, "nginx:3");
+    assert!(shop.history().await.contains(&(3, Outcome::Serving)));
+    shop.succeed(ROLLBACK).await;
+    assert_eq!([shop.image().await, scheduled_image(&shop).await], ["nginx:1"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_loses_an_image_that_it_took_at_a_count_of_0_once_that_fails() {
+    let idle = Shop::open(&scheduled("count: 1")).await;
+    idle.account.converge(&scheduled("count: 0")).await;
+    idle.succeed(deploy("sim-crash")).await;
+    assert_eq!(scheduled_image(&idle).await, "nginx:sim-crash");
+    assert_ends(&idle.account.up(&idle.manifest).await, Ending::Failed);
+    pass(10).await;
+    let [by_wait, by_up] = [(); 2].map(|()| idle.fork());
+    assert_ends(&by_wait.order(Order::Wait).await, Ending::Failed);
+    assert_ends(&by_up.account.up(&idle.manifest).await, Ending::Failed);
+    for shop in [by_wait, by_up] {
+        let family = shop.account.sent("RegisterTaskDefinition");
+        assert_eq!(family["containerDefinitions"][0]["image"], "nginx:1");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn up_runs_a_before_job_on_the_image_that_the_service_keeps() {
+    let manifest = web("env: {A: a}, deploy: {before: [migrate]}")
+        + "jobs: {migrate: {image: 'nginx:1', command: [migrate]}}\n";
+    let shop = Shop::open(&manifest).await;
+    shop.succeed(deploy("2")).await;
+    shop.account.converge(&edit(&manifest, "A: a", "A: b")).await;
+    let writes = shop.account.writes();
+    let drafts =
+        writes.iter().filter(|call| call.input["family"].as_str().is_some_and(|it| it.contains("draft")));
+    let images = Vec::from_iter(drafts.map(|call| call.input["containerDefinitions"][0]["image"].clone()));
+    assert_eq!(images, ["nginx:2"; 2]);
+    assert_says(shop.account.sent("RunTask")["taskDefinition"].as_str().unwrap(), &["draft"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_before_job_waits_for_the_one_that_an_earlier_release_left_running() {
+    let world = "commands: {migrate: {exits: {after: 10m, code: 0}}}\n";
+    let left = Shop::open_in(in_world(world), &gated(ROLLING)).await;
+    let proposal = left.propose(&["web"], &deploy("2"), PlanOptions::default()).await.unwrap();
+    assert_ends(&left.account.apply(&left.manifest, proposal, pass(60)).await, Ending::Interrupted);
+    for by_up in [false, true] {
+        let (shop, next) = (left.fork(), with_tag(&left.manifest, "3"));
+        let proposal = match by_up {
+            true => shop.account.try_plan(&next, PlanOptions::default()).await,
+            false => shop.propose(&["web"], &deploy("3"), PlanOptions::default()).await,
+        };
+        let started = shop.count("RunTask");
+        let report = shop.account.apply(&next, proposal.unwrap(), pass(120)).await;
+        assert_eq!(
+            (shop.count("RunTask"), &*report.unfinished[0].action),
+            (started, "let the last release's job end")
+        );
+    }
+    left.succeed(deploy("3")).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn settings_that_were_undone_stay_refused_where_another_tool_has_the_images() {
+    let manifest = web("env: {A: a}, ignore: [image]");
+    let (shop, next) = (Shop::open(&manifest).await, edit(&manifest, "A: a", "A: b"));
+    shop.account.converge(&next).await;
+    shop.succeed(ROLLBACK).await;
+    pass(10).await;
+    assert_says(&shop.account.refused(&next).await, &["was rolled back", "environment.A"]);
+}

@@ -78,6 +78,8 @@ impl Subject {
             };
             let is_unproven = record.state != Some(State::Verified) && self.live.last_good() != Some(arn);
             let outcome = match record.state {
+                // The rollback that was to undo it has failed.
+                Some(State::Undone) if is_current && !is_newest => Outcome::Serving,
                 Some(State::Failed | State::Undone) if is_current && situation.flow != Flow::Advancing => {
                     Outcome::Failed
                 }

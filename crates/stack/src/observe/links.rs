@@ -87,7 +87,10 @@ fn link_services(
             let is_dropped = wanted.is_some_and(|wanted| wanted.settings.targets.is_empty());
             let may_go_first = is_in_the_way || is_dropped || is_redundant(route.id, balancing, desired);
             service.served_by.extend((!may_go_first).then(|| route.id.to_owned()));
-            service.served_by.push(text(&route.balancer.load_balancer_arn).to_owned());
+            // One that is replaced serves until it has gone.
+            let is_replaced = wanted.is_some_and(|wanted| wanted.settings.id() != service.live.id());
+            let list = if is_replaced { &mut service.holds } else { &mut service.served_by };
+            list.push(text(&route.balancer.load_balancer_arn).to_owned());
         }
     }
     for service in &mut ecs.services.outsiders {

@@ -83,13 +83,21 @@ impl Live {
         clusters.retain(|name| *name != site.cluster_name() || self.ecs.clusters.owned.is_empty());
         let reads = clusters.into_iter().map(async |name| if_exists(read_tasks(aws, name).await));
         let tasks = try_join_all(reads).await?.into_iter().flatten().flatten();
-        Ok(tasks.filter(|task| self.families_of(task).next().is_some()).collect())
+        Ok(tasks.filter(|task| self.families_of(site, task).next().is_some()).collect())
     }
 
-    fn families_of<'a>(&'a self, task: &'a ecs::Task) -> impl Iterator<Item = &'a Found<TaskDefinition>> {
+    fn families_of<'a>(
+        &'a self,
+        site: &'a Site,
+        task: &'a ecs::Task,
+    ) -> impl Iterator<Item = &'a Found<TaskDefinition>> {
         let family = short_name(text(&task.task_definition_arn)).split(':').next();
         let all = self.ecs.task_definitions.owned.iter();
-        all.filter(move |found| found.live.current.definition.family.as_deref() == family)
+        // A draft is deleted as soon as its task has started, and has the roles of its job.
+        all.filter(move |found| {
+            found.live.current.definition.family.as_deref() == family
+                || Some(&*site.draft_family_name(&found.name)) == family
+        })
     }
 }
 
@@ -147,7 +155,7 @@ impl Obstacles<'_> {
                     .filter(|interface| is_of_task(interface, task))
                     .flat_map(|interface| self.used_by(interface)),
             );
-            holds.extend(self.live.families_of(task).flat_map(|found| found.holds.clone()));
+            holds.extend(self.live.families_of(self.site, task).flat_map(|found| found.holds.clone()));
             holds.extend(task.capacity_provider_name.clone());
             let agent =
                 agents.iter().find(|agent| agent.container_instance_arn == task.container_instance_arn);

@@ -21,7 +21,7 @@ pub struct Releases {
     /// The revision of a release that came after the one that the service has, and has not taken over.
     pub later: Option<Revision>,
     /// The last verified revision before the one that the service has. A release command reads it only
-    /// after an `up` that has no verdict.
+    /// where that one is not verified.
     pub(crate) earlier: Option<Revision>,
     /// Read only where the service and its records leave something open.
     pub latest: Option<Latest>,
@@ -94,9 +94,18 @@ impl LiveService {
     /// Under CodeDeploy a service names what is serving, and not what it is moving to. Going by that, a
     /// plan would throw away a release that is under way.
     pub(super) async fn look_ahead(&mut self, aws: &Aws) -> Result<(), Error> {
-        let Some(latest) = self.releases.latest.clone().filter(|_| self.is_codedeploys()) else {
+        let Some(mut latest) = self.releases.latest.clone().filter(|_| self.is_codedeploys()) else {
             return Ok(());
         };
+        // A deployment that has been told to stop goes on for a while as if it had not.
+        let has_failed = |it: &Revision| {
+            it.record().state == Some(State::Failed)
+                && latest.revision.as_deref() == Some(short_name(it.arn()))
+        };
+        if latest.course == Course::Advancing && self.releases.later.as_ref().is_some_and(has_failed) {
+            latest.course = Course::RollingBack;
+            self.releases.latest = Some(latest.clone());
+        }
         let sets = self.service.task_sets.iter().filter(|set| text(&set.status) != "DRAINING");
         let set = match latest.course {
             Course::Advancing => sets.max_by_key(|set| set.created_at),

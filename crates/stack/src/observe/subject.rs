@@ -5,7 +5,7 @@ use ecsmith_aws::{Aws, Error, ecs};
 use super::families::revision;
 use super::releases::{self, Evidence};
 use crate::release::job::started_by;
-use crate::release::record::{Command, State};
+use crate::release::record::State;
 use crate::release::{Standing, gates};
 use crate::resources::ecs::family::Revision;
 use crate::resources::ecs::live_service::{LiveService, as_if_ecs_controlled};
@@ -89,10 +89,8 @@ impl Subject {
             self.live.look_ahead(aws).await?;
             self.revision = self.live.revision.clone().unwrap_or(self.revision.clone());
         }
-        // Only an `up` changes ports, and going back from one has to change them again.
-        let record = self.revision.record();
-        if record.command == Some(Command::Up)
-            && record.state != Some(State::Verified)
+        // Going back from it may take that revision's ports, and its jobs that revision's images.
+        if self.revision.record().state.is_some_and(|state| state != State::Verified)
             && let Some(arn) = self.revision.previous_arn()
         {
             self.live.releases.earlier = revision(aws, &arn).await?;

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::Needs;
 use super::document::Statements;
 use crate::resources::ecs::task_definition::{LOG_GROUP_OPTION, LOG_REGION_OPTION, log_option};
+use crate::resources::scaling::Metric;
 use crate::short_name;
 
 impl Needs<'_> {
@@ -39,6 +40,16 @@ impl Needs<'_> {
                 [self.arn("elasticloadbalancing", "*")],
                 is_ours,
             );
+        }
+        // A policy that counts requests moves with the route.
+        let mut policies = self.desired.scaling.iter().flat_map(|it| it.settings.policies.values());
+        if policies.any(|it| matches!(it.metric, Metric::Requests { .. })) {
+            policy.allow_anywhere("application-autoscaling", "DescribeScalingPolicies");
+            let of_ecs = json!({"StringEquals": {"application-autoscaling:service-namespace": "ecs"}});
+            let targets = [self.arn("application-autoscaling", "scalable-target/*")];
+            policy.allow_if("application-autoscaling", "PutScalingPolicy", targets, of_ecs);
+            let alarms = [self.arn("cloudwatch", "alarm:TargetTracking-*")];
+            policy.allow("cloudwatch", "DeleteAlarms DescribeAlarms PutMetricAlarm", alarms);
         }
 
         if !self.codedeploy().is_empty() {

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ecsmith_aws::{Error, ecs, elbv2};
+use ecsmith_aws::{Error, application_autoscaling as scaling, ecs, elbv2};
 use ecsmith_engine::{Context, Failure, Next, PendingWrite, Procedure, Write};
 use futures_util::future::try_join_all;
 
@@ -16,7 +16,7 @@ use super::ServiceId;
 use super::poll::{addresses, target_health};
 use super::proof::{self, time_to_age};
 use super::rollout::{Progress, Rollout, is_healthy};
-use super::surroundings::{Switch, switches};
+use super::surroundings::{Switch, rescale, switches};
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::live_service::{primary, target_groups};
 use crate::text;
@@ -110,6 +110,8 @@ pub(crate) struct Way {
     behind: Vec<(Switch, String)>,
     is_ready: bool,
     tasks: Vec<ecs::Task>,
+    /// For the policies that still count the requests of a group that it has left.
+    policies: Vec<scaling::PutScalingPolicy>,
 }
 
 impl Handover {
@@ -137,16 +139,23 @@ impl Procedure for Handover {
 
     async fn read(&self, context: &Context) -> Result<Way, Error> {
         let (aws, progress) = (context.aws(), self.rollout.read(context).await?);
-        let mut way = Way { progress, behind: Vec::new(), is_ready: false, tasks: Vec::new() };
+        let mut way =
+            Way { progress, behind: Vec::new(), is_ready: false, tasks: Vec::new(), policies: Vec::new() };
         let Some(service) = way.progress.service() else { return Ok(way) };
         let serving = primary(service).and_then(|it| it.id.clone());
         if *self.released_for.borrow() == serving {
             return Ok(way);
         }
-        let mut behind = Vec::new();
+        let (mut behind, mut moves) = (Vec::new(), Vec::new());
         for group in target_groups(service) {
-            let astray = switches(aws, group).await?.into_iter().filter(|switch| !switch.is_wholly_on(group));
+            let routes = switches(aws, group).await?;
+            let others = routes.iter().flat_map(Switch::groups).filter(|other| other != group);
+            moves.extend(others.map(|other| (other, group.clone())));
+            let astray = routes.into_iter().filter(|switch| !switch.is_wholly_on(group));
             behind.extend(astray.map(|switch| (switch, group.clone())));
+        }
+        if behind.is_empty() && !moves.is_empty() {
+            way.policies = rescale(aws, &self.rollout.plan.service, &moves).await?;
         }
         let tasks = self.rollout.plan.service.running_tasks(context).await?;
         let percents = service.deployment_configuration.as_ref();
@@ -190,10 +199,14 @@ impl Procedure for Handover {
         }
         if is_current && way.behind.is_empty() && *self.released_for.borrow() != serving {
             self.released_for.replace(serving);
-            return self.write(protection(&self.rollout.plan.service, &Vec::from_iter(&way.tasks), false));
+            let mut writes = protection(&self.rollout.plan.service, &Vec::from_iter(&way.tasks), false);
+            writes.extend(way.policies.iter().map(|policy| Write::fixed(policy.clone()).into()));
+            return self.write(writes);
         }
         match (failure, verdict) {
-            (Some((failure, _)), _) if is_current && way.behind.is_empty() => Next::Fail(failure),
+            (Some((failure, _)), _) if is_current && way.behind.is_empty() => {
+                Next::Abort(self.rollout.plan.handed_back(), failure)
+            }
             // Nothing is rolling it back, so the old tasks stay, and stay protected.
             (Some((failure, at)), _) if is_ours && elapsed >= at + STALE_READS => Next::Fail(failure),
             (None, Some(verdict)) if way.behind.is_empty() || matches!(verdict, Next::Write(_)) => verdict,

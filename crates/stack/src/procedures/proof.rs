@@ -39,7 +39,8 @@ impl Scrutiny {
         };
         match self {
             Self::New => {
-                has_crashed(task, now, WINDOW.max(bake)) || is_recent(task, now, WINDOW) && is_short_lived()
+                let watch = if bake.is_zero() { bake } else { bake.max(since(began, now)) };
+                has_crashed(task, now, WINDOW.max(watch)) || is_recent(task, now, WINDOW) && is_short_lived()
             }
             Self::Standing => has_crashed(task, now, WINDOW),
             Self::Mended => task.created_at >= Some(began) && Self::New.counts(task, began, now, bake),

@@ -1,4 +1,4 @@
-//! Deletes a family's oldest revisions.
+//! Deletes the revisions of a family that are no longer wanted.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use ecsmith_engine::{Context, Next, Owner, PendingWrite, Procedure, Write};
 use crate::observe::revision;
 use crate::resources::TaskDefinition;
 use crate::resources::ecs::family::number_of;
+use crate::short_name;
 
 /// ECS deregisters one revision a second, so a long history goes over several releases.
 const MOST_AT_ONCE: usize = 10;
@@ -72,5 +73,33 @@ impl Procedure for Prune {
                 .chain((!doomed.is_empty()).then(|| Write::optional(delete).into()))
                 .collect(),
         )
+    }
+}
+
+/// Deletes the drafts that a run deregistered just before it was cut short.
+#[derive(Clone)]
+pub(crate) struct DeleteDrafts {
+    pub family: String,
+}
+
+impl Procedure for DeleteDrafts {
+    type Live = Vec<String>;
+
+    fn deadline(&self) -> Duration {
+        Duration::from_secs(5 * 60)
+    }
+
+    async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
+        let (family_prefix, status) = (Some(self.family.clone()), Some(ecs::TaskDefinitionStatus::Inactive));
+        let request = ecs::ListTaskDefinitions { family_prefix, status, ..Default::default() };
+        let arns = context.aws().all(request).await?.task_definition_arns.into_iter();
+        let is_its_own = |arn: &String| short_name(arn).split(':').next() == Some(&self.family);
+        Ok(arns.filter(is_its_own).take(MOST_AT_ONCE).collect())
+    }
+
+    fn next(&self, drafts: &Self::Live, _: Duration) -> Next {
+        let delete =
+            ecs::DeleteTaskDefinitions { task_definitions: drafts.clone().into(), ..Default::default() };
+        Next::Finish(Vec::from_iter((!drafts.is_empty()).then(|| Write::optional(delete).into())))
     }
 }

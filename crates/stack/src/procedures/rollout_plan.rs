@@ -12,7 +12,7 @@ use super::proof::Scrutiny;
 use super::rollout::Rollout;
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, record_lifting};
-use crate::release::record::State;
+use crate::release::record::{Record, State};
 
 #[derive(Clone, Debug)]
 pub(crate) struct RolloutPlan {
@@ -146,6 +146,15 @@ impl RolloutPlan {
         };
         let note = self.entry.iter().filter(is_news).map(|entry| entry.ending(state));
         note.chain(self.restore.iter().flat_map(Restore::writes)).collect()
+    }
+
+    /// Later commands then have no route to see to.
+    pub(super) fn handed_back(&self) -> Vec<PendingWrite> {
+        let entry = self.entry.iter().filter(|it| {
+            matches!(self.watcher, Watcher::Holder | Watcher::Rollback)
+                && it.record.state == Some(State::Started)
+        });
+        entry.map(|it| it.note(Record { hands_over: false, ..it.record.in_state(State::Failed) })).collect()
     }
 
     /// AWS may be rolling back for an `abort` or a `rollback`, which has the lease and keeps the record.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use ecsmith_aws::{Aws, Error, application_autoscaling as scaling, elbv2};
+use ecsmith_aws::{Aws, Error, ErrorKind, application_autoscaling as scaling, elbv2};
 use ecsmith_engine::{Failure, PendingWrite, SharedRead, Write};
 
 use super::ServiceId;
@@ -43,6 +43,39 @@ impl Ranges {
     pub fn id(service: &ServiceId) -> String {
         format!("service/{service}")
     }
+}
+
+/// Makes the policies that count the requests of one group count another's. Each move is from and to.
+pub(super) async fn rescale(
+    aws: &Aws,
+    service: &ServiceId,
+    moves: &[(String, String)],
+) -> Result<Vec<scaling::PutScalingPolicy>, Error> {
+    let resource_id = Some(Ranges::id(service));
+    let request =
+        scaling::DescribeScalingPolicies { service_namespace: NAMESPACE, resource_id, ..Default::default() };
+    let policies = match aws.all(request).await {
+        // A role is given that only where the manifest scales on requests.
+        Err(error) if error.kind == ErrorKind::Denied => return Ok(Vec::new()),
+        reply => reply?.scaling_policies,
+    };
+    let end = |arn: &str| arn.rsplit(':').next().unwrap_or_default().to_owned();
+    let moved = policies.into_iter().filter_map(|policy| {
+        let mut settings = policy.target_tracking_scaling_policy_configuration?;
+        let label = settings.predefined_metric_specification.as_mut()?.resource_label.as_mut()?;
+        let (from, to) = moves.iter().find(|(from, _)| label.ends_with(&end(from)))?;
+        *label = label.replace(&end(from), &end(to));
+        Some(scaling::PutScalingPolicy {
+            policy_name: policy.policy_name,
+            service_namespace: NAMESPACE,
+            resource_id: policy.resource_id,
+            scalable_dimension: policy.scalable_dimension,
+            policy_type: policy.policy_type,
+            target_tracking_scaling_policy_configuration: Some(settings),
+            ..Default::default()
+        })
+    });
+    Ok(moved.collect())
 }
 
 /// For each target group, the rules of each listener that may lead to it.
@@ -160,6 +193,10 @@ pub(crate) async fn switches(aws: &Aws, group: &str) -> Result<Vec<Switch>, Erro
 impl Switch {
     pub fn names(&self, group: &str) -> bool {
         target_groups(&self.actions).contains(group)
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = String> {
+        target_groups(&self.actions).into_iter()
     }
 
     pub(super) fn serving(&self) -> Option<&str> {

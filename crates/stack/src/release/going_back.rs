@@ -10,6 +10,7 @@ use super::Standing;
 use crate::observe::Subject;
 use crate::procedures::diagnosis::has_failed;
 use crate::procedures::{service_deployment, switches, tasks_in};
+use crate::resources::balancing::probe::{Probe, ProbeMark};
 use crate::resources::ecs::family::{Images, Revision};
 use crate::resources::ecs::live_service::primary;
 use crate::{short_name, text};
@@ -23,6 +24,10 @@ pub struct Destination {
     pub images: Images,
     /// The service's places behind its balancers, with the ports and the groups that this revision had.
     pub(crate) targets: Vec<ecs::LoadBalancer>,
+    /// The groups that a rolling service moves to, each with the probe that the revision was made for.
+    pub(crate) turns: Vec<(Vec<String>, Probe)>,
+    /// What goes back with it that is not in its task definition.
+    pub notices: Vec<String>,
     /// What it has to do without.
     pub warnings: Vec<String>,
 }
@@ -50,26 +55,62 @@ pub async fn destination(aws: &Aws, subject: &Subject, revision: Revision) -> Re
         .map(|it| format!("ECS has no digest for {it}, so the tasks get whatever that tag names now"));
     let (mut targets, mut warnings) = (Vec::new(), Vec::from_iter(loose));
     let had = ran.map(|it| it.load_balancers.into_vec()).unwrap_or_default();
+    let (mut turns, mut notices) = (Vec::new(), Vec::new());
+    let is_rolling = !subject.live.shifts_traffic() && !subject.live.is_codedeploys();
     for own in &subject.live.service.load_balancers {
-        let earlier = match earlier_place(aws, subject, own, &had).await {
+        let mark = |revision: &Revision| {
+            revision.marks().probes.into_iter().find(|it| it.has_group(text(&own.target_group_arn)))
+        };
+        let marks = mark(&revision).zip(mark(&subject.revision));
+        let other = marks.clone().filter(|(then, now)| then.digest != now.digest).map(|(then, _)| then);
+        let read = async {
+            let twin = match other.as_ref().filter(|_| is_rolling) {
+                Some(mark) => twin(aws, text(&own.target_group_arn), mark).await?,
+                None => None,
+            };
+            Ok::<_, Error>((earlier_place(aws, subject, own, &had).await?, twin))
+        };
+        let (earlier, twin) = match read.await {
             Err(error) if error.kind == ErrorKind::Denied => {
                 warnings
                     .push(format!("it keeps the present health check, since AWS denied {}", error.action()));
-                None
+                (None, None)
             }
-            earlier => earlier?,
+            Ok((earlier, None)) if is_rolling && other.is_some() => {
+                warnings.push("it keeps the present health check, since its route has no second target group; if it fails that, put the manifest back and run `ecsmith up`".to_owned());
+                (earlier, None)
+            }
+            read => read?,
         };
-        let target_group_arn = earlier
-            .filter(|_| !subject.live.shifts_traffic())
-            .map_or(&own.target_group_arn, |it| &it.target_group_arn)
-            .clone();
+        if let Some(probe) = other.and_then(|it| it.probe).filter(|_| twin.is_some() || !is_rolling) {
+            notices.push(format!("the health check of {} goes back to {probe}", subject.key));
+            turns.extend(twin.clone().map(|twin| (vec![twin], probe)));
+        }
+        // Where the revisions do not say what they were made for, ECS's snapshot does.
+        let recorded =
+            earlier.filter(|_| is_rolling && marks.is_none()).map(|it| it.target_group_arn.clone());
+        let target_group_arn = twin.or(recorded.flatten()).or(own.target_group_arn.clone());
         let socket = earlier.map(|it| (it.container_name.clone(), it.container_port));
         let socket = socket.or_else(|| counterpart(own, &subject.revision, &revision));
         let (container_name, container_port) =
             socket.unwrap_or((own.container_name.clone(), own.container_port));
         targets.push(ecs::LoadBalancer { target_group_arn, container_name, container_port, ..own.clone() });
     }
-    Ok(Destination { revision, images, targets, warnings })
+    if !subject.playbook.followers.is_empty() && !revision.has_the_settings_of(&subject.revision) {
+        notices.push(format!(
+            "only the images go back in the jobs {}; their other settings wait for the manifest and `ecsmith up`",
+            subject.playbook.followers.join(", ")
+        ));
+    }
+    Ok(Destination { revision, images, targets, turns, notices, warnings })
+}
+
+/// The other group of a route, if all of its rules name that too.
+async fn twin(aws: &Aws, own: &str, mark: &ProbeMark) -> Result<Option<String>, Error> {
+    let routes = switches(aws, own).await?;
+    let mut others =
+        routes.iter().flat_map(|route| route.groups()).filter(|it| it != own && mark.has_group(it));
+    Ok(others.find(|other| routes.iter().all(|route| route.names(other))))
 }
 
 /// Which of the places that a revision had is on the same route as `own`: in the same group, or in the

@@ -4,6 +4,7 @@ use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{Failure, Ids, Kind, Link, Steps, Write};
 
 use super::before::Gate;
+use crate::procedures::DeleteDrafts;
 use crate::procedures::job::{AwaitJob, Containers, JobEnd, LogPosition};
 use crate::resources::ecs::STOPPED;
 use crate::resources::ecs::task_definition;
@@ -67,6 +68,10 @@ impl Run {
         let (definition, is_draft) = match definition {
             Definition::Registered(link) => (link, false),
             Definition::Draft(request) => {
+                if history == History::Resumed {
+                    let leftovers = DeleteDrafts { family: family.clone() };
+                    steps.run("delete the last run's revision", move |_| leftovers.clone());
+                }
                 let write = Write::create(request, task_definition::look).gives(draft.clone(), |reply| {
                     reply.task_definition.as_ref()?.task_definition_arn.clone()
                 });

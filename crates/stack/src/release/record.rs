@@ -8,7 +8,7 @@ use ecsmith_engine::digest;
 use serde::Serialize;
 
 /// As many as a tag has room for. A job beyond them is known only for as long as ECS lists its task.
-const MOST_PASSED: usize = 20;
+const MOST_PASSED: usize = 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,6 +49,8 @@ pub struct Record {
     pub(crate) passed: BTreeSet<String>,
     /// Whether it moves a route to its other target group, with the old tasks protected meanwhile.
     pub hands_over: bool,
+    /// Whether it has a new health check, which a route's idle group may still lack.
+    pub is_reprobed: bool,
     /// Whether `promote` has let it go on.
     pub is_approved: bool,
     /// Whether it ended before it reached the service.
@@ -122,6 +124,7 @@ impl Record {
                 Some(("passed", marks)) => record.passed = marks.split('+').map(str::to_owned).collect(),
                 Some(_) => {}
                 None if word == "handover" => record.hands_over = true,
+                None if word == "reprobed" => record.is_reprobed = true,
                 None if word == "approved" => record.is_approved = true,
                 None if word == "unsent" => record.is_unsent = true,
                 None if word == "closed" => record.is_closed = true,
@@ -148,6 +151,7 @@ impl Record {
             self.command.map(|it| it.name().to_owned()),
             self.state.map(|it| it.name().to_owned()),
             self.hands_over.then(|| "handover".to_owned()),
+            self.is_reprobed.then(|| "reprobed".to_owned()),
             self.is_approved.then(|| "approved".to_owned()),
             self.is_unsent.then(|| "unsent".to_owned()),
             self.is_closed.then(|| "closed".to_owned()),
@@ -177,7 +181,7 @@ mod tests {
 
     #[test]
     fn the_stored_words_keep_their_spelling() {
-        let text = "rollback undone handover approved unsent closed id=abc revision=9 previous=3 undoes=8 copies=5 passed=aaaa+bbbb";
+        let text = "rollback undone handover reprobed approved unsent closed id=abc revision=9 previous=3 undoes=8 copies=5 passed=aaaa+bbbb";
         let record = Record::parse(text, Some(9));
         assert_eq!((record.command, record.state), (Some(Command::Rollback), Some(State::Undone)));
         assert_eq!((record.previous, record.undoes, record.copies), (Some(3), Some(8), Some(5)));
@@ -197,7 +201,7 @@ mod tests {
         let large = Some(1_000_000);
         let mut record = Record::start(Command::Rollback, &new_id(jiff::Timestamp::MAX, "shop"), large);
         (record.undoes, record.copies, record.is_unsent, record.is_closed) = (large, large, true, true);
-        (record.hands_over, record.is_approved) = (true, true);
+        (record.hands_over, record.is_reprobed, record.is_approved) = (true, true, true);
         (0..100).for_each(|job| record.pass(&job.to_string()));
         assert!(record.has_passed("0") && !record.has_passed("99"));
         assert!(record.in_state(State::Unverified).text(large).len() <= 256);

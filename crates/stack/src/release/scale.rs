@@ -4,7 +4,7 @@ use ecsmith_aws::{application_autoscaling as scaling, autoscaling, ecs};
 use ecsmith_engine::{Failure, Field, Plan, PlanOptions, Planner, Resource, Write};
 use serde_json::json;
 
-use super::steps::{Earlier, follow, restore_gates, settle};
+use super::steps::{Earlier, Jobs, follow, restore_gates, settle};
 use crate::Site;
 use crate::observe::Subject;
 use crate::procedures::hosts::{Fleet, Join};
@@ -51,7 +51,7 @@ pub fn plan_service_size(
         (None, count) => count.map_or(Tally::Any, Tally::Exactly),
     };
     let (standing, scaling) = (subject.standing(), Scaling::link(&key));
-    restore_gates(&key, standing, &mut planner);
+    restore_gates(&key, standing, Jobs::None, &mut planner);
     planner.perform(Service::key(&key), fields, |steps| {
         settle(standing, Earlier::Closed, steps);
         if count.is_some() {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ecsmith_aws::ecs::DeploymentRolloutState::Failed;
 use jiff::Timestamp;
 
 use super::gates::Lifted;
@@ -31,8 +32,20 @@ impl<'a> Standing<'a> {
     }
 
     pub fn situation(self) -> Situation {
-        let is_rollback = self.newest().record().command == Some(Command::Rollback);
-        Situation { newest: self.fate(), is_rollback, flow: self.flow(), way_back: self.way_back() }
+        Situation {
+            newest: self.fate(),
+            is_rollback: self.is_rollback(),
+            flow: self.flow(),
+            way_back: self.way_back(),
+        }
+    }
+
+    /// A `rollback --to` that failed is not what a plain `rollback` should try again.
+    fn is_rollback(self) -> bool {
+        let record = self.newest().record();
+        let is_a_failed_detour = matches!(self.fate(), Newest::Gone | Newest::Closed)
+            && record.copies != self.current.record().previous;
+        record.command == Some(Command::Rollback) && !is_a_failed_detour
     }
 
     fn fate(self) -> Newest {
@@ -93,7 +106,7 @@ impl<'a> Standing<'a> {
     /// The ARN of the revision that undoing the newest release leads to.
     pub fn before_newest(self) -> Option<String> {
         let (record, own) = (self.newest().record(), self.current.record());
-        if record.command == Some(Command::Rollback) && record.copies.is_some() {
+        if self.is_rollback() && record.copies.is_some() {
             return self.current.sibling_arn(record.copies?);
         }
         match (&self.live.releases.later, own.state) {
@@ -113,8 +126,8 @@ impl<'a> Standing<'a> {
     /// The ARN of the revision that AWS goes back to if what is under way is stopped. There is none for
     /// a restart, or for a first release.
     pub fn before_a_stop(self) -> Option<String> {
-        let others = self.live.service.deployments.iter().map(|it| text(&it.task_definition));
-        let mut others = others.filter(|arn| *arn != self.current.arn());
+        let sound = self.live.service.deployments.iter().filter(|it| it.rollout_state != Some(Failed));
+        let mut others = sound.map(|it| text(&it.task_definition)).filter(|arn| *arn != self.current.arn());
         match self.fate() {
             Newest::Gone => Some(self.current.arn().to_owned()),
             Newest::Pending | Newest::Closed => None,
@@ -123,7 +136,9 @@ impl<'a> Standing<'a> {
             }
             _ => {
                 let completed = self.live.last_good().filter(|arn| *arn != self.current.arn());
-                completed.or(others.next_back()).map(str::to_owned).or(self.current.previous_arn())
+                let previous = self.current.previous_arn();
+                let verified = others.clone().find(|arn| Some(*arn) == previous.as_deref());
+                completed.or(verified).or(others.next_back()).map(str::to_owned).or(previous)
             }
         }
     }
@@ -191,13 +206,26 @@ impl<'a> Standing<'a> {
     }
 
     /// Whether a release may have left a route short of its group, or old tasks protected.
-    pub(crate) fn is_handing_over(self) -> bool {
+    pub fn is_handing_over(self) -> bool {
         let is_open = |record: Record| {
             record.hands_over && !matches!(record.state, Some(State::Verified | State::Unverified))
         };
         !self.live.is_codedeploys()
             && !self.live.shifts_traffic()
             && [self.current, self.newest()].iter().any(|it| is_open(it.record()))
+    }
+
+    /// The newest release, if it failed, and the verified revision whose images its jobs should have.
+    pub(crate) fn failed_and_verified(self) -> Option<(&'a Revision, &'a Revision)> {
+        match &self.live.releases.later {
+            Some(later) if self.newest_record().state == Some(State::Failed) && !self.is_rollback() => {
+                Some((later, self.current))
+            }
+            _ if self.current_record().state == Some(State::Failed) => {
+                Some((self.current, self.live.releases.earlier.as_ref()?))
+            }
+            _ => None,
+        }
     }
 
     /// The marks of what `up` is to refuse. A rollback that was cut short has its say too.

@@ -5,6 +5,7 @@ use ecsmith_engine::{Failure, Ids, Key, Kind, Link, Owner, Planner, StepOptions,
 
 use super::gates::Lifted;
 use super::going_back::moved_targets;
+use super::job::started_by;
 use super::ledger::{Entry, Restore, record_lifting, rerecord};
 use super::record::{Record, State};
 use super::transition::{Clearing, Newest};
@@ -14,7 +15,9 @@ use crate::procedures::codedeploy::{Desk, Follow, MakeWay, Until, look};
 use crate::procedures::handover::{Handover, PrepareIdleGroup, Protect, held};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::{GiveWay, Reason};
-use crate::procedures::{Fallback, Outlast, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher};
+use crate::procedures::{
+    EarlierJob, Fallback, Outlast, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher,
+};
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::deploy::Deploy;
 use crate::resources::ecs::live_service::{LiveService, primary_id};
@@ -29,6 +32,8 @@ const RELEASE: Kind = Kind("release");
 const WAIT: &str = "wait until it is serving";
 /// Until this step is done, CodeDeploy holds the release, and drops it if nobody comes back.
 pub const LET_GO: &str = "let CodeDeploy go on once the new tasks are proven";
+/// Until this step is done, the old tasks have the route, and serve only while they are protected.
+pub const HAND_OVER: &str = "move its route once the new tasks are proven";
 
 pub(crate) fn deployment_of(service: &str) -> Link {
     DEPLOYMENT.key(service).into()
@@ -38,11 +43,33 @@ pub(crate) fn deployment(steps: &Steps<'_>) -> Key {
     DEPLOYMENT.key(steps.key().name)
 }
 
-/// Puts back any gates that an earlier run left lifted. A new revision must wait for the link, since
-/// it would hide the one that records them.
-pub(crate) fn restore_gates(name: &str, standing: Standing<'_>, planner: &mut Planner<'_>) -> Link {
-    if let Some(restore) = Restore::owed(standing) {
-        planner.perform(RELEASE.key(name), None, |steps| restore.add(steps));
+/// Whether a new release is about to run jobs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Jobs {
+    None,
+    Due,
+}
+
+/// Puts back any gates that an earlier run left lifted, and outlasts any job that it left running. A new
+/// revision must wait for the link, since it would hide the one that records those.
+pub(crate) fn restore_gates(
+    name: &str,
+    standing: Standing<'_>,
+    jobs: Jobs,
+    planner: &mut Planner<'_>,
+) -> Link {
+    let record = standing.newest().record();
+    let was_in_its_jobs = record.is_unsent || standing.situation().newest == Newest::Pending;
+    let job = (jobs == Jobs::Due && was_in_its_jobs)
+        .then(|| EarlierJob { cluster: standing.live.id().cluster, started_by: started_by(&record.id) });
+    let restore = Restore::owed(standing);
+    if restore.is_some() || job.is_some() {
+        planner.perform(RELEASE.key(name), None, |steps| {
+            restore.iter().for_each(|restore| restore.add(steps));
+            if let Some(job) = job {
+                steps.run("let the last release's job end", move |_| job.clone());
+            }
+        });
     }
     gates_restored(name)
 }
@@ -278,7 +305,7 @@ pub(crate) fn update_service<'s>(
 pub(crate) fn await_rollout<'s>(rollout: RolloutPlan, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
     if rollout.hands_over {
         // Without ecsmith the route would never move, so this is waited for even with `--no-wait`.
-        return steps.run(WAIT, move |ids| Handover::new(rollout.start(ids))).takes_about(USUAL_ROLLOUT);
+        return steps.run(HAND_OVER, move |ids| Handover::new(rollout.start(ids))).takes_about(USUAL_ROLLOUT);
     }
     steps.run(WAIT, move |ids| rollout.start(ids)).is_rollout().takes_about(USUAL_ROLLOUT)
 }

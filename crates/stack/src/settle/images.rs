@@ -40,6 +40,7 @@ impl Desired {
     ) -> Result<Vec<String>, Vec<Failure>> {
         let (mut notices, mut refusals) = (Vec::new(), Vec::new());
         let mut kept = BTreeMap::<String, Images>::new();
+        let mut before = BTreeMap::<String, BTreeMap<String, Images>>::new();
         for service in &self.services {
             let name = &service.name;
             let Some(definition) =
@@ -61,32 +62,53 @@ impl Desired {
                 }
             };
             images.retain(|container, image| declared.get(container).is_some_and(|own| own != image));
+            let is_overridden = policy == ImagePolicy::Reset || self.undone == Undone::Redone;
+            if !is_overridden && !service.settings.ignores(Ignored::TaskDefinition) {
+                let policy = if is_anothers { ImagePolicy::Keep } else { policy };
+                refusals.extend(standing.and_then(|it| rolled_back(name, definition, it, policy)));
+            }
             if !is_anothers {
-                let is_overridden = policy == ImagePolicy::Reset || self.undone == Undone::Redone;
-                refusals.extend(
-                    standing
-                        .filter(|_| !is_overridden)
-                        .and_then(|it| rolled_back(name, definition, it, policy)),
-                );
                 notices.extend(standing.and_then(|it| retried(name, definition, it)));
                 notices
                     .extend(images.iter().map(|(container, image)| keeps(name, image, &declared[container])));
                 notices.extend(standing.iter().flat_map(|it| replaced(name, it.current, &declared, &images)));
             }
             for job in &self.jobs {
+                let own = self.task_definitions.iter().find(|it| it.name == job.name);
+                let shared =
+                    own.iter().flat_map(|it| it.settings.images()).filter_map(|(container, image)| {
+                        Some((
+                            container,
+                            images.iter().find(|(theirs, _)| declared[*theirs] == image)?.1.clone(),
+                        ))
+                    });
+                if service.settings.context.before.contains(&job.name) {
+                    before.entry(job.name.clone()).or_default().insert(name.clone(), shared.collect());
+                }
                 let Some(card) = job.settings.card().filter(|card| card.from.as_ref() == Some(name)) else {
                     continue;
                 };
-                let followed = card
-                    .follows
-                    .into_iter()
-                    .filter_map(|(own, theirs)| Some((own, images.get(&theirs)?.clone())));
+                let present = live.ecs.task_definitions.by_name(&job.name).map(|it| it.live.current.images());
+                let failure = standing.and_then(Standing::failed_and_verified);
+                let followed = card.follows.into_iter().filter_map(|(own, theirs)| {
+                    let image = images.get(&theirs)?;
+                    // At a count of 0 it took the images of a release that has failed since.
+                    let has_failed = |(failed, _): &(&Revision, &Revision)| {
+                        failed.images().get(&theirs) == Some(image)
+                            && present.as_ref().is_some_and(|it| it.get(&own) == Some(image))
+                    };
+                    let verified = failure.filter(has_failed).and_then(|(_, it)| it.images().remove(&theirs));
+                    Some((own, verified.unwrap_or(image.clone())))
+                });
                 kept.insert(job.name.clone(), followed.collect());
             }
             kept.extend((!service.settings.ignores(Ignored::TaskDefinition)).then(|| (name.clone(), images)));
         }
         for (name, images) in kept.iter().filter(|(_, images)| !images.is_empty()) {
             self.use_images(site, name, images);
+        }
+        for job in &mut self.jobs {
+            job.settings.context.released = before.remove(&job.name).unwrap_or_default();
         }
         if refusals.is_empty() { Ok(notices) } else { Err(refusals) }
     }

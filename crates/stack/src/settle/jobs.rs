@@ -66,7 +66,16 @@ impl Desired {
                 && !self.leaders(name, live).is_empty()
         };
         let tags = site.owner.tags(&TaskDefinition::key(name));
-        let draft = own.filter(is_waiting).map(|own| (own.clone(), tags, site.draft_family_name(name)));
+        let job = self.jobs.iter().find(|job| job.name == *name).map(|job| &job.settings.context.released);
+        let released = job.into_iter().flatten().filter(|(service, _)| gate.services.contains(service));
+        let released = Images::from_iter(released.flat_map(|(_, images)| images.clone()));
+        let is_behind =
+            |own: &&TaskDefinition| released.iter().any(|(name, it)| own.images().get(name) != Some(it));
+        let draft = own.filter(|own| is_waiting(own) || is_behind(own)).map(|own| {
+            let mut draft = own.clone();
+            draft.set_images(&released);
+            (draft, tags, site.draft_family_name(name))
+        });
         let containers = self.definition_of(name).map(|it| Containers::of(&it.container_definitions, &main));
         let history = if gate.id == live.release_id { History::Fresh } else { History::Resumed };
         if let Some(Wanted { settings: job, .. }) = self.jobs.iter_mut().find(|job| job.name == *name) {

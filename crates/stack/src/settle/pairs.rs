@@ -32,7 +32,16 @@ impl Desired {
                 live.balancing.listeners.by_name(name).map(|found| &*found.live.listener.default_actions),
             );
         }
-        for Wanted { settings, .. } in &mut self.services {
+        let actions = self.listener_rules.iter().map(|it| &it.settings.action);
+        let actions = actions.chain(self.listeners.iter().map(|it| &it.settings.default_action));
+        let routed = Vec::from_iter(actions.filter_map(|action| match action {
+            Action::Pair { serving, .. } => Some(serving.clone()),
+            _ => None,
+        }));
+        for Wanted { name, settings, .. } in &mut self.services {
+            // A service that is made again finds its routes as the last one left them.
+            let is_running = live.ecs.services.by_name(name).is_some_and(|found| found.live.is_active());
+            let serving = if is_running { &serving } else { &routed };
             let targets = settings.targets.iter().map(|target| match &target.shift {
                 Some(shift) if serving.contains(&shift.alternate) => target.swapped(),
                 _ => target.clone(),

@@ -5,6 +5,7 @@ use ecsmith_engine::{Found, Ids, Link, Resource, Wanted};
 use ecsmith_manifest::Ignored;
 
 use crate::release::Standing;
+use crate::release::transition::Flow;
 use crate::resources::balancing::action::{Action, serving_group};
 use crate::resources::balancing::attributes::STICKINESS;
 use crate::resources::balancing::probe::{Probe, ProbeMark};
@@ -38,14 +39,8 @@ impl Desired {
                 let Some(group) = self.target_groups.iter().find(|it| Some(&it.name) == own).cloned() else {
                     continue;
                 };
-                let mark = |probe| {
-                    ProbeMark::new(
-                        &group.name,
-                        [&group.settings.name, &group.settings.twin],
-                        probe,
-                        target.shift.is_some(),
-                    )
-                };
+                let mark =
+                    |probe| ProbeMark::new(&group.name, [&group.settings.name, &group.settings.twin], probe);
                 marks.push(mark(group.settings.probe()));
                 let Some(route) = standing.and_then(|standing| Route::of(&group, standing, live)) else {
                     continue;
@@ -84,7 +79,10 @@ impl Desired {
     /// Each release goes to the idle group. That gets the probe just before, and the other just after.
     fn take_turns(&mut self, index: usize, route: &Route<'_>) {
         let (live, service) = (route.standing.live, Service::link(&self.services[index].name));
-        let is_moving = route.is_changed() || live.is_releasing();
+        // CodeDeploy's deployment shows in the service only once it has made its task set.
+        let flow = route.standing.situation().flow;
+        let is_moving =
+            route.is_changed() || live.is_releasing() || flow.is_forward() || flow == Flow::RollingBack;
         for (place, group) in self.groups_of(route) {
             if is_moving && route.probe_of(place).is_some_and(|own| own != route.probe) {
                 group.probing = Probing::After(service.clone());

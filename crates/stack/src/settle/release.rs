@@ -8,10 +8,10 @@ use crate::release::Standing;
 use crate::release::gates::Lifted;
 use crate::release::ledger::Entry;
 use crate::release::record::{Command, Record, State};
-use crate::release::steps::{firing_notice, restore_gates};
+use crate::release::steps::{Jobs, firing_notice, restore_gates};
 use crate::release::transition::{self, Ask, Newest, Transition, decide};
 use crate::resources::ecs::family::{Family, Revision};
-use crate::resources::ecs::service::OldRevision;
+use crate::resources::ecs::service::{OldRevision, Probes};
 use crate::resources::{Service, TaskDefinition};
 use crate::{Desired, Live, Site, short_name};
 
@@ -36,25 +36,27 @@ impl Desired {
                 definition.as_ref().and_then(|it| families().find(|family| family.is_named(it.request())));
             let Some(standing) = live.ecs.services.by_name(name).and_then(|found| found.live.standing())
             else {
-                service.context.release.entry =
-                    definition.map(|it| start(name, it, own, None, false, &live.release_id));
+                service.context.release.entry = definition
+                    .map(|it| start(name, it, own, None, &service.context.probes, &live.release_id));
                 continue;
             };
             let asked = asked(service, definition.as_deref_mut(), standing, own);
             let transition = decide(Ask::Run(asked), standing.situation());
-            let restored = restore_gates(name, standing, planner);
+            let has_jobs = transition == Transition::Release && !service.context.before.is_empty();
+            let restored =
+                restore_gates(name, standing, if has_jobs { Jobs::Due } else { Jobs::None }, planner);
+            for job in
+                self.jobs.iter_mut().filter(|job| has_jobs && service.context.before.contains(&job.name))
+            {
+                job.settings.context.needs.push(restored.clone());
+            }
             definition.iter_mut().for_each(|definition| definition.needs.push(restored.clone()));
             service.context.needs.push(restored);
             let entry = match (transition, definition) {
                 (Transition::Release, None) => None,
-                (Transition::Release, Some(it)) => Some(start(
-                    name,
-                    it,
-                    own,
-                    Some(standing),
-                    service.context.probes.hands_over,
-                    &live.release_id,
-                )),
+                (Transition::Release, Some(it)) => {
+                    Some(start(name, it, own, Some(standing), &service.context.probes, &live.release_id))
+                }
                 (Transition::Resume, Some(definition)) => {
                     definition.resumes = Some(standing.newest().arn().to_owned());
                     Entry::awaiting(standing.newest())
@@ -139,7 +141,7 @@ fn start(
     definition: &mut TaskDefinition,
     own: Option<&Family>,
     standing: Option<Standing<'_>>,
-    hands_over: bool,
+    probes: &Probes,
     id: &str,
 ) -> Entry {
     let newest = own.map(|family| &family.current);
@@ -155,8 +157,8 @@ fn start(
             Some(record) => Record::start(Command::Up, id, record.previous),
             None => Record::start(Command::Up, id, previous),
         };
-    let record =
-        Record { hands_over: hands_over || standing.is_some_and(Standing::is_handing_over), ..record };
+    let hands_over = probes.hands_over || standing.is_some_and(Standing::is_handing_over);
+    let record = Record { hands_over, is_reprobed: !probes.turns.is_empty(), ..record };
     definition.record = Some(record.clone());
     Entry::new(TaskDefinition::link(name), record)
 }

@@ -12,6 +12,7 @@ use crate::release::job::{Definition, History, Occasion, Run};
 use crate::release::ledger::Entry;
 use crate::release::record::{Command, Record};
 use crate::release::steps::Pruning;
+use crate::release::transition::Ask;
 use crate::resources::ecs::family::{Images, repository};
 use crate::resources::ecs::marks::Marks;
 use crate::resources::{Job, Service, TaskDefinition};
@@ -70,13 +71,12 @@ fn images_before(job: &JobSubject, released: &[&Assignment], services: &[String]
         }
     }
     if let Some(leader) = released.iter().find(|it| job.card.from.as_ref() == Some(&it.subject.key)) {
-        images.extend(followed_images(job, leader));
+        images.extend(followed_images(job, &leader.images()));
     }
     images
 }
 
-fn followed_images(job: &JobSubject, leader: &Assignment) -> Images {
-    let images = leader.images();
+fn followed_images(job: &JobSubject, images: &Images) -> Images {
     job.card
         .follows
         .iter()
@@ -98,13 +98,23 @@ pub(super) fn follow(
         else {
             continue;
         };
-        let after = match leader.work {
-            Work::Report(_) => continue,
-            Work::GoBack(_) | Work::ResumeGoingBack(_) | Work::Stop(Some(_)) => None,
-            _ if options.no_wait => continue,
-            _ => Some(Service::link(&leader.subject.key)),
+        let with = |theirs: &Images| {
+            Images::from_iter(job.revision.images().into_iter().chain(followed_images(job, theirs)))
         };
-        let images = Images::from_iter(job.revision.images().into_iter().chain(followed_images(job, leader)));
+        let (images, after) = match leader.work {
+            // At a count of 0 it took the images of a release that has failed since.
+            Work::Report(_) => match leader.subject.standing().failed_and_verified() {
+                Some((failed, verified)) if with(&failed.images()) == job.revision.images() => {
+                    (with(&verified.images()), None)
+                }
+                _ => continue,
+            },
+            Work::GoBack(_) | Work::ResumeGoingBack(_) | Work::Stop(Some(_)) if leader.ask != Ask::GoTo => {
+                (with(&leader.images()), None)
+            }
+            _ if options.no_wait => continue,
+            _ => (with(&leader.images()), Some(Service::link(&leader.subject.key))),
+        };
         if images == job.revision.images() {
             continue;
         }

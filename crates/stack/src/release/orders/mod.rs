@@ -9,7 +9,7 @@ use ecsmith_engine::{Failure, Link, Plan, PlanOptions, Planner, Resource, Write}
 use super::Destination;
 use super::ledger::Entry;
 use super::record::{Command, Record};
-use super::steps::{Pruning, restore_gates};
+use super::steps::{Jobs, Pruning, restore_gates};
 use super::transition::Ask;
 use crate::Site;
 use crate::observe::{JobSubject, Subject};
@@ -74,6 +74,9 @@ impl Assignment {
                     standing.last_verified().and_then(|arn| standing.current.number_of_sibling(&arn));
                 let record = Record {
                     hands_over: standing.is_handing_over(),
+                    // Only a release that has gone through has put the other group right.
+                    is_reprobed: standing.current.record().is_reprobed
+                        && previous != standing.current.number(),
                     ..Record::start(Command::Deploy, id, previous)
                 };
                 // A rollback that was cut short has refused things that the service's revision knows nothing of.
@@ -158,7 +161,9 @@ fn record(
         assignment.work,
         Work::Release(..) | Work::Resume(_) | Work::ResumeGoingBack(_) | Work::Restart | Work::GoBack(_)
     );
-    let restored = starts_a_deployment.then(|| restore_gates(key, standing, planner));
+    let has_jobs = matches!(assignment.work, Work::Release(..)) && !playbook.before.is_empty();
+    let jobs = if has_jobs { Jobs::Due } else { Jobs::None };
+    let restored = starts_a_deployment.then(|| restore_gates(key, standing, jobs, planner));
     if let Work::Resume(_) | Work::ResumeGoingBack(_) = assignment.work {
         return Entry::awaiting(standing.newest());
     }

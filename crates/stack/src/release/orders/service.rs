@@ -13,7 +13,7 @@ use crate::procedures::{Fallback, RolloutPlan, Watcher};
 use crate::release::Destination;
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, remark, rerecord};
-use crate::release::record::{Command, Record, State};
+use crate::release::record::{Record, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
     firing_notice, follow, gates_restored, lift, prepare_idle_groups, protect, report, settle,
@@ -81,6 +81,10 @@ impl Assignment {
                     RolloutPlan { entry, fallback: None, bake: Default::default(), ..watch },
                     steps,
                 );
+                if standing.is_handing_over() && destination.is_some() {
+                    let record = Record { hands_over: false, ..self.undone(standing.newest()) };
+                    rerecord("record that its route is back", standing.newest(), record, steps);
+                }
             }
             Work::Withdraw => {
                 self.reject_newest(standing.current, steps);
@@ -116,6 +120,7 @@ impl Assignment {
                 || revision.record().undoes.is_some() && self.destination().is_none()
         };
         let is_in_doubt = is_other(standing.current) && !standing.situation().flow.is_forward()
+            || standing.current.record().is_reprobed
             || [standing.current, standing.newest()].iter().any(|it| it.marks().probes != wanted);
         let own = live.desk.iter().filter(|_| live.is_codedeploys()).flat_map(|desk| &desk.target_groups);
         let groups = BTreeSet::from_iter(own.chain(live.target_groups()));
@@ -156,17 +161,22 @@ impl Assignment {
 
     /// After a `rollback`, what serves is what was asked for last. After an `abort` it is not.
     fn mark_undone(&self, revision: &Revision, steps: &mut Steps<'_>) {
+        let record = self.undone(revision);
+        if record.command.is_some() {
+            rerecord("record that it is undone", revision, record, steps);
+        }
+    }
+
+    fn undone(&self, revision: &Revision) -> Record {
         let standing = self.subject.standing();
         let is_newest = revision.arn() == standing.newest().arn();
         let record = if is_newest { standing.newest_record() } else { revision.record() };
-        let record = Record {
+        Record {
             state: Some(if record.state == Some(State::Failed) { State::Failed } else { State::Undone }),
             is_unsent: record.is_unsent || is_newest && standing.situation().newest == Newest::Pending,
             is_closed: self.is_rollback(),
+            hands_over: record.hands_over && standing.is_handing_over(),
             ..record
-        };
-        if record.command.is_some() {
-            rerecord("record that it is undone", revision, record, steps);
         }
     }
 
@@ -199,6 +209,11 @@ impl Assignment {
         }
         prepare_idle_groups(turns, &needs, steps);
         if self.destination().is_some_and(|it| it.hands_over(&self.subject)) {
+            prepare_idle_groups(
+                self.destination().map(|it| it.turns.clone()).unwrap_or_default(),
+                &needs,
+                steps,
+            );
             protect(live, &deploy, i32::MAX, &needs, steps);
             plan.hands_over = true;
         }
@@ -223,7 +238,7 @@ impl Assignment {
             load_balancers,
             ..live.id().update()
         };
-        let is_copied = self.destination().is_none() && revision.record().command == Some(Command::Up);
+        let is_copied = self.destination().is_none();
         if is_copied && matches!(clearing, Clearing::Supersede | Clearing::Reconfigure) {
             fixed = with_the_service_settings(fixed, &live.service);
         }

@@ -1,6 +1,8 @@
 //! What a health check asks of a task. A revision answers one probe and may fail another, so each
 //! revision records those that it was made for.
 
+use std::fmt;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use ecsmith_aws::elbv2::{self, ProtocolEnum};
@@ -69,20 +71,31 @@ impl Probe {
     }
 }
 
+impl fmt::Display for Probe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.protocol)?;
+        self.path.iter().try_for_each(|path| write!(f, " {path}"))?;
+        if self.port.parse::<u16>().is_ok() {
+            write!(f, " on port {}", self.port)?;
+        }
+        self.codes.iter().try_for_each(|codes| write!(f, ", expecting {codes}"))
+    }
+}
+
 /// The probe of one route, as a revision's tag holds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ProbeMark {
     /// Digests of the route's name, and of the AWS names of its two target groups.
     names: String,
     pub digest: String,
-    /// Only where the groups take turns, and the tag has room. A rollback sets it on the idle one.
+    /// Only where the tag has room. A rollback sets it on the idle group.
     pub probe: Option<Probe>,
 }
 
 impl ProbeMark {
-    pub fn new(route: &str, groups: [&str; 2], probe: Probe, is_whole: bool) -> Self {
+    pub fn new(route: &str, groups: [&str; 2], probe: Probe) -> Self {
         let names = [route, groups[0], groups[1]].map(|name| digest(&[name], NAME_LENGTH)).concat();
-        Self { names, digest: probe.digest(), probe: is_whole.then_some(probe) }
+        Self { names, digest: probe.digest(), probe: Some(probe) }
     }
 
     pub fn is_of(&self, route: &str) -> bool {
@@ -117,7 +130,7 @@ mod tests {
     #[test]
     fn a_mark_keeps_its_stored_form() {
         let probe = Probe::parse("HTTP 9000  200,204 /up?deep=1").unwrap();
-        let mark = ProbeMark::new("public.web", ["shop-web-a", "shop-web-b"], probe, true);
+        let mark = ProbeMark::new("public.web", ["shop-web-a", "shop-web-b"], probe);
         assert!(mark.word(true).ends_with(":SFRUUCA5MDAwICAyMDAsMjA0IC91cD9kZWVwPTE"), "{}", mark.word(true));
         assert_eq!(ProbeMark::parse(&mark.word(true)), Some(mark.clone()));
         assert_eq!(ProbeMark::parse(&mark.word(false)), Some(ProbeMark { probe: None, ..mark.clone() }));

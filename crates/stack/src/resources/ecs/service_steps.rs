@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Ids, Key, Link, Mark, Pause, Resource, StepOptions, Steps};
+use ecsmith_engine::{Failure, Ids, Key, Link, Mark, Pause, Resource, StepOptions, Steps, Write};
 use ecsmith_manifest::Ignored;
 
 use super::deploy::Deploy;
@@ -159,9 +159,9 @@ impl Service {
             || standing.crash_loop().is_some()
             || matches!(release.routes, Routes::Hidden(_)) && count > Some(0)
             || matches!(release.count, Some(Tally::From(..)))
-            || !live.is_steady()
-                && !is_scaling
-                && !(live.is_codedeploys() && live.service.deployments.len() > 1);
+            || !(live.is_steady()
+                || is_scaling
+                || live.is_codedeploys() && live.service.deployments.len() > 1);
         if is_in_doubt || self.is_disturbed(steps) {
             self.follow(standing, steps);
         }
@@ -268,6 +268,9 @@ impl Convergence<'_> {
                 if first.request(wanted, &Ids::default()).is_some() {
                     steps.mark(Mark::Restart);
                     steps.note("ECS takes a rolling release on the way to this strategy");
+                    if route == Route::RollFirst && first.has(Member::TaskDefinition) {
+                        self.roll_a_revision(steps);
+                    }
                     let key = Key { name: format!("{}.midway", own.name), ..own.clone() };
                     self.send("prepare for the strategy", first, key, steps);
                 }
@@ -276,6 +279,31 @@ impl Convergence<'_> {
                 self.send("update", second.with(withheld).with(force), own, steps);
             }
             _ => self.send("update", resending(all), own, steps),
+        }
+    }
+
+    /// A rolling release has no gates but alarms, and no idle group for a new health check.
+    fn roll_a_revision(&self, steps: &mut Steps<'_>) {
+        let Self { wanted, have, .. } = self;
+        let is_gated = !wanted.deploy.hooks.is_empty()
+            || wanted.context.desk.iter().any(|desk| desk.needs_approval || !desk.hooks.is_empty());
+        if is_gated && have.deploy.way() != Way::Rolling {
+            let name = steps.key().name;
+            let failure =
+                Failure::new(format!("the new revision of {name} would pass by its approval and hooks"))
+                    .detail("a change of controller takes a rolling release, which has neither");
+            steps.refuse(failure.fix("change `deploy.controller` in one `up`, and the task in another"));
+        } else if is_gated {
+            steps.note("that release has no approval or hooks");
+        }
+        for (groups, probe) in &wanted.context.probes.turns {
+            steps.mark(Mark::Downtime);
+            steps.note("the old tasks may fail the new health check, unless that is a change of its own");
+            for group in groups {
+                steps
+                    .write("set the health check", Write::fixed(probe.request(group)))
+                    .after(&wanted.context.needs);
+            }
         }
     }
 

@@ -172,7 +172,7 @@ impl Update {
             changes = ecs::UpdateService::from_json(json).unwrap_or(changes);
         }
         let (cluster, name) = (Some(service.cluster.clone()), Some(service.name.clone()));
-        (changes != ecs::UpdateService::default()).then(|| ecs::UpdateService {
+        (changes != ecs::UpdateService::default()).then_some(ecs::UpdateService {
             cluster,
             service: name,
             ..changes

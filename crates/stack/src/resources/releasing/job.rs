@@ -13,6 +13,7 @@ use crate::procedures::job::{Containers, JobEnd};
 use crate::release::before::Gate;
 use crate::release::job::{Definition, History, Occasion, Run};
 use crate::resources::TaskDefinition;
+use crate::resources::ecs::family::Images;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Job {
@@ -32,6 +33,8 @@ pub(crate) struct Context {
     pub needs: Vec<Link>,
     pub definition: Option<Link>,
     pub run: Option<Before>,
+    /// For each service that it runs before: its containers whose images a release has replaced there.
+    pub released: BTreeMap<String, Images>,
 }
 
 /// Its run before this plan's releases.
@@ -113,7 +116,7 @@ impl Job {
     }
 
     fn run(&self, steps: &mut Steps<'_>) {
-        let (Context { needs, definition, run }, about) = (self.context.clone(), self.about.clone());
+        let (Context { needs, definition, run, .. }, about) = (self.context.clone(), self.about.clone());
         let (Some(card), Some(registered), Some(Before { gate, history, containers, draft })) =
             (self.card(), definition, run)
         else {
