@@ -8,7 +8,8 @@ const HELD: &str = "    deploy: {strategy: blue-green, approval: manual, bake: 1
 
 fn images(project: &Project) -> Value {
     let status = project.run("status --sandbox --json").exits(0).json();
-    status["services"].as_array().unwrap().iter().map(|service| service["image"].clone()).collect()
+    let tagged = |service: &Value| json!(service["image"].as_str().unwrap().split('@').next());
+    status["services"].as_array().unwrap().iter().map(tagged).collect()
 }
 
 #[test]
@@ -19,7 +20,7 @@ fn a_releases_life_as_text() {
     assert_run!("deploy_crash", project.run("deploy web --sandbox --tag sim-crash").without_progress());
     assert_run!("restart", project.run("restart web --sandbox").without_progress());
     assert_run!("rollback_after_failure", project.run("rollback web --sandbox").without_progress());
-    assert_run!("rollback", project.run("rollback web --sandbox").without_progress());
+    assert_run!("rollback", project.run("rollback web --sandbox --to 1").without_progress());
     assert_run!("history", project.run("history web --sandbox"));
     assert_eq!(images(&project), json!(["shop/web:v1"]));
 }
@@ -44,7 +45,8 @@ fn deploy_changes_only_the_services_and_containers_named() {
     project.run("deploy api --sandbox --image api:v2 --image proxy=proxy:v2").exits(0);
     assert_eq!(images(&project), json!(["api:v2", "shop/worker:v1"]));
     project.run("history api --sandbox").exits(0).shows("proxy=proxy:v2");
-    project.run("deploy --all --sandbox --tag v3").exits(0);
+    project.run("deploy --all --sandbox --tag v3").exits(2).says("different repositories");
+    project.run("deploy api worker --sandbox --tag v3").exits(0);
     assert_eq!(images(&project), json!(["api:v3", "shop/worker:v3"]));
 }
 
@@ -73,7 +75,8 @@ fn up_keeps_or_resets_released_images_as_told() {
     project.edit("worker:v1", "worker:v3");
     project.run("up --sandbox --yes").exits(0);
     project.run("rollback worker --sandbox").exits(0);
-    project.run("up --sandbox --yes").exits(2).says("--keep-images").says("--reset-images");
+    project.run("up --sandbox --yes").exits(2).says("--keep-images").says("--redo");
+    project.run("plan --sandbox --exit-code --redo").exits(3);
     project.run("up --sandbox --yes --keep-images").exits(0);
     assert_eq!(images(&project), json!(["shop/worker:v2"]));
     project.run("up --sandbox --yes --reset-images").exits(0);
