@@ -129,6 +129,8 @@ fn drop_idle_twins(elb: &mut Value, users: &str) {
         {
             only["Weight"] = 1.into();
             action["TargetGroupArn"] = arn.into();
+            // A rule with two sticky groups has to be sticky itself.
+            action["ForwardConfig"]["TargetGroupStickinessConfig"] = json!({"Enabled": false});
         }
     }
 }

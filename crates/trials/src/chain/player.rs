@@ -203,8 +203,14 @@ impl Player {
 
     /// Completes when traffic that was in one group, once the command had had time to act, is in two.
     async fn traffic_splits(&self) {
-        let is_split =
-            || self.rig.sandbox.with(|it| self.memory.names.service(it)).is_some_and(|it| it.is_split);
+        // A restart that the rollback finds under way has the same build on both sides.
+        let names = &self.memory.names;
+        let is_split = || {
+            self.rig.sandbox.with(|simulator| {
+                names.service(simulator).is_some_and(|it| it.is_split)
+                    && names.look(simulator).is_ok_and(|it| it.traffic.len() > 1)
+            })
+        };
         pass(FIRST_READS.as_secs()).await;
         for wanted in [false, true] {
             while is_split() != wanted {

@@ -133,6 +133,13 @@ impl State {
     pub fn spurning(mut self) -> Self {
         self.spurned.insert(self.newest.revision.build.image.clone());
         self.spurned.remove(&self.base.build.image);
+        // An image that is verified has not failed, if it is only its settings that have.
+        if matches!(self.newest.stage, Stage::Failed(_)) {
+            let image = &self.newest.revision.build.image;
+            if self.verified.iter().any(|it| it.build.image == *image) {
+                self.spurned.remove(image);
+            }
+        }
         self
     }
 
