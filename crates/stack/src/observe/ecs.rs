@@ -157,6 +157,10 @@ impl Ecs {
     async fn read_releases(&mut self, scope: &Scope<'_>) -> Result<(), Error> {
         let (aws, families) = (scope.aws, &mut self.task_definitions.owned);
         let wanted = BTreeMap::from_iter(scope.desired.services.iter().map(|it| (&it.name, &it.settings)));
+        // A replacement that was cut short leaves two of a name, and it is the new one that carries on.
+        let is_old =
+            |found: &Found<Service>| wanted.get(&found.name).is_some_and(|it| it.id() != found.live.id());
+        self.services.owned.sort_by_key(is_old);
         let mut active = Vec::new();
         let newest = families.iter().filter_map(|it| it.live.newest()).map(|it| (&it.definition.family, it));
         let newest = BTreeMap::from_iter(newest);
@@ -180,7 +184,7 @@ impl Ecs {
         if !scope.is_for_a_plan {
             return Ok(());
         }
-        for live in active.iter().filter(|live| live.is_codedeploys()) {
+        for live in active.iter().rev().filter(|live| live.is_codedeploys()) {
             families.iter_mut().for_each(|family| family.live.move_to(text(&live.service.task_definition)));
         }
         let known =

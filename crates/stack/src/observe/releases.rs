@@ -71,7 +71,10 @@ impl LiveService {
     pub(super) fn is_in_doubt(&self) -> bool {
         let is_pending =
             self.releases.later.as_ref().is_some_and(|it| it.record().state == Some(State::Started));
-        is_pending || self.is_releasing() || self.is_codedeploys() && self.awaits_a_verdict()
+        // A service's one deployment says all that there is to say of itself.
+        let is_plain =
+            !self.is_codedeploys() && self.service.deployments.len() < 2 && self.releases.later.is_none();
+        is_pending || self.is_releasing() && !is_plain || self.is_codedeploys() && self.awaits_a_verdict()
     }
 
     pub(super) fn awaits_a_verdict(&self) -> bool {

@@ -225,17 +225,20 @@ impl Rollout {
 
     async fn read_the_rest(&self, context: &Context, service: &ecs::Service) -> Result<Rest, Error> {
         let mut rest = Rest::default();
-        let mut denied = |what: &str, error: Error| match error.kind {
-            ErrorKind::Denied => {
-                rest.warnings.push(format!("{what} was not checked, since AWS denied {}", error.action()));
-                Ok(())
-            }
-            _ => Err(error),
+        // The tasks are proven by now, and a check that cannot be made says nothing against them.
+        let mut unchecked = |what: &str, error: Error| {
+            let answer = match error.kind {
+                ErrorKind::Denied => "denied",
+                ErrorKind::Invalid => "refused",
+                _ => return Err(error),
+            };
+            rest.warnings.push(format!("{what} was not checked, since AWS {answer} {}", error.action()));
+            Ok(())
         };
         if self.plan.count == Tally::Unread {
             match context.shared::<Ranges>(self.plan.service.clone()).await {
                 Ok(ranges) => rest.range = ranges.get(&Ranges::id(&self.plan.service)).cloned(),
-                Err(error) => denied("its count's range", error)?,
+                Err(error) => unchecked("its count's range", error)?,
             }
         }
         let groups = Vec::from_iter(target_groups(service));
@@ -249,7 +252,7 @@ impl Rollout {
                             replies.iter().zip(&groups).filter_map(|(reply, group)| reply.get(*group));
                         rest.hidden = listeners.flatten().find_map(|rules| hidden(rules, &groups));
                     }
-                    Err(error) => denied("its route", error)?,
+                    Err(error) => unchecked("its route", error)?,
                 }
             }
         }

@@ -16,7 +16,7 @@ use crate::procedures::handover::{Handover, PrepareIdleGroup, Protect, held};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::{GiveWay, Reason};
 use crate::procedures::{
-    EarlierJob, Fallback, Outlast, Prune, RolloutPlan, Routes, ServiceId, Tally, Watcher,
+    EarlierJob, Fallback, Outlast, Prune, Realign, RolloutPlan, Routes, ServiceId, Tally, Watcher,
 };
 use crate::resources::balancing::probe::Probe;
 use crate::resources::ecs::deploy::Deploy;
@@ -171,6 +171,14 @@ pub(crate) fn check_what_serves<'s>(plan: RolloutPlan, steps: &'s mut Steps<'_>)
 pub(crate) fn stop(live: &LiveService, fallback: Option<Fallback>, steps: &mut Steps<'_>) {
     let Some(standing) = live.standing().filter(|it| it.is_handing_over() && fallback.is_some()) else {
         give_way(live, Reason::Aborted, fallback, steps);
+        let pairs = live.service.load_balancers.iter().filter_map(|it| {
+            let alternate = it.advanced_configuration.as_ref()?.alternate_target_group_arn.clone();
+            Some([it.target_group_arn.clone()?, alternate?])
+        });
+        let realign = Realign { pairs: pairs.collect() };
+        if !realign.pairs.is_empty() && !live.is_codedeploys() {
+            steps.run("check its routes", move |_| realign.clone());
+        }
         return;
     };
     // The route may have moved already, and ECS would stop the tasks that have it.

@@ -62,6 +62,11 @@ impl Desired {
                 }
             };
             images.retain(|container, image| declared.get(container).is_some_and(|own| own != image));
+            if self.undone == Undone::Redone && policy == ImagePolicy::Usual && !is_anothers {
+                let undone =
+                    standing.map(|it| definition.rejected_images(&it.rejected())).unwrap_or_default();
+                images.retain(|container, _| !undone.contains_key(container));
+            }
             let is_overridden = policy == ImagePolicy::Reset || self.undone == Undone::Redone;
             if !is_overridden && !service.settings.ignores(Ignored::TaskDefinition) {
                 let policy = if is_anothers { ImagePolicy::Keep } else { policy };

@@ -88,14 +88,15 @@ impl Desired {
                 group.probing = Probing::After(service.clone());
             }
         }
-        if route.is_changed() {
+        // A release that failed, or that another command finished, leaves one group with another probe.
+        if (0..2).any(|place| route.probe_of(place).is_some_and(|own| own != route.probe)) {
             let groups = route.groups.iter().flatten().map(|found| found.id.clone()).collect();
             self.services[index].settings.context.probes.turns.push((groups, route.probe.clone()));
         }
     }
 
-    /// A rolling service gets its second group when it first needs one, and keeps the one that it leaves
-    /// for a rollback.
+    /// A rolling service gets its second group when it first needs one, and from then on keeps both, since
+    /// the one that it leaves is where a rollback goes.
     fn hand_over(&mut self, index: usize, route: &Route<'_>, target: &Target, group: Wanted<TargetGroup>) {
         let live = route.standing.live;
         let has_a_strategy = live.is_codedeploys()
@@ -109,10 +110,7 @@ impl Desired {
             _ => return,
         };
         let earlier = route.probe_of(1 - own).filter(|probe| *probe != route.probe);
-        let is_needed = |probe: &Probe| {
-            live.is_releasing() || own != route.serving || route.was_for_the_last_revision(probe)
-        };
-        if own == 0 && !earlier.as_ref().is_some_and(is_needed) {
+        if own == 0 && earlier.is_none() {
             return;
         }
         let (links, mut twin) = (route.names.clone().map(TargetGroup::link), group.clone());
@@ -177,10 +175,5 @@ impl<'a> Route<'a> {
             Some(mark) if mark.digest == self.probe.digest() => false,
             _ => self.probe_of(self.serving).is_some_and(|own| own != self.probe),
         }
-    }
-
-    fn was_for_the_last_revision(&self, probe: &Probe) -> bool {
-        let marks = self.standing.live.releases.earlier.iter().flat_map(|it| it.marks().probes);
-        marks.into_iter().any(|mark| mark.is_of(&self.names[0]) && mark.digest == probe.digest())
     }
 }

@@ -86,9 +86,10 @@ impl Desired {
             {
                 release.old_revision = OldRevision::LacksGrants;
             }
-            let has_a_way_back = own.is_some() || service.ignores(Ignored::TaskDefinition);
+            // A rollback stays in its family.
+            let is_own = |arn: &String| own.is_some_and(|family| family.revision(arn).is_some());
             let mut kept = still_needed(standing, is_release, service.ignores(Ignored::TaskDefinition));
-            kept.retain(|_| has_a_way_back);
+            kept.retain(|arn| is_own(arn) || service.ignores(Ignored::TaskDefinition));
             let known = |arn: &String| {
                 Some(standing.current)
                     .filter(|it| it.arn() == arn)

@@ -38,6 +38,8 @@ impl Assignment {
         };
         match &self.work {
             Work::Release(_, alarms) => {
+                // Until the new release is on record, `wait` is to go by the one before it.
+                steps.start_after(entry.iter().map(|it| it.revision.clone()).collect());
                 settle(standing, Earlier::Closed, steps);
                 self.send(entry, alarms, gates, steps);
             }

@@ -64,6 +64,10 @@ impl Service {
         self.describe(have, &update, live, steps);
         if let Some(standing) = live.standing() {
             let is_resumed = self.context.release.transition == Transition::Resume;
+            // Until the new release is on record, `wait` is to go by the one before it.
+            if self.context.release.transition == Transition::Release {
+                steps.start_after(vec![self.task_definition.clone()]);
+            }
             settle(standing, if is_resumed { Earlier::Stays } else { Earlier::Closed }, steps);
         }
         self.record_old_probes(live, steps);
@@ -297,8 +301,10 @@ impl Convergence<'_> {
             steps.note("that release has no approval or hooks");
         }
         for (groups, probe) in &wanted.context.probes.turns {
-            steps.mark(Mark::Downtime);
-            steps.note("the old tasks may fail the new health check, unless that is a change of its own");
+            if wanted.context.probes.is_changed {
+                steps.mark(Mark::Downtime);
+                steps.note("the old tasks may fail the new health check, unless that is a change of its own");
+            }
             for group in groups {
                 steps
                     .write("set the health check", Write::fixed(probe.request(group)))
@@ -414,9 +420,7 @@ impl Convergence<'_> {
         let last = if wanted.targets.iter().any(is_new) {
             let Some(both) = self.in_both(departure, &all) else {
                 self.send("update", all, deployment(steps), steps);
-                if follows_dns {
-                    steps.mark(Mark::Downtime);
-                }
+                steps.mark(Mark::Downtime);
                 return steps.note(
                     "requests may fail as it changes target groups, unless that is a change of its own",
                 );
