@@ -120,6 +120,7 @@ fn plan_balancing(
     planner.reconcile(&desired.listeners, &balancing.listeners);
     priority::assign(&mut desired.listener_rules, balancing, planner.ids())?;
     takeover::find(desired, balancing, waits, planner);
+    takeover::find_heirs(desired, balancing);
     takeover::keep_old_rules(desired, balancing, planner);
     planner.reconcile(&desired.listener_rules, &balancing.listener_rules);
     planner.reconcile(&desired.aliases, &domains.aliases);

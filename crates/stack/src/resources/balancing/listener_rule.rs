@@ -36,6 +36,9 @@ pub struct ListenerRule {
     pub cuts_in: bool,
     #[serde(skip)]
     pub needs: Vec<Link>,
+    /// The new rules that get requests which this one gives up.
+    #[serde(skip)]
+    pub heirs: Vec<Link>,
 }
 
 /// The rule's requests go to another group now.
@@ -113,7 +116,10 @@ impl Resource for ListenerRule {
             self.set_priority(live, steps);
         }
         if self.conditions != have.conditions || self.action != have.action {
-            self.at_first().modify("update", self.action != have.action, steps).after(&self.needs);
+            self.at_first()
+                .modify("update", self.action != have.action, steps)
+                .after(&self.needs)
+                .after_creating(&self.heirs);
             if self.is_public && self.conditions != have.conditions {
                 steps.mark(Mark::Public);
             }
@@ -152,6 +158,7 @@ impl ListenerRule {
             takeover: None,
             cuts_in: false,
             needs: Vec::new(),
+            heirs: Vec::new(),
         }
     }
 

@@ -72,6 +72,22 @@ fn serving<'l>(
     live.target_groups.by_id(serving_group(actions)?)
 }
 
+/// A rule that narrows does so only once the rules that take the rest of its requests are there.
+pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
+    let new = desired.listener_rules.iter().filter(|it| live.listener_rules.by_name(&it.name).is_none());
+    let new = Vec::from_iter(new.cloned());
+    for Wanted { name, settings: rule, .. } in desired.listener_rules.iter_mut().filter(|_| !new.is_empty()) {
+        let Some(old) = live.listener_rules.by_name(name).map(|found| found.live.conditions()) else {
+            continue;
+        };
+        let is_heir = |it: &&Wanted<ListenerRule>| {
+            let theirs = &it.settings.conditions;
+            it.settings.listener == rule.listener && old.covers(theirs) && !rule.conditions.covers(theirs)
+        };
+        rule.heirs = new.iter().filter(is_heir).map(|it| ListenerRule::link(&it.name)).collect();
+    }
+}
+
 /// A rule that goes does so only once the other rules and the listeners of its balancer are as wanted.
 pub(crate) fn keep_old_rules(desired: &Desired, live: &Balancing, planner: &mut Planner<'_>) {
     for found in &live.listener_rules.owned {
