@@ -160,7 +160,7 @@ impl Setting<'_> {
             outcomes.push(state.at(Stage::Out(gate)).exits(Exit::Done));
         }
         // `up` may have to outlast the old tasks, and CodeDeploy must be seen past its hold.
-        if !self.no_wait || state.newest.by == Author::Up || self.file.is_codedeploy {
+        if !self.no_wait || state.newest.by == Author::Up || self.file.is_codedeploy || state.owes_a_route {
             outcomes.extend(self.verdicts(state, is_closed));
         }
         outcomes

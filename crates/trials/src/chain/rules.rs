@@ -203,7 +203,9 @@ impl Setting<'_> {
             _ if self.sight.is_idle() => Some(refused),
             Stage::Failed(_) => {
                 let noted = state.taken_back(&state.base, state.newest.stage);
-                Some([refused, vec![noted.exits(Exit::Done)]].concat())
+                // What it stops may be a restart, and `wait` then reports that.
+                let reported = State { decides_wait: true, ..noted.clone() };
+                Some([refused, [noted, reported].map(|it| it.exits(Exit::Done)).into()].concat())
             }
             _ => None,
         }
@@ -223,7 +225,8 @@ impl Setting<'_> {
                     } else {
                         state.taken_back(&state.base, stage)
                     };
-                    vec![State { is_half_undone: false, ..noted.forgiven() }.exits(Exit::Done)]
+                    let done = State { is_half_undone: false, ..noted.forgiven() };
+                    vec![noted.on_the_way(), done.exits(Exit::Done)]
                 }
             });
         }

@@ -19,6 +19,8 @@ pub struct State {
     pub spurned: BTreeSet<String>,
     /// A `rollback` or `abort` was killed, and may have written something down.
     pub is_half_undone: bool,
+    /// A release of another health check has begun since the last success, and its route may be unsettled.
+    pub owes_a_route: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +94,7 @@ impl State {
             undone: BTreeSet::new(),
             spurned: BTreeSet::new(),
             is_half_undone: false,
+            owes_a_route: false,
         }
     }
 
@@ -111,6 +114,7 @@ impl State {
     pub fn begun(&self, revision: &Revision, by: Author) -> Self {
         let newest = Release { revision: revision.clone(), by, stage: Stage::Gated(Job::Due) };
         let mut next = Self { newest, decides_wait: true, is_half_undone: false, ..self.clone() };
+        next.owes_a_route |= revision.check != self.base.check;
         next.spurned.remove(&revision.build.image);
         next
     }
@@ -121,6 +125,7 @@ impl State {
 
     pub fn proven(&self) -> Self {
         let mut next = Self { base: self.newest.revision.clone(), ..self.at(Stage::Verified) };
+        next.owes_a_route = false;
         next.verified.push(next.base.clone());
         next
     }
