@@ -88,8 +88,13 @@ impl<'a> Standing<'a> {
     }
 
     fn is_returning(self) -> bool {
-        let is_the_last_good = |later: &Revision| self.live.last_good() == Some(later.arn());
-        !self.live.is_codedeploys() && self.live.releases.later.as_ref().is_some_and(is_the_last_good)
+        let is_verified = matches!(self.current.record().state, None | Some(State::Verified));
+        !self.live.is_codedeploys()
+            && match self.live.last_good() {
+                Some(arn) => self.current.number_of_sibling(arn) > self.current.number(),
+                // ECS stops listing a deployment that has no tasks left, and still remembers it.
+                None => is_verified && self.live.releases.later.is_some() && self.live.is_releasing(),
+            }
     }
 
     fn way_back(self) -> WayBack {
@@ -147,6 +152,10 @@ impl<'a> Standing<'a> {
     pub fn last_verified(self) -> Option<String> {
         match self.verdict().or(self.current.record().state) {
             Some(State::Verified) => Some(self.current.arn().to_owned()),
+            // It is a copy of that one, and is finished before anything else is released.
+            Some(State::Started) if self.current.record().copies.is_some() => {
+                Some(self.current.arn().to_owned())
+            }
             Some(_) => self.current.previous_arn(),
             None => self.live.last_good().map(str::to_owned).or(self.current.previous_arn()),
         }

@@ -140,7 +140,7 @@ impl Service {
         steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
         let Some(standing) = live.standing().filter(|_| live.primary().is_some()) else { return };
         let (release, count) = (&self.context.release, live.service.desired_count);
-        if release.transition != Transition::Follow {
+        if release.transition != Transition::Follow || standing.has_an_open_failure() {
             // The file no longer asks for what an earlier `up` tried.
             let is_withdrawn = standing.newest().record().command == Some(Command::Up);
             settle(standing, if is_withdrawn { Earlier::Closed } else { Earlier::Stays }, steps);
