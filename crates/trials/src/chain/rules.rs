@@ -4,7 +4,7 @@ use ecsmith_sim::Activity;
 
 use super::action::Action;
 use super::releasing::{Exit, Outcome, Promise, Setting};
-use super::revision::{REPOSITORY, Wish};
+use super::revision::{REPOSITORY, Revision, Wish};
 use super::state::{Author, Gate, Stage, State, Told, Undone};
 
 /// The fewest failed tasks that make a crash loop.
@@ -103,7 +103,17 @@ impl Setting<'_> {
     }
 
     fn apply(&self, state: &State) -> Outcomes {
-        let (newest, wanted) = (&state.newest, self.file.wanted(state.present()));
+        let mut outcomes = self.apply_as(state, self.file.wanted(state.present()))?;
+        // A rollback may pass over an `up` that was never verified, and its image then stays until the file's changes.
+        let declared = &self.file.revision.declared;
+        if state.newest.stage == Stage::Undone && state.newest.revision.declared == *declared {
+            outcomes.extend(self.apply_as(state, self.file.revision.with_image(&state.base.build.image))?);
+        }
+        Some(outcomes)
+    }
+
+    fn apply_as(&self, state: &State, wanted: Revision) -> Outcomes {
+        let newest = &state.newest;
         let is_repeat = newest.by == Author::Up && newest.revision == wanted;
         match newest.stage {
             _ if self.sight.desired == 0 => None,
