@@ -93,9 +93,13 @@ fn a_picture_shows_the_order_of_rules_that_compete_and_not_their_numbers() {
         simulate(up).unwrap()
     };
     let competing = picture("/*.png", [1, 2]);
-    assert_eq!(picture("/*.png", [5, 9]).differences(&competing), [""; 0]);
+    // A service's tag has a digest of its keys, and so of `priority`.
+    let of_rules = |differences: Vec<String>| {
+        Vec::from_iter(differences.into_iter().filter(|it| !it.contains("ecsmith:written")))
+    };
+    assert_eq!(of_rules(picture("/*.png", [5, 9]).differences(&competing)), [""; 0]);
     assert!(picture("/*.png", [2, 1]).differences(&competing).join("\n").contains("comes before"));
-    assert_eq!(picture("/b/*", [2, 1]).differences(&picture("/b/*", [1, 2])), [""; 0]);
+    assert_eq!(of_rules(picture("/b/*", [2, 1]).differences(&picture("/b/*", [1, 2]))), [""; 0]);
 }
 
 #[test]
