@@ -45,7 +45,7 @@ pub fn plan(
     }
     planner.reconcile(&desired.records, &live.records);
     plan_network(&mut desired, live, &mut planner);
-    plan_balancing(&mut desired, live, !options.no_wait, &mut planner).map_err(|failure| vec![failure])?;
+    plan_balancing(&mut desired, live, &mut planner).map_err(|failure| vec![failure])?;
 
     planner.reconcile(&desired.file_systems, &live.storage.file_systems);
     planner.reconcile(&desired.mount_targets, &live.storage.mount_targets);
@@ -110,7 +110,6 @@ fn plan_network(desired: &mut Desired, Live { network, .. }: &Live, planner: &mu
 fn plan_balancing(
     desired: &mut Desired,
     live @ Live { balancing, domains, .. }: &Live,
-    waits: bool,
     planner: &mut Planner<'_>,
 ) -> Result<(), Failure> {
     planner.reconcile(&desired.certificates, &domains.certificates);
@@ -119,7 +118,7 @@ fn plan_balancing(
     desired.settle_pairs(live, planner.ids());
     planner.reconcile(&desired.listeners, &balancing.listeners);
     priority::assign(&mut desired.listener_rules, balancing, planner.ids())?;
-    takeover::find(desired, balancing, waits, planner);
+    takeover::find(desired, live, planner);
     takeover::find_heirs(desired, balancing);
     takeover::keep_old_rules(desired, balancing, planner);
     planner.reconcile(&desired.listener_rules, &balancing.listener_rules);

@@ -377,9 +377,36 @@ async fn a_failed_release_that_was_left_in_place_fails_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_pair_that_takes_live_requests_is_marked_as_downtime() {
-    let open = Shop::open(&released_by(ROLLING)).await;
-    let api =
-        format!("  api: {{<<: *nginx, http: {{path: /api/*, public: true}}, deploy: {{{BLUE_GREEN}}}}}\n");
-    assert_says(&open.account.downtime(&(open.manifest.clone() + &api)).await.concat(), &["public.api"]);
+async fn a_new_route_leaves_live_requests_where_they_are_until_it_can_serve_them() {
+    let ways = [ROLLING, BLUE_GREEN, CODEDEPLOY];
+    each(ways.into_iter().flat_map(|old| ways.map(|new| (old, new))), async |(old, new)| {
+        let Shop { account, manifest, .. } = Shop::open(&released_by(old)).await;
+        let url = format!("{}/api/x", account.url(&manifest).await.trim_end_matches('/'));
+        let api = format!("  api: {{<<: *nginx, http: {{path: /api/*, public: true}}, deploy: {{{new}}}}}\n");
+        // The service that gives the requests up is released in the same run.
+        let both = edit(&manifest, "count: 2", "count: 2, env: {A: b}") + &api;
+        assert_eq!(account.downtime(&both).await, [""; 0]);
+        account.converge_serving(&both, &url).await;
+        assert_eq!(account.served_by(&url), "api");
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_route_that_never_serves_takes_no_requests_and_no_command_calls_it_open() {
+    let shop = Shop::open(&released_by(ROLLING)).await;
+    let url = format!("{}/api/x", shop.account.url(&shop.manifest).await.trim_end_matches('/'));
+    let with_api = |keys: &str| {
+        format!("{}  api: {{port: 80, http: {{path: /api/*, public: true}}, {keys}}}\n", shop.manifest)
+    };
+    let idle = shop.account.downtime(&with_api("image: 'nginx:1', count: 0")).await;
+    assert_says(&idle.concat(), &["public.api"]);
+
+    let shop = Shop { manifest: with_api("image: 'nginx:sim-crash'"), ..shop.fork() };
+    assert_ends(&shop.account.up(&shop.manifest).await, Ending::Failed);
+    assert_eq!(shop.account.served_by(&url), "web");
+    let report = shop.order_with(&["api"], deploy("2"), PlanOptions::default()).await;
+    assert_says(&failures(&report), &["its new route gets no requests yet", "ecsmith up"]);
+    shop.account.converge_serving(&shop.manifest, &url).await;
+    assert_eq!(shop.account.served_by(&url), "api");
 }

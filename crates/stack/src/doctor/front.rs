@@ -199,6 +199,9 @@ impl Front {
             let summary = format!("no listener or rule forwards to {}", text(&group.target_group_name));
             return broken(summary, "add a rule that forwards to that target group");
         }
+        if self.routes.iter().any(|it| Conditions::read(&it.rule.conditions).is_parked()) {
+            return Some(Verdict::Broken(crate::procedures::parked()));
+        }
         // A default action is meant to get only what the rules leave.
         let mut shadowed =
             self.routes.iter().filter(|it| it.rule.priority.is_some() || self.routes.len() == 1);

@@ -31,7 +31,7 @@ pub struct Balancing {
     /// All of the region's, by ARN.
     pub(super) every_balancer: BTreeMap<String, elbv2::LoadBalancer>,
     /// The stack's own and those that it shares, by ARN.
-    every_listener: BTreeMap<String, elbv2::Listener>,
+    pub(crate) every_listener: BTreeMap<String, elbv2::Listener>,
 }
 
 /// One way for a request to reach a target group.
@@ -125,6 +125,7 @@ impl Balancing {
         let leads_there = |holds: &[String]| holds.iter().any(|held| held == target_group);
         let mut rules: Vec<_> =
             self.listener_rules.owned.iter().filter(|rule| leads_there(&rule.holds)).collect();
+        rules.retain(|rule| !rule.live.conditions().is_parked());
         rules.sort_by_key(|rule| rule.name.trim_end_matches(".https"));
         let by_rule = rules.into_iter().map(|rule| (&rule.id, &rule.live.listener, rule.live.conditions()));
         let listeners: Vec<_> =

@@ -113,7 +113,10 @@ fn is_redundant(id: &str, balancing: &Balancing, desired: &Desired) -> bool {
         Link::Owned(key) => balancing.listeners.by_name(&key.name).is_some_and(|found| found.id == *listener),
     };
     desired.listener_rules.iter().filter(|wanted| is_here(&wanted.settings.listener)).any(|wanted| {
-        let is_there = balancing.listener_rules.by_name(&wanted.name).is_some();
+        let is_there = balancing
+            .listener_rules
+            .by_name(&wanted.name)
+            .is_some_and(|it| !it.live.conditions().is_parked());
         wanted.settings.conditions == conditions || is_there && wanted.settings.conditions.covers(&conditions)
     })
 }

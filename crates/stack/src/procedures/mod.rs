@@ -32,5 +32,5 @@ pub(crate) use poll::{stopping_tasks, tasks_with};
 pub(crate) use prune::{DeleteDrafts, Prune};
 pub(crate) use realign::Realign;
 pub(crate) use rollout_plan::{Fallback, RolloutPlan, Routes, Tally, Watcher};
-pub(crate) use surroundings::{hiding, switches};
+pub(crate) use surroundings::{hiding, parked, switches};
 pub(crate) use verdict::KnownFailure;

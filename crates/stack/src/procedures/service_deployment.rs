@@ -198,6 +198,10 @@ impl Procedure for GiveWay {
                 Next::Fail(failure)
             }
             _ if !is_advancing(record) => Next::Done(None),
+            // It is moments from counting as a success, and so from being what ECS would roll back to.
+            Reason::Superseded if record.lifecycle_stage == Some(Stage::CleanUp) => {
+                Next::Wait("the last release to finish".to_owned())
+            }
             Reason::Superseded if !may_split => Next::Done(None),
             Reason::Reconfigured if has_shifted => Next::Wait("the last release to finish".to_owned()),
             _ => Next::write(stop(record)),

@@ -133,11 +133,20 @@ pub(super) fn hidden(rules: &[elbv2::Rule], groups: &[&String]) -> Option<Failur
         rules.iter().partition(|rule| target_groups(&rule.actions).iter().any(|it| groups.contains(&it)));
     ours.into_iter().find_map(|own| {
         let route = Conditions::read(&own.conditions);
+        if route.is_parked() {
+            return Some(parked());
+        }
         let earlier = others.iter().filter(|other| priority(other) < priority(own));
         let mut earlier = earlier.map(|other| (priority(other), Conditions::read(&other.conditions)));
         let (priority, wider) = earlier.find(|(_, wider)| wider.covers(&route))?;
         Some(hiding(&route, priority, &wider))
     })
+}
+
+pub(crate) fn parked() -> Failure {
+    Failure::new("its new route gets no requests yet")
+        .detail("the `up` that made the rule ended before a task was healthy")
+        .fix("run `ecsmith up`")
 }
 
 pub(crate) fn hiding(route: &Conditions, priority: i32, wider: &Conditions) -> Failure {

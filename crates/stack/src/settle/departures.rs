@@ -68,7 +68,9 @@ impl Desired {
     /// The rules and DNS records that are about to send a group's requests elsewhere.
     fn successors_of(&self, group: &str, live: &Live, ids: &Ids) -> Vec<Link> {
         let rules = self.listener_rules.iter();
-        let rules = rules.filter(|rule| rule.settings.takeover.as_ref().is_some_and(|it| it.from == group));
+        let rules = rules.filter(|rule| {
+            rule.settings.takeover.as_ref().is_some_and(|it| it.from.as_deref() == Some(group))
+        });
         let leads_here = |balancer: &String| {
             live.balancing.routes_to(group).any(|it| it.balancer.load_balancer_arn.as_ref() == Some(balancer))
         };

@@ -67,6 +67,15 @@ impl Action {
         }
     }
 
+    /// The groups that get its requests, sooner or later. The one that gets them first comes first.
+    pub(super) fn groups(&self) -> Vec<Link> {
+        match self {
+            Self::Forward(group) => vec![group.clone()],
+            Self::Pair { serving, idle, .. } => vec![serving.clone(), idle.clone()],
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether it sends the requests that `live` forwards to another group.
     pub(super) fn moves_from(&self, live: &[elbv2::Action], ids: &Ids) -> bool {
         let (Self::Forward(group) | Self::Pair { serving: group, .. }) = self else { return false };

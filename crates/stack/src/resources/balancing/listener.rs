@@ -5,7 +5,7 @@ use ecsmith_aws::{Aws, Error, List, elbv2};
 use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::action::Action;
+use super::action::{Action, serving_group};
 use super::if_made_with;
 use crate::resources::wire_tags;
 use crate::text;
@@ -109,7 +109,11 @@ impl Resource for Listener {
         let (first, last): (Vec<_>, Vec<_>) = added.partition(|_| is_secure(&have.protocol));
         first.into_iter().for_each(|link| add_certificate(link, steps));
 
-        let moves = self.default_action != have.default_action;
+        let differs = self.default_action != have.default_action;
+        let gives_up = differs
+            && self.default_action.groups().is_empty()
+            && serving_group(&live.listener.default_actions).is_some();
+        let moves = differs && !gives_up;
         if moves
             || default != present
             || (&self.protocol, &self.ssl_policy) != (&have.protocol, &have.ssl_policy)
@@ -140,6 +144,17 @@ impl Resource for Listener {
                 certificates: certificate(link, steps.ids()),
             };
             steps.write(&format!("remove {link}"), Write::remove(request));
+        }
+        if gives_up {
+            let request = elbv2::ModifyListener {
+                listener_arn: live.listener.listener_arn.clone(),
+                default_actions: self.default_action.wire(steps.ids()),
+                ..Default::default()
+            };
+            steps
+                .write("give up its requests", Write::fixed(request))
+                .after_all_of(&self.follows)
+                .in_background();
         }
     }
 

@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::action::Action;
 use super::route::Conditions;
+use super::takeover::{Readiness, Takeover, Waiting, given_up};
 use super::{if_made_with, priority};
-use crate::procedures::{FirstTarget, RolloutPlan};
+use crate::procedures::FirstTarget;
 use crate::resources::wire_tags;
 use crate::text;
 
@@ -30,23 +31,15 @@ pub struct ListenerRule {
     #[serde(skip)]
     pub keeps_its_action: bool,
     #[serde(skip)]
-    pub takeover: Option<Takeover>,
-    /// Whether it takes requests from a group that is serving, and cannot leave them there meanwhile.
+    pub(crate) takeover: Option<Takeover>,
+    /// Why requests that are served now will fail once it takes them, if they will.
     #[serde(skip)]
-    pub cuts_in: bool,
+    pub cuts_in: Option<&'static str>,
     #[serde(skip)]
     pub needs: Vec<Link>,
     /// The new rules that get requests which this one gives up.
     #[serde(skip)]
     pub heirs: Vec<Link>,
-}
-
-/// The rule's requests go to another group now.
-#[derive(Clone, Debug)]
-pub struct Takeover {
-    pub from: String,
-    /// What puts targets into the rule's own group.
-    pub(crate) rollout: RolloutPlan,
 }
 
 pub struct LiveRule {
@@ -100,12 +93,6 @@ impl Resource for ListenerRule {
         if self.is_public {
             steps.mark(Mark::Public);
         }
-        if self.cuts_in {
-            steps.mark(Mark::Downtime);
-            steps.note(
-                "its requests fail until it has a healthy task; release it rolling first to avoid that",
-            );
-        }
         self.take_over(steps);
     }
 
@@ -115,22 +102,29 @@ impl Resource for ListenerRule {
         if self.priority > have.priority {
             self.set_priority(live, steps);
         }
-        if self.conditions != have.conditions || self.action != have.action {
-            self.at_first()
-                .modify("update", self.action != have.action, steps)
-                .after(&self.needs)
-                .after_creating(&self.heirs);
-            if self.is_public && self.conditions != have.conditions {
-                steps.mark(Mark::Public);
-            }
-            let moves = self.action.moves_from(&live.rule.actions, steps.ids());
-            if moves && self.action != have.action && self.takeover.is_none() {
-                steps.mark(Mark::Downtime);
-                steps.note("its requests fail until the new target group has a healthy task");
-            }
+        let (first, moves) = (self.at_first(), self.action != have.action);
+        let has_new_conditions = first.conditions != have.conditions;
+        let has_heirs = has_new_conditions && !self.heirs.is_empty();
+        if moves || has_new_conditions && !has_heirs {
+            let conditions = if has_heirs { Conditions::default() } else { first.conditions.clone() };
+            Self { conditions, ..first.clone() }.modify("update", moves, steps).after(&self.needs);
+        }
+        if has_heirs {
+            first.modify("narrow", false, steps).after(&self.needs).after_all_of(&self.heirs).in_background();
+        }
+        if self.is_public && self.conditions != have.conditions {
+            steps.mark(Mark::Public);
+        }
+        let leaves_its_group = moves && self.action.moves_from(&live.rule.actions, steps.ids());
+        if leaves_its_group && self.takeover.is_none() && !have.conditions.is_parked() {
+            steps.mark(Mark::Downtime);
+            steps.note("its requests fail until the new target group has a healthy task");
         }
         if self.priority < have.priority {
-            self.set_priority(live, steps);
+            let step = self.set_priority(live, steps);
+            if has_heirs {
+                step.in_background();
+            }
         }
         self.take_over(steps);
     }
@@ -156,7 +150,7 @@ impl ListenerRule {
             is_public: false,
             keeps_its_action: false,
             takeover: None,
-            cuts_in: false,
+            cuts_in: None,
             needs: Vec::new(),
             heirs: Vec::new(),
         }
@@ -178,25 +172,36 @@ impl ListenerRule {
 
     /// The rule as it is until its own group has a healthy target.
     fn at_first(&self) -> Self {
-        match (&self.takeover, &self.action) {
-            (Some(Takeover { from, .. }), Action::Forward(group)) => {
+        match (self.takeover.as_ref().map(|it| (it.waiting, &it.from)), &self.action) {
+            (Some((Waiting::Weightless, Some(from))), Action::Forward(group)) => {
                 Self { action: Action::Handover(Link::Id(from.clone()), group.clone()), ..self.clone() }
             }
+            (Some((Waiting::Parked, _)), _) => Self { conditions: Conditions::parked(), ..self.clone() },
             _ => self.clone(),
         }
     }
 
     fn take_over(&self, steps: &mut Steps<'_>) {
-        let (Some(Takeover { from, rollout }), Action::Forward(group)) =
-            (self.takeover.clone(), self.action.clone())
-        else {
-            return;
-        };
+        if let Some(reason) = self.cuts_in {
+            steps.mark(Mark::Downtime);
+            steps.note(reason);
+        }
+        let Some(Takeover { from, waiting, until }) = self.takeover.clone() else { return };
         steps.note("its requests stay where they go now until a new task is healthy");
-        let wait = move |ids: &Ids| FirstTarget { group: ids.of(&group), rollout: rollout.start(ids) };
-        steps.run("wait for a healthy target", wait).in_background();
-        let given_up = super::takeover::given_up(&from, steps);
-        self.modify("take the traffic", true, steps).after_creating([&given_up]).in_background();
+        let service = match until {
+            Readiness::FirstTarget(group, rollout) => {
+                let wait =
+                    move |ids: &Ids| FirstTarget { group: ids.of(&group), rollout: rollout.start(ids) };
+                steps.run("wait for a healthy target", wait).in_background();
+                None
+            }
+            Readiness::Serving(service) => Some(service),
+        };
+        let given_up = from.map(|from| given_up(&from, steps));
+        self.modify("take the traffic", waiting == Waiting::Weightless, steps)
+            .after_creating(&given_up)
+            .after_all_of(&service)
+            .in_background();
     }
 
     fn modify<'s>(&self, action: &str, with_action: bool, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
@@ -210,7 +215,7 @@ impl ListenerRule {
         steps.write(action, Write::set(request))
     }
 
-    fn set_priority(&self, live: &LiveRule, steps: &mut Steps<'_>) {
+    fn set_priority<'s>(&self, live: &LiveRule, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
         let (arn, listener, band) = (live.rule.rule_arn.clone(), live.listener.clone(), self.band.clone());
         let at = move |priority| elbv2::SetRulePriorities {
             rule_priorities: [elbv2::RulePriorityPair { rule_arn: arn.clone(), priority: Some(priority) }]
@@ -221,7 +226,7 @@ impl ListenerRule {
             let lost = request.rule_priorities.iter().find_map(|pair| pair.priority).unwrap_or_default();
             async move { Ok(priority::next_free(&aws, listener, band, lost).await?.map(at)) }
         });
-        steps.write("set priority", write);
+        steps.write("set priority", write)
     }
 }
 

@@ -13,6 +13,9 @@ pub(crate) const HOST: &str = "host-header";
 pub(crate) const PATH: &str = "path-pattern";
 /// The field of a header's condition is this, a space, and the header's name in lower case.
 pub(crate) const HEADER: &str = "http-header";
+const SOURCE: &str = "source-ip";
+/// RFC 5737 keeps it for documentation, so no request comes from it.
+const NOBODY: &str = "192.0.2.0/32";
 
 const BAND_WIDTH: usize = 100;
 const PATH_BANDS: usize = 100;
@@ -23,14 +26,25 @@ const WILDCARDS: [char; 2] = ['*', '?'];
 pub struct Conditions(pub(crate) BTreeMap<String, BTreeSet<String>>);
 
 impl Conditions {
+    /// What no request matches. A rule with these ties its group to the balancer, so that the group's
+    /// targets are checked, and takes nothing from the other rules.
+    pub(super) fn parked() -> Self {
+        Self([(SOURCE.to_owned(), [NOBODY.to_owned()].into())].into())
+    }
+
+    pub(crate) fn is_parked(&self) -> bool {
+        *self == Self::parked()
+    }
+
     /// AWS reports a condition's values bare, in a typed block, or both.
     pub fn read(conditions: &[elbv2::RuleCondition]) -> Self {
         let read = |condition: &elbv2::RuleCondition| {
             let hosts = condition.host_header_config.iter().flat_map(|config| &config.values);
             let paths = condition.path_pattern_config.iter().flat_map(|config| &config.values);
             let headers = condition.http_header_config.iter().flat_map(|config| &config.values);
-            let values: BTreeSet<_> =
-                condition.values.iter().chain(hosts).chain(paths).chain(headers).cloned().collect();
+            let sources = condition.source_ip_config.iter().flat_map(|config| &config.values);
+            let values = condition.values.iter().chain(hosts).chain(paths).chain(headers).chain(sources);
+            let values: BTreeSet<_> = values.cloned().collect();
             let field = match &condition.http_header_config {
                 Some(header) => header_field(text(&header.http_header_name)),
                 None => text(&condition.field).to_owned(),
@@ -51,6 +65,8 @@ impl Conditions {
                     .then(|| elbv2::HostHeaderConditionConfig { values: values(), ..Default::default() }),
                 path_pattern_config: (field == PATH)
                     .then(|| elbv2::PathPatternConditionConfig { values: values(), ..Default::default() }),
+                source_ip_config: (field == SOURCE)
+                    .then(|| elbv2::SourceIpConditionConfig { values: values(), ..Default::default() }),
                 http_header_config: header.map(|name| elbv2::HttpHeaderConditionConfig {
                     http_header_name: Some(name.to_owned()),
                     values: values(),

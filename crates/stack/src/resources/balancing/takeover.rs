@@ -1,12 +1,41 @@
 //! Changes to routes, in an order that leaves no request without a healthy target.
 
+use ecsmith_aws::elbv2;
 use ecsmith_engine::{Found, Ids, Key, Kind, Link, Planner, Resource, Steps, Wanted};
 
 use super::action::{Action, serving_group};
-use super::listener_rule::{ListenerRule, Takeover};
+use super::listener_rule::{ListenerRule, LiveRule};
 use crate::observe::Balancing;
-use crate::resources::{Listener, TargetGroup};
-use crate::{Desired, arn};
+use crate::procedures::RolloutPlan;
+use crate::resources::ecs::service_settings::Count;
+use crate::resources::{Listener, Service, TargetGroup};
+use crate::{Desired, Live, arn};
+
+/// A rule's requests are served elsewhere now, and stay there until its own group can take them.
+#[derive(Clone, Debug)]
+pub(crate) struct Takeover {
+    /// The stack's own group that gets all of them, if there is one.
+    pub from: Option<String>,
+    pub waiting: Waiting,
+    pub until: Readiness,
+}
+
+/// How a rule has its own group checked without sending it a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Waiting {
+    /// It forwards to its old group, and names the new one with no weight.
+    Weightless,
+    /// It matches no request.
+    Parked,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Readiness {
+    /// The rollout has put a healthy target into this group.
+    FirstTarget(Link, Box<RolloutPlan>),
+    /// This service has finished its release, which decides which group of a pair has its tasks.
+    Serving(Link),
+}
 
 /// Not a resource: the point in a run from which rules may stop forwarding to a target group.
 const GIVEN_UP: Kind = Kind("given_up");
@@ -25,32 +54,81 @@ pub(crate) fn give_up(group: &str, steps: &mut Steps<'_>) {
 
 /// Tells each rule whose requests go to another group now, so that they stay there until the rule's
 /// own group can take them.
-pub(crate) fn find(desired: &mut Desired, live: &Balancing, waits: bool, planner: &mut Planner<'_>) {
+pub(crate) fn find(desired: &mut Desired, live: &Live, planner: &mut Planner<'_>) {
+    let balancing = &live.balancing;
     for Wanted { name, settings: rule, .. } in &mut desired.listener_rules {
-        if let Action::Pair { serving: first, idle, .. } = &rule.action {
-            // A release needs the rule to name its own two groups alone.
-            let from = serving(name, rule, live, planner.ids()).map(|from| planner.ids().link(&from.id));
-            rule.cuts_in = from.is_some_and(|from| from != *first && from != *idle);
-        }
-        let Action::Forward(Link::Owned(group)) = &rule.action else { continue };
-        let Some(from) = serving(name, rule, live, planner.ids()) else { continue };
-        let is_own_rule = live.listener_rules.by_name(name).is_some();
-        if rule.keeps_its_action && is_own_rule || planner.ids().link(&from.id) == group.clone().into() {
+        let (groups, ids) = (rule.action.groups(), planner.ids());
+        let Some(Link::Owned(group)) = groups.first() else { continue };
+        let wanted = desired.target_groups.iter().find(|wanted| wanted.name == group.name);
+        let service = desired.services.iter().find(|it| it.settings.is_behind(&groups[0]));
+        let (Some(wanted), Some(service)) = (wanted, service) else { continue };
+        let open = open_rule(name, rule, balancing, ids);
+        let from = serving(name, rule, balancing, ids).filter(|from| !groups.contains(&ids.link(&from.id)));
+        let have = from.map(|from| TargetGroup::read(&from.live, ids));
+        let is_pair = matches!(rule.action, Action::Pair { .. });
+        let was_its_own = from.zip(live.ecs.services.by_name(&service.name));
+        let was_its_own =
+            was_its_own.is_some_and(|(from, it)| it.live.target_groups().any(|it| *it == from.id));
+        let widens = open.is_none_or(|open| !open.conditions().covers(&rule.conditions));
+        let takes_requests = widens && is_served_elsewhere(rule, balancing, ids);
+
+        let is_idle = service.settings.count == Count::Tasks(0)
+            && !(service.settings.lets_count_move()
+                && live
+                    .ecs
+                    .services
+                    .by_name(&service.name)
+                    .is_some_and(|it| it.live.service.desired_count > Some(0)));
+        if is_idle && takes_requests {
+            rule.cuts_in = Some("it takes requests that are served now, for a service with no tasks");
             continue;
         }
-        let wanted = desired.target_groups.iter().find(|wanted| wanted.name == group.name);
-        let service = desired.services.iter().find(|service| service.settings.is_behind(group));
-        let (Some(wanted), Some(service)) = (wanted, service) else { continue };
-        let (have, wanted) = (TargetGroup::read(&from.live, planner.ids()), &wanted.settings);
-        // One rule's groups must speak alike.
-        let can_share = have.name != wanted.name
-            && (&have.protocol, &have.protocol_version) == (&wanted.protocol, &wanted.protocol_version);
-        if can_share && (waits || is_own_rule) {
-            planner.keep_until(&from.id, [ListenerRule::key(&*name)]);
-            rule.takeover =
-                Some(Takeover { from: from.id.clone(), rollout: service.settings.rollout(&service.name) });
-        }
+        // One rule's groups must speak alike, and a release needs a pair's rule to name its own two alone.
+        let can_share = !is_pair && have.as_ref().is_some_and(|have| have.speaks_like(&wanted.settings));
+        let waiting = match open {
+            // The old group has to go before the new one can be made.
+            _ if have.is_some_and(|have| have.name == wanted.settings.name) => continue,
+            Some(_) if can_share && !rule.keeps_its_action => Waiting::Weightless,
+            Some(_) => continue,
+            None if was_its_own && can_share => Waiting::Weightless,
+            None if was_its_own && is_pair => {
+                rule.cuts_in = Some(
+                    "its requests fail until it has a healthy task; release it rolling first to avoid that",
+                );
+                continue;
+            }
+            None if takes_requests => Waiting::Parked,
+            None => continue,
+        };
+        let until = match is_pair {
+            true => Readiness::Serving(Service::link(&service.name)),
+            false => {
+                Readiness::FirstTarget(group.clone().into(), service.settings.rollout(&service.name).into())
+            }
+        };
+        let from = from.map(|from| from.id.clone());
+        from.iter().for_each(|from| planner.keep_until(from, [ListenerRule::key(&*name)]));
+        rule.takeover = Some(Takeover { from, waiting, until });
     }
+}
+
+/// The rule as it is, if it is on its listener and takes requests there.
+fn open_rule<'l>(name: &str, rule: &ListenerRule, live: &'l Balancing, ids: &Ids) -> Option<&'l LiveRule> {
+    let own = live.listener_rules.owned.iter().filter(|found| found.name == name).map(|found| &found.live);
+    own.filter(|it| ids.link(&it.listener) == rule.listener).find(|it| !it.conditions().is_parked())
+}
+
+/// Whether the rule's listener sends any of its requests somewhere other than its own groups.
+fn is_served_elsewhere(rule: &ListenerRule, live: &Balancing, ids: &Ids) -> bool {
+    let groups = rule.action.groups();
+    let serves = |actions: &[elbv2::Action]| {
+        actions.iter().all(|action| action.fixed_response_config.is_none())
+            && serving_group(actions).is_none_or(|group| !groups.contains(&ids.link(group)))
+    };
+    let rules = live.listener_rules.owned.iter().map(|found| &found.live).chain(&live.other_rules);
+    let mut rules = rules.filter(|it| ids.link(&it.listener) == rule.listener && serves(&it.rule.actions));
+    rules.any(|it| !it.conditions().is_parked() && it.conditions().meets(&rule.conditions))
+        || live.every_listener.get(&ids.of(&rule.listener)).is_some_and(|it| serves(&it.default_actions))
 }
 
 /// The stack's own group that a rule's requests reach at present.
@@ -62,19 +140,21 @@ fn serving<'l>(
 ) -> Option<&'l Found<TargetGroup>> {
     let here =
         live.listener_rules.owned.iter().filter(|found| ids.link(&found.live.listener) == rule.listener);
-    let own = here.clone().find(|found| found.name == name);
+    let own = open_rule(name, rule, live, ids);
     let covering = || {
         here.filter(|found| found.live.conditions().covers(&rule.conditions))
-            .min_by_key(|found| found.live.priority())
+            .map(|found| &found.live)
+            .min_by_key(|it| it.priority())
     };
     let by_default = || Some(&live.listeners.by_id(&ids.of(&rule.listener))?.live.listener.default_actions);
-    let actions = own.or_else(covering).map(|found| &found.live.rule.actions).or_else(by_default)?;
+    let actions = own.or_else(covering).map(|it| &it.rule.actions).or_else(by_default)?;
     live.target_groups.by_id(serving_group(actions)?)
 }
 
-/// A rule that narrows does so only once the rules that take the rest of its requests are there.
+/// A rule that narrows does so only once the rules for the rest of its requests take them.
 pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
-    let new = desired.listener_rules.iter().filter(|it| live.listener_rules.by_name(&it.name).is_none());
+    let is_new = |name| live.listener_rules.by_name(name).is_none_or(|it| it.live.conditions().is_parked());
+    let new = desired.listener_rules.iter().filter(|it| is_new(&it.name));
     let new = Vec::from_iter(new.cloned());
     for Wanted { name, settings: rule, .. } in desired.listener_rules.iter_mut().filter(|_| !new.is_empty()) {
         let Some(old) = live.listener_rules.by_name(name).map(|found| found.live.conditions()) else {

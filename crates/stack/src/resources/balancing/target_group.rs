@@ -167,6 +167,10 @@ impl Resource for TargetGroup {
 }
 
 impl TargetGroup {
+    pub(super) fn speaks_like(&self, other: &Self) -> bool {
+        (&self.protocol, &self.protocol_version) == (&other.protocol, &other.protocol_version)
+    }
+
     pub(crate) fn request(&self, ids: &Ids) -> elbv2::CreateTargetGroup {
         let check = self.health_check.clone();
         elbv2::CreateTargetGroup {

@@ -13,7 +13,7 @@ use crate::release::steps::{await_rollout, deployment, give_way, unprotect};
 use crate::release::transition::Transition;
 use ecsmith_aws::ecs;
 use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
-use ecsmith_engine::{Ids, Key, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
 use ecsmith_manifest::Ignored;
 use serde::Serialize;
 
@@ -351,7 +351,7 @@ impl Service {
         self.context.scaling.is_some() || self.ignores(Ignored::Count)
     }
 
-    pub(crate) fn is_behind(&self, group: &Key) -> bool {
-        self.targets.iter().any(|target| target.group().and_then(Link::key) == Some(group))
+    pub(crate) fn is_behind(&self, group: &Link) -> bool {
+        self.targets.iter().flat_map(Target::groups).any(|own| own == group)
     }
 }

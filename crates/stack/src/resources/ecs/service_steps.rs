@@ -131,7 +131,9 @@ impl Service {
                 && self.context.release.old_revision == OldRevision::CanStart,
             needs_a_role_first: self.exec
                 && !have.exec
-                && live.revision.iter().all(|it| it.definition.task_role_arn.is_none()),
+                // The revision that is on its way may have the role, and the one that serves lack it.
+                && (live.revision.iter().all(|it| it.definition.task_role_arn.is_none())
+                    || live.standing().is_some_and(|it| it.situation().flow == Flow::Advancing)),
         }
     }
 

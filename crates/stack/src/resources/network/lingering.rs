@@ -8,9 +8,8 @@ use std::time::Duration;
 use ecsmith_aws::{Aws, Error, ec2};
 use ecsmith_engine::{Context, Next, Procedure, SharedRead};
 
-use super::filter;
+use super::{MOST_FILTER_VALUES, filter};
 
-const MOST_FILTER_VALUES: usize = 200;
 /// After this the deletion is tried anyway, since it has the patience and the words for one that stays.
 const PATIENCE: Duration = Duration::from_secs(60);
 

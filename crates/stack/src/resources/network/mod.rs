@@ -1,5 +1,6 @@
 //! The VPC and what is in it.
 
+mod default_egress;
 pub mod elastic_ip;
 pub mod endpoint;
 pub mod guest_rule;
@@ -23,6 +24,8 @@ use crate::text;
 pub(crate) const MAIN: &str = "main";
 /// The name of the route table that all the public subnets share.
 pub(crate) const PUBLIC_TABLE: &str = "public";
+
+const MOST_FILTER_VALUES: usize = 200;
 
 pub(crate) fn filter(name: &str, values: impl IntoIterator<Item = impl Into<String>>) -> ec2::Filter {
     ec2::Filter { name: Some(name.to_owned()), values: values.into_iter().map(Into::into).collect() }

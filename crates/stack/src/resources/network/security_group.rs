@@ -4,6 +4,7 @@ use ecsmith_aws::{Aws, Error, ec2};
 use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
+use super::default_egress::CloseEgress;
 use super::lingering::AwaitUnused;
 use super::permission::{Peer, Permission};
 use super::{newcomer, ownership_filters, tag_specifications};
@@ -66,12 +67,13 @@ impl Resource for SecurityGroup {
         let write = Write::create(request, move |aws, request| look(aws, request, existing.clone()));
         steps.write("create", write.gives(steps.key(), |reply| reply.group_id.clone())).after([&self.vpc]);
 
+        let (this, wanted) = (steps.this(), self.egress.clone());
+        let close = move |ids: &Ids| CloseEgress { group: ids.of(&this), wanted: wanted.clone() };
+        steps.run("read it back", close);
+
         let fresh =
             Self { ingress: BTreeSet::new(), egress: [Permission::everything()].into(), ..self.clone() };
         self.authorize_beyond(&fresh, steps);
-        for (direction, permission) in fresh.beyond(self) {
-            revoke(steps.this(), direction, permission, steps);
-        }
     }
 
     /// The old tasks of a rollout may need a way out, or be reached from another group, so those
