@@ -48,6 +48,11 @@ pub enum CredentialsProblem {
 }
 
 impl Error {
+    /// For a listing whose pages go round in a circle, or on for ever.
+    pub fn endless(operation: &OperationInfo) -> Self {
+        Self::local(operation, ErrorKind::Unavailable, "its pages never end")
+    }
+
     /// An error that AWS did not send.
     pub(crate) fn local(operation: &OperationInfo, kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {

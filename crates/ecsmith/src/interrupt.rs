@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM, as a future.
+//! Ctrl-C, SIGTERM and SIGHUP, as a future.
 
 use std::io;
 
@@ -46,12 +46,30 @@ fn first_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = (!is_under_nohup()).then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Listening for a signal would end its being ignored.
+#[cfg(target_os = "linux")]
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 == 1)
+}
+
+/// Nothing safe tells here, but `nohup` leaves no output on a terminal.
+#[cfg(all(unix, not(target_os = "linux")))]
+fn is_under_nohup() -> bool {
+    use std::io::IsTerminal;
+    !io::stdout().is_terminal() && !io::stderr().is_terminal()
 }
 
 #[cfg(windows)]

@@ -8,6 +8,7 @@ mod files;
 mod interrupt;
 mod lease;
 mod manifest;
+mod nearby;
 mod progress;
 mod render;
 mod repeat;

@@ -1,6 +1,5 @@
 //! The manifest that the flags name, and the offline work on it.
 
-use ecsmith_engine::Failure;
 use ecsmith_manifest::{Identity, Source};
 use ecsmith_ops::{Input, Prepared};
 
@@ -56,24 +55,5 @@ impl<'a> ManifestFile<'a> {
 
     fn explain(&self, error: ecsmith_ops::Error) -> Error {
         Error::from_ops(error, Some(&self.source))
-    }
-}
-
-/// For a command that needs no manifest, but should look in the region of one that is there.
-pub async fn nearby(flags: &Flags, ui: &Ui) -> Result<Option<Identity>, Error> {
-    let is_named = flags.manifest.as_os_str() != USUAL_NAME || flags.env.is_some();
-    if flags.region.is_some() || !(is_named || flags.manifest.exists()) {
-        return Ok(None);
-    }
-    let file = ManifestFile::read(flags).await?;
-    let Input { source, env, variables, .. } = file.input();
-    match ecsmith_manifest::identify(source, env, variables) {
-        Ok(identity) => Ok(Some(identity)),
-        Err(diagnostics) if is_named => Err(Error::Manifest(source.clone(), diagnostics)),
-        Err(_) => {
-            let warning = Failure::new(format!("{} has errors, so its region is not used", source.name()));
-            ui.warn(&warning.fix("name the region with --region"));
-            Ok(None)
-        }
     }
 }

@@ -14,7 +14,8 @@ use crate::builder::Rehearsal;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::interrupt::Interrupt;
-use crate::manifest::{self, ManifestFile};
+use crate::manifest::ManifestFile;
+use crate::nearby::Nearby;
 use crate::progress::Spinner;
 use crate::render::{self, Place};
 use crate::sandbox::{STARTS_EMPTY, SavedSandbox};
@@ -56,7 +57,7 @@ pub async fn run(
     ui: &Ui,
     work: impl AsyncFnOnce(&Session<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
-    with_aws(flags, Some(identity), access, ui, async |connection| {
+    with_aws(flags, identity, access, ui, async |connection| {
         let stack = Stack::connect(connection.aws.clone(), identity);
         work(&Session::open(stack, Some(source), flags, ui, connection).await?).await
     })
@@ -71,25 +72,42 @@ pub async fn run_named(
     ui: &Ui,
     work: impl AsyncFnOnce(&Session<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
-    let nearby = manifest::nearby(flags, ui).await?;
-    with_aws(flags, nearby.as_ref(), access, ui, async |connection| {
+    let nearby = Nearby::read(flags, Some(name), ui).await?;
+    run_unnamed(&nearby, flags, access, ui, async |connection| {
         work(&Session::open(Stack::find(connection.aws.clone(), name), None, flags, ui, connection).await?)
             .await
     })
     .await
 }
 
-/// Runs `work` with a client for AWS or the sandbox. The sandbox's account is saved however that ends.
-pub async fn with_aws(
+/// For work that needs no manifest, in an account that one at hand allows.
+pub async fn run_unnamed(
+    nearby: &Nearby,
     flags: &Flags,
-    identity: Option<&Identity>,
+    access: Access,
+    ui: &Ui,
+    work: impl AsyncFnOnce(Connection<'_>) -> Result<Exit, Error>,
+) -> Result<Exit, Error> {
+    with_aws(flags, &nearby.identity(), access, ui, async |connection| {
+        if nearby.guards() {
+            nearby.admit(&connection.read(ui, "Signing in", ecsmith_ops::account(&connection.aws)).await?)?;
+        }
+        work(connection).await
+    })
+    .await
+}
+
+/// Runs `work` with a client for AWS or the sandbox. The sandbox's account is saved however that ends.
+async fn with_aws(
+    flags: &Flags,
+    identity: &Identity,
     access: Access,
     ui: &Ui,
     work: impl AsyncFnOnce(Connection<'_>) -> Result<Exit, Error>,
 ) -> Result<Exit, Error> {
     let interrupt = &Interrupt::listen()?;
     let region = chosen_region(flags, identity)?;
-    let account = identity.and_then(|identity| identity.account.as_deref());
+    let account = identity.account.as_deref();
     let sandbox =
         if flags.sandbox { Some(SavedSandbox::open(flags, account, ui, interrupt).await?) } else { None };
     let connected = Box::pin(async {
@@ -213,8 +231,8 @@ fn cache_folder() -> Option<PathBuf> {
 }
 
 /// The flag's region, or else the manifest's.
-fn chosen_region(flags: &Flags, identity: Option<&Identity>) -> Result<Option<Region>, Error> {
-    let declared = identity.and_then(|identity| identity.region.as_deref()).map(Region::new);
+fn chosen_region(flags: &Flags, identity: &Identity) -> Result<Option<Region>, Error> {
+    let declared = identity.region.as_deref().map(Region::new);
     let chosen = flags.region.clone().map(Ok).or(declared).transpose();
     chosen.map_err(|error| SetupError::InvalidRegion { error, origin: Some("the manifest".into()) }.into())
 }
@@ -228,6 +246,9 @@ async fn client(flags: &Flags, region: Option<Region>, sandbox: Option<&SavedSan
             Aws::from_environment(Options { region, profile, endpoint_url }).await?
         }
     };
+    if let Some(limit) = flags.timeout {
+        aws = aws.patient_for(limit);
+    }
     if flags.verbose {
         aws = aws.observed(|attempt| Ui::log(Line::styled(style::QUIET, format_args!("aws: {attempt}"))));
     }

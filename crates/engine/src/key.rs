@@ -31,6 +31,13 @@ pub struct Key {
     pub name: String,
 }
 
+impl Key {
+    /// Whether `name` is the whole key, or the name in it.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || name.split_once('/') == Some((self.kind.0, &self.name))
+    }
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.kind, self.name)

@@ -18,7 +18,10 @@ pub use failure::{Failure, FailureKind};
 pub use key::{Key, Kind};
 pub use link::{Ids, Link};
 pub use owner::{Claim, Owner};
-pub use plan::{Action, Change, Field, Kept, Mark, Plan, PlanOptions, Planner, StepOptions, Steps};
+pub use plan::{
+    Action, Change, Concealed, DeleteData, Field, HiddenPaths, Kept, Mark, Plan, PlanOptions, Planner,
+    StepOptions, Steps,
+};
 pub use resource::{Found, Observed, Order, Outsider, Resource, Wanted};
 pub use run::{
     Context, Ending, Event, Guard, Next, Pause, PendingWrite, Procedure, Report, SharedRead, StepInfo,

@@ -58,6 +58,11 @@ impl Owner {
             .collect()
     }
 
+    /// Whether these tags give a resource another key than this one.
+    pub(crate) fn is_misnamed(tags: &Tags, key: &Key) -> bool {
+        tags.get(KEY).is_some_and(|tagged| *tagged != key.to_string())
+    }
+
     pub fn owns<R: Resource>(&self, tags: &Tags) -> bool {
         matches!(self.claim(R::KIND, tags), Claim::Ours(_))
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Claim, Ids, Key, Kind, Link, Owner, Steps, TagChange, Tags};
+use crate::{Claim, HiddenPaths, Ids, Key, Kind, Link, Owner, Steps, TagChange, Tags};
 
 /// A resource's settings, with AWS's defaults filled in.
 ///
@@ -62,6 +62,11 @@ pub trait Resource: Serialize + Clone + 'static {
     /// Whether the value at this path is masked in plans.
     fn is_sensitive(_path: &str) -> bool {
         false
+    }
+
+    /// Where a live one holds values that were concealed when it was written.
+    fn hidden_paths(found: &Found<Self>) -> HiddenPaths {
+        HiddenPaths(found.tags.get(HiddenPaths::TAG).cloned().unwrap_or_default())
     }
 
     fn key(name: impl Into<String>) -> Key {
@@ -150,8 +155,23 @@ impl<R: Resource> Observed<R> {
         holds: Vec<String>,
         live: R::Live,
     ) {
+        self.add_as(None, owner, (unique_name, id), tags, holds, live);
+    }
+
+    /// As [`add`](Self::add). If it is owned, it passes to `heir`, whatever its tags call it.
+    pub fn add_as(
+        &mut self,
+        heir: Option<&str>,
+        owner: &Owner,
+        (unique_name, id): (&str, &str),
+        tags: Tags,
+        holds: Vec<String>,
+        live: R::Live,
+    ) {
         match owner.claim(R::KIND, &tags) {
-            Claim::Ours(name) => self.owned.push(Found { holds, ..Found::new(&name, id, tags, live) }),
+            Claim::Ours(name) => {
+                self.owned.push(Found { holds, ..Found::new(heir.unwrap_or(&name), id, tags, live) });
+            }
             claim => self.add_outsider(unique_name, claim, holds),
         }
     }

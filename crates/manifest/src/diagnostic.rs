@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::concealed::Concealed;
 use crate::path::Step;
 use crate::yaml::{Node, Value};
 use crate::{KeyPath, Span, limits};
@@ -76,10 +77,23 @@ pub struct SourceMap {
     pub(crate) root: Node,
     /// The values that stand in for lookups.
     pub(crate) pending: BTreeSet<Span>,
+    pub(crate) stand_ins: BTreeSet<String>,
+    pub(crate) concealed: Concealed,
 }
 
 impl SourceMap {
+    /// Whatever in the model depends on a lookup that has no answer yet holds one of these.
+    pub fn stand_ins(&self) -> &BTreeSet<String> {
+        &self.stand_ins
+    }
+
+    /// The texts of the model that variables have gone into, and that may be secret.
+    pub fn concealed(&self) -> &BTreeSet<String> {
+        &self.concealed.texts
+    }
+
     pub fn error(&self, path: &KeyPath, message: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
+        let [message, fix] = [message.into(), fix.into()].map(|text| self.concealed.scrub(text));
         Diagnostic::error(path, self.span(path), message, fix)
     }
 

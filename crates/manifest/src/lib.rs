@@ -6,6 +6,7 @@
 //! declares what the tree may hold, in the vocabulary of `shape`, and both the reader and the JSON Schema follow
 //! from those declarations.
 
+mod concealed;
 mod diagnostic;
 mod inherit;
 mod keys;
@@ -23,10 +24,11 @@ mod variables;
 mod yaml;
 
 pub use diagnostic::{Diagnostic, Severity, SourceMap, tidy};
-pub use load::{Loaded, environments, identify, load};
+pub use load::{Loaded, Locator, environments, identify, load, locate};
 pub use lookups::{Lookup, PendingLookup};
 pub use model::*;
 pub use path::KeyPath;
 pub use schema::schema;
+pub use shape::suggest::{close_name, is_key};
 pub use source::{ReadError, Source, Span};
 pub use variables::Variables;

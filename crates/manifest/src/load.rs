@@ -1,5 +1,6 @@
 //! From text to model: parse, apply the environment and each `from`, then read the keys, expanding variables on the way.
 
+use crate::concealed::Concealed;
 use crate::diagnostic::Report;
 use crate::keys::{self, ENVIRONMENTS, VERSION};
 use crate::lookups::Pending;
@@ -54,11 +55,11 @@ pub fn load(source: &Source, env: Option<&str>, variables: Variables<'_>) -> Loa
         .map(|root| {
             inherit::apply(&root, &shape.form, Expander::new(source, variables), &mut budget, &mut report)
         });
-    let (manifest, Pending { lookups, spans, .. }) = match &root {
+    let (manifest, Pending { lookups, spans, stand_ins, .. }, concealed) = match &root {
         Some(root) => read(root, &shape, env, Expander::new(source, variables), &mut budget, &mut report),
         None => Default::default(),
     };
-    let map = SourceMap { root: root.unwrap_or_default(), pending: spans };
+    let map = SourceMap { root: root.unwrap_or_default(), pending: spans, stand_ins, concealed };
     if let Some(PendingLookup { path, .. }) = lookups.get(limits::LOOKUPS) {
         let message = format!("the stack passes the limit of {} lookups in AWS", limits::LOOKUPS);
         budget.refuse(path, map.span(path), message, "name parameters under `secrets`, or split the stack");
@@ -77,14 +78,42 @@ pub fn identify(
     env: Option<&str>,
     variables: Variables<'_>,
 ) -> Result<Identity, Vec<Diagnostic>> {
+    read_identity(source, env, variables, &keys::identity().names())
+}
+
+/// A key that says where a stack is.
+#[derive(Clone, Copy, Debug)]
+pub enum Locator {
+    Account,
+    Region,
+}
+
+/// Reads that key alone, so even the stack's name may be wrong.
+pub fn locate(
+    source: &Source,
+    env: Option<&str>,
+    variables: Variables<'_>,
+    key: Locator,
+) -> Result<Option<String>, Vec<Diagnostic>> {
+    Ok(match key {
+        Locator::Account => read_identity(source, env, variables, &["account"])?.account,
+        Locator::Region => read_identity(source, env, variables, &["region"])?.region,
+    })
+}
+
+fn read_identity(
+    source: &Source,
+    env: Option<&str>,
+    variables: Variables<'_>,
+    wanted: &[&str],
+) -> Result<Identity, Vec<Diagnostic>> {
     let (shape, mut report) = (keys::manifest(), Report::default());
     let Some(root) = resolve(source, env, &shape.form, &mut report) else { return Err(report.finish()) };
-    let identity = keys::identity().shape().form;
     // A misspelt `region` or `account` counts: passing over it could aim `down` at the wrong place.
     let identifies = |key: &str| {
         let meant =
             if shape.form.child(key).is_some() { Some(key) } else { suggest::meant_key(&shape.form, key) };
-        meant.is_some_and(|key| key == VERSION || identity.child(key).is_some())
+        meant.is_some_and(|key| key == VERSION || wanted.contains(&key))
     };
     report.retain(|diagnostic| match diagnostic.path.keys().collect::<Vec<_>>()[..] {
         [] => true,
@@ -94,7 +123,8 @@ pub fn identify(
         [key, ..] => identifies(key),
     });
     let (expander, mut budget) = (Expander::new(source, variables), Budget::default());
-    let (manifest, _) = read(&root.filter(identifies), &shape, env, expander, &mut budget, &mut report);
+    let (manifest, ..) = read(&root.filter(identifies), &shape, env, expander, &mut budget, &mut report);
+    report.retain(|diagnostic| wanted.contains(&"name") || diagnostic.path != KeyPath::root().key("name"));
     budget.refusal.into_iter().for_each(|refusal| report.add(refusal));
     match (manifest, report.finish()) {
         (Some(manifest), diagnostics) if diagnostics.is_empty() => Ok(manifest.identity),
@@ -130,9 +160,9 @@ fn read(
     expander: Expander<'_>,
     budget: &mut Budget,
     report: &mut Report,
-) -> (Option<Manifest>, Pending) {
+) -> (Option<Manifest>, Pending, Concealed) {
     let mut reader = Reader::new(root, &shape.form, expander, budget, report);
-    (read_keys(root, shape, env, &mut reader), reader.pending)
+    (read_keys(root, shape, env, &mut reader), reader.pending, reader.concealed)
 }
 
 fn read_keys(

@@ -11,6 +11,9 @@ use crate::{Lookup, Source};
 /// its whole text, such as `ssm:/shop/vpc`.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+/// With a number, what stands in for a lookup inside other text.
+pub(crate) const PENDING: &str = "pending-";
+
 /// A value after expansion, which remembers what came from where.
 #[derive(Default)]
 pub(crate) struct Expanded<'a> {
@@ -40,6 +43,14 @@ impl Expanded<'_> {
     /// Whether one variable or lookup is the whole value.
     pub fn is_one_reference(&self) -> bool {
         self.pieces.iter().filter(|piece| !piece.text().trim().is_empty()).count() == 1
+    }
+
+    /// The first variable that is set and empty.
+    pub fn blank(&self) -> Option<&str> {
+        self.pieces.iter().find_map(|piece| match piece {
+            Piece::Variable { name, value } if value.trim().is_empty() => Some(*name),
+            _ => None,
+        })
     }
 
     /// The variables used, as "`A`, `B`", if there are any.
@@ -160,7 +171,7 @@ impl<'v> Expander<'v> {
                 Ok(Resolved::Value(piece)) => expanded.pieces.push(piece),
                 Ok(Resolved::Default(text)) => self.expand_into(text, depth + 1, expanded, problems)?,
                 Ok(Resolved::Pending(text, lookup)) => {
-                    let value = format!("pending-{}", self.number(&text));
+                    let value = format!("{PENDING}{}", self.number(&text));
                     expanded.pieces.push(Piece::Variable { name: reference, value });
                     expanded.pending.push((text, lookup));
                 }

@@ -1,17 +1,17 @@
 //! `plan`, `up` and `down`: propose, approve, apply.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ecsmith_engine::{
-    Action, Change, Event, Failure, Key, Mark, Plan, PlanOptions, Report, Resource, Writer, execute,
+    Change, DeleteData, Event, Failure, Key, Plan, PlanOptions, Report, Resource, Writer, execute,
 };
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
 use ecsmith_stack::billing::Charge;
 use ecsmith_stack::documents::{Documents, documents};
 use ecsmith_stack::observe::Scope;
-use ecsmith_stack::resources::{Image, Record};
-use ecsmith_stack::{Desired, ImagePolicy, Live, Planned, Stance, SurveyOptions};
+use ecsmith_stack::resources::Image;
+use ecsmith_stack::{Desired, Gate, ImagePolicy, Live, Planned, Stance, SurveyOptions};
 
 use crate::input::tidy;
 use crate::{Error, Prepared, Stack};
@@ -39,6 +39,8 @@ pub struct Proposal {
     is_protected: bool,
     /// What applying it takes, and this machine lacks.
     lack: Option<Failure>,
+    /// The data that it loses without leave.
+    pub unallowed_losses: Vec<Key>,
 }
 
 /// What the user has allowed beyond the plan as such.
@@ -50,7 +52,7 @@ pub struct Consent {
 pub struct Approved(pub(crate) Plan);
 
 impl Stack {
-    pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions) -> Result<Proposal, Error> {
+    pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions<'_>) -> Result<Proposal, Error> {
         Ok(self.plan_and_settle(prepared, options).await?.0)
     }
 
@@ -63,7 +65,7 @@ impl Stack {
     async fn plan_and_settle(
         &self,
         prepared: &Prepared,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<(Proposal, Desired), Error> {
         let answered = self.answer_lookups(prepared).await?;
         let current @ Prepared { manifest, map, refresh_ami, builder, .. } =
@@ -83,6 +85,7 @@ impl Stack {
         desired.stance = if prepared.adopts { Stance::Adopting } else { Stance::Usual };
         desired.undone = prepared.undone;
         desired.note_written(map);
+        desired.conceal(map);
         builder.iter().for_each(|builder| desired.build_with(builder));
         let mut warnings = ecsmith_stack::check(manifest, &desired, &self.site, &facts, map);
         warnings.append(&mut facts.problems);
@@ -94,21 +97,21 @@ impl Stack {
         let (Planned { plan, mut notices, charges, settled }, live) =
             self.plan(&desired, prepared.images, options).await?;
         notices.append(&mut facts.notices);
+        warnings.extend(settled.cautions(map));
         warnings.extend(desired.untaggable_services(&live).iter().map(|name| untaggable(name, map)));
         let is_protected = manifest.protect || live.is_protected;
         let builds = plan.changes.iter().any(|change| change.key.kind == Image::KIND);
         let lack = builder.as_ref().filter(|_| builds).and_then(|builder| builder.obstacle());
-        Ok((Proposal { goal: Goal::Up, plan, warnings, notices, charges, is_protected, lack }, settled))
+        let proposal =
+            Proposal { warnings, charges, is_protected, lack, ..Proposal::harmless(Goal::Up, plan, notices) };
+        Ok((proposal.losing(options.delete_data)?, settled))
     }
 
-    pub async fn plan_down(&self, options: PlanOptions) -> Result<Proposal, Error> {
+    pub async fn plan_down(&self, options: PlanOptions<'_>) -> Result<Proposal, Error> {
         let (Planned { plan, charges, .. }, live) =
             self.plan(&Desired::default(), ImagePolicy::default(), options).await?;
-        Ok(Proposal {
-            charges,
-            is_protected: live.is_protected,
-            ..Proposal::harmless(Goal::Down, plan, Vec::new())
-        })
+        let proposal = Proposal::harmless(Goal::Down, plan, Vec::new());
+        Proposal { charges, is_protected: live.is_protected, ..proposal }.losing(options.delete_data)
     }
 
     /// Everything goes on running, and none of it is the stack's any longer.
@@ -136,7 +139,7 @@ impl Stack {
         &self,
         desired: &Desired,
         images: ImagePolicy,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<(Planned, Live), Error> {
         let plan_from = |live: &Live| {
             ecsmith_stack::plan(&self.site, desired, live, images, options).map_err(Error::Refused)
@@ -170,33 +173,56 @@ impl Proposal {
             charges: Vec::new(),
             is_protected: false,
             lack: None,
+            unallowed_losses: Vec::new(),
         }
+    }
+
+    /// Holds the data that the plan loses against what the user has given up.
+    fn losing(mut self, allowed: DeleteData<'_>) -> Result<Self, Error> {
+        let losses = Vec::from_iter(self.plan.changes.iter().filter(|it| Gate::DeleteData.is_before(it)));
+        for name in allowed.names() {
+            let named = losses.iter().filter(|it| it.key.is_called(name) || it.id.as_ref() == Some(name));
+            let keys = Vec::from_iter(BTreeSet::from_iter(named.map(|it| it.key.to_string())));
+            match keys.len() {
+                0 => self
+                    .notices
+                    .push(format!("--delete-data={name} names nothing that this plan could delete")),
+                1 => {}
+                _ => {
+                    let failure =
+                        Failure::new(format!("--delete-data={name} could mean {}", keys.join(" or ")));
+                    return Err(Error::refused(failure.fix("give the whole name of each that is to go")));
+                }
+            }
+        }
+        let unallowed = losses.into_iter().filter(|it| !allowed.allows(&it.key, it.id.as_deref()));
+        self.unallowed_losses = unallowed.map(|it| it.key.clone()).collect();
+        Ok(self)
     }
 
     /// Why the plan may not be applied as it stands.
     pub fn objections(&self, consent: Consent) -> Vec<Failure> {
-        let destroys = |change: &Change| {
-            let removes =
-                matches!(change.action, Action::Delete | Action::Replace) && change.key.kind != Record::KIND;
-            (removes && !change.marks.contains(&Mark::Leftover)) || change.marks.contains(&Mark::DataLoss)
-        };
         let mut objections = Vec::from_iter(self.lack.clone());
         if self.is_protected && self.goal == Goal::LetGo {
             let failure = Failure::new("the stack is protected, and letting go of it would end that");
             objections.push(failure.fix("set `protect: false` and run `ecsmith up`, then try again"));
         } else if self.is_protected {
             let fix = "set `protect: false` and run `ecsmith up` with no other change, then try again";
-            objections.extend(self.object(
-                "the stack is protected, and this would destroy parts of it",
-                destroys,
-                fix,
-            ));
+            let harms = |change: &Change| {
+                self.goal == Goal::Down || change.marks.iter().any(|mark| Gate::of(*mark).is_some())
+            };
+            objections.extend(self.object("the stack is protected, and this would harm it", harms, fix));
         }
         if self.goal == Goal::Up && !consent.allow_downtime {
-            let stops = |change: &Change| change.marks.contains(&Mark::Downtime);
-            let fix = "add --allow-downtime if that is what you want";
-            objections.extend(self.object("this would take down something that is serving", stops, fix));
+            objections.extend(self.object(
+                "this would fail requests, or stop work that is running",
+                |change| Gate::AllowDowntime.is_before(change),
+                "add --allow-downtime if that is what you want",
+            ));
         }
+        let flags = Vec::from_iter(self.unallowed_losses.iter().map(|key| format!("--delete-data={key}")));
+        let fix = format!("add {} if that is what you want", flags.join(" "));
+        objections.extend(naming("this would lose data", &Vec::from_iter(&self.unallowed_losses), &fix));
         objections
     }
 

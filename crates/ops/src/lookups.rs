@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{Error, Prepared, Stack};
 
+const MOST_LISTED: usize = 12;
+
 /// A value, or why there is none and what to do.
 type Answer = Result<String, (String, String)>;
 
@@ -120,8 +122,9 @@ fn members(value: &Value) -> impl Iterator<Item = &String> {
 
 fn no_output<'a>(stack: &str, output: &str, there: impl Iterator<Item = &'a String>) -> (String, String) {
     let there: Vec<_> = there.map(String::as_str).collect();
-    let fix = if there.is_empty() {
-        "look at that stack's outputs".to_owned()
+    let fix = if there.is_empty() || there.len() > MOST_LISTED {
+        let last = output.rsplit('.').next().unwrap_or(output);
+        ecsmith_manifest::close_name(last, there.into_iter(), "look at that stack's outputs")
     } else {
         format!("at that point it has {}", there.join(", "))
     };

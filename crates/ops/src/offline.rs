@@ -50,7 +50,12 @@ impl Prepared {
         let unknown =
             [("region", region), ("account", account)].into_iter().filter(|(_, is_known)| !is_known);
         Ok(Policy {
-            documents: policies(&self.manifest, &site, Known { region, account, lookups: &lookups }, duty),
+            documents: policies(
+                &self.manifest,
+                &site,
+                Known { region, account, lookups: &lookups, stand_ins: self.map.stand_ins() },
+                duty,
+            ),
             unknown: unknown.map(|(key, _)| key).collect(),
         })
     }

@@ -26,7 +26,7 @@ impl Stack {
         name: &str,
         size: Size,
         file: Option<Input<'_>>,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
         let name = self.plain_name("service or pool", name)?;
         let manifest = file.and_then(sizes_in);
@@ -43,11 +43,17 @@ impl Stack {
         mut subject: Subject,
         size: Size,
         manifest: Option<&Manifest>,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
         let key = subject.key.clone();
         if subject.live.service.scheduling_strategy == Some(ecs::SchedulingStrategy::Daemon) {
             return refuse(format!("{key} runs one task on each host, so it has no count"), "scale its pool");
+        }
+        if subject.playbook.singleton && size.count > Some(1) {
+            return refuse(
+                format!("{key} is a singleton, so it never has more than one task"),
+                "give 0 or 1",
+            );
         }
         let before = self.range_of(&subject).await?;
         let after = before.map(|range| ordered(size.min.unwrap_or(range.min), size.max.unwrap_or(range.max)));
@@ -103,7 +109,7 @@ impl Stack {
         name: &str,
         size: Size,
         manifest: Option<&Manifest>,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
         let fleets = observe::fleets(&self.aws, &self.site).await.map_err(|error| self.read_failed(error))?;
         let Some((_, fleet)) = fleets.iter().find(|(pool, _)| pool == name) else {

@@ -72,6 +72,11 @@ impl Stack {
     }
 }
 
+/// The account of the credentials.
+pub async fn account(aws: &Aws) -> Result<String, Error> {
+    Ok(caller(aws).await?.account.unwrap_or_default())
+}
+
 pub(crate) async fn caller(aws: &Aws) -> Result<sts::GetCallerIdentityOutput, Error> {
     aws.call(sts::GetCallerIdentity::default()).await.map_err(|error| read_failed(aws, error))
 }

@@ -1,4 +1,4 @@
-//! Service Quotas, for the vCPUs of EC2 instances and Fargate tasks.
+//! Service Quotas, for the vCPUs of EC2 instances and Fargate tasks, and the rules of a security group.
 //!
 //! Guide: "Amazon EC2 instance type quotas" and "Amazon ECS endpoints and quotas".
 
@@ -14,6 +14,7 @@ routes! { GetServiceQuota => get }
 const AMPLE: u32 = 1024;
 const FARGATE: &str = "L-3032A538";
 const FARGATE_SPOT: &str = "L-36FBB829";
+const GROUP_RULES: &str = "L-0EA8095F";
 
 /// Instance families that share their quotas.
 #[derive(Debug, PartialEq)]
@@ -40,12 +41,17 @@ pub fn fargate_vcpus(world: &World, spot: bool) -> u32 {
     value(world, if spot { FARGATE_SPOT } else { FARGATE })
 }
 
+pub fn group_rules(world: &World) -> u32 {
+    value(world, GROUP_RULES)
+}
+
 fn value(world: &World, code: &str) -> u32 {
-    world.quotas.get(code).copied().unwrap_or(AMPLE)
+    world.quotas.get(code).copied().unwrap_or(if code == GROUP_RULES { 60 } else { AMPLE })
 }
 
 pub fn name(code: &str) -> Option<String> {
     [STANDARD, G, P, INF, TRN].into_iter().find_map(|Class { families, on_demand, spot }| match code {
+        GROUP_RULES => Some("Inbound or outbound rules per security group".to_owned()),
         FARGATE => Some("Fargate On-Demand vCPU resource count".to_owned()),
         FARGATE_SPOT => Some("Fargate Spot vCPU resource count".to_owned()),
         _ if code == on_demand => Some(format!("Running On-Demand {families} instances")),
@@ -64,6 +70,7 @@ fn get(cx: &mut Cx, request: api::GetServiceQuota) -> Reply<api::GetServiceQuota
     );
     let (owner, service_name) = match code {
         FARGATE | FARGATE_SPOT => ("fargate", "AWS Fargate"),
+        GROUP_RULES => ("vpc", "Amazon Virtual Private Cloud (Amazon VPC)"),
         _ => ("ec2", "Amazon Elastic Compute Cloud (Amazon EC2)"),
     };
     let name = name(code).filter(|_| service == owner);

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_aws::{ecs, elbv2};
 use ecsmith_engine::{Ids, Key, Link, Observed, Plan, Resource, Wanted};
 
+use crate::packing::{self, MOST_USABLE, Room, Share, Task, fixed_port, pack};
 use crate::resources::ecs::capacity::Capacity;
 use crate::resources::ecs::cluster::FARGATE_SPOT;
+use crate::resources::ecs::normal_form::as_request;
 use crate::resources::{
     AutoScalingGroup, ElasticIp, Endpoint, Hosts, LaunchTemplate, LoadBalancer, NatGateway, Service,
 };
+use crate::survey::Hardware;
 use crate::{Desired, Live, text};
 
 /// The size of the ECS-optimized images' own disk, in GiB.
@@ -67,7 +70,7 @@ pub(crate) fn changes(desired: &Desired, live: &Live, plan: &Plan) -> Vec<Charge
     });
     ledger.plain(&desired.load_balancers, &live.balancing.load_balancers, balancer);
     ledger.services(desired, live);
-    ledger.pools(desired, live);
+    ledger.pools(desired, live, plan.ids());
     let changed = ledger.totals.into_iter().filter(|(_, change)| *change != 0);
     changed.map(|(item, change)| Charge { item, change }).collect()
 }
@@ -133,11 +136,30 @@ impl Ledger<'_> {
         }
     }
 
-    /// A pool keeps as many hosts as it has, within its new range. A new one counts at its minimum.
-    fn pools(&mut self, desired: &Desired, Live { capacity, .. }: &Live) {
-        let ids = Ids::default();
+    /// A pool keeps as many hosts as it has, but for those that its tasks now force or free, within its
+    /// new range.
+    fn pools(&mut self, desired: &Desired, live @ Live { capacity, .. }: &Live, ids: &Ids) {
+        let forced = BTreeMap::from_iter(
+            desired
+                .hardware
+                .iter()
+                .map(|(pool, hardware)| (pool.as_str(), Forced::hosts(pool, hardware, desired, live, ids))),
+        );
+        let forced = |pool: &str| forced.get(pool).copied().unwrap_or_default();
+        for Wanted { name, settings: pool, .. } in &desired.managed_instances {
+            let (Some(hardware), Forced { before, after }) = (desired.hardware.get(name), forced(name))
+            else {
+                continue;
+            };
+            let (instance_type, disk_gib) = (hardware.name.clone(), pool.disk_gib.unsigned_abs());
+            self.enter(
+                1,
+                vec![(Item::Host { instance_type, disk_gib, is_spot: pool.spot }, (after - before).into())],
+            );
+        }
         let is_touched = |ledger: &Self, name: &str| {
-            ledger.touches::<Hosts>(name)
+            forced(name).before != forced(name).after
+                || ledger.touches::<Hosts>(name)
                 || ledger.touches::<LaunchTemplate>(name)
                 || ledger.touches::<AutoScalingGroup>(name)
         };
@@ -147,18 +169,64 @@ impl Ledger<'_> {
             let template = desired.launch_templates.iter().find(|it| it.name == *name);
             let group = desired.auto_scaling_groups.iter().find(|it| it.name == *name);
             if let Some((template, group)) = template.zip(group).filter(|_| is_touched(self, name)) {
-                let count = present(name).unwrap_or_default().min(range.max).max(range.min);
+                let Forced { before, after } = forced(name);
+                let spare = (present(name).unwrap_or_default() - before).max(0);
+                let count = (after + if after > before { (spare + before - after).max(0) } else { spare })
+                    .min(range.max)
+                    .max(range.min);
                 self.enter(1, hosts(&template.settings, &group.settings, count));
             }
         }
         for found in &capacity.hosts.owned {
             if let Some(version) = found.live.template.as_ref().filter(|_| is_touched(self, &found.name)) {
                 let (template, group) =
-                    (LaunchTemplate::read(version, &ids), AutoScalingGroup::read(&found.live.group, &ids));
+                    (LaunchTemplate::read(version, ids), AutoScalingGroup::read(&found.live.group, ids));
                 self.enter(-1, hosts(&template, &group, present(&found.name).unwrap_or_default()));
             }
         }
     }
+}
+
+/// How many hosts a pool's services cannot do without.
+#[derive(Clone, Copy, Default)]
+struct Forced {
+    before: i32,
+    after: i32,
+}
+
+impl Forced {
+    fn hosts(pool: &str, hardware: &Hardware, desired: &Desired, live: &Live, ids: &Ids) -> Self {
+        let running = live.ecs.services.owned.iter().filter(|it| it.live.is_active()).filter_map(|found| {
+            Some((Service::read(&found.live, ids), as_request(&found.live.revision.as_ref()?.definition)))
+        });
+        let wanted = desired.services.iter();
+        let wanted =
+            wanted.filter_map(|it| Some((it.settings.clone(), desired.definition_of(&it.name)?.clone())));
+        Self { before: hosts_for(pool, hardware, running), after: hosts_for(pool, hardware, wanted) }
+    }
+}
+
+fn hosts_for(
+    pool: &str,
+    hardware: &Hardware,
+    services: impl Iterator<Item = (Service, ecs::RegisterTaskDefinition)>,
+) -> i32 {
+    let mut tasks = Vec::new();
+    for (index, (service, definition)) in services.enumerate() {
+        let Capacity::Providers(shares) = &service.capacity else { continue };
+        let shares = shares.iter().map(|share| Share {
+            is_here: share.provider.key().is_some_and(|key| key.name == pool),
+            weight: share.weight.unsigned_abs(),
+            base: share.base.unsigned_abs(),
+        });
+        let count = packing::share(shares, service.count.tasks().unwrap_or_default().unsigned_abs());
+        let mut constraints = service.placement.constraints.iter();
+        let is_alone =
+            constraints.any(|it| it.r#type == Some(ecs::PlacementConstraintType::DistinctInstance));
+        let (room, port) = (Room::of_task(&definition), fixed_port(&definition));
+        tasks.extend(std::iter::repeat_n(Task { room, port, alone_as: is_alone.then_some(index) }, count));
+    }
+    pack(tasks, Room::of_host(hardware, MOST_USABLE)).0.try_into().unwrap_or(i32::MAX)
 }
 
 fn size(links: &BTreeSet<Link>) -> i64 {

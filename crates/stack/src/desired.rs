@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Key, Tags, Wanted};
+use ecsmith_engine::{Concealed, HiddenPaths, Key, Link, Resource, Tags, Wanted};
 use ecsmith_manifest::{Diagnostic, KeyPath, Severity, SourceMap};
 
 use crate::resources::building::image::Builder;
 use crate::resources::*;
 use crate::settle::Undone;
+use crate::survey::Hardware;
 
 /// What a plan does about ownership.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +42,8 @@ pub struct Desired {
     pub(crate) file_systems: Vec<Wanted<FileSystem>>,
     pub(crate) mount_targets: Vec<Wanted<MountTargets>>,
     pub(crate) access_points: Vec<Wanted<AccessPoint>>,
+    /// Empty until they are settled.
+    pub(crate) file_system_policies: Vec<Wanted<FileSystemPolicy>>,
     pub(crate) namespaces: Vec<Wanted<Namespace>>,
     pub(crate) registries: Vec<Wanted<Registry>>,
     pub(crate) load_balancers: Vec<Wanted<LoadBalancer>>,
@@ -72,9 +75,16 @@ pub struct Desired {
     pub(crate) existing_definitions: BTreeMap<String, ecs::RegisterTaskDefinition>,
     /// The ids of all that the manifest names as existing.
     pub(crate) borrowed: BTreeSet<String>,
+    /// Those through which a task acts as root.
+    pub(crate) root_access_points: BTreeSet<Link>,
+    /// The first of each pool's instance types, once AWS has been asked.
+    pub(crate) hardware: BTreeMap<String, Hardware>,
+    pub(crate) concealed: Concealed,
     pub(crate) tags: Tags,
     /// What cannot work, where no request would show it.
     pub(crate) problems: Vec<Problem>,
+    /// The warnings that took what is live to find.
+    pub(crate) cautions: Vec<Problem>,
     /// Whether a service that is made now gets a short ARN.
     pub(crate) has_short_service_arns: bool,
     pub(crate) origins: BTreeMap<Key, Origin>,
@@ -83,6 +93,27 @@ pub struct Desired {
 impl Desired {
     pub fn letting_go() -> Self {
         Self { stance: Stance::LettingGo, ..Self::default() }
+    }
+
+    /// Keeps the values that came from variables out of this plan, and out of those that remove them.
+    pub fn conceal(&mut self, map: &SourceMap) {
+        fn tag<R: Resource>(wanted: &mut [Wanted<R>], concealed: &Concealed) {
+            for Wanted { settings, tags, .. } in wanted {
+                let paths = Some(concealed.paths_in(settings)).filter(|paths| !paths.is_empty());
+                tags.extend(paths.map(|paths| (HiddenPaths::TAG.to_owned(), paths.to_string())));
+            }
+        }
+        self.concealed = Concealed(map.concealed().clone());
+        tag(&mut self.listener_rules, &self.concealed);
+        tag(&mut self.target_groups, &self.concealed);
+        tag(&mut self.services, &self.concealed);
+        for Wanted { settings: definition, .. } in &mut self.task_definitions {
+            definition.hidden = self.concealed.paths_in(definition);
+        }
+    }
+
+    pub fn cautions(&self, map: &SourceMap) -> Vec<Diagnostic> {
+        self.cautions.iter().map(|problem| problem.placed(map)).collect()
     }
 
     pub fn build_with(&mut self, builder: &Rc<dyn Builder>) {

@@ -6,7 +6,8 @@ use crate::billing::{self, Charge};
 use crate::resources::balancing::{priority, takeover, target_group};
 use crate::resources::capacity::{head_start, hosts, provider};
 use crate::resources::network::route_table;
-use crate::resources::{Cluster, Role, Scaling, Schedule, Service};
+use crate::resources::{Cluster, Record, Role, Scaling, Schedule, Service};
+use crate::settle::stores;
 use crate::{Desired, ImagePolicy, Live, Site, Stance, short_name};
 
 pub struct Planned {
@@ -24,10 +25,11 @@ pub fn plan(
     desired: &Desired,
     live: &Live,
     images: ImagePolicy,
-    options: PlanOptions,
+    options: PlanOptions<'_>,
 ) -> Result<Planned, Vec<Failure>> {
     let mut desired = desired.clone();
     let mut planner = Planner::new(&site.owner, live.references(), options);
+    planner.conceal(desired.concealed.clone());
     planner.adopt(live.ecs.adopted.clone());
     if desired.stance == Stance::LettingGo {
         planner.let_go();
@@ -43,6 +45,13 @@ pub fn plan(
     if options.no_services {
         planner.hold_back(&[Service::KIND, Scaling::KIND, Schedule::KIND]);
     }
+    desired.refuse_empty_stores(live, options.delete_data).into_iter().for_each(|it| planner.refuse(it));
+    desired.keep_way_to_identity_providers(live);
+    desired.settle_domains(live).into_iter().for_each(|it| planner.refuse(it));
+    // A record may give way to another about the same thing, which must never be without one.
+    let new = desired.records.iter().filter(|it| live.records.by_name(&it.name).is_none());
+    let new = Vec::from_iter(new.map(|it| Record::key(&it.name)));
+    live.records.owned.iter().for_each(|old| planner.keep_until(&old.id, new.clone()));
     planner.reconcile(&desired.records, &live.records);
     plan_network(&mut desired, live, &mut planner);
     plan_balancing(&mut desired, live, &mut planner).map_err(|failure| vec![failure])?;
@@ -58,6 +67,9 @@ pub fn plan(
     notices.extend(desired.settle_jobs(site, live, options));
     planner.reconcile(&desired.service_linked_roles, &live.service_linked_roles);
     planner.reconcile(&desired.roles, &live.roles);
+    planner.reconcile(&desired.instance_profiles, &live.capacity.instance_profiles);
+    notices.extend(desired.keep_earlier_defaults(live, planner.ids()));
+    hosts::note_singletons(&mut desired, live);
     plan_capacity(&mut desired, live, &mut planner);
 
     planner.reconcile(&desired.log_groups, &live.log_groups);
@@ -79,7 +91,8 @@ pub fn plan(
     planner.reconcile(&desired.schedule_groups, &live.releasing.schedule_groups);
     planner.reconcile(&desired.schedules, &live.releasing.schedules);
     planner.sweep(&live.obstacles);
-    let plan = refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?;
+    let mut plan = refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?;
+    stores::mark_host_volumes(live, &mut plan.changes);
     Ok(Planned { charges: billing::changes(&desired, live, &plan), plan, notices, settled: desired })
 }
 
@@ -118,6 +131,7 @@ fn plan_balancing(
     desired.settle_pairs(live, planner.ids());
     planner.reconcile(&desired.listeners, &balancing.listeners);
     priority::assign(&mut desired.listener_rules, balancing, planner.ids())?;
+    desired.keep_authentication(live, planner.ids()).into_iter().for_each(|it| planner.refuse(it));
     takeover::find(desired, live, planner);
     takeover::find_heirs(desired, balancing);
     takeover::keep_old_rules(desired, balancing, planner);
@@ -127,7 +141,6 @@ fn plan_balancing(
 }
 
 fn plan_capacity(desired: &mut Desired, Live { capacity, ecs, .. }: &Live, planner: &mut Planner<'_>) {
-    planner.reconcile(&desired.instance_profiles, &capacity.instance_profiles);
     planner.reconcile(&desired.launch_templates, &capacity.launch_templates);
     planner.reconcile(&desired.auto_scaling_groups, &capacity.auto_scaling_groups);
     provider::settle_names(&mut desired.capacity_providers, &capacity.capacity_providers, planner.ids());

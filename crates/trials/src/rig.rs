@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ecsmith_aws::{Attempt, Aws, ErrorKind, Region};
-use ecsmith_engine::{Ending, PlanOptions};
+use ecsmith_engine::{DeleteData, Ending, Key, PlanOptions};
 use ecsmith_manifest::Source;
 use ecsmith_ops::{
     Approval, Consent, Error, Images, Input, Order, Proposal, Selection, Sequence, Size, Stack, Verb,
@@ -248,8 +248,10 @@ impl Rig {
         manifest: &str,
     ) -> Result<Proposal, Error> {
         let no_wait = manner == Manner::Detached;
-        let options =
-            |delete_data| PlanOptions { delete_data, no_wait, show_values: true, ..PlanOptions::default() };
+        let options = |deletes_data| {
+            let delete_data = if deletes_data { DeleteData::All } else { DeleteData::Nothing };
+            PlanOptions { delete_data, no_wait, show_values: true, ..PlanOptions::default() }
+        };
         let (source, variables) = (source(manifest), |name: &str| self.variables.get(name).cloned());
         let input = Input { source: &source, env: self.env, variables: &variables, region: None };
         let (service, order) = match command {
@@ -265,7 +267,14 @@ impl Rig {
                 let mut prepared = ecsmith_ops::prepare(input)?;
                 prepared.refresh_ami = *refresh_ami;
                 prepared.builder = Some(Rc::new(Pusher(self.sandbox.clone())));
-                return Box::pin(stack.plan_up(&prepared, options(*delete_data))).await;
+                let proposal = Box::pin(stack.plan_up(&prepared, options(*delete_data))).await?;
+                if proposal.unallowed_losses.is_empty() {
+                    return Ok(proposal);
+                }
+                // As the refusal advises.
+                let names = Vec::from_iter(proposal.unallowed_losses.iter().map(Key::to_string));
+                let named = PlanOptions { delete_data: DeleteData::Named(&names), ..options(false) };
+                return Box::pin(stack.plan_up(&prepared, named)).await;
             }
             Command::Adopt => {
                 let mut prepared = ecsmith_ops::prepare(input)?;

@@ -56,9 +56,10 @@ pub(super) async fn attempt(
         prepare(aws, operation, encoded).await.map_err(|error| failure(error, Remedy::None))?;
 
     let started = Instant::now();
-    let sent = timeout(DEADLINE, shared.config.transport.send(request)).await;
+    let deadline = if operation.is_write { DEADLINE } else { DEADLINE.min(aws.patience) };
+    let sent = timeout(deadline, shared.config.transport.send(request)).await;
     let sent = sent
-        .unwrap_or_else(|_| Err(TransportError::NoReply(format!("no reply in {} s", DEADLINE.as_secs()))));
+        .unwrap_or_else(|_| Err(TransportError::NoReply(format!("no reply in {} s", deadline.as_secs()))));
     let request_id = sent.as_ref().ok().and_then(reply::request_id);
     if let Some(skew) = sent.as_ref().ok().and_then(|response| skew(response, aws.clock().now())) {
         shared.skew.store(skew.as_millis().try_into().unwrap_or_default(), Ordering::Relaxed);

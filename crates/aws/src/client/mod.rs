@@ -39,6 +39,8 @@ pub struct Aws {
     shared: Arc<Shared>,
     observers: Vec<Arc<Observer>>,
     is_paced: bool,
+    /// How long a read may go unanswered, over all its attempts.
+    patience: Duration,
     /// The region to call, if not the configured one.
     elsewhere: Option<Region>,
 }
@@ -77,7 +79,13 @@ impl Aws {
             random,
             skew: AtomicI64::new(0),
         };
-        Self { shared: Arc::new(shared), observers: Vec::new(), is_paced: true, elsewhere: None }
+        Self {
+            shared: Arc::new(shared),
+            observers: Vec::new(),
+            is_paced: true,
+            patience: Duration::MAX,
+            elsewhere: None,
+        }
     }
 
     /// A client with dummy keys and AWS's usual endpoints, which reads nothing from the environment.
@@ -96,6 +104,11 @@ impl Aws {
     /// The same client, for the few calls that must not queue behind others for the rate limits.
     pub fn unpaced(&self) -> Self {
         Self { is_paced: false, ..self.clone() }
+    }
+
+    /// The same client, giving up on a read that has gone unanswered for this long.
+    pub fn patient_for(&self, patience: Duration) -> Self {
+        Self { patience, ..self.clone() }
     }
 
     /// The same client, for a service that only some regions have.

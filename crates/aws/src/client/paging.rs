@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Aws;
 use crate::model::{Member, Object, Paging, Shape};
-use crate::{Error, ErrorKind, OperationInfo};
+use crate::{Error, OperationInfo};
 
 const MOST_PAGES: usize = 10_000;
 
@@ -34,7 +34,7 @@ pub(super) async fn all(
         }
         // Returning what came so far would make the rest look absent.
         if !seen.insert(tokens.clone()) || seen.len() >= MOST_PAGES {
-            return Err(Error::local(operation, ErrorKind::Unavailable, "its pages never end"));
+            return Err(Error::endless(operation));
         }
         if let Value::Object(input) = &mut input {
             for ((member, _), token) in paging.tokens.iter().zip(tokens) {

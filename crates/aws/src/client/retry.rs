@@ -29,7 +29,7 @@ pub(super) async fn call(
     let can_repeat = !operation.is_write || operation.token.is_some();
     let (mut throttles, mut faults, mut can_replace_keys) = (THROTTLES, FAULTS, true);
     let mut doubt = None;
-    let mut number = 0;
+    let (mut number, started) = (0, tokio::time::Instant::now());
     loop {
         number += 1;
         let Failure { error, remedy } = match attempt(aws, operation, &encoded, number).await {
@@ -45,6 +45,7 @@ pub(super) async fn call(
             }
             _ => None,
         };
+        let delay = delay.filter(|_| operation.is_write || started.elapsed() < aws.patience);
         let Some(delay) = delay else { return Err(verdict(error, doubt)) };
         if error.kind == ErrorKind::OutcomeUnknown {
             doubt = Some(error);

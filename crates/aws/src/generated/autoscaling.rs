@@ -45,12 +45,20 @@ operation! { Autoscaling PutLifecycleHook -> PutLifecycleHookOutput {
     result_wrapper: Some("PutLifecycleHookResult"),
 } }
 
+operation! { Autoscaling ResumeProcesses -> ResumeProcessesOutput {
+    is_write: true,
+} }
+
 operation! { Autoscaling SetInstanceProtection -> SetInstanceProtectionOutput {
     is_write: true,
     result_wrapper: Some("SetInstanceProtectionResult"),
     batch: Some(Batch { member: "InstanceIds", most: SetInstanceProtection::BATCH }),
 } }
 batch! { SetInstanceProtection "InstanceIds" 50 }
+
+operation! { Autoscaling SuspendProcesses -> SuspendProcessesOutput {
+    is_write: true,
+} }
 
 operation! { Autoscaling TerminateInstanceInAutoScalingGroup -> TerminateInstanceInAutoScalingGroupOutput {
     is_write: true,
@@ -71,7 +79,9 @@ operations! {
     DescribeLifecycleHooks,
     DescribeScalingActivities,
     PutLifecycleHook,
+    ResumeProcesses,
     SetInstanceProtection,
+    SuspendProcesses,
     TerminateInstanceInAutoScalingGroup,
     UpdateAutoScalingGroup,
 }
@@ -573,6 +583,14 @@ structure! { PutLifecycleHook {
 structure! { PutLifecycleHookOutput {
 } }
 
+structure! { ResumeProcesses {
+    auto_scaling_group_name: Option<String> = "AutoScalingGroupName",
+    scaling_processes: List<String> = "ScalingProcesses",
+} }
+
+structure! { ResumeProcessesOutput {
+} }
+
 enumeration! { RetentionAction {
     Retain = "retain",
     Terminate = "terminate",
@@ -608,6 +626,14 @@ structure! { SetInstanceProtection {
 } }
 
 structure! { SetInstanceProtectionOutput {
+} }
+
+structure! { SuspendProcesses {
+    auto_scaling_group_name: Option<String> = "AutoScalingGroupName",
+    scaling_processes: List<String> = "ScalingProcesses",
+} }
+
+structure! { SuspendProcessesOutput {
 } }
 
 structure! { SuspendedProcess {

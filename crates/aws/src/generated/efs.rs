@@ -29,6 +29,11 @@ operation! { Efs DeleteFileSystem -> DeleteFileSystemOutput {
     binding: Some(Binding { method: "DELETE", path: "/2015-02-01/file-systems/{FileSystemId}", status: 204 }),
 } }
 
+operation! { Efs DeleteFileSystemPolicy -> DeleteFileSystemPolicyOutput {
+    is_write: true,
+    binding: Some(Binding { method: "DELETE", path: "/2015-02-01/file-systems/{FileSystemId}/policy", status: 200 }),
+} }
+
 operation! { Efs DeleteMountTarget -> DeleteMountTargetOutput {
     is_write: true,
     binding: Some(Binding { method: "DELETE", path: "/2015-02-01/mount-targets/{MountTargetId}", status: 204 }),
@@ -38,6 +43,11 @@ operation! { Efs DescribeAccessPoints -> DescribeAccessPointsOutput {
     is_write: false,
     binding: Some(Binding { method: "GET", path: "/2015-02-01/access-points", status: 200 }),
     paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: None }),
+} }
+
+operation! { Efs DescribeFileSystemPolicy -> DescribeFileSystemPolicyOutput {
+    is_write: false,
+    binding: Some(Binding { method: "GET", path: "/2015-02-01/file-systems/{FileSystemId}/policy", status: 200 }),
 } }
 
 operation! { Efs DescribeFileSystems -> DescribeFileSystemsOutput {
@@ -62,6 +72,11 @@ operation! { Efs ModifyMountTargetSecurityGroups -> ModifyMountTargetSecurityGro
     binding: Some(Binding { method: "PUT", path: "/2015-02-01/mount-targets/{MountTargetId}/security-groups", status: 204 }),
 } }
 
+operation! { Efs PutFileSystemPolicy -> PutFileSystemPolicyOutput {
+    is_write: true,
+    binding: Some(Binding { method: "PUT", path: "/2015-02-01/file-systems/{FileSystemId}/policy", status: 200 }),
+} }
+
 operation! { Efs TagResource -> TagResourceOutput {
     is_write: true,
     binding: Some(Binding { method: "POST", path: "/2015-02-01/resource-tags/{ResourceId}", status: 200 }),
@@ -83,12 +98,15 @@ operations! {
     CreateMountTarget,
     DeleteAccessPoint,
     DeleteFileSystem,
+    DeleteFileSystemPolicy,
     DeleteMountTarget,
     DescribeAccessPoints,
+    DescribeFileSystemPolicy,
     DescribeFileSystems,
     DescribeMountTargetSecurityGroups,
     DescribeMountTargets,
     ModifyMountTargetSecurityGroups,
+    PutFileSystemPolicy,
     TagResource,
     UntagResource,
     UpdateFileSystem,
@@ -205,6 +223,13 @@ structure! { DeleteFileSystem {
 structure! { DeleteFileSystemOutput {
 } }
 
+structure! { DeleteFileSystemPolicy {
+    file_system_id: Option<String> = "FileSystemId".label("FileSystemId"),
+} }
+
+structure! { DeleteFileSystemPolicyOutput {
+} }
+
 structure! { DeleteMountTarget {
     mount_target_id: Option<String> = "MountTargetId".label("MountTargetId"),
 } }
@@ -222,6 +247,15 @@ structure! { DescribeAccessPoints {
 structure! { DescribeAccessPointsOutput {
     access_points: List<AccessPointDescription> = "AccessPoints",
     next_token: Option<String> = "NextToken",
+} }
+
+structure! { DescribeFileSystemPolicy {
+    file_system_id: Option<String> = "FileSystemId".label("FileSystemId"),
+} }
+
+structure! { DescribeFileSystemPolicyOutput {
+    file_system_id: Option<String> = "FileSystemId",
+    policy: Option<String> = "Policy",
 } }
 
 structure! { DescribeFileSystems {
@@ -339,6 +373,17 @@ structure! { PosixUser {
     uid: Option<i64> = "Uid",
     gid: Option<i64> = "Gid",
     secondary_gids: List<i64> = "SecondaryGids",
+} }
+
+structure! { PutFileSystemPolicy {
+    file_system_id: Option<String> = "FileSystemId".label("FileSystemId"),
+    policy: Option<String> = "Policy",
+    bypass_policy_lockout_safety_check: Option<bool> = "BypassPolicyLockoutSafetyCheck",
+} }
+
+structure! { PutFileSystemPolicyOutput {
+    file_system_id: Option<String> = "FileSystemId",
+    policy: Option<String> = "Policy",
 } }
 
 enumeration! { ReplicationOverwriteProtection {

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
-use crate::manifest::{self, ManifestFile};
+use crate::manifest::ManifestFile;
+use crate::nearby::Nearby;
 use crate::render::diagnosis;
 use crate::session::{self, Access};
 use crate::ui::{Line, Ui, style};
@@ -44,8 +45,8 @@ pub async fn run(Args { name, cluster, service }: &Args, flags: &Flags, ui: &Ui)
         })
         .await;
     };
-    let nearby = manifest::nearby(flags, ui).await?;
-    session::with_aws(flags, nearby.as_ref(), Access::Read, ui, async |connection| {
+    let nearby = Nearby::read(flags, None, ui).await?;
+    session::run_unnamed(&nearby, flags, Access::Read, ui, async |connection| {
         let aws = &connection.aws;
         let found =
             connection.read(ui, "Examining services", ecsmith_ops::doctor(aws, cluster, service)).await?;

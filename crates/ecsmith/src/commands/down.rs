@@ -3,7 +3,7 @@
 use ecsmith_engine::PlanOptions;
 use ecsmith_ops::Consent;
 
-use super::apply;
+use super::{apply, data};
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
@@ -25,9 +25,8 @@ pub struct Args {
     /// Delete without asking
     #[arg(short, long)]
     yes: bool,
-    /// Also delete the stack's logs and file systems
-    #[arg(long)]
-    delete_data: bool,
+    #[command(flatten)]
+    data: data::Leave,
     /// Let go of the stack and leave it running: only ecsmith's tags and records are removed
     #[arg(long, conflicts_with = "delete_data")]
     keep: bool,
@@ -36,13 +35,9 @@ pub struct Args {
     stack: Option<String>,
 }
 
-pub async fn run(
-    Args { yes, delete_data, keep, stack }: &Args,
-    flags: &Flags,
-    ui: &Ui,
-) -> Result<Exit, Error> {
+pub async fn run(Args { yes, data, keep, stack }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let delete = async |session: &Session<'_>| {
-        let options = PlanOptions { delete_data: *delete_data, ..PlanOptions::default() };
+        let options = PlanOptions { delete_data: data.allowed(), ..PlanOptions::default() };
         let propose = async || {
             if *keep { session.stack.plan_let_go().await } else { session.stack.plan_down(options).await }
         };

@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::files;
+use crate::nearby::Nearby;
 use crate::render::{count, table};
 use crate::session::{self, Access};
 use crate::ui::{Line, Ui, style};
@@ -86,7 +87,8 @@ pub async fn run(
         Kind::Ecspresso { path } => convert::ecspresso(path, home),
         Kind::Terraform { path } => convert::terraform(path),
         Kind::Live { cluster, service } => {
-            return session::with_aws(flags, None, Access::Read, ui, async |connection| {
+            let nearby = Nearby::read(flags, None, ui).await?.without_region();
+            return session::run_unnamed(&nearby, flags, Access::Read, ui, async |connection| {
                 let reading = ecsmith_ops::running(&connection.aws, cluster, service);
                 destination.deliver(
                     convert::live::import(connection.read(ui, "Reading services", reading).await?),

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
-use crate::manifest;
+use crate::nearby::Nearby;
 use crate::render::listing;
 use crate::session::{self, Access};
 use crate::ui::Ui;
 
 const EXAMPLES: &str = "\
-It needs no manifest, but takes the region from one that is there.
+It needs no manifest, but takes the region and the account from one that is there.
 
 Examples:
   ecsmith ls
@@ -22,8 +22,8 @@ Examples:
 pub struct Args {}
 
 pub async fn run(flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let nearby = manifest::nearby(flags, ui).await?;
-    session::with_aws(flags, nearby.as_ref(), Access::Read, ui, async |connection| {
+    let nearby = Nearby::read(flags, None, ui).await?;
+    session::run_unnamed(&nearby, flags, Access::Read, ui, async |connection| {
         let found = connection.read(ui, "Looking for stacks", ecsmith_ops::list(&connection.aws)).await?;
         ui.show(listing::lines(&found, flags.sandbox));
         ui.record(json!(found));

@@ -5,6 +5,7 @@ mod apply;
 pub mod check;
 pub mod cluster;
 pub mod completions;
+mod data;
 pub mod deploy;
 pub mod doctor;
 pub mod down;

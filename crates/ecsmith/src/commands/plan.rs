@@ -4,7 +4,7 @@ use ecsmith_engine::PlanOptions;
 use ecsmith_ops::Consent;
 use serde_json::{Value, json};
 
-use super::images;
+use super::{data, images};
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
@@ -34,12 +34,11 @@ pub struct Args {
     /// Markdown is for a pull request's comment
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Show `env` values and user data
+    /// Show `env` values, user data and what came from variables
     #[arg(long)]
     show_values: bool,
-    /// Plan as `up --delete-data` would
-    #[arg(long)]
-    delete_data: bool,
+    #[command(flatten)]
+    data: data::Leave,
     /// Plan as `up --refresh-ami` would
     #[arg(long)]
     refresh_ami: bool,
@@ -54,7 +53,7 @@ pub struct Args {
 }
 
 pub async fn run(
-    &Args { exit_code, format, show_values, delete_data, refresh_ami, no_services, adopt, ref images }: &Args,
+    &Args { exit_code, format, show_values, ref data, refresh_ami, no_services, adopt, ref images }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
@@ -64,7 +63,7 @@ pub async fn run(
     images.apply_to(&mut prepared);
     session::run(&file, &prepared.identity().clone(), Access::Read, ui, async |session| {
         prepared.builder = Some(session.builder());
-        let options = PlanOptions { delete_data, show_values, no_wait: false, no_services };
+        let options = PlanOptions { delete_data: data.allowed(), show_values, no_wait: false, no_services };
         let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;
         let estimate = session.estimate(&proposal).await?;
         ui.record(plan::json(&proposal.plan));

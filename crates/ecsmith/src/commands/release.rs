@@ -45,7 +45,7 @@ pub struct Detach {
 }
 
 impl Detach {
-    pub fn options(&self) -> PlanOptions {
+    pub fn options(&self) -> PlanOptions<'static> {
         PlanOptions { no_wait: self.no_wait, ..PlanOptions::default() }
     }
 }
@@ -54,7 +54,7 @@ impl Detach {
 pub async fn run(
     order: Order,
     names: &[String],
-    options: PlanOptions,
+    options: PlanOptions<'_>,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {

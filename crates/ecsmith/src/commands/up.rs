@@ -4,7 +4,7 @@ use ecsmith_engine::{Ending, Failure, PlanOptions};
 use ecsmith_ops::Consent;
 use serde_json::json;
 
-use super::{apply, images};
+use super::{apply, data, images};
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
@@ -31,13 +31,12 @@ pub struct Args {
     /// Build all that the services need, but start no task
     #[arg(long)]
     no_services: bool,
-    /// Allow changes that take down a service or balancer that is serving
+    /// Allow changes that can fail requests or stop running work
     #[arg(long)]
     allow_downtime: bool,
-    /// Also delete the logs and file systems that have left the manifest
-    #[arg(long)]
-    delete_data: bool,
-    /// Show `env` values and user data in the plan
+    #[command(flatten)]
+    data: data::Leave,
+    /// Show `env` values, user data and what came from variables in the plan
     #[arg(long)]
     show_values: bool,
     /// Move pools to the AMIs that AWS recommends now, which replaces their hosts
@@ -55,7 +54,7 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
         yes,
         no_wait,
         allow_downtime,
-        delete_data,
+        ref data,
         show_values,
         refresh_ami,
         no_services,
@@ -68,7 +67,7 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     images.apply_to(&mut prepared);
     session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
         prepared.builder = Some(session.builder());
-        let options = PlanOptions { delete_data, no_wait, show_values, no_services };
+        let options = PlanOptions { delete_data: data.allowed(), no_wait, show_values, no_services };
         let propose = async || session.stack.plan_up(&prepared, options).await;
         ui.record(json!({"url": null, "outputs": null}));
         let ending = apply::converge(session, Verb::Up, propose, Consent { allow_downtime }, yes).await?;

@@ -77,7 +77,7 @@ fn excerpt(source: &Source, diagnostic: &Diagnostic) -> Option<(String, Range<us
     let (mut shown, mut span) = (String::new(), 0..0);
     for (at, character) in line.char_indices() {
         shown.push(match character {
-            _ if hidden.contains(&at) => '*',
+            _ if hidden.iter().any(|range| range.contains(&at)) => '*',
             _ if is_unsafe(character) && character != '\t' => char::REPLACEMENT_CHARACTER,
             _ => character,
         });

@@ -1,5 +1,6 @@
-//! Finds the values on a line of the manifest that may be secrets, and must stay out of CI logs: those of
-//! `env`, `agent` and `user_data`, and whatever stands where a secret's name belongs.
+//! Finds the values on a line of the manifest that may be secrets, and must stay out of CI logs: free
+//! text such as `env` and `command`, whatever stands where a secret's name belongs, and the value of any key
+//! that the manifest does not have.
 //!
 //! It goes by the text as well as the diagnostic's path, since the line may hold other keys or may not parse.
 //! When in doubt, it hides more.
@@ -9,12 +10,46 @@ use std::ops::Range;
 use ecsmith_manifest::KeyPath;
 
 /// With the name that other tools use for `env`, as that is an error which gets shown.
-const KEYS: [&str; 5] = ["env", "environment", "secrets", "credentials", "registry_credentials"];
+const KEYS: [&str; 13] = [
+    "env",
+    "environment",
+    "secrets",
+    "credentials",
+    "registry_credentials",
+    "command",
+    "entrypoint",
+    "args",
+    "headers",
+    "labels",
+    "options",
+    "driver_opts",
+    "raw",
+];
 /// These count only under `capacity`, since a service may well be called `agent`.
 const POOL_KEYS: [&str; 2] = ["agent", "user_data"];
 
 /// The bytes of `line` to hide. `above` is the text before it.
-pub fn secret_values(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
+pub fn secret_values(above: &str, line: &str, path: &KeyPath) -> Vec<Range<usize>> {
+    stray_values(line).chain([free_text(above, line, path)]).filter(|it| !it.is_empty()).collect()
+}
+
+/// An entry of `env` that has slipped out of its place looks like a key that nobody knows.
+fn stray_values(line: &str) -> impl Iterator<Item = Range<usize>> {
+    line.match_indices([':', '=']).filter_map(|(at, separator)| {
+        let (before, after) = (line[..at].trim_end_matches(['"', '\'']), &line[at + 1..]);
+        let name = before.rsplit(|it: char| !it.is_alphanumeric() && !"_-.".contains(it)).next()?;
+        let lead = before[..before.len() - name.len()].trim_end_matches([' ', '\t', '"', '\'', '-']);
+        let value = after.trim_start();
+        let is_in_flow = lead.ends_with([',', '{']) && lead.contains('{') && !lead.ends_with("${");
+        let is_entry = !name.is_empty() && (lead.is_empty() || is_in_flow) && !value.starts_with(['{', '[']);
+        let is_known = separator == ":" && ecsmith_manifest::is_key(name);
+        let end = if is_in_flow && !value.starts_with(['"', '\'']) { value.find([',', '}']) } else { None };
+        let start = line.len() - value.len();
+        (is_entry && !is_known).then(|| start..start + end.unwrap_or(value.len()))
+    })
+}
+
+fn free_text(above: &str, line: &str, path: &KeyPath) -> Range<usize> {
     let is_in_pool = is_under(above, line, &["capacity"]) || after_keys(line, &["capacity"]).next().is_some();
     let keys = if is_in_pool { [&KEYS[..], &POOL_KEYS].concat() } else { KEYS.to_vec() };
     let mut inline = inline_values(line, &keys);
@@ -117,12 +152,19 @@ mod tests {
 
     fn masked(text: &str) -> String {
         let (above, line) = text.rsplit_once('\n').unwrap_or(("", text));
-        let mut masked = line.to_owned();
         let hidden = secret_values(above, line, &KeyPath::root());
-        if !hidden.is_empty() {
-            masked.replace_range(hidden, "*");
-        }
-        masked
+        let is_hidden = |at: usize| hidden.iter().any(|range| range.contains(&at));
+        let shown = line.char_indices().filter(|(at, _)| !is_hidden(*at) || *at == 0 || !is_hidden(at - 1));
+        shown.map(|(at, character)| if is_hidden(at) { '*' } else { character }).collect()
+    }
+
+    #[test]
+    fn an_entry_that_has_slipped_out_of_env_is_hidden() {
+        assert_eq!(masked("    env:\n    DB_PASSWORD: hunter2"), "    DB_PASSWORD: *");
+        assert_eq!(masked("  DB_PASSWORD=hunter2"), "  DB_PASSWORD=*");
+        assert_eq!(masked("web: {TOKEN: hunter2, cpu: 3}"), "web: {TOKEN: *, cpu: 3}");
+        assert_eq!(masked("    command: run --token hunter2 | tee"), "    command: *");
+        assert_eq!(masked("    image: registry:5000/app:1"), "    image: registry:5000/app:1");
     }
 
     #[test]
@@ -133,7 +175,7 @@ mod tests {
         assert_eq!(masked("  env:\n    KEY: |\n      c2VjcmV0=="), "      *");
         assert_eq!(masked("  env:\n\tKEY: secret"), "\tKEY: *");
         assert_eq!(masked("x-env: &shared\n  KEY: secret"), "  KEY: *");
-        assert_eq!(masked(r#"web: {env: {A: "x\"}", B: y}, prot: 80}"#), "web: {env: *, prot: 80}");
+        assert_eq!(masked(r#"web: {env: {A: "x\"}", B: y}, prot: 80}"#), "web: {env: *, prot: *}");
         assert_eq!(masked(r#"{"a": {"env": {"A": 1}}, "b": {"env": {"B": 2}}}"#), r#"{"a": {"env": *}}"#);
         assert_eq!(masked("env: KEY=secret"), "env: *");
     }
@@ -142,7 +184,7 @@ mod tests {
     fn what_stands_for_a_secret_is_hidden() {
         assert_eq!(masked("  secrets:\n    DB: hunter2"), "    DB: *");
         assert_eq!(masked("  secrets:\n  - aHVudGVyMg=="), "  - *");
-        assert_eq!(masked("web: {secrets: {DB: hunter2}, prot: 80}"), "web: {secrets: *, prot: 80}");
+        assert_eq!(masked("web: {secrets: {DB: hunter2}, prot: 80}"), "web: {secrets: *, prot: *}");
         assert_eq!(masked("  registry_credentials: me:hunter2"), "  registry_credentials: *");
     }
 

@@ -127,6 +127,7 @@ fn look(action: Action) -> (&'static str, &'static str, Style) {
 fn label(mark: Mark) -> (&'static str, Style) {
     match mark {
         Mark::Restart => ("restarts tasks", style::CAUTION),
+        Mark::Interruption => ("interrupts it", style::CAUTION),
         Mark::Downtime => ("DOWNTIME", style::BAD),
         Mark::Public => ("public", style::CAUTION),
         Mark::DataLoss => ("DATA LOSS", style::BAD),
@@ -167,8 +168,8 @@ fn kept(kept: &[Kept]) -> Vec<Line> {
     if kept.is_empty() {
         return Vec::new();
     }
-    let heading = Line::new("This data is kept, and AWS charges for storing it. To delete it too, add ")
-        .with(style::ACCENT, "--delete-data")
+    let heading = Line::new("This data is kept, and AWS charges for storing it. To delete one, add ")
+        .with(style::ACCENT, "--delete-data=NAME")
         .plain(":");
     let rows = kept.iter().map(|Kept { key, id }| vec![Line::new(key), Line::styled(style::QUIET, id)]);
     [heading].into_iter().chain(table(rows.collect()).into_iter().map(|row| row.indented(INDENT))).collect()

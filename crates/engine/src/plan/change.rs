@@ -34,9 +34,11 @@ pub enum Action {
 pub enum Mark {
     /// Tasks are replaced, or moved to other hosts.
     Restart,
-    /// Something that is serving stops.
+    /// A service that must not run twice stops before it starts again.
+    Interruption,
+    /// Requests can fail, or running work is stopped.
     Downtime,
-    /// Something becomes reachable from the internet.
+    /// Something can be reached, or can reach, further than before.
     Public,
     DataLoss,
     /// A duplicate that an interrupted run left behind.
@@ -61,7 +63,7 @@ impl Field {
         fields
     }
 
-    pub(super) fn mask(&mut self) {
+    pub fn mask(&mut self) {
         for value in [&mut self.before, &mut self.after].into_iter().filter(|value| !value.is_null()) {
             *value = "(hidden)".into();
         }
@@ -92,6 +94,10 @@ impl Leaves {
             }
             leaf => drop(self.0.insert(path, leaf)),
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter()
     }
 
     pub fn changed_to(&self, after: &Self) -> Vec<Field> {

@@ -1,7 +1,9 @@
 //! Planning: every decision is made here, without calling AWS.
 
 mod change;
+mod concealed;
 mod graph;
+mod options;
 mod planner;
 mod refusal;
 mod steps;
@@ -9,8 +11,10 @@ mod steps;
 use std::collections::BTreeSet;
 
 pub use change::{Action, Change, Field, Mark};
+pub use concealed::{Concealed, HiddenPaths};
 pub(crate) use graph::Step;
-pub use planner::{PlanOptions, Planner};
+pub use options::{DeleteData, PlanOptions};
+pub use planner::Planner;
 use serde::Serialize;
 pub use steps::{StepOptions, Steps};
 

@@ -6,27 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Leaves;
 use super::graph::{Draft, Holder, Ordered};
 use super::steps::Phase;
-use super::{Kept, Plan, Steps, refusal};
+use super::{Concealed, Kept, Plan, PlanOptions, Steps, refusal};
 use crate::{
     Action, Change, Failure, Field, Found, Ids, Key, Kind, Mark, Observed, Order, Outsider, Owner, Resource,
     TagChange, Wanted, tags,
 };
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct PlanOptions {
-    pub delete_data: bool,
-    /// Leaves out the waits for rollouts that no other step depends on.
-    pub no_wait: bool,
-    pub show_values: bool,
-    /// Stops short of creating, changing or deleting a service.
-    pub no_services: bool,
-}
-
 pub struct Planner<'a> {
     owner: &'a Owner,
-    options: PlanOptions,
+    options: PlanOptions<'a>,
     /// How many live resources refer to each id.
     references: BTreeMap<&'a str, usize>,
+    concealed: Concealed,
     draft: Draft,
     changes: Vec<Change>,
     deletions: Vec<Change>,
@@ -34,6 +25,8 @@ pub struct Planner<'a> {
     deleted: BTreeSet<String>,
     /// Of those, the ones that must be gone before some replacement can be made.
     in_the_way: BTreeSet<String>,
+    /// The ids whose work another resource has taken on by the time that they go.
+    succeeded: BTreeSet<String>,
     /// The ids that count as the stack's, and have yet to be tagged so.
     adopted: BTreeSet<String>,
     /// Whether what is not wanted stays in AWS, and only stops being the stack's.
@@ -58,7 +51,7 @@ impl<'a> Planner<'a> {
     pub fn new(
         owner: &'a Owner,
         references: impl IntoIterator<Item = &'a String>,
-        options: PlanOptions,
+        options: PlanOptions<'a>,
     ) -> Self {
         let mut counts = BTreeMap::new();
         for id in references {
@@ -68,11 +61,13 @@ impl<'a> Planner<'a> {
             owner,
             options,
             references: counts,
+            concealed: Concealed::default(),
             draft: Draft::default(),
             changes: Vec::new(),
             deletions: Vec::new(),
             deleted: BTreeSet::new(),
             in_the_way: BTreeSet::new(),
+            succeeded: BTreeSet::new(),
             adopted: BTreeSet::new(),
             lets_go: false,
             kept: Vec::new(),
@@ -93,6 +88,9 @@ impl<'a> Planner<'a> {
         let mut by_name: BTreeMap<&str, Vec<&Found<R>>> = BTreeMap::new();
         for found in &observed.owned {
             by_name.entry(&found.name).or_default().push(found);
+        }
+        if R::HOLDS_DATA && !self.lets_go {
+            by_name.iter_mut().for_each(|(name, twins)| self.part_twins(wanted, name, twins));
         }
         // Fates are settled first, because resources of one kind may link to each other.
         let fates: Vec<_> = wanted
@@ -115,6 +113,20 @@ impl<'a> Planner<'a> {
         }
         for unwanted in by_name.into_values().flatten().rev() {
             self.remove(unwanted, None);
+        }
+    }
+
+    /// Tags are copied with data, so they cannot say which of two stores is the real one.
+    fn part_twins<R: Resource>(&mut self, wanted: &[Wanted<R>], name: &str, twins: &mut Vec<&Found<R>>) {
+        if twins.len() < 2 {
+            return;
+        }
+        let (key, allowed) = (R::key(name), self.options.delete_data);
+        for named in Vec::from_iter(twins.extract_if(.., |found| allowed.names().contains(&found.id))) {
+            self.remove(named, None);
+        }
+        if twins.len() > 1 && (wanted.iter().any(|it| it.name == name) || allowed.allows(&key, None)) {
+            self.refusals.push(refusal::twins(&key, twins.iter().map(|found| &found.id)));
         }
     }
 
@@ -149,6 +161,21 @@ impl<'a> Planner<'a> {
         self.draft.successors.entry(id.to_owned()).or_default().extend(successors);
     }
 
+    /// As [`keep_until`](Self::keep_until), where the successors do all its work, so that nothing stops.
+    pub fn hand_over(&mut self, id: &str, successors: impl IntoIterator<Item = Key>) {
+        self.keep_until(id, successors);
+        self.succeeded.insert(id.to_owned());
+    }
+
+    /// There is to be no plan, for this reason.
+    pub fn refuse(&mut self, failure: Failure) {
+        self.refusals.push(failure);
+    }
+
+    pub fn conceal(&mut self, concealed: Concealed) {
+        self.concealed = concealed;
+    }
+
     pub fn adopt(&mut self, ids: impl IntoIterator<Item = String>) {
         self.adopted.extend(ids);
     }
@@ -161,6 +188,11 @@ impl<'a> Planner<'a> {
     /// Leaves out the steps of these kinds, and all that waits for one of them.
     pub fn hold_back(&mut self, kinds: &[Kind]) {
         self.draft.held_back.extend(kinds);
+    }
+
+    /// Whether what `holds` these must be gone before some replacement can be made.
+    pub fn must_go_first(&self, holds: &[String]) -> bool {
+        holds.iter().any(|id| self.in_the_way.contains(id))
     }
 
     /// Returns the plan, or every reason why there can be none.
@@ -233,7 +265,7 @@ impl<'a> Planner<'a> {
     }
 
     fn is_in_the_way<R: Resource>(&self, found: &Found<R>) -> bool {
-        found.holds.iter().any(|id| self.in_the_way.contains(id))
+        self.must_go_first(&found.holds)
     }
 
     /// Returns the id of the resource that this one replaces.
@@ -279,8 +311,12 @@ impl<'a> Planner<'a> {
             change.fields.insert(0, Field { path: "owner".to_owned(), before, after });
             change.marks.insert(Mark::Adopted);
         }
+        if !is_adopted && Owner::is_misnamed(&found.tags, &change.key) {
+            retag.set.extend(self.owner.tags(&change.key));
+            change.notes.push("it had another name in the manifest, and keeps its name in AWS".to_owned());
+        }
         let retags = !retag.is_empty();
-        if retags && change.fields.is_empty() {
+        if retags && change.fields.is_empty() && change.notes.is_empty() {
             change.notes.push("restores the record of which tags the manifest declares".to_owned());
         }
         let mut steps = self.steps(wanted, existing, &mut change);
@@ -306,13 +342,16 @@ impl<'a> Planner<'a> {
         if self.lets_go && !R::IS_BOOKKEEPING {
             return self.disown(found);
         }
-        if R::HOLDS_DATA && !self.options.delete_data {
+        if R::HOLDS_DATA && !self.options.delete_data.allows(&key, Some(&found.id)) {
             self.kept.push(Kept { key, id: found.id.clone() });
             return;
         }
         let mut change = blank(Action::Delete, key, Some(found));
         change.marks.extend(mark);
         self.delete(found, Order::CreateFirst, &mut change);
+        if self.succeeded.contains(&found.id) && change.marks.remove(&Mark::Downtime) {
+            change.notes.push("it goes once its successor is at work".to_owned());
+        }
         self.deletions.push(change);
     }
 
@@ -370,7 +409,13 @@ impl<'a> Planner<'a> {
         });
         let mut fields = before.changed_to(&Leaves::of(&wanted.settings, &wanted.tags));
         if !self.options.show_values {
-            fields.iter_mut().filter(|field| R::is_sensitive(&field.path)).for_each(|field| field.mask());
+            let hidden = old.filter(|_| !fields.is_empty()).map(|(found, _)| R::hidden_paths(found));
+            let is_hidden = |field: &&mut Field| {
+                R::is_sensitive(&field.path)
+                    || hidden.as_ref().is_some_and(|it| it.has(&field.path))
+                    || [&field.before, &field.after].into_iter().any(|value| self.concealed.is_in(value))
+            };
+            fields.iter_mut().filter(is_hidden).for_each(Field::mask);
         }
         Change { fields, ..blank(action, R::key(&wanted.name), old.map(|(found, _)| found)) }
     }

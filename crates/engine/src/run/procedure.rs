@@ -89,6 +89,11 @@ impl<O: Operation> From<Write<O>> for PendingWrite {
 }
 
 impl PendingWrite {
+    /// Sees another procedure through, between two writes.
+    pub fn procedure<P: Procedure>(procedure: P) -> Self {
+        Self(Box::new(move |step| async move { drive(&procedure, step).await }.boxed_local()))
+    }
+
     /// Lets time pass between two writes.
     pub fn pause(duration: Duration) -> Self {
         Self(Box::new(move |_| sleep(duration).map(|()| Ok(None)).boxed_local()))

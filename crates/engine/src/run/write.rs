@@ -103,7 +103,12 @@ impl<O: Operation> Write<O> {
 
     /// A request that is safe to repeat, and that is no failure if it is denied or its resource has gone.
     pub fn if_allowed(request: O) -> Self {
-        Self { effect: Effect::IfAllowed, ..Self::fixed(request) }
+        Self::if_allowed_with(move |_| request.clone())
+    }
+
+    /// As [`Write::if_allowed`], for a request that needs ids.
+    pub fn if_allowed_with(build: impl Fn(&Ids) -> O + 'static) -> Self {
+        Self { effect: Effect::IfAllowed, ..Self::set(build) }
     }
 
     /// A request to stop or to go on. It is no failure if the moment for it has passed.

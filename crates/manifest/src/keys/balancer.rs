@@ -123,7 +123,7 @@ fn finish(mut new: NewBalancer, place: &Place<'_>, reader: &mut Reader<'_>) -> O
 pub fn names() -> Table<Names> {
     let mut keys = Table::<Names>::new();
     let domain = || dns_name(true).standing_in(|number| format!("pending-{number}.example.com"));
-    keys.add("domain", distinct(one_or_more(domain)), |names, domains| names.domains = domains)
+    keys.add("domain", distinct(one_or_more(domain)).never_blank(), |names, domains| names.domains = domains)
         .doc("Names to serve with TLS. The stack points their Route 53 records at the balancer, and gets a certificate unless one is given.")
         .elsewhere_called(&["domains", "domain_name", "alias", "aliases"])
         .vital();

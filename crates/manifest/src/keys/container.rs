@@ -111,9 +111,11 @@ fn settings() -> Table<Container> {
     keys.add("secrets", secrets::secrets(variable_names()), |container, secrets| container.secrets = secrets)
         .doc("Variables whose values ECS fetches from Secrets Manager or Parameter Store. ecsmith never reads them.")
         .elsewhere_called(&["map_secrets"]);
-    keys.add("labels", text_map("com.example.team: checkout"), |container, labels| container.labels = labels)
-        .doc("Docker labels.")
-        .elsewhere_called(&["docker_labels"]);
+    keys.add("labels", text_map("com.example.team: checkout").concealed(), |container, labels| {
+        container.labels = labels
+    })
+    .doc("Docker labels.")
+    .elsewhere_called(&["docker_labels"]);
     keys.add("firelens", logs::firelens(), |container, firelens| container.firelens = Some(firelens))
         .doc("Makes this container the task's log router, for those whose `logs.driver` is `awsfirelens`.")
         .elsewhere_called(&["firelens_configuration"])

@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{container, iam};
 use crate::diagnostic::Report;
+use crate::lookups::Pending;
 use crate::path::printable;
 use crate::shape::ids::Arn;
 use crate::shape::scalar::{Refusal, any_scalar, digits, is_name, scalar};
@@ -130,7 +131,8 @@ fn to_json(file: &Source, place: &Place<'_>, reader: &mut Reader<'_>) -> (Option
     if let Some(refusal) = &mut reader.budget.refusal {
         (refusal.path, refusal.span) = (place.path.clone(), place.node.span);
     }
-    let found = mem::replace(&mut reader.pending, pending).lookups;
+    let Pending { lookups: found, stand_ins, .. } = mem::replace(&mut reader.pending, pending);
+    reader.pending.stand_ins.extend(stand_ins);
     let found: Vec<_> = found.into_iter().map(|pending| (pending.text, pending.lookup)).collect();
     reader.pending.note(&found, &place.path, place.node.span);
     (json, mem::replace::<Report>(reader.report, report).finish())

@@ -45,13 +45,15 @@ fn conditions() -> Table<Http> {
         .elsewhere_called(&["paths", "path_pattern", "path_patterns"])
         .vital();
     let host = || text("shop.example.com").standing_in(|number| format!("pending-{number}.example.com"));
-    keys.add("host", one_or_more(host), |http, hosts| http.hosts = hosts)
+    keys.add("host", one_or_more(host).never_blank(), |http, hosts| http.hosts = hosts)
         .doc("The host names to take: one pattern or a list. Quote one that starts with `*`. Left out, those of `domain`, or else any.")
         .elsewhere_called(&["hosts", "hostname", "host_header"])
         .vital();
-    keys.add("headers", map(Names::any(), one_or_more(|| text("beta")), "X-Channel: beta"), |http, all| {
-        http.headers = all
-    })
+    keys.add(
+        "headers",
+        map(Names::any(), one_or_more(|| text("beta")), "X-Channel: beta").concealed(),
+        |http, all| http.headers = all,
+    )
     .doc("Headers that a request needs, each with one of its values.")
     .elsewhere_called(&["header", "http_header", "http_headers"])
     .vital();

@@ -126,7 +126,7 @@ fn statement() -> Shape<Statement> {
     .doc("IAM actions, like `s3:GetObject`.")
     .required("[\"s3:GetObject\"]")
     .elsewhere_called(&["action"]);
-    keys.add("resources", one_or_more(|| text("arn:aws:s3:::assets/*")), |statement, arns| {
+    keys.add("resources", one_or_more(|| text("arn:aws:s3:::assets/*")).never_blank(), |statement, arns| {
         statement.resources = arns
     })
     .doc("The ARNs that they apply to, or `\"*\"`. Write `$${aws:username}` for a policy variable.")

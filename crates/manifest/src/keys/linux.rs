@@ -52,9 +52,11 @@ fn linux() -> Shape<Linux> {
     keys.add("swappiness", integer(0..=LARGEST, 60), |linux, level| linux.swappiness = Some(level))
         .doc("How readily memory is swapped, from 0 to 100.")
         .elsewhere_called(&["mem_swappiness"]);
-    keys.add("sysctls", text_map("net.core.somaxconn: 1024"), |linux, values| linux.sysctls = values)
-        .doc("Kernel parameters, by name.")
-        .elsewhere_called(&["system_controls"]);
+    keys.add("sysctls", text_map("net.core.somaxconn: 1024").concealed(), |linux, values| {
+        linux.sysctls = values
+    })
+    .doc("Kernel parameters, by name.")
+    .elsewhere_called(&["system_controls"]);
     keys.shape()
 }
 

@@ -52,7 +52,7 @@ pub fn driver() -> Table<LogDriver> {
         .default("awslogs")
         .elsewhere_called(&["log_driver"])
         .vital();
-    keys.add("options", text_map("mode: non-blocking"), |logs, options| logs.options = options)
+    keys.add("options", text_map("mode: non-blocking").concealed(), |logs, options| logs.options = options)
         .doc("The driver's options.")
         .elsewhere_called(&["destination", "log_options"]);
     keys.add("secrets", secrets::secrets(Names::any()), |logs, secrets| logs.secrets = secrets)
@@ -67,7 +67,7 @@ pub fn firelens() -> Shape<Firelens> {
     keys.add("type", word_of(&["fluentbit", "fluentd"]), |firelens, router| firelens.router = router)
         .doc("The router that the image runs.")
         .required("fluentbit");
-    keys.add("options", text_map("enable-ecs-log-metadata: true"), |firelens, options| {
+    keys.add("options", text_map("enable-ecs-log-metadata: true").concealed(), |firelens, options| {
         firelens.options = options
     })
     .doc("FireLens's options, such as `config-file-type` and `config-file-value`.");

@@ -68,7 +68,7 @@ fn declare() -> Shape<Manifest> {
         .default(1);
     keys.inline(identity(), |manifest| &mut manifest.identity);
     keys.add("protect", boolean(), |manifest, protect| manifest.protect = protect)
-        .doc("Refuses `down` and any change that deletes or replaces something or shortens a log's retention. It is recorded in AWS, and holds until an `up` with it off.")
+        .doc("Refuses `down`, and any change that the plan marks DOWNTIME or DATA LOSS, whatever the flags. It is recorded in AWS, and holds until an `up` with it off.")
         .default(false)
         .elsewhere_called(&["deletion_protection", "termination_protection", "prevent_destroy"]);
     keys.add("tags", map(tag_names(), any_text(), "team: checkout"), |manifest, tags| manifest.tags = tags)
@@ -124,7 +124,7 @@ pub fn identity() -> Table<Identity> {
 
 /// These keys say where lookups are made, and `down` must be able to read them whatever else is gone.
 fn offline(shape: Shape<String>) -> Shape<String> {
-    shape.unless(
+    shape.never_blank().unless(
         |node| lookups::kinds_in(node.as_text().unwrap_or_default()).next().is_some(),
         "cannot come from a lookup: it says which stack is meant",
         "write the value out, or use a variable",

@@ -24,11 +24,11 @@ pub fn secret() -> Shape<Secret> {
         arn if SECRET.matches(arn) => in_secrets_manager(arn),
         _ => Err(Refusal::Because("must say where the secret is kept, and never hold its value", FIX.into())),
     });
-    arn.standing_in(|number| SECRET.stand_in(number)).or_map(table())
+    arn.standing_in(|number| SECRET.stand_in(number)).or_map(table()).concealed()
 }
 
 pub fn registry_credentials() -> Shape<Secret> {
-    secret_id().or_map(table())
+    secret_id().or_map(table()).concealed()
 }
 
 fn secret_id() -> Shape<Secret> {

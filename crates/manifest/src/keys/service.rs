@@ -7,7 +7,7 @@ use crate::shape::collections::one_or_more;
 use crate::shape::scalar::{boolean, choice, name};
 use crate::shape::table::{Foreign, Table};
 use crate::shape::{Place, Reader, Shape};
-use crate::{Count, Definition, Ignored, PropagateTags, Service};
+use crate::{Controller, Count, Definition, Ignored, PropagateTags, ReleaseStrategy, Service};
 
 type Draft = (Service, task::Draft);
 
@@ -74,6 +74,10 @@ fn operation() -> Table<Service> {
         .doc("How many tasks to run, a range to scale in, or `daemon` for one on each host of exactly one pool. Changing to or from `daemon` replaces the service.")
         .default(1)
         .elsewhere_called(&["replicas", "desired_count", "scale", "instances", "daemon", "scheduling_strategy", "autoscaling", "scaling"]);
+    keys.add("singleton", boolean(), |service, is_on| service.singleton = is_on)
+        .doc("For a service that must not run twice, such as a database: a release, a rollback or a host roll waits until its task has stopped, and only then starts the next. It needs a `count` of 0 or 1, and a rolling release.")
+        .default(false)
+        .elsewhere_called(&["recreate", "single_instance", "exclusive"]);
     keys.add("deploy", deploy::deploy(), |service, deploy| service.deploy = deploy)
         .doc("How a release replaces the running tasks.")
         .elsewhere_called(&["deployment", "deployment_configuration"]);
@@ -109,7 +113,41 @@ fn finish((service, mut task): Draft, place: &Place<'_>, reader: &mut Reader<'_>
     if matches!(service.task.definition, Definition::Existing(_)) {
         reader.forbid(place, &["family"], "has no effect on a task definition that exists", "remove it");
     }
-    links::check(&service, place, reader).map(|()| service)
+    links::check(&service, place, reader)?;
+    if service.singleton { as_singleton(service, place, reader) } else { Some(service) }
+}
+
+fn as_singleton(mut service: Service, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Service> {
+    let (deploy, of_deploy) = (&service.deploy, |key| place.child("deploy").child(key));
+    let raw = ["deploymentConfiguration", "desiredCount", "availabilityZoneRebalancing"];
+    let conflicts = [
+        (!matches!(service.count, Count::Tasks(0 | 1)), place.child("count"), "write `count: 1`"),
+        (deploy.controller != Controller::Ecs, of_deploy("controller"), "remove it"),
+        (
+            deploy.controller == Controller::Ecs && deploy.strategy != ReleaseStrategy::Rolling,
+            of_deploy("strategy"),
+            "remove it",
+        ),
+        (deploy.min_healthy_percent > Some(0), of_deploy("min_healthy_percent"), "remove it"),
+        (deploy.max_percent.is_some_and(|it| it != 100), of_deploy("max_percent"), "remove it"),
+        (service.zone_rebalancing == Some(true), place.child("zone_rebalancing"), "remove it"),
+        (service.ignore.contains(&Ignored::Count), place.child("ignore"), "take `count` out of it"),
+        (
+            raw.iter().any(|member| service.raw.contains_key(*member)),
+            place.child("raw"),
+            "leave the count and the deployment's settings to their keys",
+        ),
+    ];
+    let mut outcome = Some(());
+    for (_, place, fix) in conflicts.into_iter().filter(|(applies, ..)| *applies) {
+        outcome = reader.refuse(
+            &place,
+            "could run two tasks at once, which `singleton` rules out",
+            format!("{fix}, or remove `singleton`"),
+        );
+    }
+    (service.deploy.min_healthy_percent, service.deploy.max_percent) = (Some(0), Some(100));
+    outcome.map(|()| service)
 }
 
 fn ignored() -> Shape<Ignored> {

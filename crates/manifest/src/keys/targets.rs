@@ -128,7 +128,7 @@ pub fn existing() -> Shape<Vec<ExistingTarget>> {
 fn health_check(kind: BalancerKind) -> Shape<TargetHealthCheck> {
     let mut keys = Table::<TargetHealthCheck>::new();
     keys.shorthand_for("path");
-    let path = keys.add("path", text("/healthz"), |check, path| check.path = Some(path));
+    let path = keys.add("path", text("/healthz").concealed(), |check, path| check.path = Some(path));
     match kind {
         BalancerKind::Application => path.doc("The path to request.").default("/"),
         BalancerKind::Network => {

@@ -61,10 +61,12 @@ fn docker() -> Shape<DockerVolume> {
     keys.add("driver", text("local"), |volume, driver| volume.driver = Some(driver))
         .doc("The volume driver.")
         .default("local");
-    keys.add("driver_opts", text_map("type: nfs"), |volume, options| volume.driver_opts = options)
-        .doc("The driver's options.")
-        .elsewhere_called(&["options", "driver_options"]);
-    keys.add("labels", text_map("team: checkout"), |volume, labels| volume.labels = labels)
+    keys.add("driver_opts", text_map("type: nfs").concealed(), |volume, options| {
+        volume.driver_opts = options
+    })
+    .doc("The driver's options.")
+    .elsewhere_called(&["options", "driver_options"]);
+    keys.add("labels", text_map("team: checkout").concealed(), |volume, labels| volume.labels = labels)
         .doc("Docker labels for the volume.");
     keys.shape()
 }

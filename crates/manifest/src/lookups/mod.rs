@@ -54,6 +54,8 @@ pub(crate) struct Pending {
     pub lookups: Vec<PendingLookup>,
     pub spans: BTreeSet<Span>,
     pub seen: HashSet<String>,
+    /// The texts that stand in for them.
+    pub stand_ins: BTreeSet<String>,
 }
 
 impl Pending {

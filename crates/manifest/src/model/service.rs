@@ -16,6 +16,8 @@ pub struct Service {
     pub service_name: Option<String>,
     pub family: Option<String>,
     pub count: Count,
+    /// Whether two of its tasks must never run at once. Its `deploy` then has percentages of 0 and 100.
+    pub singleton: bool,
     /// One map, or a list of them.
     pub http: Vec<Http>,
     /// One map, or a list of them.

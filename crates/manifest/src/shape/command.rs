@@ -16,17 +16,25 @@ pub fn arguments() -> Shape<Vec<String>> {
         let Some(written) = place.node.as_text() else {
             return reader.mismatch(place, "a list or a string", "write it like `[npm, start]`");
         };
-        match split(&reader.expand(place, written.trim())?.pieces) {
-            Ok(words) => reader.spend(words.len() * PIECE, place).map(|()| words),
+        let expanded = reader.expand(place, written.trim())?;
+        match split(&expanded.pieces) {
+            Ok(words) => {
+                reader.spend(words.len() * PIECE, place)?;
+                reader.concealed.add(&expanded, words.iter().map(String::as_str));
+                Some(words)
+            }
             Err((problem, fix)) => reader.refuse(place, problem, fix),
         }
     });
-    line.or_list(list(any_text()))
+    line.or_list(list(any_text()).concealed())
 }
 
 /// A string runs in a shell and a list runs directly, unless the list starts with Docker's own marker.
 pub fn health_command() -> Shape<HealthCommand> {
-    text("curl -f http://localhost/").map(HealthCommand::Shell).or_list(list(any_text()).then(strip_marker))
+    text("curl -f http://localhost/")
+        .map(HealthCommand::Shell)
+        .or_list(list(any_text()).then(strip_marker))
+        .concealed()
 }
 
 fn strip_marker(mut words: Vec<String>, place: &Place<'_>, reader: &mut Reader<'_>) -> Option<HealthCommand> {
@@ -56,6 +64,10 @@ const NEEDS_SHELL: Mistake = (
 const PASTED: Mistake =
     ("holds a curly quote or a no-break space", "use straight quotes and ordinary spaces");
 const UNCLOSED: Mistake = ("ends inside a quote or after a backslash", "close the quote, or write a list");
+const LOST_BACKSLASH: Mistake = (
+    "holds a backslash that splitting it into arguments would drop",
+    "write a list, like `['C:\\app\\run.exe', --verbose]`, or put single quotes around that argument",
+);
 const EMPTY: Mistake = ("is empty", "write it like `[npm, start]`, or remove the key");
 const ONE_WORD: Mistake = (
     "starts with a variable that holds spaces, but a variable is never split into arguments",
@@ -74,6 +86,10 @@ fn split(pieces: &[Piece<'_>]) -> Result<Vec<String>, Mistake> {
     if splitter.quote.is_some() || splitter.is_escaped {
         return Err(UNCLOSED);
     }
+    // A Windows share in double quotes would lose one of its first two.
+    if splitter.has_lone_backslash && splitter.has_double_backslash {
+        return Err(LOST_BACKSLASH);
+    }
     splitter.words.extend(splitter.word);
     if splitter.words.iter().all(String::is_empty) { Err(EMPTY) } else { Ok(splitter.words) }
 }
@@ -84,6 +100,8 @@ struct Splitter {
     word: Option<String>,
     quote: Option<char>,
     is_escaped: bool,
+    has_lone_backslash: bool,
+    has_double_backslash: bool,
 }
 
 impl Splitter {
@@ -92,9 +110,15 @@ impl Splitter {
         match (self.quote, character) {
             (_, '\n') if is_escaped => {}
             (Some('"'), _) if is_escaped && !"\"\\$`".contains(character) => {
-                self.word().extend(['\\', character])
+                self.has_lone_backslash = true;
+                self.word().extend(['\\', character]);
             }
-            _ if is_escaped => self.word().push(character),
+            // Before anything else it escapes nothing, so it was meant as itself.
+            _ if is_escaped && !" \t\"'\\$`|&;<>()#".contains(character) => return Err(LOST_BACKSLASH),
+            _ if is_escaped => {
+                self.has_double_backslash |= character == '\\';
+                self.word().push(character);
+            }
             (None | Some('"'), '\\') => self.is_escaped = true,
             (Some(quote), _) if character == quote => self.quote = None,
             (Some(_), _) => self.word().push(character),

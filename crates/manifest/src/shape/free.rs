@@ -27,6 +27,10 @@ pub fn value(place: &Place<'_>, reader: &mut Reader<'_>) -> Option<Json> {
         Value::Text(written, style) => {
             let expanded = reader.expand(place, written)?;
             let text = expanded.text();
+            // A plan is of little use without its images.
+            if place.name() != "image" {
+                reader.concealed.add(&expanded, [&*text].into_iter());
+            }
             let typed = (*style == Style::Plain).then(|| typed(&text)).flatten();
             // A variable's `1.10` or `1e5` is more likely a version or a commit than a number.
             let is_faithful = |typed: &Json| expanded.variables().is_none() || format!("{typed}") == text;

@@ -18,6 +18,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 
+use self::reader::Care;
 pub use self::reader::{Place, Reader};
 use self::scalar::{boolean, parse_boolean};
 use self::table::Layout;
@@ -119,6 +120,25 @@ impl<T: 'static> Shape<T> {
     pub fn unless(self, is_mistake: fn(&Node) -> bool, problem: &'static str, fix: &'static str) -> Self {
         Self::new(self.form.clone(), move |place, reader| {
             if is_mistake(place.node) { reader.refuse(place, problem, fix) } else { self.read(place, reader) }
+        })
+    }
+
+    /// Keeps what variables put into it out of plans and messages.
+    pub fn concealed(self) -> Self {
+        self.under(Care::Concealed)
+    }
+
+    /// For a value that would name something else without a variable's part of it.
+    pub fn never_blank(self) -> Self {
+        self.under(Care::NeverBlank)
+    }
+
+    fn under(self, care: Care) -> Self {
+        Self::new(self.form.clone(), move |place, reader| {
+            let outer = reader.care.replace(care);
+            let value = self.read(place, reader);
+            reader.care = outer;
+            value
         })
     }
 

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Form, StandIn};
+use crate::concealed::Concealed;
 use crate::diagnostic::Report;
 use crate::lookups::Pending;
+use crate::path::printable;
 use crate::size::{Budget, PIECE, VALUE};
-use crate::variables::{Expanded, Expander};
+use crate::variables::{Expanded, Expander, PENDING};
 use crate::yaml::{Node, Value};
 use crate::{Diagnostic, KeyPath, LoadBalancer, Span};
 
@@ -54,7 +56,16 @@ pub struct Reader<'a> {
     /// The file's `load_balancers`, which are read before the routes that name them.
     pub balancers: BTreeMap<String, LoadBalancer>,
     pub pending: Pending,
+    pub concealed: Concealed,
     pub(super) stand_in: Option<StandIn>,
+    pub(super) care: Option<Care>,
+}
+
+/// What the value that is being read asks of its variables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Care {
+    Concealed,
+    NeverBlank,
 }
 
 impl<'a> Reader<'a> {
@@ -75,7 +86,9 @@ impl<'a> Reader<'a> {
             misspelt_sections: Vec::new(),
             balancers: BTreeMap::new(),
             pending: Pending::default(),
+            concealed: Concealed::default(),
             stand_in: None,
+            care: None,
         }
     }
 
@@ -135,6 +148,20 @@ impl<'a> Reader<'a> {
                 // Many keys split their value at its commas.
                 self.spend(expanded.commas() * PIECE + expanded.pending.len() * VALUE, place)?;
                 self.pending.note(&expanded.pending, &place.path, place.node.span);
+                self.pending.stand_ins.extend((!expanded.pending.is_empty()).then(|| PENDING.to_owned()));
+                if self.care == Some(Care::Concealed) {
+                    let text = expanded.text();
+                    self.concealed.add(&expanded, [&text, text.trim()].into_iter());
+                }
+                if let Some(name) = expanded.blank().filter(|_| self.care == Some(Care::NeverBlank)) {
+                    let (name, subject) = (printable(name), place.path.subject());
+                    let message = format!("`${{{name}}}` is empty, so {subject} would name something else");
+                    return self.error(
+                        place,
+                        message,
+                        format!("give it a value, or write `${{{name}:-}}` if it may be empty"),
+                    );
+                }
                 Some(expanded)
             }
             Err(problems) => {

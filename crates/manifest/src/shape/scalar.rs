@@ -82,8 +82,9 @@ fn parse_or_stand_in<T>(
     {
         return Ok(value);
     }
-    let number = reader.expander.number(&text);
-    parse(&make(number), reader)
+    let stand_in = make(reader.expander.number(&text));
+    reader.pending.stand_ins.insert(stand_in.clone());
+    parse(&stand_in, reader)
 }
 
 /// The schema of a value of these JSON types, or a string that matches `pattern` or holds a variable.

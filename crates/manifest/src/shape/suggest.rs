@@ -9,6 +9,9 @@ use crate::yaml::Node;
 /// How many of the user's own names are worth comparing with a misspelt one.
 pub const MOST_CANDIDATES: usize = 100;
 
+const MOST_LISTED: usize = 12;
+const REFERENCE: &str = "the manifest reference has the keys that go here";
+
 pub struct Advice {
     /// The table's own key that was meant, if any.
     pub meant: Option<&'static str>,
@@ -45,6 +48,7 @@ pub fn for_key(layout: &Layout, name: &str, value: &Node, path: &KeyPath, root: 
         None if value.is_unset() && name.starts_with(|c: char| c.is_ascii_digit()) => {
             other("if it belongs to the value before the comma, put that whole value in quotes".into())
         }
+        None if names.len() > MOST_LISTED => other(format!("remove it; {REFERENCE}")),
         None => other(format!("remove it, or use {}", one_of(&names))),
     }
 }
@@ -57,6 +61,9 @@ pub fn for_table(layout: &Layout, path: &KeyPath) -> String {
     let required = layout.keys.iter().find_map(|key| Some(format!("{}: {}", key.name, key.required?)));
     match required.as_deref().or(layout.example) {
         Some(line) => format!("give it keys, starting with `{line}`"),
+        None if layout.keys.len() > MOST_LISTED => {
+            format!("indent keys under it, or write `{{}}` for the defaults; {REFERENCE}")
+        }
         None => {
             let names: Vec<_> = layout.keys.iter().map(|key| key.name).collect();
             format!("indent {} under it, or write `{{}}` for the defaults", one_of(&names))
@@ -110,11 +117,20 @@ fn home_of(spelling: &str, root: &Form, here: &KeyPath) -> Option<KeyPath> {
     let here: Vec<_> = here.keys().collect();
     let mut homes = Vec::new();
     find_homes(root, spelling, &here, &mut Vec::new(), &mut homes);
-    let distance = |home: &Vec<&str>| {
-        let shared = home.iter().zip(&here).take_while(|(ours, theirs)| ours == theirs).count();
-        home.len() + here.len() - 2 * shared
-    };
-    let nearest = homes.into_iter().min_by_key(distance)?;
+    let shared = |home: &[&str]| home.iter().zip(&here).take_while(|(ours, theirs)| ours == theirs).count();
+    // Indentation goes wrong up and down. A key elsewhere that happens to have the name is no hint, unless
+    // it is a whole section's.
+    homes.retain(|home| {
+        let table = &home[..home.len() - 1];
+        let (up, down) = (here.len() - shared(table), table.len() - shared(table));
+        let is_own_name = home.last().is_some_and(|key| fold(key) == spelling);
+        match (up, down) {
+            (0, _) => down <= if is_own_name { 3 } else { 1 },
+            (_, 0) => is_own_name || up <= 2,
+            _ => is_own_name && table.len() <= 2 && shared(table) == 0 && here.len() <= 2,
+        }
+    });
+    let nearest = homes.into_iter().min_by_key(|home| home.len() + here.len() - 2 * shared(home))?;
     Some(nearest.iter().fold(KeyPath::root(), |path, key| path.key(key)))
 }
 
@@ -163,4 +179,17 @@ pub fn meant_key(table: &Form, name: &str) -> Option<&'static str> {
         return None;
     }
     for_key(layout, name, &Node::default(), &KeyPath::root(), table).meant
+}
+
+/// Whether any table of the manifest has a key of this name.
+pub fn is_key(name: &str) -> bool {
+    fn has(form: &Form, name: &str) -> bool {
+        match form {
+            Form::Table(layout) => layout.keys.iter().any(|key| key.name == name || has(&key.form, name)),
+            Form::Map { values: inner, .. } | Form::List(inner) => has(inner, name),
+            Form::Either(forms) => forms.iter().any(|form| has(form, name)),
+            Form::Scalar(_) | Form::Free => false,
+        }
+    }
+    has(&crate::keys::manifest().form, name)
 }

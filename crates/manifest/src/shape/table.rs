@@ -265,6 +265,8 @@ impl Progress {
             self.is_unclear = true;
             return;
         }
+        // In `NAME=value` or `name:value`, the rest is a value.
+        let shown = name.split_inclusive(['=', ':']).next().unwrap_or(name);
         let (message, fix) =
             if let Some(foreign) = layout.foreign.as_ref().filter(|foreign| foreign.names.contains(&name)) {
                 // A `null` takes away what an anchor brought.
@@ -278,9 +280,9 @@ impl Progress {
                 let advice = suggest::for_key(layout, name, &entry.node, &map.path, reader.root);
                 reader.guesses.insert(entry.key_span, advice.meant);
                 self.excuse(advice.meant, layout, name, entry);
-                (format!("unknown key {}", quoted(name)), advice.fix)
+                (format!("unknown key {}", quoted(shown)), advice.fix)
             };
-        reader.report.add(Diagnostic::error(&map.path.key(name), entry.key_span, message, fix));
+        reader.report.add(Diagnostic::error(&map.path.key(shown), entry.key_span, message, fix));
     }
 
     fn excuse(&mut self, meant: Option<&'static str>, layout: &Layout, written: &str, entry: &Entry) {

@@ -1,13 +1,15 @@
 //! The streams of one container, read a page at a time.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use ecsmith_aws::logs::{FilterLogEvents, FilteredLogEvent};
-use ecsmith_aws::{Aws, Error, ecs};
+use ecsmith_aws::{Aws, Error, Operation, ecs};
 use ecsmith_stack::{if_exists, short_name, text};
 use jiff::Timestamp;
 
 use super::LogLine;
+
+const MOST_EMPTY_PAGES: usize = 2_000;
 
 pub struct Feed {
     aws: Aws,
@@ -52,6 +54,7 @@ pub struct Pages<'a> {
     /// `None` after the last page.
     next: Option<FilterLogEvents>,
     events: VecDeque<FilteredLogEvent>,
+    tokens: HashSet<String>,
 }
 
 impl<'a> Pages<'a> {
@@ -66,7 +69,7 @@ impl<'a> Pages<'a> {
             interleaved: Some(true),
             ..Default::default()
         };
-        Self { feed, next: Some(request), events: VecDeque::new() }
+        Self { feed, next: Some(request), events: VecDeque::new(), tokens: HashSet::new() }
     }
 
     pub fn needs_filling(&self) -> bool {
@@ -75,10 +78,15 @@ impl<'a> Pages<'a> {
 
     /// A page may be empty though more follow. A group that a driver has yet to make has no lines.
     pub async fn fill(&mut self) -> Result<(), Error> {
+        let known = self.tokens.len();
         while let Some(request) = self.next.take_if(|_| self.events.is_empty()) {
             let page = if_exists(self.feed.aws.call(request.clone()).await)?.unwrap_or_default();
             let token =
                 page.next_token.filter(|it| !it.is_empty() && Some(it) != request.next_token.as_ref());
+            let is_circling = token.as_ref().is_some_and(|it| !self.tokens.insert(it.clone()));
+            if is_circling || self.tokens.len() - known > MOST_EMPTY_PAGES {
+                return Err(Error::endless(FilterLogEvents::INFO));
+            }
             self.next = token.map(|token| FilterLogEvents { next_token: Some(token), ..request });
             self.events = page.events.into_vec().into();
         }

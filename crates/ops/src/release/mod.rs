@@ -46,7 +46,7 @@ impl Stack {
         selection: &Selection,
         order: &Order,
         file: Option<Input<'_>>,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
         let names = self.names(selection).await?;
         let read = || try_join_all(names.iter().map(|name| self.subject(name)));

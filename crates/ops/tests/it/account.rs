@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Operation, Structure, autoscaling, ec2, ecs, ssm};
-use ecsmith_engine::{Ending, Plan, PlanOptions, Report};
+use ecsmith_engine::{DeleteData, Ending, Plan, PlanOptions, Report};
 use ecsmith_manifest::Source;
 use ecsmith_ops::{Consent, Error, Input, Outputs, Proposal, Stack};
 use ecsmith_sim::{CallRecord, Item, Sandbox, Served, Simulator, World};
@@ -53,10 +53,10 @@ pub fn pool_with(keys: &str) -> String {
     edit(VISION, "    max: 5\n", &format!("    max: 5\n    {keys}\n"))
 }
 
-pub const DELETE_DATA: PlanOptions =
-    PlanOptions { delete_data: true, no_wait: false, show_values: false, no_services: false };
-pub const NO_WAIT: PlanOptions =
-    PlanOptions { delete_data: false, no_wait: true, show_values: false, no_services: false };
+pub const DELETE_DATA: PlanOptions<'static> =
+    PlanOptions { delete_data: DeleteData::All, no_wait: false, show_values: false, no_services: false };
+pub const NO_WAIT: PlanOptions<'static> =
+    PlanOptions { delete_data: DeleteData::Nothing, no_wait: true, show_values: false, no_services: false };
 
 /// `manifest` with one piece of it replaced.
 pub fn edit(manifest: &str, from: &str, to: &str) -> String {
@@ -146,7 +146,7 @@ impl Account {
         Stack::connect(self.aws(), &ecsmith_ops::identify(self.input(&source))?).await
     }
 
-    pub async fn try_plan(&self, manifest: &str, options: PlanOptions) -> Result<Proposal, Error> {
+    pub async fn try_plan(&self, manifest: &str, options: PlanOptions<'_>) -> Result<Proposal, Error> {
         let source = Source::new("ecsmith.yaml", manifest);
         let mut prepared = ecsmith_ops::prepare(self.input(&source))?;
         prepared.refresh_ami = self.refresh_ami;
@@ -158,7 +158,7 @@ impl Account {
         self.try_plan(manifest, PlanOptions::default()).await.unwrap().plan
     }
 
-    pub async fn plan_down(&self, manifest: &str, options: PlanOptions) -> Proposal {
+    pub async fn plan_down(&self, manifest: &str, options: PlanOptions<'_>) -> Proposal {
         self.stack(manifest).await.unwrap().plan_down(options).await.unwrap()
     }
 
@@ -172,7 +172,7 @@ impl Account {
         self.stack(manifest).await.unwrap().apply(approved, None, interrupt, &|_| {}).await
     }
 
-    pub async fn up_with(&self, manifest: &str, options: PlanOptions) -> Report {
+    pub async fn up_with(&self, manifest: &str, options: PlanOptions<'_>) -> Report {
         self.apply(manifest, self.try_plan(manifest, options).await.unwrap(), pending()).await
     }
 
@@ -180,7 +180,7 @@ impl Account {
         self.up_with(manifest, PlanOptions::default()).await
     }
 
-    pub async fn down(&self, manifest: &str, options: PlanOptions) -> Report {
+    pub async fn down(&self, manifest: &str, options: PlanOptions<'_>) -> Report {
         self.apply(manifest, self.plan_down(manifest, options).await, pending()).await
     }
 

@@ -76,7 +76,7 @@ impl Shop {
         &self,
         services: &[&str],
         order: &Order,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
         let selection = match services {
             [] => Selection::All,
@@ -87,7 +87,7 @@ impl Shop {
         stack.plan_release(&selection, order, Some(self.account.input(&source)), options).await
     }
 
-    pub async fn order_with(&self, services: &[&str], order: Order, options: PlanOptions) -> Report {
+    pub async fn order_with(&self, services: &[&str], order: Order, options: PlanOptions<'_>) -> Report {
         let proposal = self.propose(services, &order, options).await.unwrap();
         self.account.apply(&self.manifest, proposal, pending()).await
     }

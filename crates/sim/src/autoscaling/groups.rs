@@ -85,7 +85,7 @@ pub fn update(cx: &mut Cx, request: api::UpdateAutoScalingGroup) -> Reply<api::U
 }
 
 /// Unverified: any update ends the pause after a failed launch.
-fn save(cx: &mut Cx, group: Group) {
+pub(super) fn save(cx: &mut Cx, group: Group) {
     wake(cx.agenda, cx.env.now, &group.name);
     cx.autoscaling.groups.insert(group.name.clone(), Group { failures: 0, next_launch: cx.env.now, ..group });
 }

@@ -55,7 +55,7 @@ fn render(cx: &Cx, group: &Group, with_instances: bool) -> api::AutoScalingGroup
         service_linked_role_arn: Some(iam::linked_role_arn(&cx.env, Service::Autoscaling)),
         load_balancer_names: Vec::new().into(),
         target_group_arns: Vec::new().into(),
-        suspended_processes: Vec::new().into(),
+        suspended_processes: super::processes::render(group).collect(),
         enabled_metrics: Vec::new().into(),
         ..group.inert.clone()
     }

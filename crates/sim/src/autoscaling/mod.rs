@@ -5,11 +5,12 @@ mod groups;
 mod hooks;
 mod lookup;
 mod members;
+mod processes;
 mod scaling;
 mod source;
 mod tagging;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ecsmith_aws::autoscaling as api;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,8 @@ routes! {
     CreateAutoScalingGroup => groups::create,
     UpdateAutoScalingGroup => groups::update,
     DeleteAutoScalingGroup => groups::delete,
+    SuspendProcesses => processes::suspend,
+    ResumeProcesses => processes::resume,
     DescribeAutoScalingGroups => lookup::describe,
     DescribeScalingActivities => activities::describe,
     SetInstanceProtection => members::set_protection,
@@ -69,6 +72,8 @@ pub struct Group {
     /// By key.
     pub tags: BTreeMap<String, Tag>,
     pub deleting: bool,
+    #[serde(default)]
+    suspended: BTreeSet<String>,
     subnets: Vec<String>,
     termination_policies: Vec<String>,
     /// Settings that are read back and have no effect here.

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use ecsmith_aws::autoscaling::ScalingActivityStatusCode as Status;
 
 use super::source::Resolved;
-use super::{Group, Member, Phase, Transition, activities, groups, members, tagging};
+use super::{Group, Member, Phase, Transition, activities, groups, members, processes, tagging};
 use crate::agenda::Agenda;
 use crate::context::Cx;
 use crate::ec2::instances::Operator;
@@ -45,7 +45,7 @@ pub fn pass(cx: &mut Cx, name: &str) -> Option<()> {
 }
 
 fn grow(cx: &mut Cx, group: &mut Group) {
-    while group.size() < group.desired {
+    while group.size() < group.desired && !group.suspended.contains(processes::LAUNCH) {
         if cx.env.now < group.next_launch {
             return wake(cx.agenda, group.next_launch, &group.name);
         }
@@ -140,7 +140,7 @@ fn enrol(cx: &mut Cx, group: &Group, id: String, source: Resolved) -> Option<Mem
 
 /// The text about protection is reported, and the other unverified.
 fn shrink(cx: &mut Cx, group: &mut Group) {
-    while group.size() > group.desired && !group.deleting {
+    while group.size() > group.desired && !group.deleting && !group.suspended.contains(processes::TERMINATE) {
         let reason = match choose_victim(group) {
             // No function runs here, which is how one behaves whose role or permission is gone.
             Some(_) if group.termination_policies.iter().any(|policy| groups::is_function(policy)) => {

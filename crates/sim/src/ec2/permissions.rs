@@ -16,8 +16,6 @@ use crate::tags::Tags;
 use crate::text::{is_name, text};
 
 const ALL: &str = "-1";
-/// Guide, "Amazon VPC quotas": in each direction.
-const MOST_RULES: usize = 60;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rule {
@@ -249,7 +247,7 @@ fn authorize(
         .filter(|rule| rule.direction == direction)
         .map(|rule| weight(cx, rule));
     ensure!(
-        weights.sum::<Reply<usize>>()? <= MOST_RULES,
+        weights.sum::<Reply<usize>>()? <= crate::quotas::group_rules(cx.env.world) as usize,
         "RulesPerSecurityGroupLimitExceeded",
         "The maximum number of rules per security group has been reached."
     );

@@ -18,7 +18,7 @@ pub struct AccessPoint {
     pub arn: String,
     token: String,
     pub file_system: String,
-    user: Option<api::PosixUser>,
+    pub user: Option<api::PosixUser>,
     pub root: api::RootDirectory,
     pub life: Life,
     pub tags: Tags,

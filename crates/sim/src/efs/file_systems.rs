@@ -30,6 +30,7 @@ pub struct FileSystem {
     changeable_at: Time,
     /// The directories that access points make. `None` if it came with contents, which may be anything.
     pub directories: Option<BTreeSet<String>>,
+    pub policy: Option<String>,
     pub tags: Tags,
 }
 
@@ -175,6 +176,7 @@ pub(super) fn add<'a>(
         throughput,
         changeable_at: cx.env.now,
         directories: Some(BTreeSet::new()),
+        policy: None,
         tags,
     };
     Ok(cx.efs.file_systems.entry(id).or_insert(system))

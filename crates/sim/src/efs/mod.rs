@@ -5,6 +5,7 @@ mod existing;
 mod file_systems;
 mod mount_targets;
 pub mod mounting;
+mod policies;
 
 use std::collections::BTreeMap;
 
@@ -34,6 +35,9 @@ routes! {
     DescribeFileSystems => file_systems::describe,
     UpdateFileSystem => file_systems::update,
     DeleteFileSystem => file_systems::delete,
+    PutFileSystemPolicy => policies::put,
+    DescribeFileSystemPolicy => policies::describe,
+    DeleteFileSystemPolicy => policies::delete,
     CreateMountTarget => mount_targets::create,
     DescribeMountTargets => mount_targets::describe,
     DeleteMountTarget => mount_targets::delete,

@@ -8,6 +8,7 @@ use super::file_systems::FileSystem;
 use crate::context::Cx;
 use crate::ec2::Destination;
 use crate::ec2::interfaces::Interface;
+use crate::iam::{Access, Policy, Verdict};
 use crate::text::text;
 
 const NFS: i32 = 2049;
@@ -20,6 +21,7 @@ pub struct Mount<'a> {
     /// The task role, if the mount uses IAM authorization.
     pub role: Option<&'a str>,
     pub writable: bool,
+    pub is_encrypted: bool,
 }
 
 pub fn check(cx: &Cx, client: &Interface, mount: &Mount) -> Result<(), String> {
@@ -72,13 +74,34 @@ fn has_directory(system: &FileSystem, path: &str) -> bool {
     wanted == "//" || system.directories.as_ref().is_none_or(|made| made.iter().any(holds))
 }
 
-/// Stricter than AWS in two ways, so that a role that falls short shows at once: the file system's own policy
-/// grants a role nothing, and a writable mount fails where on AWS only its writes would.
+/// Whether IAM and the file system's policy allow a mount.
+pub fn is_allowed(cx: &Cx, mount: &Mount) -> bool {
+    let point = mount.access_point.and_then(|id| cx.efs.access_points.get(id));
+    cx.efs.file_systems.get(mount.file_system).is_some_and(|system| is_authorized(cx, system, point, mount))
+}
+
+/// Stricter than AWS in two ways, so that a role that falls short shows at once: the default policy grants a role
+/// nothing, and a mount fails where on AWS only its writes, or what it does as root, would.
+///
+/// Guide, "Enforcing a user identity using an access point": uid or gid 0 needs `ClientRootAccess`.
 fn is_authorized(cx: &Cx, system: &FileSystem, point: Option<&AccessPoint>, mount: &Mount) -> bool {
-    let mut context = vec![("elasticfilesystem:AccessedViaMountTarget", "true")];
+    let is_secure = if mount.is_encrypted { "true" } else { "false" };
+    let mut context =
+        vec![("elasticfilesystem:AccessedViaMountTarget", "true"), ("aws:SecureTransport", is_secure)];
     context.extend(point.map(|point| ("elasticfilesystem:AccessPointArn", point.arn.as_str())));
-    mount.role.is_none_or(|role| {
-        let may = |action| cx.iam.allows_given(&cx.env, role, action, &system.arn, &context);
-        may("elasticfilesystem:ClientMount") && (!mount.writable || may("elasticfilesystem:ClientWrite"))
-    })
+    let policy = system.policy.as_deref().and_then(|text| Policy::on_resource(text).ok());
+    let may = |action| {
+        let target = mount.role.unwrap_or("anonymous");
+        let request = Access { env: &cx.env, action, target, source_arn: None, context: &context };
+        match (policy.as_ref().map(|policy| policy.verdict(&request)), mount.role) {
+            (Some(Verdict::Allow), _) | (None, None) => true,
+            (Some(Verdict::Deny), _) | (_, None) => false,
+            (_, Some(role)) => cx.iam.allows_given(&cx.env, role, action, &system.arn, &context),
+        }
+    };
+    let user = point.and_then(|point| point.user.as_ref());
+    let is_root = policy.is_some() && user.is_some_and(|user| [user.uid, user.gid].contains(&Some(0)));
+    may("elasticfilesystem:ClientMount")
+        && (!mount.writable || may("elasticfilesystem:ClientWrite"))
+        && (!is_root || may("elasticfilesystem:ClientRootAccess"))
 }

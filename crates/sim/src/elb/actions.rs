@@ -4,7 +4,7 @@ use ecsmith_aws::{List, elbv2 as api};
 
 use super::listeners::Listener;
 use super::target_groups::TargetGroup;
-use super::{BAD_CONFIGURATION, INVALID, TARGET_GROUP, in_range};
+use super::{BAD_CONFIGURATION, INVALID, TARGET_GROUP, authentication, in_range};
 use crate::context::Cx;
 use crate::refusal::{Refusal, Reply};
 use crate::text::{first_duplicate, text};
@@ -22,14 +22,18 @@ pub fn target_groups(actions: &[api::Action]) -> impl Iterator<Item = &str> {
     forwards(actions).map(|tuple| text(&tuple.target_group_arn))
 }
 
-/// Checks actions for a listener, and gives them as AWS returns them.
-pub fn read(cx: &Cx, listener: &Listener, actions: List<api::Action>) -> Reply<Vec<api::Action>> {
-    for action in &actions {
-        not_simulated!(action => authenticate_oidc_config, authenticate_cognito_config,
-            jwt_validation_config);
-    }
-    // Model, Action: a rule has exactly one routing action.
-    let Ok([mut action]) = <[api::Action; 1]>::try_from(actions.into_vec()) else {
+/// Checks actions for a listener, and gives them as AWS returns them. They take the place of `before`.
+pub fn read(
+    cx: &Cx,
+    listener: &Listener,
+    actions: List<api::Action>,
+    before: &[api::Action],
+) -> Reply<Vec<api::Action>> {
+    let mut actions = actions.into_vec();
+    authentication::sort(&mut actions)?;
+    // Model, Action: a rule has exactly one routing action, and it is the last.
+    let last = actions.pop().filter(|last| !authentication::is_one(last));
+    let Some(mut action) = last.filter(|_| actions.iter().all(authentication::is_one)) else {
         refuse!(
             BAD_ACTION,
             "Exactly one of the actions forward, redirect and fixed-response must be specified"
@@ -51,7 +55,8 @@ pub fn read(cx: &Cx, listener: &Listener, actions: List<api::Action>) -> Reply<V
         INVALID,
         "An action can only have the configuration of its own type"
     );
-    let actions = vec![action];
+    actions.iter_mut().try_for_each(|action| authentication::complete(listener, action, before))?;
+    actions.push(action);
     check_fit(cx, listener, &actions)?;
     Ok(actions)
 }

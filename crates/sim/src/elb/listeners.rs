@@ -149,7 +149,7 @@ pub fn create_as(
         tags: tagging::on_create(&cx.env, request.tags)?,
     };
     let mut listener = blank.changed(cx, &settings)?;
-    let actions = actions::read(cx, &listener, request.default_actions)?;
+    let actions = actions::read(cx, &listener, request.default_actions, &[])?;
 
     // Model, CreateListener: a repeat with the same settings succeeds.
     if let Some((arn, earlier)) = cx.elb.listener_on(balancer, listener.port) {
@@ -235,7 +235,8 @@ pub fn modify(cx: &mut Cx, request: api::ModifyListener) -> Reply<api::ModifyLis
         actions::check_fit(cx, &listener, &rule.actions)?;
     }
     if !request.default_actions.is_empty() {
-        let actions = actions::read(cx, &listener, request.default_actions)?;
+        let before = &RULE.find(&cx.env, &cx.elb.rules, &listener.default_rule)?.actions;
+        let actions = actions::read(cx, &listener, request.default_actions, before)?;
         RULE.find_mut(&cx.env, &mut cx.elb.rules, &listener.default_rule)?.actions = actions;
     }
     Ok(api::ModifyListenerOutput { listeners: store(cx, arn, listener) })

@@ -2,6 +2,7 @@
 
 mod actions;
 mod attributes;
+mod authentication;
 mod balancers;
 mod certificates;
 mod checks;

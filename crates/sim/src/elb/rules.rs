@@ -74,7 +74,7 @@ pub fn create(cx: &mut Cx, request: api::CreateRule) -> Reply<api::CreateRuleOut
     let priority = valid_priority(request.priority)?;
     let rule = Rule {
         conditions: conditions::read(request.conditions)?,
-        actions: actions::read(cx, owner, request.actions)?,
+        actions: actions::read(cx, owner, request.actions, &[])?,
         tags: tagging::on_create(&cx.env, request.tags)?,
         balancer: owner.balancer.clone(),
         listener: listener.to_owned(),
@@ -124,8 +124,12 @@ pub fn modify(cx: &mut Cx, request: api::ModifyRule) -> Reply<api::ModifyRuleOut
         rule.conditions = conditions::read(request.conditions)?;
     }
     if !request.actions.is_empty() {
-        rule.actions =
-            actions::read(cx, LISTENER.find(&cx.env, &cx.elb.listeners, &rule.listener)?, request.actions)?;
+        rule.actions = actions::read(
+            cx,
+            LISTENER.find(&cx.env, &cx.elb.listeners, &rule.listener)?,
+            request.actions,
+            &rule.actions,
+        )?;
     }
     let rules = [render(arn, &rule)].into();
     cx.elb.rules.insert(arn.to_owned(), rule);

@@ -59,7 +59,8 @@ impl Rule {
     }
 }
 
-/// Makes a route forward to these groups and no other. Its stickiness stays.
+/// Makes a route forward to these groups and no other. Its stickiness stays, and so does any authentication
+/// (unverified).
 pub fn reweigh(cx: &mut Cx, route: &str, weights: &[(&str, i32)]) -> Reply<()> {
     let rule = cx.elb.route(route).ok_or_else(|| RULE.missing())?;
     let before = rule.actions.iter().find_map(|action| action.forward_config.clone()).unwrap_or_default();
@@ -67,15 +68,21 @@ pub fn reweigh(cx: &mut Cx, route: &str, weights: &[(&str, i32)]) -> Reply<()> {
         target_group_arn: Some(group.to_owned()),
         weight: Some(weight),
     };
-    let actions = [api::Action {
+    let mut actions = rule.actions.clone();
+    let order = actions.pop().and_then(|routing| routing.order);
+    for oidc in actions.iter_mut().filter_map(|action| action.authenticate_oidc_config.as_mut()) {
+        oidc.use_existing_client_secret = Some(true);
+    }
+    actions.push(api::Action {
+        order,
         r#type: Some(api::ActionTypeEnum::Forward),
         forward_config: Some(api::ForwardActionConfig {
             target_groups: weights.iter().map(tuple).collect(),
             ..before
         }),
         ..Default::default()
-    }]
-    .into();
+    });
+    let actions = actions.into();
     if rule.priority.is_some() {
         cx.call(api::ModifyRule { rule_arn: Some(route.to_owned()), actions, ..Default::default() })?;
     } else {

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::caller::{CallerPolicy, check_caller};
 pub use self::existing::{ExistingPolicy, ExistingRole, install_policy, install_role};
 pub use self::linked::{ensure_linked_role, linked_role_arn};
-use self::policy::{Access, Policy, Verdict};
+pub use self::policy::{Access, Policy, Verdict};
 use crate::context::Env;
 use crate::delays;
 use crate::inventory::Listing;

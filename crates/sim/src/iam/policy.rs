@@ -54,6 +54,11 @@ impl Policy {
         Self::parse(text, principals)
     }
 
+    /// One on a resource, whose targets are the roles that ask.
+    pub fn on_resource(text: &str) -> Reply<Self> {
+        Self::parse(text, roles)
+    }
+
     pub fn allowing_everywhere(actions: &[&str]) -> Self {
         let any_of = |patterns: &[&str]| Patterns {
             patterns: patterns.iter().map(|&p| p.to_owned()).collect(),
@@ -219,4 +224,11 @@ fn principals(statement: &Object) -> Reply<Patterns> {
         ensure!(known, MALFORMED, "Invalid principal in policy: \"SERVICE\":\"{service}\"");
     }
     Ok(Patterns { patterns: services, negated: false })
+}
+
+fn roles(statement: &Object) -> Reply<Patterns> {
+    let Some(principal) = statement.get("Principal") else {
+        refuse!(MALFORMED, "Missing required field Principal");
+    };
+    Ok(Patterns { patterns: strings(principal.get("AWS").unwrap_or(principal))?, negated: false })
 }

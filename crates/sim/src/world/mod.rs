@@ -45,7 +45,7 @@ pub struct World {
     pub registry: Option<String>,
     /// The account has not opted in to ECS's long ARNs.
     pub short_arns: bool,
-    /// EC2's and Fargate's vCPU quotas, by quota code. The others are ample.
+    /// EC2's and Fargate's vCPU quotas, which are otherwise ample, and that of a security group's rules, by quota code.
     #[serde(deserialize_with = "values::quotas")]
     pub quotas: BTreeMap<String, u32>,
     pub no_capacity: Vec<Shortage>,

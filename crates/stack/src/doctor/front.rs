@@ -256,7 +256,8 @@ impl Front {
             Some(target) => {
                 Failure::new(format!("a target fails: {}", text(&target.description))).detail(format!(
                     "the check is {} on the port `{}`",
-                    text(&group.health_check_path),
+                    // A query may hold a token.
+                    text(&group.health_check_path).split('?').next().unwrap_or_default(),
                     text(&group.health_check_port)
                 ))
             }

@@ -397,6 +397,7 @@ fn new_listener(
         default_action,
         keeps_its_action: false,
         follows: Vec::new(),
+        is_public: balancer.public,
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::{Operation, Structure, ecs};
 use ecsmith_manifest::{
-    Architecture, Backend, Container, Definition, KeyPath, Logs, NetworkMode, Protocol, Task,
+    Architecture, Backend, Container, Definition, KeyPath, Logs, NetworkMode, Protocol, Provider, Task,
 };
 use serde_json::{Map, Value};
 
@@ -54,10 +54,13 @@ impl Blueprint {
         self.request.network_mode == Some(ecs::NetworkMode::Awsvpc)
     }
 
+    pub fn is_bridged(&self) -> bool {
+        !matches!(self.request.network_mode, Some(ecs::NetworkMode::Awsvpc | ecs::NetworkMode::Host))
+    }
+
     /// The main container's come first.
     pub fn sockets(&self) -> Vec<Socket> {
-        let is_bridged =
-            !matches!(self.request.network_mode, Some(ecs::NetworkMode::Awsvpc | ecs::NetworkMode::Host));
+        let is_bridged = self.is_bridged();
         let mut containers: Vec<_> = self.request.container_definitions.iter().collect();
         containers.sort_by_key(|container| text(&container.name) != self.main);
         let mappings =
@@ -90,11 +93,17 @@ impl Blueprint {
         self.sockets().into_iter().filter(|socket| socket.container == self.main).collect()
     }
 
-    /// The one port that `backend` means, or what is wrong with it. `prefers` settles a tie.
-    pub fn socket(&self, backend: &Backend, prefers: Protocol) -> Result<Socket, String> {
+    /// The first port that `backend` can mean, or what is wrong with it. One that `prefers` comes before others.
+    pub fn socket(&self, backend: &Backend, prefers: impl Into<Option<Protocol>>) -> Result<Socket, String> {
+        let prefers = prefers.into();
         if let Source::Unread(_) = self.source {
             let ports = backend.port.map_or((80, 80), |port| (port, port));
-            return Ok(Socket { container: self.main.clone(), protocol: prefers, ports, reached_on: ports });
+            return Ok(Socket {
+                container: self.main.clone(),
+                protocol: prefers.unwrap_or_default(),
+                ports,
+                reached_on: ports,
+            });
         }
         let container = backend.container.as_ref().or(backend.port.is_none().then_some(&self.main));
         let mut sockets = self.sockets();
@@ -103,7 +112,7 @@ impl Blueprint {
                 && container.is_none_or(|name| *name == socket.container)
                 && backend.port.is_none_or(|port| port == socket.ports.0)
         });
-        sockets.sort_by_key(|socket| socket.protocol != prefers);
+        sockets.sort_by_key(|socket| Some(socket.protocol) != prefers);
         sockets.into_iter().next().ok_or_else(|| match (container, backend.port) {
             (Some(name), Some(port)) => format!("the container `{name}` has no port {port} of its own"),
             (Some(name), None) => format!("the task has no container `{name}` with a single port"),
@@ -148,6 +157,9 @@ impl Lowering<'_> {
         request.family = Some(exact.unwrap_or_else(|| self.names.family(name)));
         request.tags = Default::default();
         complete_size(&mut request, matches!(task.definition, Definition::Containers { .. }));
+        if is_windows(&request) && task.capacity.iter().any(|share| share.provider == Provider::FargateSpot) {
+            self.refuse(&at.key("capacity"), "Fargate Spot runs no Windows tasks", "use `capacity: fargate`");
+        }
         Blueprint { main: main_of(main_name(name, task), &request), request, source: Source::Own, origin }
     }
 
@@ -312,6 +324,14 @@ fn with_sizes_as_text<T: 'static>(mut json: Value) -> Value {
     json
 }
 
+fn is_windows(request: &ecs::RegisterTaskDefinition) -> bool {
+    request
+        .runtime_platform
+        .iter()
+        .flat_map(|it| &it.operating_system_family)
+        .any(|os| *os != ecs::OSFamily::Linux)
+}
+
 fn main_name<'a>(name: &'a str, task: &'a Task) -> &'a str {
     task.container_name.as_deref().unwrap_or(name)
 }
@@ -337,10 +357,7 @@ fn complete_size(request: &mut ecs::RegisterTaskDefinition, reserves: bool) {
                 .filter_map(of)
                 .fold(0_u32, |sum, it| sum.saturating_add(it.unsigned_abs()))
         };
-        let is_windows = request.runtime_platform.as_ref().is_some_and(|it| {
-            it.operating_system_family.as_ref().is_some_and(|os| *os != ecs::OSFamily::Linux)
-        });
-        let least_cpu = total(|it| it.cpu).max(if is_windows { LEAST_WINDOWS_CPU } else { 0 });
+        let least_cpu = total(|it| it.cpu).max(if is_windows(request) { LEAST_WINDOWS_CPU } else { 0 });
         // A container without a figure of its own needs some room too.
         let least_memory = total(|it| it.memory.or(it.memory_reservation).or(Some(1)));
         let size = fargate::complete(cpu, memory, (least_cpu, least_memory));

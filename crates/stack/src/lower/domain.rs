@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::acm::CertificateStatus;
+use ecsmith_aws::elbv2::LoadBalancerSchemeEnum;
 use ecsmith_engine::{Link, Resource};
-use ecsmith_manifest::{KeyPath, Names};
+use ecsmith_manifest::{BalancerSource, KeyPath, Names};
 
 use super::Lowering;
-use crate::arn::Arn;
+use crate::arn::{Arn, balancer_of};
 use crate::desired::Origin;
 use crate::resources::domain::label;
 use crate::resources::record::Memo;
-use crate::resources::{Alias, Certificate, Service};
+use crate::resources::{Alias, Certificate, LoadBalancer, Service};
 use crate::short_name;
 
 impl Lowering<'_> {
@@ -85,40 +86,93 @@ impl Lowering<'_> {
     pub(super) fn aliases(&mut self, names: &Names, balancer: &Link, service: Option<&str>, at: &KeyPath) {
         for (index, domain) in names.domains.iter().enumerate() {
             let (at, name) = (at.key("domain").index(index), label(domain));
-            let zone = self.zone(domain, names, false, &at);
-            let record = Some(self.remember(Memo::Domain { zone: zone.clone(), name: domain.clone() }));
-            let alias = Alias {
-                name: domain.clone(),
-                zone: zone.clone(),
-                load_balancer: balancer.clone(),
-                record,
-                serves: Vec::new(),
+            let hiding = self.zone_inside(domain, balancer, &at);
+            let is_only_inside = names.hosted_zone.is_none() && !self.has_public_zone(domain, &at);
+            let zone = match &hiding {
+                Some((zone, false)) if is_only_inside => zone.clone(),
+                _ => self.zone(domain, names, false, &at),
             };
-            self.add_untagged(|desired| &mut desired.aliases, &name, Origin::new(at.clone()), alias);
-
-            // A balancer's own domain serves whatever is routed there.
-            let is_routed = |it: &ecsmith_manifest::Service| {
-                it.http.iter().any(|http| Some(&http.balancer) == balancer.key().map(|key| &key.name))
-            };
-            let served = self
-                .manifest
-                .services
-                .iter()
-                .filter(|(name, it)| service.map_or(is_routed(it), |service| service == *name));
-            let Some(alias) = self.desired.aliases.iter_mut().find(|wanted| wanted.name == name) else {
-                continue;
-            };
-            alias.settings.serves.extend(served.map(|(name, _)| Service::link(name)));
-            if alias.settings.load_balancer != *balancer || alias.settings.zone != zone {
-                self.refuse(
+            let served = self.served_by(balancer, service);
+            self.alias(&name, Alias::new(domain, &zone, balancer), &served, &at);
+            match hiding.filter(|(inside, _)| *inside != zone) {
+                Some((inside, false)) if names.hosted_zone.is_none() => {
+                    let mirror = Alias { is_mirror: true, ..Alias::new(domain, &inside, balancer) };
+                    self.alias(&format!("{name}@private"), mirror, &served, &at);
+                }
+                Some((inside, is_managed)) => self.warn(
                     &at,
                     format!(
-                        "{domain} points at another balancer, or is in another zone, elsewhere in this file"
+                        "the VPC asks its private zone {inside} for {domain}, so it will not find this record"
                     ),
-                    "a domain has one record; use `host` for a route that only matches it",
-                );
+                    if is_managed {
+                        "use a domain outside that zone, which Cloud Map keeps"
+                    } else {
+                        "remove `hosted_zone`, and both zones get a record"
+                    },
+                ),
+                None => {}
             }
         }
+    }
+
+    /// A balancer's own domain serves whatever is routed there.
+    fn served_by(&self, balancer: &Link, service: Option<&str>) -> Vec<Link> {
+        let is_routed = |it: &ecsmith_manifest::Service| {
+            it.http.iter().any(|http| Some(&http.balancer) == balancer.key().map(|key| &key.name))
+        };
+        let services = self.manifest.services.iter();
+        let served = services.filter(|(name, it)| service.map_or(is_routed(it), |service| service == *name));
+        served.map(|(name, _)| Service::link(name)).collect()
+    }
+
+    fn alias(&mut self, name: &str, alias: Alias, served: &[Link], at: &KeyPath) {
+        let record = Some(self.remember(Memo::Domain { zone: alias.zone.clone(), name: alias.name.clone() }));
+        self.add_untagged(
+            |desired| &mut desired.aliases,
+            name,
+            Origin::new(at.clone()),
+            Alias { record, ..alias.clone() },
+        );
+        let Some(first) = self.desired.aliases.iter_mut().find(|wanted| wanted.name == name) else { return };
+        first.settings.serves.extend_from_slice(served);
+        if first.settings.load_balancer != alias.load_balancer || first.settings.zone != alias.zone {
+            self.refuse(
+                at,
+                format!(
+                    "{} points at another balancer, or is in another zone, elsewhere in this file",
+                    alias.name
+                ),
+                "a domain has one record; use `host` for a route that only matches it",
+            );
+        }
+    }
+
+    fn has_public_zone(&self, domain: &str, at: &KeyPath) -> bool {
+        let mut zones = self.existing.hosted_zones.get("", at).into_iter().flat_map(|zones| &zones.0);
+        zones.any(|zone| zone.is_public && zone.serves(domain))
+    }
+
+    /// For an internal balancer: the private zone that its VPC asks for the domain, and whether another
+    /// service keeps that. The VPC never goes on to ask the public one.
+    fn zone_inside(&self, domain: &str, balancer: &Link, at: &KeyPath) -> Option<(String, bool)> {
+        let is_internal = self.manifest.load_balancers.iter().any(|(name, it)| match &it.source {
+            BalancerSource::New(new) => !new.public && *balancer == LoadBalancer::link(name),
+            BalancerSource::Listener(arn) => {
+                let found = self.existing.listeners.get_if_there(arn, at).map(|found| &found.balancer);
+                found.is_some_and(|it| {
+                    it.scheme == Some(LoadBalancerSchemeEnum::Internal)
+                        && *balancer == Link::Id(balancer_of(arn))
+                })
+            }
+        });
+        let zones = self.existing.hosted_zones.get("", at).filter(|_| is_internal)?;
+        let private = zones.0.iter().filter(|zone| !zone.is_public && zone.serves(domain));
+        let private = private.filter_map(|zone| Some((zone, self.existing.private_zones.get(&zone.id, at)?)));
+        let is_ours = |vpc: &String| self.facts.vpcs.contains(vpc) || Link::Id(vpc.clone()) == self.vpc();
+        let (zone, found) = private
+            .filter(|(_, found)| found.vpcs.iter().any(is_ours))
+            .max_by_key(|(zone, _)| zone.name.len())?;
+        Some((zone.id.clone(), found.is_managed))
     }
 
     /// The id of the zone that `hosted_zone` names, or else of the public one that serves the domain.

@@ -13,6 +13,9 @@ use crate::resources::network::guest_rule;
 use crate::resources::network::permission::{Peer, Permission};
 use crate::resources::{GuestRule, SecurityGroup};
 
+const USUAL_RULES: usize = 60;
+const RULE_QUOTA: &str = "L-0EA8095F";
+
 /// A protocol, and the first and last of its ports.
 pub(super) type Ports = (Protocol, (u16, u16));
 
@@ -31,6 +34,7 @@ impl Lowering<'_> {
             ingress: BTreeSet::new(),
             egress,
             description,
+            openings: BTreeSet::new(),
         };
         let origin = Origin::new(at.clone())
             .with("IpPermissions", &["allow"])
@@ -71,7 +75,56 @@ impl Lowering<'_> {
     /// Comes last, when all has been admitted.
     pub(super) fn open_groups(&mut self) {
         for group in &mut self.desired.security_groups {
-            group.settings.ingress = self.admitted.remove(&group.name).unwrap_or_default();
+            let SecurityGroup { ingress, egress, openings, .. } = &mut group.settings;
+            *ingress = self.admitted.remove(&group.name).unwrap_or_default();
+            *openings = &(&*ingress | &*egress) & &self.openings;
+        }
+        for group in self.desired.security_groups.clone() {
+            let Some(origin) = self.desired.origins.get(&SecurityGroup::key(&group.name)).cloned() else {
+                continue;
+            };
+            self.check_rule_quota(&group.settings.ingress, origin.of("IpPermissions"));
+            self.check_rule_quota(&group.settings.egress, origin.of("IpPermissionsEgress"));
+        }
+    }
+
+    /// IPv6 rules have an allowance of their own, of the same size.
+    fn check_rule_quota(&mut self, rules: &BTreeSet<Permission>, at: &KeyPath) {
+        let weight = |rule: &Permission| match &rule.peer {
+            Peer::PrefixList(id) => {
+                self.existing.prefix_lists.get_if_there(id, at).map_or(1, |list| list.weight)
+            }
+            _ => 1,
+        };
+        let (v6, others): (Vec<_>, Vec<_>) =
+            rules.iter().partition(|rule| matches!(rule.peer, Peer::Ipv6(_)));
+        let count = v6.len().max(others.iter().copied().map(weight).sum());
+        if count <= USUAL_RULES {
+            return;
+        }
+        let heavy =
+            rules.iter().map(|rule| (weight(rule), &rule.peer)).max().filter(|(weight, _)| *weight > 1);
+        let (cause, fix) = match heavy {
+            Some((weight, Peer::PrefixList(id))) => (
+                format!(", since {id} counts as {weight} for each port"),
+                format!("allow it on one port alone, like `{{from: {id}, port: 443}}`"),
+            ),
+            _ => (String::new(), "use wider ranges".to_owned()),
+        };
+        let (made, fix) =
+            (format!("this makes {count} rules{cause}"), format!("{fix}, or raise the quota {RULE_QUOTA}"));
+        match self.existing.rule_quotas.get_if_there(RULE_QUOTA, at) {
+            Some(quota) if count <= quota.0 => {}
+            Some(quota) => self.refuse(
+                at,
+                format!("{made}, and a group in this account takes {} each way", quota.0),
+                fix,
+            ),
+            None => self.warn(
+                at,
+                format!("{made}, and a group takes {USUAL_RULES} each way unless that quota has been raised"),
+                fix,
+            ),
         }
     }
 
@@ -102,7 +155,11 @@ impl Lowering<'_> {
             Traffic::All => vec![Permission::all(peer)],
             Traffic::Listening => listening.iter().map(|ports| on_ports(*ports, peer.clone())).collect(),
         };
-        self.peers(&rule.peer, at).into_iter().flat_map(of_peer).collect()
+        let permissions = Vec::from_iter(self.peers(&rule.peer, at).into_iter().flat_map(of_peer));
+        if !matches!(rule.peer, manifest::Peer::Service(_)) {
+            self.openings.extend(permissions.clone());
+        }
+        permissions
     }
 
     /// The ports on which a service is reached, for a rule that names none.

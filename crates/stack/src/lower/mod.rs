@@ -33,7 +33,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use ecsmith_engine::{Link, Resource, Tags, Wanted};
+use ecsmith_engine::{Ids, Link, Resource, Tags, Wanted};
 use ecsmith_manifest::{self as manifest, Insights, KeyPath, Manifest, Provider, Severity, Task};
 pub(crate) use network::network_id;
 pub(crate) use task::is_cached;
@@ -69,6 +69,7 @@ pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
         blueprints: BTreeMap::new(),
         wiring: BTreeMap::new(),
         admitted: BTreeMap::new(),
+        openings: BTreeSet::new(),
         secret_keys: BTreeMap::new(),
         given_keys: BTreeMap::new(),
         desired,
@@ -99,6 +100,7 @@ pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
     }
     lowering.cluster();
     lowering.open_groups();
+    lowering.desired.grant_root_access(&Ids::default());
     lowering.desired
 }
 
@@ -114,6 +116,8 @@ struct Lowering<'a> {
     wiring: BTreeMap<String, Wiring>,
     /// The inbound rules so far of each of the stack's own groups.
     admitted: BTreeMap<String, BTreeSet<Permission>>,
+    /// The rules so far that the manifest itself asks for, with a peer outside the stack.
+    openings: BTreeSet<Permission>,
     /// The keys that the manifest gives for secrets, by the reference to each secret.
     given_keys: BTreeMap<String, (String, KeyPath)>,
     /// The secrets met so far, by ARN, with the keys that AWS says they have.

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use ecsmith_aws::ecs;
 use ecsmith_engine::{Kind, Link, Resource, Tags, Wanted};
 use ecsmith_manifest::{self as manifest, Group, Pool, Subnets};
 
 use super::network::subnets_of;
 use super::user_data::Boot;
-use super::{Lowering, int, network_id, pool_path};
+use super::{Lowering, int, network_id, pool_path, pools_of};
 use crate::desired::Origin;
 use crate::observe::Tier;
 use crate::procedures::hosts::PoolId;
 use crate::resources::capacity::auto_scaling_group::{Spot, plain_price};
 use crate::resources::capacity::hosts::Launch;
-use crate::resources::capacity::launch_template::{Disk, Host};
+use crate::resources::capacity::launch_template::{Disk, EarlierDefaults, Host};
 use crate::resources::capacity::managed_instances::DEFAULT_DISK_GIB;
 use crate::resources::network::MAIN;
 use crate::resources::network::permission::Permission;
@@ -25,6 +26,8 @@ use crate::survey::{Accelerator, Image, PoolFacts};
 
 /// Not a resource of its own: the key in the ownership tags of an instance and its volumes.
 const HOST: Kind = Kind("host");
+/// Images with CUDA and a model's weights run to tens of GiB, and a release needs room for two.
+const MODEL_DISK_GIB: i32 = 200;
 
 /// What both kinds of pool are made of.
 struct Parts<'a> {
@@ -54,6 +57,7 @@ impl Lowering<'_> {
             }
             None => facts.subnets.iter().cloned().collect(),
         };
+        self.desired.hardware.extend(facts.hardware.first().map(|it| (name.to_owned(), it.clone())));
         let parts = Parts { name, pool, facts, subnets, security_groups };
         match &pool.hosts {
             manifest::Hosts::Group(group) => self.group_pool(parts, group),
@@ -86,6 +90,7 @@ impl Lowering<'_> {
 
         let spot = group.spot.as_ref().map(|spot| Spot {
             percent: int(spot.percent),
+            on_demand_base: None,
             max_price: spot.max_price.as_deref().map(plain_price),
         });
         let settings = AutoScalingGroup {
@@ -99,6 +104,7 @@ impl Lowering<'_> {
             spot,
             subnets: parts.subnets.clone(),
             protect_new_hosts: group.termination_protection,
+            suspended: BTreeSet::new(),
             status: None,
             max: int(group.max),
             needs: needs.clone(),
@@ -127,6 +133,7 @@ impl Lowering<'_> {
             template,
             instance_types: pool.instance_types.clone(),
             subnets: parts.subnets,
+            singletons: Vec::new(),
             needs,
         };
         let hosts = Hosts {
@@ -142,9 +149,12 @@ impl Lowering<'_> {
     fn launch_template(&mut self, parts: &Parts<'_>, group: &Group, instance_profile: Link) -> Link {
         let Parts { name, pool, facts, .. } = *parts;
         let image = facts.image.clone().unwrap_or_else(|| Image::assumed(group));
+        let enlarged =
+            image.devices.last().filter(|(_, size)| *size < MODEL_DISK_GIB && self.needs_a_model_disk(parts));
         let disks = image.devices.iter().enumerate().map(|(index, (device, own_size))| {
-            let chosen = pool.disk.filter(|_| index + 1 == image.devices.len());
-            (device.clone(), Disk { gib: Some(chosen.map_or(*own_size, int)), encrypted: true })
+            let chosen = pool.disk.map(int).or(enlarged.map(|_| MODEL_DISK_GIB));
+            let gib = chosen.filter(|_| index + 1 == image.devices.len()).or(Some(*own_size));
+            (device.clone(), Disk { gib, encrypted: true, r#type: None })
         });
         let untagged = Tags::new();
         let boot = Boot {
@@ -162,6 +172,7 @@ impl Lowering<'_> {
         let template = LaunchTemplate {
             name: self.site.launch_template_name(name),
             instance_type: pool.instance_types.first().cloned().unwrap_or_default(),
+            earlier: EarlierDefaults { disk: enlarged.cloned(), user_data: boot.open_user_data() },
             host: Host {
                 instance_profile,
                 security_groups: parts.security_groups.clone(),
@@ -169,6 +180,8 @@ impl Lowering<'_> {
                 key_pair: group.key_pair.clone(),
                 disks: disks.collect(),
                 imdsv2_only: true,
+                metadata_hops: None,
+                other_settings: BTreeSet::new(),
                 user_data: boot.user_data(),
                 host_tags,
                 image: image.id,
@@ -182,7 +195,19 @@ impl Lowering<'_> {
         self.add(|desired| &mut desired.launch_templates, name, origin, template)
     }
 
+    /// Whether the manifest leaves the disk of a pool with accelerators to ecsmith.
+    fn needs_a_model_disk(&self, Parts { name, pool, facts, .. }: &Parts<'_>) -> bool {
+        let tasks = self.tasks().filter(|(_, task)| pools_of(task).any(|pool| pool == *name));
+        let requests = tasks.filter_map(|(name, _)| self.blueprints.get(name)).map(|it| &it.request);
+        let mut needs =
+            requests.flat_map(|it| &it.container_definitions).flat_map(|it| &it.resource_requirements);
+        pool.disk.is_none()
+            && (facts.hardware.iter().any(|it| it.accelerator != Accelerator::None)
+                || needs.any(|it| it.r#type == Some(ecs::ResourceType::Gpu)))
+    }
+
     fn managed_pool(&mut self, parts: Parts<'_>, spot: bool) {
+        let is_enlarged = self.needs_a_model_disk(&parts);
         let Parts { name, pool, facts, subnets, security_groups } = parts;
         let profile = self.instance_profile(name, pool, facts);
         let (role, infrastructure_role) = self.infrastructure_role(name, &profile.role_arn);
@@ -194,7 +219,8 @@ impl Lowering<'_> {
             instance_profile: profile.arn,
             instance_types: pool.instance_types.iter().cloned().collect(),
             spot,
-            disk_gib: pool.disk.map_or(DEFAULT_DISK_GIB, int),
+            disk_gib: pool.disk.map_or(if is_enlarged { MODEL_DISK_GIB } else { DEFAULT_DISK_GIB }, int),
+            is_enlarged,
             subnets,
             security_groups,
             status: None,

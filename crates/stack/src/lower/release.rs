@@ -121,6 +121,7 @@ impl Lowering<'_> {
             codedeploy: None,
             bake_seconds: own_bake(&service.deploy).map(|bake| bake.as_secs()),
             keeps_failures: front.has_classic() && !service.deploy.rollback,
+            singleton: service.singleton,
         };
         if desk.is_some() || playbook != Playbook::usual(self.site, holder.name) {
             let stored = desk.clone();

@@ -26,7 +26,7 @@ impl Lowering<'_> {
             return (None, self.existing_role(role, CODEDEPLOY, &at));
         }
         let role = Role {
-            trust: Policy::trusting(CODEDEPLOY),
+            trust: Policy::trusting(CODEDEPLOY, &self.site.account),
             attached_policies: [self.site.aws_policy_arn("AWSCodeDeployRoleForECS")].into(),
             description: format!("Lets CodeDeploy release {}", holder.name),
             ..Role::default()
@@ -56,7 +56,12 @@ impl Lowering<'_> {
         self.own_role(
             holder,
             "scheduler",
-            Role { trust: Policy::trusting(SCHEDULER), policy, description, ..Role::default() },
+            Role {
+                trust: Policy::trusting(SCHEDULER, &self.site.account),
+                policy,
+                description,
+                ..Role::default()
+            },
         )
     }
 

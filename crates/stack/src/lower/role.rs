@@ -3,6 +3,7 @@
 use ecsmith_engine::{Link, Resource};
 use ecsmith_manifest::{Hosts, KeyPath, Pool};
 
+use super::task_roles::EXEC;
 use super::{Lowering, pool_path};
 use crate::desired::Origin;
 use crate::resources::iam::policy::{Policy, Purpose};
@@ -10,8 +11,7 @@ use crate::resources::{InstanceProfile, Role};
 use crate::short_name;
 use crate::survey::PoolFacts;
 
-const GROUP_HOST_POLICIES: &[&str] =
-    &["service-role/AmazonEC2ContainerServiceforEC2Role", "AmazonSSMManagedInstanceCore"];
+const GROUP_HOST_POLICIES: &[&str] = &["service-role/AmazonEC2ContainerServiceforEC2Role"];
 const MANAGED_HOST_POLICIES: &[&str] = &["AmazonECSInstanceRolePolicyForManagedInstances"];
 const INFRASTRUCTURE_POLICY: &str = "AmazonECSInfrastructureRolePolicyForManagedInstances";
 
@@ -51,7 +51,7 @@ impl Lowering<'_> {
         policy.allow(Purpose::PASS_HOST_ROLE, &["iam:PassRole"], host_role_arn);
         let role = Role {
             name: self.names.role(&Role::key(&name), pool, "infra"),
-            trust: Policy::trusting("ecs.amazonaws.com"),
+            trust: Policy::trusting("ecs.amazonaws.com", &self.site.account),
             policy,
             attached_policies: [self.site.aws_policy_arn(INFRASTRUCTURE_POLICY)].into(),
             description: format!("Lets ECS manage the hosts of {pool}"),
@@ -66,9 +66,15 @@ impl Lowering<'_> {
             Hosts::Group(_) => (format!("{pool_name}.host"), GROUP_HOST_POLICIES),
             Hosts::Managed { .. } => (format!("{pool_name}.managed-host"), MANAGED_HOST_POLICIES),
         };
+        // AWS's own policy for Session Manager also reads every parameter in the account.
+        let mut policy = Policy::default();
+        if matches!(pool.hosts, Hosts::Group(_)) {
+            policy.allow(Purpose::OPEN_SESSIONS, &[&["ssm:UpdateInstanceInformation"], EXEC].concat(), "*");
+        }
         let role = Role {
             name: self.names.role(&Role::key(&name), pool_name, "host"),
-            trust: Policy::trusting("ec2.amazonaws.com"),
+            policy,
+            trust: Policy::trusting("ec2.amazonaws.com", &self.site.account),
             attached_policies: policies.iter().map(|policy| self.site.aws_policy_arn(policy)).collect(),
             description: format!("Lets the hosts of {pool_name} join the cluster"),
             ..Role::default()

@@ -246,7 +246,12 @@ impl Lowering<'_> {
     }
 
     fn nlb(&mut self, nlb: &Nlb, served: Served<'_>, front: &mut Front) -> Option<()> {
-        let prefers = if nlb.protocol == Some(NlbProtocol::Udp) { Protocol::Udp } else { Protocol::Tcp };
+        let prefers = match nlb.protocol {
+            Some(NlbProtocol::Udp) => Some(Protocol::Udp),
+            Some(NlbProtocol::Tcp | NlbProtocol::Tls) => Some(Protocol::Tcp),
+            None if !nlb.names.certificates.is_empty() => Some(Protocol::Tcp),
+            Some(NlbProtocol::TcpUdp) | None => None,
+        };
         let socket = self.socket(&nlb.targets.backend, prefers, served, &nlb.at)?;
         let protocol = nlb.protocol.unwrap_or(match socket.protocol {
             Protocol::Tcp if nlb.names.is_empty() => NlbProtocol::Tcp,
@@ -264,6 +269,32 @@ impl Lowering<'_> {
                 &nlb.at.key("protocol"),
                 "the container's port has another protocol",
                 "write a UDP port like `53/udp`, or change `protocol`",
+            );
+        }
+        if protocol == NlbProtocol::Tls && nlb.stickiness {
+            self.refuse(
+                &nlb.at.key("stickiness"),
+                "a TLS listener cannot keep a client with one task",
+                "remove it, or end TLS in the container with `protocol: tcp`",
+            );
+        }
+        // Docker forwards each protocol by a mapping of its own, and the balancer knows one port of the host.
+        let is_mapped = |transport: &Protocol| {
+            served
+                .blueprint
+                .sockets()
+                .iter()
+                .any(|it| it.protocol == *transport && it.reached_on == socket.reached_on)
+        };
+        let is_fixed = socket.reached_on.0 == socket.reached_on.1;
+        if transports.len() > 1
+            && served.blueprint.is_bridged()
+            && !(is_fixed && transports.iter().all(is_mapped))
+        {
+            self.refuse(
+                &nlb.at.key("protocol"),
+                "in `bridge` mode, only one of TCP and UDP would reach the container",
+                "use `network_mode: host` or `awsvpc`, or list the port for each protocol with one `host_port`",
             );
         }
         let port = nlb.listen.unwrap_or(socket.ports.0);
@@ -361,7 +392,7 @@ impl Lowering<'_> {
     fn socket(
         &mut self,
         backend: &Backend,
-        prefers: Protocol,
+        prefers: impl Into<Option<Protocol>>,
         served: Served<'_>,
         at: &KeyPath,
     ) -> Option<Socket> {

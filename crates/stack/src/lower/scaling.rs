@@ -72,6 +72,8 @@ impl Lowering<'_> {
         let schedules = range.schedules.iter().enumerate().map(|(index, it)| {
             let timezone = it.schedule.timezone.as_deref().unwrap_or("UTC").to_owned();
             let range = ScheduledRange {
+                starts: None,
+                ends: None,
                 schedule: it.schedule.expression.clone(),
                 timezone,
                 min: it.min.map(int),
@@ -84,6 +86,7 @@ impl Lowering<'_> {
         let memo =
             Memo::Scaling { key: name.to_owned(), cluster: cluster.to_owned(), name: aws_name.to_owned() };
         let scaling = Scaling {
+            suspended: Vec::new(),
             service: Service::link(name),
             min: int(range.min),
             max: int(range.max),

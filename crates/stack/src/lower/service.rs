@@ -120,6 +120,7 @@ impl Lowering<'_> {
                 from: service.from.clone(),
                 alarms: service.deploy.alarms.clone(),
                 bake: super::release::own_bake(&service.deploy).unwrap_or_default(),
+                is_singleton: service.singleton,
                 rolls_back: service.deploy.rollback,
                 ignored: service.ignore.clone(),
                 scaling,

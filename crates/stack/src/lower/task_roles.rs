@@ -12,7 +12,7 @@ use crate::resources::iam::policy::{Policy, Purpose};
 
 const TASKS: &str = "ecs-tasks.amazonaws.com";
 const ECS: &str = "ecs.amazonaws.com";
-const EXEC: &[&str] = &[
+pub(super) const EXEC: &[&str] = &[
     "ssmmessages:CreateControlChannel",
     "ssmmessages:CreateDataChannel",
     "ssmmessages:OpenControlChannel",
@@ -129,7 +129,7 @@ impl Lowering<'_> {
         let attached = grants.policies.iter().enumerate();
         let role = Role {
             name: self.names.role(&Role::key(&name), owner, purpose),
-            trust: Policy::trusting(TASKS),
+            trust: Policy::trusting(TASKS, &self.site.account),
             policy,
             attached_policies: attached
                 .map(|(index, it)| self.policy_arn(it, &at.key(policies_key).index(index)))
@@ -161,7 +161,7 @@ impl Lowering<'_> {
         let name = infrastructure_role_name(holder.name);
         let role = Role {
             name: self.names.role(&Role::key(&name), holder.name, "infra"),
-            trust: Policy::trusting(ECS),
+            trust: Policy::trusting(ECS, &self.site.account),
             permissions_boundary: self.boundary_of(holder),
             description: format!("Lets ECS manage what {} uses", holder.name),
             ..Role::default()

@@ -16,9 +16,12 @@ pub(crate) const RESERVED_SETTINGS: [(&str, &str); 4] = [
     ("ECS_CONTAINER_INSTANCE_PROPAGATE_TAGS_FROM", "`tags`"),
     ("ECS_ENABLE_SPOT_INSTANCE_DRAINING", "`spot.draining`"),
 ];
+/// Keeps the host's role from tasks with interfaces of their own.
+const BLOCK_METADATA: &str = "ECS_AWSVPC_BLOCK_IMDS";
 pub(crate) const ATTRIBUTES_SETTING: &str = "ECS_INSTANCE_ATTRIBUTES";
 /// The agent's settings that Bottlerocket has, by its names for them under `settings.ecs`.
-pub(crate) const BOTTLEROCKET_SETTINGS: [(&str, &str); 8] = [
+pub(crate) const BOTTLEROCKET_SETTINGS: [(&str, &str); 9] = [
+    (BLOCK_METADATA, "awsvpc-block-imds"),
     ("ECS_CONTAINER_STOP_TIMEOUT", "container-stop-timeout"),
     ("ECS_ENABLE_CONTAINER_METADATA", "enable-container-metadata"),
     ("ECS_ENGINE_TASK_CLEANUP_WAIT_DURATION", "task-cleanup-wait"),
@@ -47,10 +50,20 @@ pub(crate) fn extra_attributes(group: &Group) -> Option<BTreeMap<String, String>
 impl Boot<'_> {
     pub fn user_data(&self) -> String {
         match (self.group.os, self.group.user_data.is_empty()) {
-            (Os::Bottlerocket, _) => self.toml(),
+            (Os::Bottlerocket, _) => {
+                let mut agent = self.group.agent.clone();
+                agent.entry(BLOCK_METADATA.to_owned()).or_insert_with(|| "true".to_owned());
+                self.toml(&agent)
+            }
             (Os::Al2023, true) => self.script(),
             (Os::Al2023, false) => multipart(&self.script(), &self.group.user_data),
         }
+    }
+
+    /// Without the setting that blocks instance metadata, where the manifest does not speak of that.
+    pub fn open_user_data(&self) -> Option<String> {
+        let Group { os, agent, .. } = self.group;
+        (*os == Os::Bottlerocket && !agent.contains_key(BLOCK_METADATA)).then(|| self.toml(agent))
     }
 
     fn attributes(&self) -> BTreeMap<String, String> {
@@ -66,7 +79,7 @@ impl Boot<'_> {
     /// The quoted here-document expands nothing, and no line of it can be its delimiter.
     fn script(&self) -> String {
         let switches = [
-            ("ECS_AWSVPC_BLOCK_IMDS", true),
+            (BLOCK_METADATA, true),
             ("ECS_ENABLE_GPU_SUPPORT", self.has_gpus),
             ("ECS_ENABLE_SPOT_INSTANCE_DRAINING", self.drains_spot()),
         ];
@@ -89,11 +102,11 @@ impl Boot<'_> {
     }
 
     /// JSON's strings, whole numbers and booleans are TOML's too.
-    fn toml(&self) -> String {
+    fn toml(&self, agent: &BTreeMap<String, String>) -> String {
         let mut lines = vec!["[settings.ecs]".to_owned(), format!("cluster = {}", json!(self.cluster))];
         lines.extend(self.drains_spot().then(|| "enable-spot-instance-draining = true".to_owned()));
         for (name, key) in BOTTLEROCKET_SETTINGS {
-            let Some(value) = self.group.agent.get(name) else { continue };
+            let Some(value) = agent.get(name) else { continue };
             let typed = value.parse::<Value>().ok().filter(|typed| typed.is_boolean() || typed.is_u64());
             lines.push(format!("{key} = {}", typed.unwrap_or_else(|| json!(value))));
         }

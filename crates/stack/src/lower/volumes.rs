@@ -13,7 +13,7 @@ use crate::blanks::blank;
 use crate::desired::Origin;
 use crate::resources::ecs::disk::{DEFAULT_FILESYSTEM, DEFAULT_TYPE, Disk};
 use crate::resources::network::permission::{Peer, Permission};
-use crate::resources::{AccessPoint, FileSystem, MountTargets};
+use crate::resources::{AccessPoint, FileSystem, FileSystemPolicy, MountTargets};
 use crate::text;
 
 const NFS_PORT: u16 = 2049;
@@ -145,7 +145,9 @@ impl Lowering<'_> {
                 point,
             );
 
+            self.desired.root_access_points.extend((user == 0 || owning_group == 0).then(|| point.clone()));
             self.need_dns(&at);
+            storage.needs.push(FileSystemPolicy::link(&efs.name));
             storage.egress.push(Permission::tcp(NFS_PORT, NFS_PORT, Peer::Group(group.clone())));
             storage.needs.extend([targets, group, point.clone()]);
             storage.blanks.extend([file_system, point]);
@@ -185,10 +187,10 @@ impl Lowering<'_> {
                 self.warn(at, message, "add one, or keep the tasks out of that zone with `subnets`");
             }
             let point = efs.authorization_config.as_ref().and_then(|access| access.access_point_id.as_ref());
-            if point
-                .and_then(|point| self.existing.access_points.get(point, at))
-                .is_some_and(|point| point.file_system != id)
-            {
+            let found = point.and_then(|point| self.existing.access_points.get(point, at));
+            let as_root = point.filter(|_| found.is_some_and(|found| found.admits_root));
+            self.desired.root_access_points.extend(as_root.cloned().map(Link::Id));
+            if found.is_some_and(|point| point.file_system != id) {
                 self.refuse(at, format!("the access point is not one of {id}"), "check both ids");
             }
             self.need_dns(at);

@@ -77,7 +77,7 @@ impl Discovery {
             if may_matter { tags_of(scope.aws, &service.arn).await } else { Ok(Some(Default::default())) }
         });
         for (service, tags) in listed.iter().zip(try_join_all(reads).await?) {
-            let Some(mut tags) = tags.filter(|tags| !tags.contains_key(ECS_TAG)) else { continue };
+            let Some(tags) = tags.filter(|tags| !tags.contains_key(ECS_TAG)) else { continue };
             let is_ours = scope.site.owner.owns::<Registry>(&tags);
             let holds = namespace.arn.iter().chain(record.as_ref().filter(|_| is_ours)).cloned().collect();
             let name = registry::unique_name(text(&service.name), &link);
@@ -87,15 +87,13 @@ impl Discovery {
                 .registries
                 .iter()
                 .find(|it| is_ours && it.settings.unique_name().as_ref() == Some(&name));
-            let before = tags.clone();
-            tags.extend(heir.into_iter().flat_map(|heir| scope.site.owner.tags(&Registry::key(&heir.name))));
             let live = LiveRegistry {
-                is_inherited: tags != before,
                 service: service.clone(),
                 namespace_arn: text(&namespace.arn).to_owned(),
                 namespace_name: text(&namespace.name).to_owned(),
             };
-            self.registries.add(&scope.site.owner, &name, text(&service.arn), tags, holds, live);
+            let (arn, heir) = (text(&service.arn), heir.map(|it| it.name.as_str()));
+            self.registries.add_as(heir, &scope.site.owner, (&name, arn), tags, holds, live);
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! The certificates and DNS records of the domains that the stack has, or had.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Claim, Found, Observed, Tags};
+use ecsmith_engine::{Found, Observed, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -18,11 +18,13 @@ use crate::{if_exists, text};
 pub struct Domains {
     pub certificates: Observed<Certificate>,
     pub aliases: Observed<Alias>,
+    /// Where other people's records point, by the id that ours would have.
+    pub strangers: BTreeMap<String, String>,
 }
 
 pub(super) async fn domains(scope: &Scope<'_>, balancing: &Balancing) -> Result<Domains, Error> {
-    let (certificates, aliases) = try_join!(certificates(scope), aliases(scope, balancing))?;
-    Ok(Domains { certificates, aliases })
+    let (certificates, (aliases, strangers)) = try_join!(certificates(scope), aliases(scope, balancing))?;
+    Ok(Domains { certificates, aliases, strangers })
 }
 
 async fn certificates(scope: &Scope<'_>) -> Result<Observed<Certificate>, Error> {
@@ -48,7 +50,10 @@ async fn certificates(scope: &Scope<'_>) -> Result<Observed<Certificate>, Error>
 
 /// A DNS record has no tags. It is ours if we recorded its name, and only while it points at one of
 /// our balancers, or at one whose listener we share.
-async fn aliases(scope: &Scope<'_>, balancing: &Balancing) -> Result<Observed<Alias>, Error> {
+async fn aliases(
+    scope: &Scope<'_>,
+    balancing: &Balancing,
+) -> Result<(Observed<Alias>, BTreeMap<String, String>), Error> {
     let domains: BTreeSet<_> = scope
         .memos()
         .filter_map(
@@ -57,7 +62,7 @@ async fn aliases(scope: &Scope<'_>, balancing: &Balancing) -> Result<Observed<Al
         .collect();
     let reads =
         domains.iter().map(async |(zone, name, _)| if_exists(records_named(scope.aws, zone, name).await));
-    let mut observed = Observed::default();
+    let (mut observed, mut strangers) = (Observed::default(), BTreeMap::new());
     for ((zone, name, memo), records) in domains.iter().zip(try_join_all(reads).await?) {
         let Some(record) = records.into_iter().flatten().find(alias::is_in_the_way) else { continue };
         let id = alias::id(zone, name);
@@ -66,12 +71,22 @@ async fn aliases(scope: &Scope<'_>, balancing: &Balancing) -> Result<Observed<Al
             Some((memo, (target, listener_memo))) => {
                 let holds = [memo, target.clone()].into_iter().chain(listener_memo).collect();
                 let live = LiveAlias { zone: (*zone).clone(), record, target };
-                observed.owned.push(Found { holds, ..Found::new(&label(name), &id, Tags::new(), live) });
+                let wanted = scope
+                    .desired
+                    .aliases
+                    .iter()
+                    .find(|it| alias::id(&it.settings.zone, &it.settings.name) == id);
+                let key = wanted.map_or_else(|| label(name), |it| it.name.clone());
+                observed.owned.push(Found { holds, ..Found::new(&key, &id, Tags::new(), live) });
             }
-            None => observed.add_outsider(&id, Claim::Unowned, Vec::new()),
+            None => {
+                let alias = record.alias_target.and_then(|it| it.dns_name);
+                let target = alias.or(record.resource_records.into_iter().find_map(|it| it.value));
+                strangers.insert(id, plain(text(&target)).trim_start_matches("dualstack.").to_owned());
+            }
         }
     }
-    Ok(observed)
+    Ok((observed, strangers))
 }
 
 /// The balancer's ARN, or its DNS name if it is gone; and the record that makes it ours, if any does.

@@ -92,12 +92,15 @@ impl Scope<'_> {
 impl Ecs {
     fn add_active(&mut self, scope: &Scope<'_>, live: LiveService) {
         let (arn, record) = (text(&live.service.service_arn).to_owned(), record_of(scope, &live));
+        let wanted = scope.desired.services.iter().find(|wanted| wanted.settings.id() == live.id());
+        let heir = wanted.map(|wanted| wanted.name.as_str());
         let tags = match &record {
-            Some((key, _)) if live.has_short_arn() => scope.site.owner.tags(&Service::key(key)),
+            Some((key, _)) if live.has_short_arn() => {
+                scope.site.owner.tags(&Service::key(heir.unwrap_or(key)))
+            }
             _ => read_tags(&live.service.tags),
         };
         let is_ours = scope.site.owner.owns::<Service>(&tags);
-        let wanted = scope.desired.services.iter().find(|wanted| wanted.settings.id() == live.id());
         if let Some(wanted) = wanted.filter(|_| scope.may_adopt(Service::KIND, &tags)) {
             // One with a short ARN cannot be tagged, and its record is all that it takes.
             self.adopted.extend((!live.has_short_arn()).then(|| arn.clone()));
@@ -106,7 +109,7 @@ impl Ecs {
         }
         let holds =
             holds(&live.service).into_iter().chain(record.filter(|_| is_ours).map(|(_, id)| id)).collect();
-        self.services.add(&scope.site.owner, &live.id().to_string(), &arn, tags, holds, live);
+        self.services.add_as(heir, &scope.site.owner, (&live.id().to_string(), &arn), tags, holds, live);
     }
 
     /// ECS calls a service inactive as soon as its tasks have been told to stop. It may have lost its

@@ -140,16 +140,27 @@ impl Reader<'_> {
         let mut ours = ours.into_iter();
         if let Some(current) = ours.next() {
             let (arn, tags) = (current.arn().to_owned(), current.tags.clone());
-            let family = Family { current, others: ours.collect() };
+            let is_a_job = self.scope.desired.jobs.iter().any(|job| job.name == self.key);
+            let newest = foreign.iter().filter(|it| is_a_job && it.is_active()).max_by_key(|it| it.number());
+            let usurper = newest.filter(|it| it.number() > current.number()).cloned();
+            let family = Family { current, others: ours.collect(), usurper };
             let record = self
                 .scope
                 .records
                 .id_of(&Memo::Family { key: self.key.to_owned(), name: self.family.to_owned() });
             let holds = family.revisions().flat_map(Revision::holds).cloned().chain(record).collect();
-            observed.add(&self.scope.site.owner, self.family, &arn, tags, holds, family);
+            let mut wanted = self.scope.desired.task_definitions.iter();
+            let heir =
+                wanted.find(|it| text(&it.settings.request().family) == self.family).map(|it| &*it.name);
+            observed.add_as(heir, &self.scope.site.owner, (self.family, &arn), tags, holds, family);
         } else if let Some(current) = foreign.iter().find(|revision| self.may_adopt(revision)).cloned() {
             let (arn, tags) = (current.arn().to_owned(), current.tags.clone());
-            observed.owned.push(Found::new(self.key, &arn, tags, Family { current, others: Vec::new() }));
+            observed.owned.push(Found::new(
+                self.key,
+                &arn,
+                tags,
+                Family { current, others: Vec::new(), usurper: None },
+            ));
         } else if let Some(revision) = foreign.iter().find(|revision| revision.is_active()) {
             observed.add_outsider(
                 self.family,

@@ -42,7 +42,7 @@ pub use releases::{Course, Latest, Releases, firing};
 pub use releasing::job_schedules;
 pub use scaling::scaling;
 pub use stacks::{Presence, Sighting, stacks};
-pub use storage::Storage;
+pub use storage::{FoundPolicy, Storage};
 pub use subject::{Depth, JobSubject, Subject};
 
 use crate::release::record::new_id;

@@ -20,7 +20,12 @@ pub async fn scaling(scope: &Scope<'_>, ecs: &Ecs) -> Result<Observed<Scaling>, 
         }
         _ => None,
     });
-    let memos: BTreeMap<_, _> = memos.collect();
+    // A service whose key has changed has the new key, and until that is written the old record.
+    let memos = memos.fold(BTreeMap::new(), |mut memos, (target, (key, record))| {
+        let earlier = memos.remove(&target).and_then(|(_, record)| record);
+        memos.insert(target, (key, record.or(earlier)));
+        memos
+    });
     let request = scaling::DescribeScalableTargets {
         service_namespace: NAMESPACE,
         resource_ids: memos.keys().cloned().collect(),

@@ -44,6 +44,18 @@ impl Seen {
         sighting.presence = sighting.presence.max(presence);
         Some(sighting)
     }
+
+    /// A cluster counts the services that other stacks run in it.
+    fn leave_out_guests(&mut self) {
+        let guests = self.0.iter().filter_map(|(owner, it)| {
+            Some((it.cluster.clone().filter(|name| *name != owner.stack)?, it.services))
+        });
+        for (cluster, services) in Vec::from_iter(guests) {
+            for (_, host) in self.0.iter_mut().filter(|(owner, _)| owner.stack == cluster) {
+                host.services = host.services.saturating_sub(services);
+            }
+        }
+    }
 }
 
 /// All of them, or only the one named.
@@ -75,6 +87,7 @@ pub async fn stacks(aws: &Aws, only: Option<&str>) -> Result<BTreeMap<Owner, Sig
         }
     }
     records.parameters.iter().for_each(|parameter| add_record(&mut seen, parameter));
+    seen.leave_out_guests();
     for tags in
         vpcs.vpcs.iter().map(|vpc| &vpc.tags).chain(groups.security_groups.iter().map(|group| &group.tags))
     {

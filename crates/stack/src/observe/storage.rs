@@ -1,11 +1,15 @@
 //! The stack's file systems, with their mount targets and access points.
 
-use ecsmith_aws::{Error, ec2, efs};
+use std::collections::BTreeMap;
+
+use ecsmith_aws::{Error, ErrorKind, ec2, efs};
 use ecsmith_engine::{Claim, Found, Observed, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
 use super::{Network, Scope};
+use crate::resources::iam::policy::Policy;
+use crate::resources::storage::file_system_policy::is_ours;
 use crate::resources::storage::is_leaving;
 use crate::resources::storage::mount_targets::{self, LiveMountTargets};
 use crate::resources::{AccessPoint, FileSystem, MountTargets, read_tags};
@@ -16,6 +20,15 @@ pub struct Storage {
     pub file_systems: Observed<FileSystem>,
     pub mount_targets: Observed<MountTargets>,
     pub access_points: Observed<AccessPoint>,
+    /// By file system, for those that a plan keeps and that may have one.
+    pub policies: BTreeMap<String, FoundPolicy>,
+}
+
+pub enum FoundPolicy {
+    Ours(Policy),
+    Theirs,
+    /// The caller may not read it.
+    Unread,
 }
 
 /// They outlive the stack's records, so they are always looked for.
@@ -38,10 +51,11 @@ pub(super) async fn storage(
     let reads = file_systems.owned.iter().map(async |found| {
         let request =
             efs::DescribeAccessPoints { file_system_id: Some(found.id.clone()), ..Default::default() };
-        try_join!(read_mount_targets(scope, &found.id), aws.all(request))
+        try_join!(read_mount_targets(scope, &found.id), aws.all(request), read_policy(scope, found))
     });
     let mut storage = Storage::default();
-    for (found, (targets, points)) in file_systems.owned.iter().zip(try_join_all(reads).await?) {
+    for (found, (targets, points, policy)) in file_systems.owned.iter().zip(try_join_all(reads).await?) {
+        storage.policies.extend(policy.map(|policy| (found.id.clone(), policy)));
         for point in points.access_points.into_iter().filter(|point| !is_leaving(&point.life_cycle_state)) {
             let id = text(&point.access_point_id).to_owned();
             storage.access_points.add(
@@ -56,6 +70,19 @@ pub(super) async fn storage(
         storage.add_mount_targets(found, targets, network);
     }
     Ok(Storage { file_systems, ..storage })
+}
+
+async fn read_policy(scope: &Scope<'_>, found: &Found<FileSystem>) -> Result<Option<FoundPolicy>, Error> {
+    if scope.desired.file_systems.iter().all(|wanted| wanted.name != found.name) {
+        return Ok(None);
+    }
+    let request = efs::DescribeFileSystemPolicy { file_system_id: Some(found.id.clone()) };
+    let document = match if_exists(scope.aws.call(request).await) {
+        Err(error) if error.kind == ErrorKind::Denied => return Ok(Some(FoundPolicy::Unread)),
+        reply => reply?.and_then(|reply| reply.policy),
+    };
+    let policy = document.map(|document| Policy::parse(&document));
+    Ok(policy.map(|policy| if is_ours(&policy) { FoundPolicy::Ours(policy) } else { FoundPolicy::Theirs }))
 }
 
 async fn read_mount_targets(scope: &Scope<'_>, file_system: &str) -> Result<LiveMountTargets, Error> {

@@ -230,7 +230,7 @@ impl Needs<'_> {
             self.arn("autoscaling", format!("autoScalingGroup:*:autoScalingGroupName/{stem}-??????"))
         };
         let writes = "CompleteLifecycleAction CreateAutoScalingGroup CreateOrUpdateTags DeleteAutoScalingGroup \
-            DeleteTags SetInstanceProtection TerminateInstanceInAutoScalingGroup UpdateAutoScalingGroup";
+            DeleteTags ResumeProcesses SetInstanceProtection TerminateInstanceInAutoScalingGroup UpdateAutoScalingGroup";
         policy.allow("autoscaling", writes, super::abridged(groups.map(arn).collect()));
         // Auto Scaling tries the template out as the caller.
         let from_a_template =
@@ -244,8 +244,8 @@ impl Needs<'_> {
         }
         self.allow_making(EFS, "CreateFileSystem", vec!["*".to_owned()], policy);
         self.allow_tagging_as_made(EFS, "TagResource", policy);
-        let changes = "CreateAccessPoint CreateMountTarget DeleteAccessPoint DeleteFileSystem DeleteMountTarget \
-            ModifyMountTargetSecurityGroups TagResource UntagResource";
+        let changes = "CreateAccessPoint CreateMountTarget DeleteAccessPoint DeleteFileSystem DeleteFileSystemPolicy \
+            DeleteMountTarget ModifyMountTargetSecurityGroups PutFileSystemPolicy TagResource UntagResource";
         self.allow_on_own(EFS, changes, policy);
         policy.allow("ec2", "CreateNetworkInterface ModifyNetworkInterfaceAttribute", [self.arn("ec2", "*")]);
     }
@@ -287,7 +287,11 @@ impl Needs<'_> {
             records.insert(format!("*.{}", namespace.settings.name));
         }
         if !records.is_empty() {
-            let records = if self.known.lookups.is_empty() { records } else { ["*".to_owned()].into() };
+            let records = if records.iter().any(|it| self.known.is_looked_up(it)) {
+                ["*".to_owned()].into()
+            } else {
+                records
+            };
             let only_those = json!({"ForAllValues:StringLike": {"route53:ChangeResourceRecordSetsNormalizedRecordNames": records}});
             policy.allow_if("route53", "ChangeResourceRecordSets", [self.hosted_zones()], only_those);
         }

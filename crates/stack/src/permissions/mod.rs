@@ -38,6 +38,15 @@ pub struct Known<'a> {
     pub account: bool,
     /// While there are any, the manifest holds stand-ins for ids.
     pub lookups: &'a [Lookup],
+    pub stand_ins: &'a BTreeSet<String>,
+}
+
+impl Known<'_> {
+    /// Whether a name is made from a stand-in, whole or by the end of its ARN.
+    fn is_looked_up(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        self.stand_ins.iter().any(|stand_in| name.contains(&short_name(stand_in).to_lowercase()))
+    }
 }
 
 /// As few documents as IAM's limit on a managed policy's size allows.
@@ -45,7 +54,7 @@ pub fn policies(manifest: &Manifest, site: &Site, known: Known<'_>, duty: Duty) 
     let facts = Facts::assumed(manifest, &site.region);
     let desired = crate::lower(manifest, site, &facts);
     let cluster = match &manifest.cluster {
-        ecsmith_manifest::Cluster::Existing(_) if !known.lookups.is_empty() => "*",
+        ecsmith_manifest::Cluster::Existing(cluster) if known.is_looked_up(cluster) => "*",
         ecsmith_manifest::Cluster::Existing(cluster) => short_name(cluster),
         ecsmith_manifest::Cluster::New { .. } => site.cluster_name(),
     };
@@ -99,7 +108,7 @@ impl Needs<'_> {
     /// The ARNs of things that the manifest names, each put in place of the `{}` in `form`.
     fn named(&self, service: &str, form: &str, names: impl IntoIterator<Item = String>) -> Vec<String> {
         let names: BTreeSet<_> = names.into_iter().collect();
-        if !names.is_empty() && !self.known.lookups.is_empty() {
+        if names.iter().any(|name| self.known.is_looked_up(name)) {
             return vec![self.arn(service, form.replace("{}", "*"))];
         }
         let suffix = form.split_once("{}").map_or("", |(_, suffix)| suffix);

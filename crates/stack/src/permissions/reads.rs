@@ -92,7 +92,7 @@ impl Needs<'_> {
             policy.allow("ecs", "DescribeCapacityProviders", [self.arn("ecs", "capacity-provider/*")]);
         }
         if !desired.file_systems.is_empty() || !self.existing.file_systems.named().is_empty() {
-            let reads = "DescribeAccessPoints DescribeMountTargetSecurityGroups DescribeMountTargets";
+            let reads = "DescribeAccessPoints DescribeFileSystemPolicy DescribeMountTargetSecurityGroups DescribeMountTargets";
             policy.allow("elasticfilesystem", reads, [self.arn("elasticfilesystem", "*")]);
             policy.allow_anywhere("ec2", "DescribeNetworkInterfaceAttribute");
         }
@@ -115,7 +115,10 @@ impl Needs<'_> {
         if self.has_domains() {
             policy.allow_anywhere("acm", "ListCertificates");
             policy.allow_anywhere("route53", "ListHostedZones");
-            policy.allow("route53", "ListResourceRecordSets", [self.hosted_zones()]);
+            policy.allow("route53", "GetHostedZone ListResourceRecordSets", [self.hosted_zones()]);
+        }
+        if !self.existing.prefix_lists.named().is_empty() || !self.existing.rule_quotas.named().is_empty() {
+            policy.allow("servicequotas", "GetServiceQuota", [self.arn("servicequotas", "vpc/*")]);
         }
         if self.has_domains() || !self.existing.certificates.named().is_empty() {
             policy.allow(

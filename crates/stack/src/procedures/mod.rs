@@ -18,6 +18,7 @@ mod realign;
 mod rollout;
 mod rollout_plan;
 pub(crate) mod service_deployment;
+pub(crate) mod singleton;
 mod surroundings;
 mod verdict;
 pub(crate) mod way_out;

@@ -297,9 +297,10 @@ impl Rollout {
     ) -> Next {
         let undo: Vec<PendingWrite> = match (advancing, &self.plan.fallback) {
             _ if !rolls_back || is_codedeploys(service) => Vec::new(),
-            (Some(record), _) => vec![record::stop(record).into()],
-            // ECS took tasks that ran for a moment for a success, so it has nothing left to stop.
-            (None, fallback) => fallback
+            (Some(record), _) if !self.plan.is_singleton => vec![record::stop(record).into()],
+            // ECS took tasks that ran for a moment for a success, so it has nothing left to stop. Or its own
+            // rollback would start a singleton's task too early.
+            (_, fallback) => fallback
                 .iter()
                 .filter(|it| it.update.task_definition != service.task_definition)
                 .flat_map(|it| it.writes(&self.plan, service))

@@ -10,6 +10,7 @@ use super::ServiceId;
 use super::hosts::PoolId;
 use super::proof::Scrutiny;
 use super::rollout::Rollout;
+use super::singleton::{Halt, ending_a_halt};
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, record_lifting};
 use crate::release::record::{Record, State};
@@ -32,6 +33,8 @@ pub(crate) struct RolloutPlan {
     pub restore: Option<Restore>,
     /// Whether its routes may have to be moved to the group that its tasks are in.
     pub hands_over: bool,
+    /// Whether its task must have stopped before the next one starts.
+    pub is_singleton: bool,
 }
 
 /// What the count must be.
@@ -88,9 +91,18 @@ pub(crate) struct Fallback {
 }
 
 impl Fallback {
+    pub(super) fn writes(&self, plan: &RolloutPlan, service: &ecs::Service) -> Vec<PendingWrite> {
+        if !plan.is_singleton {
+            return self.without_gates(plan, service);
+        }
+        let restart = Self { update: ending_a_halt(self.update.clone(), 1, service) };
+        let halt = PendingWrite::procedure(Halt::of(plan.service.clone()));
+        [halt].into_iter().chain(restart.without_gates(plan, service)).collect()
+    }
+
     /// ECS gives a deployment the settings that the service has when it starts. Nobody follows this
     /// one, so the gates go back at once.
-    pub(super) fn writes(&self, plan: &RolloutPlan, service: &ecs::Service) -> Vec<PendingWrite> {
+    fn without_gates(&self, plan: &RolloutPlan, service: &ecs::Service) -> Vec<PendingWrite> {
         let own =
             plan.restore.as_ref().map(|it| &it.configuration).or(service.deployment_configuration.as_ref());
         let lifting = own.and_then(|own| Some((own, Lifted::for_a_rollback(own)?, plan.entry.as_ref()?)));
@@ -122,6 +134,7 @@ impl RolloutPlan {
             entry: None,
             restore: None,
             hands_over: false,
+            is_singleton: false,
         }
     }
 

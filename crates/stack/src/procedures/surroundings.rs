@@ -10,6 +10,7 @@ use ecsmith_engine::{Failure, PendingWrite, SharedRead, Write};
 
 use super::ServiceId;
 use crate::resources::balancing::action::{serving_group, target_groups};
+use crate::resources::balancing::authentication::{Authentication, routes};
 use crate::resources::balancing::route::Conditions;
 use crate::resources::scaling::NAMESPACE;
 use crate::{if_exists, text};
@@ -218,7 +219,7 @@ impl Switch {
 
     /// Changes the weights, and nothing else.
     pub(super) fn point_at(&self, group: &str) -> PendingWrite {
-        let mut actions = self.actions.clone();
+        let mut actions = Vec::from_iter(self.actions.iter().filter(|action| routes(action)).cloned());
         for action in actions.iter_mut().filter(|action| action.forward_config.is_some()) {
             action.target_group_arn = None;
             for weighed in action.forward_config.iter_mut().flat_map(|forward| forward.target_groups.to_mut())
@@ -226,7 +227,8 @@ impl Switch {
                 weighed.weight = Some(if text(&weighed.target_group_arn) == group { 100 } else { 0 });
             }
         }
-        let (listener_arn, actions) = (Some(self.listener.clone()), actions.into());
+        let (listener_arn, actions) =
+            (Some(self.listener.clone()), Authentication::of(&self.actions).before(actions.into()));
         match self.rule.clone() {
             None => Write::fixed(elbv2::ModifyListener {
                 listener_arn,

@@ -83,7 +83,10 @@ pub async fn destination(aws: &Aws, subject: &Subject, revision: Revision) -> Re
             read => read?,
         };
         if let Some(probe) = other.and_then(|it| it.probe).filter(|_| twin.is_some() || !is_rolling) {
-            notices.push(format!("the health check of {} goes back to {probe}", subject.key));
+            notices.push(format!(
+                "the health check of {} goes back to the one that that revision answered",
+                subject.key
+            ));
             turns.extend(twin.clone().map(|twin| (vec![twin], probe)));
         }
         // Where the revisions do not say what they were made for, ECS's snapshot does.

@@ -24,7 +24,7 @@ pub use orders::{Alarms, Assignment, Work, plan_release};
 pub use run::{Runnable, plan_run};
 pub use scale::{Range, plan_pool_size, plan_service_size};
 pub use standing::Standing;
-pub use steps::{HAND_OVER, LET_GO};
+pub use steps::{HALT, HAND_OVER, LET_GO};
 
 pub(crate) const USUAL_ROLLOUT: Duration = Duration::from_secs(120);
 pub(crate) const USUAL_REVISIONS: u32 = 20;

@@ -4,10 +4,11 @@ use ecsmith_aws::{application_autoscaling as scaling, autoscaling, ecs};
 use ecsmith_engine::{Failure, Field, Plan, PlanOptions, Planner, Resource, Write};
 use serde_json::json;
 
-use super::steps::{Earlier, Jobs, follow, restore_gates, settle};
+use super::steps::{Earlier, Jobs, follow, halt, restore_gates, settle};
 use crate::Site;
 use crate::observe::Subject;
 use crate::procedures::hosts::{Fleet, Join};
+use crate::procedures::singleton::{ending_a_halt, is_halted};
 use crate::procedures::{RolloutPlan, Tally};
 use crate::resources::scaling::{DIMENSION, NAMESPACE};
 use crate::resources::{Hosts, Scaling, Service};
@@ -24,9 +25,10 @@ pub fn plan_service_size(
     subject: Subject,
     count: Option<i32>,
     range: Option<(Range, Range)>,
-    options: PlanOptions,
+    options: PlanOptions<'_>,
 ) -> Result<Plan, Vec<Failure>> {
     let mut planner = Planner::new(&site.owner, [], options);
+    let is_singleton = subject.playbook.singleton;
     let (key, id, present) = (subject.key.clone(), subject.live.id(), subject.live.service.desired_count);
     if let Some((before, after)) = range.filter(|(before, after)| before != after) {
         let request = scaling::RegisterScalableTarget {
@@ -43,7 +45,9 @@ pub fn plan_service_size(
     }
     // Autoscaling would move the count into a new range by itself, but only in its own time.
     let within = |(_, range): (_, Range)| present.map(|count| count.min(range.max).max(range.min));
-    let count = count.or(range.and_then(within)).filter(|count| Some(*count) != present);
+    let count = count
+        .or(range.and_then(within))
+        .filter(|count| Some(*count) != present || is_singleton && is_halted(&subject.live.service));
     let fields = count.map(|count| vec![field("count", present.unwrap_or_default(), count)]);
     let tally = match (range.map(|(_, after)| after.min..=after.max), count) {
         (Some(range), Some(count)) => Tally::From(count, range),
@@ -54,8 +58,15 @@ pub fn plan_service_size(
     restore_gates(&key, standing, Jobs::None, &mut planner);
     planner.perform(Service::key(&key), fields, |steps| {
         settle(standing, Earlier::Closed, steps);
-        if count.is_some() {
-            let request = ecs::UpdateService { desired_count: count, ..id.update() };
+        if let Some(count) = count {
+            let mut request = ecs::UpdateService { desired_count: Some(count), ..id.update() };
+            if is_singleton {
+                request = ending_a_halt(request, count, &subject.live.service);
+                // Its last task may still be stopping.
+                if count > 0 && present == Some(0) {
+                    halt(id.clone(), steps);
+                }
+            }
             steps.write("set the count", Write::fixed(request)).after([&scaling]);
         }
         // Tasks that will not start are no reason to undo a release.
@@ -70,7 +81,7 @@ pub fn plan_pool_size(
     name: &str,
     fleet: &Fleet,
     (before, after): (Range, Range),
-    options: PlanOptions,
+    options: PlanOptions<'_>,
 ) -> Result<Plan, Vec<Failure>> {
     let mut planner = Planner::new(&site.owner, [], options);
     planner.perform(Hosts::key(name), (before != after).then(|| range_fields(before, after)), |steps| {

@@ -1,5 +1,7 @@
 //! The steps that releases are made of, under either controller.
 
+use std::time::Duration;
+
 use ecsmith_aws::{codedeploy, ecs};
 use ecsmith_engine::{Failure, Ids, Key, Kind, Link, Owner, Planner, StepOptions, Steps, Write};
 
@@ -15,6 +17,7 @@ use crate::procedures::codedeploy::{Desk, Follow, MakeWay, Until, look};
 use crate::procedures::handover::{Handover, PrepareIdleGroup, Protect, held};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::{GiveWay, Reason};
+use crate::procedures::singleton::{Halt, Revive, is_halted};
 use crate::procedures::{
     EarlierJob, Fallback, Outlast, Prune, Realign, RolloutPlan, Routes, ServiceId, Tally, Watcher,
 };
@@ -34,6 +37,9 @@ const WAIT: &str = "wait until it is serving";
 pub const LET_GO: &str = "let CodeDeploy go on once the new tasks are proven";
 /// Until this step is done, the old tasks have the route, and serve only while they are protected.
 pub const HAND_OVER: &str = "move its route once the new tasks are proven";
+
+/// From this step until its next update, a singleton has no task.
+pub const HALT: &str = "stop its task";
 
 pub(crate) fn deployment_of(service: &str) -> Link {
     DEPLOYMENT.key(service).into()
@@ -136,6 +142,7 @@ pub(crate) fn follow<'s>(
         hands_over: base.hands_over || standing.is_handing_over(),
         ..base
     };
+    let plan = revive(live, plan, steps);
     let latest = live.releases.latest.as_ref().filter(|_| live.is_codedeploys());
     match latest.map(|latest| (latest.course, latest)).zip(live.desk.clone()) {
         Some(((Course::Advancing, latest), desk)) => {
@@ -152,6 +159,22 @@ pub(crate) fn follow<'s>(
             await_rollout(RolloutPlan { deployment: deployment(steps).into(), ..plan }, steps)
         }
     }
+}
+
+pub(crate) fn halt<'s>(service: ServiceId, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
+    steps.run(HALT, move |_| Halt::of(service.clone()))
+}
+
+/// Brings back a singleton that an earlier run stopped. Returns what it is held to then.
+pub(crate) fn revive(live: &LiveService, plan: RolloutPlan, steps: &mut Steps<'_>) -> RolloutPlan {
+    // A command that sets the count ends the halt by that.
+    if !plan.is_singleton || !is_halted(&live.service) || matches!(plan.count, Tally::Exactly(_)) {
+        return plan;
+    }
+    let has_lease = matches!(plan.watcher, Watcher::Holder | Watcher::Rollback);
+    let (service, grace) = (live.id(), Duration::from_secs(if has_lease { 0 } else { 60 }));
+    steps.run("start it again", move |_| Revive::new(service.clone(), grace));
+    RolloutPlan { count: Tally::Exactly(1), ..plan }
 }
 
 /// For after a rollback, when only AWS can say which deployment serves.

@@ -1,7 +1,8 @@
 use ecsmith_aws::{Aws, Error, logs};
-use ecsmith_engine::{Ids, Kind, Mark, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
+use crate::harm::Harm;
 use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
@@ -46,8 +47,7 @@ impl Resource for LogGroup {
             return;
         };
         if have.retention_days.is_none() || self.retention_days < have.retention_days {
-            steps.mark(Mark::DataLoss);
-            steps.note("events older than the new retention expire");
+            Harm::ExpiresEvents.show(steps);
         }
         steps.write("set retention", Write::fixed(request));
     }

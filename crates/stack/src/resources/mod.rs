@@ -57,6 +57,7 @@ pub use remnant::Remnant;
 pub use scaling::Scaling;
 pub use storage::access_point::AccessPoint;
 pub use storage::file_system::FileSystem;
+pub use storage::file_system_policy::FileSystemPolicy;
 pub use storage::mount_targets::MountTargets;
 
 /// Each AWS service has a tag type of its own.

@@ -7,6 +7,7 @@ use ecsmith_aws::{Error, ec2, ecs};
 use ecsmith_engine::{Context, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
+use crate::harm::Harm;
 use crate::resources::ecs::{STOPPED, deregister};
 use crate::text;
 
@@ -45,9 +46,9 @@ impl Resource for Remnant {
         let id = Some(id.to_owned());
         match live.clone() {
             Self::Task { cluster, is_stopping } => {
-                steps.note("a task that belongs to no service is stopped");
                 let cluster = Some(cluster);
                 if !is_stopping {
+                    Harm::StopsJob.show(steps);
                     let reason = Some("ecsmith is deleting what this task runs on".to_owned());
                     let request = ecs::StopTask {
                         cluster: cluster.clone(),

@@ -1,16 +1,15 @@
-//! The limits of roles, security groups and access points (the quotas pages of IAM, VPC and EFS).
+//! The limits of roles and access points (the quotas pages of IAM and EFS).
 
 use ecsmith_aws::efs;
 use serde_json::Value;
 
 use super::Findings;
-use crate::resources::{Role, SecurityGroup};
+use crate::resources::Role;
 
 /// For all of a role's inline policies, without white space.
 const LONGEST_POLICY: usize = 10_240;
 /// The most that the quota can be raised to, and what it is unless someone has.
 const MOST_ATTACHED: (usize, usize) = (25, 10);
-const USUAL_RULES: usize = 60;
 
 pub(super) fn role(role: &Role, findings: &mut Findings<'_>) {
     let document = role.policy.document();
@@ -54,18 +53,6 @@ pub(super) fn role(role: &Role, findings: &mut Findings<'_>) {
         }
         for resource in each("Resource").into_iter().filter(|it| *it != "*" && !it.starts_with("arn:")) {
             findings.refuse("", format!("`{resource}` is not a resource"), "give an ARN, or `*`");
-        }
-    }
-}
-
-pub(super) fn security_group(group: &SecurityGroup, findings: &mut Findings<'_>) {
-    for (member, rules) in [("IpPermissions", &group.ingress), ("IpPermissionsEgress", &group.egress)] {
-        if rules.len() > USUAL_RULES {
-            let message = format!(
-                "this makes {} rules, and a group takes {USUAL_RULES} each way unless that quota has been raised",
-                rules.len()
-            );
-            findings.warn(member, message, "use wider ranges, or check the quota");
         }
     }
 }

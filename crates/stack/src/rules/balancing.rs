@@ -81,11 +81,11 @@ pub(super) fn certificate(certificate: &Certificate, findings: &mut Findings<'_>
 fn known_attributes(attributes: &Attributes, known: &[(&str, Option<&str>)], findings: &mut Findings<'_>) {
     let is_known = |key: &str| key.starts_with("stickiness.") || known.iter().any(|(name, _)| *name == key);
     for key in attributes.0.keys().filter(|key| !is_known(key)) {
-        let names: Vec<_> = known.iter().map(|(name, _)| *name).collect();
+        let names = known.iter().map(|(name, _)| *name);
         findings.refuse(
             "Attributes",
             format!("ecsmith does not know the attribute `{key}`"),
-            format!("use one of {}", names.join(", ")),
+            ecsmith_manifest::close_name(key, names, "spell it as Elastic Load Balancing's API does"),
         );
     }
 }

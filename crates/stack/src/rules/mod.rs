@@ -53,7 +53,6 @@ pub fn check(
     let mut routes = routes::Routes::default();
     checker.each(&desired.listener_rules, |rule, findings| routes.check(rule, findings));
 
-    checker.each(&desired.security_groups, access::security_group);
     checker.each(&desired.roles, access::role);
     checker
         .each(&desired.access_points, |point, findings| access::access_point(&point.request(ids), findings));

@@ -1,16 +1,27 @@
 //! What has to happen before a service leaves a target group, and before what its old tasks use can go.
 
-use ecsmith_engine::{Found, Ids, Link, Planner, Resource};
+use std::collections::BTreeSet;
 
+use ecsmith_aws::ecs;
+use ecsmith_engine::{Found, Ids, Key, Link, Planner, Resource, Wanted};
+
+use crate::resources::ecs::family::{Revision, repository};
 use crate::resources::ecs::service::{Departure, Footing};
+use crate::resources::ecs::service_settings::Count;
 use crate::resources::{Alias, ListenerRule, MountTargets, Service, TargetGroup};
-use crate::{Desired, Live};
+use crate::{Desired, Live, text};
+
+/// Services that were made closer together than this came from one `up`.
+const ONE_RUN_SECONDS: i64 = 60;
 
 impl Desired {
     /// It must come after the rules, DNS records, access points and roles are planned.
     pub(crate) fn settle_departures(&mut self, live: &Live, planner: &mut Planner<'_>) {
         for found in live.ecs.services.owned.iter().filter(|found| found.live.is_active()) {
             let departure = self.departure(found, live, planner.ids());
+            if self.precede_singletons(found, live) {
+                continue;
+            }
             let changes_vpc = self.moves_groups_to_another_vpc(found, live, planner.ids())
                 || self.moves_files_to_another_vpc(found, live, planner.ids());
             match self.services.iter_mut().find(|wanted| wanted.name == found.name) {
@@ -27,10 +38,88 @@ impl Desired {
                 }
                 None if can_overlap(found, planner.ids()) => {
                     planner.keep_until(&found.id, departure.after.iter().filter_map(Link::key).cloned());
+                    if !planner.must_go_first(&found.holds)
+                        && let Some(successors) = self.heirs_of(found, live, planner.ids())
+                    {
+                        planner.hand_over(&found.id, successors);
+                    }
                 }
                 None => {}
             }
         }
+    }
+
+    /// Has a service that is leaving stop before any new singleton with its image starts, and says if it must.
+    fn precede_singletons(&mut self, old: &Found<Service>, live: &Live) -> bool {
+        if self.services.iter().any(|it| it.name == old.name) {
+            return false;
+        }
+        let images = old.live.revision.as_ref().map(Revision::images).unwrap_or_default();
+        let runs_one = |name: &str| {
+            let mut containers =
+                self.definition_of(name).into_iter().flat_map(|it| &it.container_definitions);
+            containers.any(|it| images.values().any(|old| repository(old) == repository(text(&it.image))))
+        };
+        let new = self
+            .services
+            .iter()
+            .filter(|it| it.settings.context.is_singleton && live.ecs.services.by_name(&it.name).is_none());
+        let new = Vec::from_iter(new.map(|it| it.name.clone()).filter(|name| runs_one(name)));
+        for wanted in self.services.iter_mut().filter(|it| new.contains(&it.name)) {
+            wanted.settings.context.predecessors.push(old.live.id());
+        }
+        !new.is_empty()
+    }
+
+    /// What takes on all the work of a service that has left the manifest, if anything does.
+    fn heirs_of(&self, old: &Found<Service>, live: &Live, ids: &Ids) -> Option<Vec<Key>> {
+        let twin = self.services.iter().find(|wanted| self.is_renamed(old, wanted, live));
+        let mut heirs = Vec::from_iter(twin.map(|twin| Service::key(&twin.name)));
+        for route in old.live.target_groups().flat_map(|group| live.balancing.routes_to(group)) {
+            let rule = &live.balancing.listener_rules.by_id(route.id)?.live;
+            let heir = self.listener_rules.iter().find(|Wanted { settings: new, .. }| {
+                let is_twins =
+                    twin.is_some_and(|it| new.action.groups().iter().any(|own| it.settings.is_behind(own)));
+                ids.link(&rule.listener) == new.listener
+                    && new.cuts_in.is_none()
+                    && (new.conditions == rule.conditions()
+                        || is_twins && new.conditions.covers(&rule.conditions()))
+            })?;
+            heirs.push(ListenerRule::key(&heir.name));
+        }
+        let mut foreign =
+            old.live.target_groups().filter(|group| live.balancing.target_groups.by_id(group).is_none());
+        let is_kept = |group: &String| twin.is_some_and(|it| it.settings.is_behind(&Link::Id(group.clone())));
+        (foreign.all(is_kept) && !heirs.is_empty()).then_some(heirs)
+    }
+
+    /// Whether `new` runs what `old` does, and is being made or was made by a run that was cut short.
+    fn is_renamed(&self, old: &Found<Service>, new: &Wanted<Service>, live: &Live) -> bool {
+        let work = |containers: &[ecs::ContainerDefinition]| {
+            let own = containers.iter().map(|it| {
+                let variables =
+                    BTreeSet::from_iter(it.environment.iter().map(|it| (it.name.clone(), it.value.clone())));
+                (
+                    repository(text(&it.image)).to_owned(),
+                    it.entry_point.to_vec(),
+                    it.command.to_vec(),
+                    variables,
+                )
+            });
+            BTreeSet::from_iter(own)
+        };
+        let made = |found: &Found<Service>| found.live.service.created_at;
+        let is_new = live.ecs.services.by_name(&new.name).is_none_or(|found| {
+            let gap = made(found).zip(made(old)).map(|(new, old)| new.duration_since(old).as_secs());
+            gap > Some(ONE_RUN_SECONDS) && found.live.revision.iter().all(|it| it.record().previous.is_none())
+        });
+        let both = old.live.revision.as_ref().zip(self.definition_of(&new.name));
+        is_new
+            && new.settings.count != Count::Tasks(0)
+            && new.settings.deploy.max_percent > 100
+            && both.is_some_and(|(old, new)| {
+                work(&old.definition.container_definitions) == work(&new.container_definitions)
+            })
     }
 
     /// A service on its hosts' network names no subnet, so only its groups and its files show that it moves.

@@ -17,7 +17,7 @@ use crate::{Desired, Live, Site};
 impl Desired {
     /// It must come after the revisions are settled, and before they are planned. Returns what the user
     /// should know.
-    pub(crate) fn settle_jobs(&mut self, site: &Site, live: &Live, options: PlanOptions) -> Vec<String> {
+    pub(crate) fn settle_jobs(&mut self, site: &Site, live: &Live, options: PlanOptions<'_>) -> Vec<String> {
         let mut gated = Vec::new();
         for Wanted { name, settings, .. } in self.services.iter_mut().filter(|_| !options.no_services) {
             let context = &mut settings.context;
@@ -119,7 +119,7 @@ impl Desired {
         site: &Site,
         live: &Live,
         job: &str,
-        options: PlanOptions,
+        options: PlanOptions<'_>,
     ) -> Option<String> {
         let (leaders, images): (Vec<_>, Vec<_>) = self.leaders(job, live).into_iter().unzip();
         let definition = self.task_definitions.iter().position(|wanted| wanted.name == job)?;

@@ -1,15 +1,20 @@
 //! The parts of what is desired that depend on what is live, settled just before their kind is planned.
 
+mod authentication;
 mod departures;
+mod domains;
+mod file_access;
 mod grants;
 mod images;
 mod jobs;
 mod pairs;
+mod pools;
 mod ports;
 mod probes;
 mod release;
 mod routes;
 mod short_arns;
+pub(crate) mod stores;
 
 use ecsmith_engine::Ids;
 pub use images::{ImagePolicy, Undone};
@@ -28,10 +33,13 @@ impl Desired {
             let Some(scaling) = self.scaling.iter().find(|scaling| scaling.name == wanted.name) else {
                 continue;
             };
-            let (min, max) = scaling
-                .settings
-                .range_after(live.scaling.by_name(&wanted.name).map(|found| &found.live), ids);
+            let before = live.scaling.by_name(&wanted.name).map(|found| &found.live);
+            let (min, max) = scaling.settings.range_after(before, ids);
             let within = count.min(max).max(min);
+            // AWS moves a count into its range only as the range is set, or when a policy next acts.
+            let stays = before
+                .is_some_and(|it| (it.target.min_capacity, it.target.max_capacity) == (Some(min), Some(max)));
+            wanted.settings.context.sets_its_count = within != count && (stays || within == 0);
             wanted.settings.count = Count::Tasks(within);
             let tally =
                 if within == count { Tally::Within(min..=max) } else { Tally::From(within, min..=max) };

@@ -97,9 +97,11 @@ impl Desired {
             };
             needed.extend(kept.iter().filter_map(known).map(|revision| (name.clone(), revision)));
         }
-        for (service, revision) in needed {
-            self.keep_grants(site, live, &service, revision);
+        for (service, revision) in &needed {
+            self.keep_grants(site, live, service, revision);
         }
+        let policies = self.settle_file_access(site, live, &needed, planner.ids());
+        planner.reconcile(&self.file_system_policies, &policies);
         notices
     }
 }

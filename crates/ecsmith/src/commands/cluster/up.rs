@@ -13,6 +13,7 @@ use crate::commands::apply;
 use crate::error::{Error, Exit};
 use crate::files;
 use crate::manifest::{ManifestFile, USUAL_NAME};
+use crate::nearby::Nearby;
 use crate::render::report::Verb;
 use crate::session::{self, Access};
 use crate::ui::{Line, Ui};
@@ -122,7 +123,9 @@ pub async fn run(args: &Args, chosen: &Chosen, flags: &Flags, ui: &Ui) -> Result
     }
     let file = ManifestFile::of(flags, Source::new("the manifest made from the flags", &text));
     let prepared = file.prepare(ui)?;
+    let nearby = Nearby::read(flags, Some(&chosen.name), ui).await?;
     session::run(&file, prepared.identity(), Access::Write, ui, async |session| {
+        nearby.admit(session.stack.account())?;
         let exists = refuse_with_services(session).await?;
         if let Some(path) = &args.save {
             files::write_new(path, &text, true)?;

@@ -16,6 +16,7 @@ pub(crate) use way::MakeWay;
 
 use crate::json::canonical_text;
 use crate::resources::balancing::action::{Action, serving_group, target_groups};
+use crate::resources::balancing::authentication::Authentication;
 use crate::resources::ecs::live_service::awsvpc;
 use crate::{if_exists, short_name, text};
 
@@ -229,6 +230,7 @@ impl Route {
     fn point_at(&self, serving: &str, idle: &str) -> PendingWrite {
         let actions =
             Action::Standby(Link::Id(serving.to_owned()), Link::Id(idle.to_owned())).wire(&Ids::default());
+        let actions = Authentication::of(&self.rule.actions).before(actions);
         if self.rule.is_default == Some(true) {
             Write::fixed(elbv2::ModifyListener {
                 listener_arn: Some(self.listener.clone()),

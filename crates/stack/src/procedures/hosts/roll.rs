@@ -14,12 +14,15 @@ use ecsmith_engine::{Context, Failure, Ids, Next, PendingWrite, Procedure, Write
 use super::fleet::{Fleet, FleetHost, PoolId};
 use super::{Watch, hosts};
 use crate::procedures::diagnosis::tasks;
-use crate::procedures::stopping_tasks;
+use crate::procedures::singleton::{Halt, Revive};
+use crate::procedures::{ServiceId, stopping_tasks};
 use crate::resources::capacity::auto_scaling_group::template_of;
 use crate::resources::capacity::launch_template::Host;
 use crate::text;
 
 const SLOW_DRAIN: Duration = Duration::from_secs(10 * 60);
+/// How long the scheduler may take to see that a host is draining.
+const DRAIN_SHOWS: Duration = Duration::from_secs(5);
 const ECS_HOOK: &str = "ecs-managed-draining-termination-hook";
 
 /// What a pool's hosts should be.
@@ -51,7 +54,7 @@ impl Standard {
         Some(members.partition(|host| self.admits(host, is_alike) && !host.is_draining()))
     }
 
-    fn drain(&self, old: &[&FleetHost]) -> Option<Next> {
+    fn drain(&self, old: &[&FleetHost]) -> Option<Vec<PendingWrite>> {
         let active = old.iter().filter(|host| host.is_active() && !host.is_shutting_down());
         let arns: Vec<_> =
             active.filter_map(|host| host.agent.as_ref()?.container_instance_arn.clone()).collect();
@@ -64,7 +67,7 @@ impl Standard {
             })
             .into()
         });
-        (!arns.is_empty()).then(|| Next::Write(writes.collect()))
+        (!arns.is_empty()).then(|| writes.collect())
     }
 }
 
@@ -74,6 +77,7 @@ pub(crate) struct Surge {
     pub max: i32,
     /// The group as the plan found it, to go back to.
     pub before: autoscaling::AutoScalingGroup,
+    pub singletons: Vec<ServiceId>,
 }
 
 impl Procedure for Surge {
@@ -113,7 +117,7 @@ impl Procedure for Surge {
             return Next::write(Write::fixed(request));
         }
         if ready >= needed {
-            return drain;
+            return Next::Write(self.around_singletons(drain));
         }
         match watch.trouble(elapsed) {
             Some(failure) => self.abort(failure, &new, old.len()),
@@ -123,6 +127,15 @@ impl Procedure for Surge {
 }
 
 impl Surge {
+    /// ECS would start a singleton on a new host while it is still stopping on the old one.
+    fn around_singletons(&self, drain: Vec<PendingWrite>) -> Vec<PendingWrite> {
+        let halts = self.singletons.iter().map(|it| PendingWrite::procedure(Halt::of(it.clone())));
+        let pause = (!self.singletons.is_empty()).then(|| PendingWrite::pause(DRAIN_SHOWS));
+        let starts =
+            self.singletons.iter().map(|it| PendingWrite::procedure(Revive::new(it.clone(), Duration::ZERO)));
+        halts.chain(drain).chain(pause).chain(starts).collect()
+    }
+
     /// Puts the group back as it was, so that whatever it launches next can join.
     fn abort(&self, failure: Failure, new: &[&FleetHost], old: usize) -> Next {
         let (strays, joined): (Vec<&FleetHost>, Vec<_>) = new.iter().partition(|host| host.agent.is_none());
@@ -188,7 +201,7 @@ impl Procedure for Retire {
             return Next::Wait("Auto Scaling to show the group".to_owned());
         };
         if let Some(drain) = self.standard.drain(&old) {
-            return drain;
+            return Next::Write(drain);
         }
         let load = |host: &FleetHost| {
             let arn = host.agent.as_ref().map(|agent| &agent.container_instance_arn);

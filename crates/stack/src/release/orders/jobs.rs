@@ -90,7 +90,7 @@ pub(super) fn follow(
     site: &Site,
     assignments: &[Assignment],
     jobs: &[JobSubject],
-    options: PlanOptions,
+    options: PlanOptions<'_>,
     planner: &mut Planner<'_>,
 ) {
     for job in jobs {

@@ -117,7 +117,7 @@ pub fn plan_release(
     assignments: &[Assignment],
     jobs: &[JobSubject],
     id: &str,
-    options: PlanOptions,
+    options: PlanOptions<'_>,
 ) -> Result<Plan, Vec<Failure>> {
     let mut planner = Planner::new(&site.owner, [], options);
     let entries = assignments.iter().map(|assignment| record(site, assignment, id, options, &mut planner));
@@ -136,7 +136,11 @@ pub fn plan_release(
         );
         let fields = match &assignment.work {
             Work::Stop(Some(revision)) => {
-                assignment.subject.standing().newest().changes_to(&revision.request())
+                let request = ecs::RegisterTaskDefinition {
+                    tags: crate::resources::wire_tags(&revision.tags),
+                    ..revision.request()
+                };
+                assignment.subject.standing().newest().changes_to(&request)
             }
             _ => Vec::new(),
         };
@@ -153,7 +157,7 @@ fn record(
     site: &Site,
     assignment: &Assignment,
     id: &str,
-    options: PlanOptions,
+    options: PlanOptions<'_>,
     planner: &mut Planner<'_>,
 ) -> Option<Entry> {
     let (Subject { key, playbook, .. }, standing) = (&assignment.subject, assignment.subject.standing());

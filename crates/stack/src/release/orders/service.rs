@@ -6,17 +6,19 @@ use ecsmith_aws::{List, ecs};
 use ecsmith_engine::{Failure, Ids, Link, Mark, Steps};
 
 use super::{Alarms, Assignment, Work};
+use crate::harm::Harm;
 use crate::observe::Subject;
 use crate::procedures::codedeploy::{Guard, TaskSet};
 use crate::procedures::proof::Scrutiny;
-use crate::procedures::{Fallback, RolloutPlan, Watcher};
+use crate::procedures::singleton::{ending_a_halt, is_on, unhalted};
+use crate::procedures::{Fallback, RolloutPlan, Tally, Watcher};
 use crate::release::Destination;
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, remark, rerecord};
 use crate::release::record::{Record, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
-    firing_notice, follow, gates_restored, lift, prepare_idle_groups, protect, report, settle,
+    firing_notice, follow, gates_restored, halt, lift, prepare_idle_groups, protect, report, revive, settle,
     start_codedeploy, stop, update_service,
 };
 use crate::release::transition::{Ask, Clearing, Difference, Groups, Newest, Route, route};
@@ -77,12 +79,20 @@ impl Assignment {
                 let back = destination.iter().map(|it| Some(it.arn().to_owned()));
                 let back =
                     back.map(|task_definition| ecs::UpdateService { task_definition, ..live.id().update() });
-                stop(live, back.map(|update| Fallback { update }).next(), steps);
+                let back = back.map(|update| Fallback { update }).next();
                 let entry = destination.as_deref().and_then(Entry::awaiting);
-                check_what_serves(
-                    RolloutPlan { entry, fallback: None, bake: Default::default(), ..watch },
-                    steps,
-                );
+                let plan = RolloutPlan { entry, fallback: None, bake: Default::default(), ..watch };
+                if self.halts() {
+                    Harm::Interrupts.show(steps);
+                    halt(live.id(), steps);
+                    let update = back.map_or_else(|| live.id().update(), |it| it.update);
+                    let update = ending_a_halt(update, 1, &live.service);
+                    update_service("roll back", move |_| update.clone(), deployment(steps), steps);
+                    await_rollout(RolloutPlan { count: Tally::Exactly(1), ..plan }, steps);
+                } else {
+                    stop(live, back, steps);
+                    check_what_serves(plan, steps);
+                }
                 if standing.is_handing_over() && destination.is_some() {
                     let record = Record { hands_over: false, ..self.undone(standing.newest()) };
                     rerecord("record that its route is back", standing.newest(), record, steps);
@@ -100,9 +110,15 @@ impl Assignment {
             }
             Work::Report(failure) => {
                 watch.restore.iter().for_each(|restore| restore.add(steps));
+                revive(live, watch, steps);
                 report(live.id(), standing.newest().arn(), failure.clone(), steps);
             }
         }
+    }
+
+    /// Whether a task has to stop before the next one starts.
+    fn halts(&self) -> bool {
+        self.subject.playbook.singleton && is_on(&self.subject.live.service)
     }
 
     fn destination(&self) -> Option<&Destination> {
@@ -193,6 +209,7 @@ impl Assignment {
             (plan.watcher, plan.fallback, plan.bake) = (Watcher::Rollback, None, Default::default());
         }
         let configuration = standing.configuration();
+        let configuration = if self.halts() { unhalted(configuration) } else { configuration };
         let deploy = Deploy::read_with(configuration.clone(), &live.service, Count::Tasks(0));
         let (way, turns) = (deploy.way(), self.turns());
         let difference = Difference {
@@ -243,6 +260,11 @@ impl Assignment {
         let is_copied = self.destination().is_none();
         if is_copied && matches!(clearing, Clearing::Supersede | Clearing::Reconfigure) {
             fixed = with_the_service_settings(fixed, &live.service);
+        }
+        if self.halts() {
+            Harm::Interrupts.show(steps);
+            halt(live.id(), steps).after(&needs).after_creating([&definition]);
+            (fixed, plan.count) = (ending_a_halt(fixed, 1, &live.service), Tally::Exactly(1));
         }
         let request = move |ids: &Ids| ecs::UpdateService {
             task_definition: Some(ids.of(&definition)),
@@ -317,6 +339,7 @@ impl Subject {
         let rolls_back = self.live.rolls_back().unwrap_or(!self.playbook.keeps_failures);
         RolloutPlan {
             bake: self.playbook.bake(),
+            is_singleton: self.playbook.singleton,
             hands_over: self.standing().is_handing_over(),
             fallback: fallback(self.standing()).filter(|_| rolls_back),
             ..RolloutPlan::checking(self.live.id(), deployment_of(&self.key))

@@ -8,6 +8,7 @@ use ecsmith_aws::{List, elbv2};
 use ecsmith_engine::{Ids, Link};
 use serde::{Serialize, Serializer};
 
+use super::authentication::routes;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +35,8 @@ pub enum Action {
 impl Action {
     pub fn read(actions: &[elbv2::Action], ids: &Ids) -> Self {
         let groups: Vec<_> = target_groups(actions).into_iter().collect();
-        match (actions, groups.as_slice()) {
+        let routing = Vec::from_iter(actions.iter().filter(|action| routes(action)));
+        match (routing.as_slice(), groups.as_slice()) {
             ([action], [group]) if action.r#type == Some(ActionTypeEnum::Forward) => {
                 Self::Forward(ids.link(group))
             }
@@ -57,8 +59,7 @@ impl Action {
         let groups: Vec<_> = target_groups(actions).iter().map(|group| ids.link(group)).collect();
         match self {
             Self::Pair { serving, idle, needs_both, .. }
-                if actions.len() == 1
-                    && groups.len() > usize::from(*needs_both)
+                if groups.len() > usize::from(*needs_both)
                     && groups.iter().all(|group| group == serving || group == idle) =>
             {
                 self.clone()
@@ -68,7 +69,7 @@ impl Action {
     }
 
     /// The groups that get its requests, sooner or later. The one that gets them first comes first.
-    pub(super) fn groups(&self) -> Vec<Link> {
+    pub(crate) fn groups(&self) -> Vec<Link> {
         match self {
             Self::Forward(group) => vec![group.clone()],
             Self::Pair { serving, idle, .. } => vec![serving.clone(), idle.clone()],

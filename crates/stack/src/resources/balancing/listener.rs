@@ -2,11 +2,13 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::elbv2::ProtocolEnum;
 use ecsmith_aws::{Aws, Error, List, elbv2};
-use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::action::{Action, serving_group};
+use super::authentication::Authentication;
 use super::if_made_with;
+use crate::harm::Harm;
 use crate::resources::wire_tags;
 use crate::text;
 
@@ -25,6 +27,8 @@ pub struct Listener {
     /// The rules and listeners that must be in place before its default action changes.
     #[serde(skip)]
     pub follows: Vec<Link>,
+    #[serde(skip)]
+    pub is_public: bool,
 }
 
 pub struct LiveListener {
@@ -59,6 +63,7 @@ impl Resource for Listener {
             default_action: Action::read(&listener.default_actions, ids),
             keeps_its_action: false,
             follows: Vec::new(),
+            is_public: false,
         }
     }
 
@@ -95,6 +100,9 @@ impl Resource for Listener {
         let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.listeners.first()?.listener_arn.clone());
         steps.write("create", write).after(self.certificates.first());
+        if self.is_public && self.forwards() {
+            Harm::WidensAccess.show(steps);
+        }
         self.certificates.iter().skip(1).for_each(|link| add_certificate(link, steps));
     }
 
@@ -109,7 +117,12 @@ impl Resource for Listener {
         let (first, last): (Vec<_>, Vec<_>) = added.partition(|_| is_secure(&have.protocol));
         first.into_iter().for_each(|link| add_certificate(link, steps));
 
-        let differs = self.default_action != have.default_action;
+        let (differs, authentication) =
+            (self.default_action != have.default_action, Authentication::of(&live.listener.default_actions));
+        let opens = differs && self.forwards() && serving_group(&live.listener.default_actions).is_none();
+        if self.is_public && (opens || is_secure(&have.protocol) && !is_secure(&self.protocol)) {
+            Harm::WidensAccess.show(steps);
+        }
         let gives_up = differs
             && self.default_action.groups().is_empty()
             && serving_group(&live.listener.default_actions).is_some();
@@ -119,20 +132,24 @@ impl Resource for Listener {
             || (&self.protocol, &self.ssl_policy) != (&have.protocol, &have.ssl_policy)
         {
             let (listener, this, link) = (self.clone(), steps.this(), default.clone());
+            let authentication = authentication.clone();
             let request = move |ids: &Ids| elbv2::ModifyListener {
                 listener_arn: Some(ids.of(&this)),
                 port: Some(listener.port),
                 protocol: Some(listener.protocol.clone()),
                 certificates: link.as_ref().map(|link| certificate(link, ids)).unwrap_or_default(),
                 ssl_policy: listener.ssl_policy.clone(),
-                default_actions: if moves { listener.default_action.wire(ids) } else { List::default() },
+                default_actions: if moves {
+                    authentication.before(listener.default_action.wire(ids))
+                } else {
+                    List::default()
+                },
                 ..Default::default()
             };
             steps.write("update", Write::set(request)).after(default.iter().chain(&self.follows));
         }
         if moves && self.default_action.moves_from(&live.listener.default_actions, steps.ids()) {
-            steps.mark(Mark::Downtime);
-            steps.note("connections fail until the new target group has a healthy task");
+            Harm::MovesToAnEmptyGroup.show(steps);
         }
         last.into_iter().for_each(|link| add_certificate(link, steps));
         let listed: Vec<_> = live.listed_certificates.iter().map(|arn| steps.ids().link(arn)).collect();
@@ -148,7 +165,7 @@ impl Resource for Listener {
         if gives_up {
             let request = elbv2::ModifyListener {
                 listener_arn: live.listener.listener_arn.clone(),
-                default_actions: self.default_action.wire(steps.ids()),
+                default_actions: authentication.before(self.default_action.wire(steps.ids())),
                 ..Default::default()
             };
             steps
@@ -164,6 +181,12 @@ impl Resource for Listener {
 
     fn delete(arn: &str, _: &LiveListener, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(elbv2::DeleteListener { listener_arn: Some(arn.to_owned()) }));
+    }
+}
+
+impl Listener {
+    fn forwards(&self) -> bool {
+        !self.default_action.groups().is_empty()
     }
 }
 

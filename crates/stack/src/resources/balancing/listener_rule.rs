@@ -3,13 +3,15 @@
 use std::ops::RangeInclusive;
 
 use ecsmith_aws::{Aws, Error, List, elbv2};
-use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::action::Action;
+use super::action::{Action, serving_group};
+use super::authentication::Authentication;
 use super::route::Conditions;
 use super::takeover::{Readiness, Takeover, Waiting, given_up};
 use super::{if_made_with, priority};
+use crate::harm::Harm;
 use crate::procedures::FirstTarget;
 use crate::resources::wire_tags;
 use crate::text;
@@ -32,9 +34,12 @@ pub struct ListenerRule {
     pub keeps_its_action: bool,
     #[serde(skip)]
     pub(crate) takeover: Option<Takeover>,
-    /// Why requests that are served now will fail once it takes them, if they will.
+    /// Set if requests that are served now will fail once it takes them.
     #[serde(skip)]
-    pub cuts_in: Option<&'static str>,
+    pub(crate) cuts_in: Option<Harm>,
+    /// What someone has put before its action.
+    #[serde(skip)]
+    pub(crate) authentication: Authentication,
     #[serde(skip)]
     pub needs: Vec<Link>,
     /// The new rules that get requests which this one gives up.
@@ -91,7 +96,7 @@ impl Resource for ListenerRule {
             .gives(steps.key(), |reply| reply.rules.first()?.rule_arn.clone());
         steps.write("create", write).after(&self.needs);
         if self.is_public {
-            steps.mark(Mark::Public);
+            Harm::WidensAccess.show(steps);
         }
         self.take_over(steps);
     }
@@ -112,13 +117,16 @@ impl Resource for ListenerRule {
         if has_heirs {
             first.modify("narrow", false, steps).after(&self.needs).after_all_of(&self.heirs).in_background();
         }
-        if self.is_public && self.conditions != have.conditions {
-            steps.mark(Mark::Public);
+        let starts_to_forward =
+            !self.action.groups().is_empty() && serving_group(&live.rule.actions).is_none();
+        let widens = !have.conditions.covers(&self.conditions);
+        // A header is often the secret that keeps all but a CDN out.
+        if self.is_public && (widens || starts_to_forward) || widens && have.conditions.has_headers() {
+            Harm::WidensAccess.show(steps);
         }
         let leaves_its_group = moves && self.action.moves_from(&live.rule.actions, steps.ids());
         if leaves_its_group && self.takeover.is_none() && !have.conditions.is_parked() {
-            steps.mark(Mark::Downtime);
-            steps.note("its requests fail until the new target group has a healthy task");
+            Harm::MovesToAnEmptyGroup.show(steps);
         }
         if self.priority < have.priority {
             let step = self.set_priority(live, steps);
@@ -151,6 +159,7 @@ impl ListenerRule {
             keeps_its_action: false,
             takeover: None,
             cuts_in: None,
+            authentication: Authentication::default(),
             needs: Vec::new(),
             heirs: Vec::new(),
         }
@@ -182,10 +191,7 @@ impl ListenerRule {
     }
 
     fn take_over(&self, steps: &mut Steps<'_>) {
-        if let Some(reason) = self.cuts_in {
-            steps.mark(Mark::Downtime);
-            steps.note(reason);
-        }
+        self.cuts_in.iter().for_each(|harm| harm.clone().show(steps));
         let Some(Takeover { from, waiting, until }) = self.takeover.clone() else { return };
         steps.note("its requests stay where they go now until a new task is healthy");
         let service = match until {
@@ -209,7 +215,11 @@ impl ListenerRule {
         let request = move |ids: &Ids| elbv2::ModifyRule {
             rule_arn: Some(ids.of(&this)),
             conditions: rule.conditions.wire(),
-            actions: if with_action { rule.action.wire(ids) } else { List::default() },
+            actions: if with_action {
+                rule.authentication.before(rule.action.wire(ids))
+            } else {
+                List::default()
+            },
             ..Default::default()
         };
         steps.write(action, Write::set(request))

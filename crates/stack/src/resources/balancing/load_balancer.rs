@@ -4,13 +4,14 @@ use std::time::Duration;
 use ecsmith_aws::elbv2::{LoadBalancerSchemeEnum, LoadBalancerStateEnum};
 use ecsmith_aws::{Aws, Error, elbv2};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Mark, Next, Order, Procedure, Resource, StepOptions, Steps, TagChange,
-    Write,
+    Context, Failure, Ids, Kind, Link, Next, Order, Procedure, Resource, StepOptions, Steps, TagChange, Write,
 };
 use serde::Serialize;
 
 use super::attributes::{Attributes, LiveAttributes};
 use super::if_made_with;
+use crate::harm::Harm;
+use crate::resources::network::security_group::gains_foreign_group;
 use crate::resources::network::{MAIN, PUBLIC_TABLE};
 use crate::resources::{InternetGateway, RouteTable, wire_tags};
 use crate::{if_exists, text};
@@ -80,7 +81,7 @@ impl Resource for LoadBalancer {
         let is_public = self.scheme == LoadBalancerSchemeEnum::InternetFacing;
         steps.write("create", write).after(is_public.then_some(&InternetGateway::link(MAIN)));
         if is_public {
-            steps.mark(Mark::Public);
+            Harm::WidensAccess.show(steps);
         }
         set_attributes(self.attributes.changes_from(&Attributes::default()), steps);
         await_active(steps);
@@ -90,6 +91,9 @@ impl Resource for LoadBalancer {
         set_attributes(self.attributes.changes_from(&have.attributes), steps);
         if state(live) == Some(&LoadBalancerStateEnum::Provisioning) {
             await_active(steps);
+        }
+        if gains_foreign_group(&have.security_groups, &self.security_groups) {
+            Harm::WidensAccess.show(steps);
         }
         // The old tasks of a rollout may admit only the old group.
         let both = &self.security_groups | &have.security_groups;
@@ -122,8 +126,7 @@ impl Resource for LoadBalancer {
 
     fn delete(arn: &str, LiveBalancer { balancer: live, .. }: &Self::Live, steps: &mut Steps<'_>) {
         if state(live) != Some(&LoadBalancerStateEnum::Failed) {
-            steps.mark(Mark::Downtime);
-            steps.note(format!("{} stops answering", text(&live.dns_name)));
+            Harm::StopsAnswering(text(&live.dns_name).to_owned()).show(steps);
         }
         steps.write(
             "delete",

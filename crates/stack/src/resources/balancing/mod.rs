@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod attributes;
+pub mod authentication;
 pub mod listener;
 pub mod listener_rule;
 pub mod load_balancer;

@@ -1,8 +1,6 @@
 //! What a health check asks of a task. A revision answers one probe and may fail another, so each
 //! revision records those that it was made for.
 
-use std::fmt;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use ecsmith_aws::elbv2::{self, ProtocolEnum};
@@ -68,17 +66,6 @@ impl Probe {
         };
         let [codes, path] = [codes, path].map(|it| Some(it.to_owned()).filter(|it| !it.is_empty()));
         Some(Self { protocol: protocol.into(), port: port.to_owned(), path, codes, is_grpc: kind == "grpc" })
-    }
-}
-
-impl fmt::Display for Probe {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.protocol)?;
-        self.path.iter().try_for_each(|path| write!(f, " {path}"))?;
-        if self.port.parse::<u16>().is_ok() {
-            write!(f, " on port {}", self.port)?;
-        }
-        self.codes.iter().try_for_each(|codes| write!(f, ", expecting {codes}"))
     }
 }
 

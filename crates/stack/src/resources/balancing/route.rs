@@ -148,8 +148,9 @@ fn cased(field: &str, pattern: &str) -> String {
 impl fmt::Display for Conditions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let described = self.0.iter().map(|(field, values)| {
-            let values = values.iter().cloned().collect::<Vec<_>>().join(" or ");
-            field.split_once(' ').map_or(values.clone(), |(_, header)| format!("({header}: {values})"))
+            // A header's value is often a secret.
+            let patterns = || values.iter().cloned().collect::<Vec<_>>().join(" or ");
+            field.split_once(' ').map_or_else(patterns, |(_, header)| format!("(by the header {header})"))
         });
         f.write_str(&described.collect::<Vec<_>>().join(" "))
     }

@@ -5,6 +5,7 @@ use ecsmith_engine::{Found, Ids, Key, Kind, Link, Planner, Resource, Steps, Want
 
 use super::action::{Action, serving_group};
 use super::listener_rule::{ListenerRule, LiveRule};
+use crate::harm::Harm;
 use crate::observe::Balancing;
 use crate::procedures::RolloutPlan;
 use crate::resources::ecs::service_settings::Count;
@@ -80,7 +81,7 @@ pub(crate) fn find(desired: &mut Desired, live: &Live, planner: &mut Planner<'_>
                     .by_name(&service.name)
                     .is_some_and(|it| it.live.service.desired_count > Some(0)));
         if is_idle && takes_requests {
-            rule.cuts_in = Some("it takes requests that are served now, for a service with no tasks");
+            rule.cuts_in = Some(Harm::RoutesToNoTask);
             continue;
         }
         // One rule's groups must speak alike, and a release needs a pair's rule to name its own two alone.
@@ -92,9 +93,7 @@ pub(crate) fn find(desired: &mut Desired, live: &Live, planner: &mut Planner<'_>
             Some(_) => continue,
             None if was_its_own && can_share => Waiting::Weightless,
             None if was_its_own && is_pair => {
-                rule.cuts_in = Some(
-                    "its requests fail until it has a healthy task; release it rolling first to avoid that",
-                );
+                rule.cuts_in = Some(Harm::RoutesTooEarly);
                 continue;
             }
             None if takes_requests => Waiting::Parked,

@@ -1,10 +1,11 @@
 use ecsmith_aws::elbv2::ProtocolEnum;
 use ecsmith_aws::{Aws, Error, elbv2};
-use ecsmith_engine::{Found, Ids, Kind, Link, Mark, Order, Planner, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Found, Ids, Kind, Link, Order, Planner, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::attributes::{Attributes, DRAIN, LiveAttributes};
 use super::if_made_with;
+use crate::harm::Harm;
 use crate::resources::wire_tags;
 use crate::{Live, text};
 
@@ -146,10 +147,7 @@ impl Resource for TargetGroup {
                     step.after([service]).in_background();
                     steps.note("the old tasks keep their health check until they have stopped");
                 }
-                Probing::UnderItsTasks => {
-                    steps.mark(Mark::Downtime);
-                    steps.note("the tasks that are running may fail the new health check");
-                }
+                Probing::UnderItsTasks => Harm::ChecksRunningTasks.show(steps),
             }
         }
     }

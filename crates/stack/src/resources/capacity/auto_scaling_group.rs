@@ -25,6 +25,8 @@ pub struct AutoScalingGroup {
     pub spot: Option<Spot>,
     pub subnets: BTreeSet<Link>,
     pub protect_new_hosts: bool,
+    /// The processes that someone has suspended, such as launching.
+    pub suspended: BTreeSet<String>,
     /// Set only when the group is on its way out.
     pub status: Option<String>,
     /// Only for a group that is new, or has been emptied.
@@ -41,6 +43,8 @@ pub struct AutoScalingGroup {
 pub struct Spot {
     pub percent: i32,
     pub max_price: Option<String>,
+    /// Only if someone has set one.
+    pub on_demand_base: Option<i32>,
 }
 
 impl Resource for AutoScalingGroup {
@@ -58,6 +62,7 @@ impl Resource for AutoScalingGroup {
         let distribution = policy.instances_distribution.unwrap_or_default();
         let spot = Spot {
             percent: 100 - distribution.on_demand_percentage_above_base_capacity.unwrap_or(100),
+            on_demand_base: distribution.on_demand_base_capacity.filter(|base| *base > 0),
             max_price: distribution
                 .spot_max_price
                 .filter(|price| !price.is_empty())
@@ -70,6 +75,7 @@ impl Resource for AutoScalingGroup {
             spot: Some(spot).filter(|spot| spot.percent > 0),
             subnets: subnets_of(live).map(|subnet| ids.link(subnet)).collect(),
             protect_new_hosts: live.new_instances_protected_from_scale_in == Some(true),
+            suspended: live.suspended_processes.iter().filter_map(|it| it.process_name.clone()).collect(),
             status: live.status.clone().filter(|status| !status.is_empty()),
             max: 0,
             needs: Vec::new(),
@@ -127,7 +133,20 @@ impl Resource for AutoScalingGroup {
             };
             steps.write("let it grow again", Write::fixed(request));
         }
-        if *have != (Self { max: 0, needs: Vec::new(), way_out: Vec::new(), ..self.clone() }) {
+        if !have.suspended.is_empty() {
+            let auto_scaling_group_name = Some(self.name.clone());
+            let request = autoscaling::ResumeProcesses { auto_scaling_group_name, ..Default::default() };
+            steps.write("resume its processes", Write::fixed(request));
+        }
+        if *have
+            != (Self {
+                suspended: have.suspended.clone(),
+                max: 0,
+                needs: Vec::new(),
+                way_out: Vec::new(),
+                ..self.clone()
+            })
+        {
             let group = self.clone();
             steps
                 .write("update", Write::set(move |ids| group.update_request(ids)))

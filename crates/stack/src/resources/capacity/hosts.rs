@@ -13,9 +13,12 @@ use ecsmith_engine::{
 use serde::Serialize;
 
 use super::launch_template::Host;
+use crate::harm::Harm;
+use crate::procedures::ServiceId;
 use crate::procedures::hosts::{Fleet, Join, PoolId, Retire, Standard, Surge, Vacate, Vacated};
+use crate::procedures::singleton::is_on;
 use crate::resources::LaunchTemplate;
-use crate::text;
+use crate::{Desired, Live, text};
 
 const USUAL_JOIN: Duration = Duration::from_secs(150);
 
@@ -37,6 +40,8 @@ pub struct Launch {
     pub template: Link,
     pub instance_types: Vec<String>,
     pub subnets: BTreeSet<Link>,
+    /// Those that have a task on its hosts. Settled by [`note_singletons`].
+    pub singletons: Vec<ServiceId>,
     /// What must be ready before a host boots.
     pub needs: Vec<Link>,
 }
@@ -104,11 +109,17 @@ impl Hosts {
         if !self.to_replace.is_empty() {
             steps.mark(Mark::Restart);
             steps.note("new hosts join first, so for a while the pool may be over its `max`");
+            launch.singletons.iter().for_each(|it| Harm::MovesASingleton(it.name.clone()).show(steps));
         }
         let (min, max, before) = (self.min, self.max, fleet.group.clone());
         let wanted = launch.clone();
-        let surge =
-            move |ids: &Ids| Surge { standard: wanted.standard(ids), min, max, before: before.clone() };
+        let surge = move |ids: &Ids| Surge {
+            standard: wanted.standard(ids),
+            min,
+            max,
+            before: before.clone(),
+            singletons: wanted.singletons.clone(),
+        };
         steps.run("bring in new hosts", surge).after(&launch.needs).takes_about(USUAL_JOIN);
         let wanted = launch.clone();
         let retire = move |ids: &Ids| Retire { standard: wanted.standard(ids), min };
@@ -170,5 +181,17 @@ pub(crate) fn note_outdated(
         let is_alike = |version: &_| Host::read(version, ids) == template.settings.host;
         let outdated = fleet.staying().filter(|host| !standard.admits(host, is_alike));
         hosts.to_replace = outdated.map(|host| host.id().to_owned()).collect();
+    }
+}
+
+pub(crate) fn note_singletons(desired: &mut Desired, live: &Live) {
+    for Wanted { name, settings: hosts, .. } in &mut desired.hosts {
+        let Some((launch, pool)) = hosts.launch.as_mut().zip(live.capacity.hosts.by_name(name)) else {
+            continue;
+        };
+        let singletons = desired.services.iter().filter(|it| it.settings.context.is_singleton);
+        let running = singletons.filter_map(|it| live.ecs.services.by_name(&it.name));
+        let running = running.filter(|it| it.holds.contains(&pool.id) && is_on(&it.live.service));
+        launch.singletons = running.map(|it| it.live.id()).collect();
     }
 }

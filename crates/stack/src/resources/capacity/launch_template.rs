@@ -3,14 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ecsmith_aws::ec2;
 use ecsmith_aws::ec2::{LaunchTemplateHttpTokensState, LaunchTemplateInstanceMetadataEndpointState};
+use ecsmith_aws::{Structure, ec2};
 use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Tags, Write};
 use serde::Serialize;
+use serde_json::Value;
 
+use crate::harm::Harm;
+use crate::json::without_empty;
+use crate::resources::network::security_group::gains_foreign_group;
 use crate::resources::network::{self, tag_specifications};
 use crate::resources::{read_tags, wire_tags};
 use crate::text;
+
+/// One hop keeps the host's role from containers on the bridge network.
+const METADATA_HOPS: i32 = 1;
+const OWN_MEMBERS: [&str; 10] = [
+    "BlockDeviceMappings",
+    "IamInstanceProfile",
+    "ImageId",
+    "InstanceType",
+    "KeyName",
+    "MetadataOptions",
+    "NetworkInterfaces",
+    "SecurityGroupIds",
+    "TagSpecifications",
+    "UserData",
+];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct LaunchTemplate {
@@ -21,6 +40,17 @@ pub struct LaunchTemplate {
     pub image_from: String,
     #[serde(flatten)]
     pub host: Host,
+    #[serde(skip)]
+    pub(crate) earlier: EarlierDefaults,
+}
+
+/// What a pool that exists may go on having, where ecsmith would now choose otherwise.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct EarlierDefaults {
+    /// The device that has been enlarged for a model's image, with the image's own size for it.
+    pub disk: Option<(String, i32)>,
+    /// User data that leaves instance metadata open to tasks.
+    pub user_data: Option<String>,
 }
 
 /// The settings that a running host cannot change, so that it is replaced if they do.
@@ -33,6 +63,10 @@ pub struct Host {
     pub key_pair: Option<String>,
     pub disks: BTreeMap<String, Disk>,
     pub imdsv2_only: bool,
+    /// Only if someone has set another limit than ecsmith's.
+    pub metadata_hops: Option<i32>,
+    /// The members that someone has set, and ecsmith never does.
+    pub other_settings: BTreeSet<String>,
     pub user_data: String,
     /// For the instance and for its volumes.
     pub host_tags: Tags,
@@ -42,6 +76,8 @@ pub struct Host {
 pub struct Disk {
     pub gib: Option<i32>,
     pub encrypted: bool,
+    /// Only if someone has set another than gp3.
+    pub r#type: Option<ec2::VolumeType>,
 }
 
 /// One version of a template, written `lt-0123:4`.
@@ -81,6 +117,7 @@ impl Resource for LaunchTemplate {
             instance_type: instance_type.unwrap_or_default(),
             image_from: text(&live.version_description).to_owned(),
             host: Host::read(live, ids),
+            earlier: EarlierDefaults::default(),
         }
     }
 
@@ -111,6 +148,13 @@ impl Resource for LaunchTemplate {
             == (&have.host, &have.instance_type, &have.image_from)
         {
             return;
+        }
+        let (old, new) = (&have.host, &self.host);
+        if new.public_ip && !old.public_ip
+            || new.key_pair.is_some() && new.key_pair != old.key_pair
+            || gains_foreign_group(&old.security_groups, &new.security_groups)
+        {
+            Harm::WidensAccess.show(steps);
         }
         let (template, launch_template_id) = (self.clone(), live.launch_template_id.clone());
         let request = move |ids: &Ids| {
@@ -159,13 +203,23 @@ impl LaunchTemplate {
 impl Host {
     pub(crate) fn read(version: &ec2::LaunchTemplateVersion, ids: &Ids) -> Self {
         let data = version.launch_template_data.clone().unwrap_or_default();
+        let mut other_settings = BTreeSet::new();
+        if let Some(Value::Object(members)) = without_empty(data.to_json()) {
+            other_settings
+                .extend(members.into_iter().map(|(name, _)| name).filter(|it| !OWN_MEMBERS.contains(&&**it)));
+        }
+        let hops = data.metadata_options.as_ref().and_then(|imds| imds.http_put_response_hop_limit);
         let interface = data.network_interfaces.first();
         let groups = interface.iter().flat_map(|interface| &interface.groups).chain(&data.security_group_ids);
         let disks = data.block_device_mappings.iter().filter_map(|mapping| {
             let ebs = mapping.ebs.as_ref()?;
             Some((
                 mapping.device_name.clone()?,
-                Disk { gib: ebs.volume_size, encrypted: ebs.encrypted == Some(true) },
+                Disk {
+                    gib: ebs.volume_size,
+                    encrypted: ebs.encrypted == Some(true),
+                    r#type: ebs.volume_type.clone().filter(|it| *it != ec2::VolumeType::Gp3),
+                },
             ))
         });
         let profile = data.iam_instance_profile.and_then(|profile| profile.name.or(profile.arn));
@@ -184,6 +238,8 @@ impl Host {
             imdsv2_only: data
                 .metadata_options
                 .is_some_and(|imds| imds.http_tokens == Some(LaunchTemplateHttpTokensState::Required)),
+            metadata_hops: hops.filter(|hops| *hops != METADATA_HOPS),
+            other_settings,
             user_data: String::from_utf8_lossy(&user_data).into_owned(),
             host_tags: for_instances.map(|tags| read_tags(&tags.tags)).unwrap_or_default(),
         }
@@ -233,8 +289,7 @@ impl Host {
             metadata_options: Some(ec2::LaunchTemplateInstanceMetadataOptionsRequest {
                 http_endpoint: Some(LaunchTemplateInstanceMetadataEndpointState::Enabled),
                 http_tokens: self.imdsv2_only.then_some(LaunchTemplateHttpTokensState::Required),
-                // One hop keeps the host's role from containers on the bridge network.
-                http_put_response_hop_limit: Some(1),
+                http_put_response_hop_limit: Some(METADATA_HOPS),
                 ..Default::default()
             }),
             user_data: Some(BASE64_STANDARD.encode(&self.user_data)),

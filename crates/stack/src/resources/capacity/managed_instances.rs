@@ -28,6 +28,9 @@ pub struct ManagedInstances {
     pub status: Option<String>,
     #[serde(skip)]
     pub needs: Vec<Link>,
+    /// Whether its disk has been enlarged for a model's image.
+    #[serde(skip)]
+    pub is_enlarged: bool,
 }
 
 impl Provider for ManagedInstances {
@@ -59,6 +62,7 @@ impl Resource for ManagedInstances {
             security_groups: network.security_groups.iter().map(|group| ids.link(group)).collect(),
             status: provider::bad_status(live),
             needs: Vec::new(),
+            is_enlarged: false,
         }
     }
 
@@ -69,8 +73,13 @@ impl Resource for ManagedInstances {
     /// An update applies only to hosts launched after it, and the old ones would keep their subnets,
     /// groups and role for weeks. A new provider moves the tasks now. Only the disk can wait.
     fn replacement(&self, have: &Self) -> Option<Order> {
-        let comparable =
-            Self { name: have.name.clone(), disk_gib: have.disk_gib, needs: Vec::new(), ..self.clone() };
+        let comparable = Self {
+            name: have.name.clone(),
+            disk_gib: have.disk_gib,
+            needs: Vec::new(),
+            is_enlarged: false,
+            ..self.clone()
+        };
         (comparable != *have).then_some(Order::CreateFirst)
     }
 

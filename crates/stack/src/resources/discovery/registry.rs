@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use ecsmith_aws::servicediscovery::{self as cloud_map, RecordType};
 use ecsmith_aws::{Aws, Error, List};
-use ecsmith_engine::{
-    Context, Ids, Kind, Link, Mark, Next, Order, Procedure, Resource, Steps, TagChange, Write,
-};
+use ecsmith_engine::{Context, Ids, Kind, Link, Next, Order, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{await_operation, start, tags_of};
+use crate::harm::Harm;
 use crate::resources::{read_tags, wire_tags};
 use crate::{if_exists, short_name, text};
 
@@ -29,8 +28,6 @@ pub struct LiveRegistry {
     pub service: cloud_map::ServiceSummary,
     pub namespace_arn: String,
     pub namespace_name: String,
-    /// Whether its tags name another service than the one that wants it now.
-    pub is_inherited: bool,
 }
 
 impl LiveRegistry {
@@ -83,10 +80,6 @@ impl Resource for Registry {
     }
 
     fn update(&self, have: &Self, live: &LiveRegistry, steps: &mut Steps<'_>) {
-        if live.is_inherited {
-            let change = TagChange { set: steps.tags(), remove: Vec::new() };
-            super::retag(text(&live.service.arn), change, steps);
-        }
         if self.ttl_seconds != have.ttl_seconds {
             let change = cloud_map::ServiceChange {
                 description: Some(self.description.clone()),
@@ -108,9 +101,8 @@ impl Resource for Registry {
     fn delete(_: &str, live: &LiveRegistry, steps: &mut Steps<'_>) {
         // A listing may leave the count out.
         if live.service.instance_count != Some(0) {
-            steps.mark(Mark::Downtime);
+            Harm::StopsResolving(live.dns_name()).show(steps);
         }
-        steps.note(format!("{} stops resolving", live.dns_name()));
         let id = text(&live.service.id).to_owned();
         steps.run("delete", move |_| Remove(id.clone()));
     }

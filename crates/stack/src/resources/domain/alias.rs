@@ -5,11 +5,12 @@ use std::time::Duration;
 use ecsmith_aws::route53::{self, ChangeAction, RRType, ResourceRecordSet};
 use ecsmith_aws::{Error, elbv2};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Mark, Next, Order, Pause, Procedure, Resource, Steps, TagChange, Write,
+    Context, Failure, Ids, Kind, Link, Next, Order, Pause, Procedure, Resource, Steps, TagChange, Write,
 };
 use serde::Serialize;
 
 use super::{change, plain, records_named};
+use crate::harm::Harm;
 use crate::{if_exists, text};
 
 /// The TTL that Route 53 gives an alias of a balancer.
@@ -25,6 +26,9 @@ pub struct Alias {
     /// What must be serving on the balancer before clients are moved to it.
     #[serde(skip)]
     pub serves: Vec<Link>,
+    /// Whether it only repeats a public record in a private zone, and so yields to one that is there.
+    #[serde(skip)]
+    pub is_mirror: bool,
 }
 
 pub struct LiveAlias {
@@ -39,13 +43,7 @@ impl Resource for Alias {
     type Live = LiveAlias;
 
     fn read(live: &LiveAlias, ids: &Ids) -> Self {
-        Self {
-            name: plain(text(&live.record.name)),
-            zone: live.zone.clone(),
-            load_balancer: ids.link(&live.target),
-            record: None,
-            serves: Vec::new(),
-        }
+        Self::new(&plain(text(&live.record.name)), &live.zone, &ids.link(&live.target))
     }
 
     fn unique_name(&self) -> Option<String> {
@@ -75,13 +73,17 @@ impl Resource for Alias {
 
     /// Route 53 deletes only a record that is exactly as given, so one that has been repointed since stays.
     fn delete(_: &str, live: &LiveAlias, steps: &mut Steps<'_>) {
-        steps.mark(Mark::Downtime);
-        steps.note(format!("{} stops resolving", plain(text(&live.record.name))));
+        Harm::StopsResolving(plain(text(&live.record.name))).show(steps);
         steps.write("delete", Write::remove(change(&live.zone, ChangeAction::Delete, live.record.clone())));
     }
 }
 
 impl Alias {
+    pub(crate) fn new(name: &str, zone: &str, load_balancer: &Link) -> Self {
+        let (name, zone, load_balancer) = (name.to_owned(), zone.to_owned(), load_balancer.clone());
+        Self { name, zone, load_balancer, record: None, serves: Vec::new(), is_mirror: false }
+    }
+
     fn point(&self, action: ChangeAction) -> impl Fn(&Ids) -> Point + use<> {
         let alias = self.clone();
         move |ids| Point {

@@ -25,6 +25,8 @@ pub struct Deploy {
     /// Only where there is a strategy or an alarm.
     pub bake_minutes: Option<i32>,
     pub alarms: BTreeSet<String>,
+    /// Only where it differs from `rollback`.
+    pub alarms_roll_back: Option<bool>,
     pub hooks: BTreeSet<Hook>,
 }
 
@@ -74,6 +76,7 @@ impl Deploy {
         }
         let (strategy, breaker) =
             (Strategy::read(&configuration), configuration.deployment_circuit_breaker.unwrap_or_default());
+        let alarms_roll_back = configuration.alarms.as_ref().map(|it| it.rollback == Some(true));
         let alarms: BTreeSet<_> = configuration
             .alarms
             .into_iter()
@@ -86,6 +89,8 @@ impl Deploy {
             bake_minutes: (strategy.is_some() || !alarms.is_empty())
                 .then(|| configuration.bake_time_in_minutes.unwrap_or_default()),
             strategy,
+            alarms_roll_back: alarms_roll_back
+                .filter(|it| !alarms.is_empty() && *it != (breaker.rollback == Some(true))),
             alarms,
             hooks: configuration.lifecycle_hooks.iter().flat_map(Hook::read).collect(),
             ..plain
@@ -111,7 +116,7 @@ impl Deploy {
             wire.alarms = Some(ecs::DeploymentAlarms {
                 alarm_names: self.alarms.iter().cloned().collect(),
                 enable: Some(is_on),
-                rollback: Some(is_on && self.rollback),
+                rollback: Some(is_on && self.alarms_roll_back.unwrap_or(self.rollback)),
                 ..Default::default()
             });
         }

@@ -9,7 +9,7 @@ use super::marks::{MOST_IMAGE_MARKS, Marks, mark_of, marks_of};
 use super::normal_form::as_whole_request;
 use super::task_definition::{LOG_GROUP_OPTION, log_option};
 use crate::release::record::Record;
-use crate::resources::{TaskDefinition, wire_tags};
+use crate::resources::{TaskDefinition, read_tags, wire_tags};
 use crate::{Site, text};
 
 /// Each container's image.
@@ -20,6 +20,8 @@ pub struct Family {
     pub current: Revision,
     /// The rest of ours that were read. For a family that is being deleted, that is all of them.
     pub others: Vec<Revision>,
+    /// For a job's: someone else's revision that is newer than all of ours, and so is what a schedule starts.
+    pub usurper: Option<Revision>,
 }
 
 #[derive(Clone, Debug)]
@@ -132,7 +134,10 @@ impl Revision {
     /// What a release of `request` in its place changes.
     pub(crate) fn changes_to(&self, request: &ecs::RegisterTaskDefinition) -> Vec<Field> {
         let after = ecs::RegisterTaskDefinition { tags: Default::default(), ..request.clone() };
-        Field::between(&TaskDefinition::new(self.request()), &TaskDefinition::new(after))
+        let mut fields = Field::between(&TaskDefinition::new(self.request()), &TaskDefinition::new(after));
+        let hidden = [self.marks().hidden, Marks::read(&read_tags(&request.tags), None).hidden];
+        fields.iter_mut().filter(|field| hidden.iter().any(|it| it.has(&field.path))).for_each(Field::mask);
+        fields
     }
 
     /// Its marks once a release of `undone` has been taken back to it. `up` then keeps these images, whether the

@@ -2,7 +2,7 @@
 //! own, ownership takes five, and ECS allows 50.
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{TagChange, Tags, digest};
+use ecsmith_engine::{HiddenPaths, TagChange, Tags, digest};
 
 use crate::release::gates::Lifted;
 use crate::release::record::{Command, Record};
@@ -10,6 +10,8 @@ use crate::resources::balancing::probe::ProbeMark;
 use crate::text;
 
 const DECLARED: &str = "ecsmith:declared";
+/// Starts a word of [`DECLARED`].
+const HIDDEN: &str = "hidden=";
 const IMAGE: &str = "ecsmith:image";
 const REJECTED: &str = "ecsmith:rejected";
 pub(crate) const RELEASE: &str = "ecsmith:release";
@@ -32,6 +34,7 @@ pub struct Marks {
     pub(crate) raw: Option<String>,
     /// What its routes' health checks asked of it.
     pub(crate) probes: Vec<ProbeMark>,
+    pub(crate) hidden: HiddenPaths,
     /// A digest for each container, of the image that the manifest gave it.
     pub(crate) images: Vec<String>,
     /// A digest for each container of its own image, if a release chose any in place of the manifest's.
@@ -50,6 +53,8 @@ impl Marks {
         let mut declared = words(value(DECLARED)).into_iter().filter(|word| !word.contains('='));
         let (images, own) =
             value(IMAGE).split_once('/').unwrap_or((value(IMAGE), released.map_or("", String::as_str)));
+        let (hidden, probes): (Vec<_>, Vec<_>) =
+            value(DECLARED).split_whitespace().partition(|it| it.starts_with(HIDDEN));
         let unrecorded = || Record {
             command: command.and_then(|name| Command::named(name)),
             previous: previous.and_then(|number| number.parse().ok()),
@@ -59,7 +64,8 @@ impl Marks {
         Self {
             declared: declared.next(),
             raw: declared.next().or(raw.cloned()),
-            probes: value(DECLARED).split_whitespace().filter_map(ProbeMark::parse).collect(),
+            probes: probes.into_iter().filter_map(ProbeMark::parse).collect(),
+            hidden: HiddenPaths(hidden.concat().replacen(HIDDEN, "", 1)),
             images: words(images),
             released: words(own),
             rejected: words(value(REJECTED)),
@@ -79,7 +85,9 @@ impl Marks {
         };
         let declared = |is_whole| {
             let probes = self.probes.iter().map(|probe| probe.word(is_whole));
-            Vec::from_iter(self.declared.iter().chain(&self.raw).cloned().chain(probes)).join(" ")
+            let hidden = (!self.hidden.is_empty()).then(|| format!("{HIDDEN}{}", self.hidden));
+            Vec::from_iter(self.declared.iter().chain(&self.raw).cloned().chain(probes).chain(hidden))
+                .join(" ")
         };
         let tags = [
             (

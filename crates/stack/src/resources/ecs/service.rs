@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::deploy::Deploy;
+use crate::harm::Harm;
 use crate::procedures::codedeploy::Desk;
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::Reason;
 use crate::release::USUAL_ROLLOUT;
 use crate::release::ledger::Entry;
-use crate::release::steps::{await_rollout, deployment, give_way, unprotect};
+use crate::release::steps::{await_rollout, deployment, give_way, halt, unprotect};
 use crate::release::transition::Transition;
 use ecsmith_aws::ecs;
 use ecsmith_aws::ecs::{DeploymentRolloutState, PropagateTags};
-use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, Steps, TagChange, Write};
 use ecsmith_manifest::Ignored;
 use serde::Serialize;
 
@@ -77,6 +78,8 @@ pub(crate) struct Context {
     pub ignored: BTreeSet<Ignored>,
     /// Its autoscaling, which owns the count.
     pub scaling: Option<Link>,
+    /// Whether the count is outside its range, and autoscaling would leave it there or take it to 0.
+    pub sets_its_count: bool,
     pub desk: Option<Desk<Link>>,
     /// The service that the manifest makes it from.
     pub from: Option<String>,
@@ -91,6 +94,9 @@ pub(crate) struct Context {
     pub bake: Duration,
     /// Whether a release that fails is taken back.
     pub rolls_back: bool,
+    pub is_singleton: bool,
+    /// For a new singleton: the services that are leaving the manifest, and run its image.
+    pub predecessors: Vec<ServiceId>,
     pub release: Release,
     pub probes: Probes,
     pub departure: Option<Departure>,
@@ -182,7 +188,7 @@ impl Resource for Service {
 
     fn read_for(&self, live: &LiveService, ids: &Ids) -> Self {
         let mut have = Self { raw: self.raw.read_for(&live.service), ..Self::read(live, ids) };
-        if self.lets_count_move() && have.count != Count::Daemon {
+        if self.lets_count_move() && !self.context.sets_its_count && have.count != Count::Daemon {
             have.count = self.count;
         }
         if self.ignores(Ignored::TaskDefinition) {
@@ -264,6 +270,9 @@ impl Resource for Service {
             .gives(steps.key(), |reply| reply.service.as_ref()?.service_arn.clone())
             .gives(deployment(steps), |reply| primary_id(reply.service.as_ref()?));
         self.context.release.entry.iter().for_each(|entry| entry.record_passes(steps));
+        for old in &self.context.predecessors {
+            halt(old.clone(), steps).after(&self.context.needs);
+        }
         steps.write("create", write).after(&self.context.needs).after_creating(&self.context.calls);
         let rollout =
             RolloutPlan { entry: self.context.release.entry.clone(), ..self.rollout(&steps.key().name) };
@@ -297,7 +306,7 @@ impl Resource for Service {
 
     fn delete(_: &str, live: &LiveService, steps: &mut Steps<'_>) {
         if live.is_active() && live.service.desired_count.max(live.service.running_count) > Some(0) {
-            steps.mark(Mark::Downtime);
+            Harm::ServiceGoes.show(steps);
         }
         if live.is_active() && live.is_codedeploys() && live.is_releasing() {
             give_way(live, Reason::Superseded, None, steps);

@@ -7,6 +7,7 @@ use ecsmith_aws::ecs;
 use ecsmith_engine::{Ids, Link};
 use serde::{Serialize, Serializer};
 
+use crate::resources::network::security_group::gains_foreign_group;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -42,6 +43,10 @@ impl Network {
             security_groups: links(&live.security_groups),
             public_ip: live.assign_public_ip == Some(ecs::AssignPublicIp::Enabled),
         }
+    }
+
+    pub(super) fn is_wider_than(&self, old: &Self) -> bool {
+        self.public_ip && !old.public_ip || gains_foreign_group(&old.security_groups, &self.security_groups)
     }
 
     pub(crate) fn wire(&self, ids: &Ids) -> ecs::NetworkConfiguration {

@@ -13,6 +13,7 @@ use super::marks::Marks;
 use super::service::{Departure, OldRevision, Service};
 use super::service_settings::{Behind, Count, MOST_TARGET_GROUPS, Target};
 use super::service_update::{Member, Update};
+use crate::harm::Harm;
 use crate::procedures::codedeploy::{Desk, Guard, TaskSet};
 use crate::procedures::proof::Scrutiny;
 use crate::procedures::{Fallback, RolloutPlan, Routes, Tally};
@@ -21,7 +22,7 @@ use crate::release::gates::Lifted;
 use crate::release::ledger::remark;
 use crate::release::record::{Command, State};
 use crate::release::steps::{
-    Earlier, await_codedeploy, await_rollout, clear, deployment, deployment_of, fallback, follow, lift,
+    Earlier, await_codedeploy, await_rollout, clear, deployment, deployment_of, fallback, follow, halt, lift,
     prepare_idle_groups, protect, settle, start_codedeploy, update_service,
 };
 use crate::release::transition::{
@@ -201,12 +202,15 @@ impl Service {
             steps.mark(Mark::Restart);
         }
         if is_idle && !was_idle {
-            steps.note("stops every task");
+            Harm::StopsEveryTask.show(steps);
         } else if update.restarts(self)
             && !is_idle
             && (self.deploy.min_healthy_percent, self.deploy.max_percent) == (0, 100)
         {
-            steps.note("old tasks stop before new ones start, so for a while none may be running");
+            (if self.context.is_singleton { Harm::Interrupts } else { Harm::StopsOldTasksFirst }).show(steps);
+        }
+        if self.network.as_ref().zip(have.network.as_ref()).is_some_and(|(new, old)| new.is_wider_than(old)) {
+            Harm::WidensAccess.show(steps);
         }
         let names = |it: &Self| -> BTreeSet<_> {
             let endpoints = it.service_connect.iter().flat_map(|connect| connect.endpoints.values());
@@ -227,6 +231,7 @@ impl Service {
             pools: self.context.pools.clone(),
             bake: self.context.bake,
             hands_over: self.context.probes.hands_over,
+            is_singleton: self.context.is_singleton,
             ..RolloutPlan::checking(self.id(), deployment_of(key))
         }
     }
@@ -304,8 +309,7 @@ impl Convergence<'_> {
         }
         for (groups, probe) in &wanted.context.probes.turns {
             if wanted.context.probes.is_changed {
-                steps.mark(Mark::Downtime);
-                steps.note("the old tasks may fail the new health check, unless that is a change of its own");
+                Harm::ChecksOldTasks.show(steps);
             }
             for group in groups {
                 steps
@@ -341,6 +345,7 @@ impl Convergence<'_> {
     fn send(&self, action: &str, update: Update, deployment: Key, steps: &mut Steps<'_>) {
         let (wanted, key) = (self.wanted, deployment.name.clone());
         if !update.restarts(wanted) {
+            self.halt(&update, steps);
             self.write(action, update.clone(), None, deployment, steps);
             let_it_show(steps);
             let is_untouched =
@@ -377,9 +382,25 @@ impl Convergence<'_> {
         let restore = lifting.as_ref().map(|(lifted, entry)| {
             lift(lifted, (wanted.id(), &entry.revision), own, &wanted.context.needs, steps)
         });
+        self.halt(&update, steps);
         self.write(action, update, lifting.map(|(lifted, _)| lifted), deployment, steps);
         plan.restore = restore;
         wanted.order(await_rollout(plan, steps), Scrutiny::New);
+    }
+
+    /// Whether this update would start a singleton's task, which must wait for the last one to stop.
+    fn halts(&self, update: &Update) -> bool {
+        let Self { wanted, have, .. } = self;
+        let starts_one =
+            update.restarts(wanted) || update.has(Member::Count) && have.count == Count::Tasks(0);
+        wanted.context.is_singleton && wanted.count != Count::Tasks(0) && starts_one
+    }
+
+    /// It waits for all that the update does, so that the service is down no longer than it must be.
+    fn halt<'s>(&self, update: &Update, steps: &'s mut Steps<'_>) -> Option<StepOptions<'s>> {
+        let Service { context, task_definition, .. } = self.wanted;
+        let step = self.halts(update).then(|| halt(self.wanted.id(), steps))?;
+        Some(step.after(&context.needs).after_creating(context.calls.iter().chain([task_definition])))
     }
 
     fn write<'s>(
@@ -392,6 +413,8 @@ impl Convergence<'_> {
     ) -> StepOptions<'s> {
         let (service, context, sets_count) =
             (self.wanted.clone(), &self.wanted.context, update.has(Member::Count));
+        let ends_a_halt = self.halts(&update).then_some([Member::Count, Member::Deploy]);
+        let update = update.with(ends_a_halt.into_iter().flatten());
         let request = move |ids: &Ids| {
             let mut request = update.request(&service, ids).unwrap_or_else(|| service.id().update());
             if let Some((lifted, own)) = lifted.as_ref().zip(request.deployment_configuration.as_mut()) {
@@ -403,7 +426,7 @@ impl Convergence<'_> {
             .after(&context.needs)
             .after_creating(&context.calls);
         // A scaler that is being removed could still move the count.
-        if sets_count { step.after_its_holders() } else { step }
+        if sets_count && context.scaling.is_none() { step.after_its_holders() } else { step }
     }
 
     /// ECS empties an old group as soon as the new tasks are healthy, whether or not requests still come
@@ -422,10 +445,7 @@ impl Convergence<'_> {
         let last = if wanted.targets.iter().any(is_new) {
             let Some(both) = self.in_both(departure, &all) else {
                 self.send("update", all, deployment(steps), steps);
-                steps.mark(Mark::Downtime);
-                return steps.note(
-                    "requests may fail as it changes target groups, unless that is a change of its own",
-                );
+                return Harm::LeavesItsGroupsAtOnce.show(steps);
             };
             self.send("update", all.targeting(&have.targets, both), deployment(steps), steps);
             Update::nothing(wanted).with([Member::Targets])
@@ -445,6 +465,7 @@ impl Convergence<'_> {
             }
         };
         let plan = self.rollout(&last, &key.name, steps.ids());
+        self.halt(&last, steps).into_iter().for_each(|step| order(step.after_all_of(&departure.after)));
         order(
             self.write("leave the old target groups", last, None, key, steps).after_all_of(&departure.after),
         );

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, Region, Structure, ecs};
-use ecsmith_engine::{Field, Found, Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest};
+use ecsmith_engine::{
+    Field, Found, HiddenPaths, Ids, Kind, Link, Order, Resource, Steps, TagChange, Tags, Write, digest,
+};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -37,6 +39,7 @@ pub struct TaskDefinition {
     pub(crate) blanks: Vec<Link>,
     built: Vec<Built>,
     pub(crate) probes: Vec<ProbeMark>,
+    pub(crate) hidden: HiddenPaths,
     /// Whether it needs a revision of its own though nothing in it differs, as for a new probe.
     pub(crate) is_new_anyway: bool,
     /// The record of the release that this plan starts with it, or tries again.
@@ -81,7 +84,8 @@ impl Resource for TaskDefinition {
             family: family.current.definition.family.clone(),
             ..Default::default()
         };
-        Self { request, form: self.form_of(&family.current), ..Self::default() }
+        let usurper = family.usurper.as_ref().filter(|it| !self.is(it));
+        Self { request, form: self.form_of(usurper.unwrap_or(&family.current)), ..Self::default() }
     }
 
     fn unique_name(&self) -> Option<String> {
@@ -94,6 +98,10 @@ impl Resource for TaskDefinition {
 
     fn is_sensitive(path: &str) -> bool {
         path.contains(".environment.")
+    }
+
+    fn hidden_paths(found: &Found<Self>) -> HiddenPaths {
+        found.live.current.marks().hidden
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
@@ -276,6 +284,7 @@ impl TaskDefinition {
         if marks.declared.is_some() {
             marks.probes = Marks::read(&own.onto(Tags::new(), None), None).probes;
         }
+        marks.hidden = own.hidden;
         marks.record = self.record.clone().unwrap_or(marks.record);
         if !self.is_superseded {
             remark("update its tags", revision, marks, steps);
@@ -359,6 +368,7 @@ impl TaskDefinition {
             declared: Some(self.declared()),
             raw: self.unmodelled().as_ref().map(mark),
             probes: self.probes.clone(),
+            hidden: self.hidden.clone(),
             images: self.declared_images.clone(),
             released: if is_declared { Vec::new() } else { marks_of(&self.request.container_definitions) },
             record: self.record.clone().unwrap_or(Record { command: Some(Command::Up), ..Record::default() }),

@@ -33,7 +33,9 @@ purposes! {
     FIND_BUCKETS = "FindBuckets",
     DESCRIBE_FSX = "DescribeFsx",
     MOUNT_EFS = "MountEfs",
+    MOUNT_EFS_AS_ROOT = "MountEfsAsRoot",
     EXEC = "Exec",
+    OPEN_SESSIONS = "OpenSessions",
     PASS_HOST_ROLE = "PassHostRole",
     INVOKE_HOOKS = "InvokeHooks",
     RUN_JOB = "RunJob",
@@ -69,11 +71,41 @@ impl Policy {
         self.grant(Purpose::DECLARED, None, statement);
     }
 
-    /// A trust policy that lets an AWS service assume the role.
-    pub(crate) fn trusting(service: &str) -> Self {
-        let statement =
+    /// A trust policy that lets an AWS service assume the role, but not on behalf of another account.
+    pub(crate) fn trusting(service: &str, account: &str) -> Self {
+        let mut statement =
             json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": service}});
+        // AWS's guides promise the key for two services. An instance profile never crosses accounts.
+        let operator = match service {
+            "ec2.amazonaws.com" => None,
+            "ecs-tasks.amazonaws.com" | "scheduler.amazonaws.com" => Some("StringEquals"),
+            _ => Some("StringEqualsIfExists"),
+        };
+        operator
+            .into_iter()
+            .for_each(|it| statement["Condition"] = json!({it: {"aws:SourceAccount": account}}));
         Self([("#1".to_owned(), statement)].into())
+    }
+
+    /// For a policy on a resource, whose statements are not grants to a role.
+    pub(crate) fn insert(&mut self, label: String, statement: Value) {
+        self.0.insert(label, canonical(statement));
+    }
+
+    pub(crate) fn statements(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter()
+    }
+
+    /// Lets it use as root those of its file systems that it mounts through this access point.
+    pub(crate) fn allow_root_through(&mut self, access_point: &str) {
+        let mounts = self.grants().filter(|(purpose, _, it)| {
+            let through = it["Condition"]["StringEquals"]["elasticfilesystem:AccessPointArn"].as_str();
+            *purpose == Purpose::MOUNT_EFS && through.is_some_and(|arn| arn.ends_with(access_point))
+        });
+        for mut statement in Vec::from_iter(mounts.map(|(.., statement)| statement.clone())) {
+            statement["Action"] = "elasticfilesystem:ClientRootAccess".into();
+            self.grant(Purpose::MOUNT_EFS_AS_ROOT, None, statement);
+        }
     }
 
     pub(crate) fn trusts(&self, service: &str) -> bool {

@@ -1,11 +1,12 @@
 //! One inbound rule in a security group that is someone else's. The stack owns the rule alone.
 
 use ecsmith_aws::{Aws, Error, ec2};
-use ecsmith_engine::{Ids, Kind, Mark, Order, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Order, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::permission::{GUEST, Permission};
+use super::permission::{GUEST, Peer, Permission};
 use super::{newcomer, ownership_filters, tag_specifications};
+use crate::harm::Harm;
 use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
@@ -34,8 +35,8 @@ impl Resource for GuestRule {
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
-        if self.ingress.peer.is_anywhere() {
-            steps.mark(Mark::Public);
+        if !matches!(self.ingress.peer, Peer::Group(_)) {
+            Harm::WidensAccess.show(steps);
         }
         let (rule, tags, existing) = (self.clone(), steps.tags(), steps.existing());
         let request = move |ids: &Ids| ec2::AuthorizeSecurityGroupIngress {

@@ -5,6 +5,7 @@ use std::fmt;
 
 use ecsmith_aws::ec2;
 use ecsmith_engine::{Ids, Link};
+use ipnet::IpNet;
 use serde::{Serialize, Serializer};
 
 use crate::text;
@@ -31,6 +32,16 @@ pub enum Peer {
 impl Peer {
     pub fn is_anywhere(&self) -> bool {
         matches!(self, Self::Ipv4(block) | Self::Ipv6(block) if block.ends_with("/0"))
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        let block = |peer: &Self| match peer {
+            Self::Ipv4(block) | Self::Ipv6(block) => block.parse::<IpNet>().ok(),
+            Self::Group(_) | Self::PrefixList(_) => None,
+        };
+        self == other
+            || self.is_anywhere() && block(other).is_none()
+            || block(self).zip(block(other)).is_some_and(|(wide, narrow)| wide.contains(&narrow))
     }
 
     pub fn anywhere() -> Self {
@@ -92,6 +103,11 @@ impl Permission {
         self.peer == other.peer
             && (self.protocol == ANY_PROTOCOL
                 || self.protocol == other.protocol && self.ports.is_none_or(spans))
+    }
+
+    /// As [`covers`](Self::covers), from that peer or from more.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        self.peer.contains(&other.peer) && self.covers(&other.with_peer(self.peer.clone()))
     }
 
     /// The egress rule that AWS gives every new group.

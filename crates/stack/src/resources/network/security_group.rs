@@ -1,13 +1,14 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, ec2};
-use ecsmith_engine::{Ids, Kind, Link, Mark, Order, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Ids, Kind, Link, Order, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::default_egress::CloseEgress;
 use super::lingering::AwaitUnused;
 use super::permission::{Peer, Permission};
 use super::{newcomer, ownership_filters, tag_specifications};
+use crate::harm::Harm;
 use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
@@ -19,6 +20,10 @@ pub struct SecurityGroup {
     /// AWS cannot change it, and it is not worth a replacement, so it is set once and never compared.
     #[serde(skip)]
     pub description: &'static str,
+    /// Those of its rules that the manifest asks for, with a peer outside the stack. The others follow from
+    /// a route or a mount.
+    #[serde(skip)]
+    pub openings: BTreeSet<Permission>,
 }
 
 pub struct LiveSecurityGroup {
@@ -44,6 +49,7 @@ impl Resource for SecurityGroup {
             ingress: Permission::read(&group.ip_permissions, ids),
             egress: Permission::read(&group.ip_permissions_egress, ids),
             description: "",
+            openings: BTreeSet::new(),
         }
     }
 
@@ -125,11 +131,26 @@ impl SecurityGroup {
         })
     }
 
+    fn widens(&self, have: &Self, direction: Direction, rule: &Permission) -> bool {
+        let (old, new) = match direction {
+            Direction::In => (&have.ingress, &self.ingress),
+            Direction::Out => (&have.egress, &self.egress),
+        };
+        // A balancer that loses its `allow` admits the whole VPC in place of that.
+        let is_a_default = matches!(direction, Direction::In)
+            && matches!(rule.peer, Peer::Ipv4(_))
+            && old
+                .difference(new)
+                .any(|gone| gone.peer != rule.peer && gone.covers(&rule.with_peer(gone.peer.clone())));
+        (rule.peer.is_anywhere() || self.openings.contains(rule) || is_a_default)
+            && !old.iter().any(|it| it.includes(rule))
+    }
+
     /// One call a rule, because a single duplicate makes AWS refuse a whole batch.
     fn authorize_beyond(&self, have: &Self, steps: &mut Steps<'_>) {
         for (direction, permission) in self.beyond(have) {
-            if matches!(direction, Direction::In) && permission.peer.is_anywhere() {
-                steps.mark(Mark::Public);
+            if self.widens(have, direction, &permission) {
+                Harm::WidensAccess.show(steps);
             }
             let (action, this) = (direction.action("allow", &permission), steps.this());
             match direction {
@@ -188,6 +209,11 @@ fn revoke<'s>(
             }),
         ),
     }
+}
+
+/// Whether something joins a group that is not the stack's, and so gets whatever that allows.
+pub(crate) fn gains_foreign_group(old: &BTreeSet<Link>, new: &BTreeSet<Link>) -> bool {
+    new.difference(old).any(|group| group.key().is_none())
 }
 
 /// The other groups that this one's rules name.

@@ -42,6 +42,8 @@ pub struct Playbook {
     /// Whether a failed release stays, behind a Classic balancer. ECS has no setting for that either.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_failures: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub singleton: bool,
 }
 
 impl Playbook {
@@ -56,6 +58,7 @@ impl Playbook {
             codedeploy: None,
             bake_seconds: None,
             keeps_failures: false,
+            singleton: false,
         }
     }
 

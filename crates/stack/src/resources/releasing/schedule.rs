@@ -9,14 +9,27 @@ use super::Shaped;
 use crate::json::{merge, project};
 use crate::text;
 
-/// What the schedule may have, and must not if the job does not ask for it.
-const OPTIONAL: [&str; 6] = [
-    "CapacityProviderStrategy",
-    "LaunchType",
-    "NetworkConfiguration",
-    "PlacementConstraints",
-    "PlacementStrategy",
-    "PlatformVersion",
+/// What the schedule may have, and must not if the job does not ask for it. Each comes with what AWS
+/// reports where it was left out, as JSON.
+const OPTIONAL: [(&str, &str); 18] = [
+    ("/ActionAfterCompletion", r#""NONE""#),
+    ("/Description", r#""""#),
+    ("/EndDate", "null"),
+    ("/KmsKeyArn", "null"),
+    ("/StartDate", "null"),
+    ("/Target/DeadLetterConfig/Arn", "null"),
+    ("/Target/EcsParameters/CapacityProviderStrategy", "null"),
+    ("/Target/EcsParameters/Group", r#""""#),
+    ("/Target/EcsParameters/LaunchType", "null"),
+    ("/Target/EcsParameters/NetworkConfiguration", "null"),
+    ("/Target/EcsParameters/PlacementConstraints", "null"),
+    ("/Target/EcsParameters/PlacementStrategy", "null"),
+    ("/Target/EcsParameters/PlatformVersion", "null"),
+    ("/Target/EcsParameters/ReferenceId", r#""""#),
+    ("/Target/EcsParameters/Tags", "null"),
+    ("/Target/EcsParameters/TaskCount", "1"),
+    ("/Target/Input", r#""{}""#),
+    ("/Target/RetryPolicy/MaximumEventAgeInSeconds", "86400"),
 ];
 
 #[derive(Clone, Debug, Serialize)]
@@ -58,15 +71,25 @@ impl Resource for Schedule {
             list.and_then(Value::as_array_mut).into_iter().for_each(|ids| ids.sort_by_key(Value::to_string));
         }
         let mut have = project(&whole, wanted);
-        for name in OPTIONAL.into_iter().filter(|name| wanted["Target"]["EcsParameters"][name].is_null()) {
-            let extra = &whole["Target"]["EcsParameters"][name];
-            merge(&mut have, &serde_json::json!({"Target": {"EcsParameters": {name: extra}}}));
+        for (path, usual) in OPTIONAL.into_iter().filter(|(path, _)| wanted.pointer(path).is_none()) {
+            let Some(extra) =
+                whole.pointer(path).filter(|it| usual.parse::<Value>().ok().as_ref() != Some(it))
+            else {
+                continue;
+            };
+            let names = path.rsplit('/').filter(|name| !name.is_empty());
+            merge(&mut have, &names.fold(extra.clone(), |inner, name| serde_json::json!({name: inner})));
         }
         Self { request: Shaped::fixed(have), ..Self::read(live, ids) }
     }
 
     fn replacement(&self, have: &Self) -> Option<Order> {
         (self.group != have.group).then_some(Order::DeleteFirst)
+    }
+
+    /// It may hold overrides of the environment.
+    fn is_sensitive(path: &str) -> bool {
+        path == "Target.Input"
     }
 
     fn create(&self, steps: &mut Steps<'_>) {

@@ -24,6 +24,8 @@ pub struct Scaling {
     pub max: i32,
     pub policies: BTreeMap<String, Policy>,
     pub schedules: BTreeMap<String, ScheduledRange>,
+    /// What someone has suspended.
+    pub suspended: Vec<&'static str>,
     /// `service/CLUSTER/NAME`.
     #[serde(skip)]
     pub target: String,
@@ -37,6 +39,9 @@ pub struct ScheduledRange {
     pub timezone: String,
     pub min: Option<i32>,
     pub max: Option<i32>,
+    /// These two only if someone has set them.
+    pub starts: Option<String>,
+    pub ends: Option<String>,
 }
 
 pub struct LiveScaling {
@@ -59,7 +64,18 @@ impl Resource for Scaling {
             .iter()
             .filter_map(|it| Some((own(&it.scheduled_action_name)?, ScheduledRange::read(it))));
         let target = text(&live.target.resource_id);
+        let state = live.target.suspended_state.clone().unwrap_or_default();
+        let suspended = [
+            ("scaling in", state.dynamic_scaling_in_suspended),
+            ("scaling out", state.dynamic_scaling_out_suspended),
+            ("schedules", state.scheduled_scaling_suspended),
+        ];
         Self {
+            suspended: suspended
+                .into_iter()
+                .filter(|(_, is)| *is == Some(true))
+                .map(|(what, _)| what)
+                .collect(),
             service: ids.link(live.service.as_deref().unwrap_or(target)),
             min: live.target.min_capacity.unwrap_or_default(),
             max: live.target.max_capacity.unwrap_or_default(),
@@ -127,6 +143,21 @@ impl Resource for Scaling {
         }
         if (self.min, self.max) != (have.min, have.max) {
             steps.write("set the range", Write::fixed(self.request()));
+        }
+        if !have.suspended.is_empty() {
+            let off = Some(false);
+            let request = scaling::RegisterScalableTarget {
+                suspended_state: Some(scaling::SuspendedState {
+                    dynamic_scaling_in_suspended: off,
+                    dynamic_scaling_out_suspended: off,
+                    scheduled_scaling_suspended: off,
+                }),
+                // A range that a schedule has set stays.
+                min_capacity: None,
+                max_capacity: None,
+                ..self.request()
+            };
+            steps.write("resume", Write::fixed(request));
         }
         self.put_beyond(&have.policies, &have.schedules, steps);
     }
@@ -220,6 +251,8 @@ impl ScheduledRange {
             timezone: live.timezone.as_deref().unwrap_or("UTC").to_owned(),
             min: range.min_capacity,
             max: range.max_capacity,
+            starts: live.start_time.map(|time| time.to_string()),
+            ends: live.end_time.map(|time| time.to_string()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod access_point;
 pub mod file_system;
+pub mod file_system_policy;
 pub mod mount_targets;
 
 use std::time::Duration;

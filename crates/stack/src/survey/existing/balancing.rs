@@ -132,3 +132,22 @@ impl Referent for HostedZones {
         Ok(Some(Self(zones.collect())))
     }
 }
+
+pub(crate) struct PrivateZone {
+    /// Those that resolve names in it.
+    pub vpcs: Vec<String>,
+    /// Whether another service, such as Cloud Map, keeps its records.
+    pub is_managed: bool,
+}
+
+impl Referent for PrivateZone {
+    const NOUN: &'static str = "private hosted zone";
+
+    async fn find(aws: &Aws, _: &Site, id: &str) -> Result<Option<Self>, Error> {
+        let reply = aws.call(route53::GetHostedZone { id: Some(id.to_owned()) }).await?;
+        Ok(Some(Self {
+            vpcs: reply.vpcs.into_iter().filter_map(|vpc| vpc.vpc_id).collect(),
+            is_managed: reply.hosted_zone.is_some_and(|zone| zone.linked_service.is_some()),
+        }))
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ecsmith_aws::{Aws, Error, List, ec2};
+use ecsmith_aws::{Aws, Error, List, ec2, service_quotas};
 use ecsmith_engine::{Claim, Link, Resource};
 use futures_util::try_join;
 
@@ -126,6 +126,32 @@ impl Referent for Ingress {
 /// Found by its id, or by its name.
 pub(crate) struct PrefixList {
     pub id: String,
+    /// How many of a group's rules one that names it counts as.
+    pub weight: usize,
+}
+
+/// Of AWS's own lists, by how their names end (Amazon VPC User Guide, "AWS-managed prefix list weight").
+const WEIGHTS: [(&str, usize); 5] = [
+    ("cloudfront.origin-facing", 55),
+    ("route53-healthchecks", 25),
+    ("vpc-lattice", 10),
+    ("groundstation", 5),
+    ("ec2-instance-connect", 2),
+];
+
+/// How many rules a security group takes each way. It is found by its quota's code.
+pub(crate) struct RuleQuota(pub usize);
+
+impl Referent for RuleQuota {
+    const NOUN: &'static str = "quota";
+
+    async fn find(aws: &Aws, _: &Site, code: &str) -> Result<Option<Self>, Error> {
+        let (service_code, quota_code) = (Some("vpc".to_owned()), Some(code.to_owned()));
+        let reply = aws
+            .call(service_quotas::GetServiceQuota { service_code, quota_code, ..Default::default() })
+            .await?;
+        Ok(reply.quota.and_then(|quota| Some(Self(quota.value? as usize))))
+    }
 }
 
 impl Referent for PrefixList {
@@ -135,12 +161,14 @@ impl Referent for PrefixList {
         let by = if id.starts_with("pl-") { "prefix-list-id" } else { "prefix-list-name" };
         let request =
             ec2::DescribeManagedPrefixLists { filters: [filter(by, [id])].into(), ..Default::default() };
-        Ok(aws
-            .all(request)
-            .await?
-            .prefix_lists
-            .into_iter()
-            .find_map(|list| Some(Self { id: list.prefix_list_id? })))
+        Ok(aws.all(request).await?.prefix_lists.into_iter().find_map(|list| {
+            let of_aws = WEIGHTS.iter().find(|(end, _)| text(&list.prefix_list_name).ends_with(end));
+            let own = list.max_entries.map(|most| most.unsigned_abs() as usize);
+            Some(Self {
+                id: list.prefix_list_id?,
+                weight: own.or(of_aws.map(|(_, weight)| *weight)).unwrap_or(1),
+            })
+        }))
     }
 }
 

@@ -118,6 +118,8 @@ impl Referent for FileSystem {
 
 pub(crate) struct AccessPoint {
     pub file_system: String,
+    /// Whether a client may act as root through it.
+    pub admits_root: bool,
 }
 
 impl Referent for AccessPoint {
@@ -127,10 +129,10 @@ impl Referent for AccessPoint {
         let reply = aws
             .call(efs::DescribeAccessPoints { access_point_id: Some(id.to_owned()), ..Default::default() })
             .await?;
-        Ok(reply
-            .access_points
-            .into_iter()
-            .find_map(|found| Some(Self { file_system: found.file_system_id? })))
+        Ok(reply.access_points.into_iter().find_map(|found| {
+            let admits_root = found.posix_user.is_none_or(|user| [user.uid, user.gid].contains(&Some(0)));
+            Some(Self { file_system: found.file_system_id?, admits_root })
+        }))
     }
 }
 

@@ -23,6 +23,7 @@ fn mounts(definition: &api::TaskDefinition) -> impl Iterator<Item = Mount<'_>> {
             access_point: access.map(|access| text(&access.access_point_id)).filter(|id| !id.is_empty()),
             directory: text(&efs.root_directory),
             role: definition.task_role_arn.as_deref().filter(|_| by_role),
+            is_encrypted: efs.transit_encryption == Some(api::EFSTransitEncryption::Enabled),
             writable: points.any(|point| point.source_volume == volume.name && point.read_only != Some(true)),
         })
     })

@@ -1,0 +1,32 @@
+//! `--delete-data`, for the commands that plan.
+
+use clap::builder::NonEmptyStringValueParser;
+use ecsmith_engine::DeleteData;
+
+/// What the flag's value is when it has none. No name can be this.
+const ALL: &str = "\0";
+
+#[derive(clap::Args)]
+pub struct Leave {
+    /// Allow the loss of this data, such as file_system/uploads; with no name, of any
+    #[arg(
+        long,
+        value_name = "NAME",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = ALL,
+        value_delimiter = ',',
+        value_parser = NonEmptyStringValueParser::new(),
+    )]
+    delete_data: Vec<String>,
+}
+
+impl Leave {
+    pub fn allowed(&self) -> DeleteData<'_> {
+        match &self.delete_data[..] {
+            [] => DeleteData::Nothing,
+            names if names.iter().any(|name| name == ALL) => DeleteData::All,
+            names => DeleteData::Named(names),
+        }
+    }
+}
