@@ -4,7 +4,10 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::ecs::{DeploymentLifecycleHookStage as Hook, ServiceDeploymentLifecycleStage as Stage};
+use ecsmith_aws::ecs::{
+    DeploymentLifecycleHookStage as Hook, ServiceDeploymentLifecycleStage as Stage,
+    ServiceDeploymentStatus as Status,
+};
 use serde::{Deserialize, Serialize};
 
 use super::lanes::{self, Lane, Traffic};
@@ -180,9 +183,21 @@ pub(super) fn turn_back(cx: &mut Cx, service: &mut Service, mut good: Deployment
     let standing_by: Vec<_> =
         service.replaced.iter().filter(|old| old.scaled_up).map(|old| old.id.clone()).collect();
     good.scaled_up = false;
+    let way_here = service
+        .history
+        .iter()
+        .nth_back(1)
+        .filter(|it| it.status == Status::Stopped && it.production == ALL_TRAFFIC);
+    let way_here = way_here.filter(|it| it.blue.as_ref() == Some(&good.id)).cloned();
     if let Some(record) = service.ongoing().filter(|record| !record.plan.is_rolling()) {
         let blue_stands_by = record.blue.as_ref().is_some_and(|blue| standing_by.contains(blue));
-        record.step = if blue_stands_by { Step::Starting } else { Step::Restore };
+        // One that has started nothing yet goes back the way that the deployment which it replaced came.
+        let way_here = way_here.filter(|_| matches!(record.step, Step::Starting | Step::Reconcile));
+        record.step = if blue_stands_by && way_here.is_none() { Step::Starting } else { Step::Restore };
+        if let Some(earlier) = way_here {
+            (record.lanes, record.production, record.test) =
+                (earlier.lanes, earlier.production, earlier.test);
+        }
         record.due = now;
         record.hooks.iter_mut().for_each(hooks::Run::dismiss);
         good.scaled_up = true;
