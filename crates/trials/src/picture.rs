@@ -91,7 +91,8 @@ fn even_out_services(ecs: &mut Value, targets: &Value) {
 /// The text of what a service's resources are now, without their past.
 fn in_use(state: &Value) -> String {
     let services = state["services"].as_object().into_iter().flat_map(|services| services.values());
-    let releases = services.map(|service| service["primary"]["release"].to_string());
+    let active = services.filter(|service| service["status"] == "active");
+    let releases = active.map(|service| service["primary"]["release"].to_string());
     releases.chain([state["applications"].to_string()]).collect()
 }
 

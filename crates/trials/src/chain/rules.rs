@@ -196,7 +196,12 @@ impl Setting<'_> {
             let aborted = state.taken_back(&state.base, Stage::Aborted);
             let promise = if self.works(&state.base) { Promise::Serving } else { Promise::Nothing };
             let cut = State { is_half_undone: true, ..aborted.clone() };
-            vec![cut.on_the_way(), aborted.spurning().exits(Exit::Done).with(promise)]
+            // What it goes back to is held to the proof like anything else.
+            let failed = (!self.works(&state.base)).then(|| aborted.clone().spurning().exits(Exit::Failed));
+            [cut.on_the_way(), aborted.spurning().exits(Exit::Done).with(promise)]
+                .into_iter()
+                .chain(failed)
+                .collect::<Vec<_>>()
         };
         match state.newest.stage {
             _ if !self.works(&state.base) && !self.sight.is_idle() => None,
