@@ -41,6 +41,8 @@ enum Task {
     Sweep(trials::Options),
     /// Apply generated manifests and edits under faults, for any number of seeds
     Campaign(trials::Options),
+    /// Bring up generated mixes of keys that AWS may not take together
+    Mixes(trials::Options),
     /// Run trials that are kept as files
     Replay(trials::Options),
 }
@@ -55,6 +57,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Sweep(options) => trials::run("sweep", &options),
         Task::Replay(options) => trials::run("replay", &options),
+        Task::Mixes(options) => trials::run("mixes", &options),
         Task::Campaign(options) => trials::run("campaign", &options),
     }
 }

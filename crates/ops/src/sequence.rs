@@ -225,8 +225,11 @@ impl<O: Operator> Sequence<'_, O> {
             };
             // The next command of a script comes at once, and would read the service as it was.
             if let Some(since) = report.since_last_write.filter(|_| is_release && is_open) {
+                // What a failed `up` has just made takes longer to show than an update.
+                let has_built = self.verb == Verb::Up && report.ending == Ending::Failed;
+                let lag = if has_built { 2 * UNSEEN } else { UNSEEN };
                 tokio::select! {
-                    () = sleep(UNSEEN.saturating_sub(since)) => {}
+                    () = sleep(lag.saturating_sub(since)) => {}
                     () = operator.interrupted() => {}
                 }
             }

@@ -156,6 +156,11 @@ impl Simulator {
         self.regions.get(region).map_or(0, |state| state.ecs.healthy_tasks(&state.elb, cluster, service))
     }
 
+    /// For each log group that has events, the days that it keeps them.
+    pub fn retentions(&self, region: &str) -> BTreeMap<String, i32> {
+        self.regions.get(region).map(|state| state.logs.retentions()).unwrap_or_default()
+    }
+
     /// As if the image had been pushed. Without a `digest`, one follows from its name. Says whether any
     /// region has that repository.
     pub fn receive_image(&mut self, repository: &str, tag: &str, digest: Option<&str>) -> bool {

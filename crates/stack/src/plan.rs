@@ -38,6 +38,7 @@ pub fn plan(
     planner.reconcile(&desired.images, &live.building.images);
     desired.task_definitions.iter_mut().for_each(|wanted| wanted.settings.pin_images(planner.ids()));
     desired.settle_probes(live);
+    desired.keep_hidden(live);
     let mut notices = desired.settle_images(site, live, images)?;
     desired.keep_ports(live);
     notices.extend(still_managed(live));

@@ -58,11 +58,13 @@ const SERVICE: &[Trait] = &[
         "http: {domain: NAME.example.com, public: true}",
         "http: {host: NAME.example.com, public: true, stickiness: 1h, drain: 5s}",
         "http: {path: /web/NAME/*, public: true}",
+        "http: {path: /*, public: true}",
         "nlb: {protocol: tcp}",
     ],
     &[
         "",
         "count: 2",
+        "singleton: true",
         "count: {min: 1, max: 3, cpu_percent: 60}",
         "count: {min: 2, max: 4, memory_percent: 70, schedules: [{schedule: '0 9 * * 1', max: 5}]}",
     ],

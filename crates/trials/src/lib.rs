@@ -2,7 +2,8 @@
 //!
 //! [`sweep`] kills each example's commands at every write. [`campaign`] makes a stack, its edits and its
 //! bad luck from a seed. Both judge by the [`picture`] of the account that is left. A [`chain`] of release
-//! commands is judged by a model, and a [`case`] is a trial that is kept in a file.
+//! commands is judged by a model, and a [`case`] is a trial that is kept in a file. [`mixes`] holds the product's
+//! rules against the simulator's.
 
 pub mod adoption;
 pub mod campaign;
@@ -10,6 +11,7 @@ pub mod case;
 pub mod chain;
 mod design;
 mod drift;
+pub mod mixes;
 mod onlooker;
 pub mod outages;
 pub mod picture;

@@ -14,7 +14,7 @@ use ecsmith_trials::case::Case;
 use ecsmith_trials::chain::kills;
 use ecsmith_trials::outages::Coverage;
 use ecsmith_trials::sweep::{self, SCENARIOS};
-use ecsmith_trials::{Finding, campaign, in_parallel};
+use ecsmith_trials::{Finding, campaign, in_parallel, mixes};
 
 #[derive(Parser)]
 struct Cli {
@@ -43,6 +43,14 @@ enum Trials {
         /// Write each seed that fails into this folder, as a case
         #[arg(long, value_name = "FOLDER")]
         keep: Option<PathBuf>,
+    },
+    /// Bring up generated mixes of keys that AWS may not take together
+    Mixes {
+        #[arg(long, default_value_t = 100)]
+        seeds: u64,
+        /// The first seed
+        #[arg(long, default_value_t = 0)]
+        from: u64,
     },
     /// Run cases from their files
     Replay { files: Vec<PathBuf> },
@@ -88,7 +96,9 @@ impl Tally {
             println!("{heading}");
             counts.iter().for_each(|(thing, count)| println!("{count:>8}  {thing}"));
         }
-        for (kind, Coverage { rounds, with_traffic, checked, routes, excused_routes }) in &self.coverage {
+        for (kind, Coverage { rounds, with_traffic, checked, routes, excused_routes }) in
+            self.coverage.iter().filter(|(_, it)| it.rounds > 0)
+        {
             println!(
                 "Checked for outages: {checked} of {rounds} {kind}. {with_traffic} began with traffic, on \
                  {routes} routes, of which {excused_routes} were excused"
@@ -171,6 +181,10 @@ fn main() -> ExitCode {
                 runner.lock().add(outcome);
             });
         }
+        Trials::Mixes { seeds, from } => in_parallel(from..from.saturating_add(seeds), threads, |seed| {
+            let outcome = mixes::run(seed, verbose);
+            runner.lock().add(outcome);
+        }),
         Trials::Replay { files } => in_parallel(files.iter(), threads, |file| {
             let outcome = Case::read(file).and_then(|case| case.replay(verbose));
             runner.lock().add(outcome.map_err(|finding| format!("{}: {finding}", file.display())));

@@ -13,6 +13,12 @@ pub struct Excuses {
     marked: BTreeSet<String>,
     /// The keys of what it marked that did not exist yet.
     marked_new: BTreeSet<String>,
+    /// The ids of the services that a plan said it interrupts.
+    interrupted: BTreeSet<String>,
+    /// The names of the singletons that a plan said it moves to new hosts.
+    moves: BTreeSet<String>,
+    /// The ids of what a plan marked as data loss.
+    pub given_up: BTreeSet<String>,
     /// The ids of what has left the manifest.
     dropped: BTreeSet<String>,
     /// The ids of what is made again elsewhere.
@@ -55,6 +61,18 @@ impl Coverage {
 
 impl Excuses {
     pub fn note(&mut self, change: &Change) {
+        self.given_up.extend(change.id.clone().filter(|_| change.marks.contains(&Mark::DataLoss)));
+        let is_interrupted = change.marks.contains(&Mark::Interruption);
+        self.interrupted
+            .extend(change.id.clone().filter(|_| is_interrupted && change.key.kind.0 == "service"));
+        // A roll names in its notes the singletons that it stops.
+        self.moves.extend(
+            change
+                .notes
+                .iter()
+                .filter(|_| is_interrupted)
+                .filter_map(|it| Some(it.split_once(" is a singleton")?.0.to_owned())),
+        );
         if change.marks.contains(&Mark::Downtime) {
             self.marked.extend(change.id.clone());
             self.marked_new.extend((change.action != Action::Update).then(|| change.key.to_string()));
@@ -87,6 +105,8 @@ impl Excuses {
             .into_iter()
             .chain(listener)
             .any(|id| self.marked.contains(id))
+            || self.interrupted.contains(&route.service)
+            || route.service.rsplit('/').next().is_some_and(|name| self.moves.contains(name))
             || self.drifted.as_ref() == Some(&route.rule)
     }
 

@@ -1,6 +1,6 @@
 //! A stack and its edits, each applied in bad weather and then in good.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU8;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::campaign::Reach;
 use crate::outages::{Coverage, Excuses};
 use crate::picture::Picture;
-use crate::rig::{Command, Manner, Rig, SPOT_LOSS, UP, Verdict, none_of, pass};
+use crate::rig::{Command, Manner, REGION, Rig, SPOT_LOSS, UP, Verdict, none_of, pass};
 use crate::sweep::SETTLING;
 use crate::wire::Weather;
 use crate::{Finding, drift};
@@ -97,6 +97,7 @@ impl Trial {
         let manifest = round.manifest.as_str();
         self.rig.say(format_args!("The manifest is now:\n{manifest}"));
         let served = self.rig.sandbox.with(|simulator| simulator.served_routes());
+        let retentions = self.retentions();
         let is_disturbed = self.disturb(round).await;
         let weather = self.invite(&round.luck);
         let second = async {
@@ -121,6 +122,11 @@ impl Trial {
         self.rig.check_settled(manifest).await?;
         self.rig.check_conduct()?;
         self.check_nothing_is_lost()?;
+        let is_shorter = |(group, days): &(String, i32)| {
+            retentions.get(group).is_some_and(|before| days < before) && !excuses.given_up.contains(group)
+        };
+        let expiring = self.retentions().into_iter().filter(is_shorter).map(|(group, _)| group);
+        none_of("events were left to expire with no mark", expiring.collect())?;
 
         let (outages, coverage) = self.rig.sandbox.with(|simulator| excuses.judge(simulator, &served));
         self.coverage += coverage;
@@ -158,6 +164,10 @@ impl Trial {
         none_of("`down` left the account changed", self.rig.picture().differences(&self.untouched))?;
         self.rig.check_conduct()?;
         Ok(Reach { coverage: self.coverage, ..Reach::default() }.with(self.rig.journal.take()))
+    }
+
+    fn retentions(&self) -> BTreeMap<String, i32> {
+        self.rig.sandbox.with(|simulator| simulator.retentions(REGION))
     }
 
     fn check_nothing_is_lost(&mut self) -> Result<(), Finding> {

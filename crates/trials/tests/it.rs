@@ -9,7 +9,7 @@ use ecsmith_trials::campaign::{Kind, Reach};
 use ecsmith_trials::case::Case;
 use ecsmith_trials::chain::kills;
 use ecsmith_trials::rig::{Command, Rig, UP, Verdict, pass};
-use ecsmith_trials::{adoption, campaign, simulate, sweep};
+use ecsmith_trials::{adoption, campaign, mixes, simulate, sweep};
 
 #[test]
 fn a_sample_of_the_kills_in_every_example_leaves_no_trace() {
@@ -47,6 +47,12 @@ fn the_first_stacks_hold_every_invariant() {
 #[test]
 fn the_first_chains_follow_the_model() {
     try_first_seeds(Kind::Chains, 12);
+}
+
+#[test]
+fn the_first_mixes_are_refused_or_come_up() {
+    let findings: Vec<_> = (0..25).filter_map(|seed| mixes::run(seed, false).err()).collect();
+    assert!(findings.is_empty(), "{}", findings.join("\n\n"));
 }
 
 fn replay_all(folder: &str) {

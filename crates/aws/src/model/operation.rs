@@ -39,6 +39,11 @@ pub struct OperationInfo {
 }
 
 impl OperationInfo {
+    /// The names of its request's members.
+    pub fn members(&self) -> impl Iterator<Item = &'static str> {
+        self.input.iter().map(|member| member.name)
+    }
+
     pub(crate) const fn new(
         service: Service,
         name: &'static str,

@@ -2,7 +2,7 @@
 
 use ecsmith_engine::{Ending, Failure, Kind};
 
-use ecsmith_ops::{HAND_OVER, LET_GO};
+use ecsmith_ops::{HALT, HAND_OVER, LET_GO};
 
 use super::report::{Run, Verb};
 use crate::cli::Flags;
@@ -80,6 +80,11 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
     if stopped.clone().any(|step| step.action == HAND_OVER) {
         sentences.push(format!(
             "Only ecsmith moves the route to the new tasks, and ECS keeps the old ones for 48 hours. Unless you run `{wait}` or `{abort}` by then, requests will fail."
+        ));
+    }
+    if stopped.clone().any(|step| step.action == HALT) {
+        sentences.push(format!(
+            "A singleton that was stopped stays down until you run the command again, or `{wait}`."
         ));
     }
     let is_releasing = stopped.into_iter().any(|step| step.key.kind == SERVICE);

@@ -30,7 +30,9 @@ const POOL_KEYS: [&str; 2] = ["agent", "user_data"];
 
 /// The bytes of `line` to hide. `above` is the text before it.
 pub fn secret_values(above: &str, line: &str, path: &KeyPath) -> Vec<Range<usize>> {
-    stray_values(line).chain([free_text(above, line, path)]).filter(|it| !it.is_empty()).collect()
+    let free = free_text(above, line, path);
+    let strays = stray_values(line).filter(|it| !free.contains(&it.start));
+    strays.chain([free.clone()]).filter(|it| !it.is_empty()).collect()
 }
 
 /// An entry of `env` that has slipped out of its place looks like a key that nobody knows.

@@ -80,4 +80,5 @@ fn the_region_is_the_flags_then_the_manifests_then_the_environments() {
 #[test]
 fn timeout_ends_a_read_that_gets_no_answer() {
     Project::new(WORKER).run("status --timeout 1s").exits(1).says("AWS had not answered after 1s");
+    assert_ne!(Project::new(WORKER).run("up --yes --timeout 1s").code, Some(0));
 }

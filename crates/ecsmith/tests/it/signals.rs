@@ -17,7 +17,7 @@ pub fn await_line(child: &mut Child, text: &str) {
 
 #[test]
 fn a_signal_while_planning_exits_130() {
-    for signal in [Signal::INT, Signal::TERM] {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let project = Project::new(WORKER);
         let child = project.command("up --yes --json").spawn().unwrap();
         let _call = project.silent.accept().unwrap();

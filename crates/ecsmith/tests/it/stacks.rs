@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::harness::{Project, WORKER, assert_run};
+use crate::harness::{Project, Run, WORKER, assert_run};
 
 /// shop-prod and shop-pr-7 in eu-west-1.
 fn two_stacks() -> Project {
@@ -51,4 +51,31 @@ fn an_unclear_choice_of_stack_is_refused() {
         project.run(&format!("down --yes --stack={name}")).exits(2).says("only letters, digits");
     }
     project.assert_nothing_called();
+}
+
+#[test]
+fn the_account_of_a_manifest_at_hand_guards_commands_that_need_none() {
+    let project = Project::up(WORKER);
+    project.edit("region:", "account: 222222222222\nregion:");
+    let commands = [
+        "down --stack shop --yes",
+        "unlock --stack shop",
+        "ls",
+        "doctor --cluster shop --service worker",
+        "import live --cluster shop --service worker --region us-east-1",
+    ];
+    for command in commands {
+        project.run(&format!("{command} --sandbox")).exits(2).says("222222222222");
+    }
+    fs::remove_file(project.path("ecsmith.yaml")).unwrap();
+    project.run("down --stack shop --yes --sandbox").exits(0);
+}
+
+#[test]
+fn an_empty_variable_never_picks_another_stack() {
+    let project = Project::new(&WORKER.replace("name: shop", "name: shop${SUFFIX}"));
+    let run = |command: &str| Run::of(project.command(command).env("SUFFIX", ""));
+    run("down --sandbox --yes").exits(2).says("`${SUFFIX}` is empty").says("${SUFFIX:-}");
+    project.edit("${SUFFIX}", "${SUFFIX:-}");
+    run("check").exits(0);
 }

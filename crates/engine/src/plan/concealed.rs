@@ -37,8 +37,7 @@ impl Concealed {
         }
         let leaves = Leaves::of(settings, &Tags::new());
         let paths = leaves.iter().filter(|(_, value)| self.is_in(value));
-        let digests = Vec::from_iter(paths.map(|(path, _)| digest(&[path], DIGEST_LENGTH)));
-        HiddenPaths(if digests.len() > MOST_PATHS { EVERY_PATH.to_owned() } else { digests.concat() })
+        HiddenPaths::of(paths.map(|(path, _)| digest(&[path], DIGEST_LENGTH)).collect())
     }
 }
 
@@ -49,6 +48,16 @@ pub struct HiddenPaths(pub String);
 
 impl HiddenPaths {
     pub const TAG: &str = "ecsmith:hidden";
+
+    fn of(digests: BTreeSet<String>) -> Self {
+        let is_all = digests.len() > MOST_PATHS || digests.contains(EVERY_PATH);
+        Self(if is_all { EVERY_PATH.to_owned() } else { digests.into_iter().collect() })
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        let digests = [self, other].into_iter().flat_map(|it| it.0.as_bytes().chunks(DIGEST_LENGTH));
+        Self::of(digests.map(|it| String::from_utf8_lossy(it).into_owned()).collect())
+    }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -117,7 +117,7 @@ fn existing() -> Table<ExistingPool> {
 fn shared() -> Table<Pool> {
     let mut keys = Table::<Pool>::new();
     keys.add("disk", units::disk(), |pool, size| pool.disk = Some(size))
-        .doc("Each host's encrypted gp3 disk, in GiB (`100`) or with a unit (`1TiB`). Left out, the image's own 30 GiB, or 80 GiB if `managed`.")
+        .doc("Each host's encrypted gp3 disk, in GiB (`100`) or with a unit (`1TiB`). Left out, a new pool with GPUs or Neuron devices gets 200 GiB, and any other the image's own 30 GiB, or 80 GiB if `managed`.")
         .elsewhere_called(&["disk_size", "volume_size", "root_volume_size", "storage", "storage_size_gib", "ebs", "block_devices", "block_device_mappings", "root_block_device"]);
     keys.add("subnets", network::subnets(), |pool, subnets| pool.subnets = Some(subnets))
         .doc("`public`, `private` or a list of subnet IDs. Left out, where the stack's tasks run: private, or public with `nat: none`.")

@@ -127,6 +127,8 @@ fn home_of(spelling: &str, root: &Form, here: &KeyPath) -> Option<KeyPath> {
         match (up, down) {
             (0, _) => down <= if is_own_name { 3 } else { 1 },
             (_, 0) => is_own_name || up <= 2,
+            // A section of the same name, such as the task's `logs` for a sidecar's.
+            _ if table.last() == here.last() => is_own_name,
             _ => is_own_name && table.len() <= 2 && shared(table) == 0 && here.len() <= 2,
         }
     });

@@ -165,3 +165,21 @@ async fn an_internet_facing_balancer_in_private_subnets_is_refused() {
         assert_says(&account.refused(&manifest).await, &["internet-facing", "subnet-c", "public subnets"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_network_balancer_takes_the_first_port_with_its_protocol() {
+    let manifest = bare("image: radius:1, port: 1812/udp, ports: [8080], nlb: {health_check: {port: 8080}}");
+    let account = Account::platform_with(&manifest).await;
+    assert_holds(&account.sent("CreateListener"), json!({"Port": 1812, "Protocol": "UDP"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_prefix_list_counts_at_its_weight_for_each_port() {
+    let allowing = |rule: &str| {
+        web("http: {public: true, domain: shop.example.com}")
+            + &format!("load_balancers: {{public: {{allow: [{rule}]}}}}\n")
+    };
+    let account = Account::platform();
+    assert_says(&account.refused(&allowing("pl-3b927c52")).await, &["for each port", "port: 443"]);
+    account.converge(&allowing("{from: pl-3b927c52, port: 443}")).await;
+}

@@ -54,7 +54,6 @@ async fn every_key_changes_in_place_and_removing_it_restores_the_default() {
         (in_web("user: nobody"), r#"user: null -> "nobody""#),
         (in_web("stop_timeout: 90s"), "stopTimeout: null -> 90"),
         (in_web("health_check: {command: 'true', retries: 5}"), "healthCheck.retries: null -> 5"),
-        (in_web("logs: {retention: forever}"), "retention_days: 30 -> null"),
         (in_web("deploy: {min_healthy_percent: 50, max_percent: 100}"), "zone_rebalancing: true -> false"),
         (in_web("deploy: {rollback: false}"), "deploy.rollback: true -> false"),
         (in_http("health_check: {path: /up, interval: 5s}"), "health_check.timeout_seconds: 5 -> 4"),

@@ -57,3 +57,20 @@ async fn prices_are_kept_for_a_week_and_without_them_the_items_are_still_listed(
     assert_eq!((unpriced.items.len(), unpriced.monthly), (priced.items.len(), None));
     assert_eq!(unpriced.unpriced.unwrap(), "AWS denied pricing:GetProducts");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_costs_the_hosts_that_its_tasks_force() {
+    let hosts = async |account: &Account, manifest: &str| {
+        let estimate = estimate(account, manifest, None).await;
+        items(&estimate).iter().filter(|it| it.1.contains("g5.xlarge")).map(|it| it.0).sum::<i64>()
+    };
+    let account = Account::new();
+    assert_eq!(hosts(&account, &edit(VISION, "min: 1", "min: 0")).await, 2);
+    account.converge(VISION).await;
+    assert_eq!(
+        account.sent("CreateLaunchTemplate")["LaunchTemplateData"]["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"],
+        200
+    );
+    assert_eq!(hosts(&account, &edit(VISION, "count: 2", "count: 4")).await, 2);
+    assert_eq!(hosts(&account, &edit(VISION, "count: 2", "count: 1")).await, -1);
+}

@@ -129,3 +129,13 @@ async fn a_zone_that_the_internet_does_not_lead_to_is_named_as_the_likely_cause(
     assert_says(&failures(&report), &["shop.example.com", "delegated to the zone ZLOST"]);
     account.remove(&manifest).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_internal_name_is_also_in_the_private_zone_that_its_vpc_asks() {
+    let zones = "  hosted_zones:\n    ZPRIVATE: {name: example.com, vpc: vpc-1}\n";
+    let account = Account::in_world(&include_str!("platform.yaml").replace("  hosted_zones:\n", zones));
+    let manifest = web("http: {domain: api.example.com}");
+    account.converge(&manifest).await;
+    assert_eq!(account.of_kind("dns-record").iter().filter(|it| it.name == "api.example.com.").count(), 2);
+    account.remove(&manifest).await;
+}

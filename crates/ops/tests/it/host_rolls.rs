@@ -60,7 +60,7 @@ async fn a_new_type_user_data_os_or_network_rolls_even_a_pool_that_is_at_its_max
         with("user_data: \"#!/bin/bash\\ntrue\""),
         with("os: bottlerocket"),
         with("subnets: public"),
-        with("disk: 200\n    managed_scaling: false\n    managed_draining: false"),
+        with("disk: 300\n    managed_scaling: false\n    managed_draining: false"),
         edit(&full, "team: ml", "team: vision"),
     ] {
         let account = base.fork();

@@ -7,6 +7,7 @@
     reason = "they say which case failed, and what was measured"
 )]
 
+mod access;
 mod account;
 mod autoscaling;
 mod balancing;
@@ -26,6 +27,8 @@ mod existing;
 mod faults;
 mod fit;
 mod groups;
+mod harms;
+mod hidden;
 mod host_rolls;
 mod interruptions;
 mod jobs;
@@ -46,12 +49,15 @@ mod refusals;
 mod release_kit;
 mod released_images;
 mod releases;
+mod renames;
 mod roles;
 mod rollbacks;
 mod rollouts;
 mod routes;
 mod scenarios;
 mod secrets;
+mod settable;
+mod singletons;
 mod stored_names;
 mod task_refusals;
 mod upgrade;

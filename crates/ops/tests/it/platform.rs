@@ -88,8 +88,12 @@ impl Account {
 
     /// The keys of the changes that need `--allow-downtime`.
     pub async fn downtime(&self, manifest: &str) -> Vec<String> {
+        self.marked(manifest, Mark::Downtime).await
+    }
+
+    pub async fn marked(&self, manifest: &str, mark: Mark) -> Vec<String> {
         let changes = self.plan(manifest).await.changes.into_iter();
-        changes.filter(|it| it.marks.contains(&Mark::Downtime)).map(|it| it.key.to_string()).collect()
+        changes.filter(|it| it.marks.contains(&mark)).map(|it| it.key.to_string()).collect()
     }
 
     /// `down --delete-data` must succeed, though other stacks stay.

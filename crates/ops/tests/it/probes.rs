@@ -140,7 +140,7 @@ async fn a_rollback_takes_the_health_check_back_across_a_change_of_strategy() {
         let shop = open(from).await;
         shop.account.converge(&manifest(to, "path")).await;
         let notices = shop.propose(&["web"], &ROLLBACK, NO_WAIT).await.unwrap().notices.concat();
-        assert_says(&notices, &["the health check of web goes back to HTTP /old"]);
+        assert_says(&notices, &["the health check of web goes back to the one that that revision answered"]);
         shop.succeed(ROLLBACK).await;
         shop.assert_serves("1").await;
     })

@@ -3,6 +3,8 @@
 use ecsmith_manifest::Source;
 use ecsmith_ops::Input;
 
+use crate::account::assert_says;
+
 pub fn check(manifest: &str) -> String {
     let source = Source::new("ecsmith.yaml", manifest);
     let checked =
@@ -192,4 +194,27 @@ services:
 "#,
     );
     insta::assert_snapshot!(found);
+}
+
+#[test]
+fn what_would_fail_or_go_astray_on_aws_is_refused_offline() {
+    let pool = "capacity: {hosts: {instance_type: m6i.large}}";
+    let table = [
+        ("os: windows-2022-core, capacity: fargate-spot", "no Windows tasks"),
+        (
+            "port: 80, nlb: {stickiness: true, certificate: 'arn:aws:acm:us-east-1:123456789012:certificate/a'}",
+            "TLS listener",
+        ),
+        (
+            "port: 53, capacity: hosts, memory: 512, network_mode: bridge, nlb: {protocol: tcp_udp}",
+            "only one of TCP and UDP",
+        ),
+        (r"command: 'C:\app\run.exe'", "backslash"),
+    ];
+    for (keys, words) in table {
+        assert_says(
+            &check(&format!("name: shop\n{pool}\nservices:\n  web: {{image: a, {keys}}}\n")),
+            &[words],
+        );
+    }
 }

@@ -35,6 +35,15 @@ async fn images(shop: &Shop) -> Vec<(String, String)> {
     status.services.into_iter().map(|it| (it.name, it.image.unwrap())).collect()
 }
 
+/// The plan's changes, but for narrower roles and new policies on file systems. None may have a mark.
+async fn beside_access(shop: &Shop) -> Vec<String> {
+    let plan = shop.account.plan(&shop.manifest).await;
+    assert!(plan.changes.iter().all(|change| change.marks.is_empty()), "{:?}", plan.changes);
+    let is_access =
+        |it: &String| it.starts_with("update role/") || it.starts_with("create file_system_policy/");
+    changes(&plan).into_iter().filter(|it| !is_access(it)).collect()
+}
+
 async fn order(shop: &Shop, service: &str, order: Order) -> String {
     let report = shop.order_with(&[service], order, Default::default()).await;
     assert_ends(&report, Ending::Done);
@@ -42,16 +51,17 @@ async fn order(shop: &Shop, service: &str, order: Order) -> String {
 }
 
 #[tokio::test(start_paused = true)]
-async fn up_changes_nothing_and_keeps_every_image() {
+async fn up_only_narrows_access_and_keeps_every_image() {
     each(DEPLOYED.into_iter().chain(["rails"]), async |example| {
         let shop = open(example);
         let before = images(&shop).await;
         // Its `before` job had inherited Spot, and what says so is a parameter.
         let expected = Vec::from_iter((*example == "rails").then_some("update job/migrate"));
-        assert_eq!(changes(&shop.account.plan(&shop.manifest).await), expected);
+        assert_eq!(beside_access(&shop).await, expected);
         shop.account.converge(&shop.manifest).await;
         let is_a_note = |it: &String| it.ends_with("agResource") || it == "PutParameter";
-        assert!(shop.account.operations_written().iter().all(is_a_note));
+        let written = shop.account.operations_written();
+        assert!(written.iter().all(|it| is_a_note(it) || it.ends_with("Policy")), "{written:?}");
         assert_eq!(images(&shop).await, before);
     })
     .await;
@@ -95,7 +105,7 @@ async fn a_role_from_the_earlier_policy_releases_and_rolls_back_with_a_warning()
         order(&shop, service, ROLLBACK).await;
         shop.account.change_world(|world| world.caller_policies.clear());
         assert_says(&images(&shop).await[0].1, &[":fourth"]);
-        assert_eq!(changes(&shop.account.plan(&shop.manifest).await), [""; 0]);
+        assert_eq!(beside_access(&shop).await, [""; 0]);
     })
     .await;
 }

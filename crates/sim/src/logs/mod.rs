@@ -53,6 +53,12 @@ struct Group {
 }
 
 impl Logs {
+    pub fn retentions(&self) -> BTreeMap<String, i32> {
+        let used =
+            self.groups.iter().filter(|(_, group)| group.streams.values().any(|it| !it.lines().is_empty()));
+        used.map(|(name, group)| (name.clone(), group.retention_days.unwrap_or(i32::MAX))).collect()
+    }
+
     pub fn has_group(&self, name: &str) -> bool {
         self.groups.contains_key(name)
     }

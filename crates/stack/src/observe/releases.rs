@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::families::revision;
 use crate::procedures::{codedeploy, service_deployment, tasks_with};
+use crate::release::going_back::counterpart;
 use crate::release::record::State;
 use crate::resources::ecs::family::Revision;
 use crate::resources::ecs::live_service::{LiveService, primary_id};
@@ -123,6 +124,11 @@ impl LiveService {
         };
         if let Some(incoming) = self.releases.later.as_ref().filter(is_incoming) {
             self.service.task_definition = Some(incoming.arn().to_owned());
+            for own in self.service.load_balancers.to_mut() {
+                if let Some(socket) = self.revision.as_ref().and_then(|it| counterpart(own, it, incoming)) {
+                    (own.container_name, own.container_port) = socket;
+                }
+            }
         }
         let arn = text(&self.service.task_definition).to_owned();
         let known: Vec<_> = self.releases.later.iter().chain(&self.revision).cloned().collect();

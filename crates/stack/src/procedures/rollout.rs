@@ -297,6 +297,13 @@ impl Rollout {
     ) -> Next {
         let undo: Vec<PendingWrite> = match (advancing, &self.plan.fallback) {
             _ if !rolls_back || is_codedeploys(service) => Vec::new(),
+            // ECS would go back to an earlier deployment of the very revision that has failed.
+            (Some(_), Some(fallback)) if !self.plan.is_singleton && is_another_try(service, fallback) => {
+                let (service_id, reason) = (self.plan.service.clone(), record::Reason::Superseded);
+                let way =
+                    PendingWrite::procedure(record::GiveWay { service: service_id, reason, fallback: None });
+                [way].into_iter().chain(fallback.writes(&self.plan, service)).collect()
+            }
             (Some(record), _) if !self.plan.is_singleton => vec![record::stop(record).into()],
             // ECS took tasks that ran for a moment for a success, so it has nothing left to stop. Or its own
             // rollback would start a singleton's task too early.
@@ -456,4 +463,13 @@ fn superseded(service: &ecs::Service) -> Failure {
         primary(service).map_or("another revision", |primary| short_name(text(&primary.task_definition)));
     Failure::new(format!("the deployment was rolled back or replaced by one of {successor}"))
         .fix("if someone else is releasing this service, let them finish; then run `ecsmith plan`")
+}
+
+fn is_another_try(service: &ecs::Service, fallback: &super::Fallback) -> bool {
+    let mut completed = service
+        .deployments
+        .iter()
+        .filter(|it| it.rollout_state == Some(ecs::DeploymentRolloutState::Completed));
+    fallback.update.task_definition != service.task_definition
+        && completed.any(|it| it.task_definition == service.task_definition)
 }

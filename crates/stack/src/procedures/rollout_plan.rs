@@ -7,6 +7,7 @@ use ecsmith_aws::ecs;
 use ecsmith_engine::{Failure, Ids, Link, PendingWrite, Write};
 
 use super::ServiceId;
+use super::handover::PrepareIdleGroup;
 use super::hosts::PoolId;
 use super::proof::Scrutiny;
 use super::rollout::Rollout;
@@ -14,6 +15,7 @@ use super::singleton::{Halt, ending_a_halt};
 use crate::release::gates::Lifted;
 use crate::release::ledger::{Entry, Restore, record_lifting};
 use crate::release::record::{Record, State};
+use crate::resources::balancing::probe::Probe;
 
 #[derive(Clone, Debug)]
 pub(crate) struct RolloutPlan {
@@ -88,14 +90,17 @@ impl Watcher {
 pub(crate) struct Fallback {
     /// Names the last verified revision, with whatever else that needs back.
     pub update: ecs::UpdateService,
+    /// The probes that it was made for, each with its route's two groups.
+    pub turns: Vec<(Vec<String>, Probe)>,
 }
 
 impl Fallback {
     pub(super) fn writes(&self, plan: &RolloutPlan, service: &ecs::Service) -> Vec<PendingWrite> {
         if !plan.is_singleton {
-            return self.without_gates(plan, service);
+            let turns = self.turns.iter().cloned().map(|(groups, probe)| PrepareIdleGroup { groups, probe });
+            return turns.map(PendingWrite::procedure).chain(self.without_gates(plan, service)).collect();
         }
-        let restart = Self { update: ending_a_halt(self.update.clone(), 1, service) };
+        let restart = Self { update: ending_a_halt(self.update.clone(), 1, service), ..self.clone() };
         let halt = PendingWrite::procedure(Halt::of(plan.service.clone()));
         [halt].into_iter().chain(restart.without_gates(plan, service)).collect()
     }

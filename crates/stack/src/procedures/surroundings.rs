@@ -197,10 +197,21 @@ pub(crate) async fn switches(aws: &Aws, group: &str) -> Result<Vec<Switch>, Erro
         }
     }
     found.retain(|switch| target_groups(&switch.actions).contains(group));
+    // A rule that is on its way out was not made sticky with its groups, and could not be changed as it is.
+    let stickiness = found.iter_mut().flat_map(Switch::forwards).find_map(|forward| {
+        forward.target_group_stickiness_config.clone().filter(|it| it.enabled == Some(true))
+    });
+    for forward in found.iter_mut().flat_map(Switch::forwards).filter(|_| stickiness.is_some()) {
+        forward.target_group_stickiness_config.clone_from(&stickiness);
+    }
     Ok(found)
 }
 
 impl Switch {
+    fn forwards(&mut self) -> impl Iterator<Item = &mut elbv2::ForwardActionConfig> {
+        self.actions.iter_mut().flat_map(|action| &mut action.forward_config)
+    }
+
     pub fn names(&self, group: &str) -> bool {
         target_groups(&self.actions).contains(group)
     }

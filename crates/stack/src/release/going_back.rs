@@ -151,8 +151,8 @@ pub(super) fn moved_targets(standing: Standing<'_>, earlier: &Revision) -> List<
     if *moved == **own { List::default() } else { moved.into() }
 }
 
-/// Where ECS has no snapshot: the port that has the same place in the earlier revision, if that lacks this one.
-fn counterpart(
+/// Where ECS has no snapshot: the port that has the same place in another revision, if that lacks this one.
+pub(crate) fn counterpart(
     own: &ecs::LoadBalancer,
     current: &Revision,
     earlier: &Revision,

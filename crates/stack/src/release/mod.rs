@@ -3,7 +3,7 @@
 
 pub(crate) mod before;
 pub(crate) mod gates;
-mod going_back;
+pub(crate) mod going_back;
 mod images;
 pub(crate) mod job;
 pub(crate) mod ledger;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::ecs::DeploymentRolloutState::Failed;
+use ecsmith_aws::ecs::DeploymentRolloutState::{Failed, InProgress};
 use jiff::Timestamp;
 
 use super::gates::Lifted;
@@ -132,6 +132,9 @@ impl<'a> Standing<'a> {
     /// a restart, or for a first release.
     pub fn before_a_stop(self) -> Option<String> {
         let sound = self.live.service.deployments.iter().filter(|it| it.rollout_state != Some(Failed));
+        // ECS goes back only to a deployment that it completed.
+        let over = sound.clone().filter(|it| it.rollout_state != Some(InProgress));
+        let over = over.map(|it| text(&it.task_definition)).rfind(|arn| *arn != self.current.arn());
         let mut others = sound.map(|it| text(&it.task_definition)).filter(|arn| *arn != self.current.arn());
         match self.fate() {
             Newest::Gone => Some(self.current.arn().to_owned()),
@@ -143,7 +146,8 @@ impl<'a> Standing<'a> {
                 let completed = self.live.last_good().filter(|arn| *arn != self.current.arn());
                 let previous = self.current.previous_arn();
                 let verified = others.clone().find(|arn| Some(*arn) == previous.as_deref());
-                completed.or(verified).or(others.next_back()).map(str::to_owned).or(previous)
+                let listed = completed.or(verified).or(over).map(str::to_owned);
+                listed.or(previous).or(others.next_back().map(str::to_owned))
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The steps that releases are made of, under either controller.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_aws::{codedeploy, ecs};
@@ -21,8 +22,9 @@ use crate::procedures::singleton::{Halt, Revive, is_halted};
 use crate::procedures::{
     EarlierJob, Fallback, Outlast, Prune, Realign, RolloutPlan, Routes, ServiceId, Tally, Watcher,
 };
-use crate::resources::balancing::probe::Probe;
+use crate::resources::balancing::probe::{Probe, ProbeMark};
 use crate::resources::ecs::deploy::Deploy;
+use crate::resources::ecs::family::Revision;
 use crate::resources::ecs::live_service::{LiveService, primary_id};
 use crate::resources::ecs::service_settings::Count;
 
@@ -116,10 +118,24 @@ pub(crate) fn fallback(standing: Standing<'_>) -> Option<Fallback> {
         Some(earlier) => moved_targets(standing, earlier),
         None => Default::default(),
     };
+    let known = [standing.current].into_iter().chain(&standing.live.releases.earlier);
+    let known = known.filter(|it| it.arn() == arn && standing.live.shifts_traffic()).take(1);
+    let turns = known.flat_map(|revision| turns_for(standing.live, revision)).collect();
     let task_definition = Some(arn);
     Some(Fallback {
+        turns,
         update: ecs::UpdateService { task_definition, load_balancers, ..standing.live.id().update() },
     })
+}
+
+/// The probes that a revision was made for, each with its route's two groups.
+pub(super) fn turns_for(live: &LiveService, revision: &Revision) -> Vec<(Vec<String>, Probe)> {
+    let own = live.desk.iter().filter(|_| live.is_codedeploys()).flat_map(|desk| &desk.target_groups);
+    let groups = BTreeSet::from_iter(own.chain(live.target_groups()).cloned());
+    let turn = |mark: ProbeMark| {
+        Some((groups.iter().filter(|arn| mark.has_group(arn)).cloned().collect(), mark.probe?))
+    };
+    revision.marks().probes.into_iter().filter_map(turn).collect()
 }
 
 /// Holds the deployment that the service has to the proof. `base` says what this command knows of it.

@@ -37,7 +37,7 @@ impl Resource for LogGroup {
         }
     }
 
-    fn update(&self, have: &Self, _: &logs::LogGroup, steps: &mut Steps<'_>) {
+    fn update(&self, have: &Self, live: &logs::LogGroup, steps: &mut Steps<'_>) {
         if self.retention_days == have.retention_days {
             return;
         }
@@ -46,7 +46,10 @@ impl Resource for LogGroup {
             steps.write("keep events for ever", Write::fixed(request));
             return;
         };
-        if have.retention_days.is_none() || self.retention_days < have.retention_days {
+        // A run that is killed just after it has made a group leaves it empty, and without its retention.
+        let expires =
+            have.retention_days.map_or(live.stored_bytes != Some(0), |days| self.retention_days < Some(days));
+        if expires {
             Harm::ExpiresEvents.show(steps);
         }
         steps.write("set retention", Write::fixed(request));

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Found, Ids, Key, Link, Planner, Resource, Wanted};
+use ecsmith_engine::{Found, Ids, Key, Link, Order, Planner, Resource, Wanted};
 
 use crate::resources::ecs::family::{Revision, repository};
 use crate::resources::ecs::service::{Departure, Footing};
 use crate::resources::ecs::service_settings::Count;
-use crate::resources::{Alias, ListenerRule, MountTargets, Service, TargetGroup};
+use crate::resources::{Alias, ListenerRule, MountTargets, Namespace, Service, TargetGroup};
 use crate::{Desired, Live, text};
 
 /// Services that were made closer together than this came from one `up`.
@@ -23,7 +23,8 @@ impl Desired {
                 continue;
             }
             let changes_vpc = self.moves_groups_to_another_vpc(found, live, planner.ids())
-                || self.moves_files_to_another_vpc(found, live, planner.ids());
+                || self.moves_files_to_another_vpc(found, live, planner.ids())
+                || self.moves_its_name_to_another_vpc(found, live, planner.ids());
             match self.services.iter_mut().find(|wanted| wanted.name == found.name) {
                 Some(wanted) => {
                     let context = &mut wanted.settings.context;
@@ -122,7 +123,7 @@ impl Desired {
             })
     }
 
-    /// A service on its hosts' network names no subnet, so only its groups and its files show that it moves.
+    /// A service on its hosts' network names no subnet, so only its groups, files and name show that it moves.
     fn moves_groups_to_another_vpc(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
         let groups = service.live.target_groups().filter_map(|id| live.balancing.target_groups.by_id(id));
         groups.into_iter().any(|found| {
@@ -136,6 +137,16 @@ impl Desired {
             let mut wanted = self.mount_targets.iter().filter(|wanted| wanted.name == found.name);
             wanted.any(|wanted| wanted.settings.vpc != MountTargets::read(&found.live, ids).vpc)
         })
+    }
+
+    fn moves_its_name_to_another_vpc(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
+        let moves = |wanted: &Wanted<Namespace>| {
+            let found = live.discovery.namespaces.by_name(&wanted.name);
+            found.and_then(|it| wanted.settings.replacement(&wanted.settings.read_for(&it.live, ids)))
+                == Some(Order::DeleteFirst)
+        };
+        service.holds.iter().any(|id| live.discovery.registries.by_id(id).is_some())
+            && self.namespaces.iter().any(moves)
     }
 
     fn departure(&self, service: &Found<Service>, live: &Live, ids: &Ids) -> Departure {

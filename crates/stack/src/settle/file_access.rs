@@ -134,7 +134,9 @@ impl Desired {
         let mut policy = only_over_tls(&arn("file-system", file_system));
         for Client { role, access_point, .. } in clients {
             let role = text(role);
+            // A revision that is kept may name one of the stack's roles that has been renamed since.
             if live.roles.by_id(role).is_none()
+                && !role.contains(&site.role_path())
                 && self.roles.iter().all(|it| it.settings.name != short_name(role))
             {
                 // The label outlasts the blank that the access point's id fills.

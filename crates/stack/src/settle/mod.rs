@@ -5,6 +5,7 @@ mod departures;
 mod domains;
 mod file_access;
 mod grants;
+mod hidden;
 mod images;
 mod jobs;
 mod pairs;

@@ -227,6 +227,13 @@ impl Route {
         self.serving() == group && weighted.filter(|it| it.weight > Some(0)).count() <= 1
     }
 
+    fn sends_to(&self, group: &str) -> bool {
+        let weighted =
+            self.rule.actions.iter().flat_map(|it| &it.forward_config).flat_map(|it| &it.target_groups);
+        let mut shares = weighted.filter(|it| it.weight > Some(0));
+        self.serving() == group || shares.any(|it| text(&it.target_group_arn) == group)
+    }
+
     fn point_at(&self, serving: &str, idle: &str) -> PendingWrite {
         let actions =
             Action::Standby(Link::Id(serving.to_owned()), Link::Id(idle.to_owned())).wire(&Ids::default());

@@ -28,7 +28,8 @@ pub(crate) struct MakeWay {
 pub(crate) struct Way {
     active: Option<DeploymentInfo>,
     routes: Vec<Route>,
-    /// The primary task set's group, if it is healthy. It is read only when the routes are in doubt.
+    /// The primary task set's group. It is read only when the routes are in doubt, and once no deployment
+    /// is under way, it counts only if it is healthy.
     primary: Option<String>,
 }
 
@@ -37,9 +38,13 @@ impl MakeWay {
         Self { desk, service, reason, successor, has_seen_one: Cell::new(false) }
     }
 
-    async fn healthy_primary(&self, context: &Context) -> Result<Option<String>, Error> {
+    async fn primary(&self, context: &Context) -> Result<Option<String>, Error> {
         let service = self.service.snapshot(context).await?.service;
-        let group = service.and_then(|service| service.load_balancers.first()?.target_group_arn.clone());
+        Ok(service.and_then(|service| service.load_balancers.first()?.target_group_arn.clone()))
+    }
+
+    async fn healthy_primary(&self, context: &Context) -> Result<Option<String>, Error> {
+        let group = self.primary(context).await?;
         let health = target_health(context.aws(), group.iter()).await?;
         Ok(group.filter(|_| health.iter().any(is_healthy)))
     }
@@ -56,7 +61,7 @@ impl Procedure for MakeWay {
         let active =
             active(context.aws(), &Some(self.desk.application.clone()), &self.desk.group_name()).await?;
         self.has_seen_one.set(self.has_seen_one.get() || active.is_some());
-        let routes = if active.is_none() && (self.successor.is_some() || self.reason == Reason::Aborted) {
+        let routes = if self.successor.is_some() || active.is_none() && self.reason == Reason::Aborted {
             self.desk.routes(context.aws()).await?
         } else {
             Vec::new()
@@ -64,7 +69,11 @@ impl Procedure for MakeWay {
         let agree = routes.iter().all(|route| routes.iter().all(|other| route.is_wholly_on(other.serving())));
         let is_in_doubt =
             !routes.is_empty() && (!agree || self.has_seen_one.get() || self.reason == Reason::Aborted);
-        let primary = if is_in_doubt { self.healthy_primary(context).await? } else { None };
+        let primary = match active {
+            _ if !is_in_doubt => None,
+            Some(_) => self.primary(context).await?,
+            None => self.healthy_primary(context).await?,
+        };
         Ok(Way { active, routes, primary })
     }
 
@@ -101,6 +110,10 @@ impl Procedure for MakeWay {
                 Next::write(go_on(&active.deployment_id, DeploymentWaitType::TerminationWait))
             }
             _ if is_rollback => Next::Wait("CodeDeploy to roll the last release back".to_owned()),
+            // The old group may be off the rule by now, and would get the requests back unchecked.
+            _ if primary.iter().any(|old| routes.iter().all(|route| !route.sends_to(old))) => {
+                Next::Wait("the last release, which has all the traffic, to finish".to_owned())
+            }
             _ => Next::Write(vec![stop(&active.deployment_id, true)]),
         }
     }

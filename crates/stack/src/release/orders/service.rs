@@ -1,7 +1,5 @@
 //! The steps that a release command takes with one service.
 
-use std::collections::BTreeSet;
-
 use ecsmith_aws::{List, ecs};
 use ecsmith_engine::{Failure, Ids, Link, Mark, Steps};
 
@@ -19,7 +17,7 @@ use crate::release::record::{Record, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
     firing_notice, follow, gates_restored, halt, lift, prepare_idle_groups, protect, report, revive, settle,
-    start_codedeploy, stop, update_service,
+    start_codedeploy, stop, turns_for, update_service,
 };
 use crate::release::transition::{Ask, Clearing, Difference, Groups, Newest, Route, route};
 use crate::resources::balancing::probe::Probe;
@@ -79,7 +77,7 @@ impl Assignment {
                 let back = destination.iter().map(|it| Some(it.arn().to_owned()));
                 let back =
                     back.map(|task_definition| ecs::UpdateService { task_definition, ..live.id().update() });
-                let back = back.map(|update| Fallback { update }).next();
+                let back = back.map(|update| Fallback { update, turns: Vec::new() }).next();
                 let entry = destination.as_deref().and_then(Entry::awaiting);
                 let plan = RolloutPlan { entry, fallback: None, bake: Default::default(), ..watch };
                 if self.halts() {
@@ -132,7 +130,8 @@ impl Assignment {
     /// an `up` that failed, can have left the idle group with another.
     fn turns(&self) -> Vec<(Vec<String>, Probe)> {
         let (standing, live) = (self.subject.standing(), &self.subject.live);
-        let wanted = self.destination().map_or(standing.current, |it| &it.revision).marks().probes;
+        let next = self.destination().map_or(standing.current, |it| &it.revision);
+        let wanted = next.marks().probes;
         let is_other = |revision: &Revision| {
             revision.marks().probes != wanted
                 || revision.record().undoes.is_some() && self.destination().is_none()
@@ -140,18 +139,8 @@ impl Assignment {
         let is_in_doubt = is_other(standing.current) && !standing.situation().flow.is_forward()
             || standing.current.record().is_reprobed
             || [standing.current, standing.newest()].iter().any(|it| it.marks().probes != wanted);
-        let own = live.desk.iter().filter(|_| live.is_codedeploys()).flat_map(|desk| &desk.target_groups);
-        let groups = BTreeSet::from_iter(own.chain(live.target_groups()));
-        let turns = wanted
-            .iter()
-            .filter(|_| is_in_doubt && (live.is_codedeploys() || live.shifts_traffic()))
-            .filter_map(|mark| {
-                Some((
-                    groups.iter().filter(|arn| mark.has_group(arn)).map(|arn| (*arn).clone()).collect(),
-                    mark.probe.clone()?,
-                ))
-            });
-        turns.collect()
+        let takes_turns = live.is_codedeploys() || live.shifts_traffic();
+        if is_in_doubt && takes_turns { turns_for(live, next) } else { Vec::new() }
     }
 
     fn watcher(&self) -> Watcher {

@@ -58,11 +58,19 @@ impl Action {
     pub fn read_for(&self, actions: &[elbv2::Action], ids: &Ids) -> Self {
         let groups: Vec<_> = target_groups(actions).iter().map(|group| ids.link(group)).collect();
         match self {
-            Self::Pair { serving, idle, needs_both, .. }
+            Self::Pair { serving, idle, needs_both, is_sticky }
                 if groups.len() > usize::from(*needs_both)
                     && groups.iter().all(|group| group == serving || group == idle) =>
             {
-                self.clone()
+                let choices = actions.iter().flat_map(|action| &action.forward_config);
+                let mut stickiness = choices.flat_map(|forward| &forward.target_group_stickiness_config);
+                let is_sticky = *is_sticky && stickiness.any(|it| it.enabled == Some(true));
+                Self::Pair {
+                    serving: serving.clone(),
+                    idle: idle.clone(),
+                    needs_both: *needs_both,
+                    is_sticky,
+                }
             }
             _ => Self::read(actions, ids),
         }
@@ -172,8 +180,9 @@ impl fmt::Display for Action {
             Self::Standby(serving, idle) | Self::Handover(serving, idle) => {
                 write!(f, "forward to {serving}, with {idle} standing by")
             }
-            Self::Pair { serving, idle, .. } => {
-                write!(f, "forward to {} or {}", serving.min(idle), serving.max(idle))
+            Self::Pair { serving, idle, is_sticky, .. } => {
+                let manner = if *is_sticky { ", sticky" } else { "" };
+                write!(f, "forward to {} or {}{manner}", serving.min(idle), serving.max(idle))
             }
             Self::RedirectToHttps => f.write_str("redirect to HTTPS"),
             Self::Respond(status) => write!(f, "respond with {status}"),

@@ -129,7 +129,7 @@ impl Resource for Listener {
         let moves = differs && !gives_up;
         if moves
             || default != present
-            || (&self.protocol, &self.ssl_policy) != (&have.protocol, &have.ssl_policy)
+            || (self.port, &self.protocol, &self.ssl_policy) != (have.port, &have.protocol, &have.ssl_policy)
         {
             let (listener, this, link) = (self.clone(), steps.this(), default.clone());
             let authentication = authentication.clone();

@@ -19,7 +19,7 @@ use crate::procedures::proof::Scrutiny;
 use crate::procedures::{Fallback, RolloutPlan, Routes, Tally};
 use crate::release::Standing;
 use crate::release::gates::Lifted;
-use crate::release::ledger::remark;
+use crate::release::ledger::{Entry, remark};
 use crate::release::record::{Command, State};
 use crate::release::steps::{
     Earlier, await_codedeploy, await_rollout, clear, deployment, deployment_of, fallback, follow, halt, lift,
@@ -326,9 +326,9 @@ impl Convergence<'_> {
         let carries_it = update.has(Member::TaskDefinition) || wanted.task_definition == have.task_definition;
         let back = Update::nothing(have).with(update.among(&OF_A_REVISION)).request(have, ids);
         let fallback = live.standing().and_then(fallback).filter(|_| wanted.context.rolls_back).map(
-            |Fallback { update }| {
+            |Fallback { update, turns }| {
                 let task_definition = update.task_definition.clone();
-                Fallback { update: ecs::UpdateService { task_definition, ..back.unwrap_or(update) } }
+                Fallback { update: ecs::UpdateService { task_definition, ..back.unwrap_or(update) }, turns }
             },
         );
         let hands_over = wanted.context.probes.hands_over
@@ -353,8 +353,15 @@ impl Convergence<'_> {
             return match self.live.standing().filter(|_| is_untouched && !update.has(Member::Controller)) {
                 Some(standing) => wanted.follow(standing, steps),
                 None => {
+                    // A run that was cut short may have left this revision without its verdict.
+                    let current = self.live.standing().map(|it| it.current).filter(|it| {
+                        it.record().state == Some(State::Started)
+                            && wanted.task_definition == self.have.task_definition
+                    });
+                    let entry = current.and_then(Entry::awaiting);
                     let plan = RolloutPlan {
-                        scrutiny: Scrutiny::Mended,
+                        scrutiny: if entry.is_some() { Scrutiny::New } else { Scrutiny::Mended },
+                        entry,
                         bake: Default::default(),
                         ..wanted.rollout(&key)
                     };
