@@ -88,7 +88,7 @@ const NLB: &[Choices] = &[
     &["", "", "protocol: tcp", "protocol: udp", "protocol: tcp_udp", "protocol: tls"],
     &["", "", "certificate: '${CERTIFICATE}'"],
     &["", "stickiness: true"],
-    &["", "", "health_check: {port: 8080}", "health_check: /up"],
+    &["", "", "health_check: {port: 8080}", "health_check: {port: 8080, path: /up}"],
 ];
 
 fn pick(all: &[Choices], random: &mut Rng) -> Vec<&'static str> {

@@ -98,13 +98,7 @@ async fn someones_policy_stays_and_ours_waits_while_someones_group_is_admitted()
 /// A stack whose rule someone has put a sign-in on, and that rule.
 async fn behind_a_sign_in(manifest: &str) -> (Account, String) {
     let account = Account::platform_with(manifest).await;
-    let is_secure = |it: &ecsmith_sim::Item| {
-        it.tags
-            .get("ecsmith:key")
-            .is_some_and(|key| key.starts_with("listener_rule/") && !key.contains("redirect"))
-    };
-    println!("{:?}", account.keys());
-    let arn = account.inventory().into_iter().find(is_secure).unwrap().id;
+    let arn = account.id("listener_rule/public.web.https").unwrap();
     let rule = account.read::<elbv2::DescribeRules>(json!({"RuleArns": [arn]})).await;
     let mut forward = rule["Rules"][0]["Actions"][0].clone();
     forward["Order"] = 2.into();
@@ -146,5 +140,5 @@ async fn a_plan_that_would_go_round_an_authentication_action_is_refused() {
     }
     let another = edit(&web(&keys), "/a/*", "[/a/*, /b/*]");
     account.try_plan(&another, PlanOptions::default()).await.unwrap();
-    assert_eq!(account.marked(&another, Mark::Public).await, ["listener_rule/public.web.2"]);
+    assert_eq!(account.marked(&another, Mark::Public).await, ["listener_rule/public.web.2.https"]);
 }

@@ -209,6 +209,7 @@ fn what_would_fail_or_go_astray_on_aws_is_refused_offline() {
             "port: 53, capacity: hosts, memory: 512, network_mode: bridge, nlb: {protocol: tcp_udp}",
             "only one of TCP and UDP",
         ),
+        ("capacity: hosts, memory: 512, count: daemon, volumes: {a: {ebs: {size: 20}}}, mounts: {a: /a}", "to a daemon"),
         (r"command: 'C:\app\run.exe'", "backslash"),
     ];
     for (keys, words) in table {

@@ -28,7 +28,6 @@ services:
     mounts: {files: /files}
     discovery: true
   worker: {image: 'busybox:1', capacity: hosts, memory: 512, volumes: {disk: {ebs: {size: 20}}}, mounts: {disk: /disk}}
-  idle: {image: 'busybox:1', count: 0}
   api: {image: 'nginx:1', port: 80, http: {}, deploy: {controller: codedeploy, strategy: blue-green}}
 jobs:
   report: {image: 'busybox:1', schedule: '@daily'}
@@ -83,8 +82,8 @@ async fn of_a_service_and_its_cluster() {
         "deploymentConfiguration": {"minimumHealthyPercent": 50, "maximumPercent": 200},
         "availabilityZoneRebalancing": "DISABLED",
         "networkConfiguration": network,
-        "platformVersion": "1.3.0",
-        "with platformVersion": {"service": "idle"},
+        // It is compared, but AWS has only the one that LATEST stands for.
+        "platformVersion": null,
         "healthCheckGracePeriodSeconds": 5,
         "deploymentController": {"type": "ECS"},
         "with deploymentController": {"service": "api"},
@@ -146,7 +145,7 @@ async fn of_a_balancer() {
         .await;
     let changes = json!({"RuleArn": null, "ResetTransforms": null, "Actions": teapot,
         "Conditions": [{"Field": "path-pattern", "Values": ["/old/*"]}]});
-    assert_covers::<elbv2::ModifyRule>(it, json!({"RuleArn": it.id("listener_rule/public.web")}), changes)
+    assert_covers::<elbv2::ModifyRule>(it, json!({"RuleArn": it.id("listener_rule/public.web.https")}), changes)
         .await;
     let changes = json!({
         "TargetGroupArn": null, "HealthCheckEnabled": null,
@@ -217,10 +216,11 @@ async fn of_the_network_files_and_codedeploy() {
         json!({"SubnetId": null, "MapPublicIpOnLaunch": on}),
     )
     .await;
+    let table = by_hand::<ec2::CreateRouteTable>(it, json!({"VpcId": it.id("vpc/main")})).await;
     let gateway = json!({"VpcEndpointId": it.id("vpc_endpoint/s3")});
     let changes = json!({
         "VpcEndpointId": null, "DryRun": null, "ResetPolicy": null, "AddSubnetIds": null,
-        "AddRouteTableIds": [it.id("route_table/public")], "with AddRouteTableIds": gateway,
+        "AddRouteTableIds": [table["RouteTable"]["RouteTableId"]], "with AddRouteTableIds": gateway,
         "RemoveRouteTableIds": [it.id("route_table/private.us-east-1a")], "with RemoveRouteTableIds": gateway,
         "RemoveSubnetIds": [it.id("subnet/private.us-east-1a")],
         "AddSecurityGroupIds": [it.id("security_group/service.web")],

@@ -110,6 +110,9 @@ fn daemon(request: &ecs::CreateService, findings: &mut Findings<'_>) {
         let fix = "set `capacity` to one pool that is not `managed`";
         return findings.refuse("schedulingStrategy", "a daemon runs on each host of one pool", fix);
     }
+    if !request.volume_configurations.is_empty() {
+        findings.refuse("volumeConfigurations", "ECS attaches no `ebs` volume to a daemon", "use a `host` volume");
+    }
     if !request.placement_strategy.is_empty() {
         findings.refuse(
             "placementStrategy",

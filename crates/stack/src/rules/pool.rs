@@ -79,7 +79,11 @@ pub(super) fn check(manifest: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
                 Endpoints::Named(names) => names.iter().any(|name| name == "ecs"),
             };
             let cut_off = no_way_out(network.nat, pool).filter(|_| !has_endpoints);
-            found.extend(cut_off.map(|(message, fix)| map.warning(&path.key("subnets"), message, fix)));
+            found.extend(cut_off.map(|(message, fix)| match pool.hosts {
+                // These may be set up to go through a proxy.
+                Hosts::Group(_) => map.warning(&path.key("subnets"), message, fix),
+                _ => map.error(&path.key("subnets"), message, fix),
+            }));
         }
         if let Hosts::Group(group) = &pool.hosts {
             found.extend(agent(group, &path.key("agent"), map));
