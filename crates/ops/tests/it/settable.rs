@@ -258,7 +258,8 @@ async fn of_the_network_files_and_codedeploy() {
         "blueGreenDeploymentConfiguration": waits,
         "serviceRoleArn": "arn:aws:iam::123456789012:role/releaser",
         "loadBalancerInfo": routes,
-        "newDeploymentGroupName": "renamed",
+        // A group with another name is not the stack's, so its own shows as missing.
+        "newDeploymentGroupName": null,
         "deploymentStyle": null, "ecsServices": null,
     });
     let base = json!({"applicationName": group["applicationName"],
