@@ -185,7 +185,10 @@ fn probe(cx: &Cx, arn: &str, task: &str) -> Option<Health> {
     let reached =
         cx.ec2.interfaces.get(&target.interface).is_some_and(|own| cx.ec2.connects(node, own, port).is_ok());
     let path = (!group.check.is_tcp()).then_some(group.check.path.as_str());
-    Some(match cx.ecs.answer(task, port, path) {
+    let speaks_both = group.protocol == api::ProtocolEnum::TcpUdp && port == target.port && path.is_none();
+    let answer =
+        if speaks_both { cx.ecs.answer_on_both(task, port) } else { cx.ecs.answer(task, port, path) };
+    Some(match answer {
         answer if group.check.is_tcp() && (!reached || answer != Answer::Success) => Health::Refused,
         _ if !reached => Health::TimedOut,
         Answer::Success => Health::Healthy,

@@ -40,6 +40,16 @@ impl Ecs {
         }
     }
 
+    /// Outside a bridge no mapping filters a protocol, so an image that speaks both needs only one listed.
+    pub fn answer_on_both(&self, task: &str, port: i32) -> Answer {
+        let unfiltered =
+            self.tasks.get(task).filter(|task| task.demand.as_ref().is_none_or(|it| !it.is_bridged));
+        match unfiltered.and_then(|task| task.any_listener(port)) {
+            Some(container) if container.behaviour.passes_health_checks() => Answer::Success,
+            _ => self.answer(task, port, None),
+        }
+    }
+
     pub fn listens(&self, task: &str, port: i32) -> bool {
         self.tasks.get(task).is_some_and(|task| task.any_listener(port).is_some())
     }
