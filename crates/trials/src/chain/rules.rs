@@ -241,7 +241,10 @@ impl Setting<'_> {
                         state.taken_back(&state.base, stage)
                     };
                     let done = State { is_half_undone: false, ..noted.forgiven() };
-                    vec![noted.on_the_way(), done.exits(Exit::Done)]
+                    // A killed rollback had withdrawn what serves, and this one may finish its work.
+                    let target = state.verified.last().filter(|_| !state.verified.contains(&state.base));
+                    let back = target.map(|target| self.arrive(&noted.taken_back(target, Stage::Undone)));
+                    [vec![noted.on_the_way(), done.exits(Exit::Done)], back.unwrap_or_default()].concat()
                 }
             });
         }
