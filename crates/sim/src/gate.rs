@@ -21,6 +21,16 @@ pub fn admit(cx: &Cx, route: &Route, call: &Call, request: &HttpRequest) -> Repl
             iam::check_caller(cx, route, &(route.input)(call))?;
         }
     }
+    // Guide, Organizations' "Deny access to AWS based on the requested AWS Region", which spares global services.
+    let regions = &env.world.allowed_regions;
+    let is_global =
+        matches!(route.service, Service::Iam | Service::Pricing | Service::Route53 | Service::Sts);
+    if !is_global && !regions.is_empty() && regions.iter().all(|it| it != env.region) {
+        let mut refusal = denial(env, route.service, &route.action(), "*");
+        let (start, _) = refusal.message.split_once(" because").unwrap_or_default();
+        refusal.message = format!("{start} with an explicit deny in a service control policy");
+        return Err(refusal);
+    }
     // Model, `DryRun` of every EC2 request.
     if route.service == Service::Ec2
         && request.body().split(|&byte| byte == b'&').any(|pair| pair == b"DryRun=true")

@@ -19,6 +19,14 @@ impl Refusal {
         Self { status: usual_status(code), code: code.to_owned(), message }
     }
 
+    /// Nothing of the message is left but a number, by which to tell it from another.
+    pub fn reworded(self) -> Self {
+        match self.code.as_str() {
+            NOT_SIMULATED => self,
+            _ => Self { message: format!("Request declined (reference {}).", self.message.len()), ..self },
+        }
+    }
+
     pub fn not_simulated(what: impl std::fmt::Display) -> Self {
         Self::new(NOT_SIMULATED, format!("The ecsmith sandbox does not simulate {what}."))
     }

@@ -12,7 +12,7 @@ use crate::context::{Cx, Env, Regional};
 use crate::elb::{Outage, OutageCause, Request, Route};
 use crate::iam::Iam;
 use crate::ids::Ids;
-use crate::refusal::Reply;
+use crate::refusal::{Refusal, Reply};
 use crate::route53::Route53;
 use crate::throttle::Buckets;
 use crate::time::Time;
@@ -196,7 +196,10 @@ impl Simulator {
         };
         let fault = self.world.take_fault(&format!("{}:{}", call.service.iam_prefix(), call.operation));
         let refusal = fault.as_ref().and_then(Effect::refusal);
-        let reply = refusal.map_or_else(|| self.dispatch(&call, request, &request_id), Err);
+        let mut reply = refusal.map_or_else(|| self.dispatch(&call, request, &request_id), Err);
+        if self.world.quirks.rewords_errors {
+            reply = reply.map_err(Refusal::reworded);
+        }
         if let Some(records) = records {
             records.push(self.record(&call, &reply));
         }

@@ -161,7 +161,7 @@ fn resize(group: &mut Group, request: &api::UpdateAutoScalingGroup) -> Reply<()>
 
 fn read_subnets(cx: &Cx, list: &str) -> Reply<Vec<String>> {
     let ids: Vec<_> = list.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
-    let vpc = |id: &&str| match cx.ec2.subnets.get(id) {
+    let vpc = |id: &&str| match cx.ec2.subnets.find(&cx.env, id).ok() {
         Some(subnet) => Ok(&subnet.vpc),
         None => refuse!(INVALID, "The subnet ID '{id}' does not exist"),
     };

@@ -52,7 +52,11 @@ impl Namespace {
             "A namespace's name must be 1 to {longest} printable ASCII characters, with no spaces."
         );
         if let Some(vpc) = vpc {
-            ensure!(cx.ec2.vpcs.get(vpc).is_some(), INVALID, "The VPC: {vpc} does not exist in this region.");
+            ensure!(
+                cx.ec2.vpcs.find(&cx.env, vpc).is_ok(),
+                INVALID,
+                "The VPC: {vpc} does not exist in this region."
+            );
         }
         let id = id.map_or_else(|| new_id(&mut cx.ids, "ns-", 16), str::to_owned);
         let zone = |vpc: &str| Zone {

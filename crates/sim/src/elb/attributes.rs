@@ -145,11 +145,7 @@ impl TargetGroup {
             ),
             ("proxy_protocol_v2.enabled", "false", FLAG),
             ("deregistration_delay.connection_termination.enabled", flag(udp), FLAG),
-            (
-                "target_health_state.unhealthy.connection_termination.enabled",
-                flag(!udp),
-                unless_udp(&["false"]),
-            ),
+            ("target_health_state.unhealthy.connection_termination.enabled", "true", FLAG),
             ("target_health_state.unhealthy.draining_interval_seconds", "0", DefaultOnly),
         ];
         [OF_TARGET_GROUP, &own].concat()

@@ -138,7 +138,10 @@ fn read_subnets(subnets: List<String>, mappings: &[api::SubnetMapping]) -> Reply
 /// Gives the subnets' VPC. Model, CreateLoadBalancer.Subnets. Guide, "Subnets for your load balancer".
 fn check_subnets(cx: &Cx, flavour: Flavour, ids: &[String], internet_facing: bool) -> Reply<String> {
     let find = |id: &String| {
-        cx.ec2.subnets.get(id).ok_or_else(|| refusal!("SubnetNotFound", "The subnet ID '{id}' is not valid"))
+        cx.ec2
+            .subnets
+            .find(&cx.env, id)
+            .map_err(|_| refusal!("SubnetNotFound", "The subnet ID '{id}' is not valid"))
     };
     let subnets = ids.iter().map(find).collect::<Reply<Vec<_>>>()?;
     ensure!(
@@ -181,7 +184,7 @@ fn check_groups(cx: &Cx, ids: &[String], vpc: &str) -> Reply<()> {
         "A load balancer must have between 1 and 5 security groups"
     );
     for id in ids {
-        let Some(group) = cx.ec2.groups.get(id) else {
+        let Ok(group) = cx.ec2.groups.find(&cx.env, id) else {
             refuse!("InvalidSecurityGroup", "Security group '{id}' does not exist")
         };
         ensure!(group.vpc == vpc, BAD_CONFIGURATION, "One or more security groups are invalid");

@@ -95,7 +95,7 @@ pub(super) fn read(cx: &Cx, request: api::CreateTargetGroup) -> Reply<TargetGrou
         return Err(Refusal::not_simulated("targets other than IPv4 addresses and instances"));
     }
     let Some(vpc) = request.vpc_id else { refuse!(INVALID, "A VPC ID must be specified") };
-    ensure!(cx.ec2.vpcs.get(&vpc).is_some(), INVALID, "The VPC ID '{vpc}' is not found");
+    ensure!(cx.ec2.vpcs.find(&cx.env, &vpc).is_ok(), INVALID, "The VPC ID '{vpc}' is not found");
     let traffic = traffic(&protocol, &protocol_version);
     let check = api::ModifyTargetGroup {
         target_group_arn: None,

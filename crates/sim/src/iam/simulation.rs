@@ -46,7 +46,12 @@ pub fn simulate(
                 None if cx.env.world.denies(action) => "implicitDeny",
                 Some(Verdict::Allow) | None => "allowed",
             };
+        // Reported: an SCP's conditions are not evaluated, so one that denies by region denies everything here.
+        let has_scp = !cx.env.world.allowed_regions.is_empty();
+        let decision = if has_scp && decision == "allowed" { "implicitDeny" } else { decision };
         api::EvaluationResult {
+            organizations_decision_detail: has_scp
+                .then_some(api::OrganizationsDecisionDetail { allowed_by_organizations: Some(false) }),
             eval_action_name: Some(action.clone()),
             eval_resource_name: Some(resource.clone()),
             eval_decision: Some(decision.into()),

@@ -81,6 +81,11 @@ pub fn latest(cx: &Cx, cluster: &str, service: &str, policy: &Configuration) -> 
     Some(samples(cx, &metric)?.statistic(statistic.as_str()))
 }
 
+/// What a policy's expression gives for a minute that has no data.
+pub fn without_data(policy: &Configuration) -> Option<f64> {
+    math::evaluate(&policy.customized_metric_specification.as_ref()?.metrics, |_| None).ok()?
+}
+
 fn of_query(cx: &Cx, stat: &api::TargetTrackingMetricStat) -> Option<f64> {
     let given = stat.metric.as_ref()?;
     let metric = Metric {

@@ -7,7 +7,7 @@ use ecsmith_aws::application_autoscaling::{self as api, MetricType};
 use serde::{Deserialize, Serialize};
 
 use super::targets::Target;
-use super::tracking::{self, Readings};
+use super::tracking::{self, Readings, Sample};
 use super::{DIMENSION, INVALID, NAMESPACE, NOT_FOUND, cluster_and_service, math, metrics, target_id};
 use crate::context::Cx;
 use crate::ecs;
@@ -26,6 +26,9 @@ pub struct Policy {
     pub arn: String,
     pub configuration: Configuration,
     pub readings: Readings,
+    /// Those that CloudWatch has yet to get, oldest first.
+    #[serde(default)]
+    pub late: Vec<Sample>,
     alarms: Vec<api::Alarm>,
     created: Time,
 }
@@ -198,6 +201,7 @@ pub fn put(cx: &mut Cx, request: api::PutScalingPolicy) -> Reply<api::PutScaling
         arn: cx.env.arn("autoscaling", resource),
         configuration,
         readings: Readings::default(),
+        late: Vec::new(),
         alarms,
         created: earlier.map_or(cx.env.now, |policy| policy.created),
     };

@@ -14,6 +14,8 @@ use crate::{delays, ecs};
 
 const HIGH_POINTS: u32 = 3;
 const LOW_POINTS: u32 = 15;
+/// How many minutes after its own a data point arrives.
+const LATE_POINTS: usize = 2;
 /// The low alarm's threshold, as a share of the target.
 const LOW_MARK: f64 = 0.9;
 /// Guide, "Define cooldown periods": ECS's default, in seconds.
@@ -24,24 +26,46 @@ const COOLDOWN: i32 = 300;
 pub struct Readings {
     /// The latest data point, as a share of the target.
     ratio: f64,
+    /// How many tasks gave it.
+    #[serde(default)]
+    tasks: i32,
     /// How many in a row were above the high mark, and below the low one.
     high: u32,
     low: u32,
 }
 
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Sample {
+    value: Option<f64>,
+    tasks: i32,
+}
+
 impl Policy {
-    fn observe(&mut self, value: Option<f64>) {
+    /// Guide, CloudWatch's "Using math expressions": where FILL makes a point of a minute whose data has not
+    /// come, the newest point is always that one, and an alarm can stay as it is for ever.
+    fn receive(&mut self, sample: Sample) {
+        self.late.push(sample);
+        let arrived = (self.late.len() > LATE_POINTS).then(|| self.late.remove(0));
+        let filled =
+            metrics::without_data(&self.configuration).map(|value| Sample { value: Some(value), ..sample });
+        self.observe(filled.or(arrived).unwrap_or(Sample { value: None, ..sample }));
+    }
+
+    fn observe(&mut self, Sample { value, tasks }: Sample) {
         let ratio = value.zip(self.configuration.target_value).map(|(value, target)| value / target);
         let streak = |count: u32, continues: bool| if continues { count.saturating_add(1) } else { 0 };
         self.readings = Readings {
             ratio: ratio.filter(|ratio| ratio.is_finite()).unwrap_or_default(),
+            tasks,
             high: streak(self.readings.high, ratio.is_some_and(|ratio| ratio > 1.0)),
             low: streak(self.readings.low, ratio.is_some_and(|ratio| ratio < LOW_MARK)),
         };
     }
 
-    /// How many tasks would bring the metric to its target, if `tasks` gave the latest data point.
+    /// How many tasks would bring the metric to its target. Unverified: tasks that have come or gone since
+    /// the latest data point are left out.
     fn needs(&self, tasks: i32) -> i32 {
+        let tasks = tasks.min(self.readings.tasks);
         // The margin keeps a rounding error from adding a task.
         (f64::from(tasks) * self.readings.ratio - 1e-9).ceil() as i32
     }
@@ -66,7 +90,7 @@ impl Target {
     }
 
     /// Every policy that may scale in must be in alarm, so one without data holds the others back.
-    fn wanted_in(&self, now: Time, running: i32) -> Option<i32> {
+    fn wanted_in(&self, now: Time) -> Option<i32> {
         let voters =
             || self.policies.values().filter(|policy| policy.configuration.disable_scale_in != Some(true));
         let agrees = |policy: &Policy| {
@@ -77,7 +101,7 @@ impl Target {
         };
         let pushed_out = self.policies.values().any(|policy| policy.readings.high >= HIGH_POINTS);
         let allowed = voters().all(agrees) && !pushed_out && !self.suspended.scale_in;
-        voters().map(|policy| policy.needs(running)).max().filter(|_| allowed)
+        voters().map(|policy| policy.needs(i32::MAX)).max().filter(|_| allowed)
     }
 
     /// The new count, if it is to change.
@@ -87,8 +111,7 @@ impl Target {
             (self.scaled_out, self.scaled_in) = ((running > 0).then_some((now, running)), None);
             return Some(count);
         }
-        let count =
-            self.wanted_in(now, running).map(in_range).filter(|&count| count < desired && !deploying)?;
+        let count = self.wanted_in(now).map(in_range).filter(|&count| count < desired && !deploying)?;
         self.scaled_in = Some(now);
         Some(count)
     }
@@ -108,7 +131,7 @@ pub fn measure(cx: &mut Cx, id: &str) -> Option<()> {
     let ecs::Scaled { desired, running, deploying, .. } = ecs::scaled(cx, cluster, name)?;
     let target = cx.scaling.targets.get_mut(id)?;
     for (policy, value) in target.policies.values_mut().zip(values) {
-        policy.observe(value);
+        policy.receive(Sample { value, tasks: running });
     }
     let count = target.decide(cx.env.now, desired, running, deploying)?;
     ecs::set_desired(cx, cluster, name, count)

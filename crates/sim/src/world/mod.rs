@@ -54,6 +54,8 @@ pub struct World {
     pub key_pairs: Vec<String>,
     /// GuardDuty puts an endpoint and a security group in each VPC that runs an instance or a task.
     pub guard_duty: bool,
+    /// If there are any, a service control policy denies every regional call elsewhere.
+    pub allowed_regions: Vec<String>,
     /// Raising this publishes a newer recommended AMI of every kind.
     pub ami_release: u32,
     /// What CloudWatch measures, and so what services are scaled by.
@@ -150,6 +152,8 @@ pub struct Quirks {
     /// Each task's lines reach CloudWatch Logs late, by some part of this that differs from task to task.
     #[serde(with = "values::optional_duration")]
     pub late_logs: Option<Duration>,
+    /// Every error keeps its code, and has other words.
+    pub rewords_errors: bool,
     /// No page of results holds more than this, however many are asked for.
     pub page_size: Option<NonZeroU8>,
     /// An Auto Scaling group cannot be deleted while its capacity provider is on a cluster.
@@ -196,6 +200,8 @@ pub enum Effect {
         code: String,
         #[serde(default = "values::bad_request", deserialize_with = "values::error_status")]
         status: u16,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
     },
     /// The call has its effect, and the reply never arrives.
     LostReply,
@@ -228,6 +234,7 @@ impl Default for World {
             run_task_shortage: None,
             key_pairs: Vec::new(),
             guard_duty: false,
+            allowed_regions: Vec::new(),
             ami_release: 0,
             load: Load::default(),
             quirks: Quirks::default(),
@@ -304,18 +311,20 @@ impl World {
 
 impl Effect {
     pub(crate) fn refusal(&self) -> Option<Refusal> {
-        let Self::Error { code, status } = self else { return None };
-        Some(Refusal {
-            status: *status,
-            ..refusal!(code, "A fault in the sandbox's world failed this call.")
-        })
+        let Self::Error { code, status, message } = self else { return None };
+        let message = message.as_deref().unwrap_or("A fault in the sandbox's world failed this call.");
+        Some(Refusal { status: *status, ..refusal!(code, "{message}") })
     }
 }
 
 impl Fault {
     /// Refuses every matching call.
     pub fn error(action: &str, status: u16, code: &str) -> Self {
-        Self { action: action.to_owned(), nth: None, effect: Effect::Error { code: code.to_owned(), status } }
+        Self {
+            action: action.to_owned(),
+            nth: None,
+            effect: Effect::Error { code: code.to_owned(), status, message: None },
+        }
     }
 
     /// Loses the reply to every matching call.

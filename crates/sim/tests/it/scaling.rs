@@ -9,7 +9,7 @@ use crate::pool::Pool;
 use crate::stack::Stack;
 
 const MINUTE: u64 = 60;
-const BACKLOG: &str = "IF(FILL(tasks, 0) > 0, (waiting + working) / tasks, IF(waiting > 0, 11, 0))";
+const BACKLOG: &str = "IF(waiting + working > 0, IF(FILL(tasks, 0) > 0, (waiting + working) / tasks, 11), 0)";
 
 pub fn on_web(members: Value) -> Value {
     let target = json!({"ServiceNamespace": "ecs", "ResourceId": "service/shop/web",
@@ -216,15 +216,15 @@ async fn put_scaling_policy_refuses_what_aws_refuses() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn cpu_scales_out_after_three_minutes_and_in_after_fifteen_but_never_to_zero() {
+async fn cpu_scales_out_after_three_late_points_and_in_after_fifteen_but_never_to_zero() {
     let stack = Stack::scalable(0, 10).await;
     stack.track("cpu", cpu()).await;
     stack.use_cpu(384);
-    assert_eq!(stack.count_after(2 * MINUTE).await, 2);
+    assert_eq!(stack.count_after(4 * MINUTE).await, 2);
     assert_eq!(stack.count_after(MINUTE).await, 3);
     assert_eq!(stack.count_after(30 * MINUTE).await, 3);
     stack.use_up(Usage::default());
-    assert_eq!(stack.count_after(14 * MINUTE).await, 3);
+    assert_eq!(stack.count_after(16 * MINUTE).await, 3);
     assert_eq!(stack.count_after(MINUTE).await, 1);
     assert_eq!(stack.count_after(60 * MINUTE).await, 1);
 }
@@ -234,11 +234,11 @@ async fn cooldowns_space_out_the_steps() {
     let stack = Stack::scalable(1, 20).await;
     stack.track("cpu", merged(cpu(), json!({"ScaleOutCooldown": 600, "ScaleInCooldown": 1200}))).await;
     stack.use_cpu(1024);
-    assert_eq!(stack.count_after(12 * MINUTE).await, 4);
+    assert_eq!(stack.count_after(14 * MINUTE).await, 4);
     assert_eq!(stack.count_after(2 * MINUTE).await, 8);
     wait(5 * MINUTE).await;
     stack.use_cpu(512);
-    assert_eq!(stack.count_after(15 * MINUTE).await, 4);
+    assert_eq!(stack.count_after(17 * MINUTE).await, 4);
     stack.use_cpu(256);
     assert_eq!(stack.count_after(19 * MINUTE).await, 4);
     assert_eq!(stack.count_after(2 * MINUTE).await, 2);
@@ -250,7 +250,7 @@ async fn any_policy_scales_out_and_only_all_of_them_scale_in() {
     stack.track("cpu", cpu()).await;
     stack.track("requests", requests(&stack.label())).await;
     stack.use_up(Usage { requests: 900, ..Usage::default() });
-    assert_eq!(stack.count_after(4 * MINUTE).await, 4);
+    assert_eq!(stack.count_after(6 * MINUTE).await, 4);
     stack.use_cpu(500);
     assert_eq!(stack.count_after(30 * MINUTE).await, 4);
     stack.track("silent", math("none")).await;
@@ -276,12 +276,20 @@ async fn a_backlog_scales_to_zero_and_back_by_one_task_first() {
     let stack = Stack::scalable(0, 10).await;
     stack.track("backlog", math(BACKLOG)).await;
     stack.enqueue(0, 0);
-    assert_eq!(stack.count_after(17 * MINUTE).await, 0);
+    assert_eq!(stack.count_after(19 * MINUTE).await, 0);
     stack.enqueue(45, 5);
-    assert_eq!(stack.count_after(3 * MINUTE).await, 1);
-    assert_eq!(stack.count_after(5 * MINUTE).await, 5);
+    assert_eq!(stack.count_after(5 * MINUTE).await, 1);
+    assert_eq!(stack.count_after(9 * MINUTE).await, 5);
     stack.enqueue(0, 1);
     assert_eq!(stack.count_after(30 * MINUTE).await, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_expression_that_fills_every_metric_never_sees_the_late_ones() {
+    let stack = Stack::scalable(1, 10).await;
+    stack.track("backlog", math("FILL(waiting, 0) / FILL(tasks, 1)")).await;
+    stack.enqueue(500, 0);
+    assert_eq!(stack.count_after(60 * MINUTE).await, 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -302,7 +310,7 @@ async fn metric_math_treats_missing_data_as_cloudwatch_does() {
         let stack = Stack::scalable(0, 6).await;
         stack.enqueue(30, 0);
         stack.track("math", math(expression)).await;
-        let early = stack.count_after(3 * MINUTE).await;
+        let early = stack.count_after(5 * MINUTE).await;
         assert_eq!(
             (early, stack.count_after(14 * MINUTE).await),
             (expected.max(2), expected),

@@ -6,7 +6,6 @@ use ecsmith_aws::ecs::{self as api, ContainerDefinition, LogDriver, TaskDefiniti
 
 use crate::ecs::{CLIENT, check_enum};
 use crate::refusal::Reply;
-use crate::text::text;
 
 /// Where the awslogs driver sends a container's output.
 pub struct LogDestination<'a> {
@@ -85,11 +84,6 @@ pub fn check(task: &TaskDefinition) -> Reply<()> {
 fn check_router(router: &ContainerDefinition) -> Reply<()> {
     let kind = router.firelens_configuration.as_ref().and_then(|firelens| firelens.r#type.as_ref());
     check_enum("type", Some(kind.map_or("", |kind| kind.as_str())), api::FirelensConfigurationType::VALUES)?;
-    ensure!(
-        matches!(text(&router.user).split(':').next(), Some("0")),
-        CLIENT,
-        "If 'user' field is specified on firelens container, then 'UID' has to be '0'."
-    );
     let file = (router_option(router, "config-file-type"), router_option(router, "config-file-value"));
     ensure!(
         matches!(file, (None, None) | (Some("s3" | "file"), Some(_))),

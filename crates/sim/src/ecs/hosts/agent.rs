@@ -78,6 +78,7 @@ fn register(cx: &mut Cx, instance: &Entry<Instance>, config: Config) -> Option<H
         vpc: instance.vpc.clone(),
         resources,
         attributes,
+        lacks: if managed { Vec::new() } else { config.lacks },
         log_drivers: (!managed).then_some(config.log_drivers),
         drains_on_spot_notice: config.drains_on_spot_notice,
         registered: cx.env.now,

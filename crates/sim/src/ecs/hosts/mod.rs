@@ -38,6 +38,8 @@ pub struct Host {
     /// Those that its agent offers. `None` is any.
     #[serde(default)]
     pub log_drivers: Option<Vec<String>>,
+    #[serde(default)]
+    pub lacks: Vec<crate::ecs::placement::Capability>,
     drains_on_spot_notice: bool,
     registered: Time,
     /// Kept for Managed Instances only.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::shell;
 use crate::ec2::images::Edition;
+use crate::ecs::placement::Capability;
 use crate::tags::Tags;
 
 const CONFIG_FILE: &str = "/etc/ecs/ecs.config";
@@ -18,8 +19,7 @@ const LOG_DRIVERS: &str = r#"["json-file","syslog","awslogs","fluentd","none"]"#
 const BOTTLEROCKET_LOG_DRIVERS: [&str; 3] = ["json-file", "awslogs", "none"];
 
 /// Bottlerocket does not boot with a setting that it does not know. These are the ones with no effect here.
-const INERT_SETTINGS: [&str; 14] = [
-    "allow-privileged-containers",
+const INERT_SETTINGS: [&str; 13] = [
     "awsvpc-block-imds",
     "backend-host",
     "container-stop-timeout",
@@ -47,6 +47,7 @@ pub struct Config {
     pub drains_on_spot_notice: bool,
     pub hides_gpus: bool,
     pub log_drivers: Vec<String>,
+    pub lacks: Vec<Capability>,
 }
 
 /// `None` if no agent would start.
@@ -115,6 +116,7 @@ fn from_variables(file: &str) -> Option<Config> {
     };
     let log_drivers = variables.get("ECS_AVAILABLE_LOGGING_DRIVERS").unwrap_or(&LOG_DRIVERS);
     Some(Config {
+        lacks: Vec::new(),
         log_drivers: serde_json::from_str(log_drivers).unwrap_or_default(),
         cluster: value("ECS_CLUSTER").to_owned(),
         attributes: map("ECS_INSTANCE_ATTRIBUTES")?,
@@ -134,6 +136,7 @@ struct EcsSettings {
     reserved_memory: u16,
     enable_spot_instance_draining: bool,
     logging_drivers: Option<Vec<String>>,
+    allow_privileged_containers: bool,
     #[serde(flatten)]
     others: toml::Table,
 }
@@ -146,6 +149,10 @@ fn from_settings(text: &str) -> Option<Config> {
         cluster: settings.cluster,
         attributes: settings.instance_attributes,
         reserved_memory: settings.reserved_memory,
+        lacks: [Capability::EfsAuth]
+            .into_iter()
+            .chain((!settings.allow_privileged_containers).then_some(Capability::Privileged))
+            .collect(),
         drains_on_spot_notice: settings.enable_spot_instance_draining,
         log_drivers: settings
             .logging_drivers

@@ -29,6 +29,27 @@ pub struct Rules {
     pub strategy: Vec<api::PlacementStrategy>,
 }
 
+/// What Bottlerocket's agent may lack (bottlerocket-os/bottlerocket#1080, and its settings reference).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Capability {
+    EfsAuth,
+    Privileged,
+}
+
+impl Capability {
+    fn needed_by(definition: &api::TaskDefinition) -> Vec<Self> {
+        let mut shares = definition.volumes.iter().filter_map(|it| it.efs_volume_configuration.as_ref());
+        let needs = [
+            (
+                Self::EfsAuth,
+                shares.any(|it| it.transit_encryption == Some(api::EFSTransitEncryption::Enabled)),
+            ),
+            (Self::Privileged, definition.container_definitions.iter().any(|it| it.privileged == Some(true))),
+        ];
+        needs.into_iter().filter_map(|(capability, is_needed)| is_needed.then_some(capability)).collect()
+    }
+}
+
 /// What a task asks of a host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Demand {
@@ -37,9 +58,13 @@ pub struct Demand {
     /// Every host here runs Linux.
     #[serde(default)]
     pub needs_windows: bool,
+    #[serde(default)]
+    pub is_bridged: bool,
     /// Model, ContainerDefinition.logConfiguration: a host's agent must offer each.
     #[serde(default)]
     log_drivers: Vec<String>,
+    #[serde(default)]
+    capabilities: Vec<Capability>,
     /// With its definition's constraints.
     pub rules: Rules,
     pub network: Option<api::AwsVpcConfiguration>,
@@ -173,7 +198,9 @@ impl Demand {
                 .map(ToString::to_string)
                 .collect(),
             needs: Resources::of_task(definition),
+            capabilities: Capability::needed_by(definition),
             architecture: architecture.map(|name| name.as_str().to_lowercase()),
+            is_bridged: matches!(definition.network_mode, None | Some(api::NetworkMode::Bridge)),
             needs_windows: windows_family(definition).is_some()
                 || definition
                     .volumes
@@ -207,6 +234,7 @@ impl Demand {
                     .is_some_and(|wanted| facts.get("attribute:ecs.cpu-architecture") != Some(wanted)),
             ),
             (Lack::Attribute, self.needs_windows || host.log_drivers.as_ref().is_some_and(lacks_driver)),
+            (Lack::Attribute, self.capabilities.iter().any(|it| host.lacks.contains(it))),
             (Lack::Membership, expressions.any(|given| expression::evaluate(given, &facts) != Some(true))),
             (Lack::Zone, self.network.is_some() && self.subnet_near(cx, host).is_none()),
         ];

@@ -116,10 +116,10 @@ pub fn read_managed(
     let network = template.network_configuration.clone().unwrap_or_default();
     ensure!(!network.subnets.is_empty(), INVALID, "subnets can not be empty.");
     for id in &network.subnets {
-        ensure!(cx.ec2.subnets.get(id).is_some(), INVALID, "The subnet ID '{id}' does not exist");
+        ensure!(cx.ec2.subnets.find(&cx.env, id).is_ok(), INVALID, "The subnet ID '{id}' does not exist");
     }
     for id in &network.security_groups {
-        ensure!(cx.ec2.groups.get(id).is_some(), INVALID, "The security group '{id}' does not exist");
+        ensure!(cx.ec2.groups.find(&cx.env, id).is_ok(), INVALID, "The security group '{id}' does not exist");
     }
     if let Some(required) = &template.instance_requirements {
         let complete = required.v_cpu_count.is_some() && required.memory_mi_b.is_some();

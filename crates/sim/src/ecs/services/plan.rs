@@ -81,8 +81,10 @@ impl Shift {
         ] {
             ensure!(!is_given || strategy == own, INVALID, "{member} is only valid with the {own} strategy.");
         }
+        // Reported: a block that is given takes AWS's defaults for what it leaves out.
+        let is_given = given.linear_configuration.is_some() || given.canary_configuration.is_some();
         let kept = |share, minutes| match self {
-            Self::Linear(pace) | Self::Canary(pace) if self.strategy() == strategy => pace,
+            Self::Linear(pace) | Self::Canary(pace) if self.strategy() == strategy && !is_given => pace,
             _ => Pace { share, minutes },
         };
         let linear = given.linear_configuration.clone().unwrap_or_default();

@@ -256,7 +256,7 @@ fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::Aw
     ensure!(network.security_groups.len() <= 5, INVALID, "securityGroups can have at most 5 items.");
     let mut vpcs = std::collections::BTreeSet::new();
     for id in &network.subnets {
-        let Some(subnet) = cx.ec2.subnets.get(id) else {
+        let Ok(subnet) = cx.ec2.subnets.find(&cx.env, id) else {
             refuse!(
                 INVALID,
                 "Error retrieving subnet information for [{id}]: The subnet ID '{id}' does not exist \
@@ -266,7 +266,7 @@ fn read_network(cx: &Cx, mut network: api::AwsVpcConfiguration) -> Reply<api::Aw
         vpcs.insert(&subnet.vpc);
     }
     for id in &network.security_groups {
-        let Some(group) = cx.ec2.groups.get(id) else {
+        let Ok(group) = cx.ec2.groups.find(&cx.env, id) else {
             refuse!(
                 INVALID,
                 "Error retrieving security group information for [{id}]: The security group '{id}' does not \

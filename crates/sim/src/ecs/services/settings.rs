@@ -91,7 +91,9 @@ impl Settings {
             desired: request.desired_count.unwrap_or(self.desired),
             minimum_percent: deployment.minimum_healthy_percent.unwrap_or(self.minimum_percent),
             maximum_percent: deployment.maximum_percent.unwrap_or(self.maximum_percent),
-            breaker: deployment.deployment_circuit_breaker.map_or(Ok(self.breaker.clone()), Breaker::read)?,
+            breaker: deployment
+                .deployment_circuit_breaker
+                .map_or(Ok(self.breaker.clone()), |it| self.breaker.changed(it))?,
             grace_seconds: request.health_check_grace_period_seconds.unwrap_or(self.grace_seconds),
             rebalancing: request.availability_zone_rebalancing.clone().unwrap_or(self.rebalancing.clone()),
             managed_tags: request.enable_ecs_managed_tags.unwrap_or(self.managed_tags),
@@ -207,8 +209,11 @@ fn read_controller(request: &api::UpdateService) -> Reply<Option<bool>> {
 }
 
 impl Breaker {
-    fn read(given: api::DeploymentCircuitBreaker) -> Reply<Self> {
-        let (usual, threshold) = (Self::default(), given.threshold_configuration.unwrap_or_default());
+    /// Reported: its optional members stay when they are left out.
+    fn changed(&self, given: api::DeploymentCircuitBreaker) -> Reply<Self> {
+        let Self { enabled, rolls_back, .. } = Self::default();
+        let usual = Self { enabled, rolls_back, ..self.clone() };
+        let threshold = given.threshold_configuration.unwrap_or_default();
         ensure!(
             threshold.value.is_none_or(|value| value > 0),
             INVALID,

@@ -167,9 +167,13 @@ impl<'a> Startup<'a> {
             )));
         }
         let failed = |cause: String| not_retrieved("secrets from ssm", format!("{RETRIED}: {cause}"));
-        let arn =
+        let asked =
             if reference.starts_with("arn:") { reference.to_owned() } else { ssm::arn(&env, reference) };
-        self.permit("ssm:GetParameters", &arn).map_err(failed)?;
+        // Model, GetParameters.Names: `:version` or `:label` may follow. Unverified: which of the two ARNs
+        // IAM is asked about, so both must be allowed. Every version is taken to exist.
+        let arn = Vec::from_iter(asked.split(':').take(6)).join(":");
+        let reference = reference.strip_suffix(&asked[arn.len()..]).unwrap_or(reference);
+        [&arn, &asked].into_iter().try_for_each(|it| self.permit("ssm:GetParameters", it)).map_err(failed)?;
         let store = self.state_in(&env, &*self.cx.ssm, |region| &region.ssm);
         match store.and_then(|store| store.find(&env, reference)) {
             None if own => Err(failed(format!("invalid ssm parameters: {reference}"))),

@@ -156,7 +156,11 @@ impl<'a> Startup<'a> {
         }
         if let Some((account, region, name)) = repository {
             let arn = format!("arn:{}:ecr:{region}:{account}:repository/{name}", self.cx.env.partition);
-            for action in ["ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"] {
+            // Guide, ECR's "IAM permissions required to sync an upstream registry", with its default prefixes.
+            let is_cached =
+                ["docker-hub/", "ecr-public/", "quay/", "k8s/"].iter().any(|it| name.starts_with(it));
+            let import = is_cached.then_some("ecr:BatchImportUpstreamImage");
+            for action in ["ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"].into_iter().chain(import) {
                 self.permit(action, &arn)
                     .map_err(|denial| format!("{PULL} {image}: 403 Forbidden: {denial}"))?;
             }
