@@ -64,6 +64,12 @@ pub fn reply<O: Operation>(output: &O::Output, request_id: &str) -> HttpResponse
     reply::write(O::INFO, &output.to_json(), request_id)
 }
 
+/// What the client makes of a reply to this operation: the class and the words of its error, if it is one.
+pub fn refusal(operation: &crate::OperationInfo, reply: &HttpResponse) -> Option<(crate::ErrorKind, String)> {
+    let fault = (!reply.status().is_success()).then(|| fault::read(reply))?;
+    Some((crate::classify::classify(operation, &fault), format!("{}: {}", fault.code, fault.message)))
+}
+
 pub fn error(service: Service, status: u16, code: &str, message: &str, request_id: &str) -> HttpResponse {
     let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     fault::write(

@@ -20,7 +20,8 @@ pub mod rig;
 pub mod rounds;
 mod rule_order;
 pub mod sweep;
-pub mod wire;
+pub mod validity;
+mod wire;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use ecsmith_aws::{Attempt, Aws, ErrorKind, Region};
+use ecsmith_aws::{Aws, Region};
 use ecsmith_engine::{DeleteData, Ending, Key, PlanOptions};
 use ecsmith_manifest::Source;
 use ecsmith_ops::{
@@ -137,11 +137,10 @@ impl Rig {
 
     pub async fn run_as(&self, manner: Manner, command: &Command, manifest: &str, weather: Weather) -> Run {
         let wire = Arc::new(Wire::new(self.sandbox.clone(), weather));
-        let invalid = Arc::new(Mutex::new(Vec::new()));
         let verdict = tokio::select! {
             biased;
             () = wire.killed() => Verdict::Killed,
-            ended = Box::pin(self.carry_out(manner, command, manifest, self.client(&wire, &invalid))) => {
+            ended = Box::pin(self.carry_out(manner, command, manifest, self.client(&wire))) => {
                 ended.unwrap_or_else(stopped)
             }
         };
@@ -149,7 +148,7 @@ impl Rig {
         let (traffic, mut journal) = (wire.traffic(), self.journal.borrow_mut());
         journal.faults.extend(&traffic.struck);
         journal.requests += traffic.requests;
-        journal.invalid.append(&mut invalid.lock().unwrap_or_else(PoisonError::into_inner));
+        journal.invalid.extend(traffic.invalid.clone());
         Run { verdict, traffic }
     }
 
@@ -169,7 +168,7 @@ impl Rig {
     /// The changes and steps of the plan, a line each.
     pub async fn plan(&self, manifest: &str) -> Result<Vec<String>, Verdict> {
         let wire = Arc::new(Wire::new(self.sandbox.clone(), Weather::default()));
-        let stack = self.connect(self.client(&wire, &Arc::default()), manifest).await.map_err(stopped)?;
+        let stack = self.connect(self.client(&wire), manifest).await.map_err(stopped)?;
         Ok(describe(&self.propose(&stack, Manner::Plain, &UP, manifest).await.map_err(stopped)?.plan))
     }
 
@@ -301,26 +300,13 @@ impl Rig {
         work(Input { source: &source, env: self.env, variables: &variables, region: None })
     }
 
-    fn client(&self, wire: &Arc<Wire>, invalid: &Arc<Mutex<Vec<String>>>) -> Aws {
+    fn client(&self, wire: &Arc<Wire>) -> Aws {
         self.runs.update(|runs| runs + 1);
-        let (clock, invalid) = (self.sandbox.clock(), Arc::clone(invalid));
+        let clock = self.sandbox.clock();
         let seed = clock.now().as_millisecond().unsigned_abs() ^ (self.runs.get() << 48);
         let region = Region::new(REGION).expect("the name of a region");
-        Aws::offline(region, wire.clone(), clock, seed).observed(move |attempt| {
-            if let Some(error) =
-                attempt.outcome.err().filter(|error| error.kind == ErrorKind::Invalid && is_decided(attempt))
-            {
-                let line = format!("{}: {}: {}", attempt.operation, error.code, error.message);
-                invalid.lock().unwrap_or_else(PoisonError::into_inner).push(line);
-            }
-        })
+        Aws::offline(region, wire.clone(), clock, seed)
     }
-}
-
-/// Whether it is a write that the plan decided on. One that steers a deployment may rightly come too late.
-fn is_decided(attempt: &Attempt<'_>) -> bool {
-    let is_write = attempt.service.operations().iter().any(|it| it.name == attempt.operation && it.is_write);
-    is_write && !["Stop", "Continue"].iter().any(|verb| attempt.operation.starts_with(verb))
 }
 
 fn source(manifest: &str) -> Source {

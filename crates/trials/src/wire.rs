@@ -46,6 +46,8 @@ pub struct Traffic {
     pub requests: usize,
     pub writes: usize,
     pub struck: BTreeSet<&'static str>,
+    /// The writes that the simulator found invalid.
+    pub invalid: Vec<String>,
     denied: Option<String>,
     is_dead: bool,
 }
@@ -133,7 +135,16 @@ impl Transport for Wire {
         Box::pin(async move {
             sleep(LATENCY).await;
             let call = Call::parse(&request).map_err(|error| TransportError::NotSent(error.to_string()))?;
-            let deliver = || self.sandbox.with(|simulator| simulator.handle(simulator.now(), &request)).ok();
+            let deliver = || {
+                self.sandbox.with(|simulator| {
+                    let reply = simulator.handle(simulator.now(), &request).ok()?;
+                    self.lock()
+                        .1
+                        .invalid
+                        .extend(crate::validity::objection(simulator, &call, &request, &reply));
+                    Some(reply)
+                })
+            };
             let reply = match self.fate(&call) {
                 Fate::Delivered => deliver(),
                 Fate::Refused(error) => Some(error),

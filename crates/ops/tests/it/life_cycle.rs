@@ -15,7 +15,9 @@ async fn a_stack_comes_up_serves_and_goes_down() {
 
 #[tokio::test(start_paused = true)]
 async fn aws_finds_no_request_invalid_and_throttles_none() {
-    let account = Account::running(SHOP).await;
+    // While reads lag, a new id is refused in the words of an invalid request.
+    let account = Account::in_world("quirks: {stale_reads: 0s}");
+    account.converge(SHOP).await;
     account.remove(SHOP).await;
     let is_timing = |code: &str| {
         ["NotFound", "NoSuchEntity", "DependencyViolation"].iter().any(|part| code.contains(part))
