@@ -1,5 +1,8 @@
 //! The one table that says what each of AWS's errors means.
 //!
+//! No success depends on a row that reads a message. Those only end a wait sooner, or name a cause: a refusal
+//! in other words is `Invalid`, and the engine then reads the resource, or tries again for a while.
+//!
 //! Codes come from the API models and from
 //! <https://docs.aws.amazon.com/AWSEC2/latest/APIReference/errors-overview.html>.
 
@@ -51,7 +54,7 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (Credentials(Problem::Expired), Code(&["ExpiredToken", "ExpiredTokenException", "RequestExpired"])),
     (Credentials(Problem::Missing), CodeHas(&["MissingAuthenticationToken"])),
     // EC2 says this of an Elastic IP that a NAT gateway still holds.
-    (InUse, Says(&["AuthFailure"], "permission to access the specified resource")),
+    (InUse, During("ReleaseAddress", "AuthFailure")),
     (
         Credentials(Problem::Invalid),
         Code(&["AuthFailure", "InvalidClientTokenId", "UnrecognizedClientException"]),
@@ -66,7 +69,6 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (InUse, Says(ECS, "is already used by")),
     (NotYetVisible, Says(&["InvalidSubnet"], "has no internet gateway")),
     (NotYetVisible, Says(ECS, "service linked role does not exist")),
-    (NotYetVisible, Says(ECS, "is not in an active state")),
     (NotYetVisible, Says(ECS, "unable to assume")),
     (NotYetVisible, Says(ECS, "verify that the ecs service role being passed")),
     (NotYetVisible, Says(ECS, "does not have an associated load balancer")),
@@ -108,15 +110,16 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (NotFound, CodeHas(&["NotFound", "NoSuch", "DoesNotExist"])),
     (NotFound, Says(CHANGE_BATCH, "but it was not found")),
     (NotFound, During("StopDeployment", "DeploymentAlreadyCompletedException")),
-    (NotFound, Code(&["Gateway.NotAttached", "ServiceNotActiveException"])),
+    (NotFound, Code(&["Gateway.NotAttached", "InvalidServiceName", "ServiceNotActiveException"])),
+    // It has no other refusal for a name that is well formed.
+    (NotFound, During("DescribeTaskDefinition", "ClientException")),
     (NotFound, Says(ECS, "unable to describe task definition")),
     (NotFound, Says(ECS, "task definition does not exist")),
     (NotFound, Says(ECS, "taskdefinition not found")),
     (NotFound, Says(ECS, "taskdefinition is inactive")),
     (NotFound, Says(ECS, "task was not found")),
     (NotFound, Says(ECS, "capacity provider does not exist")),
-    (NotFound, Says(ECS, "container instance not registered")),
-    (NotFound, Says(ECS, "could not find container instance")),
+    (NotFound, Says(ECS, "container instance id not found")),
     (NotFound, Says(AUTO_SCALING, "not found")),
     (NotFound, Says(AUTO_SCALING, "does not exist")),
     (NotFound, Says(AUTO_SCALING, "is not part of auto scaling group")),
@@ -132,9 +135,9 @@ const TABLE: &[(ErrorKind, Test)] = &[
     (InUse, Code(&["DependencyViolation", "DeleteConflict", "TargetGroupAssociationLimit"])),
     (InUse, Says(ECS, "still draining")),
     (InUse, Says(ECS, "scaled above 0")),
-    (InUse, Says(ECS, "already being used by another capacity provider")),
+    (InUse, Says(ECS, "while deployments are active")),
     (InUse, Says(ECS, "because it is associated with cluster")),
-    (InUse, Says(&["DeploymentLimitExceededException"], "already has an active deployment")),
+    (InUse, During("CreateDeployment", "DeploymentLimitExceededException")),
     (LimitExceeded, CodeHas(&["LimitExceeded", "QuotaExceeded", "TooMany"])),
 ];
 

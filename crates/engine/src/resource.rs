@@ -12,6 +12,9 @@ pub trait Resource: Serialize + Clone + 'static {
     const KIND: Kind;
     /// Whether deleting one loses data, so that it is kept unless the user asks.
     const HOLDS_DATA: bool = false;
+    /// A tag whose words say which settings the manifest has declared. A word goes only once the update has
+    /// put its setting back, so that a run which fails forgets nothing.
+    const DECLARING_TAG: &str = "";
 
     /// Whether it only serves ecsmith, and so goes when a stack is let go of.
     const IS_BOOKKEEPING: bool = false;

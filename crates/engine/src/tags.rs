@@ -66,6 +66,22 @@ impl TagChange {
         }
     }
 
+    /// Takes out the part that drops words from the tag `key`, and gives it.
+    pub(crate) fn split_off_forgetting(&mut self, key: &str, live: &Tags) -> Self {
+        const LONGEST_VALUE: usize = 256;
+        let Some(before) = live.get(key) else { return Self::default() };
+        if let Some(place) = self.remove.iter().position(|it| it == key) {
+            return Self { remove: vec![self.remove.remove(place)], set: Tags::new() };
+        }
+        let drops_some = |after: &&String| before.split(' ').any(|word| !after.contains(word));
+        let Some(after) = self.set.get(key).filter(drops_some).cloned() else { return Self::default() };
+        let added = after.split(' ').filter(|word| !before.contains(word));
+        let both = Vec::from_iter([before.as_str()].into_iter().chain(added)).join(" ");
+        self.set.remove(key);
+        self.set.extend((both != *before && both.len() <= LONGEST_VALUE).then(|| (key.to_owned(), both)));
+        Self { remove: Vec::new(), set: [(key.to_owned(), after)].into() }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.remove.is_empty() && self.set.is_empty()
     }

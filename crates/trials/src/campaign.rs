@@ -82,9 +82,15 @@ impl Generator {
             first_deployment_on_primary_group: random.bool(),
             reconciles_split_traffic: random.bool(),
             codedeploy_drops_old_group: random.bool(),
+            rewords_errors: random.bool(),
             ..Quirks::default()
         };
-        Self { random, case: Rounds { seed, quirks, ..Rounds::default() }, refusals: BTreeSet::new() }
+        let has_scp = random.bool();
+        Self {
+            random,
+            case: Rounds { seed, quirks, has_scp, ..Rounds::default() },
+            refusals: BTreeSet::new(),
+        }
     }
 
     async fn play(&mut self, is_verbose: bool) -> Result<Reach, Finding> {

@@ -25,6 +25,8 @@ const SPOT_NOTICE: u64 = 200;
 pub struct Rounds {
     pub seed: u64,
     pub quirks: Quirks,
+    /// Whether the account is under a policy that denies other regions.
+    pub has_scp: bool,
     pub rounds: Vec<Round>,
     /// What the `down` at the end meets.
     pub down: Luck,
@@ -86,6 +88,7 @@ impl Trial {
     pub fn new(case: &Rounds, is_verbose: bool) -> Result<Self, Finding> {
         let mut world: World = serde_saphyr::from_str(PLATFORM).map_err(|error| error.to_string())?;
         (world.seed, world.quirks, world.watch_outages) = (case.seed, case.quirks.clone(), true);
+        world.allowed_regions.extend(case.has_scp.then(|| REGION.to_owned()));
         let mut rig = Rig::new(Sandbox::new(world).snapshot(), None);
         rig.is_verbose = is_verbose;
         let lasting = inventory(&rig).into_iter().map(|item| (item.kind, item.id)).collect();

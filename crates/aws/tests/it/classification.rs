@@ -94,10 +94,8 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (AlreadyExists, 409, "ConflictException", "Schedule nightly already exists."),
     (AlreadyExists, 409, "DuplicateRequest", ""),
     (InUse, 409, "FileSystemInUse", ""),
-    (InUse, 400, "DeploymentLimitExceededException", "The Deployment Group 'web' already has an active Deployment 'd-1'"),
     (InUse, 400, "ResourceInUseException", "The specified capacity provider is in use and cannot be removed."),
     (InUse, 400, "ClusterContainsContainerInstancesException", ""),
-    (InUse, 400, CLIENT, "The specified Auto Scaling group ARN is already being used by another capacity provider."),
     (InUse, 400, PARAMETER, "The capacity provider cannot be deleted because it is associated with cluster: x."),
     (InUse, 400, "DependencyViolation", ""),
     (InUse, 400, "ResourceInUse", ""),
@@ -224,4 +222,11 @@ async fn a_session_token_that_aws_echoes_is_left_out() {
         });
         assert_eq!(aws.call(sts::GetCallerIdentity::default()).await.unwrap_err().message, shown);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_is_in_the_way_needs_no_words() {
+    let answer = refusal(ecsmith_aws::Service::Codedeploy, 400, "DeploymentLimitExceededException", "No.");
+    let error = Script::of([answer]).aws().call(codedeploy::CreateDeployment::default()).await.unwrap_err();
+    assert_eq!(error.kind, InUse);
 }

@@ -320,7 +320,8 @@ impl<'a> Planner<'a> {
             change.notes.push("restores the record of which tags the manifest declares".to_owned());
         }
         let mut steps = self.steps(wanted, existing, &mut change);
-        if retags {
+        let forgetting = retag.split_off_forgetting(R::DECLARING_TAG, &found.tags);
+        if !retag.is_empty() {
             if is_adopted {
                 steps.start_after(wanted.settings.adopted_after());
             }
@@ -328,6 +329,10 @@ impl<'a> Planner<'a> {
         }
         wanted.settings.update(&have, &found.live, &mut steps);
         let last = steps.last();
+        if !forgetting.is_empty() {
+            steps.go_on_in_background();
+            R::retag(&found.id, &found.live, forgetting, &mut steps);
+        }
         for id in found.holds.iter().chain(&found.served_by) {
             self.draft.hold(id, last.map(Holder::Staying));
         }

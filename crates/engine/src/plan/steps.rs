@@ -26,6 +26,7 @@ pub struct Steps<'a> {
     last: Option<usize>,
     /// What the next step waits for, whoever adds it.
     awaited: Vec<Link>,
+    is_in_background: bool,
 }
 
 impl<'a> Steps<'a> {
@@ -36,7 +37,16 @@ impl<'a> Steps<'a> {
         tags: Tags,
         existing: Vec<String>,
     ) -> Self {
-        Self { draft, change, phase, tags, existing, last: None, awaited: Vec::new() }
+        Self {
+            draft,
+            change,
+            phase,
+            tags,
+            existing,
+            last: None,
+            awaited: Vec::new(),
+            is_in_background: false,
+        }
     }
 
     pub fn key(&self) -> Key {
@@ -127,6 +137,10 @@ impl<'a> Steps<'a> {
         self.awaited = links;
     }
 
+    pub(super) fn go_on_in_background(&mut self) {
+        self.is_in_background = true;
+    }
+
     pub(super) fn follow(&mut self, step: Option<usize>) {
         self.last = step;
     }
@@ -160,6 +174,7 @@ impl<'a> Steps<'a> {
         let info = StepInfo { key: self.key(), action: action.to_owned() };
         self.draft.steps.push(DraftStep::new(info, needs, work));
         self.draft.steps[index].stopped_by = stopped_by;
+        self.draft.steps[index].is_background = self.is_in_background;
         StepOptions { step: &mut self.draft.steps[index], index, live_id: self.change.id.as_deref() }
     }
 }

@@ -1,7 +1,7 @@
 //! What running steps share: the client, the clock's ticks and batched reads.
 
 use std::any::{Any, TypeId};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -17,6 +17,8 @@ use crate::{Ids, Key, StepState, Writer};
 const TICK: Duration = Duration::from_secs(5);
 /// The tick of a procedure whose wait is about to end.
 const FINE_TICK: Duration = Duration::from_secs(1);
+/// How long a change may be unknown to the rest of AWS.
+const NEWS: Duration = Duration::from_secs(120);
 /// How long a shared read waits for others to join it.
 const GATHERING: Duration = Duration::from_millis(10);
 
@@ -130,11 +132,25 @@ pub(crate) struct StepContext<'a> {
     pub ids: &'a RefCell<Ids>,
     /// Whether this step followed another, whose effect may not be visible yet.
     pub follows_a_step: bool,
+    /// The other resources whose steps it waited for.
+    pub upstream: &'a BTreeSet<Key>,
+    pub started: Instant,
+    /// Set while a procedure makes writes after which it reads again.
+    pub reads_again: Cell<bool>,
+    /// Since when such writes have been refused in words that say nothing.
+    pub refused_since: Cell<Option<Instant>>,
     pub emit: &'a dyn Fn(StepState),
     pub waiting_for: RefCell<String>,
 }
 
 impl StepContext<'_> {
+    /// Whether its requests may name something that this run has just made or changed.
+    pub fn builds_on_news(&self) -> bool {
+        self.started.elapsed() < NEWS
+            && (self.writer.has_made(self.key)
+                || self.upstream.iter().any(|key| self.writer.has_written(key)))
+    }
+
     pub fn waiting(&self, reason: &str) {
         if self.waiting_for.replace(reason.to_owned()) != reason {
             (self.emit)(StepState::Waiting(reason.to_owned()));

@@ -13,7 +13,7 @@ use futures_util::stream::FuturesUnordered;
 use super::context::StepContext;
 use super::{Outcome, Work};
 use crate::plan::Step;
-use crate::{Context, Ending, Event, FailureKind, Ids, Plan, Report, StepInfo, StepState, Writer};
+use crate::{Context, Ending, Event, FailureKind, Ids, Key, Plan, Report, StepInfo, StepState, Writer};
 
 /// Carries out a plan. A failed step stops only what depends on it, so a run finishes all it can.
 ///
@@ -31,6 +31,7 @@ pub async fn execute(
         writer,
         ids: RefCell::new(plan.ids),
         infos: plan.steps.iter().map(|step| step.info.clone()).collect(),
+        upstream: upstream(&plan.steps),
         on_event,
     };
     let mut schedule = Schedule::new(plan.steps);
@@ -72,11 +73,28 @@ pub async fn execute(
     run.report(outcomes, cut_short)
 }
 
+/// For each step, the other resources that it waits for, itself or through an earlier step of its own.
+fn upstream(steps: &[Step]) -> Vec<BTreeSet<Key>> {
+    let mut all: Vec<BTreeSet<Key>> = Vec::with_capacity(steps.len());
+    for step in steps {
+        let mut keys = BTreeSet::new();
+        for &earlier in &step.waits_for {
+            match &steps[earlier].info.key {
+                key if *key == step.info.key => keys.extend(all.get(earlier).into_iter().flatten().cloned()),
+                key => drop(keys.insert(key.clone())),
+            }
+        }
+        all.push(keys);
+    }
+    all
+}
+
 struct Run<'a> {
     context: Context,
     writer: &'a Writer<'a>,
     ids: RefCell<Ids>,
     infos: Vec<StepInfo>,
+    upstream: Vec<BTreeSet<Key>>,
     on_event: &'a dyn Fn(Event),
 }
 
@@ -97,6 +115,10 @@ impl Run<'_> {
             key: &self.infos[index].key,
             ids: &self.ids,
             follows_a_step,
+            upstream: &self.upstream[index],
+            started: tokio::time::Instant::now(),
+            reads_again: Default::default(),
+            refused_since: Default::default(),
             emit: &emit,
             waiting_for: RefCell::default(),
         };

@@ -183,7 +183,10 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
                     return Err(procedure.explain(step.context, live, failure).await);
                 }
                 Next::Write(writes) => {
-                    perform(writes, step).await?;
+                    step.reads_again.set(true);
+                    let written = perform(writes, step).await;
+                    step.reads_again.set(false);
+                    written?;
                     just_wrote = true;
                     continue;
                 }

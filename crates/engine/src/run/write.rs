@@ -14,6 +14,8 @@ use crate::{Failure, Ids, Key};
 
 /// How long a new resource may take to become visible to another call.
 const PROPAGATION: Duration = Duration::from_secs(5 * 60);
+/// How long a refusal that may be about something new, or gone, is doubted, whatever its words.
+const DOUBT: Duration = Duration::from_secs(80);
 /// How long AWS may hold on to a resource, as it does to a deleted balancer's network interfaces.
 const RELEASE: Duration = Duration::from_secs(20 * 60);
 /// How long a shortage that a reply reports may last.
@@ -30,6 +32,7 @@ const MOST_REVISIONS: u32 = 100;
 type Reply<O> = <O as Operation>::Output;
 type Look<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<Reply<O>>, Error>>>;
 type Revise<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<O>, Error>>>;
+type IsMet<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<bool, Error>>>;
 type Extract<O> = fn(&Reply<O>) -> Option<String>;
 
 enum Effect<O: Operation> {
@@ -55,6 +58,7 @@ pub struct Write<O: Operation> {
     effect: Effect<O>,
     outputs: Vec<(Key, Extract<O>)>,
     revise: Option<Revise<O>>,
+    is_met: Option<IsMet<O>>,
     looks_first: bool,
     undo: Option<Work>,
     check: fn(&Reply<O>) -> Option<Failure>,
@@ -69,6 +73,7 @@ impl<O: Operation> Write<O> {
             effect: Effect::Set,
             outputs: Vec::new(),
             revise: None,
+            is_met: None,
             looks_first: false,
             undo: None,
             check: |_| None,
@@ -135,6 +140,14 @@ impl<O: Operation> Write<O> {
         Self { revise: Some(Box::new(move |aws, request| revise(aws, request).boxed_local())), ..self }
     }
 
+    /// For an operation whose codes do not tell "already so" from other refusals. `read` does.
+    pub fn unless<F>(self, read: impl Fn(Aws, O) -> F + 'static) -> Self
+    where
+        F: Future<Output = Result<bool, Error>> + 'static,
+    {
+        Self { is_met: Some(Box::new(move |aws, request| read(aws, request).boxed_local())), ..self }
+    }
+
     /// For a create whose effect no plan reads: if an earlier run made it, that one is taken.
     pub fn unless_found(self) -> Self {
         Self { looks_first: true, ..self }
@@ -187,6 +200,10 @@ impl<O: Operation> Write<O> {
         let request = self.request(&step.ids.borrow());
         let reply = self.send(step, request).await?.unwrap_or_default();
         (self.check)(&reply).map_or(Ok(()), Err)?;
+        if matches!(self.effect, Effect::Create(_) | Effect::Add) || self.outputs().any(|key| key == step.key)
+        {
+            step.writer.note_made(step.key);
+        }
         for (key, extract) in &self.outputs {
             let id = extract(&reply).ok_or_else(|| {
                 Failure::new(format!("AWS's reply to {} has no id for {key}", O::NAME))
@@ -206,11 +223,12 @@ impl<O: Operation> Write<O> {
                 Ok(None) | Err(_) => {}
             }
         }
-        let started = Instant::now();
+        let (started, is_on_news) = (Instant::now(), step.builds_on_news());
         let (mut pause, mut unanswered, mut revisions) = (FIRST_RETRY, 0, 0);
         loop {
             let error = match step.writer.write(step.key, request.clone()).await? {
                 Ok(reply) => {
+                    step.refused_since.set(None);
                     let Some(short) = (self.shortage)(&reply).filter(|_| started.elapsed() < SHORTAGE) else {
                         return Ok(Some(reply));
                     };
@@ -230,6 +248,12 @@ impl<O: Operation> Write<O> {
                 let revised = revise(step.context.aws().clone(), request).await?;
                 request = revised.filter(|_| revisions <= MOST_REVISIONS).ok_or(error)?;
                 continue;
+            }
+            if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotYetVisible) {
+                let may_be_made = error.kind == ErrorKind::Invalid || unanswered > 0;
+                if let Some(reply) = self.outcome_by_reading(step, &request, may_be_made).await {
+                    return Ok(reply);
+                }
             }
             let (patience, waiting_for) = match (error.kind, &self.effect) {
                 (_, Effect::Optional)
@@ -259,6 +283,13 @@ impl<O: Operation> Write<O> {
                     (RELEASE, "AWS to answer")
                 }
                 (ErrorKind::NotFound, _) if step.follows_a_step => (PROPAGATION, "AWS to catch up"),
+                (ErrorKind::Invalid, Effect::Remove | Effect::Add) if step.reads_again.get() => {
+                    let since = step.refused_since.get().unwrap_or(started);
+                    step.refused_since.set(Some(since));
+                    return if since.elapsed() < DOUBT { Ok(None) } else { Err(error.into()) };
+                }
+                (ErrorKind::Invalid, Effect::Remove) => (DOUBT, "AWS to release it"),
+                (ErrorKind::Invalid, _) if is_on_news || unanswered > 0 => (DOUBT, "AWS to catch up"),
                 (ErrorKind::NotYetVisible, _) => (PROPAGATION, "AWS to catch up"),
                 (ErrorKind::Throttled, _) => (PROPAGATION, "AWS to stop throttling"),
                 (ErrorKind::InUse, Effect::Remove) => (RELEASE, "AWS to release it"),
@@ -271,6 +302,22 @@ impl<O: Operation> Write<O> {
             step.waiting(&format!("{waiting_for} ({})", quote(&error)));
             sleep(pause).await;
             pause = SLOWEST_RETRY.min(pause * 2);
+        }
+    }
+
+    /// What `send` gives, if a read shows that the goal of a refused request is met. A read that fails
+    /// shows nothing, and leaves the refusal to speak.
+    async fn outcome_by_reading(
+        &self,
+        step: &StepContext<'_>,
+        request: &O,
+        may_be_made: bool,
+    ) -> Option<Option<O::Output>> {
+        let (aws, request) = (step.context.aws().clone(), request.clone());
+        match (&self.is_met, &self.effect) {
+            (Some(is_met), _) => (is_met(aws, request).await == Ok(true)).then_some(None),
+            (None, Effect::Create(look)) if may_be_made => look(aws, request).await.ok().flatten().map(Some),
+            _ => None,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The right to change a stack.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::future::pending;
 
 use ecsmith_aws::{Aws, Error, Operation};
@@ -26,15 +27,35 @@ pub struct Writer<'g> {
     aws: Aws,
     guard: Option<&'g dyn Guard>,
     last_write: Cell<Option<Instant>>,
+    written: RefCell<BTreeSet<Key>>,
+    made: RefCell<BTreeSet<Key>>,
 }
 
 impl<'g> Writer<'g> {
     pub fn open(aws: Aws, guard: Option<&'g dyn Guard>) -> Self {
-        Self { aws, guard, last_write: Cell::default() }
+        Self {
+            aws,
+            guard,
+            last_write: Cell::default(),
+            written: RefCell::default(),
+            made: RefCell::default(),
+        }
     }
 
     pub(super) fn last_write(&self) -> Option<Instant> {
         self.last_write.get()
+    }
+
+    pub(super) fn has_written(&self, key: &Key) -> bool {
+        self.written.borrow().contains(key)
+    }
+
+    pub(super) fn has_made(&self, key: &Key) -> bool {
+        self.made.borrow().contains(key)
+    }
+
+    pub(super) fn note_made(&self, key: &Key) {
+        self.made.borrow_mut().insert(key.clone());
     }
 
     pub(super) fn aws(&self) -> &Aws {
@@ -52,6 +73,7 @@ impl<'g> Writer<'g> {
         }
         let reply = self.aws.call(request).await;
         self.last_write.set(Some(Instant::now()));
+        self.written.borrow_mut().insert(key.clone());
         self.guard.inspect(|guard| guard.leave());
         Ok(reply)
     }

@@ -63,3 +63,4 @@ mod task_refusals;
 mod upgrade;
 mod verdicts;
 mod volumes;
+mod wording;

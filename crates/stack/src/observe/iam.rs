@@ -124,9 +124,7 @@ pub(super) async fn service_linked_roles(
 ) -> Result<Observed<ServiceLinkedRole>, Error> {
     let mut observed = Observed::default();
     for Wanted { name, settings, .. } in wanted {
-        let request = iam::ListRoles { path_prefix: Some(settings.path()), ..Default::default() };
-        // One with a custom suffix is not the one that the service uses by default.
-        if aws.all(request).await?.roles.iter().any(|role| !text(&role.role_name).contains('_')) {
+        if ServiceLinkedRole::exists(aws.clone(), settings.service).await? {
             observed.owned.push(Found::new(name, settings.service, Tags::new(), settings.clone()));
         }
     }

@@ -97,6 +97,7 @@ impl Chain {
             codedeploy_drops_old_group: random.bool(),
             oldest_deployments_first: random.bool(),
             current_deployment_only_while_active: random.bool(),
+            rewords_errors: random.bool(),
             ..Quirks::default()
         };
         let images = [present.fitted(Image::default())].into();

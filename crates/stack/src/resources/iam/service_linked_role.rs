@@ -1,9 +1,11 @@
 //! The role through which an AWS service acts in the account. Every stack shares it, so ecsmith
 //! makes sure that it exists, and never tags, changes or deletes it.
 
-use ecsmith_aws::iam;
+use ecsmith_aws::{Aws, Error, iam};
 use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Write};
 use serde::Serialize;
+
+use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ServiceLinkedRole {
@@ -19,8 +21,11 @@ impl ServiceLinkedRole {
         Self::link(self.service)
     }
 
-    pub(crate) fn path(&self) -> String {
-        format!("/aws-service-role/{}/", self.service)
+    pub(crate) async fn exists(aws: Aws, service: &str) -> Result<bool, Error> {
+        let path_prefix = Some(format!("/aws-service-role/{service}/"));
+        let roles = aws.all(iam::ListRoles { path_prefix, ..Default::default() }).await?.roles;
+        // One with a custom suffix is not the one that the service uses by default.
+        Ok(roles.iter().any(|role| !text(&role.role_name).contains('_')))
     }
 }
 
@@ -39,7 +44,7 @@ impl Resource for ServiceLinkedRole {
             aws_service_name: Some(service.to_owned()),
             ..Default::default()
         };
-        steps.write("create", Write::add(request));
+        steps.write("create", Write::add(request).unless(move |aws, _| Self::exists(aws, service)));
     }
 
     fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
