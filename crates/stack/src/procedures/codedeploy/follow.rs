@@ -282,7 +282,7 @@ impl Progress {
     }
 }
 
-fn has_shifted(info: &DeploymentInfo) -> bool {
+pub(super) fn has_shifted(info: &DeploymentInfo) -> bool {
     info.instance_termination_wait_time_started == Some(true)
         || info.status == Some(DeploymentStatus::Succeeded)
 }

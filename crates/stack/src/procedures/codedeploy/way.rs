@@ -7,6 +7,7 @@ use ecsmith_aws::Error;
 use ecsmith_aws::codedeploy::{DeploymentCreator, DeploymentInfo, DeploymentWaitType};
 use ecsmith_engine::{Context, Next, Procedure};
 
+use super::follow::has_shifted;
 use super::{Desk, Route, active, go_on, stop};
 use crate::procedures::rollout::is_healthy;
 use crate::procedures::service_deployment::Reason;
@@ -15,6 +16,8 @@ use crate::resources::balancing::action::target_groups;
 
 /// A rollback is a deployment of its own, which starts a little after the one that it undoes has stopped.
 const ROLLBACK_LAG: Duration = Duration::from_secs(15);
+/// How long an abort waits for the balancer to check the old tasks again.
+const RECHECK: Duration = Duration::from_secs(30);
 
 pub(crate) struct MakeWay {
     desk: Desk,
@@ -31,6 +34,8 @@ pub(crate) struct Way {
     /// The primary task set's group. It is read only when the routes are in doubt, and once no deployment
     /// is under way, it counts only if it is healthy.
     primary: Option<String>,
+    /// For an abort once all traffic has moved: whether the balancer finds none of the old tasks healthy.
+    is_way_back_unchecked: bool,
 }
 
 impl MakeWay {
@@ -61,7 +66,7 @@ impl Procedure for MakeWay {
         let active =
             active(context.aws(), &Some(self.desk.application.clone()), &self.desk.group_name()).await?;
         self.has_seen_one.set(self.has_seen_one.get() || active.is_some());
-        let routes = if self.successor.is_some() || active.is_none() && self.reason == Reason::Aborted {
+        let routes = if self.successor.is_some() || self.reason == Reason::Aborted {
             self.desk.routes(context.aws()).await?
         } else {
             Vec::new()
@@ -74,10 +79,19 @@ impl Procedure for MakeWay {
             Some(_) => self.primary(context).await?,
             None => self.healthy_primary(context).await?,
         };
-        Ok(Way { active, routes, primary })
+        let old = match (&active, routes.first()) {
+            _ if self.reason != Reason::Aborted => None,
+            (Some(active), Some(route)) if has_shifted(active) => Some(self.desk.other(route.serving())),
+            (Some(_), _) => primary.as_deref().filter(|old| routes.iter().all(|it| !it.sends_to(old))),
+            (None, _) => None,
+        };
+        let health = target_health(context.aws(), old.map(str::to_owned).iter()).await?;
+        let is_way_back_unchecked = !health.is_empty() && !health.iter().any(is_healthy);
+        Ok(Way { active, routes, primary, is_way_back_unchecked })
     }
 
-    fn next(&self, Way { active, routes, primary }: &Way, _: Duration) -> Next {
+    fn next(&self, way: &Way, elapsed: Duration) -> Next {
+        let Way { active, routes, primary, is_way_back_unchecked } = way;
         let Some(active) = active else {
             // A balancer checks no target in a group that no rule names, so the new tasks could not be
             // found healthy before they got traffic.
@@ -101,7 +115,7 @@ impl Procedure for MakeWay {
             };
         };
         let is_rollback = active.creator == Some(DeploymentCreator::CodeDeployRollback);
-        match active.instance_termination_wait_time_started == Some(true) {
+        match has_shifted(active) {
             _ if !is_rollback && self.successor.is_some() && active.description == self.successor => {
                 Next::Done(None)
             }
@@ -111,6 +125,16 @@ impl Procedure for MakeWay {
             }
             _ if is_rollback => Next::Wait("CodeDeploy to roll the last release back".to_owned()),
             // The old group may be off the rule by now, and would get the requests back unchecked.
+            _ if *is_way_back_unchecked && elapsed < RECHECK => {
+                let alone = routes.iter().filter(|route| target_groups(&route.rule.actions).len() < 2);
+                let writes =
+                    Vec::from_iter(alone.map(|it| it.point_at(it.serving(), self.desk.other(it.serving()))));
+                match writes.is_empty() {
+                    true => Next::Wait("the load balancer to check the old tasks".to_owned()),
+                    false => Next::Write(writes),
+                }
+            }
+            _ if self.reason == Reason::Aborted => Next::Write(vec![stop(&active.deployment_id, true)]),
             _ if primary.iter().any(|old| routes.iter().all(|route| !route.sends_to(old))) => {
                 Next::Wait("the last release, which has all the traffic, to finish".to_owned())
             }
