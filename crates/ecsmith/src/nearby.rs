@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ecsmith_engine::Failure;
-use ecsmith_manifest::{Identity, Locator, environments, identify, locate};
+use ecsmith_manifest::{Diagnostic, Identity, KeyPath, Locator, environments, identify, locate};
 use ecsmith_ops::Input;
 
 use crate::cli::Flags;
@@ -35,6 +35,10 @@ impl Nearby {
         let env = env.or(all.iter().find(is_the_stack).map(String::as_str));
         let refuse = |diagnostics| Error::Manifest(source.clone(), diagnostics);
 
+        let may_guard = |errors: &[Diagnostic]| {
+            source.text().contains("account") || errors.iter().any(|it| it.path != KeyPath::root())
+        };
+
         let mut accounts = BTreeSet::new();
         let envs = if env.is_some() || all.is_empty() {
             vec![env]
@@ -44,7 +48,7 @@ impl Nearby {
         for env in envs {
             accounts.insert(match locate(source, env, variables, Locator::Account) {
                 // A file that does not parse guards nothing, unless it may be trying to.
-                Err(_) if !is_named && !source.text().contains("account") => None,
+                Err(errors) if !is_named && !may_guard(&errors) => None,
                 account => account.map_err(refuse)?,
             });
         }

@@ -10,7 +10,8 @@ use crate::resources::ecs::capacity::Capacity;
 use crate::resources::ecs::cluster::FARGATE_SPOT;
 use crate::resources::ecs::normal_form::as_request;
 use crate::resources::{
-    AutoScalingGroup, ElasticIp, Endpoint, Hosts, LaunchTemplate, LoadBalancer, NatGateway, Service,
+    AutoScalingGroup, CapacityProvider, ElasticIp, Endpoint, Hosts, LaunchTemplate, LoadBalancer, NatGateway,
+    Service,
 };
 use crate::survey::Hardware;
 use crate::{Desired, Live, text};
@@ -73,6 +74,17 @@ pub(crate) fn changes(desired: &Desired, live: &Live, plan: &Plan) -> Vec<Charge
     ledger.pools(desired, live, plan.ids());
     let changed = ledger.totals.into_iter().filter(|(_, change)| *change != 0);
     changed.map(|(item, change)| Charge { item, change }).collect()
+}
+
+/// A managed pool with no instance type has no price.
+pub(crate) fn left_out(desired: &Desired, live: &Live) -> impl Iterator<Item = String> {
+    let new = desired
+        .managed_instances
+        .iter()
+        .filter(|it| live.capacity.managed_instances.by_name(&it.name).is_none());
+    new.filter(|it| !desired.hardware.contains_key(&it.name)).map(|it| {
+        format!("the cost leaves out the hosts of the pool {}, since ECS chooses their type", it.name)
+    })
 }
 
 #[derive(Default)]
@@ -202,7 +214,18 @@ impl Forced {
         let wanted = desired.services.iter();
         let wanted =
             wanted.filter_map(|it| Some((it.settings.clone(), desired.definition_of(&it.name)?.clone())));
-        Self { before: hosts_for(pool, hardware, running), after: hosts_for(pool, hardware, wanted) }
+        // Under a target of less than 100%, ECS keeps spare hosts.
+        let with_spares = |hosts: i32, target: Option<i32>| {
+            let target = target.unwrap_or(100).max(1);
+            hosts.saturating_mul(100).saturating_add(target - 1) / target
+        };
+        let had =
+            live.capacity.capacity_providers.by_name(pool).map(|it| CapacityProvider::read(&it.live, ids));
+        let has = desired.capacity_providers.iter().find(|it| it.name == pool);
+        Self {
+            before: with_spares(hosts_for(pool, hardware, running), had.map(|it| it.target_capacity)),
+            after: with_spares(hosts_for(pool, hardware, wanted), has.map(|it| it.settings.target_capacity)),
+        }
     }
 }
 

@@ -104,6 +104,8 @@ impl Desired {
             }
         }
         self.concealed = Concealed(map.concealed().clone());
+        self.conceal_secret_arns();
+        tag(&mut self.roles, &self.concealed);
         tag(&mut self.listener_rules, &self.concealed);
         tag(&mut self.target_groups, &self.concealed);
         tag(&mut self.services, &self.concealed);

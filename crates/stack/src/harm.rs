@@ -8,7 +8,7 @@ pub(crate) enum Harm {
     ServiceGoes,
     StopsEveryTask,
     StopsJob,
-    /// A balancer goes. This is its DNS name.
+    /// A balancer goes, or the last route to a service on one of its ports.
     StopsAnswering(String),
     StopsResolving(String),
     MovesToAnEmptyGroup,
@@ -24,9 +24,13 @@ pub(crate) enum Harm {
     MovesASingleton(String),
     /// A service may have no task running while it is released.
     StopsOldTasksFirst,
+    /// The same, while its hosts are replaced.
+    MovesWithAGap(String),
     ExpiresEvents,
     /// Hosts go, with what tasks have written to these volumes.
     LosesHostVolumes(Vec<String>),
+    /// A service goes to another pool, and its old hosts may be scaled in.
+    LeavesHostVolumes(Vec<String>),
     WidensAccess,
 }
 
@@ -60,7 +64,8 @@ impl Harm {
     /// For a harm that shows only once the whole plan is known.
     pub fn add_to(self, change: &mut Change) {
         change.marks.insert(self.mark());
-        change.notes.extend(self.note());
+        let note = self.note().filter(|note| !change.notes.contains(note));
+        change.notes.extend(note);
     }
 
     fn mark(&self) -> Mark {
@@ -76,8 +81,11 @@ impl Harm {
             | Self::LeavesItsGroupsAtOnce
             | Self::ChecksRunningTasks
             | Self::ChecksOldTasks => Mark::Downtime,
-            Self::Interrupts | Self::MovesASingleton(_) | Self::StopsOldTasksFirst => Mark::Interruption,
-            Self::ExpiresEvents | Self::LosesHostVolumes(_) => Mark::DataLoss,
+            Self::Interrupts
+            | Self::MovesASingleton(_)
+            | Self::StopsOldTasksFirst
+            | Self::MovesWithAGap(_) => Mark::Interruption,
+            Self::ExpiresEvents | Self::LosesHostVolumes(_) | Self::LeavesHostVolumes(_) => Mark::DataLoss,
             Self::WidensAccess => Mark::Public,
         }
     }
@@ -94,6 +102,15 @@ impl Harm {
             }
             Self::LosesHostVolumes(volumes) => {
                 return Some(format!("what was written to {} goes with the hosts", volumes.join(", ")));
+            }
+            Self::LeavesHostVolumes(volumes) => {
+                return Some(format!(
+                    "what was written to {} stays behind on the old pool",
+                    volumes.join(", ")
+                ));
+            }
+            Self::MovesWithAGap(name) => {
+                return Some(format!("the percentages of {name} may leave it with no task for a while"));
             }
             Self::StopsEveryTask => "stops every task",
             Self::StopsJob => "a running task that belongs to no service is stopped; or wait for it to end",

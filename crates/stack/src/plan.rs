@@ -70,7 +70,7 @@ pub fn plan(
     planner.reconcile(&desired.roles, &live.roles);
     planner.reconcile(&desired.instance_profiles, &live.capacity.instance_profiles);
     notices.extend(desired.keep_earlier_defaults(live, planner.ids()));
-    hosts::note_singletons(&mut desired, live);
+    hosts::note_interruptions(&mut desired, live);
     plan_capacity(&mut desired, live, &mut planner);
 
     planner.reconcile(&desired.log_groups, &live.log_groups);
@@ -94,6 +94,11 @@ pub fn plan(
     planner.sweep(&live.obstacles);
     let mut plan = refuse_deleting_what_is_borrowed(&desired, planner.finish()?)?;
     stores::mark_host_volumes(live, &mut plan.changes);
+    let left = desired.leaves_host_volumes(live, plan.ids());
+    for (key, harm) in desired.route_harms(live, &plan.changes, plan.ids()).into_iter().chain(left) {
+        plan.changes.iter_mut().filter(|it| it.key == key).for_each(|change| harm.clone().add_to(change));
+    }
+    notices.extend(billing::left_out(&desired, live));
     Ok(Planned { charges: billing::changes(&desired, live, &plan), plan, notices, settled: desired })
 }
 

@@ -12,7 +12,7 @@ use crate::json::{Json, entry, minutes, pruned, seconds};
 /// What ECS says about a service, as opposed to what it was asked for.
 const DESCRIBED: &str = "serviceArn clusterArn cluster status runningCount pendingCount taskDefinition deployments \
     taskSets events createdAt createdBy roleArn platformFamily clientToken currentServiceDeployment \
-    currentServiceRevisions resourceManagementType";
+    currentServiceRevisions resourceManagementType version runStatus extendDeploymentTimePeriod";
 const STAGES: &str = "pre_scale_up post_scale_up post_test_traffic_shift pre_production_traffic_shift post_production_traffic_shift";
 
 impl Draft {
@@ -236,5 +236,5 @@ fn placement(from: &mut Value, keys: &mut Value) {
 
 /// ECS gives a percentage as `10.0`.
 fn whole(number: Value) -> Value {
-    number.number().map_or(number, |it| (it.round() as u64).into())
+    number.number().filter(|it| it.fract() == 0.0).map_or(number, |it| (it as u64).into())
 }

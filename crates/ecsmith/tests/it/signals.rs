@@ -2,6 +2,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::harness::{Project, Run, WEB, WORKER};
 
@@ -17,6 +18,9 @@ pub fn await_line(child: &mut Child, text: &str) {
 
 #[test]
 fn a_signal_while_planning_exits_130() {
+    // Under `nohup` a child would inherit that SIGHUP is ignored. It inherits no handler.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let _handler = runtime.block_on(async { signal(SignalKind::hangup()).unwrap() });
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let project = Project::new(WORKER);
         let child = project.command("up --yes --json").spawn().unwrap();

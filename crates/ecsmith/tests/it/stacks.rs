@@ -67,6 +67,8 @@ fn the_account_of_a_manifest_at_hand_guards_commands_that_need_none() {
     for command in commands {
         project.run(&format!("{command} --sandbox")).exits(2).says("222222222222");
     }
+    project.edit("account:", "acount:");
+    project.run("down --stack shop --yes --sandbox").exits(2).says("did you mean `account`");
     fs::remove_file(project.path("ecsmith.yaml")).unwrap();
     project.run("down --stack shop --yes --sandbox").exits(0);
 }

@@ -68,8 +68,8 @@ fn pace() -> Table<Deploy> {
         .default(200)
         .elsewhere_called(&["maximum_percent", "deployment_maximum_percent"])
         .vital();
-    keys.add("percent", share(), |deploy, percent| deploy.percent = Some(percent))
-        .doc("The share of the traffic that the canary gets, or that each linear step moves.")
+    keys.add("percent", share(), |deploy, share| deploy.per_mille = Some(share))
+        .doc("The share of the traffic that the canary gets, or that each linear step moves. Under ECS it may have one decimal.")
         .default(10)
         .elsewhere_called(&["percentage", "canary_percent", "step_percent", "weight"]);
     keys.add("interval", units::minutes(), |deploy, interval| deploy.interval = Some(interval))
@@ -150,11 +150,11 @@ fn check_rolling(deploy: &Deploy, place: &Place<'_>, reader: &mut Reader<'_>) ->
 }
 
 fn share() -> Shape<u32> {
-    units::percent().then(|percent, place, reader| match percent {
-        1..=99 => Some(percent),
+    units::per_mille().then(|share, place, reader| match share {
+        1..=999 => Some(share),
         _ => reader.refuse(
             place,
-            "must be from 1 to 99",
+            "must be over 0 and under 100",
             "write a share like `10`; `strategy: blue-green` shifts all traffic at once",
         ),
     })

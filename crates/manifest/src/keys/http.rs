@@ -47,7 +47,7 @@ fn conditions() -> Table<Http> {
     let host = || text("shop.example.com").standing_in(|number| format!("pending-{number}.example.com"));
     keys.add("host", one_or_more(host).never_blank(), |http, hosts| http.hosts = hosts)
         .doc("The host names to take: one pattern or a list. Quote one that starts with `*`. Left out, those of `domain`, or else any.")
-        .elsewhere_called(&["hosts", "hostname", "host_header"])
+        .elsewhere_called(&["hosts", "host_header"])
         .vital();
     keys.add(
         "headers",

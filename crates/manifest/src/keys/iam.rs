@@ -120,7 +120,7 @@ fn statement() -> Shape<Statement> {
         .doc("Whether the actions are allowed or denied.")
         .default("allow")
         .vital();
-    keys.add("actions", one_or_more(|| text("s3:GetObject")), |statement, actions| {
+    keys.add("actions", one_or_more(|| text("s3:GetObject")).never_blank(), |statement, actions| {
         statement.actions = actions
     })
     .doc("IAM actions, like `s3:GetObject`.")
@@ -136,7 +136,7 @@ fn statement() -> Shape<Statement> {
     let tests = map(Names::any(), values, "aws:SourceVpc: vpc-0123456789abcdef0")
         .map(|tests| tests.into_iter().collect());
     let operators = map(Names::any(), tests.map(Value::Object), "StringEquals: {...}");
-    keys.add("condition", operators, |statement, operators| {
+    keys.add("condition", operators.never_blank(), |statement, operators| {
         statement.condition = operators.into_iter().collect()
     })
     .doc("As IAM writes it: operators, each with condition keys and their values.")

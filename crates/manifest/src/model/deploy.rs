@@ -15,8 +15,8 @@ pub struct Deploy {
     pub max_percent: Option<u32>,
     /// Whether a failed release is rolled back.
     pub rollback: bool,
-    /// The canary's share of the traffic, or that of each linear step. Only those two have it.
-    pub percent: Option<u32>,
+    /// The canary's share of the traffic, or that of each linear step, in tenths of a percent. Only those two have it.
+    pub per_mille: Option<u32>,
     /// How long the canary, or each step, lasts. Whole minutes.
     pub interval: Option<Duration>,
     /// How long a release is watched, with the old tasks kept, once it has all the traffic. Whole minutes.
@@ -44,7 +44,7 @@ impl Default for Deploy {
             min_healthy_percent: None,
             max_percent: None,
             rollback: true,
-            percent: None,
+            per_mille: None,
             interval: None,
             bake: None,
             alarms: Vec::new(),

@@ -132,7 +132,9 @@ fn home_of(spelling: &str, root: &Form, here: &KeyPath) -> Option<KeyPath> {
             _ => is_own_name && table.len() <= 2 && shared(table) == 0 && here.len() <= 2,
         }
     });
-    let nearest = homes.into_iter().min_by_key(|home| home.len() + here.len() - 2 * shared(home))?;
+    let nearest = homes.into_iter().min_by_key(|home| {
+        (home.len() + here.len() - 2 * shared(home), home.last().is_some_and(|key| fold(key) != spelling))
+    })?;
     Some(nearest.iter().fold(KeyPath::root(), |path, key| path.key(key)))
 }
 

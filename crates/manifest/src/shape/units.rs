@@ -152,6 +152,24 @@ pub fn percent() -> Shape<u32> {
     })
 }
 
+/// A percentage, in tenths.
+pub fn per_mille() -> Shape<u32> {
+    let schema = matching(&["number"], r"[0-9]+(\.[0-9])?\s*%?");
+    scalar(
+        "a percentage with at most one decimal",
+        "write a number like `10` or `0.5`",
+        vec![schema],
+        |text| {
+            let number = text.trim().strip_suffix('%').unwrap_or(text).trim();
+            let (whole, tenth) = number.split_once('.').unwrap_or((number, "0"));
+            let parts = digits(whole).zip(digits(tenth).filter(|_| tenth.len() == 1));
+            parts
+                .and_then(|(whole, tenth)| whole.checked_mul(10)?.checked_add(tenth))
+                .ok_or(Refusal::Unexpected)
+        },
+    )
+}
+
 fn zero() -> Refusal {
     Refusal::Because("cannot be zero", "remove the key to get the smallest size".into())
 }

@@ -47,33 +47,70 @@ impl Tool {
     async fn run(&self, image: &Image, registry: &Registry, output: &dyn Fn(String)) -> Result<(), Failure> {
         let program = self.program.clone()?;
         let name = format!("{}/{}:{}", registry.host, image.repository, image.tag);
-        relay("build", Command::new(&program).args(build_arguments(image, &name)), output).await?;
+        let mut build = Command::new(&program);
+        build.args(build_arguments(image, &name));
+        // A builder that runs in a container keeps the image to itself unless it is told otherwise.
+        if program.file_stem().is_some_and(|it| it == "docker") && has_buildx(&program).await {
+            build.arg("--load");
+        }
+        // A base image in the same registry needs the login. Any other needs the user's own.
+        let dockerfile = fs::read_to_string(image.build.dockerfile_path()).unwrap_or_default();
+        let mut sources = image.build.args.values().chain([&dockerfile]);
+        if sources.any(|text| text.contains(&registry.host)) {
+            signed_in("build", build, registry, output).await?;
+        } else {
+            relay("build", &mut build, output).await?;
+        }
         // The tag stands for the sources, and a later run would trust it.
         if super::digest(&image.build, &self.manifest).await.as_ref() != Ok(&image.build.sources) {
             let failure = Failure::new("the sources changed during the build, so nothing was pushed");
             return Err(failure.fix("run the command again; list files that keep changing in .dockerignore"));
         }
 
-        let unusable = |error: io::Error| Failure::new(format!("cannot prepare the push: {error}"));
-        let helper = credential_helper(&registry.host).map_err(unusable)?;
-        let paths = env::var_os("PATH").unwrap_or_default();
-        let paths = env::join_paths([helper.path().to_owned()].into_iter().chain(env::split_paths(&paths)));
-        let login =
-            json!({"ServerURL": registry.host, "Username": registry.user, "Secret": registry.password});
         let mut push = Command::new(&program);
-        push.env("PATH", paths.map_err(|error| unusable(io::Error::other(error)))?);
-        push.env(LOGIN, login.to_string()).env("REGISTRY_AUTH_FILE", helper.path().join("config.json"));
-        // Docker keeps its choice of daemon in the folder that is being replaced.
-        if let Some(daemon) = docker_daemon(&program).await {
-            push.env("DOCKER_HOST", daemon).env_remove("DOCKER_CONTEXT");
-        }
-        let hidden = |line: String| output(line.replace(&registry.password, "***"));
-        let pushed = relay("push", push.env("DOCKER_CONFIG", helper.path()).args(["push", &name]), &hidden);
-        pushed.await.map_err(|mut failure| {
-            failure.details.iter_mut().for_each(|line| *line = line.replace(&registry.password, "***"));
-            failure
-        })
+        push.args(["push", &name]);
+        signed_in("push", push, registry, output).await
     }
+}
+
+/// As [`relay`], with the registry's login at hand.
+async fn signed_in(
+    work: &str,
+    mut command: Command,
+    registry: &Registry,
+    output: &dyn Fn(String),
+) -> Result<(), Failure> {
+    let unusable = |error: io::Error| Failure::new(format!("cannot prepare the {work}: {error}"));
+    let helper = credential_helper(&registry.host).map_err(unusable)?;
+    let paths = env::var_os("PATH").unwrap_or_default();
+    let paths = env::join_paths([helper.path().to_owned()].into_iter().chain(env::split_paths(&paths)));
+    let login = json!({"ServerURL": registry.host, "Username": registry.user, "Secret": registry.password});
+    command.env("PATH", paths.map_err(|error| unusable(io::Error::other(error)))?);
+    command.env(LOGIN, login.to_string()).env("REGISTRY_AUTH_FILE", helper.path().join("config.json"));
+    // Docker keeps its choice of daemon and its builders in the folder that is being replaced.
+    if let Some(daemon) = docker_daemon(Path::new(command.as_std().get_program())).await {
+        command.env("DOCKER_HOST", daemon).env_remove("DOCKER_CONTEXT");
+    }
+    if env::var_os("BUILDX_CONFIG").is_none() {
+        command.env("BUILDX_CONFIG", docker_folder().join("buildx"));
+    }
+    let hidden = |line: String| output(line.replace(&registry.password, "***"));
+    relay(work, command.env("DOCKER_CONFIG", helper.path()), &hidden).await.map_err(|mut failure| {
+        failure.details.iter_mut().for_each(|line| *line = line.replace(&registry.password, "***"));
+        failure
+    })
+}
+
+fn docker_folder() -> PathBuf {
+    env::var_os("DOCKER_CONFIG")
+        .map_or_else(|| env::home_dir().unwrap_or_default().join(".docker"), PathBuf::from)
+}
+
+/// Docker's older builder has no `--load`.
+async fn has_buildx(program: &Path) -> bool {
+    let mut ask = Command::new(program);
+    let help = ask.args(["build", "--help"]).stdin(Stdio::null()).kill_on_drop(true).output().await;
+    help.is_ok_and(|it| String::from_utf8_lossy(&it.stdout).contains("--load"))
 }
 
 impl Builder for Tool {
@@ -103,7 +140,8 @@ pub fn build_arguments(Image { build, platform, .. }: &Image, name: &str) -> Vec
 /// `docker login` would write the password to disk. This helper hands it over from the environment.
 fn credential_helper(host: &str) -> io::Result<TempDir> {
     let folder = TempDir::new()?;
-    fs::write(folder.path().join("config.json"), json!({"credHelpers": {host: "ecsmith"}}).to_string())?;
+    let config = json!({"credHelpers": {host: "ecsmith"}, "cliPluginsExtraDirs": [docker_folder().join("cli-plugins").to_string_lossy()]});
+    fs::write(folder.path().join("config.json"), config.to_string())?;
     let helper = folder.path().join("docker-credential-ecsmith");
     #[cfg(unix)]
     {

@@ -139,3 +139,17 @@ async fn an_internal_name_is_also_in_the_private_zone_that_its_vpc_asks() {
     assert_eq!(account.of_kind("dns-record").iter().filter(|it| it.name == "api.example.com.").count(), 2);
     account.remove(&manifest).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_validation_record_that_is_deleted_by_hand_is_put_back() {
+    let manifest = routed("domain: shop.example.com");
+    let account = Account::platform_with(&manifest).await;
+    let listed = account.read::<route53::ListResourceRecordSets>(json!({"HostedZoneId": "ZEXAMPLE"})).await;
+    let record = listed["ResourceRecordSets"].as_array().unwrap().iter().find(|it| it["Type"] == "CNAME");
+    let batch = json!({"Changes": [{"Action": "DELETE", "ResourceRecordSet": record}]});
+    let request = json!({"HostedZoneId": "ZEXAMPLE", "ChangeBatch": batch});
+    by_hand::<route53::ChangeResourceRecordSets>(&account, request).await;
+    assert_says(&changes(&account.plan(&manifest).await).concat(), &["certificate/"]);
+    account.converge(&manifest).await;
+    assert_eq!(account.inventory().into_iter().filter(is_validation_record).count(), 1);
+}

@@ -155,3 +155,76 @@ async fn protect_refuses_harm_and_lets_ordinary_edits_through() {
     let request = json!({"cluster": "shop", "services": ["web"]});
     assert_eq!(account.read::<ecs::DescribeServices>(request).await["services"][0]["runningCount"], 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_services_last_route_on_a_listener_is_no_ordinary_edit() {
+    let other = ("other", "http: {public: true}, nlb: {listen: 70}");
+    let table = [
+        ("nlb: {listen: 90}", "nlb: {listen: 91}", true),
+        ("nlb: {listen: 90}", "count: 1", true),
+        ("http: {public: true, path: /w/*}", "http: {path: /w/*}", true),
+        ("http: {public: true, path: [/v/*, /w/*]}", "http: {public: true, path: /w/*}", false),
+        ("count: 0, nlb: {listen: 90}", "count: 0, nlb: {listen: 91}", false),
+        ("service_connect: true", "service_connect: client", true),
+        ("service_connect: client", "service_connect: true", false),
+    ];
+    each(table, async |(before, after, is_downtime)| {
+        let account = Account::platform_with(&shop(&[("web", before), other])).await;
+        assert_eq!(!account.downtime(&shop(&[("web", after), other])).await.is_empty(), *is_downtime);
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn percentages_that_leave_no_task_interrupt_a_release_and_a_roll() {
+    for (count, expected) in [(1, &["service/web"][..]), (2, &[])] {
+        let keys = format!(
+            "count: {count}, capacity: hosts, memory: 512, deploy: {{min_healthy_percent: 0, max_percent: 150}}"
+        );
+        let manifest = web(&keys) + POOL;
+        let account = Account::platform_with(&manifest).await;
+        assert_eq!(
+            account.marked(&edit(&manifest, "nginx:1", "nginx:2"), Mark::Interruption).await,
+            expected
+        );
+        assert_eq!(
+            account.marked(&edit(&manifest, "m6i", "m5"), Mark::Interruption).await.len(),
+            expected.len()
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn moving_to_another_pool_leaves_what_was_written_behind() {
+    let pools = "capacity: {hosts: {instance_type: m6i.xlarge}, spare: {instance_type: m6i.xlarge}}\n";
+    let manifest = web("capacity: hosts, memory: 512, volumes: {a: {host: /srv/a}}, mounts: {a: /a}") + pools;
+    let account = Account::platform_with(&manifest).await;
+    let moved = edit(&manifest, "capacity: hosts", "capacity: spare");
+    assert_eq!(account.marked(&moved, Mark::DataLoss).await, ["service/web"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_is_scaled_to_nothing_keeps_its_files_too() {
+    let keys = format!("count: {{min: 0, max: 2, queue: {{name: jobs, messages_per_task: 5}}}}, {FILES}");
+    let account = Account::platform_with(&web(&keys)).await;
+    assert_says(&account.refused(&shop(&[("site", &keys)])).await, &["would find /files empty"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_jobs_public_address_and_a_header_lost_in_a_rename_are_marked() {
+    let job = |keys: &str| {
+        web("http: {path: /a/*, headers: {X-Key: k}}") + &format!("jobs: {{sum: {{image: 'a:1', {keys}}}}}\n")
+    };
+    let account = Account::platform_with(&job("subnets: private")).await;
+    assert_eq!(account.marked(&job("subnets: public"), Mark::Public).await, ["job/sum"]);
+    let renamed = shop(&[("site", "http: {path: /a/*}")]);
+    assert_eq!(account.marked(&renamed, Mark::Public).await, ["listener_rule/internal.site"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn dropping_a_service_that_never_started_is_no_downtime() {
+    let account = Account::platform_with(&web("count: 1")).await;
+    account.up(&shop(&[("web", "count: 1"), ("new", "image: 'a:sim-missing'")])).await;
+    pass(1800).await;
+    assert_eq!(account.downtime(&web("count: 1")).await, [""; 0]);
+}

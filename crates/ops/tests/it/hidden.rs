@@ -7,7 +7,7 @@ use crate::account::*;
 use crate::platform::*;
 use crate::release_kit::{ROLLBACK, Shop};
 
-const PLACES: [&str; 10] = [
+const PLACES: [&str; 11] = [
     "command: 'serve --token ${KEY}'",
     "entrypoint: [init, '${KEY}']",
     "health_check: {command: 'check --token=${KEY}'}",
@@ -18,11 +18,17 @@ const PLACES: [&str; 10] = [
     "sidecars: {agent: {image: 'agent:1', command: [run, '${KEY}']}}",
     "raw: {container: {dockerLabels: {key: '${KEY}'}}}",
     "env: {KEY: '${KEY}'}",
+    "secrets: {A: {secret: '${KEY}'}, B: {parameter: '/${KEY}'}}",
 ];
 
 fn account() -> Account {
     let keys = "variables:\n  KEY: hunter2-first\n  NEXT: hunter2-second\n";
-    Account::in_world(&include_str!("platform.yaml").replace("variables:\n", keys))
+    let mut world = include_str!("platform.yaml").replace("variables:\n", keys);
+    for name in ["hunter2-first", "hunter2-second", "plain", "plainer"] {
+        world = world.replace("  secrets:\n", &format!("  secrets:\n    {name}: {{}}\n"));
+        world = world.replace("  parameters:\n", &format!("  parameters:\n    /{name}: {{value: x}}\n"));
+    }
+    Account::in_world(&world)
 }
 
 fn all_of(proposal: &Proposal) -> String {

@@ -441,3 +441,16 @@ async fn a_pool_changed_or_deleted_by_hand_is_repaired() {
         assert_eq!(it.inventory(), []);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_providers_scaling_steps_are_put_back() {
+    let account = Account::running(VISION).await;
+    let scaling =
+        serde_json::json!({"status": "ENABLED", "targetCapacity": 100, "maximumScalingStepSize": 1});
+    let name = account.sent("CreateCapacityProvider")["name"].take();
+    let request = serde_json::json!({"name": name, "autoScalingGroupProvider": {"managedScaling": scaling}});
+    by_hand::<ecsmith_aws::ecs::UpdateCapacityProvider>(&account, request).await;
+    pass(60).await;
+    assert_says(&fields(&account.plan(VISION).await).concat(), &["most_step"]);
+    account.converge(VISION).await;
+}

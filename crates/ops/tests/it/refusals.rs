@@ -209,7 +209,31 @@ fn what_would_fail_or_go_astray_on_aws_is_refused_offline() {
             "port: 53, capacity: hosts, memory: 512, network_mode: bridge, nlb: {protocol: tcp_udp}",
             "only one of TCP and UDP",
         ),
-        ("capacity: hosts, memory: 512, count: daemon, volumes: {a: {ebs: {size: 20}}}, mounts: {a: /a}", "to a daemon"),
+        (
+            "capacity: hosts, memory: 512, count: daemon, volumes: {a: {ebs: {size: 20}}}, mounts: {a: /a}",
+            "to a daemon",
+        ),
+        ("os: windows-2022-core, fault_injection: true", "no fault injection"),
+        ("platform_version: 1.3.0", "use 1.4.0"),
+        ("os: windows-2022-core, platform_version: 1.4.0", "use 1.0.0"),
+        (
+            "port: 80, http: {stickiness: true, attributes: {load_balancing.algorithm.type: weighted_random}}",
+            "stickiness does not go with",
+        ),
+        (
+            "port: 80, http: {attributes: {slow_start.duration_seconds: 60, load_balancing.algorithm.type: weighted_random}}",
+            "needs the round_robin",
+        ),
+        ("port: 80, http: {attributes: {proxy_protocol_v2.enabled: true}}", "other type of balancer"),
+        (
+            "port: 53, nlb: {protocol: tcp_udp, attributes: {preserve_client_ip.enabled: false}}",
+            "always preserved",
+        ),
+        (
+            "capacity: hosts, memory: 512, count: daemon, deploy: {min_healthy_percent: 50}",
+            "fewer than 2 hosts",
+        ),
+        ("strategy: canary", "deploy.strategy"),
         (r"command: 'C:\app\run.exe'", "backslash"),
     ];
     for (keys, words) in table {
@@ -218,4 +242,15 @@ fn what_would_fail_or_go_astray_on_aws_is_refused_offline() {
             &[words],
         );
     }
+}
+
+#[test]
+fn endpoints_are_no_way_to_an_image_outside_ecr() {
+    let with = |image: &str| {
+        check(&format!(
+            "name: shop\nnetwork: {{endpoints: true}}\nservices: {{web: {{image: '{image}', egress: []}}}}\n"
+        ))
+    };
+    assert_says(&with("nginx:1"), &["no endpoint serves"]);
+    assert_eq!(with("123456789012.dkr.ecr.us-east-1.amazonaws.com/app:v1"), "");
 }

@@ -145,8 +145,12 @@ async fn of_a_balancer() {
         .await;
     let changes = json!({"RuleArn": null, "ResetTransforms": null, "Actions": teapot,
         "Conditions": [{"Field": "path-pattern", "Values": ["/old/*"]}]});
-    assert_covers::<elbv2::ModifyRule>(it, json!({"RuleArn": it.id("listener_rule/public.web.https")}), changes)
-        .await;
+    assert_covers::<elbv2::ModifyRule>(
+        it,
+        json!({"RuleArn": it.id("listener_rule/public.web.https")}),
+        changes,
+    )
+    .await;
     let changes = json!({
         "TargetGroupArn": null, "HealthCheckEnabled": null,
         "HealthCheckProtocol": "HTTPS", "HealthCheckPort": "81", "HealthCheckPath": "/other",

@@ -16,6 +16,8 @@ const PROVEN_AGE: SignedDuration = SignedDuration::from_mins(3);
 const BLAME: &[(&str, Link)] = &[
     ("connection issue", Link::Egress),
     ("i/o timeout", Link::Egress),
+    ("Client.Timeout", Link::Egress),
+    ("context deadline exceeded", Link::Egress),
     ("AccessDenied", Link::Roles),
     ("unable to assume", Link::Roles),
     ("CannotPullContainer", Link::Image),

@@ -77,6 +77,8 @@ impl Lowering<'_> {
         let certificate = Certificate {
             domain: domain.to_owned(),
             status: None,
+            validation_record: None,
+            lacks_proof: false,
             zone: self.zone(domain, names, true, at),
             needs: vec![self.remember(Memo::Certificate { domain: domain.to_owned() })],
         };

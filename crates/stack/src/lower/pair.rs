@@ -205,6 +205,7 @@ impl Lowering<'_> {
         }
         let listener =
             Listener { port: route.port.into(), default_action: action, follows: Vec::new(), ..production };
-        self.add(|desired| &mut desired.listeners, &name, Origin::new(at), listener);
+        let tags = [(listener::TEST_TAG.to_owned(), "true".to_owned())].into();
+        self.add_tagged(|desired| &mut desired.listeners, &name, Origin::new(at), listener, tags);
     }
 }

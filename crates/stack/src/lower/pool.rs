@@ -91,6 +91,7 @@ impl Lowering<'_> {
         let spot = group.spot.as_ref().map(|spot| Spot {
             percent: int(spot.percent),
             on_demand_base: None,
+            allocation: None,
             max_price: spot.max_price.as_deref().map(plain_price),
         });
         let settings = AutoScalingGroup {
@@ -119,6 +120,9 @@ impl Lowering<'_> {
             target_capacity: group.target_capacity.map_or(100, int),
             termination_protection: group.termination_protection,
             managed_draining: group.managed_draining,
+            least_step: None,
+            most_step: None,
+            warmup_seconds: None,
             status: None,
         };
         let origin = origin()
@@ -134,6 +138,7 @@ impl Lowering<'_> {
             instance_types: pool.instance_types.clone(),
             subnets: parts.subnets,
             singletons: Vec::new(),
+            interrupted: Vec::new(),
             needs,
         };
         let hosts = Hosts {
@@ -161,6 +166,7 @@ impl Lowering<'_> {
             cluster: self.site.cluster_name(),
             pool: name,
             group,
+            runs_privileged: self.containers_on(name).any(|it| it.privileged == Some(true)),
             has_gpus: facts
                 .hardware
                 .iter()
@@ -195,12 +201,16 @@ impl Lowering<'_> {
         self.add(|desired| &mut desired.launch_templates, name, origin, template)
     }
 
+    fn containers_on(&self, pool: &str) -> impl Iterator<Item = &ecs::ContainerDefinition> {
+        let tasks = self.tasks().filter(move |(_, task)| pools_of(task).any(|own| own == pool));
+        tasks
+            .filter_map(|(name, _)| self.blueprints.get(name))
+            .flat_map(|it| &it.request.container_definitions)
+    }
+
     /// Whether the manifest leaves the disk of a pool with accelerators to ecsmith.
     fn needs_a_model_disk(&self, Parts { name, pool, facts, .. }: &Parts<'_>) -> bool {
-        let tasks = self.tasks().filter(|(_, task)| pools_of(task).any(|pool| pool == *name));
-        let requests = tasks.filter_map(|(name, _)| self.blueprints.get(name)).map(|it| &it.request);
-        let mut needs =
-            requests.flat_map(|it| &it.container_definitions).flat_map(|it| &it.resource_requirements);
+        let mut needs = self.containers_on(name).flat_map(|it| &it.resource_requirements);
         pool.disk.is_none()
             && (facts.hardware.iter().any(|it| it.accelerator != Accelerator::None)
                 || needs.any(|it| it.r#type == Some(ecs::ResourceType::Gpu)))

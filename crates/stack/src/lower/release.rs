@@ -25,7 +25,7 @@ use crate::resources::releasing::{Shaped, deployment_group};
 use crate::resources::{DeploymentGroup, ReleaseSettings, Service};
 use crate::text;
 
-const PERCENT: u32 = 10;
+const PER_MILLE: u32 = 100;
 const BAKE_MINUTES: u32 = 5;
 /// Of the traffic configurations that AWS provides.
 const LONGEST_PRESET_SHIFT_MINUTES: u32 = 30;
@@ -64,7 +64,7 @@ impl Lowering<'_> {
         };
         if is_ecs {
             let (percent, interval_minutes) =
-                (f64::from(deploy.percent.unwrap_or(PERCENT)), int(interval_minutes(deploy)));
+                (f64::from(deploy.per_mille.unwrap_or(PER_MILLE)) / 10.0, int(interval_minutes(deploy)));
             lowered.strategy = match deploy.strategy {
                 ReleaseStrategy::Rolling => None,
                 ReleaseStrategy::BlueGreen => Some(Strategy::BlueGreen),
@@ -152,7 +152,7 @@ impl Lowering<'_> {
         }
         let pair = front.pairs.first()?;
         let application = self.site.application_name(holder.name);
-        let (percent, interval) = (deploy.percent.unwrap_or(PERCENT), interval_minutes(deploy));
+        let (percent, interval) = (deploy.per_mille.unwrap_or(PER_MILLE) / 10, interval_minutes(deploy));
         let steps = match deploy.strategy {
             ReleaseStrategy::Canary => 1,
             ReleaseStrategy::Linear => 100_u32.div_ceil(percent.max(1)),

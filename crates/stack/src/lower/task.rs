@@ -60,6 +60,7 @@ impl Lowering<'_> {
         let (network, places) = self.task_network(holder, blueprint, egress);
         self.check_existing_storage(&blueprint.request, &places, &blueprint.origin);
         self.check_images(blueprint, must_exist);
+        self.check_platform_version(holder);
         self.check_way_out(holder, blueprint, network.as_ref(), &places);
         let definition = match &blueprint.source {
             Source::Unread(id) => Link::Id(id.clone()),
@@ -206,7 +207,7 @@ impl Lowering<'_> {
             .map(|(index, id)| self.existing_group(id, true, &at.key("security_groups").index(index)))
             .collect();
         if task.create_security_group {
-            let egress = self.egress(holder, implied);
+            let egress = self.egress(holder, blueprint, implied);
             security_groups.insert(self.group(
                 &task_group_name(name),
                 name,
@@ -228,10 +229,30 @@ impl Lowering<'_> {
         )
     }
 
-    fn egress(&mut self, holder: Holder<'_>, implied: Vec<Permission>) -> BTreeSet<Permission> {
+    /// Guide, "AWS Fargate Linux platform version deprecation": the earlier ones are retired.
+    fn check_platform_version(&mut self, Holder { task, at, .. }: Holder<'_>) {
+        let current = if task.windows.is_some() { "1.0.0" } else { "1.4.0" };
+        let version = task.platform_version.as_deref().filter(|_| is_on_fargate(task));
+        let Some(version) = version.filter(|it| !["LATEST", current].contains(it)) else { return };
+        let (at, fix) = (at.key("platform_version"), format!("remove it, or use {current}"));
+        let numbers =
+            |version: &str| version.split('.').map(|it| it.parse().ok()).collect::<Option<Vec<u32>>>();
+        if task.windows.is_none() && numbers(version) > numbers(current) {
+            self.warn(&at, "ecsmith does not know this platform version, and ECS may refuse it", fix);
+        } else {
+            self.refuse(&at, "Fargate does not run this task on that platform version", fix);
+        }
+    }
+
+    fn egress(
+        &mut self,
+        holder: Holder<'_>,
+        blueprint: &Blueprint,
+        implied: Vec<Permission>,
+    ) -> BTreeSet<Permission> {
         let Some(rules) = &holder.task.egress else { return [Permission::everything()].into() };
         let at = holder.at.key("egress");
-        let mut egress = BTreeSet::from_iter(self.egress_to_endpoints(&at));
+        let mut egress = BTreeSet::new();
         for (index, rule) in rules.iter().enumerate() {
             let listening = if let manifest::Peer::Service(name) = &rule.peer {
                 self.listening(name)
@@ -240,12 +261,19 @@ impl Lowering<'_> {
             };
             egress.extend(self.permissions(rule, &listening, &at.index(index)));
         }
-        if is_on_fargate(holder.task)
-            && holder.task.security_groups.is_empty()
-            && !egress.iter().any(|rule| rule.covers_tcp(HTTPS_PORT.into()))
-        {
+        let has_https =
+            |rules: &BTreeSet<Permission>| rules.iter().any(|it| it.covers_tcp(HTTPS_PORT.into()));
+        let is_shut =
+            is_on_fargate(holder.task) && holder.task.security_groups.is_empty() && !has_https(&egress);
+        egress.extend(self.egress_to_endpoints(&at));
+        let images = blueprint.request.container_definitions.iter().map(|it| text(&it.image));
+        let mut elsewhere = images.filter(|it| !it.contains(".dkr.ecr.") && !it.contains('<'));
+        if is_shut && !has_https(&egress) {
             let message = "a Fargate task pulls its image and writes its log through this group, and nothing here allows HTTPS";
             self.warn(&at, message, "add `{to: 0.0.0.0/0, port: 443}`, or use `network.endpoints`");
+        } else if let Some(image) = elsewhere.next().filter(|_| is_shut) {
+            let message = format!("nothing here allows HTTPS, and no endpoint serves the image {image}");
+            self.warn(&at, message, "add `{to: 0.0.0.0/0, port: 443}`, or copy the image to ECR");
         }
         egress.extend(implied);
         egress

@@ -37,6 +37,7 @@ pub(super) struct Boot<'a> {
     pub pool: &'a str,
     pub group: &'a Group,
     pub has_gpus: bool,
+    pub runs_privileged: bool,
     /// For the container instance. The agent sends them itself: copying them from EC2 would race
     /// with the instance's own tagging.
     pub tags: &'a Tags,
@@ -105,6 +106,7 @@ impl Boot<'_> {
     fn toml(&self, agent: &BTreeMap<String, String>) -> String {
         let mut lines = vec!["[settings.ecs]".to_owned(), format!("cluster = {}", json!(self.cluster))];
         lines.extend(self.drains_spot().then(|| "enable-spot-instance-draining = true".to_owned()));
+        lines.extend(self.runs_privileged.then(|| "allow-privileged-containers = true".to_owned()));
         for (name, key) in BOTTLEROCKET_SETTINGS {
             let Some(value) = agent.get(name) else { continue };
             let typed = value.parse::<Value>().ok().filter(|typed| typed.is_boolean() || typed.is_u64());

@@ -11,6 +11,7 @@ use futures_util::try_join;
 use super::Scope;
 use crate::resources::balancing::action::target_groups;
 use crate::resources::balancing::attributes::LiveAttributes;
+use crate::resources::balancing::listener::TEST_TAG;
 use crate::resources::balancing::listener::{self, LiveListener, is_secure};
 use crate::resources::balancing::listener_rule::LiveRule;
 use crate::resources::balancing::load_balancer::LiveBalancer;
@@ -128,8 +129,9 @@ impl Balancing {
         rules.retain(|rule| !rule.live.conditions().is_parked());
         rules.sort_by_key(|rule| rule.name.trim_end_matches(".https"));
         let by_rule = rules.into_iter().map(|rule| (&rule.id, &rule.live.listener, rule.live.conditions()));
-        let listeners: Vec<_> =
+        let mut listeners: Vec<_> =
             self.listeners.owned.iter().filter(|listener| leads_there(&listener.holds)).collect();
+        listeners.sort_by_key(|it| (it.tags.contains_key(TEST_TAG), it.live.listener.port));
         let by_default =
             listeners.into_iter().map(|listener| (&listener.id, &listener.id, Default::default()));
         by_rule.chain(by_default).filter_map(|(id, listener, conditions)| {

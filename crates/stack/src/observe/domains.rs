@@ -17,6 +17,8 @@ use crate::{if_exists, text};
 
 pub struct Domains {
     pub certificates: Observed<Certificate>,
+    /// The names of those whose validation record is not in their zone.
+    pub unproven: BTreeSet<String>,
     pub aliases: Observed<Alias>,
     /// Where other people's records point, by the id that ours would have.
     pub strangers: BTreeMap<String, String>,
@@ -24,7 +26,14 @@ pub struct Domains {
 
 pub(super) async fn domains(scope: &Scope<'_>, balancing: &Balancing) -> Result<Domains, Error> {
     let (certificates, (aliases, strangers)) = try_join!(certificates(scope), aliases(scope, balancing))?;
-    Ok(Domains { certificates, aliases, strangers })
+    let wanted =
+        scope.desired.certificates.iter().filter_map(|it| Some((it, certificates.by_name(&it.name)?)));
+    let reads = wanted.map(async |(wanted, found)| {
+        let lacks = certificate::lacks_proof(scope.aws, &found.id, &wanted.settings.zone).await?;
+        Ok::<_, Error>(lacks.then(|| wanted.name.clone()))
+    });
+    let unproven = try_join_all(reads).await?.into_iter().flatten().collect();
+    Ok(Domains { certificates, unproven, aliases, strangers })
 }
 
 async fn certificates(scope: &Scope<'_>) -> Result<Observed<Certificate>, Error> {

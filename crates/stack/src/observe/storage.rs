@@ -9,7 +9,7 @@ use futures_util::try_join;
 
 use super::{Network, Scope};
 use crate::resources::iam::policy::Policy;
-use crate::resources::storage::file_system_policy::is_ours;
+use crate::resources::storage::file_system_policy::{has_ours, is_ours};
 use crate::resources::storage::is_leaving;
 use crate::resources::storage::mount_targets::{self, LiveMountTargets};
 use crate::resources::{AccessPoint, FileSystem, MountTargets, read_tags};
@@ -27,6 +27,8 @@ pub struct Storage {
 pub enum FoundPolicy {
     Ours(Policy),
     Theirs,
+    /// It was ours, and someone has added to it.
+    Amended,
     /// The caller may not read it.
     Unread,
 }
@@ -82,7 +84,11 @@ async fn read_policy(scope: &Scope<'_>, found: &Found<FileSystem>) -> Result<Opt
         reply => reply?.and_then(|reply| reply.policy),
     };
     let policy = document.map(|document| Policy::parse(&document));
-    Ok(policy.map(|policy| if is_ours(&policy) { FoundPolicy::Ours(policy) } else { FoundPolicy::Theirs }))
+    Ok(policy.map(|policy| match policy {
+        _ if is_ours(&policy) => FoundPolicy::Ours(policy),
+        _ if has_ours(&policy) => FoundPolicy::Amended,
+        _ => FoundPolicy::Theirs,
+    }))
 }
 
 async fn read_mount_targets(scope: &Scope<'_>, file_system: &str) -> Result<LiveMountTargets, Error> {

@@ -61,6 +61,7 @@ impl Needs<'_> {
             policy.allow("ecs", "ExecuteCommand", [self.cluster_arn(), self.in_cluster("task")]);
             let forwarding = self.public_ssm_arn("document/AWS-StartPortForwardingSession*");
             policy.allow("ssm", "StartSession", [self.in_cluster("task"), forwarding]);
+            policy.allow("ssm", "ResumeSession TerminateSession", [self.arn("ssm", "session/*")]);
         }
         if !self.desired.repositories.is_empty() {
             let writes = "BatchCheckLayerAvailability BatchGetImage CompleteLayerUpload CreateRepository \

@@ -78,6 +78,7 @@ impl Needs<'_> {
     }
 
     fn read_features(&self, policy: &mut Statements) {
+        policy.allow("servicequotas", "GetServiceQuota", [self.arn("servicequotas", "fargate/*")]);
         let desired = self.desired;
         if self.has_hosts() {
             let hardware = "DescribeImages DescribeInstanceTypeOfferings DescribeInstanceTypes DescribeKeyPairs \

@@ -21,10 +21,9 @@ const FIXES: &[(&str, &str)] = &[
     ("not enabled", "the tasks are in a zone that the balancer lacks: give both the same `subnets`"),
     ("Request timed out", "let the balancer reach the tasks' `port`, or raise `http.health_check.timeout`"),
     ("matching platform", "build the image for the service's `architecture`, or change that"),
-    (
-        "connection issue",
-        "the task has no way out of its subnet: `ecsmith plan` shows any missing route or rule",
-    ),
+    ("connection issue", NO_WAY_OUT),
+    ("Client.Timeout", NO_WAY_OUT),
+    ("context deadline exceeded", NO_WAY_OUT),
     ("did not contain json key", "check the secret's `key`"),
     ("ResourceNotFoundException", "check that each of `secrets` and the log group still exist"),
     (
@@ -215,3 +214,6 @@ fn serving(service: &ecs::Service, failed: &str) -> String {
         None => "no other revision is running".to_owned(),
     }
 }
+
+const NO_WAY_OUT: &str =
+    "the task has no way out of its subnet: `ecsmith plan` shows any missing route or rule";

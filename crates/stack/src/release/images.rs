@@ -1,11 +1,12 @@
 //! Whether a service could pull an image, asked before anything is released.
 
-use ecsmith_aws::{Aws, Error, ErrorKind, iam};
+use ecsmith_aws::{Aws, Error, ErrorKind};
 use ecsmith_engine::Failure;
 
 use crate::arn::EcrImage;
 use crate::observe::Subject;
 use crate::resources::iam::grants::PULL;
+use crate::resources::iam::simulation::is_denied;
 use crate::survey::existing::{Image, Referent};
 use crate::{Site, lower};
 
@@ -63,15 +64,8 @@ async fn fault(
     let Some(role) = subject.revision.definition.execution_role_arn.clone().filter(|_| !is_in_use) else {
         return Ok(None);
     };
-    let request = iam::SimulatePrincipalPolicy {
-        policy_source_arn: Some(role),
-        action_names: PULL.iter().map(|action| (*action).to_owned()).collect(),
-        resource_arns: [arn(found)].into(),
-        ..Default::default()
-    };
-    let results = aws.call(request).await?.evaluation_results;
-    let is_refused =
-        results.iter().any(|result| result.eval_decision != Some(iam::PolicyEvaluationDecisionType::Allowed));
+    let checks = PULL.iter().map(|action| is_denied(aws, &role, action, arn(found), &[]));
+    let is_refused = futures_util::future::try_join_all(checks).await?.contains(&true);
     Ok(is_refused.then(|| {
         Failure::new(format!("the execution role of {} may not pull from `{}`", subject.key, found.repository))
             .fix("name the image in the manifest and run `ecsmith up`, which widens the role; or widen it yourself if it is your own")

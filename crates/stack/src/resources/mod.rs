@@ -6,6 +6,7 @@ pub mod capacity;
 pub mod discovery;
 pub mod domain;
 pub mod ecs;
+mod gone;
 pub mod iam;
 pub mod log_group;
 pub mod network;

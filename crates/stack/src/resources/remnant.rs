@@ -56,7 +56,7 @@ impl Resource for Remnant {
                         reason,
                         ..Default::default()
                     };
-                    steps.write("stop", Write::remove(request));
+                    steps.write("stop", Write::remove(request).unless(super::gone::task));
                 }
                 let request =
                     ecs::DescribeTasks { cluster, tasks: id.into_iter().collect(), ..Default::default() };

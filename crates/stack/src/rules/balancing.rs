@@ -129,6 +129,7 @@ pub(super) fn target_group(
     known_attributes(attributes, OF_TARGET_GROUPS, findings);
     findings.within(&format!("Attributes.{DRAIN}"), "a drain time", number(attributes, DRAIN), 0..=3600, "s");
     stickiness(attributes, findings);
+    combinations(request, attributes, findings);
 
     let is_path = |path: &String| {
         path.starts_with('/') && path.len() <= 1024 && path.bytes().all(|byte| byte.is_ascii_graphic())
@@ -155,6 +156,58 @@ pub(super) fn target_group(
             "a gRPC health check takes codes from 0 to 99",
             "write it like 0, or 0-99",
         );
+    }
+}
+
+/// "Edit target group attributes", in the guides of both kinds of balancer.
+fn combinations(request: &elbv2::CreateTargetGroup, attributes: &Attributes, findings: &mut Findings<'_>) {
+    use elbv2::ProtocolEnum::{Http, Https, TcpUdp, Udp};
+    let get = |key: &str| attributes.0.get(key).map(String::as_str);
+    let algorithm = get("load_balancing.algorithm.type").unwrap_or("round_robin");
+    let is_http = matches!(request.protocol, Some(Http | Https));
+    let others: &[&str] = match is_http {
+        true => &[
+            "preserve_client_ip.",
+            "proxy_protocol_v2.",
+            "target_health_state.",
+            "deregistration_delay.connection_",
+        ],
+        false => {
+            &["slow_start.", "load_balancing.algorithm.", "stickiness.lb_cookie.", "stickiness.app_cookie."]
+        }
+    };
+    if let Some(key) = attributes.0.keys().find(|key| others.iter().any(|start| key.starts_with(start))) {
+        return findings.refuse(
+            "Attributes",
+            format!("`{key}` is for the other type of balancer"),
+            "remove it",
+        );
+    }
+    let slow_start = number(attributes, "slow_start.duration_seconds").filter(|seconds| *seconds != 0);
+    findings.within("Attributes", "a slow start", slow_start, 30..=900, "s");
+    let conflicts = [
+        (
+            !["round_robin", "least_outstanding_requests", "weighted_random"].contains(&algorithm),
+            "the algorithm is round_robin, least_outstanding_requests or weighted_random",
+        ),
+        (
+            get("stickiness.enabled") == Some("true") && algorithm == "weighted_random",
+            "stickiness does not go with the weighted_random algorithm",
+        ),
+        (slow_start.is_some() && algorithm != "round_robin", "a slow start needs the round_robin algorithm"),
+        (
+            get("load_balancing.algorithm.anomaly_mitigation") == Some("on")
+                && algorithm != "weighted_random",
+            "anomaly mitigation needs the weighted_random algorithm",
+        ),
+        (
+            get("preserve_client_ip.enabled") == Some("false")
+                && matches!(request.protocol, Some(Udp | TcpUdp)),
+            "with UDP the client's address is always preserved",
+        ),
+    ];
+    for (_, message) in conflicts.into_iter().filter(|(is_broken, _)| *is_broken) {
+        findings.refuse("Attributes", message, "change that attribute, or remove it");
     }
 }
 

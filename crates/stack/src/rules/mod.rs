@@ -6,9 +6,11 @@
 mod access;
 mod attachments;
 mod balancing;
+mod bottlerocket;
 mod definition;
 mod discovery;
 pub(crate) mod fargate;
+pub(crate) mod fargate_quota;
 mod fit;
 mod network;
 mod placement;
@@ -84,6 +86,8 @@ pub fn check(
 
     checker.found.extend(tags::check(&manifest.tags, map));
     checker.found.extend(pool::check(manifest, map));
+    checker.found.extend(bottlerocket::check(manifest, desired, map));
+    checker.found.extend(fargate_quota::check(facts, map));
     checker.found.extend(scaling::check(manifest, map));
     checker.found.extend(release::check(manifest, map));
     checker.found.extend(fit::check(manifest, desired, facts, map));

@@ -111,7 +111,11 @@ fn daemon(request: &ecs::CreateService, findings: &mut Findings<'_>) {
         return findings.refuse("schedulingStrategy", "a daemon runs on each host of one pool", fix);
     }
     if !request.volume_configurations.is_empty() {
-        findings.refuse("volumeConfigurations", "ECS attaches no `ebs` volume to a daemon", "use a `host` volume");
+        findings.refuse(
+            "volumeConfigurations",
+            "ECS attaches no `ebs` volume to a daemon",
+            "use a `host` volume",
+        );
     }
     if !request.placement_strategy.is_empty() {
         findings.refuse(
@@ -130,6 +134,13 @@ fn daemon(request: &ecs::CreateService, findings: &mut Findings<'_>) {
             member,
             "a daemon's old task stops before its new one starts, which this forbids",
             "use less than 100",
+        );
+    } else if let Some(least @ 1..) = deploy.minimum_healthy_percent {
+        let hosts = 100_u32.div_ceil((100 - least).unsigned_abs());
+        findings.warn(
+            "deploymentConfiguration.minimumHealthyPercent",
+            format!("on fewer than {hosts} hosts this lets ECS stop no task, so no release could finish"),
+            "use 0 for a pool that may be so small",
         );
     }
 }

@@ -24,19 +24,23 @@ pub(super) fn check(manifest: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
 
 fn limits(service: &Service) -> Vec<(bool, Fault)> {
     let (deploy, is_ecs) = (&service.deploy, service.deploy.controller == Controller::Ecs);
-    let least = if is_ecs && deploy.strategy == ReleaseStrategy::Linear { 3 } else { 1 };
+    let least = match deploy.strategy {
+        _ if !is_ecs => 10,
+        ReleaseStrategy::Linear => 30,
+        _ => 1,
+    };
     let steps = if deploy.strategy == ReleaseStrategy::Linear {
-        100 / deploy.percent.unwrap_or(10).max(1)
+        1000 / deploy.per_mille.unwrap_or(100).max(1)
     } else {
         1
     };
     let longest = if is_ecs { 1440 } else { 2880 };
     vec![
         (
-            deploy.percent.is_some_and(|percent| !(least..=99).contains(&percent)),
+            deploy.per_mille.is_some_and(|share| share < least || !is_ecs && share % 10 != 0),
             (
                 &["deploy", "percent"],
-                "a step takes 1% to 99% of the traffic, and at least 3% in ECS's linear release",
+                "a step takes at least 3% in ECS's linear release, and a whole percentage under CodeDeploy",
                 "change it",
             ),
         ),
@@ -129,11 +133,11 @@ fn shifting(service: &Service) -> Vec<(bool, Fault)> {
             ),
         ),
         (
-            is_gradual && !service.nlb.is_empty(),
+            is_gradual && !is_ecs && !service.nlb.is_empty(),
             (
                 &["deploy", "strategy"],
-                "behind a Network Load Balancer, traffic moves all at once",
-                "use `blue-green`",
+                "behind a Network Load Balancer, CodeDeploy moves traffic all at once",
+                "use `blue-green`, or ECS's own controller",
             ),
         ),
         (

@@ -12,6 +12,9 @@ use crate::{Desired, Live, text};
 impl Desired {
     /// It must come before the records are planned, since one of those would make a DNS record ours.
     pub(crate) fn settle_domains(&mut self, live: &Live) -> Vec<Failure> {
+        for wanted in &mut self.certificates {
+            wanted.settings.lacks_proof = live.domains.unproven.contains(&wanted.name);
+        }
         let mut refusals = Vec::new();
         for wanted in self.aliases.clone() {
             let (id, alias) = (wanted.settings.unique_name().unwrap_or_default(), wanted.settings);

@@ -54,6 +54,15 @@ impl Desired {
             let (clients, found) = (self.clients_of(&id, kept), live.storage.policies.get(&id));
             let obstacle = match (clients.iter().find(|it| it.role.is_none()), found) {
                 (_, Some(FoundPolicy::Theirs)) => continue,
+                (_, Some(FoundPolicy::Amended)) => {
+                    self.cautions.extend(self.origins.get(&FileSystem::key(&name)).map(|origin| Problem {
+                        severity: Severity::Warning,
+                        at: origin.of("").clone(),
+                        message: "someone has added to this file system's policy, which may open it, and ecsmith no longer keeps it".to_owned(),
+                        fix: "remove their statements; or make it yours, with no `Sid` that starts with `Ecsmith`".to_owned(),
+                    }));
+                    continue;
+                }
                 (Some(Client { name, .. }), _) => Some((
                     format!("{name} mounts it without a role, or would after a rollback"),
                     "give it a task role, which it gets unless `iam.task_role` is `false`",

@@ -2,6 +2,7 @@
 //! in a route's idle group, or after a release that fails.
 
 use ecsmith_engine::{HiddenPaths, Observed, Resource, Wanted};
+use serde_json::{Value, json};
 
 use crate::{Desired, Live};
 
@@ -11,6 +12,30 @@ impl Desired {
         keep(&mut self.target_groups, &live.balancing.target_groups);
         keep(&mut self.listener_rules, &live.balancing.listener_rules);
         keep(&mut self.services, &live.ecs.services);
+        keep(&mut self.roles, &live.roles);
+    }
+
+    /// A secret's name or key reaches tasks and roles as a part of its ARN.
+    pub(crate) fn conceal_secret_arns(&mut self) {
+        if self.concealed.0.is_empty() {
+            return;
+        }
+        let definitions = self.task_definitions.iter().map(|it| json!(it.settings));
+        let mut unread = Vec::from_iter(definitions.chain(self.roles.iter().map(|it| json!(it.settings))));
+        let mut arns = Vec::new();
+        while let Some(value) = unread.pop() {
+            match value {
+                Value::Array(items) => unread.extend(items),
+                Value::Object(members) => unread.extend(members.into_values()),
+                Value::String(text) => {
+                    let name = text.split_once(":secret:").or(text.split_once(":parameter")).map(|it| it.1);
+                    let is_hidden = |name: &str| self.concealed.0.iter().any(|it| name.contains(it.as_str()));
+                    arns.extend(name.is_some_and(is_hidden).then_some(text));
+                }
+                _ => {}
+            }
+        }
+        self.concealed.0.extend(arns);
     }
 }
 

@@ -3,6 +3,7 @@
 mod authentication;
 mod departures;
 mod domains;
+mod entrances;
 mod file_access;
 mod grants;
 mod hidden;

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
-use ecsmith_engine::{Action, Change, DeleteData, Failure, Found, Mark, Resource};
+use ecsmith_engine::{Action, Change, DeleteData, Failure, Found, Ids, Key, Mark, Resource};
 
 use crate::blanks::blank;
 use crate::harm::Harm;
+use crate::resources::ecs::capacity::Capacity;
 use crate::resources::ecs::family::Revision;
-use crate::resources::{FileSystem, Hosts, ManagedInstances};
+use crate::resources::{FileSystem, Hosts, ManagedInstances, Service};
 use crate::{Desired, Live, text};
 
 /// What a host has there is made again when it boots.
@@ -88,6 +89,28 @@ impl Desired {
         }
         refusals
     }
+
+    /// The services that move off a pool that stays, away from what they have written to its hosts.
+    pub(crate) fn leaves_host_volumes(&self, live: &Live, ids: &Ids) -> Vec<(Key, Harm)> {
+        let pools = |service: &Service| match &service.capacity {
+            Capacity::Providers(shares) => BTreeSet::from_iter(shares.iter().map(|it| it.provider.clone())),
+            _ => BTreeSet::new(),
+        };
+        let moves = self.services.iter().filter_map(|wanted| {
+            let found = live.ecs.services.by_name(&wanted.name).filter(|it| it.live.is_active())?;
+            let (old, new) = (pools(&Service::read(&found.live, ids)), pools(&wanted.settings));
+            let stays = old.iter().any(|pool| pool.key().is_some());
+            let volumes = written_on_hosts(found.live.revision.iter());
+            (stays && !new.is_empty() && old.is_disjoint(&new) && !volumes.is_empty())
+                .then(|| (Service::key(&wanted.name), Harm::LeavesHostVolumes(volumes)))
+        });
+        moves.collect()
+    }
+}
+
+fn written_on_hosts<'l>(revisions: impl Iterator<Item = &'l Revision>) -> Vec<String> {
+    let mounts = revisions.flat_map(mounts_of).filter(|mount| mount.is_written);
+    Vec::from_iter(BTreeSet::from_iter(mounts.filter_map(|mount| mount.on_host().map(str::to_owned))))
 }
 
 fn empty_store(user: &str, empty: &Mount<'_>, old: &Found<FileSystem>) -> Failure {
@@ -100,9 +123,14 @@ fn empty_store(user: &str, empty: &Mount<'_>, old: &Found<FileSystem>) -> Failur
         ))
 }
 
-/// The revisions of the services that have tasks, and of the jobs.
+/// The revisions of the services that have tasks or may be scaled to some, and of the jobs.
 fn at_work(live: &Live) -> impl Iterator<Item = (&String, &Revision)> {
-    let services = live.ecs.services.owned.iter().filter(|it| it.live.service.desired_count > Some(0));
+    let services = live
+        .ecs
+        .services
+        .owned
+        .iter()
+        .filter(|it| it.live.service.desired_count > Some(0) || live.scaling.by_name(&it.name).is_some());
     let services = services.filter_map(|it| Some((&it.name, it.live.revision.as_ref()?)));
     let jobs = live.jobs.owned.iter().filter_map(|job| live.ecs.task_definitions.by_name(&job.name));
     services.chain(jobs.map(|family| (&family.name, &family.live.current)))
@@ -119,10 +147,9 @@ pub(crate) fn mark_host_volumes(live: &Live, changes: &mut [Change]) {
         if hosts.is_some_and(|found| found.live.staying().next().is_none()) {
             continue;
         }
-        let volumes = on_pool(live, id).flat_map(mounts_of).filter(|mount| mount.is_written);
-        let volumes = BTreeSet::from_iter(volumes.filter_map(|mount| mount.on_host().map(str::to_owned)));
+        let volumes = written_on_hosts(on_pool(live, id));
         if !volumes.is_empty() {
-            Harm::LosesHostVolumes(Vec::from_iter(volumes)).add_to(change);
+            Harm::LosesHostVolumes(volumes).add_to(change);
         }
     }
 }

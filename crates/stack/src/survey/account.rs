@@ -4,7 +4,11 @@
 use std::collections::BTreeMap;
 
 use ecsmith_aws::{Aws, Error, ErrorKind, ecs, service_quotas};
+use ecsmith_manifest::{Manifest, Provider};
 use futures_util::future::join_all;
+
+use crate::Desired;
+use crate::rules::fargate_quota::Need;
 
 /// A vCPU quota is shared by the families that start with these letters. The codes are for On-Demand
 /// and for Spot (Amazon EC2 User Guide, "Instance type quotas"). The first match wins.
@@ -39,14 +43,33 @@ pub(super) async fn quotas(aws: &Aws, instance_types: &[String], spot_percent: u
     }
     let reads =
         wanted.into_iter().filter(|(_, (_, percent))| *percent > 0).map(async |(code, (name, percent))| {
-            let request = service_quotas::GetServiceQuota {
-                service_code: Some("ec2".to_owned()),
-                quota_code: Some(code.to_owned()),
-                ..Default::default()
-            };
-            Some(Quota { name, code, vcpus: aws.call(request).await.ok()?.quota?.value? as u32, percent })
+            Some(Quota { name, code, vcpus: read(aws, "ec2", code).await?, percent })
         });
     join_all(reads).await.into_iter().flatten().collect()
+}
+
+pub(super) async fn fargate_quotas(aws: &Aws, manifest: &Manifest, desired: &Desired) -> Vec<(Need, Quota)> {
+    /// No account's quota is lower, so a small stack need not ask.
+    const LEAST: u64 = 2;
+    let quotas =
+        [(Provider::Fargate, "Fargate", "L-3032A538"), (Provider::FargateSpot, "Fargate Spot", "L-36FBB829")];
+    let reads = quotas.into_iter().map(async |(provider, name, code)| {
+        let need = Some(Need::of(manifest, desired, &provider)).filter(|it| it.vcpus() > LEAST)?;
+        Some((
+            need,
+            Quota { name: name.to_owned(), code, vcpus: read(aws, "fargate", code).await?, percent: 100 },
+        ))
+    });
+    join_all(reads).await.into_iter().flatten().collect()
+}
+
+async fn read(aws: &Aws, service: &str, code: &str) -> Option<u32> {
+    let request = service_quotas::GetServiceQuota {
+        service_code: Some(service.to_owned()),
+        quota_code: Some(code.to_owned()),
+        ..Default::default()
+    };
+    Some(aws.call(request).await.ok()?.quota?.value? as u32)
 }
 
 /// Whether `principal`, or else the caller, still gets ARNs in the old format, which cannot be tagged.

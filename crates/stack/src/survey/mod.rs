@@ -36,6 +36,7 @@ pub struct Facts {
     /// Whether a service that the caller creates would get a short ARN, which cannot be tagged.
     pub(crate) has_short_service_arns: bool,
     pub(crate) has_guard_duty: bool,
+    pub(crate) fargate_quotas: Vec<(crate::rules::fargate_quota::Need, Quota)>,
     /// What the manifest asks for that the account does not have, or that could not be checked.
     pub problems: Vec<Diagnostic>,
     /// Worth knowing, and no reason to change anything.
@@ -135,14 +136,15 @@ pub async fn survey(
             return Ok(facts);
         }
     }
-    loop {
-        crate::lower(manifest, site, &facts);
+    let desired = loop {
+        let desired = crate::lower(manifest, site, &facts);
         let round = facts.existing.answer(Inquiry { aws, site, starts_tasks: !options.no_services }).await?;
         facts.problems.extend(round.problems.iter().map(|problem| problem.placed(map)));
         if !round.was_asked {
-            break;
+            break desired;
         }
-    }
+    };
+    facts.fargate_quotas = account::fargate_quotas(aws, manifest, &desired).await;
     if facts.problems.iter().any(Diagnostic::is_error) {
         return Ok(facts);
     }

@@ -43,7 +43,9 @@ impl Action {
             ([elbv2::Action { redirect_config: Some(redirect), .. }], []) if *redirect == to_https() => {
                 Self::RedirectToHttps
             }
-            ([elbv2::Action { fixed_response_config: Some(response), .. }], []) => {
+            ([elbv2::Action { fixed_response_config: Some(response), .. }], [])
+                if text(&response.message_body).is_empty() =>
+            {
                 Self::Respond(text(&response.status_code).to_owned())
             }
             _ => {

@@ -13,7 +13,7 @@ pub(crate) const STICKINESS: &str = "stickiness.enabled";
 /// With its default, to which it goes back when stickiness is turned off.
 const COOKIE_DURATION: (&str, &str) = ("stickiness.lb_cookie.duration_seconds", "86400");
 /// Lists digests of the attributes that the manifest names itself.
-const DECLARED_TAG: &str = "ecsmith:attributes";
+pub(super) const DECLARED_TAG: &str = "ecsmith:attributes";
 
 /// With AWS's defaults (ELB API model, `LoadBalancerAttribute`). `None` marks a value that only
 /// matters while another attribute switches it on.
@@ -40,9 +40,12 @@ pub(crate) const OF_BALANCERS: &[(&str, Option<&str>)] = &[
     ("zonal_shift.config.enabled", Some("false")),
 ];
 
+/// It is on by default in a group for UDP, and off in any other.
+const ENDS_CONNECTIONS: &str = "deregistration_delay.connection_termination.enabled";
+
 /// As [`OF_BALANCERS`], from `TargetGroupAttribute`.
 pub(crate) const OF_TARGET_GROUPS: &[(&str, Option<&str>)] = &[
-    ("deregistration_delay.connection_termination.enabled", Some("false")),
+    (ENDS_CONNECTIONS, Some("false")),
     (DRAIN, Some("300")),
     ("load_balancing.algorithm.anomaly_mitigation", Some("off")),
     ("load_balancing.algorithm.type", Some("round_robin")),
@@ -81,11 +84,11 @@ impl Attributes {
     }
 
     /// What to write. An attribute that `have` lacks is at its default.
-    pub(super) fn changes_from(&self, have: &Self) -> Vec<(String, String)> {
-        let present = |key: &str| have.0.get(key).map(String::as_str).or_else(|| default_of(key));
+    pub(super) fn changes_from(&self, have: &Self, defaults: Defaults) -> Vec<(String, String)> {
+        let present = |key: &str| have.0.get(key).map(String::as_str).or_else(|| defaults.of(key));
         let set = self.0.iter().filter(|(key, value)| present(key) != Some(value));
         let dropped = have.0.keys().filter(|key| !self.0.contains_key(*key));
-        let reset = dropped.filter_map(|key| Some((key.clone(), default_of(key)?.to_owned())));
+        let reset = dropped.filter_map(|key| Some((key.clone(), defaults.of(key)?.to_owned())));
         set.map(|(key, value)| (key.clone(), value.clone())).chain(reset).collect()
     }
 }
@@ -96,16 +99,16 @@ impl LiveAttributes {
         Self { values, declared: tags.get(DECLARED_TAG).cloned().unwrap_or_default() }
     }
 
-    pub(super) fn read_for(&self, wanted: &Attributes) -> Attributes {
+    pub(super) fn read_for(&self, wanted: &Attributes, defaults: Defaults) -> Attributes {
         let is_sticky = self.values.get(STICKINESS).is_some_and(|it| it == "true");
         let was_declared = |key: &str, value: &str| {
             let is_switched_on = key == COOKIE_DURATION.0 && wanted.0.contains_key(STICKINESS) && is_sticky;
             (is_switched_on || self.declared.contains(&mark(key)))
-                && default_of(key).is_some_and(|default| default != value)
+                && defaults.of(key).is_some_and(|default| default != value)
         };
         let ours =
             self.values.iter().filter(|(key, value)| wanted.0.contains_key(*key) || was_declared(key, value));
-        let unreported = wanted.0.keys().filter_map(|key| Some((key.clone(), default_of(key)?.to_owned())));
+        let unreported = wanted.0.keys().filter_map(|key| Some((key.clone(), defaults.of(key)?.to_owned())));
         Attributes(unreported.chain(ours.map(|(key, value)| (key.clone(), value.clone()))).collect())
     }
 }
@@ -114,11 +117,19 @@ fn mark(key: &str) -> String {
     digest(&[key], 5)
 }
 
-fn default_of(key: &str) -> Option<&'static str> {
-    let cookie = [(COOKIE_DURATION.0, Some(COOKIE_DURATION.1))];
-    OF_BALANCERS
-        .iter()
-        .chain(OF_TARGET_GROUPS)
-        .chain(&cookie)
-        .find_map(|(known, default)| default.filter(|_| *known == key))
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Defaults {
+    Usual,
+    ForUdp,
+}
+
+impl Defaults {
+    fn of(self, key: &str) -> Option<&'static str> {
+        if self == Self::ForUdp && key == ENDS_CONNECTIONS {
+            return Some("true");
+        }
+        let cookie = [(COOKIE_DURATION.0, Some(COOKIE_DURATION.1))];
+        let mut all = OF_BALANCERS.iter().chain(OF_TARGET_GROUPS).chain(&cookie);
+        all.find_map(|(known, default)| default.filter(|_| *known == key))
+    }
 }

@@ -12,6 +12,9 @@ use crate::harm::Harm;
 use crate::resources::wire_tags;
 use crate::text;
 
+/// Marks a listener for test traffic, which is never a service's address.
+pub(crate) const TEST_TAG: &str = "ecsmith:test";
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Listener {
     pub load_balancer: Link,

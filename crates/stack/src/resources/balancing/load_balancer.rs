@@ -8,7 +8,7 @@ use ecsmith_engine::{
 };
 use serde::Serialize;
 
-use super::attributes::{Attributes, LiveAttributes};
+use super::attributes::{Attributes, DECLARED_TAG, Defaults, LiveAttributes};
 use super::if_made_with;
 use crate::harm::Harm;
 use crate::resources::network::security_group::gains_foreign_group;
@@ -42,6 +42,7 @@ pub struct LiveBalancer {
 
 impl Resource for LoadBalancer {
     const KIND: Kind = Kind("load_balancer");
+    const DECLARING_TAG: &str = DECLARED_TAG;
     type Live = LiveBalancer;
 
     fn read(LiveBalancer { balancer: live, .. }: &Self::Live, ids: &Ids) -> Self {
@@ -58,7 +59,10 @@ impl Resource for LoadBalancer {
     }
 
     fn read_for(&self, live: &Self::Live, ids: &Ids) -> Self {
-        Self { attributes: live.attributes.read_for(&self.attributes), ..Self::read(live, ids) }
+        Self {
+            attributes: live.attributes.read_for(&self.attributes, Defaults::Usual),
+            ..Self::read(live, ids)
+        }
     }
 
     fn unique_name(&self) -> Option<String> {
@@ -83,12 +87,12 @@ impl Resource for LoadBalancer {
         if is_public {
             Harm::WidensAccess.show(steps);
         }
-        set_attributes(self.attributes.changes_from(&Attributes::default()), steps);
+        set_attributes(self.attributes.changes_from(&Attributes::default(), Defaults::Usual), steps);
         await_active(steps);
     }
 
     fn update(&self, have: &Self, LiveBalancer { balancer: live, .. }: &Self::Live, steps: &mut Steps<'_>) {
-        set_attributes(self.attributes.changes_from(&have.attributes), steps);
+        set_attributes(self.attributes.changes_from(&have.attributes, Defaults::Usual), steps);
         if state(live) == Some(&LoadBalancerStateEnum::Provisioning) {
             await_active(steps);
         }

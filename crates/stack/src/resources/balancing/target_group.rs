@@ -3,7 +3,7 @@ use ecsmith_aws::{Aws, Error, elbv2};
 use ecsmith_engine::{Found, Ids, Kind, Link, Order, Planner, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
-use super::attributes::{Attributes, DRAIN, LiveAttributes};
+use super::attributes::{Attributes, DECLARED_TAG, DRAIN, Defaults, LiveAttributes};
 use super::if_made_with;
 use crate::harm::Harm;
 use crate::resources::wire_tags;
@@ -68,6 +68,7 @@ pub struct LiveTargetGroup {
 
 impl Resource for TargetGroup {
     const KIND: Kind = Kind("target_group");
+    const DECLARING_TAG: &str = DECLARED_TAG;
     type Live = LiveTargetGroup;
 
     fn read(LiveTargetGroup { group, .. }: &Self::Live, ids: &Ids) -> Self {
@@ -99,7 +100,10 @@ impl Resource for TargetGroup {
     }
 
     fn read_for(&self, live: &Self::Live, ids: &Ids) -> Self {
-        Self { attributes: live.attributes.read_for(&self.attributes), ..Self::read(live, ids) }
+        Self {
+            attributes: live.attributes.read_for(&self.attributes, self.defaults()),
+            ..Self::read(live, ids)
+        }
     }
 
     fn unique_name(&self) -> Option<String> {
@@ -190,9 +194,14 @@ impl TargetGroup {
         }
     }
 
+    fn defaults(&self) -> Defaults {
+        if self.protocol.as_str().ends_with("UDP") { Defaults::ForUdp } else { Defaults::Usual }
+    }
+
     fn set_attributes(&self, have: &Attributes, steps: &mut Steps<'_>) {
         let attribute = |(key, value)| elbv2::TargetGroupAttribute { key: Some(key), value: Some(value) };
-        let attributes: Vec<_> = self.attributes.changes_from(have).into_iter().map(attribute).collect();
+        let attributes: Vec<_> =
+            self.attributes.changes_from(have, self.defaults()).into_iter().map(attribute).collect();
         if !attributes.is_empty() {
             let this = steps.this();
             let request = move |ids: &Ids| elbv2::ModifyTargetGroupAttributes {

@@ -14,6 +14,7 @@ use crate::text;
 
 /// ECS manages only the hosts that were launched with this tag. It is ECS's, so it is never drift.
 const MANAGED_TAG: &str = "AmazonECSManaged";
+const SPOT_ALLOCATION: &str = "price-capacity-optimized";
 const USUAL_DELETION: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -43,8 +44,9 @@ pub struct AutoScalingGroup {
 pub struct Spot {
     pub percent: i32,
     pub max_price: Option<String>,
-    /// Only if someone has set one.
+    /// These two only if someone has set one.
     pub on_demand_base: Option<i32>,
+    pub allocation: Option<String>,
 }
 
 impl Resource for AutoScalingGroup {
@@ -63,6 +65,7 @@ impl Resource for AutoScalingGroup {
         let spot = Spot {
             percent: 100 - distribution.on_demand_percentage_above_base_capacity.unwrap_or(100),
             on_demand_base: distribution.on_demand_base_capacity.filter(|base| *base > 0),
+            allocation: distribution.spot_allocation_strategy.filter(|it| it != SPOT_ALLOCATION),
             max_price: distribution
                 .spot_max_price
                 .filter(|price| !price.is_empty())
@@ -175,7 +178,7 @@ impl Resource for AutoScalingGroup {
                 auto_scaling_group_name: Some(name.clone()),
                 force_delete: Some(true),
             };
-            steps.write("delete", Write::remove(request));
+            steps.write("delete", Write::remove(request).unless(crate::resources::gone::group));
         }
         steps
             .run("wait until deleted", move |_| AwaitGone { name: name.clone() })
@@ -221,7 +224,7 @@ impl AutoScalingGroup {
                 on_demand_percentage_above_base_capacity: Some(
                     100 - self.spot.as_ref().map_or(0, |spot| spot.percent),
                 ),
-                spot_allocation_strategy: Some("price-capacity-optimized".to_owned()),
+                spot_allocation_strategy: Some(SPOT_ALLOCATION.to_owned()),
                 // An empty price is how an earlier cap is taken off.
                 spot_max_price: Some(
                     self.spot.as_ref().and_then(|spot| spot.max_price.clone()).unwrap_or_default(),

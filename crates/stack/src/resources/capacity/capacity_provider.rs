@@ -8,6 +8,11 @@ use serde::Serialize;
 use super::provider::{self, Provider};
 use crate::text;
 
+/// AWS's defaults for managed scaling.
+const LEAST_STEP: i32 = 1;
+const MOST_STEP: i32 = 10_000;
+const WARMUP_SECONDS: i32 = 300;
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CapacityProvider {
     pub name: String,
@@ -16,6 +21,10 @@ pub struct CapacityProvider {
     pub target_capacity: i32,
     pub termination_protection: bool,
     pub managed_draining: bool,
+    /// These three only if someone has changed them.
+    pub least_step: Option<i32>,
+    pub most_step: Option<i32>,
+    pub warmup_seconds: Option<i32>,
     pub status: Option<String>,
 }
 
@@ -40,6 +49,9 @@ impl Resource for CapacityProvider {
             termination_protection: settings.managed_termination_protection
                 == Some(ManagedTerminationProtection::Enabled),
             managed_draining: settings.managed_draining != Some(ManagedDraining::Disabled),
+            least_step: scaling.minimum_scaling_step_size.filter(|it| *it != LEAST_STEP),
+            most_step: scaling.maximum_scaling_step_size.filter(|it| *it != MOST_STEP),
+            warmup_seconds: scaling.instance_warmup_period.filter(|it| *it != WARMUP_SECONDS),
             status: provider::bad_status(live),
         }
     }
@@ -72,7 +84,12 @@ impl Resource for CapacityProvider {
         let request = ecs::UpdateCapacityProvider {
             name: Some(self.name.clone()),
             auto_scaling_group_provider: Some(ecs::AutoScalingGroupProviderUpdate {
-                managed_scaling: settings.managed_scaling,
+                managed_scaling: settings.managed_scaling.map(|scaling| ecs::ManagedScaling {
+                    minimum_scaling_step_size: Some(LEAST_STEP),
+                    maximum_scaling_step_size: Some(MOST_STEP),
+                    instance_warmup_period: Some(WARMUP_SECONDS),
+                    ..scaling
+                }),
                 managed_termination_protection: settings.managed_termination_protection,
                 managed_draining: settings.managed_draining,
                 ..Default::default()

@@ -18,6 +18,7 @@ use crate::procedures::ServiceId;
 use crate::procedures::hosts::{Fleet, Join, PoolId, Retire, Standard, Surge, Vacate, Vacated};
 use crate::procedures::singleton::is_on;
 use crate::resources::LaunchTemplate;
+use crate::resources::Service;
 use crate::{Desired, Live, text};
 
 const USUAL_JOIN: Duration = Duration::from_secs(150);
@@ -40,8 +41,10 @@ pub struct Launch {
     pub template: Link,
     pub instance_types: Vec<String>,
     pub subnets: BTreeSet<Link>,
-    /// Those that have a task on its hosts. Settled by [`note_singletons`].
+    /// Those that have a task on its hosts. Settled by [`note_interruptions`].
     pub singletons: Vec<ServiceId>,
+    /// The other services there whose percentages let every task stop first.
+    pub interrupted: Vec<String>,
     /// What must be ready before a host boots.
     pub needs: Vec<Link>,
 }
@@ -110,6 +113,7 @@ impl Hosts {
             steps.mark(Mark::Restart);
             steps.note("new hosts join first, so for a while the pool may be over its `max`");
             launch.singletons.iter().for_each(|it| Harm::MovesASingleton(it.name.clone()).show(steps));
+            launch.interrupted.iter().for_each(|it| Harm::MovesWithAGap(it.clone()).show(steps));
         }
         let (min, max, before) = (self.min, self.max, fleet.group.clone());
         let wanted = launch.clone();
@@ -184,7 +188,7 @@ pub(crate) fn note_outdated(
     }
 }
 
-pub(crate) fn note_singletons(desired: &mut Desired, live: &Live) {
+pub(crate) fn note_interruptions(desired: &mut Desired, live: &Live) {
     for Wanted { name, settings: hosts, .. } in &mut desired.hosts {
         let Some((launch, pool)) = hosts.launch.as_mut().zip(live.capacity.hosts.by_name(name)) else {
             continue;
@@ -193,5 +197,12 @@ pub(crate) fn note_singletons(desired: &mut Desired, live: &Live) {
         let running = singletons.filter_map(|it| live.ecs.services.by_name(&it.name));
         let running = running.filter(|it| it.holds.contains(&pool.id) && is_on(&it.live.service));
         launch.singletons = running.map(|it| it.live.id()).collect();
+        let has_gap = |Wanted { name, settings: service, .. }: &&Wanted<Service>| {
+            let found = live.ecs.services.by_name(name).filter(|it| it.holds.contains(&pool.id));
+            let tasks = found.and_then(|it| service.count.tasks().and(it.live.service.desired_count));
+            !service.context.is_singleton
+                && tasks.is_some_and(|it| it > 0 && service.deploy.may_leave_no_task(it))
+        };
+        launch.interrupted = desired.services.iter().filter(has_gap).map(|it| it.name.clone()).collect();
     }
 }

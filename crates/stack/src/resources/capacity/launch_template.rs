@@ -290,6 +290,8 @@ impl Host {
                 http_endpoint: Some(LaunchTemplateInstanceMetadataEndpointState::Enabled),
                 http_tokens: self.imdsv2_only.then_some(LaunchTemplateHttpTokensState::Required),
                 http_put_response_hop_limit: Some(METADATA_HOPS),
+                // The account may put tags there by default, which fails a launch if a key has a space or a `/`.
+                instance_metadata_tags: Some(ec2::LaunchTemplateInstanceMetadataTagsState::Disabled),
                 ..Default::default()
             }),
             user_data: Some(BASE64_STANDARD.encode(&self.user_data)),

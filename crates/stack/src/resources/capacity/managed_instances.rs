@@ -96,9 +96,9 @@ impl Resource for ManagedInstances {
             }),
             ..Default::default()
         };
-        let write = provider::create(request, steps);
+        let write = provider::create(request.clone(), steps);
         steps.write("create", write).after(&self.needs);
-        provider::await_active(steps);
+        provider::await_made(request, steps);
     }
 
     fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
@@ -144,6 +144,8 @@ impl ManagedInstances {
                 storage_size_gi_b: Some(self.disk_gib),
                 ..Default::default()
             }),
+            // A key with a space or a `/` cannot be in instance metadata, and no host would launch.
+            instance_metadata_tags_propagation: Some(false),
             capacity_option_type: self.spot.then_some(CapacityOptionType::Spot),
             instance_requirements: (!self.instance_types.is_empty()).then_some(requirements),
             ..Default::default()
@@ -162,6 +164,7 @@ impl ManagedInstances {
                     network_configuration: template.network_configuration,
                     storage_configuration: template.storage_configuration,
                     instance_requirements: template.instance_requirements,
+                    instance_metadata_tags_propagation: template.instance_metadata_tags_propagation,
                     ..Default::default()
                 }),
                 propagate_tags: Some(ecs::PropagateMITags::CapacityProvider),

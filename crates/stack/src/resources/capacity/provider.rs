@@ -5,7 +5,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs::{CapacityProviderStatus, CapacityProviderUpdateStatus};
 use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{
-    Context, Failure, Ids, Next, Observed, Procedure, Resource, Steps, TagChange, Wanted, Write,
+    Context, Failure, Ids, Next, Observed, PendingWrite, Procedure, Resource, Steps, TagChange, Wanted, Write,
 };
 
 use crate::resources::{has_tags, wire_tags};
@@ -15,6 +15,8 @@ use crate::text;
 /// takes the next of these endings.
 const GENERATIONS: [&str; 3] = ["", "-2", "-3"];
 const DETACHMENT: Duration = Duration::from_secs(120);
+const NEW_ROLE: Duration = Duration::from_secs(80);
+const RETRY: Duration = Duration::from_secs(10);
 const DEADLINE: Duration = Duration::from_secs(30 * 60);
 
 /// A provider's id is its name, which is what services and clusters call it by.
@@ -67,11 +69,33 @@ pub(super) fn delete(live: &ecs::CapacityProvider, steps: &mut Steps<'_>) {
 
 pub(super) fn await_active(steps: &mut Steps<'_>) {
     let this = steps.this();
-    steps.run("wait until active", move |ids| AwaitActive { name: ids.of(&this) });
+    steps.run("wait until active", move |ids| AwaitActive { name: ids.of(&this), again: None });
+}
+
+pub(super) fn await_made(
+    request: impl Fn(&Ids) -> ecs::CreateCapacityProvider + 'static,
+    steps: &mut Steps<'_>,
+) {
+    let (this, tags) = (steps.this(), steps.tags());
+    steps.run("wait until active", move |ids| {
+        let again = Some(ecs::CreateCapacityProvider { tags: wire_tags(&tags), ..request(ids) });
+        AwaitActive { name: ids.of(&this), again }
+    });
 }
 
 /// Those of these names that exist. A deleted provider can be described for a while yet.
 pub(crate) async fn describe(
+    aws: &Aws,
+    names: impl IntoIterator<Item = String>,
+) -> Result<Vec<ecs::CapacityProvider>, Error> {
+    Ok(describe_all(aws, names).await?.into_iter().filter(is_there).collect())
+}
+
+fn is_there(provider: &ecs::CapacityProvider) -> bool {
+    provider.status != Some(CapacityProviderStatus::Inactive)
+}
+
+async fn describe_all(
     aws: &Aws,
     names: impl IntoIterator<Item = String>,
 ) -> Result<Vec<ecs::CapacityProvider>, Error> {
@@ -80,8 +104,7 @@ pub(crate) async fn describe(
         include: [ecs::CapacityProviderField::Tags].into(),
         ..Default::default()
     };
-    let providers = aws.batched(request).await?.capacity_providers.into_iter();
-    Ok(providers.filter(|provider| provider.status != Some(CapacityProviderStatus::Inactive)).collect())
+    Ok(aws.batched(request).await?.capacity_providers.into_vec())
 }
 
 async fn look(
@@ -109,6 +132,8 @@ fn failure(provider: &ecs::CapacityProvider) -> Next {
 
 struct AwaitActive {
     name: String,
+    /// What makes it again if ECS gives up on it, as it does when its role is too new.
+    again: Option<ecs::CreateCapacityProvider>,
 }
 
 impl Procedure for AwaitActive {
@@ -119,12 +144,22 @@ impl Procedure for AwaitActive {
     }
 
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
-        Ok(describe(context.aws(), [self.name.clone()]).await?.pop())
+        // One that could not be made is INACTIVE, like an earlier one of its name that was deleted.
+        let has_failed =
+            |it: &ecs::CapacityProvider| it.update_status == Some(CapacityProviderUpdateStatus::CreateFailed);
+        let found = describe_all(context.aws(), [self.name.clone()]).await?.into_iter();
+        Ok(found.filter(|it| is_there(it) || has_failed(it)).max_by_key(is_there))
     }
 
     fn next(&self, live: &Self::Live, elapsed: Duration) -> Next {
         use CapacityProviderUpdateStatus::{CreateFailed, UpdateFailed, UpdateInProgress};
         let Some(provider) = live else { return Next::Wait("ECS to show it".to_owned()) };
+        if let Some(request) = self.again.clone().filter(|_| !is_there(provider) && elapsed < NEW_ROLE) {
+            return Next::Write(vec![
+                Write::add(move |_| request.clone()).into(),
+                PendingWrite::pause(RETRY),
+            ]);
+        }
         match (&provider.status, &provider.update_status) {
             // The first reads may still show how an earlier attempt ended.
             (_, Some(CreateFailed | UpdateFailed)) if elapsed >= Duration::from_secs(10) => failure(provider),

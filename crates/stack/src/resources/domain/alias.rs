@@ -74,7 +74,11 @@ impl Resource for Alias {
     /// Route 53 deletes only a record that is exactly as given, so one that has been repointed since stays.
     fn delete(_: &str, live: &LiveAlias, steps: &mut Steps<'_>) {
         Harm::StopsResolving(plain(text(&live.record.name))).show(steps);
-        steps.write("delete", Write::remove(change(&live.zone, ChangeAction::Delete, live.record.clone())));
+        steps.write(
+            "delete",
+            Write::remove(change(&live.zone, ChangeAction::Delete, live.record.clone()))
+                .unless(crate::resources::gone::record),
+        );
     }
 }
 

@@ -20,9 +20,14 @@ pub struct Certificate {
     pub domain: String,
     /// Set only when it will never be of use again.
     pub status: Option<CertificateStatus>,
+    /// Set only when it is missing.
+    pub validation_record: Option<&'static str>,
     /// The public hosted zone that proves the domain.
     #[serde(skip)]
     pub zone: String,
+    /// Whether someone has taken its validation record out of that zone.
+    #[serde(skip)]
+    pub lacks_proof: bool,
     #[serde(skip)]
     pub needs: Vec<Link>,
 }
@@ -33,7 +38,18 @@ impl Resource for Certificate {
 
     fn read(live: &Self::Live, _: &Ids) -> Self {
         let status = live.status.clone().filter(is_spent);
-        Self { domain: text(&live.domain_name).to_owned(), status, zone: String::new(), needs: Vec::new() }
+        Self {
+            domain: text(&live.domain_name).to_owned(),
+            status,
+            zone: String::new(),
+            validation_record: None,
+            lacks_proof: false,
+            needs: Vec::new(),
+        }
+    }
+
+    fn read_for(&self, live: &Self::Live, ids: &Ids) -> Self {
+        Self { validation_record: self.lacks_proof.then_some("missing"), ..Self::read(live, ids) }
     }
 
     fn replacement(&self, have: &Self) -> Option<Order> {
@@ -53,6 +69,9 @@ impl Resource for Certificate {
 
     fn update(&self, _: &Self, live: &Self::Live, steps: &mut Steps<'_>) {
         if live.status == Some(CertificateStatus::PendingValidation) {
+            self.validate(steps);
+        } else if self.lacks_proof {
+            steps.note("without that record ACM cannot renew it");
             self.validate(steps);
         }
     }
@@ -139,6 +158,31 @@ struct Validation {
     proof: Option<(acm::ResourceRecord, bool)>,
 }
 
+async fn validation(aws: &Aws, arn: &str, zone: &str) -> Result<Validation, Error> {
+    let request = acm::DescribeCertificate { certificate_arn: Some(arn.to_owned()) };
+    let certificate = if_exists(aws.call(request).await)?.and_then(|it| it.certificate).unwrap_or_default();
+    let Some(record) = certificate.domain_validation_options.iter().find_map(|it| it.resource_record.clone())
+    else {
+        return Ok(Validation { certificate, proof: None });
+    };
+    let present = records_named(aws, zone, text(&record.name)).await?;
+    let mut values = present.iter().flat_map(|set| &set.resource_records);
+    let is_there = values.any(|value| plain(text(&value.value)) == plain(text(&record.value)));
+    Ok(Validation { certificate, proof: Some((record, is_there)) })
+}
+
+/// A role that was made only to plan may be denied these reads, which then show nothing.
+pub(crate) async fn lacks_proof(aws: &Aws, arn: &str, zone: &str) -> Result<bool, Error> {
+    match validation(aws, arn, zone).await {
+        Err(error)
+            if matches!(error.kind, ecsmith_aws::ErrorKind::Denied | ecsmith_aws::ErrorKind::NotFound) =>
+        {
+            Ok(false)
+        }
+        found => Ok(matches!(found?.proof, Some((_, false)))),
+    }
+}
+
 impl Procedure for Validate {
     type Live = Validation;
 
@@ -147,18 +191,7 @@ impl Procedure for Validate {
     }
 
     async fn read(&self, context: &Context) -> Result<Validation, Error> {
-        let request = acm::DescribeCertificate { certificate_arn: Some(self.arn.clone()) };
-        let reply = if_exists(context.aws().call(request).await)?;
-        let certificate = reply.and_then(|reply| reply.certificate).unwrap_or_default();
-        let Some(record) =
-            certificate.domain_validation_options.iter().find_map(|it| it.resource_record.clone())
-        else {
-            return Ok(Validation { certificate, proof: None });
-        };
-        let present = records_named(context.aws(), &self.zone, text(&record.name)).await?;
-        let mut values = present.iter().flat_map(|set| &set.resource_records);
-        let is_there = values.any(|value| plain(text(&value.value)) == plain(text(&record.value)));
-        Ok(Validation { certificate, proof: Some((record, is_there)) })
+        validation(context.aws(), &self.arn, &self.zone).await
     }
 
     /// Renewal needs the record too, so it is written even for a certificate that is issued without.

@@ -46,6 +46,12 @@ pub struct Hook {
 }
 
 impl Deploy {
+    /// Whether ECS may stop every one of so many tasks, and has no room to start another first.
+    pub(crate) fn may_leave_no_task(&self, tasks: i32) -> bool {
+        let tasks = i64::from(tasks.max(1));
+        self.min_healthy_percent == 0 && tasks * i64::from(self.max_percent) < (tasks + 1) * 100
+    }
+
     /// ECS's minimum healthy and maximum percent.
     pub(crate) fn default_percents(count: Count) -> (i32, i32) {
         if count == Count::Daemon { (0, 100) } else { (100, 200) }

@@ -40,6 +40,7 @@ pub(crate) fn deregister(
         force: Some(true),
         ..Default::default()
     })
+    .unless(super::gone::container_instance)
 }
 
 pub(crate) fn retag(arn: &str, change: TagChange, steps: &mut Steps<'_>) {

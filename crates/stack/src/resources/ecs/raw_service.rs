@@ -11,7 +11,7 @@ use crate::json::{cleared, merge, project};
 /// The members of CreateService that ECS reports on the deployment.
 pub(super) const ON_DEPLOYMENT: [&str; 3] =
     ["serviceConnectConfiguration", "volumeConfigurations", "vpcLatticeConfigurations"];
-const RAW_TAG: &str = "ecsmith:raw";
+pub(super) const RAW_TAG: &str = "ecsmith:raw";
 /// As many as one tag has room to record.
 pub(crate) const MOST_MEMBERS: usize = 42;
 
@@ -81,8 +81,15 @@ impl Raw {
     }
 }
 
+/// What a member is while nothing sets it. ECS keeps some that a request leaves out.
 fn off(path: &[String], value: &Value) -> Value {
-    if path == ["deploymentConfiguration", "strategy"] { "ROLLING".into() } else { cleared(value) }
+    match Vec::from_iter(path.iter().map(String::as_str))[..] {
+        ["deploymentConfiguration", "strategy"] => "ROLLING".into(),
+        [.., "deploymentCircuitBreaker", "resetOnHealthyTask"] => true.into(),
+        [.., "thresholdConfiguration", "type"] => "BOUNDED_PERCENT".into(),
+        [.., "thresholdConfiguration", "value"] => 50.into(),
+        _ => cleared(value),
+    }
 }
 
 fn mark(path: &[String]) -> String {

@@ -174,6 +174,7 @@ pub(crate) struct Departure {
 
 impl Resource for Service {
     const KIND: Kind = Kind("service");
+    const DECLARING_TAG: &str = super::raw_service::RAW_TAG;
     type Live = LiveService;
 
     fn read(live: &LiveService, ids: &Ids) -> Self {
@@ -305,7 +306,8 @@ impl Resource for Service {
     }
 
     fn delete(_: &str, live: &LiveService, steps: &mut Steps<'_>) {
-        if live.is_active() && live.service.desired_count.max(live.service.running_count) > Some(0) {
+        let is_starting = live.service.desired_count > Some(0) && !live.has_failed();
+        if live.is_active() && (is_starting || live.service.running_count > Some(0)) {
             Harm::ServiceGoes.show(steps);
         }
         if live.is_active() && live.is_codedeploys() && live.is_releasing() {

@@ -205,7 +205,7 @@ impl Service {
             Harm::StopsEveryTask.show(steps);
         } else if update.restarts(self)
             && !is_idle
-            && (self.deploy.min_healthy_percent, self.deploy.max_percent) == (0, 100)
+            && self.deploy.may_leave_no_task(self.count.tasks().unwrap_or_default())
         {
             (if self.context.is_singleton { Harm::Interrupts } else { Harm::StopsOldTasksFirst }).show(steps);
         }
@@ -216,6 +216,9 @@ impl Service {
             let endpoints = it.service_connect.iter().flat_map(|connect| connect.endpoints.values());
             endpoints.map(|endpoint| (endpoint.alias.clone(), endpoint.port)).collect()
         };
+        for (alias, port) in names(have).difference(&names(self)).filter(|_| !was_idle) {
+            Harm::StopsResolving(format!("{alias}:{port}")).show(steps);
+        }
         if !names(self).is_subset(&names(have)) {
             steps.note("Service Connect clients that are running learn new names at their next release");
         }

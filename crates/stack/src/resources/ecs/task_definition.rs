@@ -148,7 +148,10 @@ impl Resource for TaskDefinition {
                 task_definition: Some(revision.arn().to_owned()),
                 ..Default::default()
             };
-            steps.write(&format!("deregister {}", short_name(revision.arn())), Write::remove(request));
+            steps.write(
+                &format!("deregister {}", short_name(revision.arn())),
+                Write::remove(request).unless(crate::resources::gone::revision),
+            );
         }
         let arns: Vec<_> = family.revisions().map(|revision| revision.arn().to_owned()).collect();
         if arns.len() > 1 {

@@ -86,6 +86,14 @@ pub(crate) fn pull(site: &Site, image: &str, policy: &mut Policy) {
         let arn = format!("arn:{}:ecr:{region}:{account}:repository/{repository}", site.region.partition());
         policy.allow(Purpose::SIGN_IN_TO_ECR, &["ecr:GetAuthorizationToken"], "*");
         policy.allow(Purpose::PULL_IMAGE, PULL, &arn);
+        // The first pull through a cache makes its repository, and fetches the image.
+        if crate::lower::is_cached(repository) {
+            policy.allow(
+                Purpose::FILL_CACHE,
+                &["ecr:BatchImportUpstreamImage", "ecr:CreateRepository"],
+                &arn,
+            );
+        }
     }
 }
 
@@ -111,7 +119,15 @@ pub(crate) fn read(site: &Site, value_from: &str, policy: &mut Policy) {
             let whole = if has_secret_suffix(arn) { arn.to_owned() } else { format!("{arn}-??????") };
             policy.allow(Purpose::READ_SECRETS, &["secretsmanager:GetSecretValue"], &whole);
         }
-        _ => policy.allow(Purpose::READ_PARAMETERS, &["ssm:GetParameters"], &parameter_arn(site, value_from)),
+        _ => {
+            let arn = parameter_arn(site, value_from);
+            policy.allow(Purpose::READ_PARAMETERS, &["ssm:GetParameters"], &arn);
+            // AWS does not say whether a version or a label is part of the resource, so it gets both.
+            let name = value_from.splitn(6, ':').nth(5).filter(|_| Arn::parse(value_from).is_some());
+            if let Some((_, selector)) = name.unwrap_or(value_from).split_once(':') {
+                policy.allow(Purpose::READ_PARAMETERS, &["ssm:GetParameters"], &format!("{arn}:{selector}"));
+            }
+        }
     }
 }
 

@@ -35,6 +35,7 @@ purposes! {
     MOUNT_EFS = "MountEfs",
     MOUNT_EFS_AS_ROOT = "MountEfsAsRoot",
     EXEC = "Exec",
+    FILL_CACHE = "FillCache",
     OPEN_SESSIONS = "OpenSessions",
     PASS_HOST_ROLE = "PassHostRole",
     INVOKE_HOOKS = "InvokeHooks",

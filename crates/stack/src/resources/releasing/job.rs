@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Shaped;
 use super::document::{self, Document};
+use crate::harm::Harm;
 use crate::procedures::job::{Containers, JobEnd};
 use crate::release::before::Gate;
 use crate::release::job::{Definition, History, Occasion, Run};
@@ -100,6 +101,9 @@ impl Resource for Job {
         if self.about != have.about {
             document::write(&self.parameter, &self.about, steps);
         }
+        if self.has_public_ip() && !have.has_public_ip() {
+            Harm::WidensAccess.show(steps);
+        }
         self.run(steps);
     }
 
@@ -113,6 +117,11 @@ impl Resource for Job {
 impl Job {
     pub(crate) fn card(&self) -> Option<Card> {
         Card::deserialize(self.about.shown()).ok()
+    }
+
+    fn has_public_ip(&self) -> bool {
+        self.about.shown()["launch"]["networkConfiguration"]["awsvpcConfiguration"]["assignPublicIp"]
+            == "ENABLED"
     }
 
     fn run(&self, steps: &mut Steps<'_>) {

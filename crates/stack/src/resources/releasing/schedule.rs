@@ -96,6 +96,11 @@ impl Resource for Schedule {
         self.note_rate(steps);
         let request = self.request.clone();
         let write = Write::add(move |ids| decode::<scheduler::CreateSchedule>(request.with(ids)));
+        // Scheduler has one code for a name that is taken and for a change in progress.
+        let write = write.unless(async |aws: ecsmith_aws::Aws, made: scheduler::CreateSchedule| {
+            let request = scheduler::GetSchedule { name: made.name, group_name: made.group_name };
+            Ok(crate::if_exists(aws.call(request).await)?.is_some())
+        });
         steps
             .write("create", write)
             .after(self.needs.iter().chain([&self.group]))

@@ -126,12 +126,11 @@ fn label(balancer: &Link, target_group: &Link, ids: &Ids) -> String {
 /// Each running task reports its CPU once a minute, so the number of samples counts the tasks
 /// without Container Insights. With no task, any message reads as twice the target, which starts one.
 /// Messages in flight count too, or the last task could be stopped in the middle of its work.
+/// The queue's metrics come late, and a minute without them must give no point: a filled one would always
+/// be the newest, and no alarm would go off.
 fn backlog_expression(target: f64) -> String {
-    let messages = "(FILL(waiting, 0) + FILL(taken, 0))";
-    format!(
-        "IF(FILL(tasks, 0) > 0, {messages} / IF(FILL(tasks, 0) > 0, FILL(tasks, 0), 1), IF({messages} > 0, {}, 0))",
-        target * 2.0
-    )
+    let messages = "(waiting + taken)";
+    format!("IF({messages} > 0, IF(FILL(tasks, 0) > 0, {messages} / FILL(tasks, 1), {}), 0)", target * 2.0)
 }
 
 fn backlog(queue: &str, service: &str, target: f64) -> scaling::CustomizedMetricSpecification {

@@ -139,3 +139,7 @@ pub(crate) fn admit(
 pub(crate) fn is_ours(policy: &Policy) -> bool {
     !policy.is_empty() && policy.statements().all(|(label, _)| label.starts_with(LABEL))
 }
+
+pub(crate) fn has_ours(policy: &Policy) -> bool {
+    policy.statements().any(|(label, _)| label.starts_with(LABEL))
+}

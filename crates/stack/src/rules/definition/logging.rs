@@ -6,7 +6,6 @@ use super::{Findings, Request, containers, is_for_fargate};
 use crate::resources::ecs::task_definition::{
     LOG_GROUP_OPTION, LOG_PREFIX_OPTION, LOG_REGION_OPTION, log_option,
 };
-use crate::text;
 
 const LONGEST_GROUP: usize = 512;
 
@@ -60,7 +59,7 @@ pub(super) fn check(request: &Request, findings: &mut Findings<'_>) {
         let is_from_s3 = options
             .into_iter()
             .any(|options| options.get("config-file-type").is_some_and(|kind| kind == "s3"));
-        let (message, fix) = match text(&router.user).split(':').next() {
+        let (message, fix) = match () {
             _ if index > 0 => ("a task has one log router", "remove one"),
             _ if !is_routed => {
                 ("no container logs through this router", "give one `logs: {driver: awsfirelens}`")
@@ -69,8 +68,7 @@ pub(super) fn check(request: &Request, findings: &mut Findings<'_>) {
                 "on Fargate a router's configuration cannot come from S3",
                 "build it into the image, with `config-file-type: file`",
             ),
-            Some("" | "0" | "root") => continue,
-            _ => ("a log router runs as root", "remove its `user`"),
+            _ => continue,
         };
         findings.refuse(&format!("{path}.firelensConfiguration"), message, fix);
     }

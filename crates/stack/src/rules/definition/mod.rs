@@ -114,7 +114,8 @@ fn size(request: &Request, findings: &mut Findings<'_>) {
         );
     }
     let largest = request.container_definitions.iter().filter_map(|it| it.memory).max().unwrap_or_default();
-    let needed = total(|it| it.memory_reservation.or(it.memory)).max(largest.into());
+    // A limit is a ceiling, so only reservations add up.
+    let needed = total(|it| it.memory_reservation).max(largest.into());
     if let Some(memory) = memory.filter(|memory| needed > i64::from(*memory)) {
         findings.refuse(
             "memory",

@@ -130,8 +130,13 @@ fn windows(request: &Request, findings: &mut Findings<'_>) {
     let mut lacks: Vec<_> = volumes.map(|(index, _)| (format!("volumes[{index}]"), "EFS")).collect();
     lacks.extend(request.ipc_mode.as_ref().map(|_| ("ipcMode".to_owned(), "IPC modes")));
     lacks.extend(request.pid_mode.as_ref().map(|_| ("pidMode".to_owned(), "PID modes")));
+    lacks.extend(request.proxy_configuration.as_ref().map(|_| ("proxyConfiguration".to_owned(), "proxies")));
+    let injects_faults = request.enable_fault_injection == Some(true);
+    lacks.extend(injects_faults.then(|| ("enableFaultInjection".to_owned(), "fault injection")));
     for (path, container) in containers(request) {
         let members = [
+            ("links", "links", !container.links.is_empty()),
+            ("disableNetworking", "way to disable networking", container.disable_networking == Some(true)),
             ("user", "`user`", container.user.is_some()),
             ("ulimits", "ulimits", !container.ulimits.is_empty()),
             ("linuxParameters", "Linux settings", container.linux_parameters.is_some()),
