@@ -161,7 +161,8 @@ pub fn deregister(
 ) -> Reply<api::DeregisterContainerInstanceOutput> {
     let (cluster, reference) = (&cx.ecs.cluster(&request.cluster)?.name, text(&request.container_instance));
     let Some(host) = find(cx, cluster, reference).filter(|host| host.is_registered()).cloned() else {
-        refuse!(INVALID, "Referenced container instance not registered: {reference}.");
+        // Reported by fog-aws.
+        refuse!(INVALID, "Referenced container instance ID not found.");
     };
     let allowed = request.force == Some(true) || cx.ecs.tasks_on(&host.id).next().is_none();
     ensure!(allowed, INVALID, "Found running tasks on the instance.");
