@@ -102,7 +102,6 @@ const CASES: &[(ErrorKind, u16, &str, &str)] = &[
     (InUse, 409, "DeleteConflict", ""),
     (InUse, 400, "ClusterContainsServicesException", ""),
     (InUse, 400, PARAMETER, "Unable to Start a service that is still Draining."),
-    (InUse, 400, "AuthFailure", "You do not have permission to access the specified resource."),
     (Denied, 403, "AccessDenied", ""),
     (Denied, 403, "UnauthorizedOperation", ""),
     (Denied, 400, "ValidationException", "User is missing the following permissions: ecs:UpdateService"),
@@ -225,7 +224,11 @@ async fn a_session_token_that_aws_echoes_is_left_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_deployment_that_is_in_the_way_needs_no_words() {
+async fn a_deployment_or_a_gateway_that_is_in_the_way_needs_no_words() {
+    let answer = refusal(ecsmith_aws::Service::Ec2, 400, "AuthFailure", "No.");
+    let error =
+        Script::of([answer]).aws().call(ecsmith_aws::ec2::ReleaseAddress::default()).await.unwrap_err();
+    assert_eq!(error.kind, InUse);
     let answer = refusal(ecsmith_aws::Service::Codedeploy, 400, "DeploymentLimitExceededException", "No.");
     let error = Script::of([answer]).aws().call(codedeploy::CreateDeployment::default()).await.unwrap_err();
     assert_eq!(error.kind, InUse);

@@ -144,10 +144,12 @@ pub(crate) struct StepContext<'a> {
 }
 
 impl StepContext<'_> {
-    /// Whether its requests may name something that this run has just made or changed.
+    /// Whether its requests may name something that this run has just made or changed. What is yet
+    /// to be made may build on the work of a run that was killed a moment ago.
     pub fn builds_on_news(&self) -> bool {
         self.started.elapsed() < NEWS
             && (self.writer.has_made(self.key)
+                || !self.ids.borrow().has(self.key)
                 || self.upstream.iter().any(|key| self.writer.has_written(key)))
     }
 

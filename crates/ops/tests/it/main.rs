@@ -9,6 +9,7 @@
 
 mod access;
 mod account;
+mod as_aws;
 mod autoscaling;
 mod balancing;
 mod builds;
