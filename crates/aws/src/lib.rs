@@ -17,6 +17,7 @@ mod error;
 #[rustfmt::skip]
 mod generated;
 mod model;
+mod recording;
 mod region;
 pub mod server;
 mod transport;
@@ -29,6 +30,7 @@ pub use environment::{Options, SetupError};
 pub use error::{CredentialsProblem, Error, ErrorKind};
 pub use generated::*;
 pub use model::{DecodeError, List, Operation, OperationInfo, Structure, Visitor};
+pub use recording::Recorder;
 pub use region::{InvalidRegion, Partition, Region};
 pub use transport::{BoxFuture, HttpRequest, HttpResponse, Transport, TransportError};
 

@@ -107,6 +107,11 @@ pub struct Flags {
     /// Print each AWS call on standard error
     #[arg(short, long, global = true, alias = "debug")]
     pub verbose: bool,
+    /// Write each AWS request and reply to FILE, without secrets, for a bug report
+    #[arg(long, global = true, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    #[arg(skip)]
+    pub recorder: Option<std::sync::Arc<ecsmith_aws::Recorder>>,
 }
 
 impl Flags {

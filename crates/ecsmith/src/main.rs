@@ -10,6 +10,7 @@ mod lease;
 mod manifest;
 mod nearby;
 mod progress;
+mod recording;
 mod render;
 mod repeat;
 mod sandbox;
@@ -28,9 +29,9 @@ use crate::ui::Ui;
 
 fn main() -> ExitCode {
     let (ui, outcome) = match Cli::try_parse() {
-        Ok(cli) => {
+        Ok(mut cli) => {
             let ui = Ui::new(cli.wants_json(), cli.flags.verbose);
-            let outcome = run(&cli, &ui);
+            let outcome = recorded(&mut cli, &ui);
             (ui, outcome)
         }
         Err(help) if !help.use_stderr() => {
@@ -45,6 +46,15 @@ fn main() -> ExitCode {
     };
     let exit = outcome.unwrap_or_else(|error| error.report(&ui));
     ExitCode::from(ui.finish(exit) as u8)
+}
+
+fn recorded(cli: &mut Cli, ui: &Ui) -> Result<Exit, Error> {
+    cli.flags.recorder = cli.flags.record.as_deref().map(recording::start).transpose()?.map(Into::into);
+    let outcome = run(cli, ui);
+    if let Some(error) = cli.flags.recorder.as_ref().and_then(|recorder| recorder.failure()) {
+        ui.warn(&Failure::new(format!("the recording is not whole: {error}")));
+    }
+    outcome
 }
 
 fn run(cli: &Cli, ui: &Ui) -> Result<Exit, Error> {

@@ -249,6 +249,9 @@ async fn client(flags: &Flags, region: Option<Region>, sandbox: Option<&SavedSan
     if let Some(limit) = flags.timeout {
         aws = aws.patient_for(limit);
     }
+    if let Some(recorder) = &flags.recorder {
+        aws = aws.recorded(recorder.clone());
+    }
     if flags.verbose {
         aws = aws.observed(|attempt| Ui::log(Line::styled(style::QUIET, format_args!("aws: {attempt}"))));
     }

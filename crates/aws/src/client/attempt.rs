@@ -13,6 +13,7 @@ use super::{Attempt, Aws, sign};
 use crate::classify::classify;
 use crate::codec::request::Encoded;
 use crate::codec::{self, fault, reply};
+use crate::recording::Exchange;
 use crate::{
     CredentialsProblem, DecodeError, Error, ErrorKind, HttpRequest, HttpResponse, OperationInfo,
     TransportError,
@@ -42,7 +43,7 @@ pub(super) enum Remedy {
 pub(super) async fn attempt(
     aws: &Aws,
     operation: &'static OperationInfo,
-    encoded: &Encoded,
+    (input, encoded): (&Value, &Encoded),
     number: u32,
 ) -> Result<Value, Box<Failure>> {
     let shared = &aws.shared;
@@ -64,6 +65,7 @@ pub(super) async fn attempt(
     if let Some(skew) = sent.as_ref().ok().and_then(|response| skew(response, aws.clock().now())) {
         shared.skew.store(skew.as_millis().try_into().unwrap_or_default(), Ordering::Relaxed);
     }
+    let status = sent.as_ref().ok().map(|response| response.status().as_u16());
     let mut result = interpret(operation, sent, keys, aws.clock().now());
     match &mut result {
         Ok(_) => shared.limits.succeeded(operation),
@@ -73,6 +75,10 @@ pub(super) async fn attempt(
                 shared.limits.throttled(operation);
             }
         }
+    }
+    if let Some(recorder) = &aws.recorder {
+        let outcome = result.as_ref().map_err(|failure| &failure.error);
+        recorder.add(Exchange { operation, request: input, status, outcome, at: aws.clock().now() });
     }
     let report = Attempt {
         service: operation.service,

@@ -16,8 +16,8 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Clock, Credentials, CredentialsProblem, Endpoints, Error, Operation, OperationInfo, Region, Service,
-    Structure, Transport,
+    Clock, Credentials, CredentialsProblem, Endpoints, Error, Operation, OperationInfo, Recorder, Region,
+    Service, Structure, Transport,
 };
 
 /// More would only open connections that the rate limits then leave idle.
@@ -38,6 +38,7 @@ pub struct Config {
 pub struct Aws {
     shared: Arc<Shared>,
     observers: Vec<Arc<Observer>>,
+    recorder: Option<Arc<Recorder>>,
     is_paced: bool,
     /// How long a read may go unanswered, over all its attempts.
     patience: Duration,
@@ -82,6 +83,7 @@ impl Aws {
         Self {
             shared: Arc::new(shared),
             observers: Vec::new(),
+            recorder: None,
             is_paced: true,
             patience: Duration::MAX,
             elsewhere: None,
@@ -99,6 +101,11 @@ impl Aws {
         let mut observed = self.clone();
         observed.observers.push(Arc::new(observer));
         observed
+    }
+
+    /// The same client, also giving each request and its reply to `recorder`.
+    pub fn recorded(&self, recorder: Arc<Recorder>) -> Self {
+        Self { recorder: Some(recorder), ..self.clone() }
     }
 
     /// The same client, for the few calls that must not queue behind others for the rate limits.

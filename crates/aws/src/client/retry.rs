@@ -32,7 +32,7 @@ pub(super) async fn call(
     let (mut number, started) = (0, tokio::time::Instant::now());
     loop {
         number += 1;
-        let Failure { error, remedy } = match attempt(aws, operation, &encoded, number).await {
+        let Failure { error, remedy } = match attempt(aws, operation, (&input, &encoded), number).await {
             Ok(output) => return Ok(output),
             Err(failure) => *failure,
         };

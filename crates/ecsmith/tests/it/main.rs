@@ -18,6 +18,7 @@ mod limits;
 mod moving;
 mod outputs;
 mod plans;
+mod recording;
 mod releases;
 mod reviews;
 mod sandbox;
