@@ -104,9 +104,11 @@ impl Setting<'_> {
 
     fn apply(&self, state: &State) -> Outcomes {
         let mut outcomes = self.apply_as(state, self.file.wanted(state.present()))?;
-        // A rollback may pass over an `up` that was never verified, and its image then stays until the file's changes.
+        // A rollback or an abort may pass over an `up` that was never verified, and its image then stays until the file's changes.
         let declared = &self.file.revision.declared;
-        if state.newest.stage == Stage::Undone && state.newest.revision.declared == *declared {
+        if [Stage::Undone, Stage::Aborted].contains(&state.newest.stage)
+            && state.newest.revision.declared == *declared
+        {
             outcomes.extend(self.apply_as(state, self.file.revision.with_image(&state.base.build.image))?);
         }
         Some(outcomes)
