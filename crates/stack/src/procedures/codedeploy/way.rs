@@ -8,11 +8,12 @@ use ecsmith_aws::codedeploy::{DeploymentCreator, DeploymentInfo, DeploymentWaitT
 use ecsmith_engine::{Context, Next, Procedure};
 
 use super::follow::has_shifted;
-use super::{Desk, Route, active, go_on, stop};
+use super::{Desk, Route, active, get, go_on, stop};
 use crate::procedures::rollout::is_healthy;
 use crate::procedures::service_deployment::Reason;
 use crate::procedures::{ServiceId, target_health};
 use crate::resources::balancing::action::target_groups;
+use crate::text;
 
 /// A rollback is a deployment of its own, which starts a little after the one that it undoes has stopped.
 const ROLLBACK_LAG: Duration = Duration::from_secs(15);
@@ -66,7 +67,7 @@ impl Procedure for MakeWay {
         let active =
             active(context.aws(), &Some(self.desk.application.clone()), &self.desk.group_name()).await?;
         self.has_seen_one.set(self.has_seen_one.get() || active.is_some());
-        let routes = if self.successor.is_some() || self.reason == Reason::Aborted {
+        let routes = if self.successor.is_some() || active.is_some() || self.reason == Reason::Aborted {
             self.desk.routes(context.aws()).await?
         } else {
             Vec::new()
@@ -78,6 +79,14 @@ impl Procedure for MakeWay {
             _ if !is_in_doubt => None,
             Some(_) => self.primary(context).await?,
             None => self.healthy_primary(context).await?,
+        };
+        // Its own task set may have become the primary one since it was read.
+        let active = match active {
+            Some(earlier) if !has_shifted(&earlier) => {
+                let again = get(context.aws(), text(&earlier.deployment_id)).await?;
+                again.filter(has_shifted).or(Some(earlier))
+            }
+            active => active,
         };
         let old = match (&active, routes.first()) {
             _ if self.reason != Reason::Aborted => None,

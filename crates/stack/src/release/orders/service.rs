@@ -138,6 +138,8 @@ impl Assignment {
         };
         let is_in_doubt = is_other(standing.current) && !standing.situation().flow.is_forward()
             || standing.current.record().is_reprobed
+            // One that came between these two has not been read.
+            || standing.newest().number() > standing.current.number().map(|number| number + 1)
             || [standing.current, standing.newest()].iter().any(|it| it.marks().probes != wanted);
         let takes_turns = live.is_codedeploys() || live.shifts_traffic();
         if is_in_doubt && takes_turns { turns_for(live, next) } else { Vec::new() }

@@ -89,6 +89,13 @@ impl Service {
                 Member::Deploy,
             ];
             resent.extend(own.into_iter().filter(|_| !have.deploy.codedeploy));
+            let shares = |it: &ecs::Deployment| it.capacity_provider_strategy.to_vec();
+            let deployments = &live.service.deployments;
+            if !have.deploy.codedeploy
+                && deployments.windows(2).any(|pair| shares(&pair[0]) != shares(&pair[1]))
+            {
+                resent.extend([Member::Capacity, Member::Force]);
+            }
             resent.retain(|member| *member != Member::Targets || !self.ignores(Ignored::LoadBalancers));
             resent.extend(
                 [Member::TaskDefinition, Member::Network]
