@@ -89,12 +89,18 @@ impl Procedure for Halt {
         let Some(service) = live.service.as_deref() else { return Next::Done(None) };
         if service.desired_count > Some(0) && text(&service.status) == ACTIVE {
             let own = service.deployment_configuration.clone().unwrap_or_default();
+            // One that is only becoming a singleton still has settings that a maximum of 100 forbids.
+            let rebalances =
+                service.availability_zone_rebalancing == Some(ecs::AvailabilityZoneRebalancing::Enabled);
             return Next::write(Write::remove(ecs::UpdateService {
                 desired_count: Some(0),
                 deployment_configuration: Some(ecs::DeploymentConfiguration {
                     maximum_percent: Some(WHILE_HALTED),
+                    minimum_healthy_percent: Some(0),
                     ..own
                 }),
+                availability_zone_rebalancing: rebalances
+                    .then_some(ecs::AvailabilityZoneRebalancing::Disabled),
                 ..self.service.update()
             }));
         }
