@@ -114,12 +114,11 @@ def multi_container(secret: str, parameter: str) -> Resources:
         },
         "role/site.task": _role("cms", "ecs-tasks.amazonaws.com"),
     }
+    files = f"arn:aws:elasticfilesystem:{HERE}:file-system/file_system/site.uploads"
     resources["role/site.task"]["Statements"] = [
         {"Action": "s3:GetObject", "Resource": "arn:aws:s3:::example-assets/*"},
-        {
-            "Action": ["elasticfilesystem:ClientMount", "elasticfilesystem:ClientWrite"],
-            "Resource": f"arn:aws:elasticfilesystem:{HERE}:file-system/file_system/site.uploads",
-        },
+        {"Action": ["elasticfilesystem:ClientMount", "elasticfilesystem:ClientWrite"], "Resource": files},
+        {"Action": "elasticfilesystem:ClientRootAccess", "Resource": files},
     ]
     resources["role/site.execution"]["Statements"] += [
         {"Effect": "Allow", "Action": "secretsmanager:GetSecretValue", "Resource": secret},
@@ -182,11 +181,16 @@ def _file_system(service: str, volume: str) -> Resources:
 
 def _pool(image_id: str, profile_name: str, tags: dict[str, str]) -> Resources:
     group, role = "security_group/pool.gpu", "role/gpu.host"
-    policies = ["AmazonEC2ContainerServiceforEC2Role", "AmazonSSMManagedInstanceCore"]
+    channels = ["CreateControlChannel", "CreateDataChannel", "OpenControlChannel", "OpenDataChannel"]
+    sessions = ["ssm:UpdateInstanceInformation", *(f"ssmmessages:{action}" for action in channels)]
+    grants = {
+        "Attached": ["AmazonEC2ContainerServiceforEC2Role"],
+        "Statements": [{"Effect": "Allow", "Action": sessions, "Resource": "*"}],
+    }
     disk = {"Encrypted": True, "VolumeType": "gp3", "DeleteOnTermination": True}
     return {
         group: _security_group(),
-        role: {**_role("vision", "ec2.amazonaws.com"), "Attached": policies},
+        role: {**_role("vision", "ec2.amazonaws.com"), **grants},
         "instance_profile/gpu": {"Path": "/ecsmith/us-east-1/vision/", "Roles": [{"Arn": role}]},
         "launch_template/gpu": {
             "ImageId": image_id,
