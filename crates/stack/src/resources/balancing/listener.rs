@@ -188,7 +188,7 @@ impl Resource for Listener {
 }
 
 impl Listener {
-    fn forwards(&self) -> bool {
+    pub(super) fn forwards(&self) -> bool {
         !self.default_action.groups().is_empty()
     }
 }

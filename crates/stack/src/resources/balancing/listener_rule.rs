@@ -42,7 +42,7 @@ pub struct ListenerRule {
     pub(crate) authentication: Authentication,
     #[serde(skip)]
     pub needs: Vec<Link>,
-    /// The new rules that get requests which this one gives up.
+    /// The new rules, or the listener, that get requests which this one gives up.
     #[serde(skip)]
     pub heirs: Vec<Link>,
 }
@@ -110,12 +110,18 @@ impl Resource for ListenerRule {
         let (first, moves) = (self.at_first(), self.action != have.action);
         let has_new_conditions = first.conditions != have.conditions;
         let has_heirs = has_new_conditions && !self.heirs.is_empty();
-        if moves || has_new_conditions && !has_heirs {
+        // The requests that it gives up must not meet its redirect on the way.
+        let moves_late = moves && has_heirs && self.action.groups().is_empty();
+        if moves && !moves_late || has_new_conditions && !has_heirs {
             let conditions = if has_heirs { Conditions::default() } else { first.conditions.clone() };
             Self { conditions, ..first.clone() }.modify("update", moves, steps).after(&self.needs);
         }
         if has_heirs {
-            first.modify("narrow", false, steps).after(&self.needs).after_all_of(&self.heirs).in_background();
+            first
+                .modify("narrow", moves_late, steps)
+                .after(&self.needs)
+                .after_all_of(&self.heirs)
+                .in_background();
         }
         let starts_to_forward =
             !self.action.groups().is_empty() && serving_group(&live.rule.actions).is_none();

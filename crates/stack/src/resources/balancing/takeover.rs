@@ -150,12 +150,22 @@ fn serving<'l>(
     live.target_groups.by_id(serving_group(actions)?)
 }
 
-/// A rule that narrows does so only once the rules for the rest of its requests take them.
+/// A rule that narrows does so only once the rules for the rest of its requests take them, or its listener does.
 pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
     let is_new = |name| live.listener_rules.by_name(name).is_none_or(|it| it.live.conditions().is_parked());
     let new = desired.listener_rules.iter().filter(|it| is_new(&it.name));
     let new = Vec::from_iter(new.cloned());
-    for Wanted { name, settings: rule, .. } in desired.listener_rules.iter_mut().filter(|_| !new.is_empty()) {
+    let starts_to_forward = |wanted: &&Wanted<Listener>| {
+        let found = live.listeners.by_name(&wanted.name);
+        wanted.settings.forwards()
+            && found.is_some_and(|it| serving_group(&it.live.listener.default_actions).is_none())
+    };
+    let opening = desired.listeners.iter().filter(starts_to_forward);
+    let opening = Vec::from_iter(opening.map(|it| Listener::link(&it.name)));
+    if new.is_empty() && opening.is_empty() {
+        return;
+    }
+    for Wanted { name, settings: rule, .. } in &mut desired.listener_rules {
         let Some(old) = live.listener_rules.by_name(name).map(|found| found.live.conditions()) else {
             continue;
         };
@@ -163,7 +173,10 @@ pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
             let theirs = &it.settings.conditions;
             it.settings.listener == rule.listener && old.covers(theirs) && !rule.conditions.covers(theirs)
         };
-        rule.heirs = new.iter().filter(is_heir).map(|it| ListenerRule::link(&it.name)).collect();
+        let by_default =
+            opening.contains(&rule.listener) && !old.is_parked() && !rule.conditions.covers(&old);
+        let rules = new.iter().filter(is_heir).map(|it| ListenerRule::link(&it.name));
+        rule.heirs = rules.chain(by_default.then(|| rule.listener.clone())).collect();
     }
 }
 
