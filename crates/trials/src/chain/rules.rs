@@ -109,7 +109,11 @@ impl Setting<'_> {
         if [Stage::Undone, Stage::Aborted].contains(&state.newest.stage)
             && state.newest.revision.declared == *declared
         {
-            outcomes.extend(self.apply_as(state, self.file.revision.with_image(&state.base.build.image))?);
+            let kept = self.file.revision.with_image(&state.base.build.image);
+            // That is no release if all else is as it runs.
+            let runs = (&kept.build, &kept.check) == (&state.base.build, &state.base.check);
+            let state = State { base: if runs { kept.clone() } else { state.base.clone() }, ..state.clone() };
+            outcomes.extend(self.apply_as(&state, kept)?);
         }
         Some(outcomes)
     }
