@@ -42,7 +42,7 @@ pub struct ListenerRule {
     pub(crate) authentication: Authentication,
     #[serde(skip)]
     pub needs: Vec<Link>,
-    /// The new rules, or the listener, that get requests which this one gives up.
+    /// The new or widened rules, or the listener, that get requests which this one gives up.
     #[serde(skip)]
     pub heirs: Vec<Link>,
 }

@@ -152,9 +152,13 @@ fn serving<'l>(
 
 /// A rule that narrows does so only once the rules for the rest of its requests take them, or its listener does.
 pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
-    let is_new = |name| live.listener_rules.by_name(name).is_none_or(|it| it.live.conditions().is_parked());
-    let new = desired.listener_rules.iter().filter(|it| is_new(&it.name));
-    let new = Vec::from_iter(new.cloned());
+    // None of these gives up a request, so none has an heir of its own to wait for.
+    let only_gains = |wanted: &&Wanted<ListenerRule>| {
+        let (new, found) = (&wanted.settings.conditions, live.listener_rules.by_name(&wanted.name));
+        let old = found.map(|it| it.live.conditions());
+        old.is_none_or(|old| old.is_parked() || new.covers(&old) && !old.covers(new))
+    };
+    let gaining = Vec::from_iter(desired.listener_rules.iter().filter(only_gains).cloned());
     let starts_to_forward = |wanted: &&Wanted<Listener>| {
         let found = live.listeners.by_name(&wanted.name);
         wanted.settings.forwards()
@@ -162,21 +166,22 @@ pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
     };
     let opening = desired.listeners.iter().filter(starts_to_forward);
     let opening = Vec::from_iter(opening.map(|it| Listener::link(&it.name)));
-    if new.is_empty() && opening.is_empty() {
+    if gaining.is_empty() && opening.is_empty() {
         return;
     }
     for Wanted { name, settings: rule, .. } in &mut desired.listener_rules {
         let Some(old) = live.listener_rules.by_name(name).map(|found| found.live.conditions()) else {
             continue;
         };
+        if old.is_parked() || rule.conditions.covers(&old) {
+            continue;
+        }
         let is_heir = |it: &&Wanted<ListenerRule>| {
             let theirs = &it.settings.conditions;
-            it.settings.listener == rule.listener && old.covers(theirs) && !rule.conditions.covers(theirs)
+            it.settings.listener == rule.listener && old.meets(theirs) && !rule.conditions.covers(theirs)
         };
-        let by_default =
-            opening.contains(&rule.listener) && !old.is_parked() && !rule.conditions.covers(&old);
-        let rules = new.iter().filter(is_heir).map(|it| ListenerRule::link(&it.name));
-        rule.heirs = rules.chain(by_default.then(|| rule.listener.clone())).collect();
+        let rules = gaining.iter().filter(is_heir).map(|it| ListenerRule::link(&it.name));
+        rule.heirs = rules.chain(opening.iter().find(|it| **it == rule.listener).cloned()).collect();
     }
 }
 
