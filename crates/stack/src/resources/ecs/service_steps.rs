@@ -337,8 +337,13 @@ impl Convergence<'_> {
         let back = Update::nothing(have).with(update.among(&OF_A_REVISION)).request(have, ids);
         let fallback = live.standing().and_then(fallback).filter(|_| wanted.context.rolls_back).map(
             |Fallback { update, turns }| {
-                let task_definition = update.task_definition.clone();
-                Fallback { update: ecs::UpdateService { task_definition, ..back.unwrap_or(update) }, turns }
+                let mut back = back.unwrap_or_else(|| update.clone());
+                back.task_definition = update.task_definition;
+                // The service may have the port of a release that is failing, which the last good one lacks.
+                if !update.load_balancers.is_empty() {
+                    back.load_balancers = update.load_balancers;
+                }
+                Fallback { update: back, turns }
             },
         );
         let hands_over = wanted.context.probes.hands_over
