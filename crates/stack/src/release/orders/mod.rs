@@ -80,10 +80,11 @@ impl Assignment {
                     ..Record::start(Command::Deploy, id, previous)
                 };
                 // A rollback that was cut short has refused things that the service's revision knows nothing of.
-                (
-                    standing.current,
-                    Marks { record, rejected: standing.rejected(), ..standing.current.marks() },
-                )
+                let mut marks = Marks { record, rejected: standing.rejected(), ..standing.current.marks() };
+                // It never got to undo the settings that this release copies.
+                let copied = [marks.declared.clone(), marks.settings()];
+                marks.rejected.retain(|mark| !copied.iter().flatten().any(|it| it == mark));
+                (standing.current, marks)
             }
             Work::GoBack(destination) => {
                 let (target, mut marks) =
