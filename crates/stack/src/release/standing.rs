@@ -35,6 +35,7 @@ impl<'a> Standing<'a> {
         Situation {
             newest: self.fate(),
             is_rollback: self.is_rollback(),
+            is_going_back: self.is_going_back(),
             flow: self.flow(),
             way_back: self.way_back(),
         }
@@ -46,6 +47,14 @@ impl<'a> Standing<'a> {
         let is_a_failed_detour = matches!(self.fate(), Newest::Gone | Newest::Closed)
             && record.copies != self.current.record().previous;
         record.command == Some(Command::Rollback) && !is_a_failed_detour
+    }
+
+    fn is_going_back(self) -> bool {
+        let Record { command, state, .. } = self.current.record();
+        match self.fate() {
+            Newest::Unproven => self.is_rollback(),
+            _ => command == Some(Command::Rollback) && state == Some(State::Started),
+        }
     }
 
     fn fate(self) -> Newest {

@@ -31,14 +31,21 @@ pub struct Situation {
     pub newest: Newest,
     /// Whether the newest release is itself a rollback.
     pub is_rollback: bool,
+    /// Whether the service is set to a rollback that has yet to be proven, whatever has been registered since.
+    pub is_going_back: bool,
     pub flow: Flow,
     pub way_back: WayBack,
 }
 
 impl Situation {
     /// For a service whose revision ECS no longer has.
-    pub const UNKNOWN: Self =
-        Self { newest: Newest::Standing, is_rollback: false, flow: Flow::Steady, way_back: WayBack::None };
+    pub const UNKNOWN: Self = Self {
+        newest: Newest::Standing,
+        is_rollback: false,
+        is_going_back: false,
+        flow: Flow::Steady,
+        way_back: WayBack::None,
+    };
 }
 
 /// What became of the newest release.
@@ -119,7 +126,7 @@ pub enum Refusal {
     NoWayBack,
 }
 
-pub fn decide(ask: Ask, Situation { newest, is_rollback, flow, way_back }: Situation) -> Transition {
+pub fn decide(ask: Ask, Situation { newest, is_rollback, flow, way_back, .. }: Situation) -> Transition {
     use Newest::{Closed, Gone, Pending, Standing, Stuck, Unproven};
     use Transition::{Check, Follow, GoBack, Refuse, Release, Report, Restart, Resume, Stop, Withdraw};
     match (ask, newest, flow) {
@@ -225,11 +232,10 @@ pub(crate) fn route(difference: Difference, situation: Situation) -> (Clearing, 
         needs_a_role_first,
     } = difference;
     let is_moving = matches!(situation.flow, Flow::Advancing | Flow::RollingBack);
-    let is_going_back = situation.is_rollback && situation.newest == Newest::Unproven;
     let clearing = match from {
         _ if from == to && !replaces_tasks => Clearing::Nothing,
         _ if situation.flow == Flow::Returning => Clearing::Finish,
-        _ if situation.flow == Flow::Advancing && is_going_back => Clearing::Finish,
+        _ if situation.flow == Flow::Advancing && situation.is_going_back => Clearing::Finish,
         Way::CodeDeploy if from != to => Clearing::Reconfigure,
         _ if is_moving && (from != to || needs_an_idle_group) => Clearing::Reconfigure,
         Way::BlueGreen | Way::Canary | Way::Linear if is_moving => Clearing::Supersede,

@@ -9,11 +9,15 @@ const NEW: Ask = Ask::Run(Revision::None);
 const IDLE: Transition = Refuse(Refusal::NothingUnderWay);
 
 fn after(newest: Newest, flow: Flow, way_back: WayBack) -> Situation {
-    Situation { newest, is_rollback: false, flow, way_back }
+    Situation { newest, is_rollback: false, is_going_back: false, flow, way_back }
 }
 
 fn after_a_rollback(newest: Newest, flow: Flow) -> Situation {
-    Situation { is_rollback: true, ..after(newest, flow, WayBack::Stopped) }
+    Situation {
+        is_rollback: true,
+        is_going_back: newest == Unproven,
+        ..after(newest, flow, WayBack::Stopped)
+    }
 }
 
 #[test]
@@ -76,6 +80,7 @@ fn each_change_of_settings() {
         (Difference { replaces_tasks: false, ..same(Canary) }, going_back, (Nothing, Route::Direct)),
         (same(Rolling), after(Gone, Returning, WayBack::Serving), (Finish, Route::Direct)),
         (same(Canary), going_back, (Finish, Route::Direct)),
+        (same(BlueGreen), Situation { newest: Pending, is_rollback: false, ..going_back }, (Finish, Route::Direct)),
         (Difference { needs_an_idle_group: true, ..same(BlueGreen) }, moving, (Reconfigure, Route::Direct)),
         (same(CodeDeploy), moving, (Nothing, Route::CodeDeploy)),
         (same(CodeDeploy), going_back, (Finish, Route::CodeDeploy)),
