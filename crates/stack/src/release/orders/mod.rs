@@ -81,9 +81,7 @@ impl Assignment {
                 };
                 // A rollback that was cut short has refused things that the service's revision knows nothing of.
                 let mut marks = Marks { record, rejected: standing.rejected(), ..standing.current.marks() };
-                // It never got to undo the settings that this release copies.
-                let copied = [marks.declared.clone(), marks.settings()];
-                marks.rejected.retain(|mark| !copied.iter().flatten().any(|it| it == mark));
+                marks.accept_own_settings();
                 (standing.current, marks)
             }
             Work::GoBack(destination) => {

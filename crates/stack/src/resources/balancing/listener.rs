@@ -122,7 +122,7 @@ impl Resource for Listener {
 
         let (differs, authentication) =
             (self.default_action != have.default_action, Authentication::of(&live.listener.default_actions));
-        let opens = differs && self.forwards() && serving_group(&live.listener.default_actions).is_none();
+        let opens = differs && self.starts_to_forward(live);
         if self.is_public && (opens || is_secure(&have.protocol) && !is_secure(&self.protocol)) {
             Harm::WidensAccess.show(steps);
         }
@@ -188,7 +188,11 @@ impl Resource for Listener {
 }
 
 impl Listener {
-    pub(super) fn forwards(&self) -> bool {
+    pub(super) fn starts_to_forward(&self, live: &LiveListener) -> bool {
+        self.forwards() && serving_group(&live.listener.default_actions).is_none()
+    }
+
+    fn forwards(&self) -> bool {
         !self.default_action.groups().is_empty()
     }
 }

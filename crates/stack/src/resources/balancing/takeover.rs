@@ -160,9 +160,7 @@ pub(crate) fn find_heirs(desired: &mut Desired, live: &Balancing) {
     };
     let gaining = Vec::from_iter(desired.listener_rules.iter().filter(only_gains).cloned());
     let starts_to_forward = |wanted: &&Wanted<Listener>| {
-        let found = live.listeners.by_name(&wanted.name);
-        wanted.settings.forwards()
-            && found.is_some_and(|it| serving_group(&it.live.listener.default_actions).is_none())
+        live.listeners.by_name(&wanted.name).is_some_and(|it| wanted.settings.starts_to_forward(&it.live))
     };
     let opening = desired.listeners.iter().filter(starts_to_forward);
     let opening = Vec::from_iter(opening.map(|it| Listener::link(&it.name)));

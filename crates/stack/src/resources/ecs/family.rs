@@ -152,14 +152,15 @@ impl Revision {
         let (kept, released) = (marks(self), marks_of(&self.definition.container_definitions));
         // Where only a health check differs, the digest of the request cannot tell the two apart.
         let is_only_probed = own.declared == theirs.declared && !own.probes.is_empty();
-        let (settings, probed) = (own.settings(), theirs.settings().filter(|_| is_only_probed));
+        let probed = theirs.settings().filter(|_| is_only_probed);
         let mut images = theirs.images.clone();
         images.extend(own.images.iter().filter(|mark| !theirs.images.contains(mark)).cloned());
         images.truncate(MOST_IMAGE_MARKS - released.len().min(MOST_IMAGE_MARKS));
         let mut after = Marks { images, released, rejected: theirs.rejected, ..own };
         after.reject(marks(undone));
         after.reject(probed);
-        after.rejected.retain(|mark| !kept.contains(mark) && Some(mark) != settings.as_ref());
+        after.rejected.retain(|mark| !kept.contains(mark));
+        after.accept_own_settings();
         after
     }
 

@@ -118,6 +118,12 @@ impl Marks {
         Some(digest(&Vec::from_iter([self.declared.as_deref()?].into_iter().chain(probes)), 16))
     }
 
+    /// A revision cannot refuse the settings that it has itself.
+    pub(crate) fn accept_own_settings(&mut self) {
+        let own = [self.declared.clone(), self.settings()];
+        self.rejected.retain(|mark| !own.iter().flatten().any(|it| it == mark));
+    }
+
     /// Where there are too many, those go that the manifest does not ask for.
     pub(crate) fn reject(&mut self, marks: impl IntoIterator<Item = String>) {
         for mark in marks {
