@@ -111,8 +111,9 @@ impl Setting<'_> {
             earlier.push(state.unverified());
             earlier.extend(self.works(&state.newest.revision).then(|| state.proven()));
         }
-        // It may be rolled back first, and AWS then passes over a base that it never completed.
-        if self.is_under_way(state) && !state.verified.contains(&state.base) {
+        // A new health check has it rolled back first, and AWS passes over a base that it never completed.
+        let is_rolled_back = self.is_under_way(state) && revision.check != state.newest.revision.check;
+        if is_rolled_back && !state.verified.contains(&state.base) {
             earlier.extend(self.fallbacks(state));
         }
         Some(earlier.iter().flat_map(|earlier| self.pass_job(&earlier.begun(revision, by))).collect())
