@@ -4,7 +4,7 @@ use ecsmith_sim::Activity;
 
 use super::action::Action;
 use super::releasing::{Exit, Outcome, Promise, Setting};
-use super::revision::{REPOSITORY, Revision, Wish};
+use super::revision::{REPOSITORY, Wish};
 use super::state::{Author, Gate, Stage, State, Told, Undone};
 
 /// The fewest failed tasks that make a crash loop.
@@ -103,22 +103,7 @@ impl Setting<'_> {
     }
 
     fn apply(&self, state: &State) -> Outcomes {
-        let mut outcomes = self.apply_as(state, self.file.wanted(state.present()))?;
-        // A rollback or an abort may pass over an `up` that was never verified, and its image then stays until the file's changes.
-        let declared = &self.file.revision.declared;
-        if [Stage::Undone, Stage::Aborted].contains(&state.newest.stage)
-            && state.newest.revision.declared == *declared
-        {
-            let kept = self.file.revision.with_image(&state.base.build.image);
-            // That is no release if all else is as it runs.
-            let runs = (&kept.build, &kept.check) == (&state.base.build, &state.base.check);
-            let state = State { base: if runs { kept.clone() } else { state.base.clone() }, ..state.clone() };
-            outcomes.extend(self.apply_as(&state, kept)?);
-        }
-        Some(outcomes)
-    }
-
-    fn apply_as(&self, state: &State, wanted: Revision) -> Outcomes {
+        let wanted = self.file.wanted(state.present());
         let newest = &state.newest;
         let is_repeat = newest.by == Author::Up && newest.revision == wanted;
         match newest.stage {

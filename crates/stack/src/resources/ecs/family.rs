@@ -153,10 +153,15 @@ impl Revision {
         // Where only a health check differs, the digest of the request cannot tell the two apart.
         let is_only_probed = own.declared == theirs.declared && !own.probes.is_empty();
         let probed = theirs.settings().filter(|_| is_only_probed);
+        // What the manifest has asked for since is undone too, even if a `deploy` has hidden it.
+        // An earlier try has put that among this revision's images, and among what it refuses.
+        let is_later = |mark: &&String| !own.images.contains(mark) || own.rejected.contains(mark);
+        let passed_over = Vec::from_iter(theirs.images.iter().filter(is_later).cloned());
         let mut images = theirs.images.clone();
         images.extend(own.images.iter().filter(|mark| !theirs.images.contains(mark)).cloned());
         images.truncate(MOST_IMAGE_MARKS - released.len().min(MOST_IMAGE_MARKS));
         let mut after = Marks { images, released, rejected: theirs.rejected, ..own };
+        after.reject(passed_over);
         after.reject(marks(undone));
         after.reject(probed);
         after.rejected.retain(|mark| !kept.contains(mark));

@@ -1,4 +1,4 @@
-# A rollback passes over an unverified up, and the same up then has nothing to release.
+# A rollback passes over an unverified up, so the same up must not succeed on the older image.
 images: {"shop/web:first":{"behaviour":"healthy","paths":["/"],"ports":[80],"starts_after":"0ms"},"shop/web:late1":{"behaviour":{"exits":{"after":"40000ms","code":1}},"paths":["/"],"ports":[80],"starts_after":"0ms"}}
 manifest: |
   name: shop
