@@ -21,6 +21,7 @@ mod recording;
 mod region;
 pub mod server;
 mod transport;
+pub mod wire;
 
 pub use client::{Attempt, Aws, Config};
 pub use clock::Clock;
@@ -29,7 +30,7 @@ pub use endpoint::{EndpointUrl, Endpoints, InvalidEndpoint};
 pub use environment::{Options, SetupError};
 pub use error::{CredentialsProblem, Error, ErrorKind};
 pub use generated::*;
-pub use model::{DecodeError, List, Operation, OperationInfo, Structure, Visitor};
+pub use model::{DecodeError, List, Member, Operation, OperationInfo, Shape, Structure, Visitor};
 pub use recording::Recorder;
 pub use region::{InvalidRegion, Partition, Region};
 pub use transport::{BoxFuture, HttpRequest, HttpResponse, Transport, TransportError};

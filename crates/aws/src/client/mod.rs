@@ -153,6 +153,11 @@ impl Aws {
         self.shared.config.credentials.source().to_string()
     }
 
+    /// Whether its credentials come from EC2's metadata service.
+    pub fn has_instance_credentials(&self) -> bool {
+        self.shared.config.credentials.source().is_instance()
+    }
+
     /// What to do about a call that failed for its credentials, given where they come from.
     pub fn credentials_hint(&self, problem: CredentialsProblem) -> String {
         self.shared.config.credentials.source().hint(problem)

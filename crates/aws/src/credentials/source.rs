@@ -41,6 +41,10 @@ pub(crate) struct Unobtainable {
 }
 
 impl Source {
+    pub(crate) fn is_instance(&self) -> bool {
+        matches!(self, Self::Instance)
+    }
+
     /// `aws-config` keeps its error types private, so only their text tells an expiry from another failure.
     pub(super) fn diagnose(&self, error: &CredentialsError) -> Unobtainable {
         let cause = explain(error);

@@ -18,7 +18,8 @@ pub use decode_error::DecodeError;
 pub use list::List;
 pub(crate) use operation::{Batch, Binding, Dialect, Paging, Protocol, ServiceInfo};
 pub use operation::{Operation, OperationInfo, Visitor};
-pub(crate) use shape::{Member, Place, Shape};
+pub(crate) use shape::Place;
+pub use shape::{Member, Shape};
 pub use structure::Structure;
 pub(crate) use structure::{Field, Fields, Object, debug, from_json, to_json};
 

@@ -26,8 +26,8 @@ pub struct OperationInfo {
     pub service: Service,
     pub name: &'static str,
     pub is_write: bool,
-    pub(crate) input: &'static [Member],
-    pub(crate) output: &'static [Member],
+    pub input: &'static [Member],
+    pub output: &'static [Member],
     /// The element around a Query reply's members.
     pub(crate) result_wrapper: Option<&'static str>,
     /// Set in the REST protocols.
@@ -39,11 +39,6 @@ pub struct OperationInfo {
 }
 
 impl OperationInfo {
-    /// The names of its request's members.
-    pub fn members(&self) -> impl Iterator<Item = &'static str> {
-        self.input.iter().map(|member| member.name)
-    }
-
     pub(crate) const fn new(
         service: Service,
         name: &'static str,

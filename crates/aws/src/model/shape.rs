@@ -1,7 +1,7 @@
 //! Static descriptions of the generated types, which drive the codecs.
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
+pub enum Shape {
     String,
     Integer,
     Long,
@@ -43,20 +43,20 @@ pub(crate) enum Place {
 }
 
 #[derive(Debug)]
-pub(crate) struct Member {
+pub struct Member {
     /// Its name in the model and in JSON.
     pub name: &'static str,
     /// Its name in a form-encoded request, or in a URI.
-    pub form: &'static str,
+    pub(crate) form: &'static str,
     /// Its element in XML.
-    pub xml: &'static str,
+    pub(crate) xml: &'static str,
     /// What a list calls each of its items.
-    pub item: &'static str,
+    pub(crate) item: &'static str,
     /// The model marks it as secret, so `Debug` leaves its value out.
-    pub sensitive: bool,
-    pub place: Place,
+    pub(crate) sensitive: bool,
+    pub(crate) place: Place,
     /// An id that replies give as `/kind/ID`, and that a URI takes as `ID`.
-    pub prefixed: bool,
+    pub(crate) prefixed: bool,
     pub shape: Shape,
 }
 

@@ -20,6 +20,7 @@ struct Tape {
     out: Box<dyn Write + Send>,
     redactor: Redactor,
     lines: u64,
+    started: Option<Timestamp>,
     failure: Option<io::Error>,
 }
 
@@ -39,7 +40,13 @@ impl Recorder {
 
     /// `case` names the run in each line.
     pub fn new(case: &str, out: impl Write + Send + 'static) -> Self {
-        let tape = Tape { out: Box::new(out), redactor: Redactor::default(), lines: 0, failure: None };
+        let tape = Tape {
+            out: Box::new(out),
+            redactor: Redactor::default(),
+            lines: 0,
+            started: None,
+            failure: None,
+        };
         Self { case: case.to_owned(), tape: Mutex::new(tape) }
     }
 
@@ -58,9 +65,10 @@ impl Recorder {
             }
         };
         tape.lines += 1;
+        let elapsed = at.duration_since(*tape.started.get_or_insert(at)).as_secs_f64();
         let (service, case, date) = (json!(operation.service.as_str()), json!(self.case), at.strftime("%F"));
         let line = format!(
-            r#"{}{service},"operation":"{}","case":{case},"seq":{},"ordered":true,"date":"{date}","request":{request},"status":{},"{name}":{outcome}}}"#,
+            r#"{}{service},"operation":"{}","case":{case},"seq":{},"ordered":true,"date":"{date}","elapsed":{elapsed:.3},"request":{request},"status":{},"{name}":{outcome}}}"#,
             Self::START,
             operation.name,
             tape.lines,

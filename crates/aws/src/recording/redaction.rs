@@ -25,7 +25,6 @@ const PRIVATE: &[&str] = &[
     "marker",
     "nextmarker",
     "nexttoken",
-    "options",
     "outputvalue",
     "parametervalue",
     "resolvedvalue",
@@ -33,6 +32,9 @@ const PRIVATE: &[&str] = &[
     "tokenvalue",
     "userdata",
 ];
+/// The options of a log driver that only say where the logs are.
+const PLAIN_OPTIONS: &[&str] =
+    &["awslogs-group", "awslogs-region", "awslogs-stream-prefix", "max-buffer-size", "mode"];
 /// Lists of names and values.
 const PAIRS: &[&str] = &["environment", "systemcontrols", "properties"];
 /// Where AWS may quote what it was sent.
@@ -97,6 +99,7 @@ impl Redactor {
             let (member, lower) = (members.iter().find(|it| it.name == key), key.to_lowercase());
             let is_private = member.is_some_and(|it| it.sensitive)
                 || PRIVATE.contains(&lower.as_str())
+                || name == "options" && !PLAIN_OPTIONS.contains(&key.as_str())
                 || is_pair && lower == "value"
                 || is_log_line && lower == "message";
             let value = match is_private {

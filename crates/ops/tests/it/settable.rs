@@ -38,7 +38,7 @@ jobs:
 async fn assert_covers<O: Operation>(account: &Account, base: Value, changes: Value) {
     let list = &DOCS[DOCS.find("## Drift").unwrap()..];
     let row = list.lines().find(|line| line.starts_with(&format!("| `{}` |", O::NAME))).unwrap_or_default();
-    each(O::INFO.members(), async |member| {
+    each(O::INFO.input.iter().map(|it| it.name), async |member| {
         let Some(value) = changes.get(member) else {
             return assert!(row.contains(&format!("`{member}`")), "{} {member} has no place", O::NAME);
         };
