@@ -239,13 +239,26 @@ async fn a_role_or_rule_that_will_not_do_is_accepted_and_then_rolled_back() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_rule_that_names_one_group_gains_the_other() {
+    let pair = Pair::blue_green(json!({})).await;
+    let spare = pair.account.target_group(&pair.network.vpc, "spare").await;
+    pair.set_rule(&[(&pair.alternate, 100)]).await;
+    let mut entries = pair.entries(json!({"alternateTargetGroupArn": spare}));
+    entries[0]["targetGroupArn"] = json!(pair.alternate);
+    call!(pair, ecs::UpdateService, {"cluster": "shop", "service": "web", "loadBalancers": entries});
+    assert_eq!(pair.finished().await["status"], "SUCCESSFUL");
+    assert_eq!(pair.weights().await, [-1, 0]);
+    pair.assert_serves("web:1");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_pair_is_replaced_one_group_at_a_time() {
     let pair = Pair::blue_green(json!({})).await;
     let third = pair.account.target_group(&pair.network.vpc, "third").await;
     let mut entries = pair.entries(json!({}));
     entries[0]["targetGroupArn"] = json!(third);
     let request = json!({"cluster": "shop", "service": "web", "loadBalancers": entries});
-    assert_has!(refusal!(pair, ecs::UpdateService, request), "testListenerRule is required");
+    assert_has!(refusal!(pair, ecs::UpdateService, request), "does not have an associated load balancer");
     pair.set_rule(&[(&pair.alternate, 100), (&third, 0)]).await;
     call!(pair, ecs::UpdateService, request);
     assert_eq!(pair.finished().await["status"], "SUCCESSFUL");

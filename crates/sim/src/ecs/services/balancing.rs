@@ -38,9 +38,10 @@ pub fn check(cx: &Cx, definition: &api::TaskDefinition, entries: &[api::LoadBala
     Ok(())
 }
 
-/// Terraform, ecs/service.go.
+/// Terraform, ecs/service.go. Recorded: the alternate may be on no balancer, if ECS will add it to the rule.
 pub fn check_attached(cx: &Cx, entries: &[api::LoadBalancer]) -> Reply<()> {
-    match entries.iter().flat_map(groups).find(|arn| cx.elb.balancer_of(arn).is_none()) {
+    let needed = |entry| groups(entry).take(if gains_other_group(entry) { 1 } else { 2 });
+    match entries.iter().flat_map(needed).find(|arn| cx.elb.balancer_of(arn).is_none()) {
         Some(arn) => {
             refuse!(
                 INVALID,
@@ -49,6 +50,14 @@ pub fn check_attached(cx: &Cx, entries: &[api::LoadBalancer]) -> Reply<()> {
         }
         None => Ok(()),
     }
+}
+
+/// Recorded: an Application Load Balancer's rule that has no test rule beside it may name only one of the pair.
+pub fn gains_other_group(entry: &api::LoadBalancer) -> bool {
+    let given = entry.advanced_configuration.as_ref();
+    given.is_some_and(|it| {
+        it.test_listener_rule.is_none() && text(&it.production_listener_rule).contains("/app/")
+    })
 }
 
 /// Its target group, and the alternate if it has one.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::Cx;
 use crate::ecs::INVALID;
+use crate::ecs::services::balancing::gains_other_group;
 use crate::ecs::services::{Release, Service};
 use crate::elb::{self, ALL_TRAFFIC};
 use crate::refusal::Reply;
@@ -61,11 +62,12 @@ pub fn check(cx: &Cx, entries: &[api::LoadBalancer]) -> Reply<()> {
             INVALID,
             "The following rules cannot be used as both production and test listener rules: {rule}"
         );
+        // Recorded: the guide asks for both groups here, but one will do, and ECS adds the other.
         let mut pair = std::iter::once(group).chain(&given.alternate_target_group_arn);
         ensure!(
             given.test_listener_rule.is_some()
                 || !rule.contains("/app/")
-                || pair.all(|group| cx.elb.route_names(rule, group)),
+                || pair.any(|group| cx.elb.route_names(rule, group)),
             INVALID,
             "For Application LoadBalancer, testListenerRule is required when productionListenerRule is not \
              associated with both targetGroup and alternateTargetGroup"
@@ -115,7 +117,14 @@ pub fn choose(cx: &mut Cx, service: &Service) -> Result<Vec<Lane>, String> {
         shift(cx, &earlier.lanes, Traffic::Production, 0).map_err(invalid)?;
     }
     let entries = service.primary.release.load_balancers.iter();
-    entries.map(|entry| choose_one(cx, service, entry).map_err(invalid)).collect()
+    let lanes = entries
+        .map(|entry| choose_one(cx, service, entry).map_err(invalid))
+        .collect::<Result<Vec<_>, _>>()?;
+    let lacks_green =
+        |lane: &&Lane| lane.test.is_none() && !cx.elb.route_names(&lane.production, &lane.green);
+    let lacking = Vec::from_iter(lanes.iter().filter(lacks_green).cloned());
+    shift(cx, &lacking, Traffic::Production, 0).map_err(invalid)?;
+    Ok(lanes)
 }
 
 /// Reported: even a first deployment goes to the group that has no weight.
@@ -126,7 +135,8 @@ fn choose_one(cx: &Cx, service: &Service, entry: &api::LoadBalancer) -> Result<L
     check_role(cx, service, role, [primary, alternate])?;
     let routes = || std::iter::once(production).chain(given.test_listener_rule.as_deref());
     let is_stray = |group: &&str| !routes().any(|route| cx.elb.route_names(route, group));
-    if let Some(group) = [primary, alternate].into_iter().find(is_stray) {
+    if let Some(group) = [primary, alternate].into_iter().find(is_stray).filter(|_| !gains_other_group(entry))
+    {
         return Err(format!(
             "Target group {group} is not associated with either productionListenerRule or testListenerRule."
         ));
