@@ -1,6 +1,7 @@
 //! What a handler or an event can see and change.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use ecsmith_aws::{Partition, Service};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ use crate::functions::Invocation;
 use crate::iam::Iam;
 use crate::ids::Ids;
 use crate::kms::Kms;
+use crate::lag::Lag;
 use crate::logs::Logs;
 use crate::refusal::Reply;
 use crate::route53::Route53;
@@ -63,6 +65,7 @@ pub struct Cx<'a> {
     pub env: Env<'a>,
     pub ids: Ids<'a>,
     pub incidents: &'a mut Vec<String>,
+    pub lag: &'a mut Lag,
     pub iam: &'a mut Iam,
     pub route53: &'a mut Route53,
     pub agenda: &'a mut Agenda,
@@ -125,6 +128,11 @@ impl<'a> Env<'a> {
     /// When a change that is made now will show in reads.
     pub fn visible_at(&self) -> Time {
         self.now + self.world.quirks.stale_reads.unwrap_or(delays::STALE_READS)
+    }
+
+    /// How long everything else lags, which is only in a world that asks for it.
+    pub fn wider_lag(&self) -> Option<Duration> {
+        self.world.quirks.stale_reads.filter(|lag| !lag.is_zero())
     }
 
     /// Checks an action that a call to `service` needs besides its own, such as `iam:PassRole`.

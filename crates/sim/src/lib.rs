@@ -35,6 +35,7 @@ mod iam;
 mod ids;
 mod inventory;
 mod kms;
+mod lag;
 mod logs;
 mod paging;
 mod pricing;
@@ -53,6 +54,7 @@ mod tags;
 mod text;
 mod throttle;
 mod time;
+mod unasked;
 mod world;
 
 pub use browse::{Served, Visitor};

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 
-use ecsmith_aws::server::{self, Call};
-use ecsmith_aws::{HttpResponse, Operation, Service};
+use ecsmith_aws::server::Call;
+use ecsmith_aws::{HttpResponse, Operation, OperationInfo, Service, Structure, wire};
 use serde_json::Value;
 
 use crate::context::Cx;
@@ -11,7 +11,7 @@ use crate::dialect::Dialect;
 use crate::refusal::{Refusal, Reply};
 use crate::{
     acm, alarms, autoscaling, cloudformation, codedeploy, discovery, ec2, ecr, ecs, efs, elb, iam, kms, logs,
-    pricing, quotas, route53, scaling, scheduler, secrets, ssm, sts,
+    pricing, quotas, route53, scaling, scheduler, secrets, ssm, sts, unasked,
 };
 
 pub struct Route {
@@ -108,7 +108,29 @@ pub fn run<O: Operation>(
         Dialect::Xml => "MalformedInput",
     };
     let request = call.input::<O>().map_err(|error| refusal!(code, "{error}"))?;
-    Ok(server::reply::<O>(&handler(cx, request)?, request_id))
+    let is_lagging = cx.lag.lasts(cx.env.now) || cx.env.wider_lag().is_some();
+    let input = is_lagging.then(|| request.to_json());
+    input.iter().try_for_each(|input| cx.lag.admit(O::INFO, input))?;
+    let output = handler(cx, request)?.to_json();
+    Ok(answer(cx, O::INFO, input, output, request_id))
+}
+
+fn answer(
+    cx: &mut Cx,
+    operation: &OperationInfo,
+    input: Option<Value>,
+    mut output: Value,
+    request_id: &str,
+) -> HttpResponse {
+    match (input, cx.env.wider_lag()) {
+        (Some(input), Some(lag)) if operation.is_write => {
+            cx.lag.note(operation, &input, &output, cx.env.now + lag)
+        }
+        (Some(_), _) if !operation.is_write => cx.lag.hide(operation, &mut output),
+        _ => {}
+    }
+    unasked::add(&cx.env.world.quirks, operation.service, &mut output);
+    wire::write_reply(operation, &output, request_id)
 }
 
 pub fn input<O: Operation>(call: &Call) -> Value {

@@ -12,6 +12,7 @@ use crate::context::{Cx, Env, Regional};
 use crate::elb::{Outage, OutageCause, Request, Route};
 use crate::iam::Iam;
 use crate::ids::Ids;
+use crate::lag::Lag;
 use crate::refusal::{Refusal, Reply};
 use crate::route53::Route53;
 use crate::throttle::Buckets;
@@ -28,6 +29,7 @@ pub struct Simulator {
     requests: u64,
     buckets: Buckets,
     incidents: Vec<String>,
+    lag: Lag,
     outage_records: Vec<Outage>,
     pub(crate) iam: Iam,
     pub(crate) route53: Route53,
@@ -268,6 +270,7 @@ impl Simulator {
             },
             ids: Ids { seed: self.world.seed, issued: &mut self.ids_issued },
             incidents: &mut self.incidents,
+            lag: &mut self.lag,
             iam: &mut self.iam,
             route53: &mut self.route53,
             agenda: &mut state.agenda,

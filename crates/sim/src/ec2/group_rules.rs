@@ -91,6 +91,9 @@ pub fn describe(
         {
             return Err(unknown_filter(name));
         }
+        if let Some(id) = filter.values.iter().find(|id| name == "group-id" && !id.starts_with("sg-")) {
+            refuse!("InvalidGroupId.Malformed", "The security group ID '{id}' is malformed");
+        }
         rules.retain(|(group, rule)| accepts(filter, &values(name, group, rule).unwrap_or_default()));
     }
     let paging = Paging { default: i32::MAX, allowed: 5..=1000, code: INVALID };

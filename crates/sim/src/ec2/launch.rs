@@ -17,6 +17,7 @@ use crate::context::Cx;
 use crate::delays;
 use crate::tags::Tags;
 use crate::text::text;
+use crate::world::World;
 
 pub struct Request<'a> {
     pub data: &'a api::RequestLaunchTemplateData,
@@ -181,11 +182,13 @@ fn template_tags(data: &api::RequestLaunchTemplateData, kind: &str) -> Tags {
 }
 
 /// Model, LaunchTemplateInstanceMetadataOptionsRequest.InstanceMetadataTags, and the guide to it.
-fn check_metadata_tags(data: &api::RequestLaunchTemplateData, tags: &Tags) -> Result<(), String> {
-    let exposed = data
-        .metadata_options
-        .as_ref()
-        .is_some_and(|options| options.instance_metadata_tags == Some("enabled".into()));
+fn check_metadata_tags(
+    world: &World,
+    data: &api::RequestLaunchTemplateData,
+    tags: &Tags,
+) -> Result<(), String> {
+    let given = data.metadata_options.as_ref().and_then(|options| options.instance_metadata_tags.as_ref());
+    let exposed = given.map_or(world.tags_in_metadata, |state| state.as_str() == "enabled");
     match tags.keys().find(|key| exposed && key.contains(['/', ' '])) {
         Some(key) => Err(format!(
             "'{key}' is not a valid tag key. Tag keys must match pattern ([0-9a-zA-Z\\-_+=,.@:]{{1,255}})"
@@ -203,7 +206,7 @@ pub fn launch(cx: &mut Cx, request: Request) -> Result<String, String> {
     let mut tags = template_tags(data, "instance");
     let late_tags = request.tags.keys().filter(|key| !tags.contains_key(*key)).cloned().collect();
     tags.extend(request.tags);
-    check_metadata_tags(data, &tags)?;
+    check_metadata_tags(cx.env.world, data, &tags)?;
 
     let public = data
         .network_interfaces

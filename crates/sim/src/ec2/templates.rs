@@ -266,10 +266,12 @@ pub fn describe_versions(
 ) -> Reply<api::DescribeLaunchTemplateVersionsOutput> {
     not_simulated!(request => resolve_alias);
     let (id, name, wanted) = (&request.launch_template_id, &request.launch_template_name, &request.versions);
-    let of_all = id.is_none()
-        && name.is_none()
-        && !wanted.is_empty()
-        && wanted.iter().all(|name| name.starts_with('$'));
+    let of_all = id.is_none() && name.is_none();
+    ensure!(
+        !of_all || !wanted.is_empty() && wanted.iter().all(|name| name.starts_with('$')),
+        if wanted.is_empty() { "MissingParameter" } else { INVALID },
+        "Name a launch template, or ask for the $Latest or $Default version of them all."
+    );
     let templates =
         if of_all { cx.ec2.templates.iter().collect() } else { vec![cx.ec2.template(&cx.env, id, name)?] };
     let bound = |number: &Option<String>, otherwise| text(number).parse().unwrap_or(otherwise);

@@ -56,6 +56,8 @@ pub fn read(
         "An action can only have the configuration of its own type"
     );
     actions.iter_mut().try_for_each(|action| authentication::complete(listener, action, before))?;
+    // Recorded. Where there are several, the request has numbered them.
+    action.order.get_or_insert(1);
     actions.push(action);
     check_fit(cx, listener, &actions)?;
     Ok(actions)

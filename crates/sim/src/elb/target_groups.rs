@@ -87,19 +87,22 @@ fn read_protocol(protocol: Option<ProtocolEnum>, version: Option<String>) -> Rep
 
 pub(super) fn read(cx: &Cx, request: api::CreateTargetGroup) -> Reply<TargetGroup> {
     not_simulated!(request => target_control_port, quic_cid_encryption_enabled);
-    let (protocol, protocol_version) = read_protocol(request.protocol, request.protocol_version)?;
     let target_type = request.target_type.unwrap_or(api::TargetTypeEnum::Instance);
     if !matches!(target_type.as_str(), "ip" | "instance")
         || request.ip_address_type.is_some_and(|kind| kind.as_str() != "ipv4")
     {
         return Err(Refusal::not_simulated("targets other than IPv4 addresses and instances"));
     }
+    let (protocol, protocol_version) = read_protocol(request.protocol, request.protocol_version)?;
     let Some(vpc) = request.vpc_id else { refuse!(INVALID, "A VPC ID must be specified") };
     ensure!(cx.ec2.vpcs.find(&cx.env, &vpc).is_ok(), INVALID, "The VPC ID '{vpc}' is not found");
     let traffic = traffic(&protocol, &protocol_version);
     let check = api::ModifyTargetGroup {
         target_group_arn: None,
-        health_check_protocol: request.health_check_protocol,
+        // Recorded: the model's default of HTTP does not hold for an HTTPS group.
+        health_check_protocol: request
+            .health_check_protocol
+            .or(Some(protocol.clone()).filter(|it| *it == ProtocolEnum::Https)),
         health_check_port: request.health_check_port,
         health_check_path: request.health_check_path,
         health_check_enabled: request.health_check_enabled,

@@ -198,7 +198,8 @@ fn narrow_grant(policy: &str) -> Option<Policy> {
 }
 
 pub fn find(env: &Env, arn: &str) -> Reply<Policy> {
-    ensure!(arn.starts_with("arn:") && arn.contains(":policy/"), "InvalidInput", "ARN {arn} is not valid.");
+    ensure!(arn.starts_with("arn:"), "ValidationError", "Invalid ARN:  Could not be parsed!");
+    ensure!(arn.contains(":policy/"), "InvalidInput", "ARN {arn} is not valid.");
     let path = arn.strip_prefix(&format!("arn:{}:iam::aws:policy/", env.partition.as_str()));
     match (path, POLICIES.iter().find(|(known, _)| last_segment(known) == last_segment(arn))) {
         (Some(path), Some((known, actions))) if path == *known => {

@@ -166,7 +166,10 @@ pub fn create(cx: &mut Cx, request: api::CreateRole) -> Reply<api::CreateRoleOut
         ..new(cx, path, name, &trust)
     };
     role.max_session_duration = request.max_session_duration.unwrap_or(role.max_session_duration);
-    Ok(api::CreateRoleOutput { role: Some(render(cx.iam.roles.entry(key).or_insert(role))) })
+    // Recorded: this one reply has the trust policy as it was sent.
+    let assume_role_policy_document = request.assume_role_policy_document.as_deref().map(encode);
+    let role = api::Role { assume_role_policy_document, ..render(cx.iam.roles.entry(key).or_insert(role)) };
+    Ok(api::CreateRoleOutput { role: Some(role) })
 }
 
 pub fn get(cx: &mut Cx, request: api::GetRole) -> Reply<api::GetRoleOutput> {

@@ -21,6 +21,9 @@ pub fn get(cx: &mut Cx, request: api::GetLogEvents) -> Reply<api::GetLogEventsOu
     let limit = request.limit.unwrap_or(MOST_EVENTS);
     ensure!((1..=MOST_EVENTS).contains(&limit), INVALID, "The limit must be between 1 and {MOST_EVENTS}.");
     let limit = limit.unsigned_abs() as usize;
+    // Recorded: the token is checked before the stream is looked for.
+    let invalid = || refusal!(INVALID, "The specified nextToken is invalid.");
+    let token = request.next_token.as_deref().map(|token| position(token).ok_or_else(invalid)).transpose()?;
     let group = cx.logs.find(&name)?;
     let Some(stream) = group.streams.get(text(&request.log_stream_name)) else {
         refuse!(NOT_FOUND, "The specified log stream does not exist.");
@@ -32,10 +35,8 @@ pub fn get(cx: &mut Cx, request: api::GetLogEvents) -> Reply<api::GetLogEventsOu
     let first = stream
         .partition_point(|Line(at, ..)| expired(*at) || request.start_time.is_some_and(|start| at.0 < start));
     let end = stream.partition_point(|Line(at, ..)| request.end_time.is_none_or(|end| at.0 < end)).max(first);
-    let (forward, position) = match request.next_token.as_deref() {
-        Some(token) => {
-            position(token).ok_or_else(|| refusal!(INVALID, "The specified nextToken is invalid."))?
-        }
+    let (forward, position) = match token {
+        Some(token) => token,
         None if request.start_from_head == Some(true) => (true, first),
         None => (false, end),
     };

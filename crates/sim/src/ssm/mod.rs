@@ -40,6 +40,8 @@ pub struct Ssm {
     parameters: BTreeMap<String, Parameter>,
     /// When the name of a deleted parameter can be used again.
     reusable_at: BTreeMap<String, Time>,
+    /// What a listing shows of a parameter until each time, oldest first.
+    stale: BTreeMap<String, Vec<(Time, Option<Parameter>)>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,6 +77,31 @@ impl Ssm {
         let own = self.parameters.iter().find(|(name, parameter)| is_it(name, parameter));
         own.map(|(name, parameter)| (name.clone(), parameter.clone()))
             .or_else(|| public(env).find(|(name, parameter)| is_it(name, parameter)))
+    }
+
+    /// Comes before a change. Parameters lag by different amounts, so a listing is of no one moment.
+    fn keep_stale(&mut self, env: &Env, name: &str) {
+        self.stale.retain(|_, views| {
+            views.retain(|(until, _)| env.now < *until);
+            !views.is_empty()
+        });
+        if let Some(lag) = env.wider_lag() {
+            let halves = u32::try_from((fingerprint(name) ^ env.world.seed) % 3).unwrap_or_default();
+            let view = (env.now + lag * halves / 2, self.parameters.get(name).cloned());
+            self.stale.entry(name.to_owned()).or_default().push(view);
+        }
+    }
+
+    fn listed(&self, now: Time) -> BTreeMap<String, Parameter> {
+        let mut listed = self.parameters.clone();
+        for (name, views) in &self.stale {
+            match views.iter().find(|(until, _)| now < *until) {
+                Some((_, Some(earlier))) => listed.insert(name.clone(), earlier.clone()),
+                Some((_, None)) => listed.remove(name),
+                None => None,
+            };
+        }
+        listed
     }
 
     pub fn list(&self, listing: &mut Listing) {
@@ -209,6 +236,7 @@ fn put(cx: &mut Cx, request: api::PutParameter) -> Reply<api::PutParameterOutput
         None => (1, tags),
     };
     let arn = arn(&cx.env, name);
+    cx.ssm.keep_stale(&cx.env, name);
     cx.ssm.parameters.insert(
         name.to_owned(),
         Parameter { arn, kind, key, value: value.to_owned(), version, modified: cx.env.now, tags },
@@ -232,7 +260,7 @@ fn get_by_path(cx: &mut Cx, request: api::GetParametersByPath) -> Reply<api::Get
     ensure!(path.starts_with('/'), INVALID, "The parameter path must begin with a forward slash.");
     let prefix = format!("{}/", path.trim_end_matches('/'));
     let published = public(&cx.env).filter(|_| path.starts_with("/aws/service/"));
-    let below = cx.ssm.parameters.clone().into_iter().chain(published).filter(|(name, _)| {
+    let below = cx.ssm.listed(cx.env.now).into_iter().chain(published).filter(|(name, _)| {
         name.strip_prefix(&prefix).is_some_and(|rest| request.recursive == Some(true) || !rest.contains('/'))
     });
     let (parameters, next_token) = PAGING.page(below, request.max_results, &request.next_token)?;
@@ -247,7 +275,9 @@ fn get_by_path(cx: &mut Cx, request: api::GetParametersByPath) -> Reply<api::Get
 
 fn delete(cx: &mut Cx, request: api::DeleteParameter) -> Reply<api::DeleteParameterOutput> {
     let name = text(&request.name);
-    ensure!(cx.ssm.parameters.remove(name).is_some(), NOT_FOUND, "Parameter {name} not found.");
+    ensure!(cx.ssm.parameters.contains_key(name), NOT_FOUND, "Parameter {name} not found.");
+    cx.ssm.keep_stale(&cx.env, name);
+    cx.ssm.parameters.remove(name);
     cx.ssm.reusable_at.insert(name.to_owned(), cx.env.now + delays::PARAMETER_NAME_REUSE);
     Ok(Default::default())
 }

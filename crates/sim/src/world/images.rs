@@ -9,7 +9,7 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Architecture, Behaviour, values};
-use crate::text::{glob, image_tag};
+use crate::text::{glob, image_tag, last_segment};
 
 /// By image name, with `*` and `?`. The longest match wins, and any match wins over a `sim-` tag.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -91,6 +91,10 @@ fn by_tag(name: &str) -> Behaviour {
         Some("sim-amd64") => Behaviour::BuiltFor(Architecture::Amd64),
         Some("sim-arm64") => Behaviour::BuiltFor(Architecture::Arm64),
         Some("sim-huge") => Behaviour::Size(40),
+        // Docker's own example prints a greeting, and exits.
+        _ if last_segment(name).split([':', '@']).next() == Some("hello-world") => {
+            Behaviour::Exits { after: Duration::from_secs(1), code: 0 }
+        }
         _ => Behaviour::Healthy,
     }
 }

@@ -54,6 +54,8 @@ pub struct World {
     pub key_pairs: Vec<String>,
     /// GuardDuty puts an endpoint and a security group in each VPC that runs an instance or a task.
     pub guard_duty: bool,
+    /// The account puts an instance's tags in its metadata, unless its launch says otherwise.
+    pub tags_in_metadata: bool,
     /// If there are any, a service control policy denies every regional call elsewhere.
     pub allowed_regions: Vec<String>,
     /// Raising this publishes a newer recommended AMI of every kind.
@@ -141,6 +143,7 @@ pub struct Quirks {
     /// `failedTasks` stays at zero, so the circuit breaker never trips.
     pub breaker_never_counts: bool,
     /// How long a new EC2 id is unknown, a new service missing, and an updated one described as it was.
+    /// Setting it makes other new resources and SSM's listings lag too.
     #[serde(with = "values::optional_duration")]
     pub stale_reads: Option<Duration>,
     /// How long each Fargate Spot task or Spot host runs before it is interrupted. Without this, none is.
@@ -154,6 +157,8 @@ pub struct Quirks {
     pub late_logs: Option<Duration>,
     /// Every error keeps its code, and has other words.
     pub rewords_errors: bool,
+    /// A task definition's containers come back with `false` for the flags that were left out.
+    pub adds_false_flags: bool,
     /// No page of results holds more than this, however many are asked for.
     pub page_size: Option<NonZeroU8>,
     /// An Auto Scaling group cannot be deleted while its capacity provider is on a cluster.
@@ -234,6 +239,7 @@ impl Default for World {
             run_task_shortage: None,
             key_pairs: Vec::new(),
             guard_duty: false,
+            tags_in_metadata: false,
             allowed_regions: Vec::new(),
             ami_release: 0,
             load: Load::default(),

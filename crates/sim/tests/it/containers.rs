@@ -273,7 +273,10 @@ async fn a_one_off_command_logs_and_exits_with_the_code_that_the_world_gives_it(
             (&task["lastStatus"], &container(&task, "web")["exitCode"]),
             (&json!("STOPPED"), &json!(code))
         );
-        assert_eq!(task["overrides"], command(&words)["overrides"]);
+        assert_eq!(
+            task["overrides"]["containerOverrides"],
+            command(&words)["overrides"]["containerOverrides"]
+        );
         let lines = bench.lines(&arn, "web").await;
         assert!(lines.len() == 3 && lines[2].1.starts_with(last_line), "{lines:?}");
     }

@@ -24,6 +24,7 @@ mod groups;
 mod hosts;
 mod images;
 mod instances;
+mod lag;
 mod listeners;
 mod logs;
 mod network;

@@ -226,7 +226,10 @@ async fn a_rate_runs_at_once_and_then_follows_the_newest_active_revision() {
     let first = timer.runs().await.remove(0);
     assert_eq!(first["startedBy"], "chronos-schedule/report");
     assert_eq!(first["tags"], json!([{"key": "team", "value": "a"}]));
-    assert_eq!(first["overrides"], command(&["rake", "report"])["overrides"]);
+    assert_eq!(
+        first["overrides"]["containerOverrides"],
+        command(&["rake", "report"])["overrides"]["containerOverrides"]
+    );
 
     for _ in 0..2 {
         timer.define(json!({}), &[json!({})]).await;

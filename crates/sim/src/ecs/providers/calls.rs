@@ -5,7 +5,7 @@ use ecsmith_aws::ecs::{
     self as api, CapacityProviderStatus as Status, CapacityProviderUpdateStatus as Update,
 };
 
-use super::settings::{overlaid, read_group, read_managed};
+use super::settings::{can_assume, check_metadata_tags, overlaid, read_group, read_managed};
 use super::{Backing, Provider, equip_group};
 use crate::context::{Cx, Env};
 use crate::delays;
@@ -133,11 +133,13 @@ pub fn create(cx: &mut Cx, request: api::CreateCapacityProvider) -> Reply<api::C
         oversized_since: None,
         tags: tagging::on_create(&cx.env, request.tags.clone())?,
     };
-    if let Backing::Managed { cluster, .. } = &provider.backing
-        && let Some(cluster) = cx.ecs.clusters.get_mut(cluster)
-    {
-        cluster.providers.push(name.to_owned());
-        (provider.status, provider.update) = (Status::Provisioning, Some((Update::CreateInProgress, None)));
+    if let Backing::Managed { cluster, settings } = &provider.backing {
+        check_metadata_tags(settings, &provider.tags)?;
+        let is_doomed = !can_assume(cx, &cx.env, text(&settings.infrastructure_role_arn));
+        let doom =
+            is_doomed.then(|| "Caught ServiceAccessDeniedException for ECSInfrastructureRole".to_owned());
+        cx.ecs.clusters.get_mut(cluster).into_iter().for_each(|it| it.providers.push(name.to_owned()));
+        (provider.status, provider.update) = (Status::Provisioning, Some((Update::CreateInProgress, doom)));
         cx.agenda.ecs(cx.env.now + delays::PROVIDER_PROVISIONING, Event::ProviderSettled(name.to_owned()));
     }
     equip_group(cx, &provider);

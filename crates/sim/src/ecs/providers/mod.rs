@@ -148,13 +148,16 @@ pub fn settle(cx: &mut Cx, name: &str) -> Option<()> {
         .instances
         .iter()
         .any(|instance| instance.operator == operator && instance.status != State::Terminated);
-    (provider.status, provider.update) = match provider.update?.0 {
-        Update::CreateInProgress => (Status::Active, Some((Update::CreateComplete, None))),
-        Update::DeleteInProgress if has_hosts => {
+    (provider.status, provider.update) = match provider.update.clone()? {
+        (Update::CreateInProgress, Some(doom)) => {
+            (Status::Inactive, Some((Update::CreateFailed, Some(doom))))
+        }
+        (Update::CreateInProgress, None) => (Status::Active, Some((Update::CreateComplete, None))),
+        (Update::DeleteInProgress, _) if has_hosts => {
             cx.agenda.ecs(cx.env.now + delays::PROVIDER_DELETION, Event::ProviderSettled(name.to_owned()));
             return None;
         }
-        Update::DeleteInProgress => (Status::Inactive, Some((Update::DeleteComplete, None))),
+        (Update::DeleteInProgress, _) => (Status::Inactive, Some((Update::DeleteComplete, None))),
         _ => return None,
     };
     if !provider.exists() {

@@ -8,9 +8,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::context::Cx;
+use crate::context::{Cx, Env};
+use crate::delays;
 use crate::ecs::{CLIENT, INVALID, check_enum};
 use crate::refusal::Reply;
+use crate::tags::Tags;
 use crate::text::text;
 
 /// `base` with the members that `change` has, at every depth. Updates have shapes of their own with the same
@@ -92,6 +94,22 @@ fn read_scaling(scaling: &mut api::ManagedScaling) -> Reply<bool> {
     Ok(*status == api::ManagedScalingStatus::Enabled)
 }
 
+pub fn can_assume(cx: &Cx, env: &Env, role: &str) -> bool {
+    cx.iam.trusts(env, role, "ecs.amazonaws.com", Some(&env.arn("ecs", "*")))
+}
+
+/// Model, InstanceLaunchTemplate.instanceMetadataTagsPropagation: it is on unless it is turned off, and an
+/// instance then takes no tag whose key has a space or a slash.
+pub fn check_metadata_tags(settings: &api::ManagedInstancesProvider, tags: &Tags) -> Reply<()> {
+    let template = settings.instance_launch_template.as_ref();
+    let is_exposed = template.and_then(|it| it.instance_metadata_tags_propagation) != Some(false)
+        && settings.propagate_tags.as_ref().is_some_and(|it| it.as_str() != "NONE");
+    match tags.keys().find(|key| is_exposed && key.contains(['/', ' '])) {
+        Some(key) => refuse!(INVALID, "The tag key '{key}' cannot be put in instance metadata."),
+        None => Ok(()),
+    }
+}
+
 /// Reported: what the roles may do shows only when an instance is launched.
 pub fn read_managed(
     cx: &Cx,
@@ -99,8 +117,10 @@ pub fn read_managed(
 ) -> Reply<api::ManagedInstancesProvider> {
     cx.env.authorize(Service::Ecs, "iam:PassRole")?;
     let role = text(&settings.infrastructure_role_arn);
+    // Reported: a role that is only too new is taken, and the provider then fails.
+    let later = Env { now: cx.env.now + delays::IAM_PROPAGATION, ..cx.env };
     ensure!(
-        cx.iam.trusts(&cx.env, role, "ecs.amazonaws.com", Some(&cx.env.arn("ecs", "*"))),
+        can_assume(cx, &later, role),
         CLIENT,
         "ECS was unable to assume the role '{role}' that was provided for this capacity provider. Please \
          verify that the role being passed has the proper trust relationship and permissions."

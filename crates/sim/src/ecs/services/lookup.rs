@@ -6,10 +6,11 @@ use super::{Deployment, Release, Service, Status, progress, release, task_sets};
 use crate::context::Cx;
 use crate::ecs::clusters::Cluster;
 use crate::ecs::tasks;
-use crate::ecs::{PAGING, arn_in_cluster, check_batch, count, failure, tagging, with_new_member};
+use crate::ecs::{INVALID, PAGING, arn_in_cluster, check_batch, count, failure, tagging, with_new_member};
 use crate::iam;
 use crate::paging::Paging;
 use crate::refusal::Reply;
+use crate::text::first_duplicate;
 
 pub fn find<'a>(cx: &'a Cx, cluster: &Cluster, reference: &str) -> Reply<&'a Service> {
     let found = cx.ecs.services.get(&arn_in_cluster(&cx.env, "service", &cluster.name, reference));
@@ -163,6 +164,8 @@ fn render_tags(service: &Service, wanted: bool) -> List<api::Tag> {
 
 pub fn describe(cx: &mut Cx, request: api::DescribeServices) -> Reply<api::DescribeServicesOutput> {
     check_batch(&request.services, "Services", 10)?;
+    // Reported, but not the words.
+    ensure!(first_duplicate(&request.services).is_none(), INVALID, "Services cannot contain duplicates.");
     let cluster = cx.ecs.cluster(&request.cluster)?;
     let with_tags = request.include.contains(&api::ServiceField::Tags);
     let view = |service: &Service| match service.stale.as_ref().filter(|stale| cx.env.now < stale.until) {
