@@ -18,6 +18,7 @@ use crate::rule_order;
 /// - A rolling service's second target group does not count while no rule gives it requests.
 /// - A rule's priority counts only as its order among the rules that could take the same request.
 /// - Which of a listener's certificates is its default does not count, since clients pick one by name.
+/// - While a stack is up, how many runs have taken a turn at its lease does not count.
 /// - What AWS has deleted but still describes, and times, are left out.
 const PERMITTED: &str = include_str!("permitted.txt");
 
@@ -42,6 +43,9 @@ impl Picture {
             for versions in templates.values_mut().filter_map(|it| it["state"]["versions"].as_array_mut()) {
                 versions.drain(..versions.len().saturating_sub(1));
             }
+        }
+        if let Some(parameters) = services.get_mut("ssm").and_then(|ssm| ssm["parameters"].as_object_mut()) {
+            drop_turns(simulator, parameters);
         }
         let users =
             ["ecs", "codedeploy"].map(|name| services.get(name).map(in_use).unwrap_or_default()).concat();
@@ -72,6 +76,20 @@ impl Picture {
         expected.0.iter().for_each(|line| *counts.entry(line).or_default() -= 1);
         let differing = counts.into_iter().filter(|(_, count)| *count != 0);
         differing.map(|(line, count)| format!("{} {line}", if count > 0 { '+' } else { '-' })).collect()
+    }
+}
+
+/// The counter, its record, and the marks of turns that nobody used. A lease itself still counts.
+fn drop_turns(simulator: &Simulator, parameters: &mut serde_json::Map<String, Value>) {
+    let is_running = |it: &Item| {
+        ["cluster", "security-group", "service"].contains(&&*it.kind) && it.tags.contains_key("ecsmith:key")
+    };
+    if simulator.inventory().iter().any(is_running) {
+        let is_mark =
+            |parameter: &Value| parameter["value"].as_str().is_some_and(|it| it.contains(r#""command":"","#));
+        parameters.retain(|name, it| {
+            !(name.contains("/leases/turns/") || name.contains("/leases/turn-") && is_mark(it))
+        });
     }
 }
 
