@@ -22,6 +22,8 @@ const VALIDITY: Duration = Duration::from_secs(40);
 const LONGEST_TRY: Duration = Duration::from_secs(10);
 /// With no write for this long, a run that follows a release is only waiting.
 const QUIET: Duration = Duration::from_secs(3);
+/// How long SSM gets to show every lease.
+const LONGEST_UNSEEN: Duration = Duration::from_secs(100);
 const BEAT: Duration = Duration::from_secs(1);
 
 impl Lease {
@@ -42,7 +44,7 @@ impl Lease {
     }
 
     async fn tend(&self) {
-        let _turn = self.turn.lock().await;
+        let _turn = self.order.lock().await;
         let (purpose, state) = (self.entry.borrow().purpose, self.state());
         let is_idle = purpose != Purpose::Remove
             && !self.following.borrow().is_empty()
@@ -61,9 +63,19 @@ impl Lease {
         }
     }
 
+    /// For the time before [`Self::keep`] can, which may be long if SSM's listings lag.
+    pub(super) async fn renew_if_due(&self) -> Result<(), Failure> {
+        if self.renewed.get().elapsed() >= RENEWAL {
+            self.announce(self.state()).await;
+        }
+        self.check()
+    }
+
     /// Says whether AWS has it.
     async fn announce(&self, state: State) -> bool {
-        let Some(id) = self.id.borrow().clone().filter(|_| self.check().is_ok()) else { return false };
+        let Some(id) = self.names.borrow().last().cloned().filter(|_| self.check().is_ok()) else {
+            return false;
+        };
         // AWS may take it even if no reply comes, and to be thought waiting is the one that matters.
         if state == State::Waiting {
             self.entry.borrow_mut().state = state;
@@ -79,7 +91,14 @@ impl Lease {
             }
             Ok(Err(error)) if self.gives_up_at(&error) => {}
             // SSM may refuse the name of a parameter that has just been deleted.
-            Ok(Err(_)) | Err(_) => drop(self.others().await),
+            Ok(Err(_)) | Err(_) => {
+                if let Ok(Ok(listed)) = timeout(LONGEST_TRY, self.listed()).await
+                    && self.first_listed.get().is_some()
+                    && listed.iter().all(|it| it.id != id)
+                {
+                    self.lose(cleared());
+                }
+            }
         }
         false
     }
@@ -95,21 +114,15 @@ impl Lease {
 
     /// The other leases, with note taken of what they mean for this one.
     async fn others(&self) -> Option<Vec<Listed>> {
-        let id = self.id.borrow().clone()?;
-        let listed = timeout(LONGEST_TRY, self.register.list()).await.ok()?;
-        let listed = listed.map_err(|error| self.gives_up_at(&error)).ok()?;
-        let (ours, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|it| it.id == id);
-        if ours.is_empty() {
-            self.lose(cleared());
-        }
-        let mut usurpers = self.usurpers.borrow_mut();
-        for other in others.iter().filter(|it| it.entry.displaced.contains(&id)) {
+        let sight = timeout(LONGEST_TRY, self.look()).await.ok()?;
+        let others = sight.map_err(|error| self.gives_up_at(&error)).ok()?.filter(|it| it.is_whole)?.others;
+        let (names, mut usurpers) = (self.names.borrow(), self.usurpers.borrow_mut());
+        for other in others.iter().filter(|it| names.iter().any(|name| it.entry.displaced.contains(name))) {
             if usurpers.iter().all(|known| known.id != other.id) {
                 usurpers.push(other.clone());
             }
         }
-        // A list that lacks our last announcement may lack others' too.
-        ours.iter().all(|it| it.version >= self.version.get()).then_some(others)
+        Some(others)
     }
 
     /// Tells the runs that were passed that they are displaced, and finds out whether this one is.
@@ -117,28 +130,43 @@ impl Lease {
         let was_waiting = self.state() == State::Waiting;
         let passed = self.passed.borrow().clone();
         self.entry.borrow_mut().displaced.extend(passed);
-        while !self.announce(State::Working).await {
-            self.check()?;
-            sleep(BEAT).await;
+        if was_waiting {
+            self.catch_up().await?;
+        } else {
+            while !self.announce(State::Working).await {
+                self.check()?;
+                sleep(BEAT).await;
+            }
         }
         self.passed.take();
+        Ok(())
+    }
+
+    /// A run that has been waiting takes a new turn, so that it sees every undo that has not seen it at work.
+    async fn catch_up(&self) -> Result<(), Failure> {
+        loop {
+            self.renew_if_due().await?;
+            match self.take_turn(State::Working).await {
+                Ok(true) => break,
+                Ok(false) => {}
+                Err(error) => drop(self.gives_up_at(&error)),
+            }
+            sleep(BEAT).await;
+        }
         // An undo that found this run waiting may be about to write. It will say so, or go.
         let mut last_listed = Instant::now();
-        while was_waiting
-            && self.others().await.is_none_or(|others| {
-                last_listed = Instant::now();
-                others.iter().any(|it| self.awaits(it))
-            })
-        {
-            if last_listed.elapsed() >= VALIDITY {
+        while self.others().await.is_none_or(|others| {
+            last_listed = Instant::now();
+            others.iter().any(|it| self.awaits(it))
+        }) {
+            if last_listed.elapsed() >= LONGEST_UNSEEN {
                 self.lose(lost("the other leases could not be read").fix("run the command again to resume"));
             }
-            self.check()?;
+            self.renew_if_due().await?;
             sleep(BEAT).await;
-            if self.renewed.get().elapsed() >= RENEWAL {
-                self.announce(State::Working).await;
-            }
         }
+        // One that stays is tried again at the end.
+        let _ = self.drop_names(1).await;
         Ok(())
     }
 
@@ -179,7 +207,7 @@ impl Lease {
         self.loss.borrow().clone().map_or(Ok(()), Err)
     }
 
-    fn lose(&self, failure: Failure) {
+    pub(super) fn lose(&self, failure: Failure) {
         self.loss.send_modify(|loss| *loss = loss.take().or(Some(failure)));
     }
 
@@ -192,13 +220,14 @@ impl Guard for Lease {
     fn enter<'a>(&'a self, key: &'a Key) -> LocalBoxFuture<'a, Result<(), Failure>> {
         let is_behind = || self.state() == State::Waiting || !self.passed.borrow().is_empty();
         let enter = async move {
-            let _turn = self.turn.lock().await;
+            let _turn = self.order.lock().await;
             if is_behind() {
                 self.resume().await?;
             }
             self.check()?;
             self.check_is_current(key)?;
             self.writes_in_flight.update(|count| count + 1);
+            self.has_written.set(true);
             Ok(())
         };
         enter.boxed_local()
@@ -231,6 +260,6 @@ fn lost(cause: &str) -> Failure {
     Failure::new(format!("this run stopped, because it lost its lease: {cause}")).kind(FailureKind::Held)
 }
 
-fn cleared() -> Failure {
+pub(super) fn cleared() -> Failure {
     lost("someone cleared it").fix("let any other run finish, then run the command again to resume")
 }

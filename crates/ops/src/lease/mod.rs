@@ -1,13 +1,14 @@
 //! Keeps two runs from changing the same things at once.
 //!
-//! SSM has no conditional write, so each run announces itself in a parameter of its own and then reads
-//! the others. Of two that do so, at least one sees the other. The same two steps, announce and then
-//! read, come before a run that has been waiting writes again.
+//! Each run announces itself in a parameter of its own, and then reads the others. Of two that do so, the one
+//! with the later turn sees the other. The same two steps come before a run that has been waiting writes again.
 
 mod claim;
 mod entry;
 mod guard;
 mod register;
+mod sight;
+mod turns;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -20,7 +21,8 @@ use tokio::time::{Instant, timeout};
 
 use self::entry::{Entry, Listed, State};
 pub use self::entry::{Holder, Purpose};
-use self::register::Register;
+use self::register::{Creation, Register};
+use self::turns::Over;
 use crate::{Approved, Error, Selection, Stack};
 
 /// An interrupted run must end promptly, and a lease that is left behind lapses anyway.
@@ -46,8 +48,19 @@ pub struct Claim {
 pub struct Lease {
     register: Register,
     patience: Duration,
-    /// The name of our parameter, from just before it is first written.
-    id: RefCell<Option<String>>,
+    /// The names of our parameters, each from just before it is first written. The last is the one in use.
+    names: RefCell<Vec<String>>,
+    turn: Cell<i64>,
+    /// When a listing first showed this turn's parameter.
+    first_listed: Cell<Option<Instant>>,
+    over: RefCell<Over>,
+    /// The leases that this run has deleted, or has found not to be there.
+    gone: RefCell<BTreeSet<String>>,
+    /// The parameters with which this run has taken turns from runs that never used them.
+    marks: RefCell<Vec<String>>,
+    /// Whether it has seen another lease.
+    has_company: Cell<bool>,
+    has_written: Cell<bool>,
     entry: RefCell<Entry>,
     version: Cell<i64>,
     /// When the last renewal that succeeded was sent.
@@ -57,7 +70,7 @@ pub struct Lease {
     /// The runs that have displaced this one.
     usurpers: RefCell<Vec<Listed>>,
     /// One change of state at a time, so that AWS gets them in order.
-    turn: Mutex<()>,
+    order: Mutex<()>,
     writes_in_flight: Cell<usize>,
     last_write: Cell<Instant>,
     /// The steps that are waiting for a release or a job.
@@ -87,13 +100,20 @@ impl Stack {
         Lease {
             register: Register::of(self),
             patience: claim.patience,
-            id: RefCell::default(),
+            names: RefCell::default(),
+            turn: Cell::default(),
+            first_listed: Cell::default(),
+            over: RefCell::default(),
+            gone: RefCell::default(),
+            marks: RefCell::default(),
+            has_company: Cell::default(),
+            has_written: Cell::default(),
             entry: RefCell::new(entry),
             version: Cell::default(),
             renewed: Cell::new(Instant::now()),
             passed: RefCell::default(),
             usurpers: RefCell::default(),
-            turn: Mutex::default(),
+            order: Mutex::default(),
             writes_in_flight: Cell::default(),
             last_write: Cell::new(Instant::now()),
             following: RefCell::default(),
@@ -120,10 +140,11 @@ impl Stack {
     /// Deletes every lease, and says whose they were. A holder that is alive stops at its next renewal.
     pub async fn unlock(&self) -> Result<Vec<Holder>, Error> {
         let register = Register::of(self);
-        let listed = register.list().await.map_err(|error| self.read_failed(error))?;
+        let (listed, _) = register.list().await.map_err(|error| self.read_failed(error))?;
         for lease in &listed {
             register.delete(&lease.id).await.map_err(|error| self.read_failed(error))?;
         }
+        register.forget_turns().await.map_err(|error| self.read_failed(error))?;
         let held = listed.iter().filter(|it| it.entry.state != State::Ended);
         Ok(held.map(|it| it.holder(self.aws.clock().now())).collect())
     }
@@ -137,18 +158,51 @@ impl Lease {
     }
 
     async fn withdraw(&self) -> Result<(), ecsmith_aws::Error> {
-        let Some(id) = self.id.borrow().clone() else { return Ok(()) };
-        let entry = self.entry.borrow().clone();
-        if entry.displaced.is_empty() || self.loss.borrow().is_some() {
-            self.register.delete(&id).await?;
-        } else {
+        let Some(id) = self.names.borrow().last().cloned() else { return Ok(()) };
+        let (entry, is_lost) = (self.entry.borrow().clone(), self.loss.borrow().is_some());
+        let is_alone = !self.has_company.get() && self.first_listed.get().is_some();
+        // With no stack there is nothing to take turns at. The first run of all may have been refused.
+        let is_last =
+            entry.purpose == Purpose::Remove || self.turn.get() == 1 && is_alone && !self.has_written.get();
+        if is_last && self.clear_turns().await? {
+            return self.drop_names(0).await;
+        }
+        if !entry.displaced.is_empty() && !is_lost {
             let renewed = self.register.aws.clock().now();
             self.register.put(&id, &Entry { state: State::Ended, renewed, ..entry.clone() }).await?;
+            self.names.borrow_mut().pop();
         }
-        self.id.take();
-        if !entry.displaced.is_empty() || entry.state == State::Waiting || !self.usurpers.borrow().is_empty()
-        {
-            self.register.tidy(&self.register.list().await?).await?;
+        self.drop_names(0).await?;
+        if !is_alone || entry.state == State::Waiting {
+            self.tidy(&self.listed().await?).await?;
+        }
+        let over = self.over.borrow().clone();
+        if is_lost { Ok(()) } else { self.register.record(&over).await }
+    }
+
+    /// Deletes the count of turns, unless another run is there. This lease still stands meanwhile, so that
+    /// no run that waits for it draws one of the old count's last turns.
+    async fn clear_turns(&self) -> Result<bool, ecsmith_aws::Error> {
+        let mut others = self.listed().await?;
+        others.retain(|it| !self.names.borrow().contains(&it.id));
+        for other in others.iter().filter(|it| it.entry.state != State::Ended) {
+            // A listing may still show a run that has ended.
+            if self.probe(&other.id).await? == Creation::Taken {
+                return Ok(false);
+            }
+        }
+        for id in others.into_iter().map(|it| it.id).chain(self.marks.take()) {
+            self.register.delete(&id).await?;
+        }
+        self.register.forget_turns().await.map(|()| true)
+    }
+
+    /// Deletes our parameters, oldest first, but for the newest `kept`.
+    async fn drop_names(&self, kept: usize) -> Result<(), ecsmith_aws::Error> {
+        while self.names.borrow().len() > kept {
+            let oldest = self.names.borrow()[0].clone();
+            self.strike_off(&oldest).await?;
+            self.names.borrow_mut().remove(0);
         }
         Ok(())
     }

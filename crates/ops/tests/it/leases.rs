@@ -1,5 +1,6 @@
 //! Two runs at once.
 
+use std::cell::Cell;
 use std::future::pending;
 use std::time::Duration;
 
@@ -58,7 +59,7 @@ async fn later<T>(milliseconds: u64, work: impl Future<Output = T>) -> T {
 }
 
 fn leases(account: &Account) -> usize {
-    account.of_kind("parameter").iter().filter(|item| item.name.contains("/leases/")).count()
+    account.of_kind("parameter").iter().filter(|item| item.name.contains("/leases/turn-")).count()
 }
 
 /// Of runs that start these many milliseconds apart, one must get the lease and the rest must name it.
@@ -88,6 +89,57 @@ async fn of_runs_that_start_together_exactly_one_proceeds() {
         assert_one_wins(&account, &[0, gap]).await;
         assert_one_wins(&account, &[gap, 0, gap / 2]).await;
     }
+}
+
+/// Each seed gives the parameters other lags, from none to the whole.
+async fn lagging(seed: u64, seconds: u64) -> Account {
+    let account = Account::in_world(&format!("seed: {seed}"));
+    up(&account, claim("first", Purpose::Change, &[]), BARE).await.unwrap();
+    account.change_world(|world| world.quirks.stale_reads = Some(Duration::from_secs(seconds)));
+    account
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_runs_never_hold_it_at_once_however_listings_lag() {
+    for (seed, lag) in (0..9).flat_map(|seed| [4, 30, 90, 400].map(|lag| (seed, lag))) {
+        let (account, holders, turns) = (lagging(seed, lag).await, Cell::new(0), Cell::new(0));
+        let hold = async |start: u64| {
+            let claim = Claim { patience: Duration::from_secs(200), ..claim("run", Purpose::Change, &[]) };
+            let lease = account.stack(BARE).await.unwrap().lease(claim);
+            if later(start, lease.acquire(&|_| {})).await.is_ok() {
+                assert_eq!(holders.replace(1), 0, "seed {seed}, {lag} s");
+                lease.keep(pass(70)).await;
+                holders.set(0);
+                turns.update(|it| it + 1);
+            }
+            lease.release().await;
+        };
+        join_all([0, 0, 150, 3000, 60_000].map(hold)).await;
+        assert!(turns.get() >= 2 || lag > 30, "seed {seed}, {lag} s: {} had a turn", turns.get());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_has_ended_keeps_nobody_out_though_it_is_still_listed() {
+    for seed in 0..6 {
+        let account = lagging(seed, 30).await;
+        for _ in 0..4 {
+            let lease = take(&account, claim("run", Purpose::Change, &[])).await.unwrap();
+            lease.keep(pass(40)).await;
+            assert!(lease.release().await);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn down_leaves_no_count_of_turns_and_nor_does_a_first_run_that_wrote_nothing() {
+    let account = Account::new();
+    take(&account, claim("refused", Purpose::Change, &[])).await.unwrap().release().await;
+    assert_eq!(account.of_kind("parameter"), []);
+    assert_ends(&up(&account, claim("a", Purpose::Change, &[]), BARE).await.unwrap(), Ending::Done);
+    assert_eq!(account.of_kind("parameter").len(), 2);
+    take(&account, claim("down", Purpose::Remove, &[])).await.unwrap().release().await;
+    assert_eq!(account.of_kind("parameter"), []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -125,6 +177,7 @@ async fn a_patient_run_follows_the_holder_and_finds_its_work_done() {
     assert_ends(&first.unwrap(), Ending::Done);
     assert_eq!(second.unwrap().elapsed, Duration::ZERO);
     assert_says(&refusal(late), &["`up` by a"]);
+    account.stack(BARE).await.unwrap().unlock().await.unwrap();
     assert_eq!(account.keys(), Account::running(SHOP).await.keys());
 }
 

@@ -37,7 +37,7 @@ fn assert_nothing_denied(account: &Account) {
     assert!(denied.is_empty(), "{denied:#?}");
 }
 
-async fn release(account: &Account, manifest: &str, service: &str, order: Order) -> Ending {
+pub async fn release(account: &Account, manifest: &str, service: &str, order: Order) -> Ending {
     let (stack, services) =
         (account.stack(manifest).await.unwrap(), Selection::Named(vec![service.to_owned()]));
     let (command, holder, patience) = ("deploy".to_owned(), "test".to_owned(), Duration::ZERO);
@@ -116,6 +116,7 @@ async fn live_within_policy(account: Account, manifest: &str, service: &str) {
     if let Ok(mut reader) = stack.logs(service, LogQuery::default()).await {
         reader.read(|_| true).await.unwrap();
     }
+    stack.unlock().await.unwrap();
     assert_nothing_denied(&account);
 
     limit_to(&account, manifest, Duty::Full);
