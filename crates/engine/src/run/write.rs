@@ -5,6 +5,7 @@ use std::time::Duration;
 use ecsmith_aws::{Aws, Error, ErrorKind, Operation};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
 use super::Work;
@@ -12,6 +13,8 @@ use super::context::StepContext;
 use crate::failure::quote;
 use crate::{Failure, Ids, Key};
 
+/// How long after its making a resource may be unknown to some of its service's calls.
+const NEWNESS: Duration = Duration::from_secs(40);
 /// How long a new resource may take to become visible to another call.
 const PROPAGATION: Duration = Duration::from_secs(5 * 60);
 /// How long a refusal that may be about something new, or gone, is doubted, whatever its words.
@@ -60,6 +63,7 @@ pub struct Write<O: Operation> {
     revise: Option<Revise<O>>,
     is_met: Option<IsMet<O>>,
     looks_first: bool,
+    made_at: Option<Timestamp>,
     undo: Option<Work>,
     check: fn(&Reply<O>) -> Option<Failure>,
     shortage: Extract<O>,
@@ -75,6 +79,7 @@ impl<O: Operation> Write<O> {
             revise: None,
             is_met: None,
             looks_first: false,
+            made_at: None,
             undo: None,
             check: |_| None,
             shortage: |_| None,
@@ -153,6 +158,11 @@ impl<O: Operation> Write<O> {
         Self { looks_first: true, ..self }
     }
 
+    /// For the removal of something that may be new. It waits until "not found" cannot mean "not known yet".
+    pub fn of_one_made_at(self, made_at: Option<Timestamp>) -> Self {
+        Self { made_at, ..self }
+    }
+
     /// For an operation that reports its failure inside a successful reply.
     pub fn checked(self, check: fn(&O::Output) -> Option<Failure>) -> Self {
         Self { check, ..self }
@@ -197,6 +207,10 @@ impl<O: Operation> Write<O> {
     }
 
     async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
+        if let Some(made_at) = self.made_at {
+            let age = step.context.aws().clock().now().duration_since(made_at);
+            sleep(NEWNESS.saturating_sub(age.try_into().unwrap_or_default())).await;
+        }
         let request = self.request(&step.ids.borrow());
         let reply = self.send(step, request).await?.unwrap_or_default();
         (self.check)(&reply).map_or(Ok(()), Err)?;

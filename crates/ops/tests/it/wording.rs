@@ -4,11 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use ecsmith_engine::Ending;
+use ecsmith_ops::Order;
 use ecsmith_sim::{Effect, Fault};
 use tokio::time::Instant;
 
 use crate::account::*;
 use crate::platform::*;
+use crate::policies::release;
+use crate::release_kit::deploy;
 
 fn refusing(action: &str, code: &str) -> Fault {
     let message = Some("Words that nobody has seen.".to_owned());
@@ -31,6 +34,13 @@ async fn every_example_lives_its_life_with_other_words_and_half_a_minute_of_lag(
         });
         let manifest = std::fs::read_to_string(examples.join(format!("{name}.yaml"))).unwrap();
         account.converge(&manifest).await;
+        let service = account.stack(&manifest).await.unwrap().status().await.unwrap().services.remove(0).name;
+        // One of them waits for approval.
+        if release(&account, &manifest, &service, deploy("v42")).await == Ending::InProgress {
+            assert_eq!(release(&account, &manifest, &service, Order::Promote).await, Ending::Done);
+        }
+        assert_eq!(account.plan(&manifest).await.changes, []);
+        account.stack(&manifest).await.unwrap().unlock().await.unwrap();
         account.remove(&manifest).await;
     })
     .await;

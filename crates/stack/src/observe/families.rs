@@ -7,6 +7,7 @@ use ecsmith_aws::ecs::TaskDefinitionStatus;
 use ecsmith_aws::{Aws, Error, ecs};
 use ecsmith_engine::{Found, Observed, Resource};
 use futures_util::future::try_join_all;
+use futures_util::try_join;
 
 use super::Scope;
 use crate::resources::ecs::ACTIVE;
@@ -96,15 +97,17 @@ impl Reader<'_> {
             let (family_prefix, status) = (Some(self.family.to_owned()), Some(status.clone()));
             self.scope.aws.all(ecs::ListTaskDefinitions { family_prefix, status, ..Default::default() })
         });
-        let lists = try_join_all(lists).await?;
+        // A listing may not show the newest yet.
+        let (lists, newest) = try_join!(try_join_all(lists), self.describe(self.family))?;
         let arns: BTreeSet<_> = lists
             .iter()
             .flat_map(|list| &list.task_definition_arns)
-            .filter(|arn| family_of(arn) == self.family)
+            .filter(|arn| family_of(arn) == self.family && newest.as_ref().is_none_or(|it| it.arn() != *arn))
             .collect();
         let revisions =
             try_join_all(arns.into_iter().map(|arn| self.describe(arn))).await?.into_iter().flatten();
         Ok(revisions
+            .chain(newest)
             .filter(|revision| revision.definition.status.iter().any(|status| statuses.contains(status)))
             .collect())
     }

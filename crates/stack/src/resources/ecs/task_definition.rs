@@ -150,7 +150,9 @@ impl Resource for TaskDefinition {
             };
             steps.write(
                 &format!("deregister {}", short_name(revision.arn())),
-                Write::remove(request).unless(crate::resources::gone::revision),
+                Write::remove(request)
+                    .unless(crate::resources::gone::revision)
+                    .of_one_made_at(revision.definition.registered_at),
             );
         }
         let arns: Vec<_> = family.revisions().map(|revision| revision.arn().to_owned()).collect();
