@@ -45,6 +45,8 @@ enum Task {
     Mixes(trials::Options),
     /// Run trials that are kept as files
     Replay(trials::Options),
+    /// Hold the client and the simulator against calls that were recorded on AWS
+    Recordings(trials::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -57,6 +59,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Sweep(options) => trials::run("sweep", &options),
         Task::Replay(options) => trials::run("replay", &options),
+        Task::Recordings(options) => trials::recordings(&options),
         Task::Mixes(options) => trials::run("mixes", &options),
         Task::Campaign(options) => trials::run("campaign", &options),
     }

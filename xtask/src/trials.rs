@@ -1,10 +1,10 @@
-//! Runs the crash sweep and the seeded campaigns, optimised.
+//! Runs the programs that put the product on trial.
 
 use anyhow::Result;
 
 use crate::workspace::{self, Workspace};
 
-/// The trials' own program explains its flags.
+/// Each program explains its own flags.
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Options {
@@ -15,4 +15,10 @@ pub struct Options {
 pub fn run(kind: &str, options: &Options) -> Result<()> {
     let run = ["run", "--locked", "--profile", "trials", "--package", "ecsmith-trials", "--", kind];
     workspace::run(workspace::cargo(&Workspace::locate()?.root).args(run).args(&options.arguments))
+}
+
+/// It runs where it was called from, since its arguments are paths.
+pub fn recordings(options: &Options) -> Result<()> {
+    let run = ["run", "--locked", "--quiet", "--package", "ecsmith-recordings", "--"];
+    workspace::run(workspace::cargo(&std::env::current_dir()?).args(run).args(&options.arguments))
 }
