@@ -11,7 +11,7 @@ use jiff::SignedDuration;
 use crate::commands::{
     abort, check, cluster, completions, deploy, doctor, down, exec, export, graph, history, import, init,
     logs, ls, man, outputs, plan, policy, promote, ps, render, restart, rollback, run, sandbox, scale,
-    schema, status, unlock, up, wait,
+    schema, selftest, status, unlock, up, wait,
 };
 use crate::manifest::USUAL_NAME;
 use crate::shell;
@@ -66,6 +66,7 @@ pub enum Command {
     Cluster(cluster::Args),
     Graph(graph::Args),
     Policy(policy::Args),
+    Selftest(selftest::Args),
     Sandbox(sandbox::Args),
     Completions(completions::Args),
     Man(man::Args),

@@ -9,6 +9,7 @@ use futures_util::future::{LocalBoxFuture, Shared};
 use crate::error::Error;
 
 /// Once this exists, the signals no longer end the process, so every wait must go through it.
+#[derive(Clone)]
 pub struct Interrupt(Shared<LocalBoxFuture<'static, ()>>);
 
 impl Interrupt {

@@ -25,6 +25,7 @@ mod release;
 mod run;
 mod running;
 mod scale;
+pub mod selftest;
 mod sequence;
 mod stack;
 mod status;

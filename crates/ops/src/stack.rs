@@ -45,6 +45,12 @@ impl Stack {
         Ok(stack)
     }
 
+    /// Another stack, in the same account and region.
+    pub(crate) fn beside(&self, name: &str) -> Self {
+        let site = Site { owner: Owner { stack: name.to_owned(), env: None }, ..self.site.clone() };
+        Self { aws: self.aws.clone(), site, caller: self.caller.clone() }
+    }
+
     pub fn name(&self) -> &str {
         &self.site.owner.stack
     }

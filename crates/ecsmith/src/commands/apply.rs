@@ -104,13 +104,7 @@ impl Operator for Terminal<'_> {
 
     async fn ask(&self, changes: usize) -> Result<(), Error> {
         let (session, ui) = (self.session, self.session.ui);
-        if !ui.can_ask() {
-            return Err(Error::refused(
-                "this needs approval, and there is no terminal to ask on",
-                "add --yes",
-            ));
-        }
-        if !ui.shows_on_terminal() {
+        if ui.can_ask() && !ui.shows_on_terminal() {
             ui.say(self.shown.take().into_iter().chain([Line::default()]));
         }
         let question = match self.verb {
@@ -118,11 +112,7 @@ impl Operator for Terminal<'_> {
             _ => format!("Apply {} to ", count(changes, "change")),
         };
         let question = Line::new(question).append(session.place().line()).plain("?");
-        if ui.confirm(question, session.interrupt).await? {
-            Ok(())
-        } else {
-            Err(Error::Refused(vec![Failure::new("the plan was not approved, so nothing was changed")]))
-        }
+        ui.approve(question, "the plan", session.interrupt).await
     }
 
     fn consider(&self, plan: &Plan) {

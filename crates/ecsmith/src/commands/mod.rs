@@ -32,6 +32,7 @@ pub mod run;
 pub mod sandbox;
 pub mod scale;
 pub mod schema;
+pub mod selftest;
 pub mod status;
 pub mod unlock;
 pub mod up;
@@ -82,6 +83,7 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
         Command::Ls(_) => ls::run(flags, ui).await,
         Command::Unlock(args) => unlock::run(args, flags, ui).await,
         Command::Down(args) => down::run(args, flags, ui).await,
+        Command::Selftest(args) => Box::pin(selftest::run(args, flags, ui)).await,
         Command::Sandbox(args) => sandbox::run(args, flags, ui).await,
     }
 }

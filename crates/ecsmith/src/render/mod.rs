@@ -16,6 +16,7 @@ pub mod plan;
 mod pools;
 pub mod processes;
 pub mod report;
+pub mod selftest;
 mod settings;
 pub mod status;
 mod value;

@@ -177,6 +177,19 @@ impl Ui {
         !self.is_json && io::stdout().is_terminal()
     }
 
+    /// Refuses `what` unless the user says yes.
+    pub async fn approve(&self, question: Line, what: &str, interrupt: &Interrupt) -> Result<(), Error> {
+        if !self.can_ask() {
+            return Err(Error::refused(
+                "this needs approval, and there is no terminal to ask on",
+                "add --yes",
+            ));
+        }
+        let refusal =
+            || Error::Refused(vec![Failure::new(format!("{what} was not approved, so nothing was changed"))]);
+        self.confirm(question, interrupt).await?.then_some(()).ok_or_else(refusal)
+    }
+
     /// Anything but a yes is a no.
     pub async fn confirm(&self, question: Line, interrupt: &Interrupt) -> Result<bool, Error> {
         write_stderr(&question.with(style::QUIET, " [y/N] ").to_string());

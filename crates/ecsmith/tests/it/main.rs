@@ -22,6 +22,7 @@ mod recording;
 mod releases;
 mod reviews;
 mod sandbox;
+mod selftest;
 #[cfg(unix)]
 mod signals;
 mod stacks;

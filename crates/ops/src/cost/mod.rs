@@ -41,6 +41,12 @@ pub struct CostItem {
     pub is_ceiling: bool,
 }
 
+impl Estimate {
+    pub fn hourly(&self) -> Option<f64> {
+        Some(self.monthly? / HOURS)
+    }
+}
+
 impl Stack {
     /// It never fails: without prices it still lists the items. `cache` is a folder to keep prices in.
     pub async fn estimate(&self, Proposal { charges, .. }: &Proposal, cache: Option<&Path>) -> Estimate {

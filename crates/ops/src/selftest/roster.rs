@@ -1,0 +1,38 @@
+//! The stacks that self-tests have begun and not taken down. Each is put here before any of it is made, so
+//! that the next self-test finds whatever a killed one left, and deletes nothing else.
+
+use ecsmith_aws::{Aws, Error, ErrorKind, ssm};
+
+pub(super) const PREFIX: &str = "ecsmith-selftest";
+const PATH: &str = "/ecsmith/ecsmith-selftest/stacks";
+
+pub(super) fn parameter(stack: &str) -> String {
+    format!("{PATH}/{stack}")
+}
+
+pub(super) async fn list(aws: &Aws) -> Result<Vec<ssm::Parameter>, Error> {
+    let request = ssm::GetParametersByPath { path: Some(PATH.to_owned()), ..Default::default() };
+    Ok(aws.all(request).await?.parameters.into_vec())
+}
+
+pub(super) async fn names(aws: &Aws) -> Result<Vec<String>, Error> {
+    let names = list(aws).await?.into_iter().filter_map(|it| Some(it.name?.rsplit('/').next()?.to_owned()));
+    Ok(names.filter(|name| name.strip_prefix(PREFIX).is_some_and(|rest| rest.starts_with('-'))).collect())
+}
+
+pub(super) fn entry(stack: &str) -> ssm::PutParameter {
+    ssm::PutParameter {
+        name: Some(parameter(stack)),
+        r#type: Some(ssm::ParameterType::String),
+        value: Some("The next `ecsmith selftest` takes this stack down.".to_owned()),
+        overwrite: Some(true),
+        ..Default::default()
+    }
+}
+
+pub(super) async fn strike_off(aws: &Aws, stack: &str) -> Result<(), Error> {
+    match aws.call(ssm::DeleteParameter { name: Some(parameter(stack)) }).await {
+        Err(error) if error.kind != ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}
