@@ -27,6 +27,12 @@ const PERMITTED: &str = include_str!("permitted.txt");
 pub struct Picture(Vec<String>);
 
 impl Picture {
+    /// For a stack that is known to be up, though it may have nothing that shows as much.
+    pub fn without_turns(mut self) -> Self {
+        self.0.retain(|line| !line.contains("/leases/turns/"));
+        self
+    }
+
     pub fn of(simulator: &Simulator) -> Self {
         let mut account = serde_json::to_value(simulator).unwrap_or_default();
         let mut services = match account["regions"]["us-east-1"].take() {

@@ -189,7 +189,8 @@ impl Trial {
         let (edited, tidy) = (self.rig.fork(), Command::Up { refresh_ami: false, delete_data: true });
         fresh.succeed(&UP, manifest).await?;
         pass(SETTLING).await;
-        if edited.picture() == fresh.picture() {
+        let picture = |rig: &Rig| rig.picture().without_turns();
+        if picture(&edited) == picture(&fresh) {
             return Ok(());
         }
         let released = manifest.replace("{image:", "{labels: {release: next}, image:");
@@ -197,7 +198,7 @@ impl Trial {
             rig.succeed(&tidy, &released).await?;
         }
         pass(SETTLING).await;
-        none_of("the edited stack is not as a fresh one", edited.picture().differences(&fresh.picture()))
+        none_of("the edited stack is not as a fresh one", picture(&edited).differences(&picture(&fresh)))
     }
 
     /// Sets the simulator's part of the luck, and gives the wire's.
