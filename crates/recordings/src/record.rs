@@ -55,7 +55,7 @@ pub enum Form {
 impl Record {
     /// `None` if ecsmith has no types for it.
     pub fn info(&self) -> Option<&'static OperationInfo> {
-        let service = Service::ALL.iter().find(|it| it.as_str() == self.service)?;
+        let service = Service::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(&self.service))?;
         operation(*service, &self.operation)
     }
 

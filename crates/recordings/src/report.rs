@@ -46,10 +46,15 @@ impl Figure {
 impl Report {
     pub fn of(records: &[Record]) -> anyhow::Result<Self> {
         let ours: Vec<_> = records.iter().filter_map(|it| Some((it, it.info()?))).collect();
+        anyhow::ensure!(
+            !ours.is_empty(),
+            "no record is of an operation that ecsmith has: check `service` and `operation`"
+        );
         let mut report = Self { records: records.len(), ours: ours.len(), ..Self::default() };
         let decoder = Decoder::new();
         for (record, operation) in ours.iter().filter(|(it, _)| it.form != Some(Form::Cloudformation)) {
             match &record.reply {
+                Some(_) if record.status.is_some_and(|status| status >= 400) => {}
                 Some(reply) if decoding::is_of(operation, reply) => {
                     report.replies.count(record, &decoder.losses(operation, reply))
                 }

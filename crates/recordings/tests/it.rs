@@ -144,3 +144,12 @@ fn a_line_that_is_no_record_is_named() {
     let error = record::parse("own.jsonl", "\n{\"service\": 1}").unwrap_err();
     assert_eq!(error.to_string(), "own.jsonl:2 is not a record");
 }
+
+#[test]
+fn a_lost_reply_and_a_page_whose_token_was_not_kept_are_not_tried() {
+    let lost = json!({"request": {}, "error": {"code": "", "message": "the connection closed"}});
+    let page = json!({"request": {"nextToken": "REDACTED"}, "reply": {"clusterArns": []}});
+    let report = report(&[("ecs", "ListClusters", lost), ("ECS", "ListClusters", page)]);
+    assert_eq!(report.untried.values().flatten().count(), 2);
+    assert!(report.is_complete());
+}

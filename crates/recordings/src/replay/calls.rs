@@ -107,14 +107,33 @@ impl<'a> Exchange<'a> {
                 .any(|it| it.operation.name == self.operation.name && it.request == self.request)
     }
 
-    /// Those of what is there. ECS gives the ARN of what is not among its `failures`.
-    fn ids(&self) -> impl Iterator<Item = &str> {
+    /// A recording keeps no token.
+    fn turns_an_unknown_page(&self) -> bool {
+        json::get(&self.request, "nextToken")
+            .and_then(Value::as_str)
+            .is_some_and(|it| it.starts_with("REDACTED"))
+    }
+
+    /// Those about what is there. ECS gives the ARN of what is not among its `failures`.
+    fn texts(&self) -> impl Iterator<Item = &str> {
         let found = self.reply.as_object().into_iter().flatten().filter(|(name, _)| *name != "failures");
         let texts =
             json::strings(&self.request).into_iter().chain(found.flat_map(|(_, it)| json::strings(it)));
-        texts
-            .map(|(_, text)| text)
-            .filter(|it| regex!(r"^arn:.*:\d{12}:|^[a-z]+-[0-9a-f]{8,17}$").is_match(it))
+        texts.map(|(_, text)| text)
+    }
+
+    fn ids(&self) -> impl Iterator<Item = &str> {
+        self.texts().filter(|it| regex!(r"^arn:.*:\d{12}:|^[a-z]+-[0-9a-f]{8,17}$").is_match(it))
+    }
+
+    /// What a whole run's create calls the thing that it makes. Later calls go by that.
+    fn new_names(&self) -> impl Iterator<Item = &str> {
+        let makes =
+            regex!("^(Create|Register)").is_match(self.operation.name) && self.record.elapsed.is_some();
+        let members = self.request.as_object().into_iter().flatten().filter(move |_| makes);
+        members
+            .filter(|(member, _)| regex!("([nN]ame|^family)$").is_match(member))
+            .filter_map(|(_, it)| it.as_str())
     }
 }
 
@@ -123,7 +142,12 @@ impl Case<'_> {
         if let Some(elapsed) = exchange.record.elapsed.and_then(|it| Duration::try_from_secs_f64(it).ok()) {
             self.stage.account.age_to(elapsed);
         }
-        let outcome = match (&exchange.record.error, exchange.ids().find(|it| self.foreign.contains(*it))) {
+        let status = exchange.record.status;
+        let outcome = match (&exchange.record.error, exchange.texts().find(|it| self.foreign.contains(*it))) {
+            // The reply was lost, or is no refusal of AWS's.
+            (Some(error), _) if error.code.is_empty() => Err(Reason::Circumstance),
+            (None, _) if status.is_some_and(|status| status >= 400) => Err(Reason::Circumstance),
+            _ if exchange.turns_an_unknown_page() => Err(Reason::Incomplete),
             (_, Some(_)) => {
                 Ok(Outcome::Untried(Reason::Unstaged("something that an earlier call names".to_owned())))
             }
@@ -134,7 +158,8 @@ impl Case<'_> {
         let outcome = outcome.unwrap_or_else(Outcome::Untried);
         let is_built_on = self.has_written || exchange.record.elapsed.is_some();
         if is_built_on && exchange.record.error.is_none() && matches!(outcome, Outcome::Untried(_)) {
-            let unknown = exchange.ids().filter(|it| !self.stage.account.ids.knows(it));
+            let unknown =
+                exchange.ids().chain(exchange.new_names()).filter(|it| !self.stage.account.ids.knows(it));
             self.foreign.extend(unknown.map(str::to_owned));
         }
         outcome

@@ -52,6 +52,9 @@ impl Comparer<'_> {
             (Shape::Timestamp, _, Value::String(_)) => {}
             // These count what went before.
             (_, _, Value::Number(_)) if matches!(path, [.., "revision" | "storedBytes"]) => {}
+            // CloudWatch Logs gives its times as plain numbers.
+            (_, _, Value::Number(_))
+                if path.last().is_some_and(|it| regex!(r"([tT]imestamp|Time)$").is_match(it)) => {}
             (_, Value::Object(object), Value::Object(_)) => {
                 for (name, value) in object {
                     let (inner, step) = match shape {
