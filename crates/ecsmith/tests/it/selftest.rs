@@ -77,6 +77,30 @@ fn a_planted_difference_is_refuted_and_the_stack_still_comes_down() {
 }
 
 #[test]
+fn a_failure_refutes_its_own_row_and_no_other() {
+    let table: [(&str, &str, &[&str]); 7] = [
+        ("denied: ['ecs:UpdateService']", "", &[]),
+        ("denied: ['ecs:RunTask']", "", &[]),
+        ("images: {'*hello-world*': missing}", "", &[]),
+        ("faults: [{action: 'ssm:PutParameter', nth: 4, effect: lost_reply}]", "", &[]),
+        ("quirks: {stale_reads: 30s}", "--codedeploy", &[]),
+        (
+            "faults: [{action: 'ecs:UpdateService', effect: {error: {code: ClientException}}}]",
+            "",
+            &["rolling"],
+        ),
+        (
+            "existing: {hosted_zones: {Z1: {name: example.com, delegated: false}}}",
+            "--domain try.example.com",
+            &["certificates"],
+        ),
+    ];
+    for (world, flags, refuted) in table {
+        assert_eq!(with_verdict(&in_world(world, flags).1.json(), "refuted"), refuted, "{world}");
+    }
+}
+
+#[test]
 fn a_denial_refutes_nothing_and_what_stays_is_taken_down_by_the_next() {
     let (project, run) = in_world("denied: ['ecs:CreateService', 'ec2:DeleteVpc']", "");
     let result = run.exits(1).says("may still be there").json();

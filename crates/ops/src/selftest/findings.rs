@@ -134,6 +134,10 @@ impl Ledger {
         self.note(assumption, Standing::NotTried, Some(reason.to_owned()));
     }
 
+    pub fn is_confirmed(&self, assumption: Assumption) -> bool {
+        matches!(self.0.get(&assumption), Some((Standing::Confirmed, _)))
+    }
+
     /// `is_asked` says whether this run would have tried an assumption, had it gone on.
     pub fn findings(mut self, is_asked: impl Fn(Assumption) -> bool) -> Vec<Finding> {
         let finding = |&assumption: &Assumption| {

@@ -90,6 +90,7 @@ impl Selftest {
             holder: &holder,
             timeout: timeout.unwrap_or(USUAL_TIMEOUT),
             faults: RefCell::default(),
+            waiting: RefCell::default(),
         };
         let trial = Trial { test: self, runner, ledger: RefCell::default() };
         let lease = self.stack.beside(roster::PREFIX).lease(Claim {
@@ -132,7 +133,7 @@ impl Selftest {
                 return Ok((steps, true));
             }
         }
-        aws.call(roster::entry(self.stack.name())).await.map_err(|error| self.stack.read_failed(error))?;
+        roster::enter(aws, self.stack.name()).await.map_err(|error| self.stack.read_failed(error))?;
         self.remains.borrow_mut().push(self.stack.name().to_owned());
 
         let mut script = vec![

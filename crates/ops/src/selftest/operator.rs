@@ -1,9 +1,10 @@
 //! Runs the self-test's commands as a user who approves every plan.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ecsmith_engine::{Ending, Event, Failure, Plan, Report, StepInfo};
+use ecsmith_engine::{Ending, Event, Failure, Plan, Report, StepInfo, StepState};
 
 use super::Witness;
 use crate::{
@@ -27,6 +28,8 @@ pub(super) struct Runner<'a, W> {
     pub holder: &'a str,
     pub timeout: Duration,
     pub faults: RefCell<Faults>,
+    /// The steps that are waiting for AWS. A command that runs out of time is put down to them.
+    pub waiting: RefCell<BTreeMap<usize, StepInfo>>,
 }
 
 impl From<Error> for Stop {
@@ -118,10 +121,33 @@ impl<W: Witness> Operator for Runner<'_, W> {
     fn lease_remains(&self) {}
 
     async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
-        self.witness.watch(steps, apply).await
+        self.waiting.take();
+        let noted = async |on_event: &dyn Fn(Event)| {
+            apply(&|event: Event| {
+                match event.state {
+                    StepState::Waiting(_) => {
+                        drop(self.waiting.borrow_mut().insert(event.index, event.step.clone()))
+                    }
+                    StepState::Done(_) | StepState::Failed(_) => {
+                        drop(self.waiting.borrow_mut().remove(&event.index))
+                    }
+                    _ => {}
+                }
+                on_event(event);
+            })
+            .await
+        };
+        self.witness.watch(steps, noted).await
     }
 
     fn conclude(&self, applied: &Applied) {
-        self.faults.replace(applied.report.failures.clone());
+        let mut faults = applied.report.failures.clone();
+        if faults.is_empty() {
+            faults.extend(self.waiting.take().into_values().map(|step| {
+                let failure = Failure::in_progress(format!("{step} did not finish in time"));
+                (step, failure)
+            }));
+        }
+        self.faults.replace(faults);
     }
 }

@@ -1,10 +1,11 @@
 //! The stacks that self-tests have begun and not taken down. Each is put here before any of it is made, so
 //! that the next self-test finds whatever a killed one left, and deletes nothing else.
 
-use ecsmith_aws::{Aws, Error, ErrorKind, ssm};
+use ecsmith_aws::{Aws, Error, ErrorKind, Operation, ssm};
 
 pub(super) const PREFIX: &str = "ecsmith-selftest";
 const PATH: &str = "/ecsmith/ecsmith-selftest/stacks";
+const TRIES: usize = 3;
 
 pub(super) fn parameter(stack: &str) -> String {
     format!("{PATH}/{stack}")
@@ -30,9 +31,24 @@ pub(super) fn entry(stack: &str) -> ssm::PutParameter {
     }
 }
 
+pub(super) async fn enter(aws: &Aws, stack: &str) -> Result<(), Error> {
+    insist(aws, || entry(stack)).await
+}
+
 pub(super) async fn strike_off(aws: &Aws, stack: &str) -> Result<(), Error> {
-    match aws.call(ssm::DeleteParameter { name: Some(parameter(stack)) }).await {
+    match insist(aws, || ssm::DeleteParameter { name: Some(parameter(stack)) }).await {
         Err(error) if error.kind != ErrorKind::NotFound => Err(error),
         _ => Ok(()),
     }
+}
+
+/// For a write that is safe to repeat when its reply is lost.
+async fn insist<O: Operation>(aws: &Aws, request: impl Fn() -> O) -> Result<(), Error> {
+    for _ in 1..TRIES {
+        match aws.call(request()).await {
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown => {}
+            outcome => return outcome.map(drop),
+        }
+    }
+    aws.call(request()).await.map(drop)
 }

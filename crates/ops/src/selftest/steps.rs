@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use ecsmith_engine::{DeleteData, Failure, FailureKind, PlanOptions, Resource};
+use ecsmith_stack::procedures::tasks_in;
 use ecsmith_stack::resources::{Certificate, Schedule};
+use ecsmith_stack::text;
 use tokio::time::{Instant, sleep};
 
 use super::design::{CRASHING_IMAGE, Edition, FIRST_IMAGE, GOOD_IMAGE, JOB, SCHEDULED_JOB, WEB};
@@ -73,7 +75,13 @@ impl<W: Witness> Trial<'_, W> {
             }
             Step::Crash => {
                 let faults = self.order(Verb::Deploy, &deploy(CRASHING_IMAGE)).await?;
-                self.serving(GOOD_IMAGE, self.judge_crash(&faults)).await
+                let has_crashed = self.runner.guard(self.has_crashed()).await?;
+                let mut doubts = self.judge_crash(&faults);
+                if !has_crashed {
+                    doubts.retain(|(assumption, _)| *assumption != Assumption::Wording);
+                    self.ledger.borrow_mut().skip(Assumption::Wording, "no crash was seen");
+                }
+                self.serving(GOOD_IMAGE, doubts).await
             }
             Step::Rollback => self.roll_back().await,
             Step::Job => {
@@ -143,7 +151,10 @@ impl<W: Witness> Trial<'_, W> {
                     .await?,
             );
         }
-        faults.extend(self.order(Verb::Wait, &Order::Wait).await?);
+        let mut waited = self.order(Verb::Wait, &Order::Wait).await?;
+        // Of a rollback that was not sent, the wait can only say as much.
+        waited.retain(|(step, _)| faults.iter().all(|(earlier, _)| earlier.key.name != step.key.name));
+        faults.extend(waited);
         self.serving(FIRST_IMAGE, self.blamed(faults)).await
     }
 
@@ -167,10 +178,16 @@ impl<W: Witness> Trial<'_, W> {
                 Some(_) => {}
             }
         }
-        if doubts.iter().any(|(assumption, _)| *assumption == Assumption::Rolling) {
-            self.ledger.borrow_mut().skip(Assumption::Wording, "no crash was seen");
-        }
         doubts
+    }
+
+    /// Whether the crashing image ran at all. It may not have been pulled, or sent.
+    async fn has_crashed(&self) -> Result<bool, Error> {
+        let stack = &self.test.stack;
+        let tasks =
+            tasks_in(&stack.aws, stack.name(), None).await.map_err(|error| stack.read_failed(error))?;
+        let mut containers = tasks.iter().flat_map(|task| &task.containers);
+        Ok(containers.any(|it| text(&it.image).starts_with(CRASHING_IMAGE) && it.exit_code.is_some()))
     }
 
     /// Adds a doubt for each service that does not come to be healthy on this image.
@@ -200,12 +217,13 @@ impl<W: Witness> Trial<'_, W> {
     }
 
     async fn logs(&self) -> Result<Doubts, Error> {
-        let sources =
-            [(WEB, Assumption::Logs), (JOB, Assumption::Logs), (SCHEDULED_JOB, Assumption::Schedules)];
+        let mut sources = vec![(WEB, Assumption::Logs), (SCHEDULED_JOB, Assumption::Schedules)];
+        sources
+            .extend(self.ledger.borrow().is_confirmed(Assumption::Jobs).then_some((JOB, Assumption::Logs)));
         let query = LogQuery { since: Some(Moment::Ago(Duration::from_secs(86_400))), ..LogQuery::default() };
         until_clear(async || {
             let mut doubts = Vec::new();
-            for (name, assumption) in sources {
+            for &(name, assumption) in &sources {
                 let mut lines = 0;
                 let count = |_| {
                     lines += 1;
