@@ -218,6 +218,14 @@ impl<O: Operator> Sequence<'_, O> {
                 }
                 None => stack.apply(approved, timeout, operator.interrupted(), on_event).await,
             };
+            let has_converged = report.ending == Ending::Done
+                && matches!(self.verb, Verb::Up | Verb::Down { .. } | Verb::LetGo);
+            if let Some(lease) = lease.filter(|_| has_converged) {
+                tokio::select! {
+                    () = lease.await_listings() => {}
+                    () = operator.interrupted() => {}
+                }
+            }
             let is_open = match report.ending {
                 Ending::Done => !unverified.is_empty() || self.verb.purpose() == Some(Purpose::Undo),
                 Ending::Failed | Ending::InProgress => true,

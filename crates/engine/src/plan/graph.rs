@@ -50,6 +50,8 @@ pub(super) struct DraftStep {
     /// The resource is ready for use without this step.
     pub is_background: bool,
     pub is_rollout: bool,
+    /// What is done in place of a rollout's wait that is skipped, if this plan has changed the resource.
+    pub instead: Option<(String, Work)>,
     /// The step of a deletion, this one or an earlier, after which the resource is no longer at work.
     pub stopped_by: Option<usize>,
     /// What holds the resource need only have stopped, rather than gone.
@@ -65,6 +67,7 @@ impl DraftStep {
             estimate: Duration::from_secs(1),
             is_background: false,
             is_rollout: false,
+            instead: None,
             stopped_by: None,
             starts_early: false,
         }
@@ -151,15 +154,20 @@ impl Draft {
         let mut postponed = BTreeSet::new();
 
         let (mut steps, mut unawaited, mut new_index) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (draft, waits_for)) in self.steps.into_iter().zip(waits).enumerate() {
+        for (index, (mut draft, mut waits_for)) in self.steps.into_iter().zip(waits).enumerate() {
             new_index.push(steps.len());
             if held_back.contains(&index) {
                 postponed.insert(draft.info.key);
                 continue;
             }
             if !required.contains(&index) {
-                unawaited.push(draft.info.key);
-                continue;
+                unawaited.push(draft.info.key.clone());
+                waits_for.retain(|it| required.contains(it));
+                let follows_a_step = |need: &Need| matches!(need, Need::Step(it) if required.contains(it));
+                match draft.instead.take().filter(|_| draft.needs.iter().any(follows_a_step)) {
+                    Some(instead) => (draft.info.action, draft.work) = instead,
+                    None => continue,
+                }
             }
             let blocker = draft.needs.iter().find_map(|need| match need {
                 Need::Deletable(id, _) => self.blockers.get(id),

@@ -242,6 +242,12 @@ impl StepOptions<'_> {
         self
     }
 
+    /// What `--no-wait` does in place of this wait.
+    pub fn or_else<P: Procedure>(self, action: &str, start: impl Fn(&Ids) -> P + 'static) -> Self {
+        self.step.instead = Some((action.to_owned(), procedure_work(start)));
+        self
+    }
+
     /// Roughly how long the step takes, so that the longest chain starts first.
     pub fn takes_about(self, duration: Duration) -> Self {
         self.step.estimate = duration;

@@ -208,7 +208,7 @@ impl<O: Operation> Write<O> {
 
     async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
         if let Some(made_at) = self.made_at {
-            let age = step.context.aws().clock().now().duration_since(made_at);
+            let age = step.context.aws().remote_now().duration_since(made_at);
             sleep(NEWNESS.saturating_sub(age.try_into().unwrap_or_default())).await;
         }
         let request = self.request(&step.ids.borrow());

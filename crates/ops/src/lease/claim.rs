@@ -92,7 +92,10 @@ impl Lease {
             };
             let (later, ahead): (Vec<_>, Vec<_>) =
                 live.iter().filter(|it| self.is_blocked_by(it, spared)).partition(is_later);
-            let rival = match (ahead.into_iter().min_by_key(|it| (it.entry.since, &it.id)), later.first()) {
+            let first = ahead
+                .into_iter()
+                .min_by_key(|it| (it.entry.state == State::Claiming, it.entry.since, &it.id));
+            let rival = match (first, later.first()) {
                 (Some(rival), _) => rival,
                 (None, Some(rival))
                     if contested.get_or_insert_with(Instant::now).elapsed() >= LONGEST_CONTEST =>

@@ -24,6 +24,8 @@ const LONGEST_TRY: Duration = Duration::from_secs(10);
 const QUIET: Duration = Duration::from_secs(3);
 /// How long SSM gets to show every lease.
 const LONGEST_UNSEEN: Duration = Duration::from_secs(100);
+/// How long after a write a listing may be without it.
+const LONGEST_LAG: Duration = Duration::from_secs(40);
 const BEAT: Duration = Duration::from_secs(1);
 
 impl Lease {
@@ -60,6 +62,26 @@ impl Lease {
         // The lease of a run that displaces this one may lapse before this one next writes.
         if self.announce(next).await && state == State::Waiting {
             self.others().await;
+        }
+    }
+
+    /// Waits until SSM's listings show this run's writes, so that a `plan` or an `ls` straight after it is
+    /// right. A renewal is written after them all.
+    pub(crate) async fn await_listings(&self) {
+        if !self.has_written.get() || self.last_write.get().elapsed() >= LONGEST_LAG {
+            return;
+        }
+        let order = self.order.lock().await;
+        let is_renewed = self.announce(self.state()).await;
+        drop(order);
+        let (id, version) = (self.names.borrow().last().cloned(), self.version.get());
+        let is_behind =
+            |listed: Vec<Listed>| listed.iter().all(|it| Some(&it.id) != id.as_ref() || it.version < version);
+        while is_renewed
+            && self.last_write.get().elapsed() < LONGEST_LAG
+            && self.listed().await.is_ok_and(is_behind)
+        {
+            sleep(BEAT).await;
         }
     }
 

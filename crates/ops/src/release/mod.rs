@@ -10,15 +10,18 @@ use ecsmith_engine::{Failure, PlanOptions};
 use ecsmith_stack::Desired;
 use ecsmith_stack::observe::{self, Depth, Scope, Subject};
 use ecsmith_stack::release::record::new_id;
-use ecsmith_stack::release::transition::{Ask, Refusal};
+use ecsmith_stack::release::transition::{Ask, Newest, Refusal};
 use ecsmith_stack::release::{self, Assignment, Work};
 use futures_util::future::try_join_all;
+use jiff::SignedDuration;
 
 use self::assign::Decided;
 use crate::{Error, Goal, Images, Input, Proposal, Stack};
 
 /// How long a release that another command has just started may take to show.
 pub(crate) const UNSEEN: Duration = Duration::from_secs(5);
+/// The same, for one whose revision shows already.
+const LONGEST_UNSEEN: SignedDuration = SignedDuration::from_secs(45);
 
 #[derive(Clone, Debug)]
 pub enum Selection {
@@ -53,6 +56,12 @@ impl Stack {
         let mut subjects = read().await?;
         if !matches!(order, Order::Deploy(_) | Order::Restart)
             && subjects.iter().any(|it| !it.live.is_releasing())
+        {
+            tokio::time::sleep(UNSEEN).await;
+            subjects = read().await?;
+        }
+        while !matches!(order, Order::Deploy(_) | Order::Restart)
+            && subjects.iter().any(|it| self.may_lag(it))
         {
             tokio::time::sleep(UNSEEN).await;
             subjects = read().await?;
@@ -97,6 +106,15 @@ impl Stack {
         let plan =
             release::plan_release(&self.site, &assignments, &jobs, &id, options).map_err(Error::Refused)?;
         Ok(Proposal::harmless(Goal::Release, plan, notices))
+    }
+
+    /// Whether its newest release may have reached the service, and not show there yet.
+    fn may_lag(&self, subject: &Subject) -> bool {
+        let standing = subject.standing();
+        let is_recent = |at| self.aws.remote_now().duration_since(at).abs() < LONGEST_UNSEEN;
+        standing.situation().newest == Newest::Pending
+            && subject.playbook.before.is_empty()
+            && standing.newest().definition.registered_at.is_some_and(is_recent)
     }
 
     async fn names(&self, selection: &Selection) -> Result<BTreeSet<String>, Error> {

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::account::*;
 use crate::platform::*;
 use crate::policies::release;
-use crate::release_kit::deploy;
+use crate::release_kit::{ROLLING, Shop, assert_ends, deploy, released_by};
 
 fn refusing(action: &str, code: &str) -> Fault {
     let message = Some("Words that nobody has seen.".to_owned());
@@ -101,4 +101,18 @@ async fn a_queue_whose_metrics_come_late_scales_its_workers_out_and_in() {
         pass(minutes * 60).await;
         assert_eq!(account.tasks_of("web").await, tasks);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn wait_judges_a_change_that_ecs_is_slow_to_show() {
+    let shop = Shop::open(&released_by(ROLLING)).await;
+    shop.account.change_world(|world| world.quirks.stale_reads = Some(Duration::from_secs(30)));
+    shop.detach(deploy("2")).await;
+    shop.succeed(Order::Wait).await;
+    shop.assert_serves("2").await;
+
+    let crashing = Account::in_world("images: {'nginx:2': {exits: {after: 1s, code: 1}}}");
+    crashing.change_world(|it| shop.account.change_world(|world| world.images = it.images.clone()));
+    shop.detach(Order::Restart).await;
+    assert_ends(&shop.order(Order::Wait).await, Ending::Failed);
 }

@@ -20,7 +20,7 @@ use crate::procedures::proof::Scrutiny;
 use crate::procedures::service_deployment::{GiveWay, Reason};
 use crate::procedures::singleton::{Halt, Revive, is_halted};
 use crate::procedures::{
-    EarlierJob, Fallback, Outlast, Prune, Realign, RolloutPlan, Routes, ServiceId, Tally, Watcher,
+    EarlierJob, Fallback, Outlast, Prune, Realign, RolloutPlan, Routes, ServiceId, Shown, Tally, Watcher,
 };
 use crate::resources::balancing::probe::{Probe, ProbeMark};
 use crate::resources::ecs::deploy::Deploy;
@@ -354,7 +354,12 @@ pub(crate) fn await_rollout<'s>(rollout: RolloutPlan, steps: &'s mut Steps<'_>) 
         // Without ecsmith the route would never move, so this is waited for even with `--no-wait`.
         return steps.run(HAND_OVER, move |ids| Handover::new(rollout.start(ids))).takes_about(USUAL_ROLLOUT);
     }
-    steps.run(WAIT, move |ids| rollout.start(ids)).is_rollout().takes_about(USUAL_ROLLOUT)
+    let unfollowed = rollout.clone();
+    steps
+        .run(WAIT, move |ids| rollout.start(ids))
+        .is_rollout()
+        .or_else("wait until ECS shows it", move |ids| Shown::new(&unfollowed, ids))
+        .takes_about(USUAL_ROLLOUT)
 }
 
 /// Starts a CodeDeploy deployment once `after` is ready, or finds that it is under way already.
