@@ -83,7 +83,7 @@ impl Generator {
             reconciles_split_traffic: random.bool(),
             codedeploy_drops_old_group: random.bool(),
             rewords_errors: random.bool(),
-            adds_false_flags: seed % 3 == 0,
+            adds_false_flags: seed.is_multiple_of(3),
             ..Quirks::default()
         };
         let has_scp = random.bool();
