@@ -1,13 +1,14 @@
 //! A manifest that is being put together, with what its reader should know.
 
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet};
 
-use regex_lite::Regex;
+use ecsmith_engine::Failure;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::json::{Json, each_text, pruned};
-use crate::variables::{self, Variable, has_any, pattern, without_variables};
+use crate::json::{Json, each_text, entry, pruned};
+use crate::secrets::{is_secret, is_secret_value};
+use crate::variables::{self, Names, Variable, has_any, without_variables};
 use crate::yaml;
 
 #[derive(Debug, Serialize)]
@@ -16,11 +17,11 @@ pub struct Imported {
     pub variables: Vec<Variable>,
     /// What was changed, or could not be carried over.
     pub notes: Vec<Note>,
-    /// What could do harm if it were passed over.
-    pub cautions: Vec<Note>,
+    /// What the user must act on.
+    pub cautions: Vec<Failure>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Note {
     /// A service, a container or a key, as the source names it.
     pub subject: String,
@@ -30,26 +31,82 @@ pub struct Note {
 #[derive(Default)]
 pub(crate) struct Draft {
     pub manifest: Value,
-    pub notes: Vec<Note>,
-    pub cautions: Vec<Note>,
+    /// Where the value of a variable is, for those that are not copied from a file.
+    pub origins: BTreeMap<String, String>,
+    /// What each variable stands for, where the source computes its value.
+    pub expressions: BTreeMap<String, String>,
+    /// By the value that each is to hold.
+    pub parameters: BTreeMap<String, String>,
+    pub parameter_names: Names,
+    pub variable_names: Names,
+    /// By what each stands for.
+    stand_ins: BTreeMap<String, String>,
+    notes: Vec<Note>,
+    cautions: Vec<Failure>,
+    said: BTreeSet<Note>,
 }
 
 impl Draft {
     pub fn named(name: &str) -> Self {
         let mut draft = Self::default();
-        draft.manifest.put("name", identifier(name).chars().take(60).collect::<String>());
+        draft.set_name(name);
         draft
     }
 
+    pub fn set_name(&mut self, name: &str) {
+        self.manifest.put("name", identifier(name).chars().take(60).collect::<String>());
+    }
+
     pub fn note(&mut self, subject: impl AsRef<str>, message: impl AsRef<str>) {
-        let note = Note { subject: shown(subject.as_ref()), message: shown(message.as_ref()) };
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
+        let note = self.unsaid(subject.as_ref(), message.as_ref());
+        self.notes.extend(note);
+    }
+
+    /// For what the user must act on.
+    pub fn caution(&mut self, subject: &str, message: impl AsRef<str>) {
+        let note = self.unsaid(subject, message.as_ref());
+        self.cautions.extend(note.map(|it| Failure::new(format!("{}: {}", it.subject, it.message))));
+    }
+
+    /// A caution, with the command that deals with it.
+    pub fn advise(&mut self, subject: &str, message: impl AsRef<str>, command: String) {
+        self.cautions
+            .push(Failure::new(format!("{}: {}", shown(subject), shown(message.as_ref()))).fix(command));
+    }
+
+    /// A variable for what `meaning` names, and for nothing else.
+    pub fn stand_in(&mut self, meaning: &str, words: &str) -> String {
+        let name = self
+            .stand_ins
+            .entry(meaning.to_owned())
+            .or_insert_with(|| self.variable_names.fresh(&variables::name_from(words)));
+        variables::reference(name, None)
+    }
+
+    /// Takes over what another draft has to say.
+    pub fn hear(&mut self, other: Self) {
+        other.notes.into_iter().for_each(|it| self.note(it.subject, it.message));
+        for caution in other.cautions {
+            if !self.cautions.contains(&caution) {
+                self.cautions.push(caution);
+            }
         }
     }
 
-    pub fn caution(&mut self, subject: &str, message: impl Into<String>) {
-        self.cautions.push(Note { subject: shown(subject), message: message.into() });
+    /// Turns a service into a job, which is not kept running.
+    pub fn make_a_job(&mut self, key: &str) {
+        let services = self.manifest.get_mut("services").and_then(Value::as_object_mut);
+        let mut keys = services.and_then(|all| all.remove(key)).unwrap_or_default();
+        keys.pull("family");
+        *entry(entry(&mut self.manifest, "jobs"), key) = keys;
+        if self.manifest["services"].is_blank() {
+            self.manifest.pull("services");
+        }
+    }
+
+    fn unsaid(&mut self, subject: &str, message: &str) -> Option<Note> {
+        let note = Note { subject: shown(subject), message: shown(message) };
+        self.said.insert(note.clone()).then_some(note)
     }
 
     /// Lists what nobody has taken out of `rest`. `reasons` are by the start of a key's path.
@@ -77,10 +134,23 @@ impl Draft {
     }
 
     pub fn finish(mut self, origin: &str) -> Imported {
-        let variables = variables::settle(&mut self.manifest);
+        let mut variables = variables::settle(&mut self.manifest);
+        variables.iter_mut().for_each(|it| it.origin = self.origins.get(&it.name).map(|it| shown(it)));
+        for variable in variables.iter().filter(|it| it.origin.is_none()) {
+            if let Some(expression) = self.expressions.remove(&variable.name) {
+                self.note(
+                    expression,
+                    format!("only Terraform knows this, so it is now ${{{}}}", variable.name),
+                );
+            }
+        }
+        if variables.iter().any(|it| it.origin.is_some()) {
+            let advice = "no value is copied from an env file or a sensitive input; set the variables that are listed below where ecsmith runs";
+            self.caution("variables", advice);
+        }
         let mut secrets = Vec::new();
         each_text(&mut self.manifest, &mut |path, text| {
-            secrets.extend(is_secret(path, text).then(|| path.join(".")));
+            secrets.extend(shows_a_secret(path, text).then(|| path.join(".")));
         });
         secrets.dedup();
         for path in secrets {
@@ -109,30 +179,13 @@ pub(crate) fn identifier(text: &str) -> String {
     if name.is_empty() { "app".to_owned() } else { name.to_owned() }
 }
 
-pub(crate) fn is_secret_name(name: &str) -> bool {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)passw|secret|token|credential|(api|access|private|license|app)[_-]?key|(^|_)(pass|pwd?)($|_)",
-        )
-    });
-    static POINTER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)[_-](file|path|arn|name|id|url|ttl|enabled)$"));
-    SECRET.is_match(name) && !POINTER.is_match(name)
-}
-
-pub(crate) fn is_secret_value(text: &str) -> bool {
-    static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"://[^/:@\s]+:[\w%!*.~+-]+@|(AKIA|ASIA)[A-Z0-9]{16}|PRIVATE KEY-----|gh[pousr]_\w{30}|xox[abp]-\w|sk_live_\w|(?i)--password[= ]\w",
-        )
-    });
-    SHAPE.is_match(text)
-}
-
-fn is_secret(path: &[&str], text: &str) -> bool {
-    let is_named = matches!(path, [.., "env" | "options" | "args" | "labels", name] if is_secret_name(name));
-    let is_a_value = (!has_any(text) || text.contains(":-") && !text.contains(":-}"))
-        && !["", "true", "false", "yes", "no", "0", "1"].contains(&text)
-        && !text.starts_with("arn:");
-    is_named && is_a_value || is_secret_value(text)
+fn shows_a_secret(path: &[&str], text: &str) -> bool {
+    let (shown, is_required) =
+        (variables::defaults_only(text), variables::expanded(text, &|_, default| default).is_none());
+    match path {
+        [.., "env" | "options" | "args" | "labels", name] => {
+            is_secret(name, Some(&*shown).filter(|_| !is_required))
+        }
+        _ => is_secret_value(&shown),
+    }
 }

@@ -15,6 +15,7 @@ pub trait Json {
     fn items(self) -> Vec<Value>;
     fn members(self) -> Map<String, Value>;
     fn is_on(&self) -> bool;
+    fn is_off(&self) -> bool;
     fn number(&self) -> Option<f64>;
     /// Null, or an empty text, list or map.
     fn is_blank(&self) -> bool;
@@ -72,6 +73,10 @@ impl Json for Value {
         self.text().eq_ignore_ascii_case("true")
     }
 
+    fn is_off(&self) -> bool {
+        self.text().eq_ignore_ascii_case("false")
+    }
+
     fn number(&self) -> Option<f64> {
         self.text().trim().parse().ok().filter(|number: &f64| number.is_finite())
     }
@@ -88,11 +93,11 @@ impl Json for Value {
 
     fn unless(self, usual: impl Into<Value>) -> Value {
         let usual = usual.into();
-        if self == usual || !usual.text().is_empty() && self.text() == usual.text() {
-            Self::Null
-        } else {
-            self
-        }
+        let is_spelt_alike = |text: String| {
+            !text.is_empty()
+                && (self.text() == text || usual.is_boolean() && self.text().eq_ignore_ascii_case(&text))
+        };
+        if self == usual || is_spelt_alike(usual.text()) { Self::Null } else { self }
     }
 
     fn or(self, other: impl Into<Value>) -> Value {
@@ -202,15 +207,17 @@ pub fn duration_seconds(value: &Value) -> Option<f64> {
     value.number().or_else(parsed)
 }
 
+/// As ECS spells a name that is in `snake_case`.
+pub fn camel(name: &str) -> String {
+    let words = name.split('_').enumerate().map(|(index, word)| {
+        let (first, rest) = word.split_at(word.ceil_char_boundary(1.min(word.len())));
+        (if index == 0 { first.to_lowercase() } else { first.to_uppercase() }) + rest
+    });
+    words.collect::<String>().replace("eFSV", "efsV").replace("fSxW", "fsxW")
+}
+
 /// `snake_case` members as `camelCase`, but within the members named in `free`.
 pub fn camel_case(value: Value, free: &[&str]) -> Value {
-    let camel = |name: &str| {
-        let mut words = name.split('_').enumerate().map(|(index, word)| {
-            let (first, rest) = word.split_at(word.ceil_char_boundary(1.min(word.len())));
-            (if index == 0 { first.to_lowercase() } else { first.to_uppercase() }) + rest
-        });
-        words.by_ref().collect::<String>().replace("eFSV", "efsV").replace("fSxW", "fsxW")
-    };
     match value {
         Value::Object(members) => {
             let renamed = members.into_iter().map(|(name, it)| (camel(&name), it));

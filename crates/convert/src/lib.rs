@@ -16,6 +16,7 @@ mod files;
 mod json;
 pub mod live;
 mod placeholders;
+mod secrets;
 mod task_definition;
 mod terraform;
 mod variables;

@@ -4,7 +4,7 @@ use ecsmith_engine::Failure;
 use serde_json::Value;
 
 use crate::draft::{Draft, Imported};
-use crate::ecs::{Fidelity, Workload, settle_ground};
+use crate::ecs::{Fidelity, Workload, is_only_described, settle_ground};
 use crate::json::{Json, entry};
 use crate::variables::variable;
 
@@ -32,13 +32,18 @@ pub struct RunningService {
 }
 
 /// Of several services, one that cannot be taken over is left out with a note.
-pub fn import(Running { cluster, region, account, services }: Running) -> Result<Imported, Failure> {
+pub fn import(running: Running) -> Result<Imported, Failure> {
+    import_into(Draft::default(), running)
+}
+
+pub(crate) fn import_into(mut draft: Draft, running: Running) -> Result<Imported, Failure> {
+    let Running { cluster, region, account, services } = running;
     let is_alone = services.len() == 1;
     let name = services
         .first()
         .filter(|_| is_alone)
         .map_or(cluster.clone(), |only| only.service["serviceName"].text());
-    let mut draft = Draft::named(&name);
+    draft.set_name(&name);
     draft.manifest.put("region", region);
     draft.manifest.put("account", account);
     draft.manifest.put("cluster.existing", cluster.as_str());
@@ -46,7 +51,7 @@ pub fn import(Running { cluster, region, account, services }: Running) -> Result
     for running in services {
         let name = running.service["serviceName"].text();
         if let Err(failure) = add(&mut draft, &name, running) {
-            draft.note(&name, format!("it is left out: {}", failure.summary));
+            draft.caution(&name, format!("it is left out: {}", failure.summary));
             first_refusal.get_or_insert(failure);
         }
     }
@@ -94,7 +99,7 @@ fn add(draft: &mut Draft, name: &str, running: RunningService) -> Result<(), Fai
         );
         return Err(Failure::new(summary).fix("give it a family of its own first"));
     }
-    for member in newer_members {
+    for member in newer_members.into_iter().filter(|it| !is_only_described(it)) {
         service.pull(&member);
         draft.note(name, format!("`{member}` is newer than ecsmith, which leaves it as it is"));
     }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
+use crate::files::as_written;
 use crate::json::each_text;
 use crate::variables::{MARK, has_any, pattern, reference, variable};
 
@@ -12,17 +13,20 @@ use crate::variables::{MARK, has_any, pattern, reference, variable};
 const RUN_LATER: [&str; 4] = ["command", "entryPoint", "options", "dockerLabels"];
 
 /// JSON with comments, trailing commas or placeholders outside quotes, as strict JSON on the same lines.
+/// A number such as `1.10` becomes text, which keeps its spelling.
 pub fn as_strict_json(text: &str) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         let bare = format!(r"\$\$\$\w+\$\$\$|[${MARK}]\{{[^}}]*\}}|\$\w+|<[\w -]+>|\{{\{{[\w -]+\}}\}}");
-        pattern(&format!(r#"(?s)("(?:[^"\\]|\\.)*")|(//[^\n]*|/\*.*?\*/)|,(\s*[\]}}])|({bare})"#))
+        pattern(&format!(
+            r#"(?s)("(?:[^"\\]|\\.)*")|(//[^\n]*|/\*.*?\*/)|,(\s*[\]}}])|({bare})|(-?\d[\d.eE+-]*)"#
+        ))
     });
     let strict =
         TOKEN.replace_all(text, |found: &Captures<'_>| match (found.get(2), found.get(3), found.get(4)) {
             (Some(comment), ..) => comment.as_str().replace(|it| it != '\n', ""),
             (_, Some(end), _) => end.as_str().to_owned(),
             (.., Some(bare)) => Value::from(bare.as_str()).to_string(),
-            _ => found[0].to_owned(),
+            _ => found.get(5).map_or(found[0].to_owned(), |number| as_written(number.as_str()).to_string()),
         });
     strict.into_owned()
 }

@@ -12,13 +12,13 @@ use crate::json::{Json, camel_case};
 use crate::{files, placeholders};
 
 pub fn task_definition(path: &Path) -> Result<Imported, Failure> {
-    let mut notes = Draft::default();
-    let text = template::rewrite(&files::text(path)?, path, &template::Plugins::default(), &mut notes)?;
+    let mut draft = Draft::default();
+    let text = template::rewrite(&files::text(path)?, path, &template::Plugins::default(), &mut draft)?;
     let mut definition = camel_case(files::parse(path, &text)?, &FREE);
     placeholders::mark(&mut definition);
     let family = definition["family"].clone().or(definition["taskDefinition"]["family"].clone());
     let file = files::name_of(path);
-    let mut draft = Draft { notes: notes.notes, ..Draft::named(&family.or(file.split('.').next()).text()) };
+    draft.set_name(&family.or(file.split('.').next()).text());
     let workload = Workload {
         key: None,
         task_definition: definition,

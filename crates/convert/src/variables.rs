@@ -26,6 +26,90 @@ pub struct Variable {
     pub required: bool,
     /// A value of the right shape.
     pub example: String,
+    /// Where its value is, if the source has it in a file that is not copied from.
+    pub origin: Option<String>,
+}
+
+/// Gives out names, each only once.
+#[derive(Default)]
+pub struct Names(BTreeMap<String, u32>);
+
+impl Names {
+    /// `wanted`, or else that with a number after it.
+    pub fn fresh(&mut self, wanted: &str) -> String {
+        let mut name = wanted.to_owned();
+        while self.0.contains_key(&name) {
+            let uses = self.0.entry(wanted.to_owned()).or_insert(1);
+            *uses += 1;
+            name = format!("{wanted}_{uses}");
+        }
+        self.0.insert(name.clone(), 1);
+        name
+    }
+
+    pub fn reserve(&mut self, name: &str) {
+        self.0.entry(name.to_owned()).or_insert(1);
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+}
+
+/// A part of a text.
+pub enum Piece<'t> {
+    Written(&'t str),
+    Variable { name: &'t str, default: Option<&'t str> },
+}
+
+/// A default may hold more variables.
+pub fn pieces(text: &str) -> Vec<Piece<'_>> {
+    let (mut pieces, mut rest) = (Vec::new(), text);
+    while let Some((before, after)) = rest.split_once(MARK) {
+        let Some((inner, after)) = after.strip_prefix('{').and_then(until_closing_brace) else { break };
+        let (name, default) = match inner.split_once(':') {
+            Some((name, operand)) if operand.starts_with(['-', '?']) => (name, operand.strip_prefix('-')),
+            _ => (inner, None),
+        };
+        pieces.extend([Piece::Written(before), Piece::Variable { name, default }]);
+        rest = after;
+    }
+    pieces.push(Piece::Written(rest));
+    pieces
+}
+
+/// What comes before the brace that closes one which is already open, and what comes after it.
+pub fn until_closing_brace(text: &str) -> Option<(&str, &str)> {
+    let mut open = 1;
+    let (at, _) = text.match_indices(['{', '}']).find(|(_, brace)| {
+        open += if *brace == "{" { 1 } else { -1 };
+        open == 0
+    })?;
+    Some((&text[..at], &text[at + 1..]))
+}
+
+pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    let names = pieces(text).into_iter().flat_map(|piece| match piece {
+        Piece::Written(_) => Vec::new(),
+        Piece::Variable { name, default } => {
+            [name].into_iter().chain(names_in(default.unwrap_or_default())).collect()
+        }
+    });
+    names.collect::<Vec<_>>().into_iter()
+}
+
+/// `value` gets each variable's name, and its default with the same done to that.
+pub fn expanded(text: &str, value: &impl Fn(&str, Option<String>) -> Option<String>) -> Option<String> {
+    let piece = |piece| match piece {
+        Piece::Written(text) => Some(text.to_owned()),
+        Piece::Variable { name, default } => value(name, default.and_then(|it| expanded(it, value))),
+    };
+    pieces(text).into_iter().map(piece).collect()
+}
+
+/// As much of a text as a reader of the manifest sees.
+pub fn defaults_only(text: &str) -> String {
+    expanded(text, &|_, default| default.or(Some(String::new()))).unwrap_or_default()
 }
 
 pub fn pattern(source: &str) -> Regex {
@@ -49,16 +133,15 @@ pub fn has_any(text: &str) -> bool {
 
 /// Whether the text is one variable, and nothing else.
 pub fn is_whole(text: &str) -> bool {
-    text.starts_with(MARK) && text.find('}') == Some(text.len() - 1)
+    matches!(pieces(text)[..], [Piece::Written(""), Piece::Variable { .. }, Piece::Written("")])
 }
 
 /// With each variable's default, or else its name, in its place.
 pub fn without_variables(text: &str) -> String {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{MARK}\{{(?:\w+:-)?([^}}]*)\}}")));
-    ANY.replace_all(text, "$1").into_owned()
+    expanded(text, &|name, default| default.or(Some(name.to_owned()))).unwrap_or_default()
 }
 
-fn name_from(words: &str) -> String {
+pub fn name_from(words: &str) -> String {
     static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z0-9])([A-Z])"));
     let split = HUMP.replace_all(words, "${1}_$2").to_ascii_uppercase();
     let words: Vec<_> =
@@ -71,12 +154,21 @@ fn name_from(words: &str) -> String {
 pub fn settle(manifest: &mut Value) -> Vec<Variable> {
     static USE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{MARK}\{{([A-Za-z_]\w*)(\}}|:-|:\?)")));
     let mut found = BTreeMap::<String, (bool, u8, String)>::new();
+    let (mut names, mut stand_ins) = (Names::default(), BTreeMap::new());
+    each_text(manifest, &mut |_, text| {
+        // The manifest would read `$${NAME}` as text.
+        *text = text.replace(&format!("${MARK}"), &format!("{}{MARK}", reference("DOLLAR_SIGN", Some("$"))));
+        for name in names_in(text) {
+            names.reserve(name);
+        }
+    });
     each_text(manifest, &mut |path, text| {
         let sample = sample_for(path);
         if sample.as_ref().is_some_and(|sample| !fits_or_may(text, sample)) {
-            *text = variable(text.rsplit(['/', ':']).find(|it| it.len() > 2).unwrap_or("value"));
+            let wanted = name_from(text.rsplit(['/', ':']).find(|it| it.len() > 2).unwrap_or("value"));
+            *text = reference(stand_ins.entry(text.clone()).or_insert_with(|| names.fresh(&wanted)), None);
         }
-        for used in USE.captures_iter(text) {
+        for used in has_any(text).then(|| USE.captures_iter(text)).into_iter().flatten() {
             let (certainty, example) = match sample.clone().filter(|_| is_whole(text)) {
                 // A balancer needs two zones.
                 Some(sample) if sample.starts_with("subnet-") && used[1].ends_with('S') => {
@@ -97,6 +189,7 @@ pub fn settle(manifest: &mut Value) -> Vec<Variable> {
         example: example.replace(&ID[1..], &format!("123456789abcde{:02x}", index % 256)),
         name,
         required,
+        origin: None,
     });
     listed.collect()
 }
@@ -163,9 +256,15 @@ fn guess(name: &str, path: &[&str], is_whole: bool) -> (u8, String) {
     let by_key = match path {
         _ if !is_whole => None,
         [.., "env" | "labels" | "options" | "args" | "tags", _] => None,
+        [.., "ulimits", _] | [.., "soft" | "hard"] => Some("1024"),
+        [
+            ..,
+            "stop_timeout" | "start_timeout" | "interval" | "timeout" | "start_period" | "grace" | "drain",
+        ] => Some("30s"),
+        [.., "retries"] => Some("3"),
         [.., "port" | "ports" | "host_port"] => Some("8080"),
         [.., "cpu" | "container_cpu"] => Some("256"),
-        [.., "memory" | "container_memory" | "memory_reservation"] => Some("512"),
+        [.., "memory" | "container_memory" | "memory_reservation" | "shared_memory"] => Some("512"),
         [.., "count" | "min" | "max" | "weight" | "base"] => Some("1"),
         [.., "host" | "path"] | [.., "mounts", _] => Some("/data"),
         [.., "logs", "driver"] => Some("awslogs"),

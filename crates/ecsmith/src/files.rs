@@ -1,21 +1,38 @@
 //! Writes the files that commands make.
 
-use std::fs::OpenOptions;
-use std::io::{ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use crate::error::Error;
 
-/// Never over another file, unless that is forced.
+/// Never over another file, unless that is forced. A file is either as it was, or whole.
 pub fn write_new(path: &Path, text: &str, force: bool) -> Result<(), Error> {
-    let file = OpenOptions::new().write(true).create_new(!force).create(true).truncate(true).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
+    write(path, text, force).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => exists(path),
         _ => Error::refused(
-            format!("cannot write {}: {error}", path.display()),
-            "check that its folder exists, and that you may write there",
+            format!("cannot write {}: {}", path.display(), error.kind()),
+            "check that its folder exists, that you may write there, and that the disk has room",
         ),
     })
+}
+
+fn write(path: &Path, text: &str, force: bool) -> io::Result<()> {
+    // A link keeps pointing to the file, and a device such as /dev/stdout cannot be replaced.
+    let (target, earlier) =
+        (path.canonicalize().unwrap_or_else(|_| path.to_owned()), fs::metadata(path).ok());
+    if force && earlier.as_ref().is_some_and(|it| !it.is_file()) {
+        return fs::write(path, text);
+    }
+    let folder = target.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(earlier) = earlier {
+        draft.as_file().set_permissions(earlier.permissions())?;
+    }
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    let kept = if force { draft.persist(&target) } else { draft.persist_noclobber(&target) };
+    kept.map(drop).map_err(|failed| failed.error)
 }
 
 pub fn exists(path: &Path) -> Error {

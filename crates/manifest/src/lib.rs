@@ -21,7 +21,7 @@ mod shape;
 mod size;
 mod source;
 mod variables;
-mod yaml;
+pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Severity, SourceMap, tidy};
 pub use load::{Loaded, Locator, environments, identify, load, locate};

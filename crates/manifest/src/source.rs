@@ -81,20 +81,25 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Self, ReadError> {
+        Self::read_within(path, FILE_BYTES)
+    }
+
+    /// For a file that may be larger than a manifest.
+    pub fn read_within(path: &Path, bytes: usize) -> Result<Self, ReadError> {
         let name = path.display().to_string();
-        let source = Self::from_bytes(&name, read_up_to(path, &name, FILE_BYTES)?)?;
+        let source = Self::from_bytes(&name, read_up_to(path, &name, bytes)?)?;
         Ok(source.in_folder(path.parent().unwrap_or(path)))
     }
 
-    /// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
+    /// Reads UTF-8, or what a byte-order mark names, such as the UTF-16 that Windows PowerShell's `>` writes.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        Ok(Self::new(name, &decode(name, bytes)?))
+        Ok(Self::new(name, &decode(name, &bytes)?))
     }
 
     /// The text of a file that this one names.
     pub(crate) fn neighbour(&self, name: &str, limit: usize) -> Result<String, ReadError> {
         let shown = printable(name);
-        decode(&shown, read_up_to(&self.folder.join(name), &shown, limit)?)
+        decode(&shown, &read_up_to(&self.folder.join(name), &shown, limit)?)
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -141,32 +146,12 @@ fn read_up_to(path: &Path, name: &str, limit: usize) -> Result<Vec<u8>, ReadErro
 }
 
 /// The text, without a byte-order mark.
-fn decode(name: &str, bytes: Vec<u8>) -> Result<String, ReadError> {
-    let decoded = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(&bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(&bytes, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).map_err(|error| {
-            String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned()
-        }),
-    };
-    let mut text = decoded.map_err(|readable| ReadError::Encoding {
-        name: name.to_owned(),
-        line: readable.matches('\n').count() + 1,
-    })?;
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    Ok(text)
-}
-
-/// The text, or else as much of it as comes before the first bad byte.
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match decoded {
-            // NULs mean that this is really UTF-32, or no text at all.
-            Ok('\0') | Err(_) => return Err(text),
-            Ok(character) => text.push(character),
+fn decode(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, _, true) => {
+            let readable = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+            Err(ReadError::Encoding { name: name.to_owned(), line: readable.matches('\n').count() + 1 })
         }
     }
-    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
 }

@@ -1,352 +1,407 @@
 //! One Compose service, as an ECS container definition and what goes with it.
 
+use std::collections::BTreeSet;
+use std::mem::take;
+
 use ecsmith_engine::Failure;
 use serde_json::{Value, json};
 
-use super::interpolation::{env_file, fields, from_environment};
-use super::project::{Project, as_map};
-use crate::draft::{Draft, identifier, is_secret_name, is_secret_value};
+use super::interpolation::fields;
+use super::ports::Published;
+use super::project::Project;
+use super::spec::{Form, Pairs, Service, Text};
+use super::storage::Stores;
+use super::words;
+use crate::draft::Draft;
 use crate::files;
-use crate::json::{Json, duration_seconds, entry};
-use crate::variables::{MARK, reference, without_variables};
+use crate::json::{Json, each_text};
+use crate::variables::{MARK, has_any, without_variables};
 
-const PLAIN: [(&str, &str); 17] = [
-    ("image", "image"),
-    ("working_dir", "workingDirectory"),
-    ("user", "user"),
-    ("hostname", "hostname"),
-    ("labels", "dockerLabels"),
-    ("privileged", "privileged"),
-    ("read_only", "readonlyRootFilesystem"),
-    ("tty", "pseudoTerminal"),
-    ("stdin_open", "interactive"),
-    ("cpu_shares", "cpu"),
-    ("init", "linuxParameters.initProcessEnabled"),
-    ("cap_add", "linuxParameters.capabilities.add"),
-    ("cap_drop", "linuxParameters.capabilities.drop"),
-    ("logging.driver", "logConfiguration.logDriver"),
-    ("logging.options", "logConfiguration.options"),
-    ("log_driver", "logConfiguration.logDriver"),
-    ("log_opt", "logConfiguration.options"),
-];
-const REASONS: [(&str, &str); 5] = [
-    (
-        "secrets configs",
-        "ECS mounts no files; use `secrets`, which sets variables, or put the file in the image",
-    ),
+const REASONS: [(&str, &str); 6] = [
     ("develop stop_signal runtime security_opt platform pull_policy", "ECS has nothing like it"),
     ("deploy.update_config deploy.rollback_config deploy.restart_policy", "see the service's `deploy` keys"),
     ("deploy.placement", "see the service's `placement` key"),
-    ("logConfiguration", "its output goes to CloudWatch instead"),
+    ("deploy.labels", "they were Swarm's"),
+    ("logging", "its output goes to CloudWatch instead"),
+    ("healthcheck", "ECS takes these settings only with a `test`, and does not use the image's own"),
+];
+/// Without these, a container is likely to fail.
+const NEEDED: [(&str, &str); 5] = [
+    ("secrets", "ECS mounts no files; store each, and set a variable from it under `secrets`"),
+    ("configs", "ECS mounts no files; put them in the image"),
+    ("volumes_from", "give it the same `volumes` and `mounts` as that service"),
+    ("post_start", "ECS runs no hooks in a container; put them in its entrypoint"),
+    ("group_add", "give the user those groups in the image"),
 ];
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Part {
     pub name: String,
+    /// Its name in the manifest.
+    pub key: String,
     pub container: Value,
     pub volumes: Vec<Value>,
     /// The members of its task definition that it has a say in.
     pub task: Value,
     pub count: Value,
-    /// Each port of the host, as `80` or `53/udp`, with the container's.
-    pub published: Vec<(String, Value)>,
+    pub published: Vec<Published>,
     /// Its other names.
     pub aliases: Vec<String>,
-    pub networks: Vec<String>,
+    pub networks: BTreeSet<String>,
     /// Each `service` or `service:alias`.
     pub links: Vec<String>,
-    /// With the condition, as ECS spells it.
-    pub depends_on: Vec<(String, &'static str)>,
+    pub depends_on: Vec<(String, Until)>,
+    pub restart: Restart,
+    /// The volumes that it may write to.
+    pub writes_to: BTreeSet<String>,
+    /// Its variables and words, with those that have become secrets. They show whom it calls.
+    pub settings: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    Started,
+    Healthy,
+    Succeeded,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Restart {
+    #[default]
+    Unsaid,
+    Never,
+    OnFailure,
+    Always,
+}
+
+/// Takes a service's keys over into a part.
+pub struct Reader<'a> {
+    pub from: Service,
+    pub part: Part,
+    pub project: &'a mut Project,
+    pub stores: &'a mut Stores,
+    pub draft: &'a mut Draft,
+}
+
+impl Until {
+    pub fn condition(self) -> &'static str {
+        match self {
+            Self::Started => "START",
+            Self::Healthy => "HEALTHY",
+            Self::Succeeded => "SUCCESS",
+        }
+    }
 }
 
 impl Part {
-    pub fn read(name: &str, mut from: Value, project: &Project, draft: &mut Draft) -> Result<Self, Failure> {
-        from.pull(super::tags::REPLACES);
-        let networks = from.pull("networks").members();
-        let aliases = networks
-            .values()
-            .flat_map(|it| it["aliases"].clone().items())
-            .chain(from.pull("container_name").items());
-        let depends_on =
-            from.pull("depends_on").members().into_iter().map(|(other, it)| match it["condition"].as_str() {
-                Some("service_healthy") => (other, "HEALTHY"),
-                Some("service_completed_successfully") => (other, "SUCCESS"),
-                _ => (other, "START"),
-            });
-        let mut part = Self {
-            name: name.to_owned(),
-            container: json!({"name": identifier(name)}),
-            volumes: Vec::new(),
-            task: json!({}),
-            count: from.pull("deploy.replicas").or(from.pull("scale")),
-            published: Vec::new(),
-            aliases: aliases.map(|it| it.text()).filter(|it| it != name).collect(),
-            depends_on: depends_on.collect(),
-            links: from.pull("links").items().iter().map(Json::text).collect(),
-            networks: if networks.is_empty() {
-                vec!["default".to_owned()]
-            } else {
-                networks.keys().cloned().collect()
-            },
+    /// Those that must have finished before it starts.
+    pub fn awaited(&self) -> impl Iterator<Item = &str> {
+        self.depends_on.iter().filter(|(_, until)| *until == Until::Succeeded).map(|(name, _)| name.as_str())
+    }
+}
+
+impl Reader<'_> {
+    pub fn read(mut self) -> Result<Part, Failure> {
+        self.part.container = json!({"name": self.part.key});
+        self.company();
+        self.image()?;
+        self.commands()?;
+        self.environment()?;
+        self.ports();
+        self.storage();
+        self.health();
+        self.limits();
+        self.process();
+        self.host();
+        self.warn_of_secrets();
+        for (key, advice) in NEEDED {
+            if self.from.rest.remove(key).is_some_and(|it| !it.is_blank()) {
+                self.caution(format!("`{key}` is left out: {advice}"));
+            }
+        }
+        self.draft.leftovers(&self.part.name, json!(self.from), &REASONS);
+        Ok(self.part)
+    }
+
+    pub fn note(&mut self, message: impl AsRef<str>) {
+        self.draft.note(&self.part.name, message);
+    }
+
+    pub fn caution(&mut self, message: impl AsRef<str>) {
+        self.draft.caution(&self.part.name, message);
+    }
+
+    /// For a choice, which is made now and not written.
+    pub fn resolved(&self, text: Option<&str>) -> String {
+        self.project.variables.resolved(text.unwrap_or_default())
+    }
+
+    pub fn is_on(&self, switch: Option<&str>) -> bool {
+        ["true", "yes", "on", "y"].contains(&&*self.resolved(switch).to_lowercase())
+    }
+
+    /// For a value that the manifest writes in another way. Its variables stay only if they lack defaults.
+    pub fn fixed(&mut self, text: &str) -> String {
+        let Some(value) = self.project.variables.by_default(text).filter(|_| has_any(text)) else {
+            return text.to_owned();
         };
-        if networks.values().any(|it| !it["ipv4_address"].is_null()) {
-            draft.note(
-                name,
-                "its fixed address is left out: a task gets a new one each time, so call it by name",
+        self.note(format!("{text} is fixed at its default"));
+        value
+    }
+
+    /// How it stands to the other services.
+    fn company(&mut self) {
+        let networks = take(&mut self.from.networks);
+        self.part.networks = networks.keys().cloned().collect();
+        self.part.networks.extend(networks.is_empty().then(|| "default".to_owned()));
+        let mut aliases =
+            Vec::from_iter(self.from.container_name.take().into_iter().chain(self.from.hostname.clone()));
+        for network in networks.into_values().flatten() {
+            aliases.extend(network.aliases);
+            if network.ipv4_address.or(network.ipv6_address).is_some() {
+                self.caution(
+                    "its fixed address is left out: a task gets a new one each time, so call it by name",
+                );
+            }
+        }
+        self.part.aliases = aliases.into_iter().map(|it| it.0).filter(|it| *it != self.part.name).collect();
+        self.part.links = take(&mut self.from.links).into_iter().map(|it| it.0).collect();
+        for (other, dependency) in take(&mut self.from.depends_on) {
+            let until = match &*self.resolved(dependency.condition.as_deref()) {
+                "service_healthy" => Until::Healthy,
+                "service_completed_successfully" => Until::Succeeded,
+                _ => Until::Started,
+            };
+            self.part.depends_on.push((other, until));
+        }
+        let restart = self.from.deploy.restart_policy.condition.take().or(self.from.restart.take());
+        self.part.restart = match &*self.resolved(restart.as_deref()) {
+            "" => Restart::Unsaid,
+            "no" | "none" | "false" => Restart::Never,
+            policy if policy.starts_with("on-failure") => Restart::OnFailure,
+            _ => Restart::Always,
+        };
+        self.part.count = self
+            .from
+            .deploy
+            .replicas
+            .take()
+            .or(self.from.scale.take())
+            .map(|it| files::as_written(&it))
+            .into();
+    }
+
+    fn image(&mut self) -> Result<(), Failure> {
+        let platform = self.resolved(self.from.platform.as_deref());
+        if ["amd64", "x86_64", "arm64", "aarch64"].iter().any(|it| platform.contains(it))
+            && !platform.starts_with("windows")
+        {
+            self.from.platform = None;
+            self.part.task.put(
+                "runtimePlatform.cpuArchitecture",
+                (platform.contains("arm") || platform.contains("aarch")).then_some("ARM64"),
             );
         }
-        PLAIN.into_iter().for_each(|(key, member)| part.container.put(member, from.pull(key)));
-        part.image(&mut from, project, draft)?;
-        part.environment(&mut from, project, draft);
-        part.ports(&mut from);
-        part.storage(&mut from, draft);
-        part.health(&mut from, draft);
-        part.limits(&mut from);
-        part.host(&mut from, draft);
-        // ECS replaces a task that stops, whatever this says.
-        from.pull("restart");
-        let is_local = !["awslogs", "awsfirelens", "splunk"]
-            .contains(&part.container["logConfiguration"]["logDriver"].text().as_str());
-        if is_local {
-            from.put("logConfiguration", part.container.pull("logConfiguration"));
-        }
-        draft.leftovers(name, from, &REASONS);
-        Ok(part)
-    }
-
-    /// Whether it starts only once the other has finished.
-    pub fn awaits(&self, other: &Self) -> bool {
-        self.depends_on.iter().any(|(name, until)| *name == other.name && *until == "SUCCESS")
-    }
-
-    fn image(&mut self, from: &mut Value, project: &Project, draft: &mut Draft) -> Result<(), Failure> {
-        for (key, member) in [("command", "command"), ("entrypoint", "entryPoint")] {
-            let words = match from.pull(key) {
-                Value::String(line) => shlex::split(&line)
-                    .map_or(vec![line.into()], |all| all.into_iter().map(Value::from).collect()),
-                list => list.items().iter().map(|word| word.text().into()).collect(),
-            };
-            self.container.put(member, words);
-        }
-        if from["platform"].text().starts_with("linux/") {
-            let is_arm = from.pull("platform").text().contains("arm");
-            self.task.put("runtimePlatform.cpuArchitecture", if is_arm { "ARM64" } else { "" });
-        }
-        let mut build = from.pull("build");
-        if build.is_null() {
+        let image = self.from.image.take();
+        let Some(mut build) = self.from.build.take() else {
             let failure =
-                Failure::new(format!("the service `{}` has neither `image` nor `build`", self.name));
-            return if self.container["image"].is_null() {
-                Err(failure.fix("import it with the file that it overrides, that one first"))
-            } else {
-                Ok(())
-            };
+                Failure::new(format!("the service `{}` has neither `image` nor `build`", self.part.name));
+            let image = image
+                .ok_or_else(|| failure.fix("import it with the file that it overrides, that one first"))?;
+            self.part.container.put("image", image);
+            return Ok(());
+        };
+        let context = self.fixed(&build.context.take().unwrap_or(Text(".".to_owned())));
+        let dockerfile = build.dockerfile.take().or(self.from.dockerfile.take());
+        let folder = self.project.folder.join(self.resolved(Some(&context)));
+        let is_remote = context.contains("://") || context.starts_with("git@");
+        let has_dockerfile =
+            folder.join(self.resolved(dockerfile.as_deref().or(Some("Dockerfile")))).is_file();
+        if let Some(image) = image {
+            if !has_dockerfile {
+                self.note("`build` is left out: its Dockerfile is not here, so it runs `image`");
+                self.part.container.put("image", image);
+                return Ok(());
+            }
+            self.note(format!(
+                "`image` ({}) is left out: ecsmith builds it, and names what it builds",
+                &*image
+            ));
         }
-        let context = if build.is_string() { build.take() } else { build.pull("context").or(".") }.text();
-        if !self.container.pull("image").is_null() {
-            draft.note(&self.name, "`image` is left out: ecsmith builds it, and names what it builds");
+        if is_remote || build.rest.remove("dockerfile_inline").is_some() {
+            self.caution(
+                "ecsmith builds only from a Dockerfile on this machine; put one in its `build.context`",
+            );
         }
-        let mut keys = json!({"context": files::relative(&project.folder.join(&context), &project.home)});
-        keys.put("dockerfile", build.pull("dockerfile").or(from.pull("dockerfile")).unless("Dockerfile"));
-        keys.put("target", build.pull("target"));
-        keys.put("args", settings(as_map(build.pull("args")), project));
-        self.container.put(
-            "build",
-            if keys.as_object().is_some_and(|it| it.len() == 1) { keys.pull("context") } else { keys },
-        );
-        from.put("build", build);
+        let context = if is_remote { &self.part.key } else { &context };
+        let near = files::relative(&self.project.folder.join(context), &self.project.home);
+        let context = if context.starts_with(MARK) { context } else { &near };
+        let mut keys = json!({"context": context});
+        keys.put("dockerfile", Value::from(dockerfile).unless("Dockerfile"));
+        keys.put("target", build.target.take());
+        keys.put("args", Value::from_iter(self.with_values(take(&mut build.args))));
+        let is_short = keys.as_object().is_some_and(|it| it.len() == 1);
+        self.part.container.put("build", if is_short { keys.pull("context") } else { keys });
+        self.from.build = Some(build);
         Ok(())
     }
 
-    fn environment(&mut self, from: &mut Value, project: &Project, draft: &mut Draft) {
-        let mut all = json!({});
-        for file in from.pull("env_file").items() {
-            let file = file["path"].clone().or(file).text();
-            let Ok(text) = files::text(&project.folder.join(&file)) else {
-                draft.note(
-                    &self.name,
-                    format!("the variables of {file} are left out: that file cannot be read"),
-                );
-                continue;
+    fn commands(&mut self) -> Result<(), Failure> {
+        for (key, member, given) in [
+            ("command", "command", self.from.command.take()),
+            ("entrypoint", "entryPoint", self.from.entrypoint.take()),
+        ] {
+            let words = match given {
+                None => continue,
+                Some(Form::Long(words)) => words.into_iter().map(|it| it.0).collect(),
+                Some(Form::Short(line)) => self.words(key, &line)?,
             };
-            for (name, value) in env_file(&text) {
-                let is_secret = is_secret_name(&name) || is_secret_value(&value);
-                *entry(&mut all, &name) = if is_secret { reference(&name, None) } else { value }.into();
+            if words.is_empty() {
+                self.caution(format!("its `{key}` is empty, which ECS takes to mean the image's own"));
+            }
+            self.part.settings.extend(words.iter().map(|word| (key.to_owned(), word.clone())));
+            self.part.container.put(member, words);
+        }
+        Ok(())
+    }
+
+    /// Compose splits the line after it has filled the variables in, and the manifest's words are split before.
+    fn words(&mut self, key: &str, line: &str) -> Result<Vec<String>, Failure> {
+        let failure =
+            Failure::new(format!("the `{key}` of `{}` has a quote that is never closed", self.part.name));
+        let split = |line: &str| {
+            words::split(line).ok_or_else(|| failure.clone().fix("close it, or write the words as a list"))
+        };
+        let mut own = split(line)?;
+        let filled = Vec::from_iter(own.words.iter().map(|word| self.resolved(Some(word))));
+        if words::split(&self.resolved(Some(line))).is_none_or(|it| it.words != filled) {
+            own = split(&self.fixed(line))?;
+            if own.words.iter().any(|it| has_any(it)) {
+                self.caution(format!("a variable in its `{key}` is now within one word, where Compose made more or fewer of it; write the words out"));
             }
         }
-        crate::json::overlay(&mut all, settings(from.pull("environment"), project));
-        let pairs = all.members().into_iter().map(|(name, value)| json!({"name": name, "value": value}));
-        self.container.put("environment", pairs.collect::<Value>());
+        if own.is_cut_short {
+            self.caution(format!("its `{key}` ends before its first `&`, `|`, `;`, `<` or `>`, as it did under Compose; use `sh -c` to run all of it"));
+        }
+        Ok(own.words)
     }
 
-    fn ports(&mut self, from: &mut Value) {
-        let published = from.pull("ports").items().into_iter().map(|it| (it, true));
-        for (port, is_published) in
-            published.chain(from.pull("expose").items().into_iter().map(|it| (it, false)))
-        {
-            let text = port.text();
-            let (short, protocol) = text.split_once('/').unwrap_or((&text, "tcp"));
-            let mut parts = fields(short);
-            let inside = port["target"].clone().or(parts.pop().unwrap_or_default());
-            let outside = port["published"].clone().or(parts.pop().unwrap_or_default()).text();
-            let protocol = port["protocol"].clone().or(protocol);
-            let inside = inside.text().parse::<u16>().map_or(inside, Value::from);
-            if is_published && !outside.is_empty() {
-                let suffix = if protocol == "udp" { "/udp" } else { "" };
-                self.published.push((without_variables(&outside) + suffix, inside.clone()));
-            }
-            let is_range = inside.text().contains('-') && !inside.text().contains(MARK);
-            let member = if is_range { "containerPortRange" } else { "containerPort" };
-            self.container.add("portMappings", [json!({member: inside, "protocol": protocol})]);
-        }
-    }
-
-    fn storage(&mut self, from: &mut Value, draft: &mut Draft) {
-        for mount in from.pull("volumes").items() {
-            let text = mount.text();
-            let (source, target, options) = match fields(&text)[..] {
-                _ if mount.is_object() => (mount["source"].text(), mount["target"].text(), ""),
-                [target] => (String::new(), target.to_owned(), ""),
-                [source, target] => (source.to_owned(), target.to_owned(), ""),
-                [source, target, options, ..] => (source.to_owned(), target.to_owned(), options),
-                [] => continue,
-            };
-            let name =
-                identifier(if source.is_empty() || source.contains(['/', MARK]) { &target } else { &source });
-            let name = name.trim_end_matches('-');
-            let volume = match without_variables(&source).chars().next() {
-                None => json!({"name": name}),
-                Some('.' | '~') => {
-                    let advice = "put the files in the image, or use `volumes` with `efs: true`";
-                    draft.note(&self.name, format!("the mount of {source} is left out: a task cannot see this machine's files; {advice}"));
-                    continue;
-                }
-                Some(first) if first == '/' || source.starts_with(MARK) => {
-                    json!({"name": name, "host": {"sourcePath": source}})
-                }
-                Some(_) => json!({"name": name, "efs": {"name": name}}),
-            };
-            let is_read_only = options.split(',').any(|it| it == "ro") || mount["read_only"].is_on();
-            self.container.add(
-                "mountPoints",
-                [json!({"sourceVolume": name, "containerPath": target, "readOnly": is_read_only})],
-            );
-            self.volumes.push(volume);
-        }
-        for path in from.pull("tmpfs").items().iter().map(Json::text) {
-            let path = path.split(':').next().unwrap_or_default();
-            draft.note(&self.name, format!("{path} is on the task's disk, and not in memory"));
-            self.container
-                .add("mountPoints", [json!({"sourceVolume": identifier(path), "containerPath": path})]);
-            self.volumes.push(json!({"name": identifier(path)}));
-        }
-    }
-
-    /// ECS has narrower limits than Docker.
-    fn health(&mut self, from: &mut Value, draft: &mut Draft) {
-        let mut check = from.pull("healthcheck");
-        let stop = duration_seconds(&from.pull("stop_grace_period"));
-        self.container.put("stopTimeout", stop.map(|seconds| seconds.clamp(2.0, 120.0) as u64));
-        let test = check.pull("test");
-        if test.is_null() || test[0] == "NONE" || check["disable"].is_on() {
-            return;
-        }
-        self.container
-            .put("healthCheck.command", if test.is_string() { json!(["CMD-SHELL", test]) } else { test });
-        let limits = [
-            ("interval", "interval", 5.0, 300.0),
-            ("timeout", "timeout", 2.0, 60.0),
-            ("retries", "retries", 1.0, 10.0),
-            ("start_period", "startPeriod", 0.0, 300.0),
+    fn process(&mut self) {
+        let from = &mut self.from;
+        let texts = [
+            ("workingDirectory", from.working_dir.take()),
+            ("user", from.user.take()),
+            ("hostname", from.hostname.take()),
         ];
-        for (key, member, least, most) in limits {
-            let Some(given) = duration_seconds(&check.pull(key)) else { continue };
-            let allowed = given.ceil().clamp(least, most);
-            if allowed != given {
-                draft.note(
-                    &self.name,
-                    format!("its health check's `{key}` is {allowed}, the nearest that ECS allows"),
-                );
+        let switches = [
+            ("privileged", from.privileged.take()),
+            ("readonlyRootFilesystem", from.read_only.take()),
+            ("pseudoTerminal", from.tty.take()),
+            ("interactive", from.stdin_open.take()),
+            ("linuxParameters.initProcessEnabled", from.init.take()),
+        ];
+        let capabilities = [("add", take(&mut from.cap_add)), ("drop", take(&mut from.cap_drop))];
+        texts.into_iter().for_each(|(member, text)| self.part.container.put(member, text));
+        for (member, switch) in switches {
+            if let Some(text) = switch.as_deref().filter(|it| has_any(it)) {
+                self.note(format!("a switch that {text} set is fixed as it stands"));
             }
-            self.container.put(&format!("healthCheck.{member}"), allowed as u64);
+            let is_on = self.is_on(switch.as_deref());
+            self.part.container.put(member, is_on.then_some(true));
         }
-        from.put("healthcheck", check);
-    }
-
-    fn limits(&mut self, from: &mut Value) {
-        let mut either =
-            |old: &str, new: &str| from.pull(&format!("deploy.resources.{new}")).or(from.pull(old));
-        self.container.put("memory", mebibytes(either("mem_limit", "limits.memory")));
-        self.container.put("memoryReservation", mebibytes(either("mem_reservation", "reservations.memory")));
-        let cpus = either("cpus", "limits.cpus").number().or(either("", "reservations.cpus").number());
-        self.container.put("cpu", cpus.map(|cpus| (cpus * 1024.0) as u64));
-        let devices = either("gpus", "reservations.devices").items();
-        let gpus = devices.first().map(|it| it["count"].as_u64().unwrap_or(1).to_string());
-        self.container.put("resourceRequirements", gpus.map(|gpus| json!([{"type": "GPU", "value": gpus}])));
-        self.container.put("linuxParameters.sharedMemorySize", mebibytes(from.pull("shm_size")));
-        let limit = |value: &Value| if value == -1 { json!(i32::MAX) } else { value.clone() };
-        let ulimits = from.pull("ulimits").members().into_iter().map(|(name, it)| {
-            json!({"name": name, "softLimit": limit(it.get("soft").unwrap_or(&it)), "hardLimit": limit(it.get("hard").unwrap_or(&it))})
-        });
-        self.container.put("ulimits", ulimits.collect::<Value>());
-        let sysctls = from
-            .pull("sysctls")
-            .members()
+        for (member, names) in capabilities {
+            let names =
+                Vec::from_iter(names.iter().map(|it| {
+                    if has_any(it) { it.0.clone() } else { it.to_uppercase().replace("CAP_", "") }
+                }));
+            self.part.container.put(&format!("linuxParameters.capabilities.{member}"), names);
+        }
+        let labels = take(&mut self.from.labels)
             .into_iter()
-            .map(|(name, it)| json!({"namespace": name, "value": it}));
-        self.container.put("systemControls", sysctls.collect::<Value>());
+            .map(|(name, it)| (self.key_from(&name), it.unwrap_or_default()));
+        let labels = Value::from_iter(labels);
+        self.part.container.put("dockerLabels", labels);
+
+        let logging = &mut self.from.logging;
+        logging.driver = logging.driver.take().or(self.from.log_driver.take());
+        logging.options.append(&mut self.from.log_opt);
+        if ["awslogs", "awsfirelens", "splunk"].contains(&logging.driver.as_deref().unwrap_or_default()) {
+            self.part.container.put(
+                "logConfiguration",
+                json!({"logDriver": logging.driver.take(), "options": take(&mut logging.options)}),
+            );
+        }
     }
 
-    fn host(&mut self, from: &mut Value, draft: &mut Draft) {
-        match from.pull("network_mode").or(from.pull("net")).text().as_str() {
-            "" | "bridge" => {}
-            mode @ ("host" | "none") => self.task.put("networkMode", mode),
-            mode => draft.note(
-                &self.name,
-                format!("`network_mode: {mode}` is left out: make it one of that service's `sidecars`"),
-            ),
+    /// A key of the manifest cannot hold a variable.
+    pub fn key_from(&mut self, name: &str) -> String {
+        if has_any(name) {
+            self.note(format!(
+                "the name {name} is now {}: a name cannot hold a variable",
+                without_variables(name)
+            ));
         }
-        for (key, member) in [("pid", "pidMode"), ("ipc", "ipcMode")] {
-            if from[key] == "host" {
-                self.task.put(member, from.pull(key));
-            }
+        without_variables(name)
+    }
+
+    fn host(&mut self) {
+        let mode = self.from.network_mode.take().or(self.from.net.take());
+        match &*self.resolved(mode.as_deref()) {
+            "" | "bridge" | "default" => {}
+            mode @ ("host" | "none") => self.part.task.put("networkMode", mode),
+            _ => self.caution(format!("`network_mode: {}` is left out, so it has a network of its own; make it one of that service's `sidecars`", &*mode.unwrap_or_default())),
         }
-        if from.pull("deploy.mode") == "global" {
-            draft.note(&self.name, "for one task on each host, give it a pool and `count: daemon`");
+        self.part.task.put("pidMode", self.from.pid.take_if(|it| it.0 == "host"));
+        self.part.task.put("ipcMode", self.from.ipc.take_if(|it| it.0 == "host"));
+        if self.from.deploy.mode.take().is_some_and(|it| it.0 == "global") {
+            self.note("for one task on each host, give it a pool and `count: daemon`");
         }
-        let devices = from.pull("devices").items().into_iter().map(|device| {
-            let text = device.text();
-            let mut paths = text.split(':');
-            let host = paths.next().unwrap_or_default();
-            json!({"hostPath": host, "containerPath": paths.next().unwrap_or(host)})
+        let devices = take(&mut self.from.devices).into_iter().map(|device| {
+            let paths = match device {
+                Form::Short(text) => Vec::from_iter(fields(&text, ':').into_iter().map(str::to_owned)),
+                Form::Long(it) => [it.source, it.target].into_iter().flatten().map(|it| it.0).collect(),
+            };
+            let permissions = paths.get(2).filter(|it| *it != "rwm").into_iter().flat_map(|it| it.chars());
+            let permissions = permissions.filter_map(|letter| ["read", "write", "mknod"].into_iter().find(|it| it.starts_with(letter)));
+            json!({"hostPath": paths.first(), "containerPath": paths.get(1).or(paths.first()), "permissions": Vec::from_iter(permissions)})
         });
-        self.container.put("linuxParameters.devices", devices.collect::<Value>());
-        self.container.put("dnsServers", from.pull("dns").items());
-        self.container.put("dnsSearchDomains", from.pull("dns_search").items());
-        let hosts = as_map(from.pull("extra_hosts")).members().into_iter().map(|(name, address)| {
-            let (name, address) = name
-                .split_once(':')
-                .map_or((name.as_str(), address.text()), |(name, it)| (name, it.to_owned()));
+        self.part.container.put("linuxParameters.devices", Value::from_iter(devices));
+        self.part.container.put("dnsServers", take(&mut self.from.dns));
+        self.part.container.put("dnsSearchDomains", take(&mut self.from.dns_search));
+        let hosts = take(&mut self.from.extra_hosts).into_iter().map(|text| {
+            let (name, address) = text.split_once('=').or(text.split_once(':')).unwrap_or((&text, ""));
             json!({"hostname": name, "ipAddress": address})
         });
-        self.container.put("extraHosts", hosts.collect::<Value>());
+        self.part.container.put("extraHosts", Value::from_iter(hosts));
     }
-}
 
-/// A name without a value takes the one that the environment has.
-fn settings(map: Value, project: &Project) -> Value {
-    let value = |name: &str, value: Value| {
-        if value.is_null() { from_environment(name, None, &project.values) } else { value.text() }
-    };
-    map.members().into_iter().map(|(name, it)| (name.clone(), value(&name, it))).collect()
-}
+    /// Only a variable of the container's can be read from a store.
+    fn warn_of_secrets(&mut self) {
+        let mut members = BTreeSet::new();
+        each_text(&mut self.part.container, &mut |path, text| {
+            let is_shown =
+                !matches!(path, ["environment" | "secrets", ..]) && self.project.variables.is_secret(text);
+            members.extend(path.first().filter(|_| is_shown).map(|it| (*it).to_owned()));
+        });
+        for member in members {
+            self.caution(format!("its `{member}` takes a secret from a variable, which its task definition or image would show; have it read one of its `secrets`"));
+        }
+    }
 
-/// A bare number is bytes. What cannot be read, such as a variable, is left as it is.
-pub fn mebibytes(size: Value) -> Value {
-    let text = size.text().to_lowercase();
-    let text = text.trim_end_matches(['b', 'i']);
-    let units = [('k', 1.0 / 1024.0), ('m', 1.0), ('g', 1024.0)];
-    let with_unit = units.into_iter().find_map(|(unit, factor)| Some((text.strip_suffix(unit)?, factor)));
-    let (amount, factor) = with_unit.unwrap_or((text, 1.0 / 1024.0 / 1024.0));
-    amount.trim().parse::<f64>().map_or(size, |amount| ((amount * factor).ceil() as u64).into())
+    /// Without the names that Compose would find no value for.
+    pub fn with_values(&mut self, pairs: Pairs) -> Vec<(String, String)> {
+        let (scope, mut all) = (self.project.scope_of(&self.part.name), Vec::new());
+        for (name, value) in pairs {
+            match value.map(|it| it.0).or_else(|| self.project.variables.passed_on(&name, &scope)) {
+                Some(value) => all.push((self.key_from(&name), value)),
+                None if has_any(&name) => self.caution(format!(
+                    "the variable that {name} sets is left out: a name cannot be a variable; add it to `env`"
+                )),
+                None => self.note(format!(
+                    "`{name}` is left out: it has no value, so Compose passed it on only from the shell"
+                )),
+            }
+        }
+        all
+    }
 }

@@ -3,13 +3,22 @@
 use ecsmith_engine::Failure;
 use serde_json::{Value, json};
 
-use super::container::{Part, mebibytes};
-use super::names::{called_as, tcp_ports};
+use super::container::{Part, Until};
+use super::limits::mebibytes;
+use super::names::{Called, alias, tcp_ports};
+use super::ports::Reach;
+use super::services::keep_alone;
 use crate::draft::{Draft, identifier};
 use crate::ecs::{FREE, Fidelity, Workload};
+use crate::files::as_written;
 use crate::json::{Json, camel_case, duration_seconds, entry};
 
-pub fn one_task(mut parts: Vec<Part>, mut params: Value, draft: &mut Draft) -> Result<(), Failure> {
+pub fn one_task(
+    mut parts: Vec<Part>,
+    called: &[Called],
+    mut params: Value,
+    draft: &mut Draft,
+) -> Result<(), Failure> {
     params.pull("version");
     let mut definition = json!({"networkMode": params.pull("task_definition.ecs_network_mode").or("bridge")});
     let members = [
@@ -25,7 +34,7 @@ pub fn one_task(mut parts: Vec<Part>, mut params: Value, draft: &mut Draft) -> R
         .into_iter()
         .for_each(|(key, member)| definition.put(member, params.pull(&format!("task_definition.{key}"))));
     let is_bridged = definition["networkMode"] == "bridge";
-    link(&mut parts, is_bridged);
+    link(&mut parts, is_bridged, draft);
     let mut volumes = declared_volumes(&mut params);
     for part in &mut parts {
         let own = entry(entry(&mut params, "task_definition"), "services")
@@ -34,12 +43,21 @@ pub fn one_task(mut parts: Vec<Part>, mut params: Value, draft: &mut Draft) -> R
         let rest = container(own.unwrap_or_default(), &mut part.container);
         draft.leftovers(&part.name, rest, &[]);
         for volume in &part.volumes {
-            // ecs-cli gave a named volume no life beyond its task.
-            let is_new = volumes.iter().all(|known| known["name"] != volume["name"]);
-            volumes.extend(is_new.then(|| json!({"name": volume["name"], "host": volume["host"]})));
+            if volumes.iter().all(|known| known["name"] != volume["name"]) {
+                volumes.push(volume.clone());
+            }
         }
         definition.add("containerDefinitions", [part.container.clone()]);
     }
+    let lasts = |it: &&Value| {
+        it["efs"].is_object()
+            || it["efsVolumeConfiguration"].is_object()
+            || it["dockerVolumeConfiguration"]["scope"] == "shared"
+    };
+    let writes_data = volumes
+        .iter()
+        .filter(lasts)
+        .any(|it| parts.iter().any(|part| part.writes_to.contains(&it["name"].text())));
     definition.put("volumes", volumes);
 
     let mut service = json!({});
@@ -52,11 +70,12 @@ pub fn one_task(mut parts: Vec<Part>, mut params: Value, draft: &mut Draft) -> R
         service,
         fidelity: Fidelity::Loose,
     })?;
+    keep_alone(&key, writes_data, draft);
     discovery(params.pull("run_params.service_discovery"), &key, draft);
     if !is_bridged && parts.len() > 1 && draft.service_keys(&key)["network_mode"].is_null() {
         let mut endpoints = Vec::new();
-        for part in &parts {
-            let alias = called_as(part, &parts, draft);
+        for (part, called) in parts.iter().zip(called) {
+            let alias = alias(part, called, draft);
             endpoints.extend(tcp_ports(part).into_iter().map(|port| json!({"port": port, "alias": alias})));
         }
         draft.note(&key, "its containers reach each other on localhost, and by name through Service Connect");
@@ -75,14 +94,14 @@ pub fn one_task(mut parts: Vec<Part>, mut params: Value, draft: &mut Draft) -> R
 }
 
 /// On a bridge, a container finds another by name only through a link, and ports are the host's.
-fn link(parts: &mut [Part], is_bridged: bool) {
+fn link(parts: &mut [Part], is_bridged: bool, draft: &mut Draft) {
     let has_check: Vec<_> =
         parts.iter().filter(|it| it.container["healthCheck"].is_object()).map(|it| it.name.clone()).collect();
     for part in parts {
-        let waits = part.depends_on.iter().map(|(name, condition)| {
-            let condition =
-                if *condition == "HEALTHY" && !has_check.contains(name) { "START" } else { condition };
-            json!({"containerName": identifier(name), "condition": condition})
+        let waits = part.depends_on.iter().map(|(name, until)| {
+            let until =
+                if *until == Until::Healthy && !has_check.contains(name) { Until::Started } else { *until };
+            json!({"containerName": identifier(name), "condition": until.condition()})
         });
         part.container.put("dependsOn", waits.collect::<Value>());
         if !is_bridged {
@@ -90,14 +109,27 @@ fn link(parts: &mut [Part], is_bridged: bool) {
         }
         let others = part.links.iter().chain(part.depends_on.iter().map(|(name, _)| name));
         part.container.add("links", others.map(|name| name.as_str().into()));
-        for mapping in entry(&mut part.container, "portMappings").as_array_mut().into_iter().flatten() {
-            let suffix = if mapping["protocol"] == "udp" { "/udp" } else { "" };
-            let published = part.published.iter().filter(|(_, inside)| *inside == mapping["containerPort"]);
-            let mut outside =
-                published.filter_map(|(port, _)| port.strip_suffix(suffix)?.parse::<u16>().ok());
-            let outside = outside.next();
-            mapping.put("hostPort", outside);
+        let mut mappings = Vec::new();
+        for mut mapping in part.container.pull("portMappings").items() {
+            let is_udp = mapping["protocol"] == "udp";
+            match part
+                .published
+                .iter()
+                .find(|it| it.inside == mapping["containerPort"] && it.is_udp == is_udp)
+            {
+                Some(it) if it.reach == Reach::Loopback => {
+                    draft.note(
+                        &part.name,
+                        format!("port {} is not mapped: ECS cannot keep one to the host itself", it.outside),
+                    );
+                    continue;
+                }
+                published => mapping
+                    .put("hostPort", published.filter(|it| it.is_chosen).map(|it| as_written(&it.outside))),
+            }
+            mappings.push(mapping);
         }
+        part.container.put("portMappings", mappings);
     }
 }
 
@@ -113,11 +145,11 @@ fn container(mut from: Value, container: &mut Value) -> Value {
     let alike = [
         ("repository_credentials", "repositoryCredentials"),
         ("depends_on", "dependsOn"),
-        ("secrets", "secrets"),
         ("logging.secret_options", "logConfiguration.secretOptions"),
         ("firelens_configuration", "firelensConfiguration"),
     ];
     alike.into_iter().for_each(|(key, member)| container.put(member, camel_case(from.pull(key), &FREE)));
+    container.add("secrets", camel_case(from.pull("secrets"), &FREE).items());
     let test = from.pull("healthcheck.test").or(from.pull("healthcheck.command"));
     container.put("healthCheck.command", if test.is_string() { json!(["CMD-SHELL", test]) } else { test });
     for (key, member) in [

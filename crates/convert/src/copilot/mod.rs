@@ -41,13 +41,13 @@ pub fn copilot(path: &Path, home: &Path) -> Result<Imported, Failure> {
     let mut notes = Draft::default();
     let workspace = Workspace::read(path, home, &mut notes)?;
     let mut draft = workspace.convert(None);
-    draft.notes.splice(0..0, notes.notes);
+    draft.hear(notes);
     let base = draft.manifest.clone();
     for name in workspace.environment_names() {
         let own = workspace.convert(Some(name));
         *entry(entry(&mut draft.manifest, "environments"), &identifier(name)) =
             difference(&base, &own.manifest);
-        own.notes.into_iter().for_each(|note| draft.note(note.subject, note.message));
+        draft.hear(own);
     }
     Ok(draft.finish(&format!("Copilot's {}", workspace.application)))
 }
@@ -152,6 +152,8 @@ impl Workspace {
         for manifest in manifests {
             workload::add(manifest, self, &names, is_any_private, &mut draft);
         }
+        let first = self.environment_names().first().map(|name| name.as_str());
+        traffic::tell_apart(&format!("{}.{}", env.or(first).unwrap_or("env"), self.application), &mut draft);
         if let Some(env) = env.filter(|_| self.is_named) {
             draft.manifest.put("namespace", format!("{env}.{}.local", self.application));
         }
@@ -200,7 +202,7 @@ fn refusal(name: &str, kind: &str, manifest: &Value, path: &Path) -> Failure {
 /// CloudFormation's exports have no lookup, so each becomes a variable.
 fn imported(value: Value, draft: &mut Draft) -> Value {
     let Some(export) = value["from_cfn"].as_str() else { return value };
-    let stand_in = crate::variables::variable(&crate::variables::without_variables(export));
+    let stand_in = draft.stand_in(export, &crate::variables::without_variables(export));
     draft.note(
         export,
         format!("this export is now {stand_in}; `${{cloudformation:STACK.Output}}` would look it up"),

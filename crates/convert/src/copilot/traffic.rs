@@ -1,5 +1,7 @@
 //! A Copilot service's routes, listeners and scaling.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::draft::Draft;
@@ -33,26 +35,51 @@ pub fn http(name: &str, from: &mut Value, is_public: bool, keys: &mut Value, dra
         route.put(if is_public { "domain" } else { "host" }, alone(aliases.collect::<Value>()));
         route.put("hosted_zone", if is_public { rule.pull("hosted_zone") } else { Value::Null });
         route.put("protocol", rule.pull("version").lower().unless("http1"));
-        if rule.pull("redirect_to_https") == false {
+        if rule.pull("redirect_to_https").is_off() {
             draft
                 .note(name, "`redirect_to_https: false` is left out: port 80 redirects a route that has TLS");
         }
         target(&mut rule, &mut route, keys);
-        if !rule["allowed_source_ips"].is_blank() {
-            draft.caution(name, "`allowed_source_ips` has no key on a route, so this one takes any source; narrow the balancer's `allow`");
+        let sources = rule.pull("allowed_source_ips");
+        if !sources.is_blank() {
+            let balancer = format!("{name}-{}", routes.len() + 1);
+            *entry(entry(&mut draft.manifest, "load_balancers"), &balancer) =
+                json!({"public": is_public, "allow": sources});
+            route.pull("public");
+            route.put("load_balancer", balancer);
+            draft.note(
+                name,
+                "a route matches no source, so the one with `allowed_source_ips` has a balancer of its own",
+            );
         }
         crate::json::overlay(entry(&mut rest, "http"), rule);
         routes.push(route);
     }
     keys.put("http", alone(routes));
-    draft.leftovers(
-        name,
-        rest,
-        &[
-            ("http.allowed_source_ips", "a route matches no source; use the balancer's `allow`"),
-            ("http.hosted_zone", NO_PRIVATE_RECORDS),
-        ],
-    );
+    draft.leftovers(name, rest, &[("http.hosted_zone", NO_PRIVATE_RECORDS)]);
+}
+
+/// Two services can have one path only in an application with a domain, where each has a host of its own.
+pub fn tell_apart(suffix: &str, draft: &mut Draft) {
+    let is_bare = |route: &Value| {
+        route.is_object() && ["domain", "host", "load_balancer"].iter().all(|key| route[key].is_null())
+    };
+    let services =
+        draft.manifest["services"].as_object().into_iter().flatten().filter(|(_, it)| is_bare(&it["http"]));
+    let mut by_route = BTreeMap::<_, Vec<_>>::new();
+    for (name, keys) in services {
+        by_route
+            .entry((keys["http"]["public"].is_on(), keys["http"]["path"].to_string()))
+            .or_default()
+            .push(name.clone());
+    }
+    for ((is_public, _), names) in by_route.into_iter().filter(|(_, names)| names.len() > 1) {
+        let domain = if is_public { crate::variables::variable("DOMAIN") } else { "internal".to_owned() };
+        for name in names {
+            draft.service_keys(&name).put("http.host", format!("{name}.{suffix}.{domain}"));
+            draft.caution(&name, "it shares its path, so it answers only to the host that Copilot gave it; point that name at the balancer, or write it as `domain` to get TLS and a record");
+        }
+    }
 }
 
 pub fn nlb(name: &str, from: &mut Value, keys: &mut Value, draft: &mut Draft) {
@@ -131,6 +158,8 @@ fn target(from: &mut Value, route: &mut Value, keys: &mut Value) {
     }
     if check.is_string() {
         route.put("health_check", check);
+    } else {
+        from.put("healthcheck", check);
     }
 }
 

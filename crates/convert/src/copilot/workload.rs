@@ -33,10 +33,17 @@ pub fn add(mut from: Value, workspace: &Workspace, peers: &[String], has_nat: bo
     // The main container has under `image` what a sidecar has beside it.
     from.put("image.location", image.pull("location"));
     from.put("image.build", image.pull("build"));
+    let mut strays = json!({});
     for key in ["port", "labels", "depends_on", "healthcheck", "credentials"] {
+        strays.put(key, from.pull(key));
         from.put(key, image.pull(key));
     }
     container(&mut from, &mut keys, workspace, draft);
+    draft.leftovers(
+        &name,
+        strays,
+        &[("port labels depends_on healthcheck credentials", "Copilot reads it only under `image`")],
+    );
     crate::json::overlay(entry(&mut from, "image"), image);
     keys.put("cpu", from.pull("cpu"));
     keys.put("memory", from.pull("memory"));
@@ -55,7 +62,7 @@ pub fn add(mut from: Value, workspace: &Workspace, peers: &[String], has_nat: bo
     logging(&mut from, &mut keys, draft);
     network(&name, &mut from, has_nat, &mut keys, draft);
     let section = if kind == "Scheduled Job" {
-        keys.put("schedule", from.pull("on.schedule").text().replace("@every", "every").replace("none", ""));
+        keys.put("schedule", from.pull("on.schedule").unless("none").text().replace("@every", "every"));
         keys.pull("port");
         "jobs"
     } else {
@@ -152,7 +159,7 @@ fn platform(from: Value, keys: &mut Value) {
 
 /// Copilot mounts read-only unless it is told not to.
 fn mounted(from: &Value) -> Value {
-    format!("{}{}", from["path"].text(), if from["read_only"] == false { "" } else { ":ro" }).into()
+    format!("{}{}", from["path"].text(), if from["read_only"].is_off() { "" } else { ":ro" }).into()
 }
 
 fn storage(from: &mut Value, keys: &mut Value, draft: &mut Draft) {

@@ -10,6 +10,7 @@ use ecsmith_engine::Failure;
 use serde_json::{Value, json};
 
 pub(crate) use self::ground::{is_tied_to_a_vpc, settle_ground};
+pub(crate) use self::service::is_only_described;
 pub(crate) use self::task::needs_hosts;
 use crate::draft::{Draft, identifier};
 use crate::json::{Json, camel_case, entry};

@@ -8,12 +8,17 @@ use super::container::secrets;
 use super::volumes::disks;
 use crate::draft::Draft;
 use crate::json::{Json, entry, minutes, pruned, seconds};
+use crate::variables::{has_any, variable};
 
 /// What ECS says about a service, as opposed to what it was asked for.
 const DESCRIBED: &str = "serviceArn clusterArn cluster status runningCount pendingCount taskDefinition deployments \
     taskSets events createdAt createdBy roleArn platformFamily clientToken currentServiceDeployment \
     currentServiceRevisions resourceManagementType version runStatus extendDeploymentTimePeriod";
 const STAGES: &str = "pre_scale_up post_scale_up post_test_traffic_shift pre_production_traffic_shift post_production_traffic_shift";
+
+pub(crate) fn is_only_described(member: &str) -> bool {
+    DESCRIBED.split_whitespace().any(|it| it == member)
+}
 
 impl Draft {
     pub(super) fn service(
@@ -182,13 +187,23 @@ impl Draft {
         if !connect.pull("enabled").is_on() {
             return;
         }
-        let namespace = connect.pull("namespace").or(crate::variables::variable("NAMESPACE"));
+        let namespace = connect.pull("namespace").or(variable("NAMESPACE"));
+        // An ARN does not hold the namespace's name.
+        let domain = Some(namespace.text()).filter(|it| !it.starts_with("arn:") && !has_any(it));
+        let domain = domain.unwrap_or_else(|| variable("NAMESPACE_NAME"));
         match &self.manifest["namespace"]["existing"] {
             Value::Null => self.manifest.put("namespace.existing", namespace),
             other if *other != namespace => self.caution(key, "it is in another Service Connect namespace than the rest, and a stack has one; import it by itself"),
             _ => {}
         }
-        let endpoints: Vec<_> = connect.pull("services").items().into_iter().map(endpoint).collect();
+        let offered = connect.pull("services").items();
+        if offered.iter().any(|it| it["clientAliases"][1].is_object()) {
+            self.caution(
+                key,
+                "a port keeps only the first of its `clientAliases`, so change the callers that use another",
+            );
+        }
+        let endpoints: Vec<_> = offered.into_iter().map(|it| endpoint(it, &domain)).collect();
         *entry(entry(keys, "service_connect"), "endpoints") = endpoints.into();
         let mut logs = connect.pull("logConfiguration");
         keys.put("service_connect.logs.driver", logs.pull("logDriver").unless("awslogs"));
@@ -198,11 +213,12 @@ impl Draft {
     }
 }
 
-fn endpoint(mut from: Value) -> Value {
+/// With no `dnsName`, callers use the discovery name within the namespace.
+fn endpoint(mut from: Value, domain: &str) -> Value {
     let (port, mut alias) = (from.pull("portName"), from["clientAliases"][0].clone());
     let name = from.pull("discoveryName").or(port.clone());
     let mut keys = json!({"port": port});
-    keys.put("alias", alias.pull("dnsName").or(name.clone()));
+    keys.put("alias", alias.pull("dnsName").or(format!("{}.{domain}", name.text())));
     keys.put("alias_port", alias.pull("port"));
     keys.put("discovery_name", name);
     keys.put("ingress_port", from.pull("ingressPortOverride"));

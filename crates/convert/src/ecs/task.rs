@@ -40,7 +40,7 @@ pub(super) fn main_container(definition: &Value, key: Option<&str>, routed: &str
             Some(name.as_str()) != key,
             is_helper,
             name != routed,
-            it["essential"] == false,
+            it["essential"].is_off(),
             it["portMappings"].is_blank(),
         )
     };

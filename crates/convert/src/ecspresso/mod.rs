@@ -11,7 +11,7 @@ use self::template::Plugins;
 use crate::draft::{Draft, Imported};
 use crate::ecs::{Fidelity, Workload, settle_ground};
 use crate::files;
-use crate::json::{Json, each_text, entry};
+use crate::json::{Json, each_text};
 use crate::placeholders::with_real_places;
 
 const USUAL_NAMES: [&str; 4] = ["ecspresso.yml", "ecspresso.yaml", "ecspresso.json", "ecspresso.jsonnet"];
@@ -37,6 +37,7 @@ pub fn ecspresso(path: &Path, home: &Path) -> Result<Imported, Failure> {
         return Err(failure.fix("name the file that ecspresso's --config is given"));
     }
     let plugins = Plugins::of(config.pull("plugins"), folder, home);
+    template::reserve_names(&files::text(&folder.join(&service)).unwrap_or_default(), &mut draft);
     let task_definition = read(&folder.join(definition), "task-definition", &plugins, &mut draft)?;
     let is_only_run = service.is_empty() && config["service"].is_blank();
     let mut service = if service.is_empty() {
@@ -52,7 +53,7 @@ pub fn ecspresso(path: &Path, home: &Path) -> Result<Imported, Failure> {
     });
 
     let key = name.or(files::name_of(folder)).text();
-    let mut draft = Draft { notes: draft.notes, ..Draft::named(&key) };
+    draft.set_name(&key);
     draft.manifest.put("region", config.pull("region"));
     draft.manifest.put("cluster.existing", config.pull("cluster").or("default"));
     let key = draft.add_workload(Workload {
@@ -67,23 +68,17 @@ pub fn ecspresso(path: &Path, home: &Path) -> Result<Imported, Failure> {
         config.put("codedeploy", group);
     }
     if is_only_run {
-        make_a_job(&key, &mut draft);
+        // Such a config is for `ecspresso run`, and its task must not be kept running.
+        draft.make_a_job(&key);
+        draft.note(
+            &key,
+            "the config has no service, so this is a job for `ecsmith run`, in a family of the stack's own",
+        );
     }
     let unused = [("codedeploy", "the service's controller is not CodeDeploy")];
     draft.leftovers(&files::name_of(path), config, &[&REASONS[..], &unused].concat());
     settle_ground(&mut draft);
     Ok(draft.finish(&format!("ecspresso's {}", files::name_of(path))))
-}
-
-/// A config without a service is for `ecspresso run`, and its task must not be kept running.
-fn make_a_job(key: &str, draft: &mut Draft) {
-    let mut keys = draft.manifest.pull("services").members().remove(key).unwrap_or_default();
-    keys.pull("family");
-    *entry(entry(&mut draft.manifest, "jobs"), key) = keys;
-    draft.note(
-        key,
-        "the config has no service, so this is a job for `ecsmith run`, in a family of the stack's own",
-    );
 }
 
 fn config_in(path: &Path) -> Result<PathBuf, Failure> {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::draft::Draft;
 use crate::files;
 use crate::json::Json;
-use crate::variables::{MARK, pattern, reference, variable};
+use crate::variables::{MARK, pattern, reference};
 
 #[derive(Default)]
 pub(crate) struct Plugins {
@@ -18,6 +18,7 @@ pub(crate) struct Plugins {
     prefixes: Vec<String>,
     /// The path of a local Terraform state.
     state: Option<String>,
+    has_one_state: bool,
 }
 
 impl Plugins {
@@ -27,9 +28,16 @@ impl Plugins {
             list.iter().find(|it| it["name"] == "tfstate").and_then(|it| it["config"]["path"].as_str());
         Self {
             prefixes: list.iter().map(|it| it["func_prefix"].text()).filter(|it| !it.is_empty()).collect(),
+            has_one_state: list.iter().filter(|it| it["name"] == "tfstate").count() == 1,
             state: state.map(|path| files::relative(&folder.join(path), home)),
         }
     }
+}
+
+/// Keeps the names of the environment's variables from being given to anything else.
+pub(crate) fn reserve_names(text: &str, draft: &mut Draft) {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r#"env +\\?[`"](\w+)"#));
+    NAME.captures_iter(text).for_each(|found| draft.variable_names.reserve(&found[1]));
 }
 
 /// `{{name}}` alone is no call, and `{{.Name}}` is Docker's, so both stay as they are.
@@ -43,6 +51,8 @@ pub(crate) fn rewrite(
         LazyLock::new(|| pattern(r#"\{\{-? *([a-z_]+) +([^{}\n]*?(?:`[^`\n]*`[^{}\n]*?)*?) *-?\}\}"#));
     static ARGUMENT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"`([^`]*)`|\\?"((?:[^"\\]|\\[^"])*)\\?"|(-?\d+)"#));
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{ *`([^`]*)` *\}\}"));
+    reserve_names(text, draft);
     let (mut rewritten, mut done) = (String::new(), 0);
     for action in ACTION.captures_iter(text) {
         let Some(whole) = action.get(0).filter(|_| !action[2].is_empty()) else { continue };
@@ -68,7 +78,8 @@ pub(crate) fn rewrite(
             ));
             return Err(failure.fix("run `ecspresso render`, save what it prints, and import that"));
         }
-        rewritten += &text[done..whole.start()];
+        let before = &text[done..whole.start()];
+        rewritten += if whole.as_str().starts_with("{{- ") { before.trim_end() } else { before };
         rewritten += &translate(
             if is_nested { "nested" } else { function },
             &arguments,
@@ -76,9 +87,10 @@ pub(crate) fn rewrite(
             plugins,
             draft,
         );
-        done = whole.end();
+        let after = &text[whole.end()..];
+        done = text.len() - if whole.as_str().ends_with(" -}}") { after.trim_start() } else { after }.len();
     }
-    Ok((rewritten + &text[done..]).replace("{{`{{`}}", "{{"))
+    Ok(QUOTED.replace_all(&(rewritten + &text[done..]), "$1").into_owned())
 }
 
 fn translate(function: &str, arguments: &[&str], call: &str, plugins: &Plugins, draft: &mut Draft) -> String {
@@ -91,7 +103,10 @@ fn translate(function: &str, arguments: &[&str], call: &str, plugins: &Plugins, 
         ("env", [name, default], _) if is_name(name) && is_plain(default) => reference(name, Some(default)),
         ("ssm", [name], _) => lookup("ssm", (*name).to_owned()),
         ("cfn_output", [stack, output], _) => lookup("cloudformation", format!("{stack}.{output}")),
-        ("tfstate", [address], Some(state)) if let Some(output) = address.strip_prefix("output.") => {
+        ("tfstate", [address], Some(state))
+            if plugins.has_one_state
+                && let Some(output) = address.strip_prefix("output.") =>
+        {
             lookup("terraform", format!("{state}:{output}"))
         }
         _ => {
@@ -101,7 +116,10 @@ fn translate(function: &str, arguments: &[&str], call: &str, plugins: &Plugins, 
                     .fold((*form).to_owned(), |form, it| form.replacen("%s", it, 1).replacen("%d", it, 1)),
                 _ => arguments.join(" "),
             };
-            let stand_in = variable(words.trim_start_matches("data.").trim_start_matches("aws_"));
+            let stand_in = draft.stand_in(
+                &call.replace(char::is_whitespace, ""),
+                words.trim_start_matches("data.").trim_start_matches("aws_"),
+            );
             let reason = match function {
                 "tfstate" | "tfstatef" => "ecsmith reads only the outputs of a Terraform state",
                 "secretsmanager_arn" => "write `{secret: NAME}` to have it looked up",

@@ -9,31 +9,53 @@ use hcl::expr::{
 };
 use hcl::template::{Element, Template};
 use hcl::{Body, Expression};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::modules;
+use super::functions::{self, LONGEST_TEXT, is_unknown};
+use super::{modules, types};
 use crate::files;
 use crate::json::Json;
-use crate::variables::{has_any, variable};
+use crate::variables::{Names, has_any, name_from, reference};
 
 /// Locals can refer to each other in circles, or so as to double at each step.
 const DEEPEST: usize = 64;
 const MOST_STEPS: usize = 200_000;
-const LONGEST_TEXT: usize = 128 * 1024;
+const MOST_BYTES: usize = 64 << 20;
+/// About what a value takes in memory, besides its text.
+const VALUE_BYTES: usize = 64;
+const MOST_INSTANCES: u64 = 1000;
 
 type Attributes = BTreeMap<String, Expression>;
+
+/// What stands for an expression that cannot be worked out, or must not be.
+#[derive(Clone)]
+pub struct Unknown {
+    pub expression: String,
+    pub variable: String,
+    pub is_sensitive: bool,
+}
+
+/// One call of a module. A module with `count` or `for_each` has several.
+pub struct Instance {
+    /// Null if it has neither.
+    pub key: Value,
+    pub inputs: Value,
+}
 
 #[derive(Default)]
 pub struct Scope {
     folder: PathBuf,
-    defaults: Attributes,
+    /// Each `variable` block.
+    inputs: BTreeMap<String, Attributes>,
     values: Attributes,
     locals: Attributes,
     modules: BTreeMap<String, Attributes>,
     /// The names of a `for`, or of a template's file.
     bound: RefCell<Vec<(String, Value)>>,
-    /// Each expression that could not be worked out, with its variable.
-    unknowns: RefCell<BTreeMap<String, String>>,
+    /// By the expression, and the values that its own names had.
+    unknowns: RefCell<BTreeMap<(String, String), Unknown>>,
+    names: RefCell<Names>,
+    bytes: Cell<usize>,
     depth: Cell<usize>,
     steps: Cell<usize>,
 }
@@ -43,8 +65,8 @@ impl Scope {
         Self { folder: folder.to_owned(), ..Self::default() }
     }
 
-    pub fn set_values(&mut self, body: Body) {
-        self.values.extend(attributes(body));
+    pub fn set_values(&mut self, values: impl IntoIterator<Item = (String, Expression)>) {
+        self.values.extend(values);
     }
 
     /// Returns the names of the modules that it calls.
@@ -53,13 +75,11 @@ impl Scope {
         for block in body.into_blocks() {
             let name = block.labels.first().map(|label| label.as_str().to_owned()).unwrap_or_default();
             match block.identifier.as_str() {
-                "variable" => {
-                    self.defaults.extend(attributes(block.body).remove("default").map(|it| (name, it)))
-                }
+                "variable" => self.inputs.entry(name).or_default().extend(attributes(block.body)),
                 "locals" => self.locals.extend(attributes(block.body)),
                 "module" => {
-                    self.modules.insert(name.clone(), attributes(block.body));
-                    calls.push(name);
+                    calls.extend((!self.modules.contains_key(&name)).then(|| name.clone()));
+                    self.modules.entry(name).or_default().extend(attributes(block.body));
                 }
                 _ => {}
             }
@@ -75,42 +95,94 @@ impl Scope {
             .unwrap_or_default()
     }
 
-    pub fn inputs_of(&self, module: &str) -> Value {
-        let all = self.modules.get(module).into_iter().flatten();
-        let inputs = all
-            .filter(|(name, _)| !["source", "version", "providers", "depends_on"].contains(&name.as_str()));
-        inputs.map(|(name, it)| (name.clone(), self.value(it))).collect()
+    /// `None` if only Terraform knows how many there are.
+    pub fn instances_of(&self, module: &str) -> Option<Vec<Instance>> {
+        let own = self.modules.get(module)?;
+        let named = |name: &str, key: Value, value: Value| Instance {
+            key,
+            inputs: self.with(vec![(name.to_owned(), value)], || self.inputs_of(module)),
+        };
+        let each = |key: Value, value: Value| named("each", key.clone(), json!({"key": key, "value": value}));
+        Some(match (own.get("count"), own.get("for_each")) {
+            (Some(count), _) => {
+                let count = self.certain(count)?.as_u64().filter(|it| *it <= MOST_INSTANCES)?;
+                (0..count).map(|index| named("count", json!(index), json!({"index": index}))).collect()
+            }
+            (_, Some(all)) => match self.known(all)? {
+                Value::Array(keys) if !keys.iter().any(is_unknown) => {
+                    keys.into_iter().map(|key| each(key.clone(), key)).collect()
+                }
+                Value::Object(members) => {
+                    members.into_iter().map(|(key, value)| each(key.into(), value)).collect()
+                }
+                _ => return None,
+            },
+            _ => vec![Instance { key: Value::Null, inputs: self.inputs_of(module) }],
+        })
     }
 
-    pub fn unknowns(&self) -> BTreeMap<String, String> {
-        self.unknowns.take()
+    pub fn inputs_of(&self, module: &str) -> Value {
+        let is_an_input = |name: &str| {
+            !["source", "version", "providers", "depends_on", "count", "for_each"].contains(&name)
+        };
+        let all = self.modules.get(module).into_iter().flatten().filter(|(name, _)| is_an_input(name));
+        all.map(|(name, it)| (name.clone(), self.value(it))).collect()
+    }
+
+    pub fn unknowns(&self) -> Vec<Unknown> {
+        self.unknowns.borrow().values().cloned().collect()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.steps.get() > MOST_STEPS || self.bytes.get() > MOST_BYTES
     }
 
     fn value(&self, expression: &Expression) -> Value {
-        self.known(expression).unwrap_or_else(|| {
-            let text = hcl::format::to_string(expression).unwrap_or_default();
-            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-            let words = text
-                .replace("var.", "")
-                .replace("module.", "")
-                .replace("local.", "")
-                .replace("data.", "")
-                .replace("aws_", "");
-            let stand_in = variable(&words.chars().take(48).collect::<String>());
-            self.unknowns.borrow_mut().insert(text.chars().take(100).collect(), stand_in.clone());
-            stand_in.into()
-        })
+        self.known(expression)
+            .unwrap_or_else(|| if self.is_exhausted() { Value::Null } else { self.stand_in(expression) })
+    }
+
+    /// Two different values never share one.
+    fn stand_in(&self, expression: &Expression) -> Value {
+        let text = hcl::format::to_string(expression).unwrap_or_default();
+        let words = Vec::from_iter(text.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        let bound = self.bound.borrow();
+        let context = Vec::from_iter(
+            bound.iter().filter(|(name, _)| words.contains(&name.as_str())).map(|(_, it)| it.to_string()),
+        )
+        .join(" ");
+        self.bytes.update(|bytes| bytes + text.len() + context.len());
+        // What `sensitive` is given may be the secret itself.
+        let is_marked = words.contains(&"sensitive");
+        let is_sensitive =
+            is_marked || words.windows(2).any(|pair| pair[0] == "var" && self.is_sensitive(pair[1]));
+        let shown = if is_marked {
+            "sensitive(...)".to_owned()
+        } else {
+            Vec::from_iter(text.split_whitespace()).join(" ")
+        };
+        let mut unknowns = self.unknowns.borrow_mut();
+        let unknown = unknowns.entry((text.clone(), context)).or_insert_with(|| {
+            let wanted = ["var.", "module.", "local.", "data.", "aws_"]
+                .iter()
+                .fold(shown.clone(), |text, it| text.replace(it, ""));
+            let variable =
+                self.names.borrow_mut().fresh(&name_from(&wanted.chars().take(48).collect::<String>()));
+            Unknown { expression: shown.chars().take(100).collect(), variable, is_sensitive }
+        });
+        reference(&unknown.variable, None).into()
     }
 
     /// It may still hold variables.
     fn known(&self, expression: &Expression) -> Option<Value> {
         self.steps.update(|steps| steps + 1);
-        if self.depth.get() > DEEPEST || self.steps.get() > MOST_STEPS {
+        if self.depth.get() > DEEPEST || self.is_exhausted() {
             return None;
         }
         self.depth.update(|depth| depth + 1);
         let value = self.work_out(expression);
         self.depth.update(|depth| depth - 1);
+        self.bytes.update(|bytes| bytes + value.as_ref().map_or(0, size));
         value
     }
 
@@ -126,9 +198,10 @@ impl Scope {
             Expression::Number(it) => json!(it),
             Expression::String(it) => json!(it),
             Expression::Array(items) => items.iter().map(|it| self.value(it)).collect(),
-            Expression::Object(members) => {
-                members.iter().map(|(key, it)| (self.key(key), self.value(it))).collect()
-            }
+            Expression::Object(members) => members
+                .iter()
+                .map(|(key, it)| Some((self.key(key)?, self.value(it))))
+                .collect::<Option<_>>()?,
             Expression::Parenthesis(inner) => self.known(inner)?,
             Expression::TemplateExpr(text) => self.template(&Template::from_expr(text).ok()?)?,
             Expression::Variable(name) => {
@@ -137,7 +210,17 @@ impl Scope {
             Expression::Traversal(traversal) => self.traverse(traversal)?,
             Expression::FuncCall(call) => self.call(call)?,
             Expression::Conditional(it) => {
-                self.known(if self.certain(&it.cond_expr)?.is_on() { &it.true_expr } else { &it.false_expr })?
+                let (chosen, other) = match self.certain(&it.cond_expr)?.is_on() {
+                    true => (&it.true_expr, &it.false_expr),
+                    false => (&it.false_expr, &it.true_expr),
+                };
+                match (self.known(chosen)?, other) {
+                    // Both results are made one type.
+                    (value @ (Value::Bool(_) | Value::Number(_)), Expression::String(_)) => {
+                        value.text().into()
+                    }
+                    (value, _) => value,
+                }
             }
             Expression::Operation(operation) => self.operate(operation)?,
             Expression::ForExpr(each) => self.each(each)?,
@@ -145,10 +228,10 @@ impl Scope {
         })
     }
 
-    fn key(&self, key: &ObjectKey) -> String {
+    fn key(&self, key: &ObjectKey) -> Option<String> {
         match key {
-            ObjectKey::Expression(expression) => self.value(expression).text(),
-            key => key.to_string(),
+            ObjectKey::Expression(expression) => Some(self.certain(expression)?.text()),
+            key => Some(key.to_string()),
         }
     }
 
@@ -166,15 +249,15 @@ impl Scope {
     }
 
     fn traverse(&self, Traversal { expr, operators }: &Traversal) -> Option<Value> {
-        let (mut value, rest) = match (expr, operators.as_slice()) {
+        let (value, rest) = match (expr, operators.as_slice()) {
             (Expression::Variable(root), [TraversalOperator::GetAttr(name), rest @ ..])
                 if self.known(expr).is_none() =>
             {
                 let name = name.as_str();
                 let value = match root.as_str() {
-                    "var" => self.known(self.values.get(name).or(self.defaults.get(name))?)?,
+                    "var" => self.input(name)?,
                     "local" => self.known(self.locals.get(name)?)?,
-                    "module" => modules::outputs(name, self)?,
+                    "module" => self.outputs_of(name)?,
                     "path" => json!("."),
                     _ => return None,
                 };
@@ -182,63 +265,81 @@ impl Scope {
             }
             (_, all) => (self.known(expr)?, all),
         };
-        for operator in rest {
+        self.walk(value, rest)
+    }
+
+    fn is_sensitive(&self, input: &str) -> bool {
+        self.inputs
+            .get(input)
+            .and_then(|it| it.get("sensitive"))
+            .is_some_and(|it| *it != Expression::Bool(false))
+    }
+
+    fn input(&self, name: &str) -> Option<Value> {
+        let setting = |key: &str| self.inputs.get(name)?.get(key);
+        let refuses_null = setting("nullable") == Some(&Expression::Bool(false));
+        let given = self.values.get(name).filter(|it| !refuses_null || **it != Expression::Null);
+        let value = self.known(given.or(setting("default")).filter(|_| !self.is_sensitive(name))?)?;
+        types::convert(value, setting("type").unwrap_or(&Expression::Null), &|default| self.known(default))
+    }
+
+    fn outputs_of(&self, module: &str) -> Option<Value> {
+        let (source, own) = (self.source_of(module), self.modules.get(module)?);
+        let outputs = modules::outputs(&source)?;
+        let mut all = self.instances_of(module)?.into_iter().map(|it| (it.key.text(), outputs(it.inputs)));
+        Some(match (own.contains_key("count"), own.contains_key("for_each")) {
+            (true, _) => all.map(|(_, it)| it).collect(),
+            (_, true) => all.collect(),
+            _ => all.next()?.1,
+        })
+    }
+
+    fn walk(&self, mut value: Value, operators: &[TraversalOperator]) -> Option<Value> {
+        for (index, operator) in operators.iter().enumerate() {
+            let rest = &operators[index + 1..];
             value = match operator {
-                TraversalOperator::GetAttr(name) => value.get(name.as_str())?.clone(),
-                TraversalOperator::LegacyIndex(index) => value.get(usize::try_from(*index).ok()?)?.clone(),
-                TraversalOperator::Index(index) => element(&value, &self.certain(index)?)?,
-                _ => return None,
+                TraversalOperator::GetAttr(name) => value.get_mut(name.as_str())?.take(),
+                TraversalOperator::LegacyIndex(index) => element(value, &json!(index))?,
+                TraversalOperator::Index(index) => element(value, &self.certain(index)?)?,
+                _ if is_unknown(&value) => return None,
+                // `.*` takes only the attributes that follow it, and `[*]` all the rest.
+                splat => {
+                    let is_within = |it: &&TraversalOperator| {
+                        *splat == TraversalOperator::FullSplat || matches!(it, TraversalOperator::GetAttr(_))
+                    };
+                    let (within, after) = rest.split_at(rest.iter().take_while(is_within).count());
+                    return self.walk(
+                        value.items().into_iter().map(|it| self.walk(it, within)).collect::<Option<_>>()?,
+                        after,
+                    );
+                }
             };
         }
         Some(value)
     }
 
-    /// JSON stays a value, whether or not it is encoded, since the modules take both.
     fn call(&self, call: &FuncCall) -> Option<Value> {
         let name = call.name.name.as_str();
         if name == "try" {
             return self.known(call.args.first()?);
         }
-        let arguments: Vec<_> = call.args.iter().map(|it| self.value(it)).collect();
-        let read = |path: &Value| files::text(&self.folder.join(path.as_str()?)).ok();
-        let is_plain = |text: &str| !has_any(text);
-        Some(match (name, arguments.as_slice()) {
-            (
-                "jsonencode" | "tolist" | "toset" | "tomap" | "tonumber" | "tobool" | "sensitive"
-                | "nonsensitive",
-                [it],
-            ) => it.clone(),
-            ("jsondecode", [Value::String(text)]) => serde_json::from_str(text).ok()?,
-            ("jsondecode", [it]) => it.clone(),
-            ("tostring", [it]) => it.text().into(),
-            ("concat", lists) => lists.iter().flat_map(|it| it.clone().items()).collect(),
-            ("flatten", [Value::Array(lists)]) => lists.iter().flat_map(|it| it.clone().items()).collect(),
-            ("compact", [Value::Array(items)]) => items.iter().filter(|it| !it.is_blank()).cloned().collect(),
-            ("merge", maps) if maps.iter().all(|it| !it.is_string()) => {
-                maps.iter().flat_map(|it| it.clone().members()).collect::<Map<_, _>>().into()
-            }
-            ("coalesce", all) => all.iter().find(|it| !it.is_blank())?.clone(),
-            ("lookup", [Value::Object(map), key, default @ ..]) if is_plain(&key.text()) => {
-                map.get(&key.text()).or(default.first())?.clone()
-            }
-            ("element", [list, index]) => element(list, index)?,
-            ("length", [Value::Array(items)]) => items.len().into(),
-            ("join", [separator, Value::Array(items)]) => {
-                items.iter().map(Json::text).collect::<Vec<_>>().join(&separator.text()).into()
-            }
-            ("lower", [Value::String(text)]) if is_plain(text) => text.to_lowercase().into(),
-            ("upper", [Value::String(text)]) if is_plain(text) => text.to_uppercase().into(),
-            ("format", [form, values @ ..]) => {
-                let form = form.text().replace("%d", "%s").replace("%v", "%s");
-                values.iter().fold(form, |text, it| text.replacen("%s", &it.text(), 1)).into()
-            }
-            ("file", [path]) => read(path)?.into(),
+        let mut arguments = Vec::from_iter(call.args.iter().map(|it| self.value(it)));
+        if call.expand_final {
+            let last = arguments.pop().filter(Value::is_array)?;
+            arguments.extend(last.items());
+        }
+        let read = |path: &Value| {
+            files::text(&self.folder.join(path.as_str()?)).ok().filter(|it| it.len() <= LONGEST_TEXT)
+        };
+        match (name, arguments.as_slice()) {
+            _ if call.name.is_namespaced() => None,
+            ("file", [path]) => read(path).map(Value::from),
             ("templatefile", [path, Value::Object(names)]) => {
-                let template = read(path)?.parse().ok()?;
-                self.with(names.clone().into_iter().collect(), || self.template(&template))?
+                let template = read(path).filter(|it| !super::is_too_deep(it))?.parse().ok()?;
+                self.with(names.clone().into_iter().collect(), || self.template(&template))
             }
-            _ => return None,
-        })
+            _ => functions::call(name, &arguments),
+        }
     }
 
     fn operate(&self, operation: &Operation) -> Option<Value> {
@@ -261,13 +362,18 @@ impl Scope {
             BinaryOperator::Plus => json!(numbers.and_then(|(a, b)| a.checked_add(b))?),
             BinaryOperator::Minus => json!(numbers.and_then(|(a, b)| a.checked_sub(b))?),
             BinaryOperator::Mul => json!(numbers.and_then(|(a, b)| a.checked_mul(b))?),
-            BinaryOperator::Div => json!(numbers.and_then(|(a, b)| a.checked_div(b))?),
+            BinaryOperator::Div => {
+                json!(numbers.and_then(|(a, b)| a.checked_div(b).filter(|it| it * b == a))?)
+            }
             _ => return None,
         })
     }
 
     fn each(&self, each: &ForExpr) -> Option<Value> {
-        let pairs: Vec<_> = match self.known(&each.collection_expr)? {
+        let is_a_set =
+            matches!(&each.collection_expr, Expression::FuncCall(call) if call.name.name.as_str() == "toset");
+        let pairs: Vec<_> = match self.known(&each.collection_expr).filter(|_| !each.grouping)? {
+            Value::Array(items) if is_a_set => items.into_iter().map(|it| (it.clone(), it)).collect(),
             Value::Array(items) => {
                 items.into_iter().enumerate().map(|(index, it)| (json!(index), it)).collect()
             }
@@ -279,16 +385,14 @@ impl Scope {
             let names = each.key_var.iter().map(|name| (name.to_string(), key.clone()));
             self.with(names.chain([(each.value_var.to_string(), value)]).collect(), || {
                 if each.cond_expr.as_ref().map_or(Some(true), |it| Some(self.certain(it)?.is_on()))? {
-                    results.push((
-                        each.key_expr.as_ref().map(|it| self.value(it).text()),
-                        self.value(&each.value_expr),
-                    ));
+                    let key = each.key_expr.as_ref().map_or(Some(Value::Null), |it| self.certain(it))?;
+                    results.push((key.text(), self.value(&each.value_expr)));
                 }
                 Some(())
             })?;
         }
         Some(match each.key_expr {
-            Some(_) => results.into_iter().map(|(key, it)| (key.unwrap_or_default(), it)).collect(),
+            Some(_) => results.into_iter().collect(),
             None => results.into_iter().map(|(_, it)| it).collect(),
         })
     }
@@ -302,13 +406,30 @@ impl Scope {
     }
 }
 
-fn attributes(body: Body) -> Attributes {
+pub fn attributes(body: Body) -> Attributes {
     body.into_attributes().map(|it| (it.key.to_string(), it.expr)).collect()
 }
 
-fn element(value: &Value, index: &Value) -> Option<Value> {
-    index
-        .as_u64()
-        .map_or_else(|| value.get(index.text()), |index| value.get(usize::try_from(index).ok()?))
-        .cloned()
+/// In a list, what is unknown may itself be a list, and so move the rest.
+fn element(mut value: Value, index: &Value) -> Option<Value> {
+    match &mut value {
+        Value::Array(items) => {
+            let index = index.text().parse::<usize>().ok()?;
+            let is_certain = !items.get(..=index)?.iter().any(is_unknown);
+            is_certain.then(|| items.swap_remove(index))
+        }
+        other => other.get_mut(index.text()).map(Value::take),
+    }
+}
+
+fn size(value: &Value) -> usize {
+    VALUE_BYTES
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Object(members) => {
+                8 * VALUE_BYTES + members.iter().map(|(name, it)| name.len() + size(it)).sum::<usize>()
+            }
+            _ => 0,
+        }
 }

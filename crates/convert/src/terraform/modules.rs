@@ -5,17 +5,28 @@ use std::path::Path;
 use ecsmith_engine::Failure;
 use serde_json::{Value, json};
 
-use super::evaluate::Scope;
+use super::evaluate::{Instance, Scope};
+use super::functions::is_unknown;
+use super::sensitive::store_secrets;
 use crate::draft::Draft;
 use crate::ecs::{FREE, Fidelity, Workload};
 use crate::files;
 use crate::json::{Json, alone, camel_case, entry, pruned};
-use crate::variables::{has_any, is_whole, without_variables};
+use crate::secrets::is_secret_name;
+use crate::variables::{has_any, is_whole, names_in};
 
 pub const SERVICE: &str = "ecs-alb-service-task";
 const CONTAINER: &str = "ecs-container-definition";
+pub const BY_STATE: &str =
+    "import what `terraform show -json` prints, or the state file, which have every value";
+/// Inputs that no variable can stand for: lists of blocks, maps, and switches that decide what is written.
+const UNDECIDED: &str = "tags efs_volumes docker_volumes fsx_volumes bind_mount_volumes task_policy_arns_map task_exec_policy_arns_map \
+    capacity_provider_strategies ordered_placement_strategy service_placement_constraints task_placement_constraints service_registries \
+    service_connect_configurations runtime_platform proxy_configuration launch_type scheduling_strategy deployment_controller_type \
+    assign_public_ip security_group_enabled use_alb_security_group use_nlb_cidr_blocks enable_icmp_rule enable_all_egress_rule \
+    ecs_service_enabled ignore_changes_desired_count circuit_breaker_deployment_enabled";
 const LABEL_ORDER: [&str; 6] = ["namespace", "tenant", "environment", "stage", "name", "attributes"];
-const REASONS: [(&str, &str); 6] = [
+const REASONS: [(&str, &str); 5] = [
     (
         "wait_for_steady_state force_new_deployment redeploy_on_apply",
         "`ecsmith up` waits, and `ecsmith restart` restarts",
@@ -25,7 +36,6 @@ const REASONS: [(&str, &str); 6] = [
         "ignore_changes_task_definition",
         "ecsmith releases what changes; write `ignore: [task_definition]` if another tool does",
     ),
-    ("for_each count", "the call is imported once; copy the service, or use `from`"),
     (
         "security_group_description role_tags_enabled use_old_arn track_latest",
         "ecsmith needs no such setting",
@@ -36,19 +46,26 @@ const REASONS: [(&str, &str); 6] = [
     ),
 ];
 
-/// The outputs of a module that can be known offline.
-pub fn outputs(name: &str, scope: &Scope) -> Option<Value> {
-    let source = scope.source_of(name);
+/// How a module's outputs follow from its inputs, if that is known.
+pub fn outputs(source: &str) -> Option<fn(Value) -> Value> {
     if source.contains("label/null") || source.contains("null-label") {
-        let mut inputs = scope.inputs_of(name);
-        let (context, tags) = (with_context(inputs.clone()), inputs["tags"].clone().or(json!({})));
-        let mut outputs = context.clone();
-        outputs.put("id", label(&mut inputs));
-        *entry(&mut outputs, "context") = context;
-        *entry(&mut outputs, "tags") = tags;
-        return Some(outputs);
+        return Some(label_outputs);
     }
-    let one = source.contains(CONTAINER).then(|| container(scope.inputs_of(name)))?;
+    source.contains(CONTAINER).then_some(container_outputs)
+}
+
+fn label_outputs(mut inputs: Value) -> Value {
+    let context = with_context(inputs.clone());
+    let mut outputs = context.clone();
+    outputs.put("id", label(&mut inputs));
+    *entry(&mut outputs, "tags") = context["tags"].clone().or(json!({}));
+    *entry(&mut outputs, "enabled") = context["enabled"].clone().or(true);
+    *entry(&mut outputs, "context") = context;
+    outputs
+}
+
+fn container_outputs(inputs: Value) -> Value {
+    let one = container(inputs);
     let names = [
         "json_map_encoded",
         "json_map_object",
@@ -58,12 +75,17 @@ pub fn outputs(name: &str, scope: &Scope) -> Option<Value> {
     ];
     let lists =
         ["json_map_encoded_list", "json", "sensitive_json_map_encoded_list"].map(|name| (name, json!([one])));
-    Some(names.map(|name| (name, one.clone())).into_iter().chain(lists).collect())
+    names.map(|name| (name, one.clone())).into_iter().chain(lists).collect()
 }
 
 fn container(mut inputs: Value) -> Value {
     let mut pairs = |map: &str, member: &str| -> Vec<_> {
-        inputs.pull(map).members().into_iter().map(|(name, it)| json!({"name": name, member: it})).collect()
+        match inputs.pull(map) {
+            unknown @ Value::String(_) => vec![unknown],
+            pairs => {
+                pairs.members().into_iter().map(|(name, it)| json!({"name": name, member: it})).collect()
+            }
+        }
     };
     let (environment, secrets) = (pairs("map_environment", "value"), pairs("map_secrets", "valueFrom"));
     let over = inputs.pull("container_definition");
@@ -74,8 +96,9 @@ fn container(mut inputs: Value) -> Value {
         _ => (name.trim_start_matches("container_").to_owned(), it),
     });
     let mut container = camel_case(renamed.collect(), &FREE);
-    container.add("environment", environment);
-    container.add("secrets", secrets);
+    // The module takes the map in place of the list.
+    container.put("environment", environment);
+    container.put("secrets", secrets);
     crate::json::overlay(&mut container, pruned(over));
     container
 }
@@ -98,15 +121,59 @@ fn label(inputs: &mut Value) -> String {
     }
     let order = all.pull("label_order").or(json!(LABEL_ORDER)).items();
     let parts = order.iter().flat_map(|key| all[key.text()].clone().items()).map(|it| it.lower().text());
+    let parts = parts.map(|it| {
+        if has_any(&it) { it } else { it.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "") }
+    });
     let delimiter = all["delimiter"].as_str().unwrap_or("-");
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(delimiter)
 }
 
-pub fn service(module: &str, scope: &Scope, draft: &mut Draft) -> Result<(), Failure> {
-    let mut from = scope.inputs_of(module);
-    if from.pull("enabled") == false || from["count"] == 0 {
+pub fn services(module: &str, scope: &Scope, draft: &mut Draft) -> Result<(), Failure> {
+    let instances = scope.instances_of(module).unwrap_or_else(|| {
+        draft.caution(module, format!("only Terraform knows its `count` or `for_each`, so it is imported once; for all of them, {BY_STATE}"));
+        vec![Instance { key: Value::Null, inputs: scope.inputs_of(module) }]
+    });
+    if scope.is_exhausted() {
+        return Err(Failure::new(format!(
+            "the inputs of module `{module}` pass the limit of 64 MiB or 200,000 steps"
+        ))
+        .fix(BY_STATE));
+    }
+    draft.expressions.extend(scope.unknowns().into_iter().map(|it| (it.variable, it.expression)));
+    draft.origins.extend(
+        scope
+            .unknowns()
+            .into_iter()
+            .filter(|it| it.is_sensitive)
+            .map(|it| (it.variable, format!("the sensitive {}", it.expression))),
+    );
+    if instances.is_empty() {
+        draft.note(module, "it is left out: its `count` or `for_each` makes none");
+    }
+    let has_several = instances.len() > 1;
+    instances.into_iter().try_for_each(|Instance { key, inputs }| {
+        service(
+            &if has_several { format!("{module}-{}", key.text()) } else { module.to_owned() },
+            inputs,
+            draft,
+        )
+    })
+}
+
+fn service(module: &str, mut from: Value, draft: &mut Draft) -> Result<(), Failure> {
+    let enabled = with_context(from.clone()).pull("enabled");
+    from.pull("enabled");
+    if enabled.is_off() {
         draft.note(module, "it is left out: it is not enabled");
         return Ok(());
+    }
+    let unknown = Vec::from_iter(
+        UNDECIDED.split_whitespace().filter(|input| from[input].clone().items().iter().any(is_unknown)),
+    );
+    for input in unknown {
+        let (lost, kept): (Vec<_>, Vec<_>) = from.pull(input).items().into_iter().partition(is_unknown);
+        from.put(input, kept);
+        lost.iter().for_each(|it| leave_out(module, input, it, draft));
     }
     let short = with_context(from.clone())["name"].text();
     let (name, key) =
@@ -126,6 +193,15 @@ pub fn service(module: &str, scope: &Scope, draft: &mut Draft) -> Result<(), Fai
     task_definition.put("family", name.as_str());
     service.put("serviceName", name);
     drop_unknown_structures(module, &mut task_definition, draft);
+    let sensitive = draft.origins.clone();
+    let is_secret = |name: &str, value: &str| {
+        let mut hidden = names_in(value).filter(|it| sensitive.contains_key(*it)).peekable();
+        hidden.peek().is_some() && (is_secret_name(name) || hidden.any(is_secret_name))
+    };
+    for container in entry(&mut task_definition, "containerDefinitions").as_array_mut().into_iter().flatten()
+    {
+        store_secrets(container, is_secret, draft);
+    }
     let key = draft.add_workload(Workload {
         key: Some(key),
         task_definition,
@@ -144,18 +220,35 @@ pub fn service(module: &str, scope: &Scope, draft: &mut Draft) -> Result<(), Fai
 fn drop_unknown_structures(module: &str, definition: &mut Value, draft: &mut Draft) {
     let containers = entry(definition, "containerDefinitions").as_array_mut().into_iter().flatten();
     for container in containers.filter(|it| it.is_object()) {
-        for member in
-            ["environment", "secrets", "portMappings", "mountPoints", "ulimits", "dependsOn", "healthCheck"]
-        {
+        for member in [
+            "environment",
+            "secrets",
+            "portMappings",
+            "mountPoints",
+            "volumesFrom",
+            "ulimits",
+            "systemControls",
+            "resourceRequirements",
+            "environmentFiles",
+            "dependsOn",
+            "healthCheck",
+            "linuxParameters",
+            "restartPolicy",
+            "repositoryCredentials",
+        ] {
             let was_list = container[member].is_array();
             let (unknown, known): (Vec<_>, Vec<_>) =
                 container.pull(member).items().into_iter().partition(Value::is_string);
             container.put(member, if was_list { known.into() } else { alone(known) });
-            for text in unknown.iter().map(|it| without_variables(&it.text()).to_lowercase()) {
-                draft.note(module, format!("`{member}` lacks `{text}`: only Terraform knows it, and a variable cannot be a list or a map"));
-            }
+            unknown.iter().for_each(|it| leave_out(module, member, it, draft));
         }
     }
+}
+
+fn leave_out(module: &str, input: &str, unknown: &Value, draft: &mut Draft) {
+    let words = Vec::from_iter(names_in(unknown.as_str().unwrap_or_default())).join(" ");
+    let expression = draft.expressions.get(&words).cloned().unwrap_or(words);
+    draft.caution(module, format!("`{input}` lacks `{expression}`, which only Terraform knows and no variable can stand for; {BY_STATE}"));
 }
 
 fn task_definition(module: &str, from: &mut Value) -> Result<Value, Failure> {
@@ -163,15 +256,16 @@ fn task_definition(module: &str, from: &mut Value) -> Result<Value, Failure> {
         Value::String(text) if !is_whole(&text) => {
             files::parse(Path::new("container_definition_json"), &text)?
         }
-        Value::String(_) | Value::Null => {
-            let failure = Failure::new(format!(
-                "the containers of module `{module}` cannot be worked out without Terraform"
-            ));
-            return Err(failure.fix("use `ecsmith import live`, which reads them from ECS"));
-        }
         containers => containers,
     };
-    let mut definition = json!({"containerDefinitions": containers.items()});
+    let containers = containers.items();
+    if containers.is_empty() || !containers.iter().all(Value::is_object) {
+        let failure = Failure::new(format!(
+            "the containers of module `{module}` cannot be worked out without Terraform"
+        ));
+        return Err(failure.fix(BY_STATE));
+    }
+    let mut definition = json!({"containerDefinitions": containers});
     definition.put("networkMode", from.pull("network_mode").or("awsvpc"));
     definition.put("cpu", from.pull("task_cpu").or(256));
     definition.put("memory", from.pull("task_memory").or(512));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ecsmith_convert::{self as convert, ComposeFiles, Imported, Note, Variable};
+use ecsmith_convert::{self as convert, ComposeFiles, Imported, Variable};
 use ecsmith_engine::Failure;
 use ecsmith_manifest::Source;
 use ecsmith_ops::Input;
@@ -17,8 +17,8 @@ use crate::session::{self, Access};
 use crate::ui::{Line, Ui, style};
 
 const EXAMPLES: &str = "\
-The manifest goes to standard output. Its variables, and all that was changed or left out, go to standard
-error. Only `live` calls AWS, and it only reads.
+The manifest goes to standard output. What you must act on, its variables, and all that was changed or
+left out go to standard error. Only `live` calls AWS, and it only reads.
 
 Examples:
   ecsmith import task-definition web.json
@@ -58,8 +58,13 @@ enum Kind {
     Copilot { path: PathBuf },
     /// An ecspresso config, or its folder
     Ecspresso { path: PathBuf },
-    /// A folder or file that calls Cloud Posse's ecs-alb-service-task module
-    Terraform { path: PathBuf },
+    /// What `terraform show -json` prints, a state file, or HCL that calls Cloud Posse's service module
+    Terraform {
+        path: PathBuf,
+        /// From a state, only the ECS service of this name. Repeat it for more
+        #[arg(long, value_name = "NAME")]
+        service: Vec<String>,
+    },
     /// Services that are running, with all around them as existing infrastructure
     Live {
         /// The ECS cluster
@@ -85,7 +90,7 @@ pub async fn run(
         }
         Kind::Copilot { path } => convert::copilot(path, home),
         Kind::Ecspresso { path } => convert::ecspresso(path, home),
-        Kind::Terraform { path } => convert::terraform(path),
+        Kind::Terraform { path, service } => convert::terraform(path, service),
         Kind::Live { cluster, service } => {
             let nearby = Nearby::read(flags, None, ui).await?.without_region();
             return session::run_unnamed(&nearby, flags, Access::Read, ui, async |connection| {
@@ -131,10 +136,14 @@ impl Destination<'_> {
         }
         let file = self.file.map(Path::to_string_lossy);
         ui.record(json!({"manifest": manifest, "file": file, "variables": variables, "notes": notes}));
+        faults.iter().chain(&cautions).chain(&doubts).for_each(|failure| ui.warn(failure));
         if !variables.is_empty() {
             let rows = variables.iter().map(|it| {
-                let hint =
-                    if it.required { format!("such as {}", it.example) } else { "has a default".to_owned() };
+                let hint = match (&it.origin, it.required) {
+                    (Some(origin), _) => format!("is {origin}"),
+                    (None, true) => format!("such as {}", it.example),
+                    (None, false) => "has a default".to_owned(),
+                };
                 vec![Line::new(&it.name).indented(2), Line::styled(style::QUIET, hint)]
             });
             ui.say([
@@ -149,10 +158,6 @@ impl Destination<'_> {
                 Line::styled(style::STRONG, &it.subject).plain(": ").plain(&it.message).indented(2)
             }));
         }
-        for Note { subject, message } in &cautions {
-            ui.warn(&Failure::new(format!("{subject}: {message}")));
-        }
-        faults.iter().chain(&doubts).for_each(|failure| ui.warn(failure));
         Ok(Exit::Done)
     }
 

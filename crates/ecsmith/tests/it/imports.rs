@@ -268,7 +268,7 @@ Web: {image: 'web:1', ports: ['80:80', '53:53/udp'], links: ['mysql:db']}
 mysql: {image: 'mysql:8', log_driver: splunk, log_opt: {splunk-url: 'https://splunk.example.com', splunk-token: '${T}'}}
 ";
     let run = imported("compose", "docker-compose.yml", compose);
-    run.shows("alias: web}").shows("alias: db}").shows("driver: splunk").says("can reach 53/udp");
+    run.shows("alias: web}").shows("alias: db}").shows("driver: splunk").says("port 53/udp was published");
 }
 
 #[test]

@@ -12,22 +12,40 @@ use crate::path::{Step, quoted};
 use crate::{Diagnostic, KeyPath, Source, Span};
 
 /// Parses the file's one document. What cannot be parsed is reported and becomes [`Value::Invalid`].
-pub fn parse(source: &Source, report: &mut Report) -> Node {
-    build(source, report).unwrap_or_else(|fatal| {
+pub(crate) fn parse(source: &Source, report: &mut Report) -> Node {
+    let root =
+        build(source, Author::Ecsmith, report).map(|mut documents| documents.pop().unwrap_or_default());
+    root.unwrap_or_else(|fatal| {
         report.add(fatal);
         Node { value: Value::Invalid, span: Span::default() }
     })
 }
 
-fn build(source: &Source, report: &mut Report) -> Result<Node, Diagnostic> {
+/// Parses another tool's file, or gives its first error. A value that has a tag of that tool's becomes a map
+/// from the tag, such as `!reset`, to the value.
+pub fn documents(source: &Source) -> Result<Vec<Node>, Diagnostic> {
+    let mut report = Report::default();
+    let documents = build(source, Author::AnotherTool, &mut report);
+    report.finish().into_iter().next().map_or(documents, Err)
+}
+
+/// Whose rules a file goes by.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Ecsmith,
+    AnotherTool,
+}
+
+fn build(source: &Source, author: Author, report: &mut Report) -> Result<Vec<Node>, Diagnostic> {
     let text = source.text();
     let mut builder = Builder {
         source,
+        author,
         report,
         open: Vec::new(),
         anchors: HashMap::new(),
         total: Size::default(),
-        root: None,
+        documents: Vec::new(),
     };
     if text.len() > limits::FILE_BYTES {
         let message = format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES / MIB);
@@ -43,16 +61,17 @@ fn build(source: &Source, report: &mut Report) -> Result<Node, Diagnostic> {
         let span = Span { start: syntax::offset(text, marks.start), end: syntax::offset(text, marks.end) };
         builder.accept(&event, span)?;
     }
-    Ok(builder.root.unwrap_or_default())
+    Ok(builder.documents)
 }
 
 struct Builder<'a> {
     source: &'a Source,
+    author: Author,
     report: &'a mut Report,
     open: Vec<Collection>,
     anchors: HashMap<usize, Built>,
     total: Size,
-    root: Option<Node>,
+    documents: Vec<Node>,
 }
 
 /// How much a node would hold with its aliases written out.
@@ -73,6 +92,7 @@ struct Built {
 struct Collection {
     is_map: bool,
     is_refused: bool,
+    tag: Option<Arc<str>>,
     anchor: usize,
     start: usize,
     total_before: Size,
@@ -87,7 +107,7 @@ impl Builder<'_> {
             Event::Scalar { value, style, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 let scalar = self.scalar(value, is_plain, event.tag(), span)?;
-                self.leaf(Node { value: scalar, span }, anchor)
+                self.leaf(tagged(own_tag(event.tag()), Node { value: scalar, span }), anchor)
             }
             Event::MappingStart { .. } => self.begin(true, anchor, event.tag(), span),
             Event::SequenceStart { .. } => self.begin(false, anchor, event.tag(), span),
@@ -121,7 +141,9 @@ impl Builder<'_> {
             return Ok(Value::Text(text.into(), Style::Quoted));
         }
         let written = self.source.text().get(span.start..span.end).unwrap_or_default();
-        if let Some(error) = syntax::pasted_character(written, span.start) {
+        if let Some(error) =
+            syntax::pasted_character(written, span.start).filter(|_| self.author == Author::Ecsmith)
+        {
             return Err(error);
         }
         Ok(match text {
@@ -132,7 +154,7 @@ impl Builder<'_> {
     }
 
     fn refuses_tag(&mut self, tag: Option<&Tag>, span: Span) -> bool {
-        let is_refused = tag.is_some_and(|tag| tag.core_suffix().is_none() && tag.suffix() != "merge");
+        let is_refused = self.author == Author::Ecsmith && own_tag(tag).is_some();
         if is_refused {
             let message =
                 "a value that starts with `!` is a YAML tag, and a manifest has no tags like `!Ref`";
@@ -168,13 +190,22 @@ impl Builder<'_> {
     ) -> Result<(), Diagnostic> {
         let (is_refused, total_before) = (self.refuses_tag(tag, span), self.total);
         self.grow(Size { values: 1, bytes: 0 }, 1, span)?;
-        let (start, children) = (span.start, Vec::new());
-        self.open.push(Collection { is_map, is_refused, anchor, start, total_before, depth: 1, children });
+        let (start, children, tag) = (span.start, Vec::new(), own_tag(tag));
+        self.open.push(Collection {
+            is_map,
+            is_refused,
+            tag,
+            anchor,
+            start,
+            total_before,
+            depth: 1,
+            children,
+        });
         Ok(())
     }
 
     fn end(&mut self, last: Span) -> Result<(), Diagnostic> {
-        let Some(Collection { is_map, is_refused, anchor, start, total_before, depth, children }) =
+        let Some(Collection { is_map, is_refused, tag, anchor, start, total_before, depth, children }) =
             self.open.pop()
         else {
             return Ok(());
@@ -191,7 +222,7 @@ impl Builder<'_> {
             bytes: self.total.bytes - total_before.bytes,
         };
         let span = Span { start, end: last.end.max(start) };
-        self.place(Built { node: Node { value, span }, size, depth }, anchor)
+        self.place(Built { node: tagged(tag, Node { value, span }), size, depth }, anchor)
     }
 
     fn place(&mut self, built: Built, anchor: usize) -> Result<(), Diagnostic> {
@@ -205,9 +236,9 @@ impl Builder<'_> {
             }
             // A stray `---` at either end makes an empty document, which is harmless.
             None if built.node.is_unset() => {}
-            None if self.root.is_none() => {
+            None if self.documents.is_empty() || self.author == Author::AnotherTool => {
                 let first_key = built.node.entries().next().map(|(_, entry)| entry.key_span);
-                self.root = Some(Node { span: first_key.unwrap_or(built.node.span), ..built.node });
+                self.documents.push(Node { span: first_key.unwrap_or(built.node.span), ..built.node });
             }
             None => {
                 let at = Span { start: built.node.span.start, end: built.node.span.start };
@@ -334,5 +365,18 @@ impl Builder<'_> {
             self.report.add(self.error(span, message, fix));
         }
         Value::Invalid
+    }
+}
+
+/// A tag that is not YAML's own.
+fn own_tag(tag: Option<&Tag>) -> Option<Arc<str>> {
+    let tag = tag.filter(|tag| tag.core_suffix().is_none() && tag.suffix() != "merge")?;
+    Some(format!("!{}", tag.suffix()).into())
+}
+
+fn tagged(tag: Option<Arc<str>>, node: Node) -> Node {
+    match tag.filter(|_| !node.is_invalid()) {
+        Some(tag) => Node::map([(tag, Entry { key_span: node.span, node: node.clone() })].into(), node.span),
+        None => node,
     }
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use self::build::parse;
-pub use self::syntax::{is_odd_space, is_smart_quote};
+pub use self::build::documents;
+pub(crate) use self::build::parse;
+pub(crate) use self::syntax::{is_odd_space, is_smart_quote};
 use crate::Span;
 
 /// Cheap to clone, so aliases and overlays share what they do not change.

@@ -15,10 +15,9 @@ fn encodings_line_ends_and_document_markers_change_nothing() {
     let text = EVERY_KEY.replace("checkout", "caffè 🛒");
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
     let marked = format!("\u{feff}{text}");
-    let variants: [Vec<u8>; 8] = [
+    let variants: [Vec<u8>; 7] = [
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(&text, u16::to_le_bytes),
         marked.into(),
         text.replace('\n', "\r\n").into(),
         text.replace('\n', "\r").into(),

@@ -1,0 +1,142 @@
+use ecsmith_convert::ComposeFiles;
+
+use crate::{Said, import};
+
+fn project(services: &str, more: &[(&str, &str)]) -> Said {
+    let file = format!("services: {{{services}}}");
+    import(&[&[("compose.yaml", file.as_str())], more].concat(), |folder| {
+        ecsmith_convert::compose(&ComposeFiles {
+            paths: &[folder.to_owned()],
+            ecs_params: None,
+            home: folder,
+        })
+    })
+}
+
+#[test]
+fn scalars_stay_as_they_are_written() {
+    project("a: {image: a, environment: {V: 1.10, ZIP: 01234, ON: yes, PRICE: '$$${N}', GONE: }}", &[])
+        .has(&[r#"V: "1.10""#, r#"ZIP: "01234""#, r#""yes""#, "${DOLLAR_SIGN:-$}${N}"])
+        .has(&["`V` is kept as it is written", "`GONE` is left out"]);
+}
+
+#[test]
+fn an_env_files_values_are_named_and_never_shown() {
+    let one = "MODE=zz-one # a \"remark\"\nDB_PASS='zz pass'\nLOGIN=app:${DB_PASS}\nTZ=zz\nTEXT=\"zz\nINSIDE=zz\"\nNONE=\n";
+    let files = [(".env", "TAG=zz\nURL=redis://:zz@cache"), ("a.env", one), ("b.env", "MODE: zz-two")];
+    project(
+        "a: {image: 'a:${TAG:-v1}', env_file: a.env}, b: {image: b, env_file: b.env, environment: [URL]}",
+        &files,
+    )
+    .lacks(&["zz", "INSIDE", "v1"])
+    .has(&["MODE is MODE in a.env", "B_MODE is MODE in b.env", "APP_TZ is TZ in a.env", "${NONE:-}"])
+    .has(&["DB_PASS: {parameter: /shop/DB_PASS}", "LOGIN: {parameter:", "URL: {parameter:"])
+    .has(&["put-parameter --type SecureString --name /shop/DB_PASS"]);
+}
+
+#[test]
+fn a_refusal_gives_the_line_and_no_hidden_value() {
+    let cases = [
+        ("a: {image: a}", "A=1\nzz zz=1", ".env:2: this is no variable's name"),
+        ("a: {image: a}", "A=\"zz", ".env:1: a quote is opened"),
+        ("a: {extends: '${A}'}", "A=zz", "compose.yaml:1: the service that `a` extends"),
+        ("a: {image: a,\n ports: {a: 1}}", "", "compose.yaml:2: `ports` of the service `a`"),
+        ("a: {image: '${A'}", "", "in `services.a.image`"),
+        ("a: {extends: b}, b: {extends: a}", "", "more than 16 levels"),
+    ];
+    for (services, dotenv, cause) in cases {
+        project(services, &[(".env", dotenv)]).has(&["refused", cause]).lacks(&["zz"]);
+    }
+}
+
+#[test]
+fn nothing_becomes_more_reachable() {
+    project("a: {image: a, ports: ['80:8000']}", &[]).has(&["http: {}"]);
+    for port in [
+        "'127.0.0.1:80:8000'",
+        "'[::1]:80:8000'",
+        "'${AT}:8000'",
+        "{target: 8000, published: 80, host_ip: 127.0.0.1}",
+    ] {
+        project(&format!("a: {{image: a, ports: [{port}]}}"), &[(".env", "AT=127.0.0.1:80")])
+            .has(&["port: 8000", "only for this machine"])
+            .lacks(&["http"]);
+    }
+    project("db: {image: postgres, networks: [back]}, api: {image: a, networks: [back, front]}, ui: {image: a, networks: [front]}", &[])
+        .has(&["port: 5432", "allow: [{from: api}]"]);
+}
+
+#[test]
+fn data_is_kept_and_has_one_writer() {
+    for mount in
+        ["rows:/var/lib/pg", "./pg:/var/lib/pg", "${PWD}/pg:/var/lib/pg", "/srv/pg:/x", "${WHERE}:/x"]
+    {
+        project(&format!("a: {{image: a, volumes: ['{mount}']}}"), &[]).has(&[
+            "efs",
+            "singleton: true",
+            "starts empty",
+        ]);
+    }
+    project("a: {image: a, volumes: ['rows:/x:ro']}", &[]).has(&["efs"]).lacks(&["singleton"]);
+    for mount in [".:/app", "./src:/app/src", "./a.conf:/etc/a.conf", "./data:/data:ro"] {
+        project(&format!("a: {{image: a, volumes: ['{mount}']}}"), &[("src/main.py", "")])
+            .has(&["is not mounted"])
+            .lacks(&["singleton"]);
+    }
+    project("a: {image: a, volumes: ['a.b:/x', 'a-b:/y']}", &[]).has(&["a-b: /x", "a-b_2: /y"]);
+}
+
+#[test]
+fn what_runs_once_is_a_job() {
+    let awaiting = "web: {image: a, depends_on: {prepare: {condition: service_completed_successfully}}}";
+    project(&format!("{awaiting}, prepare: {{image: a}}"), &[])
+        .has(&["before: [prepare]", "jobs:\n  prepare:"]);
+    project("web: {image: a}, db-seed: {image: a}", &[]).has(&["jobs:\n  db-seed:"]);
+    project("cache: {image: redis, restart: 'no'}", &[]).lacks(&["jobs"]);
+    project("web: {image: a, restart: always}, base: {image: a}", &[])
+        .has(&["caution: base: Compose restarted other"]);
+}
+
+#[test]
+fn a_port_that_only_a_caller_names_is_opened() {
+    project("a: {image: a, environment: {DB_HOST: db, DB_PORT: 6000, Q: 'amqp://db:1@queue:7000/db'}}, db: {image: b}, queue: {image: c}", &[])
+        .has(&["port: 6000", "port: 7000"])
+        .lacks(&["port: 1"]);
+    project("a: {image: a, env_file: .env}, db: {image: b}", &[(".env", "AT=db:6543")])
+        .has(&["port: ${DB_PORT}"])
+        .lacks(&["6543"]);
+}
+
+#[test]
+fn a_health_check_has_dockers_defaults() {
+    project("a: {image: a, healthcheck: {test: ok, retries: 30}}", &[]).has(&[
+        "timeout: 30s",
+        "retries: 10",
+        "of 30 is now 10",
+    ]);
+}
+
+#[test]
+fn another_folders_paths_and_variables_stay_its_own() {
+    let files = [
+        (
+            "compose.yaml",
+            "{include: [db/compose.yaml], services: {a: {extends: {file: lib/base.yaml, service: b}, user: '${U}'}}}",
+        ),
+        (".env", "U=zz"),
+        ("lib/base.yaml", "services: {b: {build: app, env_file: b.env}}"),
+        ("lib/b.env", "B=zz"),
+        ("db/compose.yaml", "services: {db: {image: 'db:${V}'}}"),
+        ("db/.env", "V=zz"),
+    ];
+    project("", &files).has(&["build: lib/app", "B is B in lib/b.env", "V is V in db/.env"]);
+}
+
+#[test]
+fn output_grows_in_step_with_the_services_up_to_the_limit() {
+    let of = |count: usize| {
+        project(&(0..count).map(|it| format!("s{it}: {{image: a, expose: [80]}}, ")).collect::<String>(), &[])
+    };
+    assert!(of(400).0.len() < 11 * of(40).0.len());
+    of(1001).has(&["the limit of 1000 services"]);
+}

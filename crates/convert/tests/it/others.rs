@@ -1,0 +1,79 @@
+//! Task definitions, Copilot and ecspresso.
+
+use crate::{Said, import};
+
+#[test]
+fn a_task_definition_keeps_its_spelling() {
+    let file = r#"[{"name": "a", "image": "a:1", "memory": 64, "environment": [{"name": "V", "value": 1.10}, {"name": "B", "value": "True"}]}]"#;
+    import(&[("t.json", file)], |folder| ecsmith_convert::task_definition(&folder.join("t.json")))
+        .has(&[r#"V: "1.10""#, r#"B: "True""#]);
+}
+
+fn copilot(services: &[(&str, &str)], environment: &str) -> Said {
+    let head = "type: Load Balanced Web Service\nimage: {location: 'a:1', port: 5001}";
+    let own = services.iter().map(|(name, keys)| {
+        (format!("copilot/{name}/manifest.yml"), format!("name: {name}\n{head}\n{keys}"))
+    });
+    let own = Vec::from_iter(own);
+    let environment = format!("name: prod\ntype: Environment\n{environment}");
+    let mut files = vec![
+        ("copilot/.workspace", "application: shop"),
+        ("copilot/environments/prod/manifest.yml", &environment),
+    ];
+    files.extend(own.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+    import(&files, |folder| ecsmith_convert::copilot(folder, folder))
+}
+
+#[test]
+fn copilots_values_are_kept_and_its_stray_keys_are_listed() {
+    copilot(&[("api", "variables: {PY: 3.10, ZIP: 01234}\nhealthcheck: {interval: 5s}\nhttp: {path: /, healthcheck: {retries: 3}}")], "")
+        .has(&[r#"PY: "3.10""#, r#"ZIP: "01234""#, "`healthcheck` is left out", "`http.healthcheck.retries` is left out"])
+        .lacks(&["curl"]);
+}
+
+#[test]
+fn copilots_services_with_one_path_get_their_hosts() {
+    copilot(&[("api", "http: {path: /}"), ("web", "http: {path: /}")], "")
+        .has(&["api.prod.shop.${DOMAIN}", "web.prod.shop.${DOMAIN}"]);
+}
+
+#[test]
+fn a_copilot_route_admits_only_what_its_environment_did_too() {
+    let service = [("api", "http: {path: /, allowed_source_ips: [192.0.2.0/24, 203.0.113.0/24]}")];
+    copilot(&service, "http: {public: {ingress: {source_ips: [203.0.113.0/25]}}}")
+        .has(&[r#"allow: ["203.0.113.0/25"]"#]);
+    copilot(&[("api", "http: {path: /}")], "http: {public: {ingress: {cdn: true}}}")
+        .has(&["${CLOUDFRONT_PREFIX_LIST}"]);
+}
+
+#[test]
+fn ecspressos_calls_keep_their_meanings_apart() {
+    let values = [
+        "{{ secretsmanager_arn `app/db` }}",
+        "{{ secretsmanager_arn `app-db` }}",
+        "{{ must_env `APP_DB` }}",
+        "a {{- env `G` `g` -}} b",
+        "{{ `{{.Name}}` }}",
+    ];
+    let pairs = Vec::from_iter(
+        values.iter().enumerate().map(|(index, it)| format!(r#"{{"name": "V{index}", "value": "{it}"}}"#)),
+    );
+    let task = format!(
+        r#"{{"containerDefinitions": [{{"name": "a", "image": "a:1", "environment": [{}]}}]}}"#,
+        pairs.join(",")
+    );
+    let service = r#"{"serviceConnectConfiguration": {"enabled": true, "namespace": "shop.local", "services": [{"portName": "web", "clientAliases": [{"port": 80}]}]}}"#;
+    let files = [
+        ("ecspresso.yml", "{service: a, task_definition: t.json, service_definition: s.json}"),
+        ("t.json", &task),
+        ("s.json", service),
+    ];
+    import(&files, |folder| ecsmith_convert::ecspresso(folder, folder)).has(&[
+        r#"V0: "${APP_DB_2}""#,
+        r#"V1: "${APP_DB_3}""#,
+        r#"V2: "${APP_DB}""#,
+        r#"V3: "a${G:-g}b""#,
+        r#"V4: "{{.Name}}""#,
+        "alias: web.shop.local",
+    ]);
+}
