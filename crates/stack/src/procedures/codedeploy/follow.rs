@@ -16,6 +16,7 @@ use ecsmith_engine::{Context, Failure, Ids, Next, Procedure};
 use jiff::Timestamp;
 
 use super::{Desk, Route, get, go_on, reasons, stop};
+use crate::procedures::ServiceId;
 use crate::procedures::approval::{awaiting_approval, never_paused};
 use crate::procedures::diagnosis::{self, has_failed};
 use crate::procedures::poll::{Snapshot, target_health};
@@ -72,7 +73,10 @@ impl Procedure for Follow {
     async fn read(&self, context: &Context) -> Result<Progress, Error> {
         let aws = context.aws();
         let info = get(aws, &self.deployment).await?.unwrap_or_default();
-        let (target, snapshot) = (self.target(aws).await?, self.plan.service.snapshot(context).await?);
+        let (target, snapshot) = (
+            target(aws, &self.deployment, &self.plan.service).await?,
+            self.plan.service.snapshot(context).await?,
+        );
         self.patience.set(patience(&snapshot));
         let health =
             target_health(aws, green(&target).and_then(|set| self.group_of(set)).into_iter()).await?;
@@ -231,25 +235,6 @@ impl Follow {
         (!is_sound && is_stuck).then(|| Failure::new(format!("ECS cannot start the tasks of {revision}")))
     }
 
-    /// CodeDeploy refuses to say until the deployment has started.
-    async fn target(&self, aws: &Aws) -> Result<ECSTarget, Error> {
-        let request = codedeploy::GetDeploymentTarget {
-            deployment_id: Some(self.deployment.clone()),
-            target_id: Some(format!("{}:{}", self.plan.service.cluster, self.plan.service.name)),
-        };
-        match aws.call(request).await {
-            Err(error)
-                if matches!(
-                    error.kind,
-                    ErrorKind::NotFound | ErrorKind::NotYetVisible | ErrorKind::Invalid
-                ) =>
-            {
-                Ok(ECSTarget::default())
-            }
-            reply => Ok(reply?.deployment_target.and_then(|target| target.ecs_target).unwrap_or_default()),
-        }
-    }
-
     fn group_of(&self, set: &ECSTaskSet) -> Option<&String> {
         let name = set.target_group.as_ref()?.name.as_deref();
         self.desk.target_groups.iter().find(|arn| arn.split('/').nth(1) == name)
@@ -279,6 +264,22 @@ impl Progress {
     fn stopped(&self) -> impl Iterator<Item = &Rc<ecs::Task>> {
         let stopped = self.snapshot.stopped.iter();
         stopped.filter(|task| !self.set_id().is_empty() && text(&task.started_by) == self.set_id())
+    }
+}
+
+/// CodeDeploy refuses to say until the deployment has started.
+pub(super) async fn target(aws: &Aws, deployment: &str, service: &ServiceId) -> Result<ECSTarget, Error> {
+    let request = codedeploy::GetDeploymentTarget {
+        deployment_id: Some(deployment.to_owned()),
+        target_id: Some(format!("{}:{}", service.cluster, service.name)),
+    };
+    match aws.call(request).await {
+        Err(error)
+            if matches!(error.kind, ErrorKind::NotFound | ErrorKind::NotYetVisible | ErrorKind::Invalid) =>
+        {
+            Ok(ECSTarget::default())
+        }
+        reply => Ok(reply?.deployment_target.and_then(|target| target.ecs_target).unwrap_or_default()),
     }
 }
 

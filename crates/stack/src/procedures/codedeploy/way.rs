@@ -7,7 +7,7 @@ use ecsmith_aws::Error;
 use ecsmith_aws::codedeploy::{DeploymentCreator, DeploymentInfo, DeploymentWaitType};
 use ecsmith_engine::{Context, Next, Procedure};
 
-use super::follow::has_shifted;
+use super::follow::{has_shifted, target};
 use super::{Desk, Route, active, get, go_on, stop};
 use crate::procedures::rollout::is_healthy;
 use crate::procedures::service_deployment::Reason;
@@ -19,6 +19,8 @@ use crate::text;
 const ROLLBACK_LAG: Duration = Duration::from_secs(15);
 /// How long an abort waits for the balancer to check the old tasks again.
 const RECHECK: Duration = Duration::from_secs(30);
+/// Traffic moves a whole number of minutes after it first did. A stop keeps this many seconds clear of that.
+const SHIFT_MARGIN: i64 = 8;
 
 pub(crate) struct MakeWay {
     desk: Desk,
@@ -37,6 +39,8 @@ pub(crate) struct Way {
     primary: Option<String>,
     /// For an abort once all traffic has moved: whether the balancer finds none of the old tasks healthy.
     is_way_back_unchecked: bool,
+    /// A stop that came just after the last shift would send the traffic back to a group that is not being checked.
+    may_be_shifting: bool,
 }
 
 impl MakeWay {
@@ -47,6 +51,17 @@ impl MakeWay {
     async fn primary(&self, context: &Context) -> Result<Option<String>, Error> {
         let service = self.service.snapshot(context).await?.service;
         Ok(service.and_then(|service| service.load_balancers.first()?.target_group_arn.clone()))
+    }
+
+    async fn may_be_shifting(&self, context: &Context, active: &DeploymentInfo) -> Result<bool, Error> {
+        let events =
+            target(context.aws(), text(&active.deployment_id), &self.service).await?.lifecycle_events;
+        let began = events
+            .iter()
+            .find(|it| text(&it.lifecycle_event_name) == "AllowTraffic")
+            .and_then(|it| it.start_time);
+        let seconds = began.map(|it| context.aws().remote_now().duration_since(it).as_secs() + SHIFT_MARGIN);
+        Ok(seconds.is_some_and(|it| it >= 60 && it % 60 < 2 * SHIFT_MARGIN))
     }
 
     async fn healthy_primary(&self, context: &Context) -> Result<Option<String>, Error> {
@@ -96,11 +111,18 @@ impl Procedure for MakeWay {
         };
         let health = target_health(context.aws(), old.map(str::to_owned).iter()).await?;
         let is_way_back_unchecked = !health.is_empty() && !health.iter().any(is_healthy);
-        Ok(Way { active, routes, primary, is_way_back_unchecked })
+        let is_split = routes.iter().any(|route| !route.is_wholly_on(route.serving()));
+        let may_be_shifting = match &active {
+            Some(active) if is_split && self.reason != Reason::Aborted => {
+                self.may_be_shifting(context, active).await?
+            }
+            _ => false,
+        };
+        Ok(Way { active, routes, primary, is_way_back_unchecked, may_be_shifting })
     }
 
     fn next(&self, way: &Way, elapsed: Duration) -> Next {
-        let Way { active, routes, primary, is_way_back_unchecked } = way;
+        let Way { active, routes, primary, is_way_back_unchecked, may_be_shifting } = way;
         let Some(active) = active else {
             // A balancer checks no target in a group that no rule names, so the new tasks could not be
             // found healthy before they got traffic.
@@ -147,6 +169,7 @@ impl Procedure for MakeWay {
             _ if primary.iter().any(|old| routes.iter().all(|route| !route.sends_to(old))) => {
                 Next::Wait("the last release, which has all the traffic, to finish".to_owned())
             }
+            _ if *may_be_shifting => Next::Wait("the last release's next shift of traffic".to_owned()),
             _ => Next::Write(vec![stop(&active.deployment_id, true)]),
         }
     }
