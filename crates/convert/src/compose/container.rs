@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::take;
 
 use ecsmith_engine::Failure;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::interpolation::fields;
 use super::ports::Published;
@@ -131,6 +131,11 @@ impl Reader<'_> {
         self.draft.caution(&self.part.name, message);
     }
 
+    /// Lists the keys under `key` that nothing carries over.
+    pub fn leave(&mut self, key: &str, rest: Map<String, Value>) {
+        self.draft.leftovers(&self.part.name, json!({key: rest}), &[]);
+    }
+
     /// For a choice, which is made now and not written.
     pub fn resolved(&self, text: Option<&str>) -> String {
         self.project.variables.resolved(text.unwrap_or_default())
@@ -158,6 +163,7 @@ impl Reader<'_> {
             Vec::from_iter(self.from.container_name.take().into_iter().chain(self.from.hostname.clone()));
         for network in networks.into_values().flatten() {
             aliases.extend(network.aliases);
+            self.leave("networks", network.rest);
             if network.ipv4_address.or(network.ipv6_address).is_some() {
                 self.caution(
                     "its fixed address is left out: a task gets a new one each time, so call it by name",
@@ -173,6 +179,7 @@ impl Reader<'_> {
                 _ => Until::Started,
             };
             self.part.depends_on.push((other, until));
+            self.leave("depends_on", dependency.rest);
         }
         let restart = self.from.deploy.restart_policy.condition.take().or(self.from.restart.take());
         self.part.restart = match &*self.resolved(restart.as_deref()) {

@@ -43,9 +43,7 @@ impl Reader<'_> {
             check.start_period.take(),
             0.0..=300.0,
         );
-        self.from
-            .rest
-            .extend(check.rest.into_iter().map(|(key, value)| (format!("healthcheck.{key}"), value)));
+        self.leave("healthcheck", check.rest);
     }
 
     /// Sets a member that is a number of seconds, or of tries.

@@ -54,6 +54,7 @@ impl Reader<'_> {
                 reach: if is_local { Reach::Loopback } else { Reach::Network },
             });
             mappings.push(mapping);
+            self.leave("ports", port.rest);
         }
         for text in take(&mut self.from.expose) {
             let port = self.short_port(&text);

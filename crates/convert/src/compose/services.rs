@@ -191,8 +191,13 @@ impl<'a> Cast<'a> {
 
     fn job(&self, index: usize, draft: &mut Draft) {
         let part = &self.parts[index];
-        draft.service_keys(&part.key).pull("port");
-        draft.service_keys(&part.key).pull("ports");
+        let keys = draft.service_keys(&part.key);
+        let unused = json!({"ports": keys.pull("port").or(keys.pull("ports")), "replicas": part.count.clone().unless(1)});
+        draft.leftovers(
+            &part.name,
+            unused,
+            &[("ports replicas", "a job is one task, and takes no requests")],
+        );
         draft.make_a_job(&part.key);
         if self.hosts.contains_key(&index) {
             draft.note(

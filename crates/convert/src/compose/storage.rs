@@ -178,6 +178,7 @@ impl Reader<'_> {
         points.push(json!({"sourceVolume": name, "containerPath": target, "readOnly": is_read_only}));
         self.part.container.put("mountPoints", points);
         self.part.volumes.push(volume);
+        self.leave("volumes", mount.rest);
     }
 
     fn kind(&self, declared: Option<&str>, source: &str, target: &str, is_read_only: bool) -> Kind {

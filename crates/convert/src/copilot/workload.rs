@@ -8,7 +8,6 @@ use super::{Workspace, imported, traffic};
 use crate::draft::{Draft, identifier};
 use crate::files;
 use crate::json::{Json, alone, entry};
-use crate::variables::variable;
 
 const REASONS: [(&str, &str); 7] = [
     (
@@ -104,6 +103,7 @@ fn container(from: &mut Value, keys: &mut Value, workspace: &Workspace, draft: &
         ] {
             keys.put(&format!("health_check.{key}"), check.pull(key).or(usual));
         }
+        from.put("healthcheck", check);
     }
     let variables = from.pull("variables").members().into_iter();
     keys.put("env", variables.map(|(name, it)| (name, imported(it, draft).text())).collect::<Value>());
@@ -114,10 +114,9 @@ fn secrets(all: Value, draft: &mut Draft) -> Value {
     let secrets = all.members().into_iter().map(|(name, it)| {
         let source = match (it["secretsmanager"].as_str(), it.as_str()) {
             (Some(secret), _) => {
-                let mut parts = secret.split(':');
-                let mut keys = json!({"secret": parts.next()});
-                keys.put("key", parts.next());
-                keys
+                let parts =
+                    ["secret", "key", "version_stage", "version_id"].into_iter().zip(secret.split(':'));
+                parts.filter(|(_, part)| !part.is_empty()).collect()
             }
             (_, Some(parameter)) if !parameter.starts_with("arn:") => json!({"parameter": parameter}),
             _ => imported(it, draft),
@@ -181,6 +180,10 @@ fn storage(from: &mut Value, keys: &mut Value, draft: &mut Draft) {
         volume.put("efs.access_point", efs.pull("auth.access_point_id"));
         volume.put("efs.iam", efs.pull("auth.iam"));
         *entry(entry(keys, "volumes"), &name) = volume;
+        ["path", "read_only"].into_iter().for_each(|key| drop(settings.pull(key)));
+        ["uid", "gid"].into_iter().for_each(|key| drop(efs.pull(key)));
+        settings.put("efs", Some(efs).filter(Value::is_object));
+        draft.leftovers(&name, settings, &[]);
     }
 }
 
@@ -213,7 +216,7 @@ fn network(name: &str, from: &mut Value, has_nat: bool, keys: &mut Value, draft:
     let subnets = match placement {
         _ if subnets.is_array() => subnets.items().into_iter().map(|it| imported(it, draft)).collect(),
         _ if subnets.is_object() => {
-            let stand_in = variable("SUBNETS");
+            let stand_in = draft.stand_in(&subnets.to_string(), "SUBNETS");
             draft.note(name, format!("the subnets that `from_tags` finds are now {stand_in}"));
             json!([stand_in])
         }

@@ -108,6 +108,13 @@ fn a_port_that_only_a_caller_names_is_opened() {
 }
 
 #[test]
+fn keys_of_the_long_syntax_are_listed_too() {
+    let keys = "ports: [{target: 80, mode: host}], volumes: [{type: tmpfs, target: /t, tmpfs: {size: 9}}]";
+    project(&format!("a: {{image: a, {keys}}}"), &[])
+        .has(&["`ports.mode` is left out", "`volumes.tmpfs.size` is left out"]);
+}
+
+#[test]
 fn a_health_check_has_dockers_defaults() {
     project("a: {image: a, healthcheck: {test: ok, retries: 30}}", &[]).has(&[
         "timeout: 30s",

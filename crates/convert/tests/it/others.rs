@@ -32,6 +32,12 @@ fn copilots_values_are_kept_and_its_stray_keys_are_listed() {
 }
 
 #[test]
+fn a_copilot_secret_keeps_its_version() {
+    copilot(&[("api", "secrets: {A: {secretsmanager: 'db:pass:AWSPREVIOUS:'}}")], "")
+        .has(&["key: pass", "version_stage: AWSPREVIOUS"]);
+}
+
+#[test]
 fn copilots_services_with_one_path_get_their_hosts() {
     copilot(&[("api", "http: {path: /}"), ("web", "http: {path: /}")], "")
         .has(&["api.prod.shop.${DOMAIN}", "web.prod.shop.${DOMAIN}"]);
