@@ -181,25 +181,18 @@ impl Lowering<'_> {
             .iter()
             .filter(|it| it.settings.service_connect.as_ref().is_some_and(|it| !it.endpoints.is_empty()));
         let servers: Vec<_> = offering.map(|wanted| wanted.name.clone()).collect();
-        // For each server, all that it follows, directly or not.
-        let mut follows: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        let mut follows: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for client in self.desired.services.iter_mut().filter(|it| it.settings.service_connect.is_some()) {
-            let name = &client.name;
-            for server in servers.iter().filter(|server| *server != name) {
-                let mut rules =
-                    self.manifest.services.get(server).into_iter().flat_map(|server| &server.allow);
-                if servers.contains(name) {
-                    let mut earlier = follows.get(server).cloned().unwrap_or_default();
-                    if earlier.contains(name) || !rules.any(|rule| rule.peer == Peer::Service(name.clone())) {
+            let own = servers.iter().find(|server| **server == client.name);
+            let peer = Peer::Service(client.name.clone());
+            for server in servers.iter().filter(|server| **server != client.name) {
+                if let Some(own) = own {
+                    let mut rules =
+                        self.manifest.services.get(server).into_iter().flat_map(|server| &server.allow);
+                    if !rules.any(|rule| rule.peer == peer) || leads_to(&follows, server, own) {
                         continue;
                     }
-                    earlier.insert(server.clone());
-                    follows.entry(name.clone()).or_default();
-                    for (_, before) in
-                        follows.iter_mut().filter(|(other, before)| *other == name || before.contains(name))
-                    {
-                        before.extend(earlier.clone());
-                    }
+                    follows.entry(own).or_default().push(server);
                 }
                 client.settings.context.calls.push(deployment_of(server));
             }
@@ -312,4 +305,15 @@ fn port_of(
         socket.container,
         socket.ports.0,
     ))
+}
+
+/// Whether one server follows another, directly or not.
+fn leads_to(follows: &BTreeMap<&str, Vec<&str>>, from: &str, to: &str) -> bool {
+    let (mut unvisited, mut seen) = (vec![from], BTreeSet::new());
+    while let Some(server) = unvisited.pop() {
+        if seen.insert(server) {
+            unvisited.extend(follows.get(server).into_iter().flatten());
+        }
+    }
+    seen.contains(to)
 }
