@@ -145,7 +145,7 @@ impl<O: Operator> Sequence<'_, O> {
             let approved = self.approve(proposal, consent)?;
             if !changes.is_empty() {
                 operator.ask(changes.len()).await?;
-            } else if approved.0.steps().len() == 0 {
+            } else if approved.0.steps().len() == 0 && !self.must_clear_leases().await? {
                 return Ok(self.apply(None, approved).await);
             }
             seen = Some(changes);
@@ -159,6 +159,12 @@ impl<O: Operator> Sequence<'_, O> {
             Ok(self.apply(lease, self.approve(proposal, consent)?).await)
         })
         .await
+    }
+
+    /// A `down` that was cut short as it gave its lease back has left nothing else.
+    async fn must_clear_leases(&self) -> Result<bool, O::Error> {
+        Ok(self.verb.purpose() == Some(Purpose::Remove)
+            && self.operator.guard(self.stack.has_leases()).await?)
     }
 
     /// For releases and jobs, where the command itself says what is to happen, so nothing is asked.
@@ -195,7 +201,11 @@ impl<O: Operator> Sequence<'_, O> {
             return Err(error);
         }
         let outcome = lease.keep(Box::pin(work(Some(&lease)))).await;
-        if !lease.release().await {
+        let is_released = match (purpose, &outcome) {
+            (Purpose::Remove, Ok(Ending::Done)) => lease.release_for_good().await,
+            _ => lease.release().await,
+        };
+        if !is_released {
             operator.lease_remains();
         }
         outcome

@@ -81,3 +81,16 @@ fn an_empty_variable_never_picks_another_stack() {
     project.edit("${SUFFIX}", "${SUFFIX:-}");
     run("check").exits(0);
 }
+
+#[test]
+fn a_down_with_nothing_to_delete_still_clears_the_lease_that_the_last_one_left() {
+    let project = Project::empty();
+    project.write("ecsmith.yaml", "name: shop\nservices: {web: {image: 'nginx:1'}}\n");
+    project.write("world.yaml", "denied: ['ssm:DeleteParameter']");
+    project.run("down --sandbox --world world.yaml --yes").exits(0);
+    assert!(project.read(".ecsmith/sandbox.json").contains("leases/turn-1"));
+    project.write("world.yaml", "{}");
+    project.run("down --sandbox --world world.yaml --wait-lock=2m").exits(0);
+    let account: serde_json::Value = serde_json::from_str(&project.read(".ecsmith/sandbox.json")).unwrap();
+    assert_eq!(account["account"]["regions"]["us-east-1"]["ssm"]["parameters"], serde_json::json!({}));
+}

@@ -27,6 +27,7 @@ use crate::{Approved, Error, Selection, Stack};
 
 /// An interrupted run must end promptly, and a lease that is left behind lapses anyway.
 const LONGEST_RELEASE: Duration = Duration::from_secs(3);
+const LONGEST_CLEARING: Duration = Duration::from_secs(30);
 /// These keep an entry within a parameter's 4,096 characters.
 const LONGEST_HOLDER: usize = 300;
 const LONGEST_SCOPE: usize = 2000;
@@ -137,6 +138,11 @@ impl Stack {
         execute(plan, &Writer::open(self.aws.clone(), Some(lease)), timeout, interrupt, &on_event).await
     }
 
+    pub(crate) async fn has_leases(&self) -> Result<bool, Error> {
+        let (listed, _) = Register::of(self).list().await.map_err(|error| self.read_failed(error))?;
+        Ok(!listed.is_empty())
+    }
+
     /// Deletes every lease, and says whose they were. A holder that is alive stops at its next renewal.
     pub async fn unlock(&self) -> Result<Vec<Holder>, Error> {
         let register = Register::of(self);
@@ -155,6 +161,11 @@ impl Lease {
     /// Says whether that worked.
     pub async fn release(&self) -> bool {
         matches!(timeout(LONGEST_RELEASE, self.withdraw()).await, Ok(Ok(())))
+    }
+
+    /// The same for a run that has taken its stack down. Nobody comes later to delete what it leaves.
+    pub(crate) async fn release_for_good(&self) -> bool {
+        matches!(timeout(LONGEST_CLEARING, self.withdraw()).await, Ok(Ok(())))
     }
 
     async fn withdraw(&self) -> Result<(), ecsmith_aws::Error> {
