@@ -147,11 +147,12 @@ fn read_up_to(path: &Path, name: &str, limit: usize) -> Result<Vec<u8>, ReadErro
 
 /// The text, without a byte-order mark.
 fn decode(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (text, _, true) => {
-            let readable = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-            Err(ReadError::Encoding { name: name.to_owned(), line: readable.matches('\n').count() + 1 })
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    // No text holds a NUL, and UTF-16 without its mark is full of them.
+    match text.find(|it| it == '\0' || has_errors && it == char::REPLACEMENT_CHARACTER) {
+        Some(at) => {
+            Err(ReadError::Encoding { name: name.to_owned(), line: text[..at].matches('\n').count() + 1 })
         }
+        None => Ok(text.trim_start_matches('\u{feff}').to_owned()),
     }
 }

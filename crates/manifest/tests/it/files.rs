@@ -77,6 +77,7 @@ fn positions_hold_for_every_line_end() {
 #[test]
 fn unreadable_files_name_the_cause() {
     assert!(matches!(read(b"name: a\ntags: {a: caf\xe9}"), Err(ReadError::Encoding { line: 2, .. })));
+    assert!(matches!(read(b"n\0a\0"), Err(ReadError::Encoding { line: 1, .. })));
     assert!(matches!(read(b"\xff\xfe\0\0n\0\0\0"), Err(ReadError::Encoding { line: 1, .. })));
     assert!(matches!(read(&vec![b'#'; (4 << 20) + 1]), Err(ReadError::TooLarge { .. })));
     let folder = tempfile::tempdir().unwrap();
