@@ -25,11 +25,7 @@ pub(super) fn forbidden_character(text: &str) -> Option<Diagnostic> {
     let is_forbidden = |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r');
     let (at, character) = text.char_indices().find(|&(_, c)| is_forbidden(c))?;
     let message = format!("the file holds the control character U+{:04X}", u32::from(character));
-    let fix = match character {
-        '\0' => "save the file as UTF-8, or as UTF-16 with a byte-order mark",
-        _ => "delete it, or write it as an escape inside double quotes",
-    };
-    Some(error_at(text, at, 0, message, fix))
+    Some(error_at(text, at, 0, message, "delete it, or write it as an escape inside double quotes"))
 }
 
 /// Finds a look-alike standing where YAML's own space or quote was meant, in an unquoted scalar at `base`.
