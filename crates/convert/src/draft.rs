@@ -180,8 +180,7 @@ pub(crate) fn identifier(text: &str) -> String {
 }
 
 fn shows_a_secret(path: &[&str], text: &str) -> bool {
-    let (shown, is_required) =
-        (variables::defaults_only(text), variables::expanded(text, &|_, default| default).is_none());
+    let (shown, is_required) = (variables::defaults_only(text), variables::by_default(text).is_none());
     match path {
         [.., "env" | "options" | "args" | "labels", name] => {
             is_secret(name, Some(&*shown).filter(|_| !is_required))

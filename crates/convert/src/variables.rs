@@ -112,6 +112,17 @@ pub fn defaults_only(text: &str) -> String {
     expanded(text, &|_, default| default.or(Some(String::new()))).unwrap_or_default()
 }
 
+/// With each variable's default. `None` if one has none.
+pub fn by_default(text: &str) -> Option<String> {
+    expanded(text, &|_, default| default)
+}
+
+/// Where the variables in a text are set, in words.
+pub fn whence(text: &str, origins: &BTreeMap<String, String>) -> Option<String> {
+    let each = names_in(text).filter_map(|name| Some(format!("${name} set to {}", origins.get(name)?)));
+    each.reduce(|all, next| format!("{all} and {next}"))
+}
+
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns are fixed, and each is tested")
 }

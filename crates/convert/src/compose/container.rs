@@ -15,7 +15,7 @@ use super::words;
 use crate::draft::Draft;
 use crate::files;
 use crate::json::{Json, each_text};
-use crate::variables::{MARK, has_any, without_variables};
+use crate::variables::{MARK, by_default, has_any, without_variables};
 
 const REASONS: [(&str, &str); 6] = [
     ("develop stop_signal runtime security_opt platform pull_policy", "ECS has nothing like it"),
@@ -147,7 +147,7 @@ impl Reader<'_> {
 
     /// For a value that the manifest writes in another way. Its variables stay only if they lack defaults.
     pub fn fixed(&mut self, text: &str) -> String {
-        let Some(value) = self.project.variables.by_default(text).filter(|_| has_any(text)) else {
+        let Some(value) = by_default(text).filter(|_| has_any(text)) else {
             return text.to_owned();
         };
         self.note(format!("{text} is fixed at its default"));

@@ -11,7 +11,7 @@ use super::env_file::{self, Format, Values};
 use super::spec::{EnvFile, Form, Pairs, Text};
 use crate::files::{self, Budget};
 use crate::secrets::is_secret;
-use crate::variables::has_any;
+use crate::variables::{by_default, has_any};
 
 impl Reader<'_> {
     pub fn environment(&mut self) -> Result<(), Failure> {
@@ -35,7 +35,7 @@ impl Reader<'_> {
         for (name, value) in self.with_values(pairs) {
             let variables = &self.project.variables;
             // What the Compose file itself holds is no better hidden there than here.
-            let is_hidden = variables.by_default(&value).is_none();
+            let is_hidden = by_default(&value).is_none();
             let known = Some(variables.resolved(&value)).filter(|it| !it.is_empty());
             if is_hidden && (is_secret(&name, known.as_deref()) || variables.is_secret(&value)) {
                 let parameter = self.draft.parameter_for(&name, &value, variables.origin(&value).as_deref());

@@ -143,11 +143,6 @@ impl Variables {
         variables::expanded(text, &value).unwrap_or_default()
     }
 
-    /// With each variable's default, if it has one and no env file says otherwise.
-    pub fn by_default(&self, text: &str) -> Option<String> {
-        variables::expanded(text, &|_, default| default)
-    }
-
     pub fn is_secret(&self, text: &str) -> bool {
         let is_one = |name: &str| match self.values.get(name) {
             Some(value) => value.holds_a_secret || is_secret(name, Some(&value.text)),
@@ -158,9 +153,7 @@ impl Variables {
 
     /// Where the variables in a text are set, in words.
     pub fn origin(&self, text: &str) -> Option<String> {
-        let origins = variables::names_in(text)
-            .filter_map(|name| Some(format!("${name} set to {}", self.origins.get(name)?)));
-        origins.reduce(|all, next| format!("{all} and {next}"))
+        variables::whence(text, &self.origins)
     }
 }
 

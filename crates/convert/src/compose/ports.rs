@@ -10,7 +10,7 @@ use super::interpolation::fields;
 use super::spec::{Form, Port, Text};
 use crate::files::as_written;
 use crate::json::Json;
-use crate::variables::has_any;
+use crate::variables::{by_default, has_any};
 
 /// A port of the host that leads to one of the container's.
 #[derive(Clone)]
@@ -78,7 +78,7 @@ impl Reader<'_> {
             return own;
         }
         // A variable holds more than one field.
-        if self.project.variables.by_default(text).is_some() {
+        if by_default(text).is_some() {
             return parse(&self.fixed(text));
         }
         let is_whole = self.resolved(own.target.as_deref()) == filled.target.as_deref().unwrap_or_default();

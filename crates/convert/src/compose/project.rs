@@ -17,6 +17,7 @@ use super::spec::Service;
 use crate::draft::Draft;
 use crate::files::{self, Budget};
 use crate::json::{Json, each_text, entry};
+use crate::variables::by_default;
 
 const USUAL_NAMES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
 const LONGEST_CHAIN: usize = 16;
@@ -182,7 +183,7 @@ impl Project {
             let mut document = self.budget.json(at.path, &node)?;
             if let Some(name) = document["name"].as_str().filter(|_| at.depth == 0) {
                 let name = self.variables.interpolate(name, at.scope).unwrap_or_default();
-                match self.variables.by_default(&name) {
+                match by_default(&name) {
                     Some(name) => self.name = name,
                     None => draft.note("name", format!("the stack is named for its folder, and not {name}")),
                 }

@@ -14,7 +14,7 @@ use super::spec::{Form, Mount, Text};
 use crate::draft::identifier;
 use crate::files;
 use crate::json::Json;
-use crate::variables::{MARK, Names, has_any, pattern, reference};
+use crate::variables::{MARK, Names, by_default, has_any, pattern, reference};
 
 /// Room is left for the number that tells two apart.
 const LONGEST_NAME: usize = 40;
@@ -109,12 +109,11 @@ impl Reader<'_> {
         let filled = self.resolved(Some(&source));
         // Where a variable is not set, the rest of the path says nothing of where it is.
         let is_unknown = source.starts_with(MARK)
-            && self.project.variables.by_default(&source).is_none()
+            && by_default(&source).is_none()
             && self.project.variables.origin(&source).is_none();
         let filled = if is_unknown { format!("~/{source}") } else { filled };
         let kind = self.kind(mount.r#type.as_deref(), &filled, &self.resolved(Some(&target)), is_read_only);
-        let written =
-            self.project.variables.by_default(&source).filter(|it| it.contains(char::is_alphanumeric));
+        let written = by_default(&source).filter(|it| it.contains(char::is_alphanumeric));
         let wanted = written.as_ref().unwrap_or(&target);
         let mut volume = match kind {
             Kind::Clock => {

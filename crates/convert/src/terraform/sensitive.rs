@@ -10,7 +10,7 @@ use crate::draft::Draft;
 use crate::files;
 use crate::json::{Json, each_text, entry};
 use crate::secrets::is_secret;
-use crate::variables::{Names, name_from, names_in, reference};
+use crate::variables::{Names, name_from, names_in, reference, whence};
 
 /// The members of a container that hold free text. The rest are names, numbers and ARNs.
 const FREE_TEXT: &str =
@@ -105,9 +105,7 @@ pub fn store_secrets(container: &mut Value, is_secret: impl Fn(&str, &str) -> bo
         pairs.partition(|it| is_secret(&it["name"].text(), &it["value"].text()));
     container.put("environment", plain);
     for (name, value) in secret.iter().map(|it| (it["name"].text(), it["value"].text())) {
-        let origins =
-            names_in(&value).filter_map(|it| Some(format!("${it} set to {}", draft.origins.get(it)?)));
-        let whence = origins.reduce(|all, next| format!("{all} and {next}"));
+        let whence = whence(&value, &draft.origins);
         container.add(
             "secrets",
             [json!({"valueFrom": draft.parameter_for(&name, &value, whence.as_deref()), "name": name})],
