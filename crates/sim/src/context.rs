@@ -21,7 +21,7 @@ use crate::elasticache::ElastiCache;
 use crate::elb::Elb;
 use crate::events::Bus;
 use crate::functions::Invocation;
-use crate::iam::Iam;
+use crate::iam::{CallerPolicy, Iam};
 use crate::ids::Ids;
 use crate::kms::Kms;
 use crate::lag::Lag;
@@ -130,6 +130,8 @@ pub struct Env<'a> {
     pub world: &'a World,
     /// False while one of AWS's services acts with a role of its own.
     pub for_caller: bool,
+    /// The caller's. With none, only the world's `denied` limits it.
+    pub policies: &'a [CallerPolicy],
 }
 
 impl<'a> Env<'a> {
@@ -156,9 +158,14 @@ impl<'a> Env<'a> {
         self.world.quirks.stale_reads.filter(|lag| !lag.is_zero())
     }
 
+    pub fn denies(&self, action: &str) -> bool {
+        self.world.denied.iter().any(|pattern| crate::text::glob_ignoring_case(pattern, action))
+            || !self.policies.is_empty() && !self.policies.iter().any(|policy| policy.mentions(action))
+    }
+
     /// Checks an action that a call to `service` needs besides its own, such as `iam:PassRole`.
     pub fn authorize(&self, service: Service, action: &str) -> Reply<()> {
-        if self.for_caller && self.world.denies(action) {
+        if self.for_caller && self.denies(action) {
             Err(gate::denial(self, service, action, "*"))
         } else {
             Ok(())

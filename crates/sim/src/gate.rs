@@ -17,7 +17,7 @@ pub fn admit(cx: &Cx, route: &Route, call: &Call, request: &HttpRequest) -> Repl
     // Model, GetCallerIdentity: it needs no permission, and no policy can deny it.
     if route.service != Service::Sts {
         env.authorize(route.service, &route.action())?;
-        if !env.world.caller_policies.is_empty() {
+        if !env.policies.is_empty() {
             iam::check_caller(cx, route, &(route.input)(call))?;
         }
     }

@@ -167,7 +167,7 @@ impl Simulator {
     /// As if the image had been pushed. Without a `digest`, one follows from its name. Says whether any
     /// region has that repository.
     pub fn receive_image(&mut self, repository: &str, tag: &str, digest: Option<&str>) -> bool {
-        self.regions.values_mut().any(|state| state.ecr.receive(repository, tag, digest))
+        self.regions.values_mut().any(|state| state.ecr.receive(repository, tag, digest, self.now))
     }
 
     /// Runs everything that is due by `now`. Time never goes back.
@@ -235,6 +235,9 @@ impl Simulator {
         let served =
             self.regions.get(region.as_str()).filter(|_| is_watched).map(|it| it.elb.served_routes());
         let reply = self.within(&region, |cx| {
+            if let Some(policies) = cx.env.world.callers.get(&call.access_key) {
+                cx.env.policies = policies;
+            }
             gate::admit(cx, route, call, request)?;
             let response =
                 paging::capped(cx.env.world.quirks.page_size, || (route.run)(cx, call, request_id))?;
@@ -277,6 +280,7 @@ impl Simulator {
                 partition: region.partition(),
                 world: &self.world,
                 for_caller: true,
+                policies: &self.world.caller_policies,
             },
             ids: Ids { seed: self.world.seed, issued: &mut self.ids_issued },
             incidents: &mut self.incidents,

@@ -2,6 +2,12 @@
 
 use crate::model::prelude::*;
 
+operation! { Ecr BatchDeleteImage -> BatchDeleteImageOutput {
+    is_write: true,
+    batch: Some(Batch { member: "imageIds", most: BatchDeleteImage::BATCH }),
+} }
+batch! { BatchDeleteImage "imageIds" 100 }
+
 operation! { Ecr CreateRepository -> CreateRepositoryOutput {
     is_write: true,
 } }
@@ -41,6 +47,7 @@ operation! { Ecr UntagResource -> UntagResourceOutput {
 } }
 
 operations! {
+    BatchDeleteImage,
     CreateRepository,
     DeleteRepository,
     DescribeImages,
@@ -55,6 +62,17 @@ structure! { AuthorizationData {
     authorization_token: Option<String> = "authorizationToken",
     expires_at: Option<Timestamp> = "expiresAt",
     proxy_endpoint: Option<String> = "proxyEndpoint",
+} }
+
+structure! { BatchDeleteImage {
+    registry_id: Option<String> = "registryId",
+    repository_name: Option<String> = "repositoryName",
+    image_ids: List<ImageIdentifier> = "imageIds",
+} }
+
+structure! { BatchDeleteImageOutput {
+    image_ids: List<ImageIdentifier> = "imageIds",
+    failures: List<ImageFailure> = "failures",
 } }
 
 structure! { CreateRepository {
@@ -147,6 +165,26 @@ structure! { ImageDetail {
     image_status: Option<ImageStatus> = "imageStatus",
     last_archived_at: Option<Timestamp> = "lastArchivedAt",
     last_activated_at: Option<Timestamp> = "lastActivatedAt",
+} }
+
+structure! { ImageFailure {
+    image_id: Option<ImageIdentifier> = "imageId",
+    failure_code: Option<ImageFailureCode> = "failureCode",
+    failure_reason: Option<String> = "failureReason",
+} }
+
+enumeration! { ImageFailureCode {
+    InvalidImageDigest = "InvalidImageDigest",
+    InvalidImageTag = "InvalidImageTag",
+    ImageTagDoesNotMatchDigest = "ImageTagDoesNotMatchDigest",
+    ImageNotFound = "ImageNotFound",
+    MissingDigestAndTag = "MissingDigestAndTag",
+    ImageReferencedByManifestList = "ImageReferencedByManifestList",
+    KmsError = "KmsError",
+    UpstreamAccessDenied = "UpstreamAccessDenied",
+    UpstreamTooManyRequests = "UpstreamTooManyRequests",
+    UpstreamUnavailable = "UpstreamUnavailable",
+    ImageInaccessible = "ImageInaccessible",
 } }
 
 structure! { ImageIdentifier {

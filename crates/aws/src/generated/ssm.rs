@@ -15,6 +15,11 @@ operation! { Ssm GetParameter -> GetParameterOutput {
     is_write: false,
 } }
 
+operation! { Ssm GetParameterHistory -> GetParameterHistoryOutput {
+    is_write: false,
+    paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 50)) }),
+} }
+
 operation! { Ssm GetParametersByPath -> GetParametersByPathOutput {
     is_write: false,
     paging: Some(Paging { tokens: &[("NextToken", "NextToken")], more: None, size: Some(("MaxResults", 10)) }),
@@ -32,6 +37,7 @@ operations! {
     DeleteParameter,
     DescribeParameters,
     GetParameter,
+    GetParameterHistory,
     GetParametersByPath,
     PutParameter,
     StartSession,
@@ -62,6 +68,18 @@ structure! { GetParameter {
     with_decryption: Option<bool> = "WithDecryption",
 } }
 
+structure! { GetParameterHistory {
+    name: Option<String> = "Name",
+    with_decryption: Option<bool> = "WithDecryption",
+    max_results: Option<i32> = "MaxResults",
+    next_token: Option<String> = "NextToken",
+} }
+
+structure! { GetParameterHistoryOutput {
+    parameters: List<ParameterHistory> = "Parameters",
+    next_token: Option<String> = "NextToken",
+} }
+
 structure! { GetParameterOutput {
     parameter: Option<Parameter> = "Parameter",
 } }
@@ -89,6 +107,22 @@ structure! { Parameter {
     source_result: Option<String> = "SourceResult",
     last_modified_date: Option<Timestamp> = "LastModifiedDate",
     arn: Option<String> = "ARN",
+    data_type: Option<String> = "DataType",
+} }
+
+structure! { ParameterHistory {
+    name: Option<String> = "Name",
+    r#type: Option<ParameterType> = "Type",
+    key_id: Option<String> = "KeyId",
+    last_modified_date: Option<Timestamp> = "LastModifiedDate",
+    last_modified_user: Option<String> = "LastModifiedUser",
+    description: Option<String> = "Description",
+    value: Option<String> = "Value".sensitive(),
+    allowed_pattern: Option<String> = "AllowedPattern",
+    version: Option<i64> = "Version",
+    labels: List<String> = "Labels",
+    tier: Option<ParameterTier> = "Tier",
+    policies: List<ParameterInlinePolicy> = "Policies",
     data_type: Option<String> = "DataType",
 } }
 

@@ -4,6 +4,7 @@
 //! exist and to hold whatever a task could pull, so that trying an image needs no world file.
 
 mod content;
+mod deletion;
 mod repositories;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,7 @@ const INVALID: &str = "InvalidParameterException";
 const PAGING: Paging = Paging { default: 100, allowed: 1..=1000, code: INVALID };
 
 routes! {
+    BatchDeleteImage => deletion::delete_images,
     DescribeImages => describe_images,
     DescribeRepositories => describe_repositories,
     CreateRepository => repositories::create,
@@ -54,6 +56,8 @@ struct Repository {
     image_tags: Vec<String>,
     /// By tag, where a real registry has said what it is.
     digests: BTreeMap<String, String>,
+    /// By tag, for those that came after the repository was made.
+    pushed: BTreeMap<String, Time>,
     created: Time,
     tags: Tags,
 }
@@ -76,12 +80,13 @@ impl Ecr {
     }
 
     /// Says whether there is such a repository.
-    pub fn receive(&mut self, name: &str, tag: &str, digest: Option<&str>) -> bool {
+    pub fn receive(&mut self, name: &str, tag: &str, digest: Option<&str>, now: Time) -> bool {
         let Some(repository) = self.repositories.values_mut().find(|it| it.name == name) else {
             return false;
         };
         repository.image_tags.retain(|other| other != tag);
         repository.image_tags.push(tag.to_owned());
+        repository.pushed.insert(tag.to_owned(), now);
         repository.digests.extend(digest.map(|digest| (tag.to_owned(), digest.to_owned())));
         true
     }
@@ -148,6 +153,11 @@ fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::Desc
         INVALID,
         "Invalid parameter at 'maxResults' failed to satisfy constraint: 'cannot be used with imageIds'"
     );
+    ensure!(
+        !cx.ecr.deleted.contains(uri) || cx.ecr.repositories.contains_key(uri),
+        repositories::NOT_FOUND,
+        "The repository with name '{name}' does not exist in the registry with id '{registry}'"
+    );
     let declared = cx.ecr.repositories.get(uri);
     let tags = declared.map_or(&[][..], |repository| &repository.image_tags);
     let tagged = |tag: &String| format!("{uri}:{tag}");
@@ -172,6 +182,10 @@ fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::Desc
         images.push(tags.iter().map(tagged).find(|known| digest(known) == digest(&image)).unwrap_or(image));
     }
     let (images, next_token) = PAGING.page(images, request.max_results, &request.next_token)?;
+    let pushed_at = |image: &str| {
+        let pushed = |it: &Repository| it.pushed.get(&image[uri.len() + 1..]).copied().unwrap_or(it.created);
+        declared.map_or(cx.env.now, pushed).timestamp()
+    };
     let detail = |image: String| api::ImageDetail {
         registry_id: Some((*registry).to_owned()),
         repository_name: Some((*name).to_owned()),
@@ -180,7 +194,7 @@ fn describe_images(cx: &mut Cx, request: api::DescribeImages) -> Reply<api::Desc
             .strip_prefix(':')
             .map(|tag| [tag.to_owned()].into())
             .unwrap_or_default(),
-        image_pushed_at: Some(declared.map_or(cx.env.now, |repository| repository.created).timestamp()),
+        image_pushed_at: Some(pushed_at(&image)),
         image_manifest_media_type: Some("application/vnd.oci.image.manifest.v1+json".to_owned()),
         image_status: Some(api::ImageStatus::Active),
         ..Default::default()
@@ -193,7 +207,8 @@ fn describe_repositories(
     request: api::DescribeRepositories,
 ) -> Reply<api::DescribeRepositoriesOutput> {
     let own = request.registry_id.as_ref().is_none_or(|registry| registry == cx.env.account());
-    let declared = cx.ecr.repositories.values().filter(|_| own && request.repository_names.is_empty());
+    let declared = cx.ecr.repositories.iter().filter(|(uri, _)| uri.starts_with(cx.env.account()));
+    let declared = declared.map(|(_, it)| it).filter(|_| own && request.repository_names.is_empty());
     let names = request.repository_names.iter().chain(declared.map(|repository| &repository.name));
     let (names, next_token) = PAGING.page(names, request.max_results, &request.next_token)?;
     let render = |name: &String| {
@@ -211,10 +226,13 @@ fn describe_repositories(
 pub struct Existing {
     /// Those of its images.
     tags: Vec<String>,
+    /// Another account that has it, and lets this one push and pull.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account: Option<String>,
 }
 
 pub fn install(cx: &mut Cx, name: &str, declared: &Existing) -> Reply<()> {
-    let Address { uri, arn, .. } = Address::new(&cx.env, &None, name)?;
+    let Address { uri, arn, .. } = Address::new(&cx.env, &declared.account, name)?;
     if let Some(tag) = declared.tags.iter().find(|tag| !is_name(tag, 128, "._-")) {
         refuse!(INVALID, "{tag:?} is not an image tag: up to 128 letters, digits and characters of ._-");
     }

@@ -11,7 +11,7 @@ use crate::tags::TagRules;
 use crate::text::text;
 use crate::time::minutes;
 
-const NOT_FOUND: &str = "RepositoryNotFoundException";
+pub const NOT_FOUND: &str = "RepositoryNotFoundException";
 const TAGS: TagRules = TagRules {
     invalid: "InvalidTagParameterException",
     too_many: "TooManyTagsException",
@@ -83,7 +83,7 @@ pub fn untag(cx: &mut Cx, request: api::UntagResource) -> Reply<api::UntagResour
     Ok(Default::default())
 }
 
-fn find<'a>(cx: &'a mut Cx, arn: &str) -> Reply<&'a mut Repository> {
+pub(super) fn find<'a>(cx: &'a mut Cx, arn: &str) -> Reply<&'a mut Repository> {
     let found = cx.ecr.repositories.values_mut().find(|repository| repository.arn == arn);
     found.ok_or_else(|| refusal!(NOT_FOUND, "The repository '{arn}' does not exist in the registry"))
 }

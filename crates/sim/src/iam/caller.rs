@@ -66,7 +66,7 @@ pub fn check_caller(cx: &Cx, route: &Route, input: &Value) -> Reply<()> {
         let context: Vec<_> = context.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
         let access =
             Access { env: &cx.env, action: &action, target: &resource, source_arn: None, context: &context };
-        let verdicts = cx.env.world.caller_policies.iter().map(|policy| policy.parsed.verdict(&access));
+        let verdicts = cx.env.policies.iter().map(|policy| policy.parsed.verdict(&access));
         if verdicts.max() != Some(Verdict::Allow) {
             return Err(gate::denial(&cx.env, route.service, &action, &resource));
         }

@@ -43,7 +43,7 @@ pub fn simulate(
             match role.map(|role| role.verdict(cx.iam, &access, cx.env.now + delays::IAM_PROPAGATION)) {
                 Some(Verdict::Deny) => "explicitDeny",
                 Some(Verdict::Silent) => "implicitDeny",
-                None if cx.env.world.denies(action) => "implicitDeny",
+                None if cx.env.denies(action) => "implicitDeny",
                 Some(Verdict::Allow) | None => "allowed",
             };
         // Reported: an SCP's conditions are not evaluated, so one that denies by region denies everything here.

@@ -1,5 +1,6 @@
 //! Parameter Store: the account's own parameters, and the public ones that name AMIs.
 
+mod history;
 mod search;
 
 use std::collections::BTreeMap;
@@ -27,6 +28,7 @@ const TAGS: TagRules =
 routes! {
     PutParameter => put,
     GetParameter => get,
+    GetParameterHistory => history::get,
     GetParametersByPath => get_by_path,
     DescribeParameters => search::describe,
     DeleteParameter => delete,
@@ -56,6 +58,9 @@ pub struct Parameter {
     version: i64,
     modified: Time,
     tags: Tags,
+    /// Its earlier values, oldest first, each with when it was written.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    history: Vec<(Time, String)>,
 }
 
 fn plain() -> api::ParameterType {
@@ -92,11 +97,11 @@ impl Ssm {
         }
     }
 
-    fn listed(&self, now: Time) -> BTreeMap<String, Parameter> {
-        let mut listed = self.parameters.clone();
+    fn listed(&self, now: Time) -> BTreeMap<&String, &Parameter> {
+        let mut listed = BTreeMap::from_iter(&self.parameters);
         for (name, views) in &self.stale {
             match views.iter().find(|(until, _)| now < *until) {
-                Some((_, Some(earlier))) => listed.insert(name.clone(), earlier.clone()),
+                Some((_, Some(earlier))) => listed.insert(name, earlier),
                 Some((_, None)) => listed.remove(name),
                 None => None,
             };
@@ -122,6 +127,7 @@ fn public(env: &Env) -> impl Iterator<Item = (String, Parameter)> {
             version: i64::from(image.release) + 1,
             modified: image.published(),
             tags: Tags::new(),
+            history: Vec::new(),
         };
         (name, parameter)
     })
@@ -237,9 +243,10 @@ fn put(cx: &mut Cx, request: api::PutParameter) -> Reply<api::PutParameterOutput
     };
     let arn = arn(&cx.env, name);
     cx.ssm.keep_stale(&cx.env, name);
+    let history = cx.ssm.parameters.remove(name).map(history::with_present).unwrap_or_default();
     cx.ssm.parameters.insert(
         name.to_owned(),
-        Parameter { arn, kind, key, value: value.to_owned(), version, modified: cx.env.now, tags },
+        Parameter { arn, kind, key, value: value.to_owned(), version, modified: cx.env.now, tags, history },
     );
     Ok(api::PutParameterOutput { version: Some(version), tier: Some(api::ParameterTier::Standard) })
 }
@@ -259,11 +266,13 @@ fn get_by_path(cx: &mut Cx, request: api::GetParametersByPath) -> Reply<api::Get
     let path = text(&request.path);
     ensure!(path.starts_with('/'), INVALID, "The parameter path must begin with a forward slash.");
     let prefix = format!("{}/", path.trim_end_matches('/'));
-    let published = public(&cx.env).filter(|_| path.starts_with("/aws/service/"));
-    let below = cx.ssm.listed(cx.env.now).into_iter().chain(published).filter(|(name, _)| {
+    let published = Vec::from_iter(public(&cx.env).filter(|_| path.starts_with("/aws/service/")));
+    let all = cx.ssm.listed(cx.env.now).into_iter().chain(published.iter().map(|(name, it)| (name, it)));
+    let below = all.filter(|(name, _)| {
         name.strip_prefix(&prefix).is_some_and(|rest| request.recursive == Some(true) || !rest.contains('/'))
     });
     let (parameters, next_token) = PAGING.page(below, request.max_results, &request.next_token)?;
+    let parameters = Vec::from_iter(parameters.into_iter().map(|(name, it)| (name.clone(), it.clone())));
     Ok(api::GetParametersByPathOutput {
         parameters: parameters
             .into_iter()

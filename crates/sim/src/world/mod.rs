@@ -40,6 +40,8 @@ pub struct World {
     pub denied: Vec<String>,
     /// If there are any, the caller may do only what these identity policies allow.
     pub caller_policies: Vec<CallerPolicy>,
+    /// By access key id, the policies that a caller has in place of those.
+    pub callers: BTreeMap<String, Vec<CallerPolicy>>,
     pub expired_credentials: bool,
     /// The URL of a real registry that stands in for ECR's, for builders to push to.
     pub registry: Option<String>,
@@ -231,6 +233,7 @@ impl Default for World {
             functions: BTreeMap::new(),
             denied: Vec::new(),
             caller_policies: Vec::new(),
+            callers: BTreeMap::new(),
             expired_credentials: false,
             registry: None,
             short_arns: false,
@@ -270,12 +273,6 @@ impl World {
             let message = message.trim_end_matches(&format!(" at line {line}, column {column}")).to_owned();
             WorldError { line, column, message }
         })
-    }
-
-    pub(crate) fn denies(&self, action: &str) -> bool {
-        let policies = &self.caller_policies;
-        self.denied.iter().any(|pattern| glob_ignoring_case(pattern, action))
-            || !policies.is_empty() && !policies.iter().any(|policy| policy.mentions(action))
     }
 
     pub(crate) fn lacks_capacity(&self, instance_type: &str, zone: &str, spot: bool) -> bool {

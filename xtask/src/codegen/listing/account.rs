@@ -143,6 +143,7 @@ pub(super) const SERVICES: &[Listing] = &[
             "DeleteParameter",
             "DescribeParameters",
             "GetParameter",
+            "GetParameterHistory",
             "GetParametersByPath",
             "PutParameter",
             "StartSession",

@@ -93,6 +93,7 @@ pub(super) const SERVICES: &[Listing] = &[
     Listing {
         name: "ecr",
         operations: &[
+            "BatchDeleteImage",
             "CreateRepository",
             "DeleteRepository",
             "DescribeImages",
@@ -104,7 +105,11 @@ pub(super) const SERVICES: &[Listing] = &[
         ],
         // ECR refuses a page size beside `imageIds`.
         default_pages: &["DescribeImages"],
-        batches: &[("DescribeImages", "imageIds", 100), ("DescribeRepositories", "repositoryNames", 100)],
+        batches: &[
+            ("BatchDeleteImage", "imageIds", 100),
+            ("DescribeImages", "imageIds", 100),
+            ("DescribeRepositories", "repositoryNames", 100),
+        ],
         ids: &["Repository.repositoryArn", "Repository.repositoryName", "Repository.repositoryUri"],
         ..PLAIN
     },

@@ -219,6 +219,14 @@ impl Request<'_> {
                 Targets::default().making(self.arn(format!("repository/{}", self.one("repositoryName"))))
             }
             Service::Ecr if operation == "DescribeRepositories" => Targets::on([self.arn("repository/*")]),
+            Service::Ecr if !self.one("registryId").is_empty() => {
+                let (env, registry, name) =
+                    (&self.cx.env, self.one("registryId"), self.one("repositoryName"));
+                Targets::on([format!(
+                    "arn:{}:ecr:{}:{registry}:repository/{name}",
+                    env.partition, env.region
+                )])
+            }
             Service::Ecr => self.named("repository/", &["repositoryName", "resourceArn"]),
             Service::Kms => {
                 let key = self.cx.kms.find(&self.cx.env, &self.one("KeyId")).map(|key| key.arn.clone());
