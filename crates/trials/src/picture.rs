@@ -18,7 +18,7 @@ use crate::rule_order;
 /// - A rolling service's second target group does not count while no rule gives it requests.
 /// - A rule's priority counts only as its order among the rules that could take the same request.
 /// - Which of a listener's certificates is its default does not count, since clients pick one by name.
-/// - While a stack is up, how many runs have taken a turn at its lease does not count.
+/// - While a stack is up, how many runs have taken a turn at its lease does not count, nor does its journal of them.
 /// - What AWS has deleted but still describes, and times, are left out.
 const PERMITTED: &str = include_str!("permitted.txt");
 
@@ -29,7 +29,7 @@ pub struct Picture(Vec<String>);
 impl Picture {
     /// For a stack that is known to be up, though it may have nothing that shows as much.
     pub fn without_turns(mut self) -> Self {
-        self.0.retain(|line| !line.contains("/leases/turns/"));
+        self.0.retain(|line| !line.contains("/leases/turns/") && !line.contains("/journal/runs"));
         self
     }
 
@@ -95,7 +95,9 @@ fn drop_turns(simulator: &Simulator, parameters: &mut serde_json::Map<String, Va
         let is_mark =
             |parameter: &Value| parameter["value"].as_str().is_some_and(|it| it.contains(r#""command":"","#));
         parameters.retain(|name, it| {
-            !(name.contains("/leases/turns/") || name.contains("/leases/turn-") && is_mark(it))
+            !(name.contains("/leases/turns/")
+                || name.ends_with("/journal/runs")
+                || name.contains("/leases/turn-") && is_mark(it))
         });
     }
 }
