@@ -18,6 +18,8 @@ import boto3
 from isolation import LOOPBACK, REGION
 
 START_SECONDS = 120
+# As htpasswd has the password that the sandbox gives out for its registry.
+REGISTRY_LOGIN = "AWS:$2b$04$VyiBOJVKIsqvRRv1mzMtDe0JNWfuqK.5yTcqRKUmRhZNGBNAWLSnO"
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,9 @@ def sandbox(folder: Path, ecsmith: Path, speed: int, *flags: str) -> Iterator[Se
 
 
 @contextmanager
-def registry(folder: Path, port: int, login: str, notified: str) -> Iterator[None]:
-    """Docker's own registry. It admits the htpasswd line `login`, and reports each push to a URL."""
-    (folder / "htpasswd").write_text(login + "\n")
+def registry(folder: Path, port: int, notified: str) -> Iterator[None]:
+    """Docker's own registry. It admits the sandbox's login, and reports each push to a URL."""
+    (folder / "htpasswd").write_text(REGISTRY_LOGIN + "\n")
     endpoint = {"name": "sandbox", "url": notified, "timeout": "5s", "threshold": 5, "backoff": "1s"}
     settings = {
         "version": "0.1",
@@ -91,6 +93,20 @@ def registry(folder: Path, port: int, login: str, notified: str) -> Iterator[Non
     (folder / "registry.yaml").write_text(json.dumps(settings))
     with running(["docker-registry", "serve", "registry.yaml"], {}, port, folder):
         yield
+
+
+def buildah(folder: Path, port: int) -> dict[str, str]:
+    """The variables with which ecsmith builds with buildah, in `folder`, for the registry at `port`."""
+    (folder / "registries.conf").write_text(f'[[registry]]\nlocation = "{LOOPBACK}:{port}"\ninsecure = true\n')
+    (folder / "storage.conf").write_text(
+        f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/g"\nrunroot = "{folder}/r"\n'
+    )
+    return {
+        "ECSMITH_BUILDER": "buildah",
+        "BUILDAH_ISOLATION": "chroot",
+        "CONTAINERS_REGISTRIES_CONF": str(folder / "registries.conf"),
+        "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
+    }
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from isolation import LOOPBACK
 from stack import Stack
 
 PASSWORD = "sandbox-registry-password"
-LOGIN = "AWS:$2b$04$VyiBOJVKIsqvRRv1mzMtDe0JNWfuqK.5yTcqRKUmRhZNGBNAWLSnO"
+
 MANIFEST = """
 name: site
 network: {zones: 1, nat: none}
@@ -36,24 +36,14 @@ def site(ecsmith_bin, tmp_path_factory):
     project, home, aws = (tmp_path_factory.mktemp(name) for name in ["project", "registry", "aws"])
     port = servers.free_port()
     (aws / "world.yaml").write_text(f"registry: http://{LOOPBACK}:{port}")
-    (home / "registries.conf").write_text(f'[[registry]]\nlocation = "{LOOPBACK}:{port}"\ninsecure = true\n')
-    (home / "storage.conf").write_text(
-        f'[storage]\ndriver = "vfs"\ngraphroot = "{home}/g"\nrunroot = "{home}/r"\n'
-    )
     (project / "app").mkdir()
     (project / "app/Dockerfile").write_text("FROM scratch\nCOPY hello /\n")
     (project / "app/hello").write_text("one")
     (project / "tmp").mkdir()
-    variables = {
-        "ECSMITH_BUILDER": "buildah",
-        "BUILDAH_ISOLATION": "chroot",
-        "CONTAINERS_REGISTRIES_CONF": str(home / "registries.conf"),
-        "CONTAINERS_STORAGE_CONF": str(home / "storage.conf"),
-        "TMPDIR": str(project / "tmp"),
-    }
+    variables = servers.buildah(home, port) | {"TMPDIR": str(project / "tmp")}
     with (
         servers.sandbox(aws, ecsmith_bin, 200, "--world", "world.yaml") as server,
-        servers.registry(home, port, LOGIN, server.url + "/_sandbox/registry"),
+        servers.registry(home, port, server.url + "/_sandbox/registry"),
     ):
         stack = Stack(ecsmith_bin, server, project, "build.yaml", **variables)
         (project / "ecsmith.yaml").write_text(MANIFEST)

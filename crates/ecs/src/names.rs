@@ -99,6 +99,15 @@ impl Site {
         format!("{}/leases", self.record_path())
     }
 
+    /// A level down, like the leases, where an earlier ecsmith does not take them for records.
+    pub fn stamp_name(&self) -> String {
+        format!("{}/journal/stack", self.record_path())
+    }
+
+    pub fn journal_name(&self) -> String {
+        format!("{}/journal/runs", self.record_path())
+    }
+
     pub fn release_settings_name(&self, service: &str) -> String {
         format!("{}/releases/{service}", self.record_path())
     }
@@ -149,7 +158,7 @@ impl Site {
     /// Whether a balancer or target group of this name is worth reading the tags of.
     pub fn may_own_balancing_name(&self, name: &str) -> bool {
         let suffix = name.rsplit('-').next().unwrap_or_default();
-        suffix.len() == BALANCING_MARK + BALANCING_DIGEST && suffix.starts_with(&self.balancing_mark())
+        suffix.strip_prefix(&self.balancing_mark()).is_some_and(|rest| rest.len() == BALANCING_DIGEST)
     }
 
     /// The same test, as one of IAM's patterns.
@@ -202,8 +211,10 @@ impl Site {
         self.arn("secretsmanager", &format!("secret:{}", self.secret_name(store)))
     }
 
+    /// An instance's starts with its environment's, by which one policy can cover them all and no other stack.
     fn balancing_mark(&self) -> String {
-        digest(&[&self.owner.stack], BALANCING_MARK)
+        let stacks = self.owner.instance_of().into_iter().chain([&*self.owner.stack]);
+        stacks.map(|stack| digest(&[stack], BALANCING_MARK)).collect()
     }
 }
 

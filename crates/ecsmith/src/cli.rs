@@ -9,8 +9,8 @@ use ecsmith_aws::Region;
 use jiff::SignedDuration;
 
 use crate::commands::{
-    abort, check, cluster, completions, deploy, doctor, down, exec, export, graph, history, import, init,
-    logs, ls, man, outputs, plan, policy, promote, ps, render, restart, rollback, run, sandbox, scale,
+    abort, build, check, cluster, completions, deploy, doctor, down, exec, export, graph, history, import,
+    init, logs, ls, man, outputs, plan, policy, promote, ps, render, restart, rollback, run, sandbox, scale,
     schema, secret, selftest, status, unlock, up, wait,
 };
 use crate::manifest::USUAL_NAME;
@@ -42,6 +42,7 @@ pub enum Command {
     Schema(schema::Args),
     Plan(plan::Args),
     Up(up::Args),
+    Build(build::Args),
     Deploy(deploy::Args),
     Rollback(rollback::Args),
     Restart(restart::Args),
@@ -83,6 +84,9 @@ pub struct Flags {
     /// Use this one of the manifest's environments
     #[arg(long, global = true, value_name = "NAME")]
     pub env: Option<String>,
+    /// Use one more stack of that environment, such as a preview
+    #[arg(long, global = true, value_name = "NAME", value_parser = instance)]
+    pub instance: Option<String>,
     /// The AWS region, ahead of the manifest's and AWS_REGION
     #[arg(short, long, global = true, value_parser = region)]
     pub region: Option<Region>,
@@ -107,7 +111,7 @@ pub struct Flags {
     /// Wait for another run that holds the stack, for as long as TIME or --timeout allows
     #[arg(long, global = true, value_name = "TIME", value_parser = duration, require_equals = true)]
     pub wait_lock: Option<Option<Duration>>,
-    /// Print each AWS call on standard error
+    /// Print each step and each AWS call on standard error
     #[arg(short, long, global = true, alias = "debug")]
     pub verbose: bool,
     /// Write each AWS request and reply to FILE, without secrets, for a bug report
@@ -126,6 +130,7 @@ impl Flags {
         let valued = [
             ("-m", Some(&*manifest).filter(|name| *name != USUAL_NAME)),
             ("--env", self.env.as_deref()),
+            ("--instance", self.instance.as_deref()),
             ("--region", self.region.as_ref().map(Region::as_str)),
             ("--profile", self.profile.as_deref()),
             ("--endpoint-url", endpoint),
@@ -150,6 +155,29 @@ impl Cli {
 
 fn region(text: &str) -> Result<Region, String> {
     Region::new(text).map_err(|invalid| format!("it is not an AWS region; {}", invalid.hint()))
+}
+
+/// It goes into domain names, which have no capitals, and two that differed only in case would meet there.
+fn instance(text: &str) -> Result<String, String> {
+    let is_plain = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit();
+    let is_label = text.starts_with(is_plain)
+        && text.ends_with(is_plain)
+        && text.chars().all(|it| is_plain(it) || it == '-');
+    let longest = ecsmith_manifest::Identity::LONGEST_INSTANCE;
+    let advice = || {
+        format!(
+            "write up to {longest} lower-case letters and digits, with any `-` between them, such as pr-42"
+        )
+    };
+    (is_label && text.len() <= longest).then(|| text.to_owned()).ok_or_else(advice)
+}
+
+/// The same, or a number of days such as `3d`.
+pub fn duration_or_days(text: &str) -> Result<Duration, &'static str> {
+    match text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok()) {
+        Some(days @ 1..) => Ok(Duration::from_hours(24 * u64::from(days))),
+        _ => duration(text),
+    }
 }
 
 /// A bare number is seconds, as in the manifest.

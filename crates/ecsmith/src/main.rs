@@ -5,11 +5,14 @@ mod cli;
 mod commands;
 mod error;
 mod files;
+mod help;
 mod interrupt;
+mod keyboard;
 mod lease;
 mod manifest;
 mod nearby;
 mod progress;
+mod provenance;
 mod recording;
 mod render;
 mod repeat;
@@ -20,7 +23,6 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use ecsmith_engine::Failure;
 
 use crate::cli::Cli;
@@ -28,20 +30,20 @@ use crate::error::{Error, Exit};
 use crate::ui::Ui;
 
 fn main() -> ExitCode {
-    let (ui, outcome) = match Cli::try_parse() {
+    let (ui, outcome) = match help::parse() {
         Ok(mut cli) => {
             let ui = Ui::new(cli.wants_json(), cli.flags.verbose);
             let outcome = recorded(&mut cli, &ui);
             (ui, outcome)
         }
-        Err(help) if !help.use_stderr() => {
+        Err(asked) if !asked.use_stderr() => {
             let ui = Ui::new(false, false);
-            ui.verbatim(help.render().ansi());
+            ui.verbatim(asked.render().ansi());
             (ui, Ok(Exit::Done))
         }
         Err(usage) => {
             let wants_json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
-            (Ui::new(wants_json, false), Err(Error::Usage(usage)))
+            (Ui::new(wants_json, false), Err(help::explain(usage)))
         }
     };
     let exit = outcome.unwrap_or_else(|error| error.report(&ui));

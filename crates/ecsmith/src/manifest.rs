@@ -24,7 +24,12 @@ impl<'a> ManifestFile<'a> {
         let source =
             Source::read(&flags.manifest).map_err(|error| Error::refused(error.to_string(), error.fix()))?;
         let simulated = sandbox::variables(flags).await?;
-        let variables = move |name: &str| std::env::var(name).ok().or_else(|| simulated.get(name).cloned());
+        let instance = flags.instance.clone();
+        // It chooses the stack, so a variable that is left over in a shell must not set it.
+        let variables = move |name: &str| match name {
+            Identity::INSTANCE => instance.clone(),
+            _ => std::env::var(name).ok().or_else(|| simulated.get(name).cloned()),
+        };
         Ok(Self { flags, source, variables: Box::new(variables) })
     }
 
@@ -53,7 +58,7 @@ impl<'a> ManifestFile<'a> {
         ecsmith_ops::identify(self.input()).map_err(|error| self.explain(error))
     }
 
-    fn explain(&self, error: ecsmith_ops::Error) -> Error {
+    pub fn explain(&self, error: ecsmith_ops::Error) -> Error {
         Error::from_ops(error, Some(&self.source))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use ecsmith_aws::{Aws, Options, Region, SetupError};
-use ecsmith_engine::Failure;
+use ecsmith_engine::{Failure, FailureKind};
 use ecsmith_manifest::{Identity, Source};
 use ecsmith_ops::{Builder, Estimate, Proposal, Stack, Tool};
 use ecsmith_sim::Sandbox;
@@ -17,6 +17,7 @@ use crate::interrupt::Interrupt;
 use crate::manifest::ManifestFile;
 use crate::nearby::Nearby;
 use crate::progress::Spinner;
+use crate::provenance;
 use crate::render::{self, Place};
 use crate::sandbox::{STARTS_EMPTY, SavedSandbox};
 use crate::ui::{Line, Ui, style};
@@ -43,6 +44,8 @@ pub struct Connection<'a> {
 pub enum Access {
     /// The limit is on the whole command.
     Read,
+    /// The same, for a command that says what a write would do.
+    Plan,
     /// The limit is on applying, so neither planning nor the question uses it up.
     Write,
     /// The command goes on until it is stopped, and the limit is one way to stop it.
@@ -59,7 +62,11 @@ pub async fn run(
 ) -> Result<Exit, Error> {
     with_aws(flags, identity, access, ui, async |connection| {
         let stack = Stack::connect(connection.aws.clone(), identity);
-        work(&Session::open(stack, Some(source), flags, ui, connection).await?).await
+        let mut session = Session::open(stack, Some(source), flags, ui, connection).await?;
+        if matches!(access, Access::Plan | Access::Write) {
+            session.stack.provenance = provenance::find(&flags.manifest);
+        }
+        work(&session).await
     })
     .await
 }
@@ -115,10 +122,12 @@ async fn with_aws(
         work(Connection { aws, interrupt, sandbox: sandbox.as_ref().map(|saved| &saved.sandbox) }).await
     });
     let outcome = match (access, flags.timeout) {
-        (Access::Read, Some(limit)) => tokio::time::timeout(limit, connected).await.unwrap_or_else(|_| {
-            let failure = Failure::new(format!("AWS had not answered after {}", render::duration(limit)));
-            Err(Error::Failed(failure.fix("check the network, or allow more time with --timeout")))
-        }),
+        (Access::Read | Access::Plan, Some(limit)) => {
+            tokio::time::timeout(limit, connected).await.unwrap_or_else(|_| {
+                let failure = Failure::new(format!("AWS had not answered after {}", render::duration(limit)));
+                Err(Error::Failed(failure.fix("check the network, or allow more time with --timeout")))
+            })
+        }
         _ => connected.await,
     };
     let outcome = match outcome {
@@ -176,6 +185,7 @@ impl<'a> Session<'a> {
         if let Some(source) = self.source {
             render::diagnostic::report(self.ui, source, &proposal.warnings);
         }
+        proposal.cautions.iter().for_each(|caution| self.ui.warn(caution));
         self.ui.record(json!({"notices": proposal.notices}));
     }
 
@@ -185,6 +195,31 @@ impl<'a> Session<'a> {
         let estimate = self.read(async { Ok(self.stack.estimate(proposal, cache.as_deref()).await) }).await?;
         self.ui.record(json!({"cost": estimate}));
         Ok(estimate)
+    }
+
+    /// Another environment's stack, which is read with `profile` if there is one.
+    pub async fn connect_to(&self, identity: &Identity, profile: Option<&String>) -> Result<Stack, Error> {
+        let own = self.stack.client();
+        let flags = Flags { region: None, profile: profile.cloned(), ..self.flags.clone() };
+        let region = chosen_region(&flags, identity)?;
+        let aws = match profile.filter(|_| self.sandbox.is_none()) {
+            Some(_) => {
+                self.interrupt.guard(client(&flags, region.or(Some(own.region().clone())), None)).await?
+            }
+            None => region.map_or_else(|| own.clone(), |region| own.in_region(region)),
+        };
+        match self.read(Stack::connect(aws, identity)).await {
+            Err(Error::Refused(failures)) if identity.account.is_some() => {
+                let fix = "name a profile for that environment's account with --from-profile";
+                Err(Error::Refused(
+                    failures
+                        .into_iter()
+                        .map(|it| if it.kind == FailureKind::Failed { it.fix(fix) } else { it })
+                        .collect(),
+                ))
+            }
+            connected => connected,
+        }
     }
 
     pub fn builder(&self) -> Rc<dyn Builder> {

@@ -27,6 +27,6 @@ pub use plan::{
 pub use resource::{ByName, Found, Observed, Outsider, Replacement, Resource, Wanted};
 pub use run::{
     Context, Ending, Event, Guard, Next, Pause, PendingWrite, Procedure, Report, SharedRead, StepInfo,
-    StepState, Write, Writer,
+    StepState, Wait, Write, Writer,
 };
 pub use tags::{TagChange, Tags, digest};

@@ -4,6 +4,7 @@ use crate::{Key, Kind, Tags};
 
 const STACK: &str = "ecsmith:stack";
 const ENV: &str = "ecsmith:env";
+const INSTANCE: &str = "ecsmith:instance";
 const KEY: &str = "ecsmith:key";
 const FORMAT: &str = "ecsmith:format";
 
@@ -11,10 +12,12 @@ const FORMAT: &str = "ecsmith:format";
 const FORMAT_VERSION: u32 = 1;
 
 /// The stack on whose behalf resources are read and written.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Owner {
     pub stack: String,
     pub env: Option<String>,
+    /// Set if it is one of many stacks of its environment. Its name then ends in this.
+    pub instance: Option<String>,
 }
 
 /// What a resource's tags say about who owns it.
@@ -27,6 +30,8 @@ pub enum Claim {
     OtherStack(String),
     /// `shop-prod` and `shop` with `--env prod` are different manifests with one stack name.
     OtherEnv(Option<String>),
+    /// And so are `shop-a`, and `shop` with `--instance a`.
+    OtherInstance(Option<String>),
     /// Ours, but written in a format that this release cannot read.
     Format(String),
 }
@@ -37,7 +42,18 @@ impl Owner {
 
     /// The stack that these tags name, if they name one.
     pub fn of(tags: &Tags) -> Option<Self> {
-        Some(Self { stack: tags.get(STACK)?.clone(), env: tags.get(ENV).cloned() })
+        let [env, instance] = [ENV, INSTANCE].map(|key| tags.get(key).cloned());
+        Some(Self { stack: tags.get(STACK)?.clone(), env, instance })
+    }
+
+    /// A stack of which only the name is known.
+    pub fn named(stack: &str) -> Self {
+        Self { stack: stack.to_owned(), ..Self::default() }
+    }
+
+    /// For an instance, the start of its name, which it shares with the others of its environment.
+    pub fn instance_of(&self) -> Option<&str> {
+        self.stack.strip_suffix(self.instance.as_ref()?)?.strip_suffix('-')
     }
 
     /// The tag, as key and value, that every resource of the stack has.
@@ -46,7 +62,7 @@ impl Owner {
     }
 
     pub fn is_ownership_tag(key: &str) -> bool {
-        [STACK, ENV, KEY].contains(&key)
+        [STACK, ENV, INSTANCE, KEY].contains(&key)
     }
 
     pub fn tags(&self, key: &Key) -> Tags {
@@ -54,6 +70,7 @@ impl Owner {
         [(STACK, self.stack.clone()), (KEY, key.to_string()), (FORMAT, FORMAT_VERSION.to_string())]
             .into_iter()
             .chain(env)
+            .chain(self.instance.clone().map(|instance| (INSTANCE, instance)))
             .map(|(key, value)| (key.to_owned(), value))
             .collect()
     }
@@ -81,6 +98,9 @@ impl Owner {
         }
         if tags.get(ENV) != self.env.as_ref() {
             return Claim::OtherEnv(tags.get(ENV).cloned());
+        }
+        if tags.get(INSTANCE) != self.instance.as_ref() {
+            return Claim::OtherInstance(tags.get(INSTANCE).cloned());
         }
         if let Some(format) = tags.get(FORMAT)
             && !format.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION)

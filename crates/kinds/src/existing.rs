@@ -235,6 +235,7 @@ existing! {
     providers: Provider,
     definitions: Definition,
     images: Image,
+    repositories: crate::building::existing::Repository,
     alarms: Alarm,
     deployment_groups: DeploymentGroup,
     log_groups: LogGroup,

@@ -26,6 +26,12 @@ pub trait Feature: Sized {
 
     /// Enters what the plan changes in what is billed by the hour.
     fn bill(ledger: &mut Ledger<'_>);
+
+    /// What one of its resources belongs to, for someone who knows only the manifest.
+    fn heading(key: &Key) -> crate::Heading;
+
+    /// The few settings by which a plan sums up a new one, in the manifest's words.
+    fn gist(change: &ecsmith_engine::Change) -> Vec<ecsmith_engine::Field>;
 }
 
 /// A kind that is in the registry.

@@ -53,7 +53,7 @@ macro_rules! features {
             /// Empty until [`Live::observe_obstacles`] is called.
             pub obstacles: Observed<Remnant>,
             /// For the releases that a plan starts.
-            pub(crate) release_id: String,
+            pub release_id: String,
         }
 
         pub async fn observe(scope: Scope<'_>) -> Result<Live, Error> {
@@ -74,6 +74,20 @@ macro_rules! features {
 
         pub(crate) fn bill(ledger: &mut Ledger<'_>) {
             $(crate::$name::$live::bill(ledger);)*
+        }
+
+        pub(crate) fn heading(key: &Key) -> crate::Heading {
+            $(if crate::$name::KINDS.iter().any(|it| it.kind == key.kind) {
+                return crate::$name::$live::heading(key);
+            })*
+            crate::Heading::own(key)
+        }
+
+        pub fn gist(change: &ecsmith_engine::Change) -> Vec<ecsmith_engine::Field> {
+            $(if crate::$name::KINDS.iter().any(|it| it.kind == change.key.kind) {
+                return crate::$name::$live::gist(change);
+            })*
+            Vec::new()
         }
 
         const KINDS: &[&[Entry]] = &[$(crate::$name::KINDS),*];

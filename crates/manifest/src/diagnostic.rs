@@ -82,6 +82,12 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
+    /// Whether a text of the model holds what stands in for a lookup.
+    pub fn is_stand_in(&self, text: &str) -> bool {
+        !self.pending.is_empty()
+            && (text.contains(crate::variables::PENDING) || self.stand_ins.iter().any(|it| text.contains(it)))
+    }
+
     /// Whatever in the model depends on a lookup that has no answer yet holds one of these.
     pub fn stand_ins(&self) -> &BTreeSet<String> {
         &self.stand_ins

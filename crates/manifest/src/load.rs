@@ -176,6 +176,7 @@ fn read_keys(
     }
     let mut manifest = shape.read(&Place { node: root, path: KeyPath::root() }, reader)?;
     manifest.identity.env = env.map(str::to_owned);
+    manifest.identity.instance = reader.expander.instance();
     if manifest.identity.name.is_empty() {
         manifest.identity.name = UNNAMED.to_owned();
     }

@@ -127,6 +127,10 @@ impl<'v> Expander<'v> {
         }
     }
 
+    pub fn instance(&self) -> Option<String> {
+        (self.variables)(crate::Identity::INSTANCE)
+    }
+
     /// A number from 1 that is the same for the same text, so that stand-ins differ where their lookups do.
     pub fn number(&mut self, text: &str) -> usize {
         let next = self.numbers.len() + 1;
@@ -207,6 +211,10 @@ impl<'v> Expander<'v> {
             ("", Some(value)) => self.spend(name, value),
             (":-" | ":?", Some(value)) if !value.is_empty() => self.spend(name, value),
             (":-", _) => Ok(Resolved::Default(operand)),
+            ("" | ":?", None) if name == crate::Identity::INSTANCE => Err(Problem::new(
+                format!("`{name}` has a value only in an instance"),
+                "pass --instance NAME, or to `policy` --every-instance",
+            )),
             ("", None) => {
                 let name = printable(name);
                 let fix = format!(

@@ -8,15 +8,17 @@ use ecsmith_engine::{
     Change, DeleteData, Event, Failure, Key, Plan, PlanOptions, Report, Resource, Writer, execute,
 };
 use ecsmith_kinds::building::Image;
+use ecsmith_kinds::records::Stamp;
 use ecsmith_kinds::registry::{Desired, Live};
-use ecsmith_kinds::settle::ImagePolicy;
-use ecsmith_kinds::settle::Settled;
+use ecsmith_kinds::settle::moving::{Moving, moving};
+use ecsmith_kinds::settle::{ImagePolicy, Settled};
 use ecsmith_kinds::{Charge, Ownership, Scope};
 use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
 use ecsmith_stack::documents::{Documents, documents};
 use ecsmith_stack::{Planned, SurveyOptions};
 
 use crate::input::tidy;
+use crate::journal::Upkeep;
 use crate::{Error, Input, Prepared, Stack, stores};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,7 @@ pub enum Goal {
     /// One of the commands that release services and touch nothing else.
     Release,
     Run,
+    Build,
 }
 
 /// A plan that can be shown, and applied once it is approved.
@@ -37,11 +40,17 @@ pub struct Proposal {
     /// Those that took AWS to find. The rest came with the manifest.
     pub warnings: Vec<Diagnostic>,
     pub notices: Vec<String>,
+    /// The warnings that are about no line of the manifest.
+    pub cautions: Vec<Failure>,
+    pub(crate) upkeep: Upkeep,
+    pub(crate) moving: Vec<Moving>,
+    /// What the manifest asks for, whatever AWS has.
+    pub(crate) desired: Desired,
     /// How it changes what is billed by the hour.
     pub(crate) charges: Vec<Charge>,
-    is_protected: bool,
+    pub is_protected: bool,
     /// What applying it takes, and this machine or the user has yet to supply.
-    lacks: Vec<Failure>,
+    pub(crate) lacks: Vec<Failure>,
     /// The data that it loses without leave.
     pub unallowed_losses: Vec<Key>,
 }
@@ -52,7 +61,7 @@ pub struct Consent {
     pub allow_downtime: bool,
 }
 
-pub struct Approved(pub(crate) Plan);
+pub struct Approved(pub(crate) Plan, pub(crate) Upkeep);
 
 impl Stack {
     pub async fn plan_up(&self, prepared: &Prepared, options: PlanOptions<'_>) -> Result<Proposal, Error> {
@@ -109,7 +118,14 @@ impl Stack {
         let is_protected = manifest.protect || live.is_protected();
         let builds = plan.changes.iter().any(|change| change.key.kind == Image::KIND);
         lacks.extend(builder.as_ref().filter(|_| builds).and_then(|builder| builder.obstacle()));
+        let stamp = live.records.stamp.as_ref();
+        notices.extend(self.expiry_notice(prepared.lifetime, stamp, manifest.protect));
+        let stamping = self.stamping(prepared.lifetime, &live, &plan);
         let proposal = Proposal {
+            cautions: Vec::from_iter(self.other_repository(stamp)),
+            upkeep: Upkeep { stamping, release: Some(live.release_id.clone()), ..Upkeep::default() },
+            moving: moving(&wanted, &live),
+            desired,
             warnings,
             charges,
             is_protected,
@@ -129,25 +145,33 @@ impl Stack {
         let (Planned { plan, charges, .. }, live) = self
             .plan(&Desired { final_snapshots, ..Desired::default() }, ImagePolicy::default(), options)
             .await?;
-        let proposal = Proposal::harmless(Goal::Down, plan, Vec::new());
-        Proposal { charges, is_protected: live.is_protected(), ..proposal }.losing(options.delete_data)
+        Proposal { charges, ..self.leaving(Goal::Down, plan, &live) }.losing(options.delete_data)
     }
 
     /// Everything goes on running, and none of it is the stack's any longer.
     pub async fn plan_let_go(&self) -> Result<Proposal, Error> {
         let (Planned { plan, .. }, live) =
             self.plan(&Desired::letting_go(), ImagePolicy::default(), PlanOptions::default()).await?;
-        Ok(Proposal {
+        Ok(self.leaving(Goal::LetGo, plan, &live))
+    }
+
+    fn leaving(&self, goal: Goal, plan: Plan, live: &Live) -> Proposal {
+        let stamp = live.records.stamp.as_ref();
+        let is_retired = |it: &Stamp| it.is_down && goal == Goal::Down && !plan.kept.is_empty();
+        let has_journal = live.records.has_journal || stamp.is_some_and(|it| !is_retired(it));
+        Proposal {
             is_protected: live.is_protected(),
-            ..Proposal::harmless(Goal::LetGo, plan, Vec::new())
-        })
+            cautions: Vec::from_iter(self.other_repository(stamp)),
+            upkeep: Upkeep { has_journal, ..Upkeep::default() },
+            ..Proposal::harmless(goal, plan, Vec::new())
+        }
     }
 
     /// Applies without a lease. `interrupt` and `timeout` end the run early, at a point from which
     /// the next one can go on.
     pub async fn apply(
         &self,
-        Approved(plan): Approved,
+        Approved(plan, _): Approved,
         timeout: Option<Duration>,
         interrupt: impl Future<Output = ()>,
         on_event: &dyn Fn(Event),
@@ -193,6 +217,10 @@ impl Proposal {
             plan,
             warnings: Vec::new(),
             notices,
+            cautions: Vec::new(),
+            upkeep: Upkeep::default(),
+            moving: Vec::new(),
+            desired: Desired::default(),
             charges: Vec::new(),
             is_protected: false,
             lacks: Vec::new(),
@@ -249,21 +277,18 @@ impl Proposal {
         objections
     }
 
-    /// Refuses a plan that is not the one whose changes the user has `seen`.
-    pub fn check_against(&self, seen: &[Change]) -> Result<(), Error> {
-        let mut by_key = BTreeMap::<_, [Vec<_>; 2]>::new();
-        for (side, changes) in [seen, &self.plan.changes].into_iter().enumerate() {
-            changes.iter().for_each(|change| by_key.entry(&change.key).or_default()[side].push(change));
-        }
-        let keys = by_key.into_iter().filter(|(_, [seen, now])| seen != now).map(|(key, _)| key);
-        let summary = "the stack changed while you read the plan, so nothing was applied";
-        let failure = naming(summary, &Vec::from_iter(keys), "run the command again to see the new plan");
-        failure.map_or(Ok(()), |failure| Err(Error::refused(failure)))
+    /// Whether there is more to do than its plan says, such as to set the expiry.
+    pub fn has_upkeep(&self) -> bool {
+        self.upkeep.stamping.is_some() || self.upkeep.has_journal
     }
 
     pub fn approve(self, consent: Consent) -> Result<Approved, Error> {
         let objections = self.objections(consent);
-        if objections.is_empty() { Ok(Approved(self.plan)) } else { Err(Error::Refused(objections)) }
+        if objections.is_empty() {
+            Ok(Approved(self.plan, self.upkeep))
+        } else {
+            Err(Error::Refused(objections))
+        }
     }
 
     fn object(&self, summary: &str, applies: impl Fn(&Change) -> bool, fix: &str) -> Option<Failure> {

@@ -96,7 +96,7 @@ pub async fn doctor(aws: &Aws, cluster: &str, service: Option<&str>) -> Result<V
 /// For what belongs to no stack.
 pub(crate) async fn site_of(aws: &Aws, cluster: &str) -> Result<Site, Error> {
     let account = caller(aws).await?.account.unwrap_or_default();
-    let owner = Owner { stack: short_name(cluster).to_owned(), env: None };
+    let owner = Owner::named(short_name(cluster));
     Ok(Site { owner, region: aws.region().clone(), account })
 }
 

@@ -14,6 +14,8 @@ pub struct Images {
     pub containers: BTreeMap<String, String>,
     /// For every container that has the main one's repository.
     pub tag: Option<String>,
+    /// By service and then by container, those that were built, or are promoted.
+    pub chosen: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 impl Images {
@@ -63,8 +65,10 @@ impl Images {
         let mut images = subject.revision.images();
         let main = subject.main_container().cloned().unwrap_or_default();
         for (name, image) in &mut images {
-            if let Some(given) =
-                self.containers.get(name).or(self.main.as_ref().filter(|_| main.name.as_ref() == Some(name)))
+            let chosen = self.chosen.get(&subject.key).and_then(|it| it.get(name));
+            if let Some(given) = chosen
+                .or(self.containers.get(name))
+                .or(self.main.as_ref().filter(|_| main.name.as_ref() == Some(name)))
             {
                 image.clone_from(given);
             } else if let Some(tag) =

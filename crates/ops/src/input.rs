@@ -18,11 +18,12 @@ use ecsmith_manifest::{
 };
 use serde::Serialize;
 
-use crate::Error;
 use crate::build::missing_dockerfiles;
+use crate::{Error, Lifetime};
 
 /// Stand-ins for what only AWS can tell. No rule depends on their values.
 const ANY_ACCOUNT: &str = "000000000000";
+const ANY_INSTANCE: &str = "instance";
 const ANY_REGION: &str = "us-east-1";
 
 #[derive(Clone, Copy)]
@@ -58,6 +59,7 @@ pub struct Prepared {
     pub undone: Undone,
     /// Whether to take over the services and task definitions that have the manifest's names.
     pub adopts: bool,
+    pub lifetime: Lifetime,
     /// What makes the images of `build` keys.
     pub builder: Option<Rc<dyn Builder>>,
     /// What `--region` or the manifest says.
@@ -113,6 +115,19 @@ pub fn check(input: Input<'_>) -> Checked {
     let mut checked = Checked { stacks: Vec::new(), diagnostics: Vec::new() };
     for env in envs {
         let mut loaded = load(Input { env, ..input });
+        // An environment that is made only as instances is checked as any one of them.
+        if loaded.has_errors() && loaded.manifest.is_some() && (input.variables)(Identity::INSTANCE).is_none()
+        {
+            let variables = as_instance(input.variables, ANY_INSTANCE);
+            let mut other = load(Input { env, variables: &variables, ..input });
+            let is_mended = |error: &Diagnostic| {
+                error.message.contains(Identity::INSTANCE) && !other.diagnostics.contains(error)
+            };
+            if loaded.diagnostics.iter().any(is_mended) {
+                other.manifest.iter_mut().for_each(|it| it.identity.instance = Some("*".to_owned()));
+                loaded = other;
+            }
+        }
         if let Some(manifest) = &mut loaded.manifest {
             loaded.diagnostics.extend(missing_dockerfiles(manifest, &loaded.map));
         }
@@ -151,6 +166,7 @@ pub fn prepare(input: Input<'_>) -> Result<Prepared, Error> {
             images: ImagePolicy::default(),
             undone: Undone::default(),
             adopts: false,
+            lifetime: Lifetime::default(),
             builder: None,
             lookups: loaded.lookups,
             source: input.source.clone(),
@@ -166,8 +182,15 @@ pub fn identify(input: Input<'_>) -> Result<Identity, Error> {
     ecsmith_manifest::identify(input.source, input.env, input.variables).map_err(Error::Manifest)
 }
 
+pub(crate) fn as_instance<'a>(
+    variables: Variables<'a>,
+    instance: &'a str,
+) -> impl Fn(&str) -> Option<String> + 'a {
+    move |name| if name == Identity::INSTANCE { Some(instance.to_owned()) } else { variables(name) }
+}
+
 pub(crate) fn owner(identity: &Identity) -> Owner {
-    Owner { stack: identity.stack(), env: identity.env.clone() }
+    Owner { stack: identity.stack(), env: identity.env.clone(), instance: identity.instance.clone() }
 }
 
 fn require_env(input: Input<'_>) -> Result<(), Error> {

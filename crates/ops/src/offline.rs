@@ -1,23 +1,13 @@
-//! What can be told of a stack from its manifest alone: its graph, its requests, and its deployer's policy.
+//! What can be told of a stack from its manifest alone: its graph and its requests.
 
 use std::collections::BTreeMap;
 
 use ecsmith_engine::Ids;
 use ecsmith_kinds::Facts;
-use ecsmith_kinds::grants::{Duty, Known};
 use ecsmith_stack::documents::{Documents, documents};
 use ecsmith_stack::graph::Graph;
-use ecsmith_stack::permissions::policies;
-use serde_json::Value;
 
 use crate::{Error, Prepared};
-
-pub struct Policy {
-    /// More than one only if IAM would not take it whole.
-    pub documents: Vec<Value>,
-    /// The keys that would narrow it if they were set.
-    pub unknown: Vec<&'static str>,
-}
 
 impl Prepared {
     pub fn graph(&self, shows_all: bool) -> Result<Graph, Error> {
@@ -43,21 +33,5 @@ impl Prepared {
             ("built images", !self.manifest.builds_anything()),
         ];
         known.into_iter().filter(|(_, is_known)| !is_known).map(|(part, _)| part).collect()
-    }
-
-    pub fn policy(&self, duty: Duty) -> Result<Policy, Error> {
-        let ((site, region), account) = (self.assumed_site()?, self.identity().account.is_some());
-        let lookups: Vec<_> = self.lookups.iter().map(|pending| pending.lookup.clone()).collect();
-        let unknown =
-            [("region", region), ("account", account)].into_iter().filter(|(_, is_known)| !is_known);
-        Ok(Policy {
-            documents: policies(
-                &self.manifest,
-                &site,
-                Known { region, account, lookups: &lookups, stand_ins: self.map.stand_ins() },
-                duty,
-            ),
-            unknown: unknown.map(|(key, _)| key).collect(),
-        })
     }
 }

@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
-use ecsmith_engine::{Ending, Event, Key, Plan, Report};
+use ecsmith_engine::{Ending, Event, Failure, FailureKind, Key, Plan, Report};
+use jiff::Timestamp;
 use tokio::time::sleep;
 
+use crate::journal::{Entry, Upkeep};
 use crate::release::UNSEEN;
-use crate::{Approved, Claim, Consent, Error, Holder, Lease, Proposal, Purpose, Selection, Stack};
+use crate::{
+    Approved, Claim, Conclusion, Consent, Error, Holder, Lease, Lifetime, Outline, Proposal, Purpose,
+    SavedPlan, Seen, Selection, Stack,
+};
 
 /// The command that is being run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +22,7 @@ pub enum Verb {
     },
     /// `down --keep`.
     LetGo,
+    Build,
     Deploy,
     Rollback,
     Restart,
@@ -32,6 +38,7 @@ impl Verb {
         match self {
             Self::Up => "up",
             Self::Down { .. } | Self::LetGo => "down",
+            Self::Build => "build",
             Self::Deploy => "deploy",
             Self::Rollback => "rollback",
             Self::Restart => "restart",
@@ -44,12 +51,13 @@ impl Verb {
     }
 
     /// `wait`, `promote` and `run` take no lease: each steers only the deployment or task that it has read.
+    /// Nor does `build`, which only adds images.
     fn purpose(self) -> Option<Purpose> {
         match self {
             Self::Up | Self::Deploy | Self::Restart | Self::Scale => Some(Purpose::Change),
             Self::Rollback | Self::Abort => Some(Purpose::Undo),
             Self::Down { .. } | Self::LetGo => Some(Purpose::Remove),
-            Self::Promote | Self::Wait | Self::Run => None,
+            Self::Build | Self::Promote | Self::Wait | Self::Run => None,
         }
     }
 }
@@ -78,18 +86,17 @@ pub trait Operator {
     async fn show(&self, proposal: &Proposal, detail: Detail) -> Result<(), Self::Error>;
 
     /// About the plan that was last shown. An error is a no.
-    async fn ask(&self, changes: usize) -> Result<(), Self::Error>;
+    async fn ask(&self, plan: &Plan) -> Result<(), Self::Error>;
 
     /// Told of each plan just before it is approved or refused.
     fn consider(&self, plan: &Plan);
 
     fn waiting_for(&self, holder: &Holder);
 
-    /// The lease could not be given back.
-    fn lease_remains(&self);
+    fn warn(&self, warning: Failure);
 
     /// Runs `apply`, which tells of each step as it goes.
-    async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report;
+    async fn watch(&self, outline: &Outline, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report;
 
     fn conclude(&self, applied: &Applied);
 }
@@ -100,11 +107,15 @@ pub enum Detail {
     Brief,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Approval {
+#[derive(Clone, Copy)]
+pub enum Approval<'a> {
     Ask,
     /// `--yes`.
     Given,
+    /// For this plan alone, which was shown a moment ago.
+    Seen(&'a Seen),
+    /// For this plan alone.
+    Saved(&'a SavedPlan),
 }
 
 /// How a plan was applied.
@@ -114,6 +125,8 @@ pub struct Applied {
     pub unverified: Vec<Key>,
     pub keeps_data: bool,
     pub postpones_tasks: bool,
+    /// When the stack expires, if this run has set that.
+    pub expires: Option<Timestamp>,
 }
 
 /// One run of a command.
@@ -135,28 +148,38 @@ impl<O: Operator> Sequence<'_, O> {
         &self,
         propose: impl AsyncFn() -> Result<Proposal, Error>,
         consent: Consent,
-        approval: Approval,
+        approval: Approval<'_>,
     ) -> Result<Ending, O::Error> {
-        let (operator, mut seen) = (self.operator, None);
-        if approval == Approval::Ask {
+        let operator = self.operator;
+        let seen;
+        let approval = if matches!(approval, Approval::Ask) {
             let proposal = operator.read(propose()).await?;
             operator.show(&proposal, Detail::Whole).await?;
-            let changes = proposal.plan.changes.clone();
+            seen = proposal.seen();
+            let is_idle = proposal.plan.steps().len() == 0 && !proposal.has_upkeep();
             let approved = self.approve(proposal, consent)?;
-            if !changes.is_empty() {
-                operator.ask(changes.len()).await?;
-            } else if approved.0.steps().len() == 0 && !self.must_clear_leases().await? {
-                return Ok(self.apply(None, approved).await);
+            if !approved.0.changes.is_empty() {
+                operator.ask(&approved.0).await?;
+            } else if is_idle && !self.must_clear_leases().await? {
+                return self.apply(None, approved).await;
             }
-            seen = Some(changes);
-        }
+            Approval::Seen(&seen)
+        } else {
+            approval
+        };
         self.holding(&Selection::All, async |lease| {
-            let proposal = operator.read(propose()).await?;
-            match &seen {
-                Some(seen) => proposal.check_against(seen).map_err(|error| operator.explain(error))?,
-                None => operator.show(&proposal, Detail::Whole).await?,
+            let mut proposal = operator.read(propose()).await?;
+            match approval {
+                Approval::Seen(seen) => {
+                    proposal.check_against(seen).map_err(|error| operator.explain(error))?
+                }
+                Approval::Saved(saved) => {
+                    operator.guard(self.stack.hold_against(saved, &mut proposal)).await?;
+                    operator.show(&proposal, Detail::Whole).await?;
+                }
+                Approval::Ask | Approval::Given => operator.show(&proposal, Detail::Whole).await?,
             }
-            Ok(self.apply(lease, self.approve(proposal, consent)?).await)
+            self.apply(lease, self.approve(proposal, consent)?).await
         })
         .await
     }
@@ -176,7 +199,7 @@ impl<O: Operator> Sequence<'_, O> {
         self.holding(services, async |lease| {
             let proposal = self.operator.read(planning).await?;
             self.operator.show(&proposal, Detail::Brief).await?;
-            Ok(self.apply(lease, self.approve(proposal, Consent::default())?).await)
+            self.apply(lease, self.approve(proposal, Consent::default())?).await
         })
         .await
     }
@@ -206,7 +229,8 @@ impl<O: Operator> Sequence<'_, O> {
             _ => lease.release().await,
         };
         if !is_released {
-            operator.lease_remains();
+            let warning = Failure::new("this run's lease could not be given back");
+            operator.warn(warning.fix("it lapses within a minute, or `ecsmith unlock` clears it"));
         }
         outcome
     }
@@ -216,17 +240,36 @@ impl<O: Operator> Sequence<'_, O> {
         proposal.approve(consent).map_err(|error| self.operator.explain(error))
     }
 
-    async fn apply(&self, lease: Option<&Lease>, approved: Approved) -> Ending {
-        let (&Self { stack, operator, timeout, .. }, plan) = (self, &approved.0);
+    async fn apply(&self, lease: Option<&Lease>, approved: Approved) -> Result<Ending, O::Error> {
+        let (&Self { stack, operator, timeout, .. }, Approved(plan, upkeep)) = (self, &approved);
+        let expires = Box::pin(self.stamp(upkeep)).await?;
+        let (outline, entry) = (Outline::of(plan), stack.entry(self.verb, plan, upkeep));
+        let has_journal = upkeep.has_journal;
         let (steps, unverified) = (plan.steps().len(), plan.unawaited.clone());
         let (keeps_data, postpones_tasks) = (!plan.kept.is_empty(), !plan.postponed.is_empty());
-        let is_release = !matches!(self.verb, Verb::Down { .. } | Verb::LetGo | Verb::Run);
+        let is_release = !matches!(self.verb, Verb::Down { .. } | Verb::LetGo | Verb::Run | Verb::Build);
+        let mut unrecorded = None;
         let apply = async |on_event: &dyn Fn(Event)| {
+            // If this fails, the entry at the end says it all, or that is warned of.
+            if let Some(entry) = &entry {
+                let _ = stack.write_entry(entry).await;
+            }
             let report = match lease {
                 Some(lease) => {
                     stack.apply_under(lease, approved, timeout, operator.interrupted(), on_event).await
                 }
                 None => stack.apply(approved, timeout, operator.interrupted(), on_event).await,
+            };
+            let is_verified =
+                unverified.is_empty() && (self.verb == Verb::Up || report.unverified.is_empty());
+            let conclusion = Conclusion::of(report.ending, is_verified);
+            let has_gone = report.ending == Ending::Done && self.verb.purpose() == Some(Purpose::Remove);
+            unrecorded = match entry {
+                Some(entry) => stack.write_entry(&Entry { conclusion, ..entry }).await.err(),
+                None if has_gone && lease.is_some() && (has_journal || steps > 0) => {
+                    stack.close_journal(keeps_data).await.err()
+                }
+                None => None,
             };
             let has_converged = report.ending == Ending::Done
                 && matches!(self.verb, Verb::Up | Verb::Down { .. } | Verb::LetGo);
@@ -253,9 +296,33 @@ impl<O: Operator> Sequence<'_, O> {
             }
             report
         };
-        let report = operator.watch(steps, apply).await;
-        let applied = Applied { report, steps, unverified, keeps_data, postpones_tasks };
+        let report = Box::pin(operator.watch(&outline, apply)).await;
+        unrecorded.into_iter().for_each(|cause| self.warn_of_journal(cause));
+        let applied = Applied { report, steps, unverified, keeps_data, postpones_tasks, expires };
         operator.conclude(&applied);
-        applied.report.ending
+        Ok(applied.report.ending)
+    }
+
+    /// It comes before the first change, so that a run which is killed leaves no instance without its expiry.
+    async fn stamp(&self, upkeep: &Upkeep) -> Result<Option<Timestamp>, O::Error> {
+        let Some(stamping) = &upkeep.stamping else { return Ok(None) };
+        match self.operator.guard(async { Ok(self.stack.write_stamp(stamping).await) }).await? {
+            written if stamping.lifetime != Lifetime::Unchanged => {
+                written.map_err(|it| self.operator.explain(Error::Aws(it)))
+            }
+            written => {
+                written.err().into_iter().for_each(|cause| self.warn_of_journal(cause));
+                Ok(None)
+            }
+        }
+    }
+
+    fn warn_of_journal(&self, cause: Failure) {
+        let fix = match cause.kind {
+            FailureKind::Denied => "print `ecsmith policy` again, and give this role that",
+            _ => "nothing else is amiss, but `ecsmith history` may lack this run",
+        };
+        self.operator
+            .warn(Failure::new("the stack's journal could not be written").detail(cause.summary).fix(fix));
     }
 }

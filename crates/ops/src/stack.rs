@@ -5,14 +5,16 @@ use ecsmith_ecs::Site;
 use ecsmith_engine::{Failure, Owner};
 use ecsmith_manifest::Identity;
 
-use crate::Error;
 use crate::input::owner;
+use crate::{Error, Provenance};
 
+#[derive(Clone)]
 pub struct Stack {
     pub(crate) aws: Aws,
     pub(crate) site: Site,
     /// The ARN of the credentials.
     pub(crate) caller: String,
+    pub provenance: Provenance,
 }
 
 impl Stack {
@@ -30,15 +32,15 @@ impl Stack {
             return Err(Error::refused(failure));
         }
         let site = Site { owner: owner(identity), region: aws.region().clone(), account };
-        Ok(Self { aws, site, caller: caller.arn.unwrap_or_default() })
+        Ok(Self { aws, site, caller: caller.arn.unwrap_or_default(), provenance: Provenance::default() })
     }
 
     /// Connects to a stack by its name in AWS, with no manifest. Its resources say which environment it is.
     pub async fn find(aws: Aws, name: &str) -> Result<Self, Error> {
         let identity = caller(&aws).await?;
         let (account, caller) = (identity.account.unwrap_or_default(), identity.arn.unwrap_or_default());
-        let owner = Owner { stack: name.to_owned(), env: None };
-        let mut stack = Self { site: Site { owner, region: aws.region().clone(), account }, aws, caller };
+        let site = Site { owner: Owner::named(name), region: aws.region().clone(), account };
+        let mut stack = Self { site, aws, caller, provenance: Provenance::default() };
         let seen = ecsmith_stack::stacks::stacks(&stack.aws, Some(name))
             .await
             .map_err(|error| stack.read_failed(error))?;
@@ -49,12 +51,19 @@ impl Stack {
 
     /// Another stack, in the same account and region.
     pub(crate) fn beside(&self, name: &str) -> Self {
-        let site = Site { owner: Owner { stack: name.to_owned(), env: None }, ..self.site.clone() };
-        Self { aws: self.aws.clone(), site, caller: self.caller.clone() }
+        Self { site: Site { owner: Owner::named(name), ..self.site.clone() }, ..self.clone() }
     }
 
     pub fn name(&self) -> &str {
         &self.site.owner.stack
+    }
+
+    pub fn instance_name(&self) -> Option<&str> {
+        self.site.owner.instance.as_deref()
+    }
+
+    pub fn client(&self) -> &Aws {
+        &self.aws
     }
 
     pub fn region(&self) -> &str {

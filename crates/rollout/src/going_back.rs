@@ -34,21 +34,8 @@ pub struct Destination {
 
 /// A new revision resolves its tags anew, and so could pull the very image that is being undone.
 pub async fn destination(aws: &Aws, subject: &Subject, revision: Revision) -> Result<Destination, Error> {
-    let mut images = revision.images();
     let ran = service_revision(aws, subject, revision.arn()).await?;
-    let digests = match &ran {
-        Some(ran) => ran
-            .container_images
-            .iter()
-            .filter_map(|it| it.container_name.clone().zip(it.image_digest.clone()))
-            .collect(),
-        None => digests_of_tasks(aws, subject, revision.arn()).await?,
-    };
-    for (container, image) in images.iter_mut().filter(|(_, image)| !image.contains('@')) {
-        if let Some(digest) = digests.get(container).filter(|digest| !digest.is_empty()) {
-            *image = format!("{image}@{digest}");
-        }
-    }
+    let images = pin(aws, subject, &revision, ran.as_ref()).await?;
     let loose = BTreeSet::from_iter(images.values().filter(|image| !image.contains('@')));
     let loose = loose
         .into_iter()
@@ -106,6 +93,34 @@ pub async fn destination(aws: &Aws, subject: &Subject, revision: Revision) -> Re
         ));
     }
     Ok(Destination { revision, images, targets, turns, notices, warnings })
+}
+
+/// The images that the service's revision ran, each pinned to its digest where that is known.
+pub async fn pinned_images(aws: &Aws, subject: &Subject) -> Result<Images, Error> {
+    let ran = service_revision(aws, subject, subject.revision.arn()).await?;
+    pin(aws, subject, &subject.revision, ran.as_ref()).await
+}
+
+async fn pin(
+    aws: &Aws,
+    subject: &Subject,
+    revision: &Revision,
+    ran: Option<&ecs::ServiceRevision>,
+) -> Result<Images, Error> {
+    let recorded = ran.iter().flat_map(|it| &it.container_images);
+    let mut digests =
+        Images::from_iter(recorded.filter_map(|it| it.container_name.clone().zip(it.image_digest.clone())));
+    digests.retain(|_, digest| !digest.is_empty());
+    let mut images = revision.images();
+    if images.iter().any(|(container, image)| !image.contains('@') && !digests.contains_key(container)) {
+        digests = digests_of_tasks(aws, subject, revision.arn()).await?.into_iter().chain(digests).collect();
+    }
+    for (container, image) in images.iter_mut().filter(|(_, image)| !image.contains('@')) {
+        if let Some(digest) = digests.get(container) {
+            *image = format!("{image}@{digest}");
+        }
+    }
+    Ok(images)
 }
 
 /// The other group of a route, if all of its rules name that too.
@@ -176,12 +191,18 @@ async fn service_revision(
     Ok(None)
 }
 
-/// Under CodeDeploy only the tasks know, for as long as ECS lists them.
+/// Under CodeDeploy only the tasks know, for as long as ECS lists them. Each follows its tag, so they may disagree.
 async fn digests_of_tasks(aws: &Aws, subject: &Subject, arn: &str) -> Result<Images, Error> {
     let service = subject.live.id();
     let tasks = tasks_in(aws, &service.cluster, Some(&service.name)).await?.into_iter();
     let ran = tasks.filter(|task| text(&task.task_definition_arn) == arn && !has_failed(task));
-    Ok(ran.flat_map(|task| task.containers).filter_map(|it| it.name.zip(it.image_digest)).collect())
+    let seen = BTreeSet::from_iter(
+        ran.flat_map(|task| task.containers).filter_map(|it| it.name.zip(it.image_digest)),
+    );
+    let is_agreed = |(name, digest): &&(String, String)| {
+        !digest.is_empty() && seen.iter().all(|(other, theirs)| other != name || theirs == digest)
+    };
+    Ok(seen.iter().filter(is_agreed).cloned().collect())
 }
 
 impl Destination {

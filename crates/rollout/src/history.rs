@@ -17,7 +17,7 @@ use serde::Serialize;
 use crate::Subject;
 use crate::transition::{Flow, Newest};
 
-const MOST_LISTED: usize = 20;
+pub const MOST_LISTED: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,8 +42,8 @@ pub struct Past {
 }
 
 impl Subject {
-    /// Newest first.
-    pub async fn history(&self, aws: &Aws) -> Result<Vec<Past>, Error> {
+    /// The newest `most`, newest first.
+    pub async fn history(&self, aws: &Aws, most: usize) -> Result<Vec<Past>, Error> {
         let request = only!(ecs::ListTaskDefinitions { family_prefix: &self.revision.definition.family });
         let mut arns = aws.all(request).await?.task_definition_arns.into_vec();
         arns.retain(|arn| {
@@ -51,7 +51,7 @@ impl Subject {
                 == Some(arn)
         });
         arns.sort_by_key(|arn| Reverse(DefinitionId::of(arn).revision));
-        let revisions: Vec<_> = try_join_all(arns.iter().take(MOST_LISTED).map(|arn| revision(aws, arn)))
+        let revisions: Vec<_> = try_join_all(arns.iter().take(most).map(|arn| revision(aws, arn)))
             .await?
             .into_iter()
             .flatten()

@@ -14,8 +14,7 @@ pub fn check(
     facts: &Facts,
     map: &SourceMap,
 ) -> Vec<Diagnostic> {
-    let mut checker =
-        Checker { manifest, desired, site, facts, map, found: tag_rules::check(&manifest.tags, map) };
+    let mut checker = Checker { manifest, desired, site, facts, map, found: tag_rules::check(manifest, map) };
     registry::check(&mut checker);
     checker.found.extend(desired.problems.iter().map(|problem| problem.placed(map)));
     checker.found.retain(|found| !map.is_pending(found));

@@ -6,7 +6,7 @@ use ecsmith_kinds::grants::{self, Duty, Known};
 use ecsmith_manifest::Manifest;
 use serde_json::Value;
 
-pub fn policies(manifest: &Manifest, site: &Site, known: Known<'_>, duty: Duty) -> Vec<Value> {
+pub fn statements(manifest: &Manifest, site: &Site, known: Known<'_>, duty: Duty) -> Vec<Value> {
     let facts = Facts::assumed(manifest, &site.region);
     let desired = crate::lower(manifest, site, &facts);
     let cluster = match &manifest.cluster {
@@ -14,5 +14,5 @@ pub fn policies(manifest: &Manifest, site: &Site, known: Known<'_>, duty: Duty) 
         ecsmith_manifest::Cluster::Existing(cluster) => short_name(cluster),
         ecsmith_manifest::Cluster::New { .. } => site.cluster_name(),
     };
-    grants::policies(&desired, site, cluster, known, duty)
+    grants::statements(&desired, site, cluster, known, duty)
 }

@@ -9,7 +9,7 @@ use ecsmith_engine::{Claim, Owner, Resource, Tags};
 use ecsmith_kinds::ecs::PROTECT_TAG;
 use ecsmith_kinds::logs::log_group;
 use ecsmith_kinds::network::SecurityGroup;
-use ecsmith_kinds::records::{Memo, Record};
+use ecsmith_kinds::records::{Memo, Record, Stamp};
 use ecsmith_kinds::storage::read::tags_of_all;
 use ecsmith_manifest::StoreId;
 use futures_util::future::try_join_all;
@@ -33,6 +33,7 @@ pub struct Sighting {
     pub cluster: Option<String>,
     pub services: usize,
     pub is_protected: bool,
+    pub stamp: Option<Stamp>,
     has_server: bool,
 }
 
@@ -125,6 +126,13 @@ async fn clusters(aws: &Aws, only: Option<&str>) -> Result<Vec<ecs::Cluster>, Er
 }
 
 fn add_record(seen: &mut Seen, parameter: &ssm::Parameter) {
+    if let Some((owner, stamp)) = Stamp::parse(parameter) {
+        let sighting = seen.0.entry(owner).or_default();
+        sighting.presence =
+            sighting.presence.max(if stamp.is_down { Presence::Data } else { Presence::Partial });
+        sighting.stamp = Some(stamp);
+        return;
+    }
     let (name, stack) = (text(&parameter.name), stack_in(text(&parameter.name)));
     let (tags, record) = Record::parse(stack, name, text(&parameter.value));
     let memo = record.map(|record| record.about);

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use ecsmith_engine::Tags;
-use ecsmith_manifest::{Diagnostic, KeyPath, SourceMap};
+use ecsmith_manifest::{Diagnostic, KeyPath, Manifest, SourceMap};
 
 /// AWS allows 50, and ecsmith and ECS add up to ten of their own.
 const MOST_TAGS: usize = 40;
@@ -14,13 +14,16 @@ pub(crate) fn fit(tags: &Tags) -> bool {
     tags.len() <= MOST_TAGS && tags.iter().all(|(key, value)| key.len() + value.len() <= 4 * (128 + 256))
 }
 
-pub(crate) fn check(tags: &Tags, map: &SourceMap) -> Vec<Diagnostic> {
+pub(crate) fn check(Manifest { tags, identity, .. }: &Manifest, map: &SourceMap) -> Vec<Diagnostic> {
     let path = KeyPath::root().key("tags");
     let mut found = Vec::new();
-    if tags.len() > MOST_TAGS {
+    // An instance has one more of ecsmith's.
+    let (what, most) =
+        if identity.instance.is_some() { ("an instance", MOST_TAGS - 1) } else { ("a stack", MOST_TAGS) };
+    if tags.len() > most {
         found.push(map.error(
             &path,
-            format!("a stack can have {MOST_TAGS} tags, not {}", tags.len()),
+            format!("{what} can have {most} tags, not {}", tags.len()),
             "remove some",
         ));
     }

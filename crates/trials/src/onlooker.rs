@@ -37,7 +37,7 @@ impl Operator for Onlooker<'_> {
         Ok(())
     }
 
-    async fn ask(&self, _: usize) -> Result<(), Error> {
+    async fn ask(&self, _: &Plan) -> Result<(), Error> {
         Ok(())
     }
 
@@ -53,9 +53,15 @@ impl Operator for Onlooker<'_> {
         self.rig.say(format_args!("  waiting for {}", holder.describe()));
     }
 
-    fn lease_remains(&self) {}
+    fn warn(&self, warning: ecsmith_engine::Failure) {
+        self.rig.say(format_args!("  warning: {warning}"));
+    }
 
-    async fn watch(&self, _: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
+    async fn watch(
+        &self,
+        _: &ecsmith_ops::Outline,
+        apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report,
+    ) -> Report {
         apply(&|event| self.rig.say(format_args!("    {}: {:?}", event.step, event.state))).await
     }
 

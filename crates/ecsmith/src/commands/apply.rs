@@ -3,11 +3,16 @@
 use std::cell::RefCell;
 
 use ecsmith_engine::{Ending, Event, Failure, Plan, Report};
-use ecsmith_ops::{Applied, Approval, Consent, Detail, Holder, Operator, Proposal, Selection, Sequence};
+use ecsmith_ops::{
+    Applied, Approval, Consent, Detail, Holder, Operator, Outline, Proposal, Selection, Sequence, Stack,
+};
+use serde_json::json;
 
+use crate::cli::Flags;
 use crate::error::Error;
 use crate::lease;
 use crate::progress::{self, JobLog};
+use crate::render::plan::Depth;
 use crate::render::report::{Run, Verb};
 use crate::render::{advice, count, plan};
 use crate::session::Session;
@@ -21,8 +26,11 @@ pub async fn converge(
     consent: Consent,
     yes: bool,
 ) -> Result<Ending, Error> {
-    let approval = if yes { Approval::Given } else { Approval::Ask };
-    Terminal::new(session, verb, &[]).sequence().converge(propose, consent, approval).await
+    Terminal::new(session, verb, &[]).sequence().converge(propose, consent, approval(yes)).await
+}
+
+pub fn approval(yes: bool) -> Approval<'static> {
+    if yes { Approval::Given } else { Approval::Ask }
 }
 
 /// For releases and jobs, where nothing is asked. No names means every service.
@@ -32,33 +40,47 @@ pub async fn directly(
     names: &[String],
     planning: impl Future<Output = Result<Proposal, ecsmith_ops::Error>>,
 ) -> Result<Ending, Error> {
-    let services = if names.is_empty() { Selection::All } else { Selection::Named(names.to_vec()) };
+    let services = Selection::of(names);
     Terminal::new(session, verb, names).sequence().directly(&services, Box::pin(planning)).await
 }
 
 /// The user's side of one run.
-struct Terminal<'a> {
-    session: &'a Session<'a>,
-    verb: Verb,
-    names: &'a [String],
+pub struct Terminal<'a> {
+    pub session: &'a Session<'a>,
+    pub verb: Verb,
+    pub names: &'a [String],
+    pub depth: Depth,
     /// The plan, for a question that is asked where it was not shown.
-    shown: RefCell<Vec<Line>>,
+    pub shown: RefCell<Vec<Line>>,
 }
 
 impl<'a> Terminal<'a> {
-    fn new(session: &'a Session<'a>, verb: Verb, names: &'a [String]) -> Self {
-        Self { session, verb, names, shown: RefCell::default() }
+    pub fn new(session: &'a Session<'a>, verb: Verb, names: &'a [String]) -> Self {
+        Self { session, verb, names, depth: Depth::Summary, shown: RefCell::default() }
     }
 
-    fn sequence(&self) -> Sequence<'_, Self> {
-        let Session { stack, flags, .. } = self.session;
-        let (holder, patience) = (lease::holder(), lease::patience(flags));
-        Sequence { stack, operator: self, verb: self.verb, holder, patience, timeout: flags.timeout }
+    pub fn sequence(&self) -> Sequence<'_, Self> {
+        sequence(&self.session.stack, self, self.verb, self.session.flags)
     }
 
-    /// `run` leaves standard output to the job's log.
+    /// `run` leaves standard output to the job's log, and `build` to the digests.
     fn print(&self, lines: Vec<Line>) {
-        if self.verb == Verb::Run { self.session.ui.say(lines) } else { self.session.ui.show(lines) }
+        if matches!(self.verb, Verb::Run | Verb::Build) {
+            self.session.ui.say(lines)
+        } else {
+            self.session.ui.show(lines)
+        }
+    }
+}
+
+pub fn sequence<'a, O>(stack: &'a Stack, operator: &'a O, verb: Verb, flags: &Flags) -> Sequence<'a, O> {
+    Sequence {
+        stack,
+        operator,
+        verb,
+        holder: lease::holder(),
+        patience: lease::patience(flags),
+        timeout: flags.timeout,
     }
 }
 
@@ -90,7 +112,10 @@ impl Operator for Terminal<'_> {
         let (lines, changes) = match detail {
             Detail::Whole => {
                 let estimate = session.estimate(proposal).await?;
-                (plan::lines(proposal, &estimate, session.place(), ui.width()), proposal.plan.changes.len())
+                (
+                    plan::lines(proposal, &estimate, session.place(), ui.width(), self.depth),
+                    proposal.plan.changes.len(),
+                )
             }
             Detail::Brief => (plan::briefly(proposal, self.verb, session.place(), ui.width()), 0),
         };
@@ -102,8 +127,8 @@ impl Operator for Terminal<'_> {
         Ok(())
     }
 
-    async fn ask(&self, changes: usize) -> Result<(), Error> {
-        let (session, ui) = (self.session, self.session.ui);
+    async fn ask(&self, plan: &Plan) -> Result<(), Error> {
+        let (session, ui, changes) = (self.session, self.session.ui, plan::counted(plan).len());
         if ui.can_ask() && !ui.shows_on_terminal() {
             ui.say(self.shown.take().into_iter().chain([Line::default()]));
         }
@@ -123,25 +148,22 @@ impl Operator for Terminal<'_> {
         self.session.ui.say([Line::new(format_args!("Waiting for {}", holder.describe()))]);
     }
 
-    fn lease_remains(&self) {
-        let warning = Failure::new("this run's lease could not be given back");
-        self.session.ui.warn(&warning.fix("it lapses within a minute, or `ecsmith unlock` clears it"));
+    fn warn(&self, warning: Failure) {
+        self.session.ui.warn(&warning);
     }
 
-    async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
+    async fn watch(&self, outline: &Outline, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
         let ui = self.session.ui;
-        if steps > 0 {
+        if !outline.0.is_empty() {
             let clock = if self.session.place().is_simulated { " (times are simulated)" } else { "" };
-            ui.say([
-                Line::styled(style::STRONG, format_args!("Running {}", count(steps, "step"))).plain(clock)
-            ]);
+            ui.say([Line::styled(style::STRONG, "Progress").plain(clock)]);
         }
         let log = if self.verb == Verb::Run { JobLog::Result } else { JobLog::Progress };
-        progress::watch(ui, steps, log, apply).await
+        progress::watch(ui, outline, log, apply).await
     }
 
     fn conclude(&self, applied: &Applied) {
-        let &Applied { ref report, steps, ref unverified, keeps_data, postpones_tasks } = applied;
+        let &Applied { ref report, steps, ref unverified, keeps_data, postpones_tasks, expires } = applied;
         let (&Self { verb, names, .. }, Session { ui, flags, .. }) = (self, self.session);
         let run =
             Run { verb, names, place: self.session.place(), report, unverified, keeps_data, postpones_tasks };
@@ -150,6 +172,10 @@ impl Operator for Terminal<'_> {
         if steps > 0 || !unverified.is_empty() {
             self.print(run.result());
             ui.say(advice::lines(&run, flags));
+        }
+        if let Some(at) = expires {
+            ui.record(json!({"expires_at": at}));
+            self.print(vec![Line::new(format_args!("It expires at {}.", at.strftime("%Y-%m-%d %H:%M UTC")))]);
         }
     }
 }

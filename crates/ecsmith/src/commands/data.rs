@@ -6,7 +6,7 @@ use ecsmith_engine::DeleteData;
 /// What the flag's value is when it has none. No name can be this.
 const ALL: &str = "\0";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Leave {
     /// Allow the loss of this data, such as file_system/uploads; with no name, of any but a database, a cache or a bucket on `up`
     #[arg(
@@ -22,6 +22,13 @@ pub struct Leave {
 }
 
 impl Leave {
+    pub fn as_typed(&self) -> Vec<String> {
+        let flag = |name: &String| {
+            if name == ALL { "--delete-data".to_owned() } else { format!("--delete-data={name}") }
+        };
+        self.delete_data.iter().map(flag).collect()
+    }
+
     pub fn allowed(&self) -> DeleteData<'_> {
         match &self.delete_data[..] {
             [] => DeleteData::Nothing,

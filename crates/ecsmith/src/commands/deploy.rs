@@ -1,25 +1,29 @@
 //! `ecsmith deploy`
 
-use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser;
-use ecsmith_ops::{Images, ReleaseCommand};
+use ecsmith_ops::{Images, ReleaseCommand, Selection, Verb};
 
+use super::apply;
 use super::release::{self, Chosen, Detach, Unasked};
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
-use crate::ui::Ui;
+use crate::manifest::ManifestFile;
+use crate::session::{self, Access};
+use crate::ui::{Line, Ui};
 
 const EXAMPLES: &str = "\
-Nothing but the images changes, and the next `up` keeps them.
+Nothing but the images changes, and the next `up` keeps them. With no --image, --tag or --from,
+it builds what the manifest has `build` for.
 
 Examples:
   ecsmith deploy web --image ghcr.io/acme/shop:v2
   ecsmith deploy web sidekiq --env prod --tag v42
+  ecsmith deploy --all --env prod --from staging
   ecsmith deploy web --image proxy=nginx:1.28";
 
 /// Release new images, and wait until they are serving
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("images").args(["image", "tag"]).required(true).multiple(true))]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     chosen: Chosen,
@@ -29,6 +33,12 @@ pub struct Args {
     /// Change only the tag, in each container that uses the main one's repository
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     tag: Option<String>,
+    /// Release the very images that are verified in this environment
+    #[arg(long, value_name = "ENV", conflicts_with_all = ["image", "tag"], value_parser = NonEmptyStringValueParser::new())]
+    from: Option<String>,
+    /// The AWS profile to read that environment with, if it is in another account
+    #[arg(long, value_name = "NAME", requires = "from")]
+    from_profile: Option<String>,
     #[command(flatten)]
     detach: Detach,
     #[command(flatten)]
@@ -36,8 +46,61 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let order = ReleaseCommand::Deploy(images(args)?);
-    release::run(order, &args.chosen.services, args.detach.options(), flags, ui).await
+    if let Some(env) = &args.from {
+        Box::pin(promote(env, args, flags, ui)).await
+    } else if args.image.is_empty() && args.tag.is_none() {
+        Box::pin(build(args, flags, ui)).await
+    } else {
+        release::run(
+            ReleaseCommand::Deploy(images(args)?),
+            &args.chosen.services,
+            args.detach.options(),
+            flags,
+            ui,
+        )
+        .await
+    }
+}
+
+async fn promote(env: &str, args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    let theirs = Flags { env: Some(env.to_owned()), instance: None, ..flags.clone() };
+    let (file, source) = (ManifestFile::read(flags).await?, ManifestFile::read(&theirs).await?.identify()?);
+    let (identity, names) = (file.identify()?, &args.chosen.services);
+    if identity == source {
+        return Err(Error::refused(
+            "--from and --env name the same environment",
+            "give --from the one that has tested the images",
+        ));
+    }
+    session::run(&file, &identity, Access::Write, ui, async |session| {
+        let (source, services) =
+            (session.connect_to(&source, args.from_profile.as_ref()).await?, Selection::of(names));
+        let planning =
+            session.stack.plan_promotion(&services, &source, Some(file.input()), args.detach.options());
+        Ok(apply::directly(session, Verb::Deploy, names, planning).await?.into())
+    })
+    .await
+}
+
+/// The lease is taken only once the images are there, so a slow build keeps nobody waiting.
+async fn build(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+    let (file, names) = (ManifestFile::read(flags).await?, &args.chosen.services);
+    let mut prepared = file.prepare(ui)?;
+    prepared.check_builds(&Selection::of(names)).map_err(|error| file.explain(error))?;
+    session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
+        prepared.builder = Some(session.builder());
+        let mut builds = session.read(session.stack.builds(&prepared, &Selection::of(names))).await?;
+        session.read(session.stack.check_releasable(&mut builds, names)).await?;
+        let services = builds.services();
+        let built = match super::build::push(session, &builds, &services).await? {
+            Ok(built) => built,
+            Err(ending) => return Ok(ending.into()),
+        };
+        ui.say([Line::default()]);
+        let planning = session.stack.plan_built(&builds, &built, Some(file.input()), args.detach.options());
+        Ok(apply::directly(session, Verb::Deploy, &services, planning).await?.into())
+    })
+    .await
 }
 
 fn images(Args { image: given, tag, .. }: &Args) -> Result<Images, Error> {

@@ -20,7 +20,7 @@ Examples:
   ecsmith doctor web
   ecsmith doctor --cluster prod --service api --region eu-west-1";
 
-/// Follow a request and a task's launch, and find the first broken link
+/// Find the first broken link in a request or a task's launch
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -15,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   ecsmith down
   ecsmith down --env preview --yes --delete-data
+  ecsmith down --env preview --expired --yes
   ecsmith down --stack shop-pr-42 --region eu-west-1
   ecsmith export moved && ecsmith down --keep";
 
@@ -33,11 +34,21 @@ pub struct Args {
     /// The stack as `ecsmith ls` names it, which needs no manifest
     #[arg(long, value_name = "NAME", value_parser = stack_name)]
     stack: Option<String>,
+    /// Delete every instance of the environment whose `up --ttl` has run out
+    #[arg(long, conflicts_with_all = ["keep", "stack"])]
+    expired: bool,
 }
 
-pub async fn run(Args { yes, data, keep, stack }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
+pub async fn run(
+    Args { yes, data, keep, stack, expired }: &Args,
+    flags: &Flags,
+    ui: &Ui,
+) -> Result<Exit, Error> {
+    let options = PlanOptions { delete_data: data.allowed(), ..PlanOptions::default() };
+    if *expired {
+        return Box::pin(super::expired::run(options, *yes, flags, ui)).await;
+    }
     let delete = async |session: &Session<'_>, file: Option<Input<'_>>| {
-        let options = PlanOptions { delete_data: data.allowed(), ..PlanOptions::default() };
         let propose = async || {
             if *keep {
                 session.stack.plan_let_go().await
@@ -53,6 +64,7 @@ pub async fn run(Args { yes, data, keep, stack }: &Args, flags: &Flags, ui: &Ui)
             "--stack and --env each choose a stack",
             "drop --env, and give the whole name as `ecsmith ls` shows it, such as shop-staging",
         )),
+        Some(_) if flags.instance.is_some() => Err(two_choices()),
         Some(name) => {
             session::run_named(name, flags, Access::Write, ui, async |it| delete(it, None).await).await
         }
@@ -64,6 +76,13 @@ pub async fn run(Args { yes, data, keep, stack }: &Args, flags: &Flags, ui: &Ui)
             .await
         }
     }
+}
+
+pub fn two_choices() -> Error {
+    Error::refused(
+        "--stack and --instance each choose a stack",
+        "drop --instance, and give the whole name as `ecsmith ls` shows it, such as shop-preview-pr-42",
+    )
 }
 
 /// The name goes into AWS's filters and paths, where `*` and `/` have a meaning.

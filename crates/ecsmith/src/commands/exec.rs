@@ -24,7 +24,7 @@ Examples:
   ecsmith exec web --forward 5432:db.internal:5432
   ecsmith exec --forward databases.main";
 
-/// Open a shell in a running task, run a command there, or forward a port
+/// Open a shell in a task, run a command there, or forward a port
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -27,7 +27,7 @@ enum Format {
     Ecspresso,
 }
 
-/// Write the whole stack's requests as JSON, or as ecspresso's projects
+/// Write the stack's requests as JSON, or as ecspresso's projects
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

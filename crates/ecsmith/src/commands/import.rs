@@ -25,7 +25,7 @@ Examples:
   ecsmith import compose . -o ecsmith.yaml
   ecsmith import live --cluster prod --service api -o ecsmith.yaml && ecsmith up --adopt";
 
-/// Write a manifest from another tool's files, or from what is running
+/// Write a manifest from another tool's files, or from what runs
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

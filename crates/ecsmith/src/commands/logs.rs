@@ -8,7 +8,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use crate::cli::{Flags, duration};
+use crate::cli::{Flags, duration_or_days};
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
 use crate::render::processes::short_id;
@@ -20,19 +20,19 @@ const EXAMPLES: &str = "\
 A time is either how long ago (30m, 2h, 3d) or a date (2026-03-01T12:00), in UTC unless it has an offset.
 
 Examples:
-  ecsmith logs web --follow
+  ecsmith logs web worker --follow
   ecsmith logs web --since 3h --until 2h --filter ERROR
   ecsmith logs migrate --task 1a2b3c4d --raw";
 
 const POLL: Duration = Duration::from_secs(2);
 
-/// Print the log of a service or job, all its tasks merged in time order
+/// Print the logs of services and jobs, merged in time order
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The service or job, as the manifest names it
+    /// The services or jobs, as the manifest names them [default: all]
     #[arg(value_name = "SERVICE|JOB")]
-    name: String,
+    names: Vec<String>,
     /// Keep printing new lines, until Ctrl-C, --until or --timeout
     #[arg(short, long)]
     follow: bool,
@@ -57,7 +57,8 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let &Args { ref name, follow, since, until, raw, .. } = args;
+    let &Args { follow, since, until, raw, .. } = args;
+    let names = Vec::from_iter(args.names.iter().map(String::as_str));
     if follow && flags.json && until.is_none() && flags.timeout.is_none() {
         return Err(Error::refused(
             "--json prints one document, and --follow has no end",
@@ -69,7 +70,7 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     let file = ManifestFile::read(flags).await?;
     let access = if follow { Access::Endless } else { Access::Read };
     session::run(&file, &file.identify()?, access, ui, async |session| {
-        let mut reader = session.read(session.stack.logs(name, query)).await?;
+        let mut reader = session.read(session.stack.logs(&names, query)).await?;
         reader.elsewhere.iter().for_each(|reason| ui.warn(&Failure::new(format!("not shown: {reason}"))));
         let (names_containers, since, mut printed) = (reader.has_several_containers(), reader.since, 0);
         ui.record(json!({"since": since, "lines": []}));
@@ -79,7 +80,8 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
                 if flags.json {
                     ui.append("lines", json!(line));
                 } else {
-                    let label = if raw { Line::default() } else { label(&line, names_containers) };
+                    let label =
+                        if raw { Line::default() } else { label(&line, names.len() != 1, names_containers) };
                     ui.relay(&label, line.message.trim_end_matches(['\r', '\n']));
                 }
                 ui.has_reader()
@@ -102,18 +104,19 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     .await
 }
 
-fn label(LogLine { at, task, container, .. }: &LogLine, names_containers: bool) -> Line {
-    let source = if names_containers {
-        format!("{}/{container} ", short_id(task))
-    } else {
-        format!("{} ", short_id(task))
-    };
+fn label(
+    LogLine { at, name, task, container, .. }: &LogLine,
+    names_services: bool,
+    names_containers: bool,
+) -> Line {
+    let parts =
+        [names_services.then_some(&**name), Some(short_id(task)), names_containers.then_some(&**container)];
+    let source = Vec::from_iter(parts.into_iter().flatten()).join("/") + " ";
     Line::styled(style::QUIET, at.strftime("%Y-%m-%dT%H:%M:%SZ ")).with(style::ACCENT, source)
 }
 
 pub(super) fn moment(text: &str) -> Result<Moment, &'static str> {
-    let days = text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok());
-    let ago = days.map(|days| Duration::from_hours(24 * u64::from(days))).or(duration(text).ok());
+    let ago = duration_or_days(text).ok().or((text == "0d").then_some(Duration::ZERO));
     let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
     let at = || text.parse().ok().or_else(in_utc).map(Moment::At);
     ago.map(Moment::Ago)

@@ -21,7 +21,7 @@ Examples:
   ecsmith metrics databases.main --since 7d
   ecsmith metrics --cluster prod --service api --json";
 
-/// Chart CPU, memory, tasks, requests, errors and latency, with releases marked
+/// Chart CPU, memory, tasks, requests, errors and latency
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -2,6 +2,7 @@
 
 pub mod abort;
 mod apply;
+pub mod build;
 pub mod check;
 pub mod cluster;
 pub mod completions;
@@ -10,10 +11,10 @@ pub mod deploy;
 pub mod doctor;
 pub mod down;
 pub mod exec;
+mod expired;
 pub mod export;
 pub mod graph;
 pub mod history;
-mod images;
 pub mod import;
 pub mod init;
 pub mod logs;
@@ -31,10 +32,12 @@ pub mod restart;
 pub mod rollback;
 pub mod run;
 pub mod sandbox;
+mod saved;
 pub mod scale;
 pub mod schema;
 pub mod secret;
 pub mod selftest;
+mod shaping;
 pub mod status;
 pub mod unlock;
 pub mod up;
@@ -59,7 +62,8 @@ pub async fn run(Cli { command, flags }: &Cli, ui: &Ui) -> Result<Exit, Error> {
         Command::Schema(_) => Ok(schema::run(ui)),
         Command::Plan(args) => plan::run(args, flags, ui).await,
         Command::Up(args) => up::run(args, flags, ui).await,
-        Command::Deploy(args) => deploy::run(args, flags, ui).await,
+        Command::Build(args) => Box::pin(build::run(args, flags, ui)).await,
+        Command::Deploy(args) => Box::pin(deploy::run(args, flags, ui)).await,
         Command::Rollback(args) => rollback::run(args, flags, ui).await,
         Command::Restart(args) => restart::run(args, flags, ui).await,
         Command::Promote(args) => promote::run(args, flags, ui).await,

@@ -1,21 +1,25 @@
 //! `ecsmith plan`
 
-use ecsmith_engine::PlanOptions;
+use std::path::PathBuf;
+
 use ecsmith_ops::Consent;
 use serde_json::{Value, json};
 
-use super::{data, images};
+use super::saved;
+use super::shaping::Shaping;
 use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
 use crate::render::{markdown, plan};
 use crate::session::{self, Access};
+use crate::shell;
 use crate::ui::failure;
 use crate::ui::{Line, Ui, style};
 
 const EXAMPLES: &str = "\
 Examples:
   ecsmith plan
+  ecsmith plan --env prod --out prod.plan
   ecsmith plan --env prod --exit-code --json
   ecsmith plan --format markdown >> \"$GITHUB_STEP_SUMMARY\"";
 
@@ -35,37 +39,25 @@ pub struct Args {
     /// Markdown is for a pull request's comment
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Show `env` values, user data and what came from variables
-    #[arg(long)]
-    show_values: bool,
+    /// Also save it, so that `up --plan FILE` applies this or nothing
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
     #[command(flatten)]
-    data: data::Leave,
-    /// Plan as `up --refresh-ami` would
-    #[arg(long)]
-    refresh_ami: bool,
-    /// Plan as `up --no-services` would
-    #[arg(long)]
-    no_services: bool,
-    /// Plan as `up --adopt` would
-    #[arg(long)]
-    adopt: bool,
-    #[command(flatten)]
-    images: images::Choice,
+    shaping: Shaping,
 }
 
 pub async fn run(
-    &Args { exit_code, format, show_values, ref data, refresh_ami, no_services, adopt, ref images }: &Args,
+    &Args { exit_code, format, ref out, ref shaping }: &Args,
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
+    out.as_deref().map_or(Ok(()), saved::check_room)?;
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;
-    (prepared.refresh_ami, prepared.adopts) = (refresh_ami, adopt);
-    images.apply_to(&mut prepared);
-    session::run(&file, &prepared.identity().clone(), Access::Read, ui, async |session| {
+    shaping.apply_to(&mut prepared);
+    session::run(&file, &prepared.identity().clone(), Access::Plan, ui, async |session| {
         prepared.builder = Some(session.builder());
-        let options = PlanOptions { delete_data: data.allowed(), show_values, no_wait: false, no_services };
-        let proposal = session.plan(session.stack.plan_up(&prepared, options)).await?;
+        let proposal = session.plan(session.stack.plan_up(&prepared, shaping.options())).await?;
         let estimate = session.estimate(&proposal).await?;
         ui.record(plan::json(&proposal.plan));
 
@@ -75,13 +67,30 @@ pub async fn run(
             ui.show_text(&text);
             ui.record(json!({"markdown": text}));
         } else {
-            ui.show(plan::lines(&proposal, &estimate, session.place(), ui.width()));
+            ui.show(plan::lines(&proposal, &estimate, session.place(), ui.width(), shaping.depth()));
             for objection in &objections {
                 ui.show([Line::default()]);
                 ui.show(failure::lines(Line::styled(style::CAUTION, "note: `up` will refuse: "), objection));
             }
         }
         ui.record(json!({"objections": objections.iter().map(failure::json).collect::<Value>()}));
+        if let Some(path) = out {
+            saved::write(
+                path,
+                &session.stack.save(&proposal, shaping.saved()).map_err(|it| session.explain(it))?,
+            )?;
+            let needs = shaping.saved().delete_data.into_iter().map(|it| format!(" {}", shell::word(&it)));
+            let up =
+                format!("up --plan {}{}", shell::word(&path.to_string_lossy()), needs.collect::<String>());
+            ui.say([
+                Line::default(),
+                Line::new(format_args!(
+                    "Saved. `{}` applies this plan, or nothing.",
+                    flags.command_line(&up)
+                )),
+            ]);
+            ui.record(json!({"file": path.to_string_lossy()}));
+        }
         Ok(if exit_code && !proposal.plan.changes.is_empty() { Exit::HasChanges } else { Exit::Done })
     })
     .await

@@ -58,7 +58,7 @@ pub async fn run(
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
-    let services = if names.is_empty() { Selection::All } else { Selection::Named(names.to_vec()) };
+    let services = Selection::of(names);
     let verb = match order {
         ReleaseCommand::Deploy(_) => Verb::Deploy,
         ReleaseCommand::Rollback { .. } => Verb::Rollback,

@@ -30,7 +30,7 @@ enum Document {
     Appspec,
 }
 
-/// Print a task definition, a service or an AppSpec as JSON for the AWS CLI
+/// Print a task definition, a service or an AppSpec for the AWS CLI
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

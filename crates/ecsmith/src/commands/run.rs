@@ -16,7 +16,7 @@ Examples:
   ecsmith run migrate
   ecsmith run web --env prod -- bin/rails db:migrate:status";
 
-/// Run a job, or a command in a service's image, and succeed only if it does
+/// Run a job, or a command in a service's image
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -171,8 +171,12 @@ impl Witness for Terminal<'_> {
         self.ui.say(render::heading(step));
     }
 
-    async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
-        progress::watch(self.ui, steps, JobLog::Progress, apply).await
+    async fn watch(
+        &self,
+        outline: &ecsmith_ops::Outline,
+        apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report,
+    ) -> Report {
+        progress::watch(self.ui, outline, JobLog::Progress, apply).await
     }
 
     fn end(&self, played: &Played) {

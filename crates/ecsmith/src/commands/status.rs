@@ -24,7 +24,7 @@ const REFRESH: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Keep it up to date, until Ctrl-C or --timeout
+    /// Keep it up to date, until q, Ctrl-C or --timeout
     #[arg(short, long)]
     watch: bool,
 }
@@ -37,7 +37,11 @@ pub async fn run(&Args { watch }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit,
     let access = if watch { Access::Endless } else { Access::Read };
     session::run(&file, &file.identify()?, access, ui, async |session| {
         if watch {
-            return keep_showing(session).await;
+            return tokio::select! {
+                biased;
+                () = crate::keyboard::quit(), if ui.shows_on_terminal() => Ok(Exit::Done),
+                ending = keep_showing(session) => ending,
+            };
         }
         let found = session.read(session.stack.status()).await?;
         ui.show(status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width())));
@@ -55,7 +59,8 @@ async fn keep_showing(session: &Session<'_>) -> Result<Exit, Error> {
         let lines = status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width()));
         let text: Vec<_> = lines.iter().map(Line::text).collect();
         if ui.shows_on_terminal() && ui.is_live() {
-            ui.redraw(lines);
+            let hint = ui.can_ask().then(|| Line::styled(crate::ui::style::QUIET, "Press q to leave."));
+            ui.redraw(lines.into_iter().chain(hint).collect());
         } else if text != last {
             ui.show(lines.into_iter().chain([Line::default()]));
         }

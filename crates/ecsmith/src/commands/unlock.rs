@@ -47,6 +47,7 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
         Ok(Exit::Done)
     };
     match &args.stack {
+        Some(_) if flags.instance.is_some() => Err(super::down::two_choices()),
         Some(name) => session::run_named(name, flags, Access::Read, ui, unlock).await,
         None => {
             let file = ManifestFile::read(flags).await?;

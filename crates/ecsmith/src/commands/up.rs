@@ -1,11 +1,16 @@
 //! `ecsmith up`
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use ecsmith_engine::{Ending, Failure, PlanOptions};
-use ecsmith_ops::Consent;
+use ecsmith_ops::{Approval, Consent, Lifetime};
 use serde_json::json;
 
-use super::{apply, data, images};
-use crate::cli::Flags;
+use super::apply::{self, Terminal};
+use super::saved;
+use super::shaping::Shaping;
+use crate::cli::{Flags, duration_or_days};
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
 use crate::render::outputs;
@@ -16,7 +21,9 @@ use crate::ui::Ui;
 const EXAMPLES: &str = "\
 Examples:
   ecsmith up --sandbox
-  ecsmith up --env prod --yes --timeout 20m";
+  ecsmith up --env prod --yes --timeout 20m
+  ecsmith up --env prod --plan prod.plan
+  ecsmith up --env preview --instance pr-42 --ttl 3d";
 
 /// Create or update the stack, and wait until it is serving
 #[derive(clap::Args)]
@@ -28,55 +35,61 @@ pub struct Args {
     /// Do not wait for services to roll out or hosts to join, which leaves them unverified
     #[arg(long)]
     no_wait: bool,
-    /// Build all that the services need, but start no task
-    #[arg(long)]
-    no_services: bool,
     /// Allow changes that can fail requests or stop running work
     #[arg(long)]
     allow_downtime: bool,
+    /// Apply without asking, but only if the changes are those that `plan --out FILE` saved
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Let `down --expired` remove this instance so long from now, such as 12h or 3d; or `never`
+    #[arg(long, value_name = "TIME", value_parser = lifetime)]
+    ttl: Option<Lifetime>,
     #[command(flatten)]
-    data: data::Leave,
-    /// Show `env` values, user data and what came from variables in the plan
-    #[arg(long)]
-    show_values: bool,
-    /// Move pools to the AMIs that AWS recommends now, which replaces their hosts
-    #[arg(long)]
-    refresh_ami: bool,
-    /// Take over the services and task definitions that have the manifest's names
-    #[arg(long)]
-    adopt: bool,
-    #[command(flatten)]
-    images: images::Choice,
+    shaping: Shaping,
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let &Args {
-        yes,
-        no_wait,
-        allow_downtime,
-        ref data,
-        show_values,
-        refresh_ami,
-        no_services,
-        adopt,
-        ref images,
-    } = args;
+    let &Args { yes, no_wait, allow_downtime, ref plan, ttl, ref shaping } = args;
+    if ttl.is_some() && flags.instance.is_none() {
+        return Err(Error::refused("only an instance can expire", "add --instance NAME, or drop --ttl"));
+    }
+    let saved = plan.as_deref().map(saved::read).transpose()?;
+    let shaping = saved.as_ref().map_or_else(|| shaping.clone(), |it| shaping.and(&it.flags));
     let file = ManifestFile::read(flags).await?;
+    if let Some(saved) = &saved {
+        saved.check_stack(&file.identify()?).map_err(|error| file.explain(error))?;
+    }
     let mut prepared = file.prepare(ui)?;
-    (prepared.refresh_ami, prepared.adopts) = (refresh_ami, adopt);
-    images.apply_to(&mut prepared);
+    shaping.apply_to(&mut prepared);
+    prepared.lifetime = ttl.unwrap_or_default();
     session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
+        saved
+            .iter()
+            .try_for_each(|it| it.check_place(&session.stack))
+            .map_err(|error| session.explain(error))?;
         prepared.builder = Some(session.builder());
-        let options = PlanOptions { delete_data: data.allowed(), no_wait, show_values, no_services };
-        let propose = async || session.stack.plan_up(&prepared, options).await;
+        let propose =
+            async || session.stack.plan_up(&prepared, PlanOptions { no_wait, ..shaping.options() }).await;
         ui.record(json!({"url": null, "outputs": null}));
-        let ending = apply::converge(session, Verb::Up, propose, Consent { allow_downtime }, yes).await?;
+        let approval = saved.as_ref().map_or(apply::approval(yes), Approval::Saved);
+        let terminal = Terminal { depth: shaping.depth(), ..Terminal::new(session, Verb::Up, &[]) };
+        let ending = terminal.sequence().converge(propose, Consent { allow_downtime }, approval).await?;
         if ending == Ending::Done {
             show_urls(session).await;
         }
         Ok(ending.into())
     })
     .await
+}
+
+/// A bare number is refused, since `--ttl 3` would be taken for days, and mean seconds.
+fn lifetime(text: &str) -> Result<Lifetime, &'static str> {
+    const LONGEST: Duration = Duration::from_hours(24 * 3650);
+    let time = duration_or_days(text).ok().filter(|it| *it <= LONGEST && text.parse::<u64>().is_err());
+    let endless = (text == "never").then_some(Lifetime::Endless);
+    time.map(Lifetime::For)
+        .or(endless)
+        .ok_or("write a time with its unit, such as 12h or 3d, of up to 3650d; or `never`")
 }
 
 /// The stack is up by now, whatever becomes of this read.

@@ -1,15 +1,14 @@
-//! Progress on a terminal: finished steps scroll by, above a panel of those that are running.
+//! Progress on a terminal: what is done scrolls by, above a panel of what is not.
 
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use console::Term;
-use ecsmith_engine::{Event, StepState};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::View;
-use super::board::{Board, Running};
-use crate::render::{count, duration};
+use super::board::{Board, News, Open};
+use crate::render::duration;
 use crate::ui::{Line, Ui, style};
 
 const FRAME: Duration = Duration::from_millis(100);
@@ -63,29 +62,28 @@ impl<'a> Live<'a> {
 }
 
 impl View for Live<'_> {
-    fn event(&mut self, board: &Board, event: &Event, took: Duration) {
-        self.tick(board, event.at);
-        let sign = match &event.state {
-            StepState::Done(_) => Line::styled(style::GOOD, "✓ "),
-            StepState::Failed(_) => Line::styled(style::BAD, "✗ "),
-            StepState::Output(text) => {
-                let line = Line::styled(style::QUIET, format_args!("  {} │ ", event.step.key)).plain(text);
-                return self.aside(&|| self.ui.say([line.clone()]));
+    fn news(&mut self, board: &Board<'_>, news: News, now: Duration) {
+        self.tick(board, now);
+        let timed = |line: Line, took: Duration| match took.as_secs() {
+            0 => line,
+            _ => line.with(style::QUIET, format_args!(" ({})", duration(took))),
+        };
+        let lines = match news {
+            News::Done { label, took } => vec![timed(Line::styled(style::GOOD, "✓ ").plain(label), took)],
+            News::Failed { label, took, cause } => {
+                vec![
+                    timed(Line::styled(style::BAD, "✗ ").plain(label), took),
+                    Line::styled(style::REMOVED, cause).indented(4),
+                ]
             }
-            StepState::Started | StepState::Waiting(_) => return,
+            News::Output { label, text } => {
+                vec![Line::styled(style::QUIET, format_args!("  {label} │ ")).plain(text)]
+            }
         };
-        let mut line = sign.plain(&event.step);
-        if took.as_secs() > 0 {
-            line = line.with(style::QUIET, format_args!(" ({})", duration(took)));
-        }
-        let cause = match &event.state {
-            StepState::Failed(failure) => Some(Line::styled(style::REMOVED, &failure.summary).indented(4)),
-            _ => None,
-        };
-        self.spinner.0.suspend(|| self.ui.say([line].into_iter().chain(cause)));
+        self.spinner.0.suspend(|| self.ui.say(lines));
     }
 
-    fn tick(&mut self, board: &Board, now: Duration) {
+    fn tick(&mut self, board: &Board<'_>, now: Duration) {
         let rows = usize::from(Term::stderr().size().0).saturating_sub(2).min(MOST_ROWS);
         self.spinner.set(panel(board, now, rows, columns()));
     }
@@ -100,23 +98,20 @@ fn columns() -> usize {
     usize::from(Term::stderr().size().1).saturating_sub(1)
 }
 
-/// A heading, and as many running steps as fit.
-fn panel(board: &Board, now: Duration, rows: usize, columns: usize) -> Vec<Line> {
-    let mut heading =
-        Line::styled(style::STRONG, format_args!("{} of {} done", board.done, count(board.total, "step")));
+/// A heading, and as many open rows as fit.
+fn panel(board: &Board<'_>, now: Duration, rows: usize, columns: usize) -> Vec<Line> {
+    let mut heading = Line::styled(style::STRONG, format_args!("{} of {} done", board.done, board.total));
     if board.failed > 0 {
         heading = heading.plain(", ").with(style::BAD, format_args!("{} failed", board.failed));
     }
     heading = heading.with(style::QUIET, format_args!(" ({})", duration(now)));
 
     let mut lines = vec![heading.truncated(columns.saturating_sub(2))];
-    let running = board.running();
+    let running = board.open();
     for (position, step) in running.iter().enumerate() {
         let (entry, rest) = (entry(step, now, columns), running.len() - position);
         if lines.len() + entry.len() + usize::from(rest > 1) > rows {
-            lines.push(
-                Line::styled(style::QUIET, format_args!("  and {rest} more running")).truncated(columns),
-            );
+            lines.push(Line::styled(style::QUIET, format_args!("  and {rest} more")).truncated(columns));
             break;
         }
         lines.extend(entry);
@@ -125,13 +120,13 @@ fn panel(board: &Board, now: Duration, rows: usize, columns: usize) -> Vec<Line>
 }
 
 /// The reason for a wait moves to lines of its own rather than being cut short.
-fn entry(running: &Running, now: Duration, columns: usize) -> Vec<Line> {
+fn entry(running: &Open<'_>, now: Duration, columns: usize) -> Vec<Line> {
     let time =
         Line::styled(style::QUIET, format_args!("{:>9}  ", duration(now.saturating_sub(running.since))));
-    let start = time.with(style::ACCENT, &running.step.key);
+    let start = time.with(style::ACCENT, running.label);
     let lines =
         match running.waiting_for.as_ref().map(|reason| Line::new(format_args!("waiting for {reason}"))) {
-            None => vec![start.plain(format_args!(": {}", running.step.action))],
+            None => vec![start],
             Some(wait) if start.width() + 2 + wait.width() <= columns => vec![start.plain(": ").append(wait)],
             Some(wait) => {
                 let mut reason = wait.indented(13).wrapped(columns);
@@ -144,21 +139,29 @@ fn entry(running: &Running, now: Duration, columns: usize) -> Vec<Line> {
 
 #[cfg(test)]
 mod tests {
-    use ecsmith_engine::{Kind, StepInfo};
+    use ecsmith_engine::{Event, Kind, StepInfo, StepState, Wait};
+    use ecsmith_ops::{Heading, Outline, OutlinedStep};
 
+    use super::super::board::Grain;
     use super::*;
 
     #[test]
     fn the_panel_fits_the_terminal_however_many_steps_run() {
-        let mut board = Board::new(50);
-        for index in 0..50 {
-            let step = StepInfo { key: Kind("service").key(format!("s{index}")), action: "wait".into() };
-            let state = StepState::Waiting("tasks ".repeat(index * 4));
-            board.update(&Event { at: Duration::ZERO, index, step, state });
+        let steps = (0..50)
+            .map(|index| StepInfo { key: Kind("service").key(format!("s{index}")), action: "wait".into() });
+        let outline = Outline(
+            steps
+                .map(|info| OutlinedStep { heading: Heading::own(&info.key), info, waits: [].into() })
+                .collect(),
+        );
+        let mut board = Board::new(&outline, Grain::Heading);
+        for (index, step) in outline.0.iter().enumerate() {
+            let state = StepState::Waiting(Wait { reason: "tasks ".repeat(index * 4), error: None });
+            board.update(&Event { at: Duration::ZERO, index, step: step.info.clone(), state });
         }
         let lines = panel(&board, Duration::from_secs(90), 10, 79);
         assert!(lines.len() <= 10 && lines.iter().all(|line| line.width() <= 79));
         let shown = lines.iter().filter(|line| line.to_string().contains("service/")).count();
-        assert!(lines.last().unwrap().to_string().contains(&format!("and {} more running", 50 - shown)));
+        assert!(lines.last().unwrap().to_string().contains(&format!("and {} more", 50 - shown)));
     }
 }

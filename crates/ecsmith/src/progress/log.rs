@@ -1,27 +1,26 @@
-//! Progress for a CI log: a line when a step ends, and now and then what the slow ones wait for.
+//! Progress for a CI log: a line when something is done, and now and then what the slow ones wait for.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anstyle::Style;
-use ecsmith_engine::{Event, StepState};
 
 use super::View;
-use super::board::{Board, Running};
+use super::board::{Board, News, Open};
 use crate::render::duration;
 use crate::ui::{Line, Ui, style};
 
 /// A wait that ends sooner is not worth a line.
-const NOTICEABLE: Duration = Duration::from_secs(6);
-/// The least time between two lines about one step's wait.
+const NOTICEABLE: Duration = Duration::from_secs(10);
+/// The least time between two lines about one row's wait.
 const REST: Duration = Duration::from_secs(20);
 /// The longest silence. CI systems kill jobs that print nothing.
-const HEARTBEAT: Duration = Duration::from_secs(45);
+const HEARTBEAT: Duration = Duration::from_secs(55);
 
 pub struct Log<'a> {
     ui: &'a Ui,
     last_line: Duration,
-    /// By step: when its wait was last reported, and as what.
+    /// By row: when its wait was last reported, and as what.
     reported: BTreeMap<usize, (Duration, String)>,
 }
 
@@ -37,49 +36,45 @@ impl<'a> Log<'a> {
         self.ui.say([stamp.with(colour, format_args!("{state:8}")).append(text)]);
     }
 
-    fn report_wait(&mut self, running: &Running, now: Duration) {
-        let Some(reason) = &running.waiting_for else { return };
-        let is_due = match self.reported.get(&running.index) {
+    fn report_wait(&mut self, open: &Open<'_>, now: Duration) {
+        let Some(reason) = &open.waiting_for else { return };
+        let is_due = match self.reported.get(&open.row) {
+            // The rows that it waits for say themselves when they are done.
+            Some((_, said)) if !open.is_running && reason.split(", ").all(|it| said.contains(it)) => false,
             Some((at, said)) => said != reason && now >= *at + REST,
-            None => now >= running.since + NOTICEABLE,
+            None => now > open.since + NOTICEABLE,
         };
         if is_due {
-            self.reported.insert(running.index, (now, reason.clone()));
-            self.print(now, style::CAUTION, "waiting", describe(running));
+            self.reported.insert(open.row, (now, reason.clone()));
+            self.print(now, style::CAUTION, "waiting", describe(open));
         }
     }
 }
 
 impl View for Log<'_> {
-    fn event(&mut self, _: &Board, event: &Event, took: Duration) {
-        let mut step = Line::new(&event.step);
-        if took >= NOTICEABLE {
-            step = step.with(style::QUIET, format_args!(" ({})", duration(took)));
-        }
-        match &event.state {
-            StepState::Done(_) => self.print(event.at, style::GOOD, "done", step),
-            StepState::Failed(failure) => {
-                self.print(event.at, style::BAD, "failed", step.plain(format_args!(": {}", failure.summary)));
+    fn news(&mut self, _: &Board<'_>, news: News, now: Duration) {
+        let timed = |label: String, took: Duration| match took >= NOTICEABLE {
+            true => Line::new(label).with(style::QUIET, format_args!(" ({})", duration(took))),
+            false => Line::new(label),
+        };
+        match news {
+            News::Done { label, took } => self.print(now, style::GOOD, "done", timed(label, took)),
+            News::Failed { label, took, cause } => {
+                self.print(now, style::BAD, "failed", timed(label, took).plain(format_args!(": {cause}")));
             }
-            StepState::Output(text) => {
-                self.print(
-                    event.at,
-                    style::QUIET,
-                    "log",
-                    Line::new(format_args!("{}: {text}", event.step.key)),
-                );
+            News::Output { label, text } => {
+                self.print(now, style::QUIET, "log", Line::new(format_args!("{label}: {text}")))
             }
-            StepState::Started | StepState::Waiting(_) => {}
         }
     }
 
-    fn tick(&mut self, board: &Board, now: Duration) {
-        let running = board.running();
-        running.iter().for_each(|running| self.report_wait(running, now));
-        if let Some(longest) = running.first().filter(|_| now >= self.last_line + HEARTBEAT) {
-            let others = match running.len() - 1 {
+    fn tick(&mut self, board: &Board<'_>, now: Duration) {
+        let open = board.open();
+        open.iter().for_each(|open| self.report_wait(open, now));
+        if let Some(longest) = open.first().filter(|_| now >= self.last_line + HEARTBEAT) {
+            let others = match open.len() - 1 {
                 0 => String::new(),
-                others => format!(", with {others} more running"),
+                others => format!(", with {others} more to go"),
             };
             let time = duration(now.saturating_sub(longest.since));
             let text = describe(longest).with(style::QUIET, format_args!(" ({time}{others})"));
@@ -88,9 +83,9 @@ impl View for Log<'_> {
     }
 }
 
-fn describe(running: &Running) -> Line {
-    match &running.waiting_for {
-        Some(reason) => Line::new(format_args!("{}: for {reason}", running.step.key)),
-        None => Line::new(&running.step),
+fn describe(Open { label, waiting_for, .. }: &Open<'_>) -> Line {
+    match waiting_for {
+        Some(reason) => Line::new(format_args!("{label}: for {reason}")),
+        None => Line::new(label),
     }
 }

@@ -7,8 +7,9 @@ mod log;
 use std::cell::RefCell;
 use std::time::Duration;
 
-use board::Board;
+use board::{Board, Grain, News};
 use ecsmith_engine::{Event, StepState};
+use ecsmith_ops::Outline;
 use live::Live;
 pub use live::Spinner;
 use log::Log;
@@ -20,10 +21,10 @@ const TICK: Duration = Duration::from_secs(1);
 
 /// Times are on the run's clock, which in the sandbox is simulated.
 trait View {
-    /// `board` already includes the event. `took` is how long its step has been running.
-    fn event(&mut self, board: &Board, event: &Event, took: Duration);
+    /// `board` already includes it.
+    fn news(&mut self, board: &Board<'_>, news: News, now: Duration);
 
-    fn tick(&mut self, board: &Board, now: Duration);
+    fn tick(&mut self, board: &Board<'_>, now: Duration);
 
     /// Lets `print` write to the terminal without tearing what is drawn there.
     fn aside(&self, print: &dyn Fn()) {
@@ -39,17 +40,23 @@ pub enum JobLog {
     Progress,
 }
 
-/// Runs `work`, which has this many steps, and shows the events that it sends.
-pub async fn watch<T>(ui: &Ui, steps: usize, log: JobLog, work: impl AsyncFnOnce(&dyn Fn(Event)) -> T) -> T {
+/// Runs `work`, which has these steps, and shows the events that it sends.
+pub async fn watch<T>(
+    ui: &Ui,
+    outline: &Outline,
+    log: JobLog,
+    work: impl AsyncFnOnce(&dyn Fn(Event)) -> T,
+) -> T {
     let view: Box<dyn View> = if ui.is_live() { Box::new(Live::new(ui)) } else { Box::new(Log::new(ui)) };
-    let (board, view) = (RefCell::new(Board::new(steps)), RefCell::new(view));
+    let grain = if ui.is_verbose() { Grain::Step } else { Grain::Heading };
+    let (board, view) = (RefCell::new(Board::new(outline, grain)), RefCell::new(view));
     let on_event = |event: Event| {
-        let took = board.borrow_mut().update(&event);
+        let news = board.borrow_mut().update(&event);
         match (&event.state, log) {
             (StepState::Output(text), JobLog::Result) => {
                 view.borrow().aside(&|| ui.relay(&Line::default(), text))
             }
-            _ => view.borrow_mut().event(&board.borrow(), &event, took),
+            _ => news.into_iter().for_each(|news| view.borrow_mut().news(&board.borrow(), news, event.at)),
         }
     };
     let started = Instant::now();

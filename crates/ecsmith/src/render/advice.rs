@@ -61,7 +61,7 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
             let stop = "To stop it, use `aws ecs stop-task` or the ECS console.";
             return vec![resume.to_owned(), stop.to_owned()];
         }
-        Verb::LetGo => return vec!["Run the command again to resume.".to_owned()],
+        Verb::LetGo | Verb::Build => return vec!["Run the command again to resume.".to_owned()],
         Verb::Scale => return vec!["AWS carries on. Run the command again to wait for it.".to_owned()],
         Verb::Up | Verb::Down { .. } | Verb::Deploy | Verb::Rollback | Verb::Abort => {
             "Run the command again to resume.".to_owned()

@@ -1,6 +1,6 @@
-//! A service's releases, a row each.
+//! A service's releases, a row each; and a stack's runs, a paragraph each.
 
-use ecsmith_ops::{History, Outcome, Release, ReleaseState};
+use ecsmith_ops::{Conclusion, History, Outcome, Provenance, Release, ReleaseState, Released, Run, Timeline};
 
 use super::{Place, table};
 use crate::ui::{Line, style};
@@ -15,12 +15,47 @@ pub fn lines(History { service, releases }: &History, place: Place<'_>) -> Vec<L
     [vec![heading, Line::default()], table([headings].into_iter().chain(rows).collect())].concat()
 }
 
-/// The main container's image, and below it the others'.
-fn rows(service: &str, release: &Release) -> Vec<Vec<Line>> {
-    let outcome = match release.outcome {
-        Outcome::Serving
-            if matches!(release.state, Some(ReleaseState::Started | ReleaseState::Unverified)) =>
-        {
+pub fn timeline(Timeline { runs, .. }: &Timeline, place: Place<'_>) -> Vec<Line> {
+    let heading = Line::new("History of ").append(place.line());
+    [heading].into_iter().chain(runs.iter().flat_map(paragraph)).collect()
+}
+
+fn paragraph(run: &Run) -> Vec<Line> {
+    let mut heading = Line::styled(style::QUIET, run.at.strftime("%Y-%m-%d %H:%M UTC  "))
+        .with(style::STRONG, run.command.as_deref().unwrap_or("another tool"))
+        .plain(format_args!(" by {}", run.by.as_deref().map_or("someone", caller)));
+    if let Some(conclusion) = run.conclusion {
+        let (colour, word) = match conclusion {
+            Conclusion::Done => (style::GOOD, "done"),
+            Conclusion::Unverified => (style::CAUTION, "not verified"),
+            Conclusion::Failed => (style::BAD, "failed"),
+            Conclusion::Unfinished => (style::CAUTION, "did not finish"),
+            Conclusion::Started => (style::CAUTION, "running, or killed"),
+        };
+        heading = heading.plain(": ").with(colour, word);
+    }
+    let Provenance { repository, commit, is_dirty, ci_run } = &run.provenance;
+    let source = commit.as_ref().map(|commit| {
+        let of = repository.as_ref().map(|it| format!(" of {it}")).unwrap_or_default();
+        format!("commit {commit:.12}{of}{}", if *is_dirty { ", with uncommitted changes" } else { "" })
+    });
+    let sources = source.into_iter().chain(ci_run.clone()).map(|it| Line::styled(style::QUIET, it));
+    let releases = run.releases.iter().map(|Released { service, revision, outcome, state }| {
+        Line::new(format_args!("service/{service}: revision {revision}, ")).append(fate(*outcome, *state))
+    });
+    let body = sources.chain(run.changes.iter().map(Line::new)).chain(releases);
+    [Line::default(), heading].into_iter().chain(body.map(|line| line.indented(4))).collect()
+}
+
+/// An ARN ends in the user's name, or in the role's and the session's.
+fn caller(arn: &str) -> &str {
+    let resource = arn.splitn(6, ':').last().unwrap_or(arn);
+    resource.strip_prefix("assumed-role/").or(resource.rsplit('/').next()).unwrap_or(resource)
+}
+
+fn fate(outcome: Outcome, state: Option<ReleaseState>) -> Line {
+    match outcome {
+        Outcome::Serving if matches!(state, Some(ReleaseState::Started | ReleaseState::Unverified)) => {
             Line::styled(style::CAUTION, "serving, unverified")
         }
         Outcome::Serving => Line::styled(style::GOOD, "serving"),
@@ -30,7 +65,12 @@ fn rows(service: &str, release: &Release) -> Vec<Vec<Line>> {
         Outcome::Unverified => Line::styled(style::CAUTION, "unverified"),
         Outcome::Failed => Line::styled(style::BAD, "failed"),
         Outcome::NotReleased => Line::styled(style::QUIET, "not released"),
-    };
+    }
+}
+
+/// The main container's image, and below it the others'.
+fn rows(service: &str, release: &Release) -> Vec<Vec<Line>> {
+    let outcome = fate(release.outcome, release.state);
     let outcome = match (release.by_traffic, release.outcome) {
         (Some(ecsmith_ops::ByTraffic::Unverified), Outcome::Serving | Outcome::Worked) => {
             outcome.with(style::CAUTION, ", unverified by its traffic")

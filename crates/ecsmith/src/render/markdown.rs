@@ -3,6 +3,7 @@
 use ecsmith_engine::Failure;
 use ecsmith_ops::{Estimate, Proposal};
 
+use super::plan::Depth;
 use super::{Place, cost, plan};
 use crate::ui::{Line, clean};
 
@@ -14,6 +15,11 @@ const MOST_NOTES: usize = 20;
 pub fn plan(proposal: &Proposal, estimate: &Estimate, objections: &[Failure], place: Place<'_>) -> String {
     let mut blocks = vec![format!("### {}", escaped(&plan::heading(place).text()))];
     blocks.extend(plan::conclusion(proposal).iter().take(MOST_NOTES).map(|line| escaped(line.text().trim())));
+    let overview = Vec::from_iter(
+        plan::overview(&proposal.plan).iter().map(|line| format!("- {}", escaped(&line.text()))),
+    );
+    blocks.extend((!overview.is_empty()).then(|| overview.join("\n")));
+    blocks.extend(proposal.cautions.iter().map(|it| format!("> **Warning:** {}", escaped(&it.summary))));
     blocks.extend(objections.iter().map(|Failure { summary, details, fix, .. }| {
         let rest = details.iter().chain(fix).map(|line| format!("\n> - {}", escaped(line)));
         format!("> **`up` will refuse:** {}{}", escaped(summary), rest.collect::<String>())
@@ -30,13 +36,14 @@ pub fn plan(proposal: &Proposal, estimate: &Estimate, objections: &[Failure], pl
         blocks.push(escaped(&cost::caveat(estimate, place.is_simulated)));
     }
     blocks.extend(cost::of_kept(estimate).map(|it| escaped(&it)));
-    let details = plan::details(&proposal.plan, WIDTH);
-    if !details.is_empty() {
+    let [brief, full] =
+        [Depth::Summary, Depth::Full].map(|depth| plan::details(&proposal.plan, WIDTH, depth));
+    let is_all = brief.iter().map(Line::text).eq(full.iter().map(Line::text));
+    let folds = [("The changes", &brief), ("Every field of what is created", &full)];
+    for (title, lines) in folds.into_iter().take(if is_all { 1 } else { 2 }).filter(|(_, it)| !it.is_empty())
+    {
         let room = LONGEST.saturating_sub(blocks.iter().map(|block| block.len() + 2).sum());
-        blocks.push(format!(
-            "<details><summary>Every change</summary>\n\n{}\n\n</details>",
-            fenced(&details, room)
-        ));
+        blocks.push(format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", fenced(lines, room)));
     }
     blocks.join("\n\n")
 }
@@ -47,7 +54,8 @@ fn fenced(lines: &[Line], room: usize) -> String {
     for (index, line) in lines.iter().map(Line::text).enumerate() {
         let run = line.split(|it| it != '`').map(str::len).fold(longest_run, usize::max);
         if body.len() + line.len() + 2 * run > room {
-            body += &format!("... and {} more lines, which `ecsmith plan` shows\n", lines.len() - index);
+            body +=
+                &format!("... and {} more lines, which `ecsmith plan --full` shows\n", lines.len() - index);
             break;
         }
         longest_run = run;
@@ -81,7 +89,7 @@ mod tests {
     fn a_long_plan_is_cut_and_says_so() {
         let text = fenced(&vec![Line::new("+ service/web"); 100], 50);
         assert!(
-            text.ends_with("+ service/web\n... and 97 more lines, which `ecsmith plan` shows\n```"),
+            text.ends_with("+ service/web\n... and 97 more lines, which `ecsmith plan --full` shows\n```"),
             "{text}"
         );
     }

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod charts;
 pub mod cost;
+mod created;
 pub mod diagnosis;
 pub mod diagnostic;
 mod difference;

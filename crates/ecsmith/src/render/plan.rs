@@ -1,41 +1,137 @@
-//! A plan as a diff.
+//! A plan as people read it: what matters first, then what is new in brief, and the rest as a diff.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
-use ecsmith_engine::{Action, Change, Field, Kept, Kind, Mark, Plan};
-use ecsmith_ops::{Estimate, Goal, Proposal};
+use ecsmith_engine::{Action, Change, Field, Kept, Mark, Plan};
+use ecsmith_ops::{Estimate, Goal, Heading, Headings, Proposal};
 use serde_json::{Value, json};
 
 use super::report::Verb;
-use super::{Place, cost, count, difference, settings, table};
+use super::{Place, cost, count, created, difference, settings, table};
 use crate::ui::{Line, style};
 
-const INDENT: usize = 4;
-const RECORD: Kind = Kind("record");
+pub(super) const INDENT: usize = 4;
+const MOST_NAMED: usize = 6;
+/// The start of a longer plan has scrolled away by the time of the question.
+const SCREEN: usize = 24;
+
+/// How much is said of what is created.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Summary,
+    Full,
+}
 
 pub fn json(plan: &Plan) -> Value {
     let steps: Vec<_> = plan.steps().collect();
     json!({"changes": plan.changes, "kept": plan.kept, "kept_for_data": plan.kept_for_data, "postponed": plan.postponed, "steps": steps})
 }
 
-pub fn lines(proposal: &Proposal, estimate: &Estimate, place: Place<'_>, width: usize) -> Vec<Line> {
-    joined(vec![
+pub fn lines(
+    proposal: &Proposal,
+    estimate: &Estimate,
+    place: Place<'_>,
+    width: usize,
+    depth: Depth,
+) -> Vec<Line> {
+    let body = joined(vec![
         vec![heading(place)],
-        details(&proposal.plan, width),
-        Vec::from_iter(cost::of_kept(estimate).map(Line::new)),
+        overview(&proposal.plan),
         cost::lines(estimate, place.is_simulated),
+        details(&proposal.plan, width, depth),
+        Vec::from_iter(cost::of_kept(estimate).map(Line::new)),
         proposal.notices.iter().map(notice).collect(),
-        conclusion(proposal),
-    ])
+    ]);
+    let again = [Mark::Downtime, Mark::DataLoss].into_iter().filter(|_| body.len() > SCREEN);
+    let end = conclusion(proposal)
+        .into_iter()
+        .chain(again.filter_map(|mark| marked(&proposal.plan, mark)))
+        .collect();
+    joined(vec![body, end])
+}
+
+/// The harm that it does, what it opens up, and what it restarts.
+pub fn overview(plan: &Plan) -> Vec<Line> {
+    let headings = Headings::new(plan);
+    let under_headings = |mark| grouped(plan.changes.iter().filter(|it| it.marks.contains(&mark)), &headings);
+    let mut lines = Vec::from_iter(
+        [Mark::Downtime, Mark::DataLoss, Mark::Interruption].into_iter().filter_map(|it| marked(plan, it)),
+    );
+    let public = under_headings(Mark::Public);
+    for (heading, changes) in public.iter().take(MOST_NAMED) {
+        let ways =
+            created::words(changes).into_iter().filter(|it| ["allow", "host", "path"].contains(&&*it.path));
+        let ways = ways.map(|it| format!("  {}={}", it.path, super::value::text(&it.after)));
+        lines.push(tagged(Mark::Public).plain(heading).with(style::QUIET, ways.collect::<String>()));
+    }
+    lines.extend(
+        (public.len() > MOST_NAMED)
+            .then(|| tagged(Mark::Public).plain(format_args!("and {} more", public.len() - MOST_NAMED))),
+    );
+    lines.extend(listed(
+        Mark::Restart,
+        under_headings(Mark::Restart).iter().map(|(it, _)| it.to_string()).collect(),
+    ));
+    lines
+}
+
+pub fn losses(plan: &Plan) -> Option<Line> {
+    marked(plan, Mark::DataLoss)
+}
+
+/// The changes, but for ecsmith's own records, which follow from them.
+pub fn counted(plan: &Plan) -> Vec<&Change> {
+    let headings = Headings::new(plan);
+    let shown = Vec::from_iter(plan.changes.iter().filter(|it| headings.of(&it.key) != Heading::Bookkeeping));
+    if shown.is_empty() { plan.changes.iter().collect() } else { shown }
+}
+
+/// In the order in which each heading first comes up.
+fn grouped<'a>(
+    changes: impl Iterator<Item = &'a Change>,
+    headings: &Headings,
+) -> Vec<(Heading, Vec<&'a Change>)> {
+    let mut groups = BTreeMap::<_, (usize, Vec<_>)>::new();
+    for (position, change) in changes.enumerate() {
+        let heading = headings.of(&change.key);
+        let is_head = heading.is(&change.key);
+        let group = groups.entry(heading).or_insert((position, Vec::new()));
+        // What a heading is named for is planned after what it stands on.
+        group.0 = if is_head { position } else { group.0 };
+        group.1.push(change);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(heading, (position, _))| (*heading == Heading::Account, *position));
+    groups.into_iter().map(|(heading, (_, changes))| (heading, changes)).collect()
 }
 
 pub fn heading(place: Place<'_>) -> Line {
     Line::new("Plan for ").append(place.line())
 }
 
-pub fn details(plan: &Plan, width: usize) -> Vec<Line> {
+pub fn details(plan: &Plan, width: usize, depth: Depth) -> Vec<Line> {
+    let headings = Headings::new(plan);
+    let mut changes =
+        Vec::from_iter(plan.changes.iter().filter(|it| headings.of(&it.key) != Heading::Bookkeeping));
     let mut paragraphs = Vec::new();
-    let shared = shared_tags(&plan.changes);
-    for alike in plan.changes.chunk_by(belong_together) {
+    if depth == Depth::Summary {
+        let mut new = grouped(created(&changes), &headings);
+        // A new part of something that exists is a change to that, and is shown in full.
+        new.retain(|(heading, changes)| match heading {
+            Heading::Named(kind, _) if ["pool", "domain", "image"].contains(&&**kind) => true,
+            Heading::Named(..) | Heading::Task(_) => changes.iter().any(|it| heading.is(&it.key)),
+            _ => true,
+        });
+        let summed = BTreeSet::from_iter(new.iter().map(|(heading, _)| heading.clone()));
+        let is_summed = |it: &Change| summed.contains(&headings.of(&it.key)) && it.action == Action::Create;
+        changes.retain(|it| !is_summed(it));
+        paragraphs.push(
+            new.iter().flat_map(|(heading, changes)| created::lines(heading, changes, width)).collect(),
+        );
+    }
+    let shared = shared_tags(&changes);
+    for alike in changes.chunk_by(|a, b| belong_together(a, b)) {
         paragraphs.push(alike.iter().flat_map(|change| describe(change, &shared, width)).collect());
     }
     paragraphs.push(describe_shared(&shared, width));
@@ -50,7 +146,10 @@ pub fn conclusion(Proposal { goal, plan, .. }: &Proposal) -> Vec<Line> {
         ([], Goal::Down) => vec![Line::styled(style::STRONG, "No changes: there is nothing to delete.")],
         ([], Goal::LetGo) => vec![Line::styled(style::STRONG, "No changes: nothing is the stack's.")],
         ([], _) => unchanged(plan),
-        (changes, _) => summary(changes),
+        (changes, _) if changes.iter().all(|it| Headings::new(plan).of(&it.key) == Heading::Bookkeeping) => {
+            vec![summary(&counted(plan)).plain(", and only in ecsmith's own records")]
+        }
+        _ => vec![summary(&counted(plan))],
     }
 }
 
@@ -67,12 +166,17 @@ pub fn briefly(
     width: usize,
 ) -> Vec<Line> {
     let heading = Line::new(format_args!("`{}` on ", verb.name())).append(place.line());
+    let idle = if verb == Verb::Build {
+        "These sources have been built already."
+    } else {
+        "There is nothing to do."
+    };
     let is_idle = plan.steps().len() == 0 && plan.unawaited.is_empty();
     joined(vec![
         vec![heading],
         plan.changes.iter().flat_map(|change| describe(change, &[], width)).collect(),
         notices.iter().map(notice).collect(),
-        Vec::from_iter(is_idle.then(|| Line::styled(style::STRONG, "There is nothing to do."))),
+        Vec::from_iter(is_idle.then(|| Line::styled(style::STRONG, idle))),
     ])
 }
 
@@ -95,13 +199,7 @@ fn describe(change: &Change, shared: &[&Field], width: usize) -> Vec<Line> {
     if change.action == Action::Replace {
         heading = heading.with(colour, "  [replaced]");
     }
-    for (label, colour) in change.marks.iter().copied().map(label) {
-        heading = heading.with(colour, format_args!("  [{label}]"));
-    }
-    // Records are ecsmith's own bookkeeping, and follow from changes that are shown in full.
-    if change.key.kind == RECORD {
-        return vec![heading.with(style::QUIET, "  an SSM parameter")];
-    }
+    heading = heading.append(labels(change.marks.iter().copied()));
     // An ARN's end repeats the name, but an id such as `vpc-0a1b` is the only way to tell duplicates apart.
     let id = change.id.as_deref().filter(|id| change.action == Action::Delete && !id.starts_with("arn:"));
     if let Some(id) = id.filter(|id| *id != change.key.name) {
@@ -109,9 +207,12 @@ fn describe(change: &Change, shared: &[&Field], width: usize) -> Vec<Line> {
     }
 
     let room = width.saturating_sub(INDENT);
+    let is_bookkeeping =
+        |field: &&Field| field.path.starts_with("tags.ecsmith:hidden") && change.fields.len() > 1;
+    let fields = change.fields.iter().filter(|field| !is_bookkeeping(field));
     let mut body = match change.action {
-        Action::Create => settings::lines(change.fields.iter().filter(|field| !shared.contains(field)), room),
-        _ => change.fields.iter().flat_map(|field| difference::lines(field, room)).collect(),
+        Action::Create => settings::lines(fields.filter(|field| !shared.contains(field)), room),
+        _ => fields.flat_map(|field| difference::lines(field, room)).collect(),
     };
     body.extend(change.notes.iter().map(|note| Line::styled(style::ACCENT, "note: ").plain(note)));
     [heading].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
@@ -124,6 +225,13 @@ fn look(action: Action) -> (&'static str, &'static str, Style) {
         Action::Replace => ("-/+", "replace", style::REPLACED),
         Action::Delete => ("-", "delete", style::BAD),
     }
+}
+
+pub(super) fn labels(marks: impl IntoIterator<Item = Mark>) -> Line {
+    marks
+        .into_iter()
+        .map(label)
+        .fold(Line::default(), |line, (label, colour)| line.with(colour, format_args!("  [{label}]")))
 }
 
 fn label(mark: Mark) -> (&'static str, Style) {
@@ -142,12 +250,12 @@ fn tags(change: &Change) -> impl Iterator<Item = &Field> {
     change.fields.iter().filter(|field| field.path.starts_with("tags."))
 }
 
-fn created(changes: &[Change]) -> impl Iterator<Item = &Change> {
-    changes.iter().filter(|change| change.action == Action::Create)
+fn created<'a>(changes: &[&'a Change]) -> impl Iterator<Item = &'a Change> {
+    changes.iter().copied().filter(|change| change.action == Action::Create)
 }
 
 /// The tags that are the same on every new resource that has any.
-fn shared_tags(changes: &[Change]) -> Vec<&Field> {
+fn shared_tags<'a>(changes: &[&'a Change]) -> Vec<&'a Field> {
     let tagged: Vec<_> = created(changes).filter(|change| tags(change).next().is_some()).collect();
     match tagged.as_slice() {
         [first, others @ ..] if !others.is_empty() => {
@@ -166,7 +274,7 @@ fn describe_shared(shared: &[&Field], width: usize) -> Vec<Line> {
     [Line::new(heading)].into_iter().chain(body.into_iter().map(|line| line.indented(INDENT))).collect()
 }
 
-fn kept(kept: &[Kept]) -> Vec<Line> {
+pub fn kept(kept: &[Kept]) -> Vec<Line> {
     if kept.is_empty() {
         return Vec::new();
     }
@@ -207,8 +315,7 @@ fn unchanged(plan: &Plan) -> Vec<Line> {
     lines
 }
 
-/// Repeats the gravest marks, as a long plan's start has scrolled away by the time of the question.
-fn summary(changes: &[Change]) -> Vec<Line> {
+fn summary(changes: &[&Change]) -> Line {
     let mut counts = Line::styled(style::STRONG, format_args!("{}: ", count(changes.len(), "change")));
     let mut separator = "";
     for action in [Action::Create, Action::Update, Action::Replace, Action::Delete] {
@@ -219,22 +326,29 @@ fn summary(changes: &[Change]) -> Vec<Line> {
             separator = ", ";
         }
     }
-    let marks = [Mark::Downtime, Mark::DataLoss, Mark::Public].into_iter();
-    [counts].into_iter().chain(marks.filter_map(|mark| marked(changes, mark))).collect()
+    counts
 }
 
-fn marked(changes: &[Change], mark: Mark) -> Option<Line> {
-    const MOST_NAMED: usize = 4;
-    let keys =
-        changes.iter().filter(|change| change.marks.contains(&mark)).map(|change| change.key.to_string());
-    let keys: Vec<_> = keys.collect();
-    let (label, colour) = label(mark);
-    let line = Line::styled(colour, format_args!("[{label}] "));
-    match keys.len() {
+fn marked(plan: &Plan, mark: Mark) -> Option<Line> {
+    listed(
+        mark,
+        plan.changes.iter().filter(|it| it.marks.contains(&mark)).map(|it| it.key.to_string()).collect(),
+    )
+}
+
+fn listed(mark: Mark, names: Vec<String>) -> Option<Line> {
+    match names.len() {
         0 => None,
-        1..=MOST_NAMED => Some(line.plain(keys.join(", "))),
-        all => {
-            Some(line.plain(format_args!("{} and {} more", keys[..MOST_NAMED].join(", "), all - MOST_NAMED)))
-        }
+        1..=MOST_NAMED => Some(tagged(mark).plain(names.join(", "))),
+        all => Some(tagged(mark).plain(format_args!(
+            "{} and {} more",
+            names[..MOST_NAMED].join(", "),
+            all - MOST_NAMED
+        ))),
     }
+}
+
+fn tagged(mark: Mark) -> Line {
+    let (label, colour) = label(mark);
+    Line::styled(colour, format_args!("[{label}] "))
 }

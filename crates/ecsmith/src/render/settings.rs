@@ -19,6 +19,25 @@ pub fn lines<'a>(fields: impl Iterator<Item = &'a Field>, width: usize) -> Vec<L
     block(None, settings.collect(), 0, width)
 }
 
+/// For a few that have no parents: in their order, and on the line of `title` if they all fit there.
+pub fn after(title: Line, fields: &[Field], margin: usize, width: usize) -> Vec<Line> {
+    let settings = fields
+        .iter()
+        .map(|it| Line::styled(style::QUIET, format_args!("{}=", it.path)).plain(text(&it.after)));
+    let whole = settings.clone().fold(title.clone(), |line, setting| line.append(setting.indented(GAP)));
+    if whole.width() <= width {
+        return vec![whole];
+    }
+    let mut lines = Vec::<Line>::new();
+    for setting in settings {
+        match lines.last_mut().filter(|last| last.width() + GAP + setting.width() <= width) {
+            Some(last) => *last = std::mem::take(last).append(setting.indented(GAP)),
+            None => lines.extend(setting.indented(margin).wrapped(width)),
+        }
+    }
+    [vec![title], lines].concat()
+}
+
 /// The settings that stand alone, and then a block for each parent that several share.
 fn block(label: Option<&str>, settings: Vec<Setting<'_>>, depth: usize, width: usize) -> Vec<Line> {
     let mut by_parent = BTreeMap::<_, Vec<_>>::new();

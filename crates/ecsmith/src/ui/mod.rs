@@ -168,6 +168,10 @@ impl Ui {
             && std::env::var("TERM").map_or(cfg!(windows), |term| term != "dumb")
     }
 
+    pub fn is_verbose(&self) -> bool {
+        self.is_verbose
+    }
+
     pub fn can_ask(&self) -> bool {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }

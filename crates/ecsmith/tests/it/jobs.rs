@@ -62,7 +62,7 @@ fn after_a_timeout_the_same_command_follows_the_same_task() {
     let project = project(WORKER);
     let task = |run: Run| run.stderr.split("for the task ").nth(1).unwrap()[..32].to_owned();
     let first =
-        project.run("run migrate --sandbox --timeout 10s").exits(4).says("again to resume").says("stop-task");
+        project.run("run migrate --sandbox --timeout 15s").exits(4).says("again to resume").says("stop-task");
     let second = project.run("run migrate --sandbox").exits(0).shows("adding a column");
     assert_eq!(task(first), task(second));
 }

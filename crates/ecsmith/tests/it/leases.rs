@@ -11,7 +11,7 @@ fn a_second_run_exits_5_and_names_the_first_until_its_lease_is_cleared() {
     let _server = project.serve("");
     let job = "https://ci.example.com/jobs/7";
     let mut first = project.command("up --yes").env("CI_JOB_URL", job).spawn().unwrap();
-    await_line(&mut first, "done");
+    await_line(&mut first, "Progress");
 
     let second =
         project.run("down --yes --json").exits(5).says(&format!("`up` by {job}")).says("--wait-lock");
@@ -24,7 +24,7 @@ fn a_second_run_exits_5_and_names_the_first_until_its_lease_is_cleared() {
     let mut third = project.command("up --yes --wait-lock").spawn().unwrap();
     await_line(&mut third, "Waiting for `up`");
     assert_eq!(project.run("unlock --json").exits(0).json()["cleared"][0]["holder"], job);
-    await_line(&mut third, "Running");
+    await_line(&mut third, "Progress");
     send(&third, Signal::INT);
     Run::from(third.wait_with_output().unwrap()).exits(130);
 }

@@ -119,7 +119,7 @@ fn an_interrupted_one_takes_its_stack_down() {
     let mut project = Project::empty();
     let _server = project.serve("--speed 200");
     let mut test = project.command("selftest --yes --json --region us-east-1").spawn().unwrap();
-    await_line(&mut test, "cluster/main");
+    await_line(&mut test, "done    cluster");
     send(&test, rustix::process::Signal::INT);
     let result = Run::from(test.wait_with_output().unwrap()).exits(130).json();
     assert_eq!(result["remains"], serde_json::json!([]));

@@ -36,7 +36,7 @@ fn a_signal_while_applying_exits_130_with_a_report() {
     let mut project = Project::new(WEB);
     let _server = project.serve("");
     let mut child = project.command("up --yes --json").spawn().unwrap();
-    await_line(&mut child, "done");
+    await_line(&mut child, "Progress");
     send(&child, Signal::TERM);
     let document = Run::from(child.wait_with_output().unwrap()).exits(130).says("again to resume").json();
     assert_eq!(document["ending"], "interrupted");
@@ -49,7 +49,7 @@ fn a_signal_detaches_from_a_release_and_says_how_to_resume_or_abort() {
     let mut project = Project::new(WORKER);
     let _server = project.serve("--speed 1000");
     project.run("up --yes").exits(0);
-    let mut child = project.command("deploy worker --tag v2").spawn().unwrap();
+    let mut child = project.command("deploy worker --tag v2 -v").spawn().unwrap();
     await_line(&mut child, "service/worker: update");
     send(&child, Signal::INT);
     let run =

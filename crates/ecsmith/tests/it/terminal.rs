@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::process::Child;
+use std::process::{Child, Command};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -21,6 +21,10 @@ struct Asking {
 
 impl Asking {
     fn start(project: &Project, arguments: &str) -> Self {
+        Self::until(project.command(arguments), b"[y/N] ", false)
+    }
+
+    fn until(mut command: Command, prompt: &[u8], shows_results: bool) -> Self {
         let outer = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         fcntl_setfd(&outer, FdFlags::CLOEXEC)
             .and_then(|()| grantpt(&outer))
@@ -28,11 +32,13 @@ impl Asking {
             .unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let inner = rustix::fs::open(ptsname(&outer, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
-        let mut command = project.command(arguments);
+        if shows_results {
+            command.stdout(inner.try_clone().unwrap());
+        }
         command.env("TERM", "xterm").env("NO_COLOR", "1").stdin(inner.try_clone().unwrap()).stderr(inner);
         let mut asking = Self { child: command.spawn().unwrap(), terminal: outer.into(), screen: Vec::new() };
         drop(command);
-        while !asking.screen.ends_with(b"[y/N] ") {
+        while !asking.screen.ends_with(prompt) {
             let mut byte = [0];
             asking.terminal.read_exact(&mut byte).unwrap();
             asking.screen.extend(byte);
@@ -55,7 +61,7 @@ impl Asking {
 fn yes_applies_the_plan_with_live_progress() {
     let run = Asking::start(&Project::new(WORKER), "up --sandbox --json").answer("y\n").exits(0);
     assert_eq!(run.json()["ending"], "done");
-    run.says("+ service/worker").says("steps done").says("✓ service/worker").hides("[00:").hides("\x1b[1m");
+    run.says("+ service/worker").says(" of 3 done").says("✓ service/worker").hides("[00:").hides("\x1b[1m");
 }
 
 #[test]
@@ -85,4 +91,15 @@ fn a_signal_at_the_question_exits_130_and_saves_the_sandbox() {
     send(&asking.child, Signal::INT);
     asking.answer("").exits(130).says("before anything was changed");
     assert!(project.path(".ecsmith/sandbox.json").exists());
+}
+
+#[test]
+fn q_leaves_a_watch_and_the_terminal_as_it_was() {
+    let project = Project::up(WORKER);
+    let watch = Asking::until(project.command("status --watch --sandbox"), b"Press q to leave.", true);
+    let terminal = watch.terminal.try_clone().unwrap();
+    watch.answer("xq").exits(0).hides("xq");
+    assert!(
+        rustix::termios::tcgetattr(terminal).unwrap().local_modes.contains(rustix::termios::LocalModes::ECHO)
+    );
 }

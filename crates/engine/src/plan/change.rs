@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Key, Tags};
@@ -17,9 +17,39 @@ pub struct Change {
     pub fields: Vec<Field>,
     pub marks: BTreeSet<Mark>,
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub hidden: HiddenFields,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// The fields whose values a plan does not show, with those values.
+#[derive(Clone, Default, PartialEq)]
+pub struct HiddenFields(pub(super) Vec<Field>);
+
+impl HiddenFields {
+    pub fn has(&self, path: &str) -> bool {
+        self.0.iter().any(|field| field.path == path)
+    }
+
+    /// For telling whether they are the same as another plan's, and for nothing that is shown or stored.
+    pub fn reveal(&self) -> &[Field] {
+        &self.0
+    }
+}
+
+impl std::fmt::Debug for HiddenFields {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_list().entries(self.0.iter().map(|field| &field.path)).finish()
+    }
+}
+
+impl Change {
+    /// What a field is to be, as the plan shows it.
+    pub fn after(&self, path: &str) -> Option<&Value> {
+        self.fields.iter().find(|field| field.path == path).map(|field| &field.after)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Create,
@@ -29,7 +59,7 @@ pub enum Action {
 }
 
 /// A consequence that deserves a second look.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
     /// Tasks are replaced, or moved to other hosts.
@@ -48,7 +78,7 @@ pub enum Mark {
 }
 
 /// One setting that differs. `Null` stands for absent.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub path: String,
     pub before: Value,

@@ -50,6 +50,11 @@ impl Plan {
     pub fn steps(&self) -> impl ExactSizeIterator<Item = &StepInfo> {
         self.steps.iter().map(|step| &step.info)
     }
+
+    /// For each step, the positions of those that it waits for.
+    pub fn waits(&self) -> impl Iterator<Item = &BTreeSet<usize>> {
+        self.steps.iter().map(|step| &step.waits_for)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Leaves;
+use super::change::{HiddenFields, Leaves};
 use super::graph::{Draft, Holder, Ordered};
 use super::steps::Phase;
 use super::{Concealed, Kept, Plan, PlanOptions, Steps, refusal};
@@ -163,14 +163,7 @@ impl<'a> Planner<'a> {
     /// Adds steps that no comparison called for. With `fields`, the plan lists them as an update.
     pub fn perform(&mut self, key: Key, fields: Option<Vec<Field>>, add: impl FnOnce(&mut Steps<'_>)) {
         let tags = self.owner.tags(&key);
-        let mut change = Change {
-            action: Action::Update,
-            key,
-            id: None,
-            fields: Vec::new(),
-            marks: BTreeSet::new(),
-            notes: Vec::new(),
-        };
+        let mut change = blank(Action::Update, key, None);
         add(&mut Steps::new(&mut self.draft, &mut change, Phase::Converge, tags, Vec::new()));
         self.changes.extend(fields.map(|fields| Change { fields, ..change }));
     }
@@ -408,7 +401,7 @@ impl<'a> Planner<'a> {
             let notes = vec!["it stays for the data, and lets go of the rest of the stack".to_owned()];
             return self.changes.extend(change.map(|change| Change { notes, ..change }));
         }
-        let mut change = blank(Action::Delete, key, Some(found));
+        let mut change = blank(Action::Delete, key, Some(&found.id));
         change.marks.extend(mark);
         self.delete(found, Replacement::CreateFirst, &mut change);
         if self.succeeded.contains(&found.id) && change.marks.remove(&Mark::Downtime) {
@@ -431,7 +424,7 @@ impl<'a> Planner<'a> {
         found: &Found<R>,
         add: impl FnOnce(&mut Steps<'_>),
     ) -> Option<Change> {
-        let mut change = blank(Action::Update, R::key(&found.name), Some(found));
+        let mut change = blank(Action::Update, R::key(&found.name), Some(&found.id));
         let phase = Phase::Delete { id: found.id.clone(), order: Replacement::CreateFirst };
         let mut steps = Steps::new(&mut self.draft, &mut change, phase, found.tags.clone(), Vec::new());
         add(&mut steps);
@@ -484,20 +477,24 @@ impl<'a> Planner<'a> {
             Leaves::of(have, &tags::managed(&found.tags, &wanted.tags))
         });
         let mut fields = before.changed_to(&Leaves::of(&wanted.settings, &wanted.tags));
-        if !self.options.show_values {
-            let hidden = old.filter(|_| !fields.is_empty()).map(|(found, _)| R::hidden_paths(found));
-            let is_hidden = |field: &&mut Field| {
-                R::is_sensitive(&field.path)
-                    || hidden.as_ref().is_some_and(|it| it.has(&field.path))
-                    || [&field.before, &field.after].into_iter().any(|value| self.concealed.is_in(value))
-            };
-            fields.iter_mut().filter(is_hidden).for_each(Field::mask);
+        let paths = old.filter(|_| !fields.is_empty()).map(|(found, _)| R::hidden_paths(found));
+        let is_hidden = |field: &&mut Field| {
+            R::is_sensitive(&field.path)
+                || paths.as_ref().is_some_and(|it| it.has(&field.path))
+                || [&field.before, &field.after].into_iter().any(|value| self.concealed.is_in(value))
+        };
+        let mut hidden = HiddenFields::default();
+        for field in fields.iter_mut().filter(is_hidden) {
+            hidden.0.push(field.clone());
+            if !self.options.show_values {
+                field.mask();
+            }
         }
-        Change { fields, ..blank(action, R::key(&wanted.name), old.map(|(found, _)| found)) }
+        Change { fields, hidden, ..blank(action, R::key(&wanted.name), old.map(|(found, _)| &found.id)) }
     }
 }
 
-fn blank<R: Resource>(action: Action, key: Key, found: Option<&Found<R>>) -> Change {
-    let id = found.map(|found| found.id.clone());
-    Change { action, key, id, fields: Vec::new(), marks: Default::default(), notes: Vec::new() }
+fn blank(action: Action, key: Key, id: Option<&String>) -> Change {
+    let (fields, marks, notes, hidden) = Default::default();
+    Change { action, key, id: id.cloned(), fields, marks, notes, hidden }
 }

@@ -22,14 +22,15 @@ pub(super) fn name_taken(outsider: &Outsider) -> Failure {
 /// Why nothing in the stack may be touched, if this resource is such a reason.
 pub fn stack_unreadable(outsider: &Outsider) -> Option<Failure> {
     let what = format!("{} `{}`", outsider.kind.noun(), outsider.name);
+    let namesake = |flag: &str, value: &Option<String>, part: &str| {
+        let made = value.as_ref().map_or(format!("without {flag}"), |value| format!("with {flag} {value}"));
+        Failure::new("another manifest already uses this stack's name")
+            .detail(format!("{what} was made {made}"))
+            .fix(format!("change `name` or the {part}, so that the two stacks are called differently"))
+    };
     match &outsider.claim {
-        Claim::OtherEnv(env) => {
-            let made = env.as_ref().map_or("without --env".to_owned(), |env| format!("with --env {env}"));
-            let failure = Failure::new("another manifest already uses this stack's name")
-                .detail(format!("{what} was made {made}"))
-                .fix("change `name` or the environment, so that the two stacks are called differently");
-            Some(failure)
-        }
+        Claim::OtherEnv(env) => Some(namesake("--env", env, "environment")),
+        Claim::OtherInstance(instance) => Some(namesake("--instance", instance, "instance")),
         Claim::Format(format) => {
             let failure = Failure::new("a newer ecsmith has written this stack")
                 .detail(format!("{what} is in format {format}"))

@@ -142,7 +142,7 @@ pub(crate) struct StepContext<'a> {
     /// Since when such writes have been refused in words that say nothing.
     pub refused_since: Cell<Option<Instant>>,
     pub emit: &'a dyn Fn(StepState),
-    pub waiting_for: RefCell<String>,
+    pub waiting_for: RefCell<crate::Wait>,
 }
 
 impl StepContext<'_> {
@@ -156,8 +156,16 @@ impl StepContext<'_> {
     }
 
     pub fn waiting(&self, reason: &str) {
-        if self.waiting_for.replace(reason.to_owned()) != reason {
-            (self.emit)(StepState::Waiting(reason.to_owned()));
+        self.report(crate::Wait { reason: reason.to_owned(), error: None });
+    }
+
+    pub fn retrying(&self, reason: &str, error: &Error) {
+        self.report(crate::Wait { reason: reason.to_owned(), error: Some(crate::failure::quote(error)) });
+    }
+
+    fn report(&self, wait: crate::Wait) {
+        if self.waiting_for.replace(wait.clone()) != wait {
+            (self.emit)(StepState::Waiting(wait));
         }
     }
 }

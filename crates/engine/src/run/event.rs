@@ -34,13 +34,28 @@ pub struct Event {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StepState {
     Started,
-    /// What the step is waiting for. It is sent again only when the text changes.
-    Waiting(String),
+    /// It is sent again only when it changes.
+    Waiting(Wait),
     /// A line of a job's log. It is untrusted text.
     Output(String),
     /// With a remark, where there is something to say.
     Done(Option<String>),
     Failed(Failure),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Wait {
+    /// It completes "waiting for".
+    pub reason: String,
+    /// AWS's last answer, if that is an error which is expected to pass.
+    pub error: Option<String>,
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason)?;
+        self.error.iter().try_for_each(|error| write!(f, " ({error})"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

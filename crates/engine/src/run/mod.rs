@@ -8,7 +8,7 @@ mod write;
 mod writer;
 
 pub use context::{Context, SharedRead};
-pub use event::{Ending, Event, Report, StepInfo, StepState};
+pub use event::{Ending, Event, Report, StepInfo, StepState, Wait};
 pub(crate) use find::{find_work, make_work};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;

@@ -9,7 +9,6 @@ use tokio::time::{Instant, sleep};
 
 use super::context::StepContext;
 use super::{Outcome, Work};
-use crate::failure::quote;
 use crate::{Context, Failure, Ids, StepState, Write};
 
 /// A wait that drags on after all goes back to the usual tick.
@@ -211,7 +210,7 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
             },
             // A failed read says nothing about the resource, so a passing fault only delays.
             Err(error) if matches!(error.kind, ErrorKind::Throttled | ErrorKind::Unavailable) => {
-                step.waiting(&format!("AWS to answer ({})", quote(error)));
+                step.retrying("AWS to answer", error);
             }
             Err(error) => return Err(error.clone().into()),
         }
@@ -219,7 +218,7 @@ async fn drive<P: Procedure>(procedure: &P, step: &StepContext<'_>) -> Outcome {
             advanced = Instant::now();
         }
         if step.context.keeps_deadlines() && advanced.elapsed() >= procedure.deadline() {
-            let failure = overdue(procedure.deadline(), &step.waiting_for.borrow());
+            let failure = overdue(procedure.deadline(), &step.waiting_for.borrow().to_string());
             return Err(match &read {
                 Ok(live) => procedure.explain(step.context, live, failure).await,
                 Err(_) => failure,

@@ -10,7 +10,6 @@ use tokio::time::{Instant, sleep};
 
 use super::Work;
 use super::context::StepContext;
-use crate::failure::quote;
 use crate::{Failure, Ids, Key};
 
 /// How long after its making a resource may be unknown to some of its service's calls.
@@ -313,7 +312,7 @@ impl<O: Operation> Write<O> {
             if started.elapsed() >= patience {
                 return Err(error.into());
             }
-            step.waiting(&format!("{waiting_for} ({})", quote(&error)));
+            step.retrying(waiting_for, &error);
             sleep(pause).await;
             pause = SLOWEST_RETRY.min(pause * 2);
         }

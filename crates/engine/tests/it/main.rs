@@ -101,7 +101,7 @@ impl<const HOLDS_DATA: bool> Resource for Thing<HOLDS_DATA> {
 }
 
 fn owner() -> Owner {
-    Owner { stack: "shop".to_owned(), env: None }
+    Owner::named("shop")
 }
 
 fn thing(uses: &[&str]) -> Thing {

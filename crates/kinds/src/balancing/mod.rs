@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::{Aws, Error, List, elbv2};
 use ecsmith_ecs::{has_tags, kind, wire_tags};
-use ecsmith_engine::{Ids, Steps, TagChange};
+use ecsmith_engine::{Change, Field, Ids, Key, Resource, Steps, TagChange};
 
 pub use self::attributes::{Attributes, STICKINESS};
 pub use self::listener::Listener;
@@ -30,6 +30,7 @@ pub use self::target_group::{Probing, TargetGroup};
 use crate::cost::{Bill, Item, size};
 use crate::feature::kinds;
 use crate::network::{SecurityGroup, Subnet, Vpc};
+use crate::outline::{Heading, part, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -78,6 +79,22 @@ impl Feature for Balancing {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        match key.kind {
+            LoadBalancer::KIND | Listener::KIND => Heading::named(LoadBalancer::KIND.0, part(&key.name, 0)),
+            _ => Heading::task(part(&key.name, 1)),
+        }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        match change.key.kind {
+            LoadBalancer::KIND => pick(change, &[("type", "type"), ("scheme", "scheme")]),
+            Listener::KIND => pick(change, &[("port", "listen")]),
+            ListenerRule::KIND => pick(change, &[("host-header", "host"), ("path-pattern", "path")]),
+            _ => pick(change, &[("health_check.path", "health_check")]),
+        }
     }
 
     fn bill(ledger: &mut Ledger<'_>) {

@@ -1,4 +1,4 @@
-//! Existing images in ECR.
+//! Existing images and repositories in ECR.
 
 use ecsmith_aws::{Aws, Error, ecr, only};
 use ecsmith_ecs::{EcrImage, Site};
@@ -25,5 +25,22 @@ impl Referent for Image {
         let request =
             only!(ecr::DescribeImages { registry_id: account, repository_name: repository, image_ids: [id] });
         Ok(aws.call(request).await?.image_details.first().map(|_| Self))
+    }
+}
+
+/// One that `build` pushes to, by its address.
+pub struct Repository;
+
+impl Referent for Repository {
+    const NOUN: &'static str = "repository";
+    const FIX: &'static str = "create it, or leave `repository` out and the stack makes its own";
+    const ROLE: Role = Role::Needed;
+
+    async fn find(aws: &Aws, _: &Site, address: &str) -> Result<Option<Self>, Error> {
+        let (ecr, registry_id) = super::image::client_for(aws, address);
+        let repository_name = EcrImage::parse(address).map(|it| it.repository.to_owned());
+        ecr.call(only!(ecr::DescribeImages { registry_id, repository_name, max_results: 1 }))
+            .await
+            .map(|_| Some(Self))
     }
 }

@@ -1,16 +1,19 @@
-//! `build`: a repository in ECR, and the images that are pushed to it.
+//! `build`: repositories in ECR, and the images that are pushed to them.
 
 pub mod existing;
 pub mod image;
 mod permissions;
+pub mod prune;
 pub mod read;
 pub mod repository;
 
 use ecsmith_aws::Error;
+use ecsmith_engine::{Change, Field, Key};
 
 pub use self::image::{Builder, Image, Registry};
 pub use self::repository::Repository;
 use crate::feature::kinds;
+use crate::outline::{Heading, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -32,6 +35,22 @@ impl Feature for Building {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        Heading::named("image", key.name.split(':').next().unwrap_or_default())
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(
+            change,
+            &[
+                ("context", "context"),
+                ("dockerfile", "dockerfile"),
+                ("target", "target"),
+                ("platform", "platform"),
+            ],
+        )
     }
 
     fn bill(_: &mut Ledger<'_>) {}

@@ -38,7 +38,8 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Building, Error> {
         );
     }
     let is_housed = |wanted: &&Wanted<Image>| {
-        building.repositories.owned.iter().any(|found| found.live.name == wanted.settings.repository)
+        wanted.settings.is_shared()
+            || building.repositories.owned.iter().any(|found| found.live.name == wanted.settings.repository)
     };
     let reads =
         desired.building.images.iter().filter(is_housed).map(async |Wanted { name, settings, .. }| {

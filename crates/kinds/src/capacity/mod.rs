@@ -30,7 +30,7 @@ pub mod user_data;
 pub mod vacate;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::Ids;
+use ecsmith_engine::{Change, Field, Ids, Key};
 
 pub use self::auto_scaling_group::AutoScalingGroup;
 pub use self::capacity_provider::CapacityProvider;
@@ -43,6 +43,7 @@ use crate::ecs::Cluster;
 use crate::feature::kinds;
 use crate::iam::Role;
 use crate::network::SecurityGroup;
+use crate::outline::{Heading, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -83,6 +84,22 @@ impl Feature for Capacity {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        Heading::named("pool", &key.name)
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(
+            change,
+            &[
+                ("instance_type", "instance_type"),
+                ("instance_types", "instance_types"),
+                ("min", "min"),
+                ("max", "max"),
+            ],
+        )
     }
 
     fn bill(ledger: &mut Ledger<'_>) {

@@ -19,7 +19,7 @@ mod vault;
 
 use ecsmith_aws::{Error, elasticache, only, rds};
 use ecsmith_ecs::wire_tags;
-use ecsmith_engine::{Key, Kind, Resource, Steps, TagChange};
+use ecsmith_engine::{Change, Field, Key, Kind, Resource, Steps, TagChange};
 use ecsmith_manifest::{StoreId, StoreSection};
 
 pub use self::bucket::Bucket;
@@ -33,6 +33,7 @@ pub use self::subnet_group::SubnetGroup;
 use crate::cost::Item;
 use crate::feature::kinds;
 use crate::network::{SecurityGroup, Subnet};
+use crate::outline::{Heading, pick};
 use crate::{Access, Checker, Feature, Grants, Ledger, Live, Scope};
 
 kinds! {
@@ -71,6 +72,27 @@ impl Feature for Data {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        if key.name.contains('.') { Heading::store(&key.name) } else { Heading::own(key) }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        let words = [
+            ("engine", "engine"),
+            ("version", "version"),
+            ("class", "class"),
+            ("storage_gib", "storage"),
+            ("multi_az", "multi_az"),
+            ("backup_days", "backup_days"),
+            ("node_type", "node_type"),
+            ("replicas", "replicas"),
+            ("versioning", "versioning"),
+            ("max_receives", "max_receives"),
+            ("generate", "generate"),
+        ];
+        pick(change, &words)
     }
 
     fn bill(ledger: &mut Ledger<'_>) {

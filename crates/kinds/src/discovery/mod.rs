@@ -12,12 +12,16 @@ use std::time::Duration;
 use ecsmith_aws::servicediscovery::OperationStatus;
 use ecsmith_aws::{Aws, Error, Operation, only, servicediscovery as cloud_map};
 use ecsmith_ecs::{if_exists, read_tags, wire_tags};
-use ecsmith_engine::{Context, Failure, Ids, Kind, Link, Next, Procedure, Steps, TagChange, Tags, Write};
+use ecsmith_engine::{
+    Change, Context, Failure, Field, Ids, Key, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Tags,
+    Write,
+};
 
 pub use self::namespace::Namespace;
 pub use self::registry::Registry;
 use crate::feature::kinds;
 use crate::network::Vpc;
+use crate::outline::{Heading, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -44,6 +48,14 @@ impl Feature for Discovery {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        if key.kind == Namespace::KIND { Heading::Sole("namespace") } else { Heading::task(&key.name) }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(change, &[("name", if change.key.kind == Namespace::KIND { "name" } else { "discovery" })])
     }
 
     fn bill(_: &mut Ledger<'_>) {}

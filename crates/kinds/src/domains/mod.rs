@@ -12,11 +12,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_aws::route53::{self, ChangeAction, ResourceRecordSet};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::text;
+use ecsmith_engine::{Change, Field, Key};
 
 pub use self::alias::Alias;
 pub use self::certificate::Certificate;
 use crate::balancing::{ListenerRule, LoadBalancer};
 use crate::feature::kinds;
+use crate::outline::{Heading, pick};
 use crate::records::{Memo, Record};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
@@ -50,6 +52,14 @@ impl Feature for Domains {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        Heading::named("domain", &key.name)
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(change, &[("zone", "zone"), ("load_balancer", "load_balancer")])
     }
 
     fn bill(_: &mut Ledger<'_>) {}

@@ -12,6 +12,7 @@ pub mod drain;
 pub mod existing;
 pub mod families;
 pub mod fargate;
+mod gist;
 mod holds;
 mod permissions;
 pub mod placement_rules;
@@ -31,7 +32,7 @@ use std::collections::BTreeSet;
 use ecsmith_aws::Error;
 use ecsmith_ecs::kind;
 use ecsmith_ecs::service::releases::firing;
-use ecsmith_engine::{Ids, Link, Resource};
+use ecsmith_engine::{Change, Field, Ids, Key, Link, Resource};
 
 pub use self::capacity::{Capacity, Placement};
 pub use self::cluster::{Cluster, PROTECT_TAG};
@@ -42,6 +43,7 @@ use crate::balancing::ListenerRule;
 use crate::feature::kinds;
 use crate::iam::Role;
 use crate::logs::LogGroup;
+use crate::outline::Heading;
 use crate::records::Record;
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
@@ -90,6 +92,14 @@ impl Feature for Ecs {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        if key.kind == Cluster::KIND { Heading::Sole("cluster") } else { Heading::task(&key.name) }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        gist::of(change)
     }
 
     fn bill(ledger: &mut Ledger<'_>) {

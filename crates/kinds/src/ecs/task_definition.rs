@@ -195,6 +195,11 @@ impl TaskDefinition {
         self.built.iter().map(|built| &built.image)
     }
 
+    /// The same, each with its container.
+    pub fn built_containers(&self) -> impl Iterator<Item = (&String, &Link)> {
+        self.built.iter().map(|built| (&built.container, &built.image))
+    }
+
     /// Names each built image that exists by its digest. Asking for one is what makes a step wait for it.
     pub fn pin_images(&mut self, ids: &Ids) {
         if self.built.is_empty() {

@@ -12,11 +12,11 @@ use crate::{Access, Grants, registry};
 
 pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
     match access {
-        Access::Follow => follow(grants),
-        Access::Plan => {
-            grants.allow_anywhere(actions!(pricing: GetProducts));
+        Access::Follow => {
+            follow(grants);
             grants.known.lookups.iter().for_each(|lookup| look_up(lookup, grants));
         }
+        Access::Plan => grants.allow_anywhere(actions!(pricing: GetProducts)),
         Access::Release => release(grants),
         Access::Write | Access::Outputs => {}
     }

@@ -101,10 +101,11 @@ fn service_of(action: &str) -> &str {
     action.split(':').next().unwrap_or_default()
 }
 
-pub(super) fn documents(statements: Vec<Statement>) -> Vec<Value> {
+/// As few as IAM's limit on a managed policy's size allows.
+pub fn documents(statements: Vec<Value>) -> Vec<Value> {
     let document = |statements: &[Value]| json!({"Version": "2012-10-17", "Statement": statements});
     let mut parts: Vec<Vec<Value>> = Vec::new();
-    for statement in statements.into_iter().map(Statement::json) {
+    for statement in statements {
         let has_room = |part: &&mut Vec<Value>| {
             document(part).to_string().len() + ",".len() + statement.to_string().len() <= LARGEST
         };
@@ -117,7 +118,7 @@ pub(super) fn documents(statements: Vec<Statement>) -> Vec<Value> {
 }
 
 impl Statement {
-    fn json(self) -> Value {
+    pub(super) fn json(self) -> Value {
         let listed = |all: BTreeSet<String>| if all.len() == 1 { json!(all.first()) } else { json!(all) };
         let mut json =
             json!({"Effect": "Allow", "Action": listed(self.actions), "Resource": listed(self.resources)});

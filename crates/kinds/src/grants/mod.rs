@@ -5,6 +5,7 @@
 
 mod common;
 mod document;
+mod instances;
 
 use ecsmith_ecs::Arn;
 use std::collections::BTreeSet;
@@ -16,6 +17,8 @@ use ecsmith_manifest::Lookup;
 use serde_json::{Value, json};
 
 use self::document::Statement;
+pub use self::document::documents;
+pub use self::instances::for_every_instance;
 use crate::existing::Questions;
 use crate::registry::{self, Desired};
 
@@ -30,6 +33,8 @@ pub enum Duty {
     Plan,
     /// The release commands, `run` and `logs`.
     Release,
+    /// What `deploy --from` reads of the stack that it promotes from.
+    Source,
 }
 
 /// How much of where the stack lives is known offline. What is not becomes `*`.
@@ -77,20 +82,20 @@ pub(crate) fn action<O: Operation>() -> String {
     O::SERVICE.action(O::NAME)
 }
 
-/// As few documents as IAM's limit on a managed policy's size allows.
-pub fn policies(desired: &Desired, site: &Site, cluster: &str, known: Known<'_>, duty: Duty) -> Vec<Value> {
+pub fn statements(desired: &Desired, site: &Site, cluster: &str, known: Known<'_>, duty: Duty) -> Vec<Value> {
     let mut grants =
         Grants { site, known, desired, existing: &desired.questions, cluster, statements: Vec::new() };
     let accesses: &[Access] = match duty {
         Duty::Full => &[Access::Follow, Access::Plan, Access::Release, Access::Write],
         Duty::Plan => &[Access::Follow, Access::Plan],
         Duty::Release => &[Access::Follow, Access::Release],
+        Duty::Source => &[Access::Follow],
     };
     for access in accesses {
         common::grant(*access, &mut grants);
         registry::grant(*access, &mut grants);
     }
-    document::documents(grants.statements)
+    grants.statements.into_iter().map(Statement::json).collect()
 }
 
 pub struct Grants<'a> {

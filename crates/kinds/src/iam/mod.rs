@@ -12,12 +12,13 @@ pub mod service_linked_role;
 use std::time::Duration;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Ids, Pause, Steps};
+use ecsmith_engine::{Change, Field, Ids, Key, Pause, Resource, Steps};
 
 pub use self::policy::{Policy, Purpose};
 pub use self::role::Role;
 pub use self::service_linked_role::ServiceLinkedRole;
 use crate::feature::kinds;
+use crate::outline::{Heading, part, pick, word};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -43,6 +44,27 @@ impl Feature for Iam {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        match part(&key.name, 1) {
+            _ if key.kind == ServiceLinkedRole::KIND => Heading::Account,
+            "host" | "infrastructure" => Heading::named("pool", part(&key.name, 0)),
+            _ => Heading::task(&key.name),
+        }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        // What the application itself may do is worth a look. The other roles follow from its settings.
+        if part(&change.key.name, 1) != "task" {
+            return Vec::new();
+        }
+        let granted =
+            change.fields.iter().filter(|it| it.path.starts_with("policy.") && it.path.ends_with(".Action"));
+        let actions =
+            granted.flat_map(|it| it.after.as_array().cloned().unwrap_or_else(|| vec![it.after.clone()]));
+        let services = actions.filter_map(|it| Some(word("iam", it.as_str()?.split(':').next()?)));
+        services.chain(pick(change, &[("attached_policies", "iam")])).collect()
     }
 
     fn bill(_: &mut Ledger<'_>) {}

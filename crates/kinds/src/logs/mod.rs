@@ -6,10 +6,12 @@ pub mod read;
 pub mod rules;
 
 use ecsmith_aws::Error;
+use ecsmith_engine::{Change, Field, Key};
 
 pub use self::log_group::LogGroup;
 use crate::feature::kinds;
 use crate::grants::actions;
+use crate::outline::Heading;
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -46,6 +48,14 @@ impl Feature for Logs {
             }
             Access::Follow | Access::Release | Access::Outputs => {}
         }
+    }
+
+    fn heading(key: &Key) -> Heading {
+        Heading::task(&key.name)
+    }
+
+    fn gist(_: &Change) -> Vec<Field> {
+        Vec::new()
     }
 
     fn bill(_: &mut Ledger<'_>) {}

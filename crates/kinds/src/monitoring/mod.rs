@@ -10,6 +10,7 @@ pub mod topic;
 
 use ecsmith_aws::Error;
 use ecsmith_ecs::names::is_gate_alarm;
+use ecsmith_engine::{Change, Field, Key, Resource};
 
 pub use self::alarm::Alarm;
 pub use self::event_rule::EventRule;
@@ -17,6 +18,7 @@ pub use self::topic::Topic;
 use crate::balancing::TargetGroup;
 use crate::cost::Item;
 use crate::feature::kinds;
+use crate::outline::{Heading, part, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -78,6 +80,17 @@ impl Feature for Monitoring {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        match key.name.strip_suffix(".release") {
+            Some(group) if key.kind == Alarm::KIND => Heading::task(part(group, 1)),
+            _ => Heading::Sole("alerts"),
+        }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(change, &[("emails", "notify")])
     }
 
     fn bill(ledger: &mut Ledger<'_>) {

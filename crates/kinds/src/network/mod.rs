@@ -24,7 +24,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Error, List, ec2, only};
 use ecsmith_ecs::network::{Association, filter};
 use ecsmith_ecs::{text, wire_tags};
-use ecsmith_engine::{Ids, Owner, Steps, TagChange, Tags};
+use ecsmith_engine::{Change, Field, Ids, Key, Owner, Resource, Steps, TagChange, Tags};
 
 pub use self::elastic_ip::ElasticIp;
 pub use self::endpoint::Endpoint;
@@ -38,6 +38,7 @@ pub use self::subnet::Subnet;
 pub use self::vpc::Vpc;
 use crate::cost::{Item, size};
 use crate::feature::kinds;
+use crate::outline::{Heading, pick, word};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -80,6 +81,33 @@ impl Feature for Network {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        match key.name.split_once('.') {
+            _ if key.kind == GuestRule::KIND => Heading::own(key),
+            Some(("service", name)) if key.kind == SecurityGroup::KIND => Heading::task(name),
+            Some(("balancer", name)) if key.kind == SecurityGroup::KIND => {
+                Heading::named("load_balancer", name)
+            }
+            Some((kind, name)) if key.kind == SecurityGroup::KIND => {
+                Heading::named(kind.trim_end_matches('s'), name)
+            }
+            _ => Heading::Sole("network"),
+        }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        match change.key.kind {
+            Vpc::KIND => pick(change, &[("cidr", "cidr")]),
+            Subnet::KIND => pick(change, &[("zone", "zones")]),
+            Endpoint::KIND => vec![word("endpoints", change.key.name.clone())],
+            // A rule between two of the stack's own groups follows from other keys.
+            _ if change.marks.contains(&ecsmith_engine::Mark::Public) => {
+                pick(change, &[("group", "group"), ("ingress", "allow")])
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn bill(ledger: &mut Ledger<'_>) {

@@ -1,22 +1,29 @@
 //! The stack's records in SSM, which say where else to look.
 
 pub mod record;
+mod stamp;
 
 use std::collections::BTreeMap;
 
 use ecsmith_aws::{Error, ssm};
 use ecsmith_ecs::{Site, short_name, text};
-use ecsmith_engine::{Claim, Resource};
+use ecsmith_engine::{Change, Claim, Field, Key, Resource};
 
 pub use self::record::{Memo, Record};
+pub use self::stamp::Stamp;
 use crate::feature::kinds;
 use crate::grants::actions;
+use crate::outline::Heading;
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
 kinds! {
     records: Records {
         memos: Record;
+    }
+    with {
+        pub stamp: Option<Stamp>,
+        pub has_journal: bool,
     }
 }
 
@@ -30,12 +37,28 @@ impl Feature for Records {
     fn check(_: &mut Checker<'_>) {}
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
-        if access == Access::Write {
-            grants.allow(
-                actions!(ssm: DeleteParameter PutParameter),
-                grants.parameters(&grants.site.record_path()),
-            );
+        let journal = [grants.arn("ssm", format!("parameter{}", grants.site.journal_name()))];
+        match access {
+            Access::Follow => grants.allow(actions!(ssm: GetParameterHistory), journal),
+            Access::Release => grants.allow(actions!(ssm: PutParameter), journal),
+            Access::Write => {
+                let all = grants.parameters(&grants.site.record_path());
+                grants.allow(actions!(ssm: DeleteParameter PutParameter), all);
+                // `down --expired` finds the instances by their parameters' names.
+                if grants.site.owner.instance.is_some() {
+                    grants.allow_anywhere(actions!(ssm: DescribeParameters));
+                }
+            }
+            Access::Plan | Access::Outputs => {}
         }
+    }
+
+    fn heading(key: &Key) -> Heading {
+        if key.name.starts_with("protect.") { Heading::Sole("protect") } else { Heading::Bookkeeping }
+    }
+
+    fn gist(_: &Change) -> Vec<Field> {
+        Vec::new()
     }
 
     fn bill(_: &mut Ledger<'_>) {}
@@ -58,6 +81,9 @@ impl Records {
                 }
             }
         }
+        let stamp = parameters.get(&site.stamp_name()).and_then(Stamp::parse);
+        records.stamp = stamp.filter(|(owner, _)| *owner == site.owner).map(|(_, stamp)| stamp);
+        records.has_journal = parameters.contains_key(&site.journal_name());
         records
     }
 

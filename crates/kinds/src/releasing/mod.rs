@@ -16,7 +16,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::Ids;
+use ecsmith_engine::{Change, Field, Ids, Key, Resource};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -28,6 +28,7 @@ pub use self::schedule_group::ScheduleGroup;
 use crate::balancing::ListenerRule;
 use crate::ecs::{Service, TaskDefinition};
 use crate::feature::kinds;
+use crate::outline::{Heading, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -63,6 +64,17 @@ impl Feature for Releasing {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        if key.kind == ScheduleGroup::KIND { Heading::Sole("schedules") } else { Heading::task(&key.name) }
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(
+            change,
+            &[("ScheduleExpression", "schedule"), ("runs_before", "runs_before"), ("singleton", "singleton")],
+        )
     }
 
     fn bill(_: &mut Ledger<'_>) {}

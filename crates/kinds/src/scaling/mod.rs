@@ -9,11 +9,13 @@ pub mod target;
 use std::collections::BTreeMap;
 
 use ecsmith_aws::Error;
+use ecsmith_engine::{Change, Field, Key};
 
 pub use self::policy::Metric;
 pub use self::target::Scaling;
 use crate::ecs::Service;
 use crate::feature::kinds;
+use crate::outline::{Heading, names_under, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -45,6 +47,15 @@ impl Feature for Autoscaling {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        Heading::task(&key.name)
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        let range = pick(change, &[("min", "min"), ("max", "max")]);
+        range.into_iter().chain(names_under(change, "policies.", "scales_on")).collect()
     }
 
     fn bill(_: &mut Ledger<'_>) {}

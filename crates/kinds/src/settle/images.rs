@@ -1,6 +1,6 @@
 //! Whose images run: the manifest's, or those that a release or another tool chose.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_ecs::revision::marks::{is_image_mark, mark_of};
 use ecsmith_ecs::revision::{Images, Revision, unpinned};
@@ -10,6 +10,7 @@ use ecsmith_rollout::Standing;
 
 use super::Given;
 use super::probes::Reprobing;
+use crate::building::Image;
 use crate::ecs::TaskDefinition;
 use crate::registry::{Desired, Live};
 
@@ -41,6 +42,13 @@ pub(super) struct Revisions {
 }
 
 impl Revisions {
+    /// The images that these name by their tags, since they have no digest yet. One that nothing is to run is not built.
+    pub fn unbuilt(&self, desired: &Desired) -> Vec<Wanted<Image>> {
+        let named =
+            BTreeSet::from_iter(self.definitions.iter().flat_map(|it| it.settings.images().into_values()));
+        desired.building.images.iter().filter(|it| named.contains(&it.settings.tagged())).cloned().collect()
+    }
+
     pub fn decide(
         Given { desired, live, images: policy, .. }: Given<'_>,
         probes: &Reprobing,

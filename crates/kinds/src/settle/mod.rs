@@ -11,6 +11,7 @@ mod grants;
 mod hidden;
 pub mod images;
 mod jobs;
+pub mod moving;
 mod pairs;
 mod pools;
 mod ports;
@@ -24,13 +25,14 @@ mod takeover;
 mod ties;
 
 use ecsmith_ecs::Site;
-use ecsmith_engine::{ByName, Failure, Plan, PlanOptions, Planner, Resource, Wanted};
+use ecsmith_engine::{ByName, Failure, Observed, Plan, PlanOptions, Planner, Resource, Wanted};
 
 use self::images::Revisions;
 pub use self::images::{ImagePolicy, Undone};
 use self::probes::Reprobing;
 use self::release::Releases;
 use crate::balancing::{Listener, ListenerRule, TargetGroup, target_group};
+use crate::building::{Image, prune};
 use crate::capacity::{
     CapacityProvider, Hosts, LaunchTemplate, ManagedInstances, cost, head_start, hosts, provider,
 };
@@ -85,9 +87,17 @@ pub fn plan_kinds(given: Given<'_>, planner: &mut Planner<'_>) -> Result<Settled
     for entry in registry::kinds() {
         let ids = planner.ids();
         match entry.kind {
+            // Which of the others have to be built is known once the revisions are.
+            Image::KIND => {
+                done.building.images = desired.building.images.clone();
+                done.building.images.retain(|it| live.building.images.by_name(&it.name).is_some());
+            }
             // The first kind after the images, whose digests the revisions hold.
             Record::KIND => {
                 revisions = Revisions::decide(given, &probes, ids, &mut notices)?;
+                let unbuilt = revisions.unbuilt(desired);
+                planner.reconcile(&unbuilt, &Observed::default());
+                done.building.images.extend(unbuilt);
                 notices.extend(still_managed(live));
                 let emptied = desired.refuse_empty_stores(live, options.delete_data);
                 emptied.into_iter().chain(domains::refusals(desired, live)).for_each(|it| planner.refuse(it));
@@ -173,6 +183,9 @@ pub fn plan_kinds(given: Given<'_>, planner: &mut Planner<'_>) -> Result<Settled
             _ => (entry.copy)(desired, &mut done),
         }
         (entry.plan)(&done, live, planner);
+    }
+    if !options.no_wait && !options.no_services {
+        prune::add(site, desired, planner);
     }
     notices.extend(cost::left_out(&done, live));
     Ok(Settled { wanted: done, notices, cautions, lacks: stores::unset(given) })

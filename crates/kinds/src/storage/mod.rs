@@ -19,7 +19,9 @@ use std::time::Duration;
 use ecsmith_aws::efs::{self, LifeCycleState};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{if_exists, wire_tags};
-use ecsmith_engine::{Context, Failure, Ids, Next, Procedure, Steps, TagChange};
+use ecsmith_engine::{
+    Change, Context, Failure, Field, Ids, Key, Next, Procedure, Resource, Steps, TagChange,
+};
 
 pub use self::access_point::AccessPoint;
 pub use self::file_system::FileSystem;
@@ -28,6 +30,7 @@ pub use self::mount_targets::MountTargets;
 use self::read::FoundPolicy;
 use crate::feature::kinds;
 use crate::network::{SecurityGroup, Subnet};
+use crate::outline::{Heading, pick};
 use crate::registry::Live;
 use crate::{Access, Checker, Feature, Grants, Ledger, Scope};
 
@@ -67,6 +70,19 @@ impl Feature for Storage {
 
     fn grant(access: Access, grants: &mut Grants<'_>) {
         permissions::grant(access, grants);
+    }
+
+    fn heading(key: &Key) -> Heading {
+        // An access point's name is its file system's, and then perhaps a digest.
+        let name = match key.name.rsplit_once('.') {
+            Some((start, _)) if key.kind == AccessPoint::KIND && start.contains('.') => start,
+            _ => &key.name,
+        };
+        Heading::named(FileSystem::KIND.0, name)
+    }
+
+    fn gist(change: &Change) -> Vec<Field> {
+        pick(change, &[("path", "path"), ("encrypted", "encrypted")])
     }
 
     fn bill(_: &mut Ledger<'_>) {}

@@ -85,7 +85,7 @@ fn declare() -> Shape<Manifest> {
         .doc("The ECS cluster: a new one named after the stack, or an existing one.")
         .elsewhere_called(&["ecs_cluster_arn", "cluster_arn", "cluster_name"]);
     keys.add("namespace", discovery::namespace(), |manifest, namespace| manifest.namespace = namespace)
-        .doc("The Cloud Map namespace of `discovery` and `service_connect`. A new one is made only if a service uses it.")
+        .doc("The Cloud Map namespace of `discovery` and `service_connect`. A new one is made if a service uses it, or if it is given a name.")
         .elsewhere_called(&["cloud_map", "private_dns_namespace", "service_connect_defaults"]);
     keys.add(CAPACITY, pool::pools(), |manifest, pools| (manifest.capacity, manifest.existing_pools) = pools)
         .doc("Pools of EC2 hosts, by name. A service's `capacity` chooses among them. None can be named `fargate` or `fargate-spot`.")

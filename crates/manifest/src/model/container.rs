@@ -67,6 +67,8 @@ pub struct Build {
     pub dockerfile: String,
     pub target: Option<String>,
     pub args: BTreeMap<String, String>,
+    /// An existing one, by its name or its address.
+    pub repository: Option<String>,
     /// A digest of the files that it is made from. Loading does not read them, and leaves this empty.
     pub sources: String,
 }
@@ -79,6 +81,7 @@ impl Default for Build {
             dockerfile: "Dockerfile".to_owned(),
             target: None,
             args: BTreeMap::new(),
+            repository: None,
             sources: String::new(),
         }
     }

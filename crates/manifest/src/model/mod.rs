@@ -68,10 +68,14 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// Each service's and each job's, with its name.
+    pub fn tasks(&self) -> impl Iterator<Item = (&String, &Task)> {
+        let services = self.services.iter().map(|(name, service)| (name, &service.task));
+        services.chain(self.jobs.iter().map(|(name, job)| (name, &job.task)))
+    }
+
     pub fn builds_anything(&self) -> bool {
-        let mut tasks =
-            self.services.values().map(|it| &it.task).chain(self.jobs.values().map(|it| &it.task));
-        tasks.any(|task| task.containers().iter().any(|it| it.build.is_some()))
+        self.tasks().any(|(_, task)| task.builds())
     }
 
     /// Each `build`, with where it is in the file.
@@ -95,17 +99,19 @@ impl Manifest {
 pub struct Identity {
     pub name: String,
     pub env: Option<String>,
+    pub instance: Option<String>,
     pub region: Option<String>,
     pub account: Option<String>,
 }
 
 impl Identity {
-    /// The stack's name in AWS: `name`, or `name-env`.
+    /// The variable whose value chooses an instance.
+    pub const INSTANCE: &str = "ECSMITH_INSTANCE";
+    pub const LONGEST_INSTANCE: usize = 32;
+
+    /// The stack's name in AWS: `name`, and then its environment and its instance, if it has them.
     pub fn stack(&self) -> String {
-        match &self.env {
-            Some(env) => format!("{}-{env}", self.name),
-            None => self.name.clone(),
-        }
+        self.env.iter().chain(&self.instance).fold(self.name.clone(), |stack, part| format!("{stack}-{part}"))
     }
 }
 

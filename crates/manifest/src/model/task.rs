@@ -81,6 +81,10 @@ impl Default for Task {
 }
 
 impl Task {
+    pub fn builds(&self) -> bool {
+        self.containers().iter().any(|it| it.build.is_some())
+    }
+
     /// Those that the file describes itself.
     pub fn containers(&self) -> Vec<&Container> {
         match &self.definition {

@@ -103,6 +103,7 @@ fn identifying_needs_no_image_tag_and_survives_errors_elsewhere() {
         "{BASE}    region: ${{REGION}}\n    account: 012345678901\n    protect: [x]\n  bad: 1\njobs: 1\njobs: 2"
     );
     let expected = Identity {
+        instance: None,
         name: "shop".into(),
         env: Some("prod".into()),
         region: Some("eu-west-1".into()),

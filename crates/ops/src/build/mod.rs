@@ -1,6 +1,7 @@
 //! `build`: what an image is made from, and the program that makes it.
 
 mod ignore;
+mod push;
 mod sources;
 mod tool;
 
@@ -9,11 +10,28 @@ use std::path::{Path, PathBuf};
 
 pub use ecsmith_kinds::building::image::{Builder, Image, Registry};
 use ecsmith_manifest::{Build, Diagnostic, Manifest, SourceMap};
+pub use push::{Builds, Built};
 pub use tool::{Tool, build_arguments};
 
 use crate::{Error, Prepared};
 
 impl Prepared {
+    /// Whether an image, or the repository that is made for it, depends on a value that only AWS can give.
+    pub(crate) fn builds_from_lookups(&self) -> bool {
+        let mut manifest = self.manifest.clone();
+        let builds = manifest.builds_mut();
+        let texts = builds.iter().flat_map(|(_, it)| {
+            [&it.context, &it.dockerfile]
+                .into_iter()
+                .chain(&it.target)
+                .chain(&it.repository)
+                .chain(it.args.values())
+        });
+        let tags =
+            self.manifest.tags.values().filter(|_| builds.iter().any(|(_, it)| it.repository.is_none()));
+        texts.chain(tags).any(|text| self.map.is_stand_in(text))
+    }
+
     /// The manifest with each build's sources digested. `None` if it builds nothing.
     pub(crate) async fn with_sources(&self) -> Result<Option<Manifest>, Error> {
         if !self.manifest.builds_anything() {

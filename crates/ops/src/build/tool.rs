@@ -49,6 +49,10 @@ impl Tool {
         let name = format!("{}/{}:{}", registry.host, image.repository, image.tag);
         let mut build = Command::new(&program);
         build.args(build_arguments(image, &name));
+        // With attestations, an image is a list whose members would outlive it in the repository.
+        if !image.is_shared() {
+            build.env("BUILDX_NO_DEFAULT_ATTESTATIONS", "1");
+        }
         // A builder that runs in a container keeps the image to itself unless it is told otherwise.
         if program.file_stem().is_some_and(|it| it == "docker") && has_buildx(&program).await {
             build.arg("--load");

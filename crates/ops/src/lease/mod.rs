@@ -127,7 +127,7 @@ impl Stack {
     pub async fn apply_under(
         &self,
         lease: &Lease,
-        Approved(plan): Approved,
+        Approved(plan, _): Approved,
         timeout: Option<Duration>,
         interrupt: impl Future<Output = ()>,
         on_event: &dyn Fn(Event),

@@ -16,12 +16,19 @@ pub struct Feed {
     group: String,
     /// Without one, ECS names a stream after Docker's id for the container.
     stream_prefix: Option<String>,
-    container: String,
+    /// The service or the job.
+    pub name: String,
+    pub container: String,
 }
 
 impl Feed {
     /// The error says why the container's log cannot be read.
-    pub fn of(aws: &Aws, container: &ecs::ContainerDefinition, task: Option<&str>) -> Result<Self, String> {
+    pub fn of(
+        aws: &Aws,
+        holder: &str,
+        container: &ecs::ContainerDefinition,
+        task: Option<&str>,
+    ) -> Result<Self, String> {
         let logging = container.log_configuration.as_ref().ok_or("has no log driver")?;
         if let Some(driver) = logging.log_driver.as_ref().filter(|it| **it != ecs::LogDriver::Awslogs) {
             return Err(format!("logs through {}", driver.as_str()));
@@ -39,6 +46,7 @@ impl Feed {
             aws: ecsmith_ecs::revision::logs::log_client(aws, container),
             group: option("awslogs-group").ok_or("names no log group")?.clone(),
             stream_prefix,
+            name: holder.to_owned(),
             container: name.to_owned(),
         })
     }
@@ -103,6 +111,7 @@ impl<'a> Pages<'a> {
         let stream = text(&event.log_stream_name);
         let line = LogLine {
             at: Timestamp::from_millisecond(event.timestamp.unwrap_or_default()).unwrap_or_default(),
+            name: self.feed.name.clone(),
             task: short_name(stream).to_owned(),
             container: self.feed.container.clone(),
             message: event.message.unwrap_or_default(),

@@ -1,11 +1,11 @@
-//! `logs`: the lines of a service's or a job's tasks, merged in time order.
+//! `logs`: the lines of the tasks of some services and jobs, merged in time order.
 
 mod feed;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ecsmith_aws::ecs;
+use ecsmith_aws::{ecs, only, ssm};
 use ecsmith_ecs::{short_name, text};
 use ecsmith_engine::Failure;
 use ecsmith_rollout::Subject;
@@ -45,6 +45,8 @@ pub struct LogQuery {
 #[derive(Debug, Serialize)]
 pub struct LogLine {
     pub at: Timestamp,
+    /// The service or the job.
+    pub name: String,
     pub task: String,
     pub container: String,
     pub message: String,
@@ -66,7 +68,8 @@ pub struct LogReader<'a> {
 }
 
 impl Stack {
-    pub async fn logs(&self, name: &str, query: LogQuery) -> Result<LogReader<'_>, Error> {
+    /// No names means every service and every job.
+    pub async fn logs(&self, names: &[&str], query: LogQuery) -> Result<LogReader<'_>, Error> {
         let now = self.aws.clock().now();
         let resolve = |moment| match moment {
             Moment::Ago(time) => before(now, time),
@@ -82,7 +85,7 @@ impl Stack {
             let failure = Failure::new("--until is earlier than --since");
             return Err(Error::refused(failure.fix("swap them; a time such as 2h means that long ago")));
         }
-        let (feeds, elsewhere) = self.feeds(name, &query).await?;
+        let (feeds, elsewhere) = self.feeds(names, &query).await?;
         let (filter, seen) = (query.filter, BTreeSet::new());
         Ok(LogReader {
             stack: self,
@@ -97,41 +100,66 @@ impl Stack {
         })
     }
 
-    async fn feeds(&self, name: &str, query: &LogQuery) -> Result<(Vec<Feed>, Vec<String>), Error> {
-        let mut containers = self.containers_of(name).await?;
+    async fn feeds(&self, named: &[&str], query: &LogQuery) -> Result<(Vec<Feed>, Vec<String>), Error> {
+        let names = if named.is_empty() {
+            self.services_and_jobs().await?
+        } else {
+            named.iter().map(|it| (*it).to_owned()).collect()
+        };
+        let reads = names
+            .iter()
+            .map(async |name| Ok(self.containers_of(name).await?.into_iter().map(move |it| (name, it))));
+        let read: Result<_, Error> = try_join_all(reads).await;
+        let mut containers = Vec::from_iter(read?.into_iter().flatten());
+        let (subject, name) = match named {
+            [name] => (format!("`{name}`"), *name),
+            _ => ("what was chosen".to_owned(), ""),
+        };
         if let Some(wanted) = &query.container {
-            let known: BTreeSet<_> = containers.iter().map(|it| text(&it.name).to_owned()).collect();
+            let known: BTreeSet<_> = containers.iter().map(|(_, it)| text(&it.name).to_owned()).collect();
             if !known.contains(wanted) {
-                let failure = Failure::new(format!("`{name}` has no container `{wanted}`"));
+                let failure = Failure::new(format!("{subject} has no container `{wanted}`"));
                 return Err(Error::refused(
                     failure.fix(format!("name one of: {}", Vec::from_iter(known).join(", "))),
                 ));
             }
-            containers.retain(|it| it.name.as_ref() == Some(wanted));
+            containers.retain(|(_, it)| it.name.as_ref() == Some(wanted));
         }
         let task = query.task.as_deref().map(short_name);
         if let Some(task) =
             task.filter(|id| id.is_empty() || !id.chars().all(|it| it.is_ascii_hexdigit() || it == '-'))
         {
             let failure = Failure::new(format!("`{task}` is not a task's id"));
-            return Err(Error::refused(failure.fix(format!("`ecsmith ps {name}` lists them"))));
+            return Err(Error::refused(
+                failure.fix(format!("`{}` lists them", format!("ecsmith ps {name}").trim_end())),
+            ));
         }
         let (mut feeds, mut elsewhere) = (Vec::<Feed>::new(), BTreeSet::new());
-        for container in &containers {
-            match Feed::of(&self.aws, container, task) {
+        for (holder, container) in &containers {
+            let of = if names.len() > 1 { format!("in {holder}, ") } else { String::new() };
+            match Feed::of(&self.aws, holder, container, task) {
                 Ok(feed) if feeds.iter().any(|known| known.is_same_as(&feed)) => {}
                 Ok(feed) => feeds.push(feed),
-                Err(reason) => drop(elsewhere.insert(format!("{} {reason}", text(&container.name)))),
+                Err(reason) => drop(elsewhere.insert(format!("{of}{} {reason}", text(&container.name)))),
             }
         }
         if feeds.is_empty() {
-            let failure = Failure::new(format!("`{name}` has no log that can be read from CloudWatch"));
+            let failure = Failure::new(format!("{subject} has no log that can be read from CloudWatch"));
             let failure = elsewhere.into_iter().fold(failure, Failure::detail);
             return Err(Error::refused(
                 failure.fix("read it where it goes, or take `logs` out of the manifest"),
             ));
         }
         Ok((feeds, elsewhere.into_iter().collect()))
+    }
+
+    async fn services_and_jobs(&self) -> Result<BTreeSet<String>, Error> {
+        let folder = self.site.job_parameter_name("");
+        let jobs = self.aws.all(only!(ssm::GetParametersByPath { path: folder.trim_end_matches('/') })).await;
+        let jobs = jobs.map_err(|error| self.read_failed(error))?.parameters;
+        let mut names = self.service_names().await?;
+        names.extend(jobs.iter().map(|it| short_name(text(&it.name)).to_owned()));
+        if names.is_empty() { Err(self.not_up()) } else { Ok(names) }
     }
 
     /// During a release, those of both revisions.
@@ -153,7 +181,7 @@ impl Stack {
 
 impl LogReader<'_> {
     pub fn has_several_containers(&self) -> bool {
-        self.feeds.len() > 1
+        self.feeds.len() > BTreeSet::from_iter(self.feeds.iter().map(|it| &it.name)).len()
     }
 
     /// Whether the last read can have missed nothing before `--until`.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_ecs::revision::repository;
 use ecsmith_kinds::Facts;
+use ecsmith_manifest::Identity;
 use ecsmith_rollout::commands::Assignment;
 
 use crate::{Input, Stack, prepare};
@@ -12,7 +13,8 @@ impl Stack {
     /// A manifest that cannot be read stops no release.
     pub(super) fn left_undone(&self, file: Input<'_>, assignments: &[Assignment]) -> Vec<String> {
         // A pipeline that runs `deploy` seldom sets the variable in the manifest's own tag.
-        let lenient = |name: &str| (file.variables)(name).or(Some("1".to_owned()));
+        let lenient =
+            |name: &str| (file.variables)(name).or((name != Identity::INSTANCE).then(|| "1".to_owned()));
         let (prepared, is_exact) = match prepare(file) {
             Ok(prepared) => (prepared, true),
             Err(_) => match prepare(Input { variables: &lenient, ..file }) {

@@ -2,12 +2,14 @@
 
 mod assign;
 mod manifest;
+mod promotion;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_ecs::revision::record::new_id;
-use ecsmith_engine::{Failure, PlanOptions};
+use ecsmith_engine::{Failure, PlanOptions, Planner};
+use ecsmith_kinds::building::prune;
 use ecsmith_kinds::ecs::Ecs;
 use ecsmith_kinds::registry::Desired;
 use ecsmith_kinds::{Feature, Scope};
@@ -18,7 +20,8 @@ use futures_util::future::try_join_all;
 use jiff::SignedDuration;
 
 use self::assign::Decided;
-use crate::{Error, Goal, Images, Input, Proposal, Stack};
+use crate::journal::Upkeep;
+use crate::{Builds, Built, Error, Goal, Images, Input, Proposal, Stack};
 
 /// How long a release that another command has just started may take to show.
 pub(crate) const UNSEEN: Duration = Duration::from_secs(5);
@@ -29,6 +32,13 @@ const LONGEST_UNSEEN: SignedDuration = SignedDuration::from_secs(45);
 pub enum Selection {
     All,
     Named(Vec<String>),
+}
+
+impl Selection {
+    /// No names means all.
+    pub fn of(names: &[String]) -> Self {
+        if names.is_empty() { Self::All } else { Self::Named(names.to_vec()) }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +62,38 @@ impl Stack {
         order: &ReleaseCommand,
         file: Option<Input<'_>>,
         options: PlanOptions<'_>,
+    ) -> Result<Proposal, Error> {
+        Box::pin(self.plan_release_and(selection, order, file, options, |_| {})).await
+    }
+
+    /// A `deploy` of what has just been built.
+    pub async fn plan_built(
+        &self,
+        builds: &Builds,
+        built: &[Built],
+        file: Option<Input<'_>>,
+        options: PlanOptions<'_>,
+    ) -> Result<Proposal, Error> {
+        let mut images = Images::default();
+        for it in built {
+            images.chosen.entry(it.name.clone()).or_default().insert(it.container.clone(), it.image.clone());
+        }
+        let prune = |planner: &mut Planner<'_>| {
+            if !options.no_wait {
+                prune::add(&self.site, &builds.desired, planner);
+            }
+        };
+        let (selection, order) = (Selection::Named(builds.services()), ReleaseCommand::Deploy(images));
+        Box::pin(self.plan_release_and(&selection, &order, file, options, prune)).await
+    }
+
+    async fn plan_release_and(
+        &self,
+        selection: &Selection,
+        order: &ReleaseCommand,
+        file: Option<Input<'_>>,
+        options: PlanOptions<'_>,
+        then: impl FnOnce(&mut Planner<'_>),
     ) -> Result<Proposal, Error> {
         let names = self.names(selection).await?;
         let read = || try_join_all(names.iter().map(|name| self.subject(name)));
@@ -107,9 +149,10 @@ impl Stack {
         )
         .await?;
         let id = new_id(self.aws.clock().now(), self.name());
-        let plan =
-            commands::plan_release(&self.site, &assignments, &jobs, &id, options).map_err(Error::Refused)?;
-        Ok(Proposal::harmless(Goal::Release, plan, notices))
+        let plan = commands::plan_release(&self.site, &assignments, &jobs, &id, options, then)
+            .map_err(Error::Refused)?;
+        let upkeep = Upkeep { release: Some(id), ..Upkeep::default() };
+        Ok(Proposal { upkeep, ..Proposal::harmless(Goal::Release, plan, notices) })
     }
 
     /// Whether its newest release may have reached the service, and not show there yet.
@@ -125,12 +168,15 @@ impl Stack {
         if let Selection::Named(names) = selection {
             return Ok(names.iter().cloned().collect());
         }
+        let names = self.service_names().await?;
+        if names.is_empty() { Err(self.not_up()) } else { Ok(names) }
+    }
+
+    pub(crate) async fn service_names(&self) -> Result<BTreeSet<String>, Error> {
         let nothing = Desired::default();
         let read = async { Ecs::read(&Scope::for_report(&self.aws, &self.site, &nothing).await?).await };
         let services = read.await.map_err(|error| self.read_failed(error))?.services.owned.into_iter();
-        let names: BTreeSet<_> =
-            services.filter(|found| found.live.is_active()).map(|found| found.name).collect();
-        if names.is_empty() { Err(self.not_up()) } else { Ok(names) }
+        Ok(services.filter(|found| found.live.is_active()).map(|found| found.name).collect())
     }
 
     pub(crate) async fn subject(&self, name: &str) -> Result<Subject, Error> {

@@ -47,7 +47,11 @@ pub trait Witness {
     fn begin(&self, step: &Step);
 
     /// Runs `apply`, which tells of each of a plan's steps as it goes.
-    async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report;
+    async fn watch(
+        &self,
+        outline: &crate::Outline,
+        apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report,
+    ) -> Report;
 
     fn end(&self, played: &Played);
 }

@@ -108,7 +108,7 @@ impl<W: Witness> Operator for Runner<'_, W> {
         Ok(())
     }
 
-    async fn ask(&self, _: usize) -> Result<(), Stop> {
+    async fn ask(&self, _: &Plan) -> Result<(), Stop> {
         Ok(())
     }
 
@@ -118,9 +118,13 @@ impl<W: Witness> Operator for Runner<'_, W> {
         self.witness.waiting_for(holder);
     }
 
-    fn lease_remains(&self) {}
+    fn warn(&self, _: Failure) {}
 
-    async fn watch(&self, steps: usize, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
+    async fn watch(
+        &self,
+        outline: &crate::Outline,
+        apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report,
+    ) -> Report {
         self.waiting.take();
         let noted = async |on_event: &dyn Fn(Event)| {
             apply(&|event: Event| {
@@ -137,7 +141,7 @@ impl<W: Witness> Operator for Runner<'_, W> {
             })
             .await
         };
-        self.witness.watch(steps, noted).await
+        self.witness.watch(outline, noted).await
     }
 
     fn conclude(&self, applied: &Applied) {

@@ -261,7 +261,7 @@ impl<W: Witness> Trial<'_, W> {
                     lines += 1;
                     false
                 };
-                self.test.stack.logs(name, query.clone()).await?.read(count).await?;
+                self.test.stack.logs(&[name], query.clone()).await?.read(count).await?;
                 doubts.extend(
                     (lines == 0).then(|| (assumption, Failure::new(format!("`{name}` has logged nothing")))),
                 );

@@ -115,6 +115,13 @@ impl Account {
         Self { env: Some(env), ..self.clone() }
     }
 
+    pub fn as_instance(&self, instance: &str) -> Self {
+        let (others, instance) = (self.variables.clone(), instance.to_owned());
+        let variables =
+            move |name: &str| if name == "ECSMITH_INSTANCE" { Some(instance.clone()) } else { others(name) };
+        Self { variables: Rc::new(variables), ..self.clone() }
+    }
+
     pub fn refreshing_amis(&self) -> Self {
         Self { refresh_ami: true, ..self.clone() }
     }

@@ -273,7 +273,7 @@ async fn two_rollbacks_at_once_go_back_by_one() {
 async fn a_plan_is_stale_once_the_account_differs() {
     let account = Account::running(BARE).await;
     let (mine, theirs) = (format!("{BARE}tags: {{team: a}}"), format!("{BARE}tags: {{team: b}}"));
-    let seen = account.plan(&mine).await.changes;
+    let seen = account.try_plan(&mine, PlanOptions::default()).await.unwrap().seen();
     let replan = async || account.try_plan(&mine, PlanOptions::default()).await.unwrap().check_against(&seen);
     replan().await.unwrap();
     account.converge(&theirs).await;

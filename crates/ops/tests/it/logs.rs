@@ -31,7 +31,7 @@ async fn chatty(lateness: Option<u64>) -> Account {
 
 async fn read(account: &Account, query: LogQuery) -> Vec<LogLine> {
     let (stack, mut lines) = (account.stack(&manifest()).await.unwrap(), Vec::new());
-    let mut reader = stack.logs("web", query).await.unwrap();
+    let mut reader = stack.logs(&["web"], query).await.unwrap();
     reader.read(|line| (lines.push(line), true).1).await.unwrap();
     lines
 }
@@ -69,7 +69,8 @@ async fn tasks_and_containers_are_merged_in_time_order_and_can_be_narrowed() {
     );
 
     let stack = account.stack(&manifest()).await.unwrap();
-    let unknown = stack.logs("web", LogQuery { container: Some("db".into()), ..LogQuery::default() }).await;
+    let unknown =
+        stack.logs(&["web"], LogQuery { container: Some("db".into()), ..LogQuery::default() }).await;
     assert_says(&refusal(unknown), &["no container `db`", "proxy, web"]);
 }
 
@@ -78,7 +79,7 @@ async fn a_follower_gets_every_line_once_though_they_come_minutes_late() {
     let account = chatty(Some(200)).await;
     let (stack, mut lines) = (account.stack(&manifest()).await.unwrap(), Vec::new());
     let query = LogQuery { follows: true, container: Some("web".into()), ..LogQuery::default() };
-    let mut reader = stack.logs("web", query).await.unwrap();
+    let mut reader = stack.logs(&["web"], query).await.unwrap();
     for _ in 0..60 {
         reader.read(|line| (lines.push(line), true).1).await.unwrap();
         pass(8).await;
@@ -96,7 +97,7 @@ async fn a_log_in_another_region_is_read_there() {
     let account = Account::platform();
     account.converge(&manifest).await;
     let (stack, mut lines) = (account.stack(&manifest).await.unwrap(), Vec::new());
-    let mut reader = stack.logs("web", LogQuery::default()).await.unwrap();
+    let mut reader = stack.logs(&["web"], LogQuery::default()).await.unwrap();
     reader.read(|line| (lines.push(line.message), true).1).await.unwrap();
     assert_eq!(lines, ["starting nginx:1 (simulated)"]);
     assert!(account.of_kind("log-group").iter().any(|group| group.id.contains(":eu-west-1:")));

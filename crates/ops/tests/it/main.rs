@@ -49,6 +49,7 @@ mod platform;
 mod policies;
 mod pool_teardown;
 mod pools;
+mod previews;
 mod probes;
 mod refusals;
 mod release_kit;

@@ -18,7 +18,7 @@ const MOST: usize = 10;
 
 fn limit_to(account: &Account, manifest: &str, duty: Duty) {
     let source = Source::new("ecsmith.yaml", manifest);
-    let documents = ecsmith_ops::prepare(account.input(&source)).unwrap().policy(duty).unwrap().documents;
+    let documents = ecsmith_ops::prepare(account.input(&source)).unwrap().policy(duty).unwrap().documents();
     assert!(documents.len() <= MOST && documents.iter().all(|it| it.to_string().len() <= LONGEST));
     account.change_world(|world| {
         world.caller_policies = documents.into_iter().map(|it| it.try_into().unwrap()).collect()
@@ -113,7 +113,7 @@ async fn live_within_policy(account: Account, manifest: &str, service: &str) {
     } else if is_deploy {
         release(&account, manifest, service, ROLLBACK).await;
     }
-    if let Ok(mut reader) = stack.logs(service, LogQuery::default()).await {
+    if let Ok(mut reader) = stack.logs(&[service], LogQuery::default()).await {
         reader.read(|_| true).await.unwrap();
     }
     stack.unlock().await.unwrap();

@@ -145,7 +145,7 @@ async fn progress_shows_both_sides_and_the_time_left() {
         let proposal = shop.propose(&["web"], &deploy("2"), PlanOptions::default()).await.unwrap();
         let on_event = |event: Event| {
             if let StepState::Waiting(reason) = event.state {
-                *waits.borrow_mut() += &(reason + "\n");
+                *waits.borrow_mut() += &format!("{reason}\n");
             }
         };
         let stack = shop.account.stack(&shop.manifest).await.unwrap();

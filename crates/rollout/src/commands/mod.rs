@@ -107,12 +107,14 @@ impl Assignment {
 }
 
 /// `jobs` are all that run before these services or follow them. `id` is for the releases that start now.
+/// `then` adds what is to follow them.
 pub fn plan_release(
     site: &Site,
     assignments: &[Assignment],
     jobs: &[JobSubject],
     id: &str,
     options: PlanOptions<'_>,
+    then: impl FnOnce(&mut Planner<'_>),
 ) -> Result<Plan, Vec<Failure>> {
     let mut planner = Planner::new(&site.owner, [], options);
     let entries = assignments.iter().map(|assignment| record(site, assignment, id, options, &mut planner));
@@ -144,6 +146,7 @@ pub fn plan_release(
         });
     }
     jobs::follow(site, assignments, jobs, options, &mut planner);
+    then(&mut planner);
     planner.finish()
 }
 

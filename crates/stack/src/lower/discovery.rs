@@ -202,6 +202,13 @@ impl Lowering<'_> {
         }
     }
 
+    /// One that has a name is made though no service uses it, since other stacks' services may.
+    pub(super) fn named_namespace(&mut self) {
+        if matches!(self.manifest.namespace, manifest::Namespace::New(Some(_))) {
+            self.namespace(false, &KeyPath::root());
+        }
+    }
+
     /// Returns the namespace, and the record that leads back to it.
     fn namespace(&mut self, needs_dns: bool, user: &KeyPath) -> (Link, Link) {
         let at = KeyPath::root().key("namespace");

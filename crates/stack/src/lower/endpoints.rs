@@ -97,7 +97,7 @@ impl Lowering<'_> {
                     .map(|(_, name)| *name),
             );
         }
-        needed.extend(self.tasks().any(|(_, task)| task.exec).then_some("ssmmessages"));
+        needed.extend(self.manifest.tasks().any(|(_, task)| task.exec).then_some("ssmmessages"));
         needed.extend((!self.manifest.capacity.is_empty()).then_some("ecs"));
         needed.extend(
             self.manifest

@@ -233,7 +233,8 @@ impl Lowering<'_> {
                 vec![Peer::PrefixList(id.clone())]
             }
             manifest::Peer::Service(name) => {
-                let found = self.tasks().find(|(other, _)| *other == name).zip(self.blueprints.get(name));
+                let found =
+                    self.manifest.tasks().find(|(other, _)| *other == name).zip(self.blueprints.get(name));
                 let Some(((_, task), blueprint)) = found else { return Vec::new() };
                 let groups = self.groups_of(name, task, blueprint);
                 if groups.is_empty() {

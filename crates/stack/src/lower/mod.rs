@@ -111,6 +111,7 @@ pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
     for (name, job) in &manifest.jobs {
         lowering.job(name, job);
     }
+    lowering.named_namespace();
     lowering.stack_alerts();
     lowering.order_service_connect();
     for (name, balancer) in &manifest.load_balancers {
@@ -206,12 +207,6 @@ impl<'a> Lowering<'a> {
             manifest::Cluster::New { .. } => self.site.cluster_name(),
             manifest::Cluster::Existing(cluster) => short_name(cluster),
         }
-    }
-
-    /// Each service's and each job's, with its name.
-    fn tasks(&self) -> impl Iterator<Item = (&'a String, &'a Task)> + use<'a> {
-        let services = self.manifest.services.iter().map(|(name, service)| (name, &service.task));
-        services.chain(self.manifest.jobs.iter().map(|(name, job)| (name, &job.task)))
     }
 
     fn is_cluster_shared(&self) -> bool {

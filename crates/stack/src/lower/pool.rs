@@ -210,7 +210,7 @@ impl Lowering<'_> {
     }
 
     fn containers_on(&self, pool: &str) -> impl Iterator<Item = &ecs::ContainerDefinition> {
-        let tasks = self.tasks().filter(move |(_, task)| pools_of(task).any(|own| own == pool));
+        let tasks = self.manifest.tasks().filter(move |(_, task)| pools_of(task).any(|own| own == pool));
         tasks
             .filter_map(|(name, _)| self.blueprints.get(name))
             .flat_map(|it| &it.request.container_definitions)

@@ -1,0 +1,6 @@
+# What the sandbox needs in order to run these manifests.
+existing:
+  repositories:
+    shop/web: {}
+  hosted_zones:
+    ZEXAMPLE: {name: example.com}
