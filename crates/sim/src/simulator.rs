@@ -229,7 +229,8 @@ impl Simulator {
         let region = Region::new(&call.region).map_err(|_| {
             refusal!("InvalidSignatureException", "Credential should be scoped to a valid region.")
         })?;
-        self.buckets.take(self.now, region.as_str(), call.service, &call.operation)?;
+        let slower = self.world.quirks.slower_rate_limits.map_or(1, std::num::NonZeroU16::get);
+        self.buckets.take(self.now, slower, region.as_str(), (call.service, &call.operation))?;
         let is_watched =
             self.world.watch_outages && call.service == Service::Elbv2 && routes::is_write(&call.operation);
         let served =

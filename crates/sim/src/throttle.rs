@@ -18,10 +18,18 @@ struct Limit<'a>(&'a str, i64, i64);
 pub struct Buckets(BTreeMap<String, Time>);
 
 impl Buckets {
-    pub fn take(&mut self, now: Time, region: &str, service: Service, operation: &str) -> Reply<()> {
+    /// `slower` is how many times as long a token takes to come back.
+    pub fn take(
+        &mut self,
+        now: Time,
+        slower: u16,
+        region: &str,
+        (service, operation): (Service, &str),
+    ) -> Reply<()> {
         self.0.retain(|_, full_at| *full_at > now);
         let mut taken = Vec::new();
         for Limit(name, burst, refill) in limits(service, operation) {
+            let refill = refill * i64::from(slower);
             let key = format!("{region} {} {name}", service.iam_prefix());
             let full_at = Time(self.0.get(&key).unwrap_or(&now).0 + refill);
             if full_at.0 - now.0 > burst * refill {

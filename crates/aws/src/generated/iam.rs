@@ -45,6 +45,17 @@ operation! { Iam DetachRolePolicy -> DetachRolePolicyOutput {
     is_write: true,
 } }
 
+operation! { Iam GetAccountAuthorizationDetails -> GetAccountAuthorizationDetailsOutput {
+    is_write: false,
+    result_wrapper: Some("GetAccountAuthorizationDetailsResult"),
+    paging: Some(Paging { tokens: &[("Marker", "Marker")], more: Some("IsTruncated"), size: Some(("MaxItems", 1000)) }),
+} }
+
+operation! { Iam GetAccountSummary -> GetAccountSummaryOutput {
+    is_write: false,
+    result_wrapper: Some("GetAccountSummaryResult"),
+} }
+
 operation! { Iam GetInstanceProfile -> GetInstanceProfileOutput {
     is_write: false,
     result_wrapper: Some("GetInstanceProfileResult"),
@@ -144,6 +155,8 @@ operations! {
     DeleteRolePermissionsBoundary,
     DeleteRolePolicy,
     DetachRolePolicy,
+    GetAccountAuthorizationDetails,
+    GetAccountSummary,
     GetInstanceProfile,
     GetPolicy,
     GetRole,
@@ -289,6 +302,14 @@ structure! { DetachRolePolicy {
 structure! { DetachRolePolicyOutput {
 } }
 
+enumeration! { EntityType {
+    User = "User",
+    Role = "Role",
+    Group = "Group",
+    LocalManagedPolicy = "LocalManagedPolicy",
+    AwsManagedPolicy = "AWSManagedPolicy",
+} }
+
 structure! { EvaluationResult {
     eval_action_name: Option<String> = "EvalActionName",
     eval_resource_name: Option<String> = "EvalResourceName",
@@ -299,6 +320,28 @@ structure! { EvaluationResult {
     permissions_boundary_decision_detail: Option<PermissionsBoundaryDecisionDetail> = "PermissionsBoundaryDecisionDetail",
     eval_decision_details: Option<BTreeMap<String, PolicyEvaluationDecisionType>> = "EvalDecisionDetails",
     resource_specific_results: List<ResourceSpecificResult> = "ResourceSpecificResults",
+} }
+
+structure! { GetAccountAuthorizationDetails {
+    filter: List<EntityType> = "Filter",
+    max_items: Option<i32> = "MaxItems",
+    marker: Option<String> = "Marker",
+} }
+
+structure! { GetAccountAuthorizationDetailsOutput {
+    user_detail_list: List<UserDetail> = "UserDetailList",
+    group_detail_list: List<GroupDetail> = "GroupDetailList",
+    role_detail_list: List<RoleDetail> = "RoleDetailList",
+    policies: List<ManagedPolicyDetail> = "Policies",
+    is_truncated: Option<bool> = "IsTruncated",
+    marker: Option<String> = "Marker",
+} }
+
+structure! { GetAccountSummary {
+} }
+
+structure! { GetAccountSummaryOutput {
+    summary_map: Option<BTreeMap<String, i32>> = "SummaryMap",
 } }
 
 structure! { GetInstanceProfile {
@@ -334,6 +377,16 @@ structure! { GetRolePolicyOutput {
     role_name: Option<String> = "RoleName",
     policy_name: Option<String> = "PolicyName",
     policy_document: Option<String> = "PolicyDocument",
+} }
+
+structure! { GroupDetail {
+    path: Option<String> = "Path",
+    group_name: Option<String> = "GroupName",
+    group_id: Option<String> = "GroupId",
+    arn: Option<String> = "Arn",
+    create_date: Option<Timestamp> = "CreateDate",
+    group_policy_list: List<PolicyDetail> = "GroupPolicyList",
+    attached_managed_policies: List<AttachedPolicy> = "AttachedManagedPolicies",
 } }
 
 structure! { InlinePolicyIdentifierType {
@@ -413,6 +466,21 @@ structure! { ListRolesOutput {
     marker: Option<String> = "Marker",
 } }
 
+structure! { ManagedPolicyDetail {
+    policy_name: Option<String> = "PolicyName",
+    policy_id: Option<String> = "PolicyId",
+    arn: Option<String> = "Arn",
+    path: Option<String> = "Path",
+    default_version_id: Option<String> = "DefaultVersionId",
+    attachment_count: Option<i32> = "AttachmentCount",
+    permissions_boundary_usage_count: Option<i32> = "PermissionsBoundaryUsageCount",
+    is_attachable: Option<bool> = "IsAttachable",
+    description: Option<String> = "Description",
+    create_date: Option<Timestamp> = "CreateDate",
+    update_date: Option<Timestamp> = "UpdateDate",
+    policy_version_list: List<PolicyVersion> = "PolicyVersionList",
+} }
+
 structure! { OrganizationsDecisionDetail {
     allowed_by_organizations: Option<bool> = "AllowedByOrganizations",
 } }
@@ -438,6 +506,11 @@ structure! { Policy {
     create_date: Option<Timestamp> = "CreateDate",
     update_date: Option<Timestamp> = "UpdateDate",
     tags: List<Tag> = "Tags",
+} }
+
+structure! { PolicyDetail {
+    policy_name: Option<String> = "PolicyName",
+    policy_document: Option<String> = "PolicyDocument",
 } }
 
 enumeration! { PolicyEvaluationDecisionType {
@@ -469,6 +542,13 @@ enumeration! { PolicySourceType {
     UserManaged = "user-managed",
     Resource = "resource",
     None = "none",
+} }
+
+structure! { PolicyVersion {
+    document: Option<String> = "Document",
+    version_id: Option<String> = "VersionId",
+    is_default_version: Option<bool> = "IsDefaultVersion",
+    create_date: Option<Timestamp> = "CreateDate",
 } }
 
 structure! { Position {
@@ -524,6 +604,21 @@ structure! { Role {
     tags: List<Tag> = "Tags",
     role_last_used: Option<RoleLastUsed> = "RoleLastUsed",
     source_role_template: Option<SourceRoleTemplate> = "SourceRoleTemplate",
+} }
+
+structure! { RoleDetail {
+    path: Option<String> = "Path",
+    role_name: Option<String> = "RoleName",
+    role_id: Option<String> = "RoleId",
+    arn: Option<String> = "Arn",
+    create_date: Option<Timestamp> = "CreateDate",
+    assume_role_policy_document: Option<String> = "AssumeRolePolicyDocument",
+    instance_profile_list: List<InstanceProfile> = "InstanceProfileList",
+    role_policy_list: List<PolicyDetail> = "RolePolicyList",
+    attached_managed_policies: List<AttachedPolicy> = "AttachedManagedPolicies",
+    permissions_boundary: Option<AttachedPermissionsBoundary> = "PermissionsBoundary",
+    tags: List<Tag> = "Tags",
+    role_last_used: Option<RoleLastUsed> = "RoleLastUsed",
 } }
 
 structure! { RoleLastUsed {
@@ -608,4 +703,17 @@ structure! { UpdateAssumeRolePolicy {
 } }
 
 structure! { UpdateAssumeRolePolicyOutput {
+} }
+
+structure! { UserDetail {
+    path: Option<String> = "Path",
+    user_name: Option<String> = "UserName",
+    user_id: Option<String> = "UserId",
+    arn: Option<String> = "Arn",
+    create_date: Option<Timestamp> = "CreateDate",
+    user_policy_list: List<PolicyDetail> = "UserPolicyList",
+    group_list: List<String> = "GroupList",
+    attached_managed_policies: List<AttachedPolicy> = "AttachedManagedPolicies",
+    permissions_boundary: Option<AttachedPermissionsBoundary> = "PermissionsBoundary",
+    tags: List<Tag> = "Tags",
 } }

@@ -1,5 +1,6 @@
 //! IAM roles and instance profiles. They belong to the account, not to a region.
 
+mod account;
 mod attachments;
 mod caller;
 mod conditions;
@@ -38,6 +39,8 @@ const TASKS: &str = "ecs-tasks.amazonaws.com";
 
 routes! {
     CreateRole => roles::create,
+    GetAccountAuthorizationDetails => account::authorization_details,
+    GetAccountSummary => account::summary,
     GetRole => roles::get,
     ListRoles => roles::list,
     DeleteRole => roles::delete,

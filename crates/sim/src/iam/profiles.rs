@@ -59,7 +59,7 @@ impl Iam {
     }
 }
 
-fn render(iam: &Iam, profile: &Profile) -> api::InstanceProfile {
+pub(super) fn render(iam: &Iam, profile: &Profile) -> api::InstanceProfile {
     api::InstanceProfile {
         path: Some(profile.path.clone()),
         instance_profile_name: Some(profile.name.clone()),

@@ -163,6 +163,8 @@ pub struct Quirks {
     pub adds_false_flags: bool,
     /// No page of results holds more than this, however many are asked for.
     pub page_size: Option<NonZeroU8>,
+    /// Each rate limit takes this many times as long to refill.
+    pub slower_rate_limits: Option<std::num::NonZeroU16>,
     /// An Auto Scaling group cannot be deleted while its capacity provider is on a cluster.
     pub provider_blocks_group_deletion: bool,
     /// No container instance is deregistered when its host ends, even with its agent connected.

@@ -95,6 +95,8 @@ pub(super) const SERVICES: &[Listing] = &[
             "DeleteRolePermissionsBoundary",
             "DeleteRolePolicy",
             "DetachRolePolicy",
+            "GetAccountAuthorizationDetails",
+            "GetAccountSummary",
             "GetInstanceProfile",
             "GetPolicy",
             "GetRole",
