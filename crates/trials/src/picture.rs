@@ -15,7 +15,9 @@ use crate::rule_order;
 /// - Of a release's record, only its command and its state count. The rest is ids and numbers.
 /// - Of a launch template, only the newest version counts, and of a scaled service, not its count.
 /// - The launch type FARGATE reads as its capacity provider, from which a service is not moved back.
-/// - A rolling service's second target group does not count while no rule gives it requests.
+/// - A rolling service's second target group does not count while no rule gives it requests, nor do its
+///   metrics in the route's alarms.
+/// - A service's list of alarms that is switched off reads as none, since ECS has no way to remove it.
 /// - A rule's priority counts only as its order among the rules that could take the same request.
 /// - Which of a listener's certificates is its default does not count, since clients pick one by name.
 /// - While a stack is up, how many runs have taken a turn at its lease does not count, nor does its journal of them.
@@ -56,8 +58,13 @@ impl Picture {
         }
         let users =
             ["ecs", "codedeploy"].map(|name| services.get(name).map(in_use).unwrap_or_default()).concat();
-        if let Some(elb) = services.get_mut("elb") {
-            drop_idle_twins(elb, &users);
+        let twins = services.get_mut("elb").map(|elb| drop_idle_twins(elb, &users)).unwrap_or_default();
+        let alarms = services.get_mut("alarms").and_then(|it| it["alarms"].as_object_mut());
+        for alarm in alarms.into_iter().flat_map(|alarms| alarms.values_mut()) {
+            if let Some(metrics) = alarm.pointer_mut("/trigger/metrics/Metrics").and_then(Value::as_array_mut)
+            {
+                drop_metrics_of(&twins, metrics);
+            }
         }
         if let Some(listeners) = services.get_mut("elb").and_then(|elb| elb["listeners"].as_object_mut()) {
             listeners.values_mut().filter_map(|it| it.get_mut("tls")).for_each(pool_certificates);
@@ -107,6 +114,10 @@ fn even_out_services(ecs: &mut Value, targets: &Value) {
         if arn.rsplit(':').next().is_some_and(|id| targets.get(id).is_some()) {
             service["settings"]["desired"].take();
         }
+        if let Some(alarms) = service.pointer_mut("/settings/plan/alarms").filter(|it| it["enable"] == false)
+        {
+            alarms.take();
+        }
         let release = &mut service["primary"]["release"];
         if release["launch_type"] == "FARGATE" {
             release["launch_type"].take();
@@ -123,20 +134,21 @@ fn in_use(state: &Value) -> String {
     releases.chain([state["applications"].to_string()]).collect()
 }
 
-/// A route that has had another health check may be in either of its two groups.
-fn drop_idle_twins(elb: &mut Value, users: &str) {
-    let Some(groups) = elb["target_groups"].as_object_mut() else { return };
+/// A route that has had another health check may be in either of its two groups. Gives the ARNs of those dropped.
+fn drop_idle_twins(elb: &mut Value, users: &str) -> Vec<String> {
+    let Some(groups) = elb["target_groups"].as_object_mut() else { return Vec::new() };
     let key = |group: &Value| group["tags"]["ecsmith:key"].as_str().unwrap_or_default().to_owned();
     let paired =
         BTreeSet::from_iter(groups.values().filter_map(|it| Some(key(it).strip_suffix(".alt")?.to_owned())));
     let is_paired = |group: &Value| paired.contains(key(group).trim_end_matches(".alt"));
-    let count = groups.len();
+    let mut dropped = Vec::from_iter(groups.keys().cloned());
     groups.retain(|arn, group| {
         // CodeDeploy knows a group by its name.
         !is_paired(group) || arn.split('/').nth(1).is_some_and(|name| users.contains(name))
     });
-    if groups.len() == count {
-        return;
+    dropped.retain(|arn| !groups.contains_key(arn));
+    if dropped.is_empty() {
+        return dropped;
     }
     let mut lone = BTreeSet::new();
     let keys = Vec::from_iter(groups.values().map(key));
@@ -159,6 +171,27 @@ fn drop_idle_twins(elb: &mut Value, users: &str) {
             action["TargetGroupArn"] = arn.into();
             // A rule with two sticky groups has to be sticky itself.
             action["ForwardConfig"]["TargetGroupStickinessConfig"] = json!({"Enabled": false});
+        }
+    }
+    dropped
+}
+
+/// Each sum in an alarm has a term for either group, such as `errors1 + errors2`. The one that is left is the first.
+fn drop_metrics_of(groups: &[String], metrics: &mut Vec<Value>) {
+    let is_dropped = |metric: &Value| {
+        groups.iter().filter_map(|arn| arn.rsplit(':').next()).any(|name| metric.to_string().contains(name))
+    };
+    let ids = metrics.iter().filter(|it| is_dropped(it)).filter_map(|it| it["Id"].as_str());
+    let stems = Vec::from_iter(ids.map(|id| id.trim_end_matches(['1', '2']).to_owned()));
+    metrics.retain(|it| !is_dropped(it));
+    let texts = metrics.iter_mut().filter_map(Value::as_object_mut).flatten();
+    for (_, text) in texts.filter(|(member, _)| ["Id", "Expression"].contains(&member.as_str())) {
+        let Value::String(text) = text else { continue };
+        for stem in &stems {
+            *text = text.replace(&format!("{stem}1 + {stem}2"), &format!("{stem}1"));
+        }
+        for stem in &stems {
+            *text = text.replace(&format!("{stem}2"), &format!("{stem}1"));
         }
     }
 }

@@ -199,7 +199,8 @@ impl Trial {
             rig.succeed(&tidy, &released).await?;
         }
         pass(SETTLING).await;
-        none_of("the edited stack is not as a fresh one", picture(&edited).differences(&picture(&fresh)))
+        let differences = without_subnets_of_stores(picture(&edited).differences(&picture(&fresh)));
+        none_of("the edited stack is not as a fresh one", differences)
     }
 
     /// Sets the simulator's part of the luck, and gives the wire's.
@@ -232,4 +233,17 @@ impl Trial {
 
 fn inventory(rig: &Rig) -> Vec<Item> {
     rig.sandbox.with(|simulator| simulator.inventory())
+}
+
+/// A database or a cache may be in any subnet of its group, so a zone that the manifest drops keeps its private one.
+fn without_subnets_of_stores(mut differences: Vec<String>) -> Vec<String> {
+    let of_groups = differences.iter().filter(|it| it.starts_with('+') && it.contains("/subnet_groups/"));
+    let subnet = |line: &String| Some(line.split_once("/subnets/zones/")?.1.split_once('=')?.0.to_owned());
+    let kept = Vec::from_iter(of_groups.filter_map(subnet));
+    let is_of = |line: &String, subnet: &String| {
+        line.starts_with(&format!("+ /ec2/subnets/{subnet}/"))
+            || line.starts_with('+') && line.contains(&format!("/subnets/zones/{subnet}="))
+    };
+    differences.retain(|line| !kept.iter().any(|subnet| is_of(line, subnet)));
+    differences
 }
