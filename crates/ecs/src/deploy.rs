@@ -111,7 +111,7 @@ impl Deploy {
         let mut wire = only!(ecs::DeploymentConfiguration {
             minimum_healthy_percent: self.min_healthy_percent,
             maximum_percent: self.max_percent,
-            bake_time_in_minutes: self.bake_minutes,
+            bake_time_in_minutes: self.bake_minutes.or(before.bake_minutes.filter(|it| *it > 0).map(|_| 0)),
             strategy: before.strategy.map(|_| DeploymentStrategy::Rolling)
         });
         if !self.codedeploy || before.circuit_breaker {

@@ -135,7 +135,20 @@ pub fn settle(standing: Standing<'_>, earlier: Earlier, steps: &mut Steps<'_>) {
 
 /// What a failure of the service's next deployment is rolled back to.
 pub fn fallback(standing: Standing<'_>) -> Option<Fallback> {
-    Some(fallback_to(standing, standing.last_verified().or(standing.live.last_good().map(str::to_owned))?))
+    let (live, serving) = (standing.live, standing.live.last_good().map(str::to_owned));
+    // A rolling service falls back within one target group, where a revision made for another probe would fail too.
+    let probes =
+        |revision: &Revision| Vec::from_iter(revision.marks().probes.into_iter().map(|it| it.digest));
+    let is_out_of_reach = |arn: &String| {
+        let earlier = live.releases.earlier.as_ref().filter(|it| it.arn() == arn);
+        !live.shifts_traffic()
+            && !live.is_codedeploys()
+            && serving.as_deref() == Some(standing.current.arn())
+            && standing.current.record().state == Some(State::Undone)
+            && earlier.is_some_and(|it| probes(it) != probes(standing.current))
+    };
+    let verified = standing.last_verified().filter(|arn| !is_out_of_reach(arn));
+    Some(fallback_to(standing, verified.or(serving)?))
 }
 
 fn fallback_to(standing: Standing<'_>, arn: String) -> Fallback {
