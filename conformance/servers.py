@@ -97,7 +97,9 @@ def registry(folder: Path, port: int, notified: str) -> Iterator[None]:
 
 def buildah(folder: Path, port: int) -> dict[str, str]:
     """The variables with which ecsmith builds with buildah, in `folder`, for the registry at `port`."""
-    (folder / "registries.conf").write_text(f'[[registry]]\nlocation = "{LOOPBACK}:{port}"\ninsecure = true\n')
+    (folder / "registries.conf").write_text(
+        f'[[registry]]\nlocation = "{LOOPBACK}:{port}"\ninsecure = true\n'
+    )
     (folder / "storage.conf").write_text(
         f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/g"\nrunroot = "{folder}/r"\n'
     )

@@ -1,4 +1,4 @@
-"""The example workflows' ecsmith commands, in order, on `sandbox serve`, each under the policy of its role."""
+"""The example workflows' ecsmith commands, in order, on `sandbox serve`, each under its role's policy."""
 
 import json
 import os
@@ -45,7 +45,12 @@ class Repository:
     def run(self, command, **variables):
         shell = ["bash", "-o", "pipefail", "-c", command]
         ran = subprocess.run(
-            shell, cwd=self.folder, env=self.variables | variables, capture_output=True, text=True, timeout=240
+            shell,
+            cwd=self.folder,
+            env=self.variables | variables,
+            capture_output=True,
+            text=True,
+            timeout=240,
         )
         assert ran.returncode == 0, f"{command}\n{ran.stdout}\n{ran.stderr}"
         return ran.stdout
@@ -88,7 +93,9 @@ def preview(repository):
     assert stacks() == {"shop-preview-pr-42"}
     with ThreadPoolExecutor() as pool:
         closed = pool.submit(repository.job, "preview", "down", 42)
-        repository.run("ecsmith up --env preview --instance idle --ttl 1s --yes", AWS_ACCESS_KEY_ID="PREVIEW_ROLE")
+        repository.run(
+            "ecsmith up --env preview --instance idle --ttl 1s --yes", AWS_ACCESS_KEY_ID="PREVIEW_ROLE"
+        )
         closed.result()
     assert "Removed 1 instance" in repository.job("preview", "expire")
     assert stacks() == set()
@@ -101,7 +108,9 @@ def test_each_job_works_with_no_more_than_its_policy(ecsmith_bin, tmp_path):
     aws.mkdir()
     world = yaml.safe_load((repository.folder / "world.yaml").read_text())
     world["registry"] = f"http://{LOOPBACK}:{port}"
-    world["callers"] = {role: repository.ask(it.removeprefix("ecsmith "))["policies"] for role, it in POLICIES.items()}
+    world["callers"] = {
+        role: repository.ask(it.removeprefix("ecsmith "))["policies"] for role, it in POLICIES.items()
+    }
     (aws / "world.yaml").write_text(json.dumps(world))
     with (
         servers.sandbox(aws, ecsmith_bin, 100, "--world", "world.yaml") as server,

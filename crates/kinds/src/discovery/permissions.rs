@@ -12,7 +12,7 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
         return;
     }
     match access {
-        Access::Plan => {
+        Access::Plan | Access::Outputs => {
             grants
                 .allow_anywhere(actions!(servicediscovery: ListNamespaces ListServices ListTagsForResource));
             grants.allow(
@@ -35,6 +35,6 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
                 grants.allow_records([format!("*.{}", namespace.settings.name)].into());
             }
         }
-        Access::Follow | Access::Release | Access::Outputs => {}
+        Access::Follow | Access::Release => {}
     }
 }

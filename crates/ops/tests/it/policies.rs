@@ -6,7 +6,7 @@ use std::time::Duration;
 use ecsmith_aws::ecs;
 use ecsmith_engine::{Ending, PlanOptions};
 use ecsmith_manifest::Source;
-use ecsmith_ops::{Claim, Consent, Duty, LogQuery, Purpose, ReleaseCommand, Selection, Size};
+use ecsmith_ops::{Claim, Consent, Duty, Input, LogQuery, Purpose, ReleaseCommand, Selection, Size};
 use serde_json::json;
 
 use crate::account::*;
@@ -17,8 +17,18 @@ const LONGEST: usize = 6144;
 const MOST: usize = 10;
 
 fn limit_to(account: &Account, manifest: &str, duty: Duty) {
-    let source = Source::new("ecsmith.yaml", manifest);
-    let documents = ecsmith_ops::prepare(account.input(&source)).unwrap().policy(duty).unwrap().documents();
+    limit_to_input(account, account.input(&Source::new("ecsmith.yaml", manifest)), duty);
+}
+
+/// As another stack, which only looks up the outputs of `stack`.
+fn limit_to_reader_of(account: &Account, stack: &str) {
+    let web = format!("{{image: 'nginx:1', env: {{THEIRS: '${{stack:{stack}.region}}'}}}}");
+    let source = Source::new("ecsmith.yaml", &format!("name: reader\nservices: {{web: {web}}}\n"));
+    limit_to_input(account, Input { env: None, ..account.input(&source) }, Duty::Plan);
+}
+
+fn limit_to_input(account: &Account, input: Input<'_>, duty: Duty) {
+    let documents = ecsmith_ops::prepare(input).unwrap().policy(duty).unwrap().documents();
     assert!(documents.len() <= MOST && documents.iter().all(|it| it.to_string().len() <= LONGEST));
     account.change_world(|world| {
         world.caller_policies = documents.into_iter().map(|it| it.try_into().unwrap()).collect()
@@ -100,10 +110,14 @@ async fn live_within_policy(account: Account, manifest: &str, service: &str) {
     assert_eq!(account.diagnose(manifest).await, None);
     let status = stack.status().await.unwrap();
     stack.processes(None).await.unwrap();
-    stack.outputs().await.unwrap();
+    let outputs = stack.outputs().await.unwrap();
     stack.history(service).await.unwrap();
     assert_nothing_denied(&account);
     assert_ends(&account.fork().down(manifest, PlanOptions::default()).await, Ending::Failed);
+
+    limit_to_reader_of(&account, &outputs.stack);
+    stack.outputs().await.unwrap();
+    assert_nothing_denied(&account);
 
     limit_to(&account, manifest, Duty::Release);
     let order = if manifest.contains("build:") { ReleaseCommand::Restart } else { deploy("v42") };
