@@ -1,4 +1,4 @@
-//! The stack of `bench/terraform` as a manifest, and ecsmith's commands on it.
+//! ecsmith's commands on one stack.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,9 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::measure::{Cost, isolated, measure};
+use super::measure::{Cost, Outcome, isolated, measure};
 use super::server::Server;
-
-const SERVICES_PER_BALANCER: usize = 50;
+use super::stacks::{self, Shape};
 
 pub struct Ecsmith {
     binary: PathBuf,
@@ -17,26 +16,29 @@ pub struct Ecsmith {
 }
 
 impl Ecsmith {
-    pub fn new(binary: &Path, parent: &Path, services: usize) -> Result<Self> {
-        let folder = parent.join(format!("ecsmith-{services}"));
+    pub fn new(binary: &Path, parent: &Path, (name, shape): (&str, Shape), services: usize) -> Result<Self> {
+        let folder = parent.join(format!("{name}-{shape:?}-{services}").to_lowercase());
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join("ecsmith.yaml"), manifest(services))?;
+        fs::write(folder.join("ecsmith.yaml"), format!("{:#}", stacks::manifest(name, shape, services)))?;
+        fs::write(folder.join("world.yaml"), stacks::world(shape).to_string())?;
+        fs::write(folder.join("app.conf"), "workers = 2\n")?;
         Ok(Self { binary: binary.to_owned(), folder })
     }
 
     pub fn check(&self) -> Result<Cost> {
-        measure(&mut self.command(&["check"]), &self.folder.join("check.log"))
+        measure(&mut self.command("check"), &self.log("check"), Outcome::Succeeds)
     }
 
-    pub fn up(&self, server: &Server) -> Result<Cost> {
-        server.measure(&mut self.command(&["up", "--yes"]), &self.folder.join("up.log"))
+    pub fn on(&self, server: &Server, arguments: &str, outcome: Outcome) -> Result<Cost> {
+        server.measure(&mut self.command(arguments), &self.log(arguments), outcome)
     }
 
     /// A server's fast clock spares a tool most of its polls. Under `--sandbox` both clocks agree, so this
     /// makes every one. There is no server to count them, but `-v` prints a line for each attempt.
-    pub fn up_unhurried(&self) -> Result<Cost> {
-        let log = self.folder.join("up-sandbox.log");
-        let mut cost = measure(&mut self.command(&["up", "--yes", "--sandbox", "-v"]), &log)?;
+    pub fn in_sandbox(&self, arguments: &str) -> Result<Cost> {
+        let (mut command, log) = (self.command(arguments), self.log(&format!("sandbox {arguments}")));
+        let mut cost =
+            measure(command.args(["--sandbox", "--world", "world.yaml", "-v"]), &log, Outcome::Succeeds)?;
         for line in fs::read_to_string(log)?.lines().filter(|line| line.contains(", request id ")) {
             cost.requests += 1;
             cost.throttled += u64::from(line.contains("Throttling") || line.contains("RequestLimitExceeded"));
@@ -45,34 +47,24 @@ impl Ecsmith {
         Ok(cost)
     }
 
-    /// Fails unless the plan is empty.
-    pub fn plan(&self, server: &Server) -> Result<Cost> {
-        server.measure(&mut self.command(&["plan", "--exit-code"]), &self.folder.join("plan.log"))
+    /// Starts from a copy of the other's simulated account.
+    pub fn share_account_of(&self, other: &Self) -> Result<()> {
+        let (from, to) = (other.folder.join(".ecsmith"), self.folder.join(".ecsmith"));
+        fs::create_dir_all(&to)?;
+        for file in fs::read_dir(from)? {
+            let file = file?;
+            fs::copy(file.path(), to.join(file.file_name()))?;
+        }
+        Ok(())
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    fn command(&self, arguments: &str) -> Command {
         let mut command = isolated(&self.binary, &self.folder);
-        command.args(arguments);
+        command.args(arguments.split(' '));
         command
     }
-}
 
-/// In another region than Terraform's, so that neither tool lists the other's resources.
-fn manifest(services: usize) -> String {
-    let balancers = services.div_ceil(SERVICES_PER_BALANCER);
-    let mut text = "name: bench\nregion: us-east-2\n".to_owned();
-    if balancers > 1 {
-        text += "load_balancers:\n";
-        text.extend((0..balancers).map(|number| format!("  lb{number}: {{public: true}}\n")));
+    fn log(&self, arguments: &str) -> PathBuf {
+        self.folder.join(format!("{}.log", arguments.replace([' ', '.'], "_")))
     }
-    text += "services:\n";
-    text.extend((0..services).map(|number| {
-        let balancer = match balancers {
-            1 => "public: true".to_owned(),
-            _ => format!("load_balancer: lb{}", number / SERVICES_PER_BALANCER),
-        };
-        let http = format!("{{path: /svc{number}/*, {balancer}}}");
-        format!("  svc{number}: {{image: \"nginx:1.27\", port: 80, http: {http}}}\n")
-    }));
-    text
 }

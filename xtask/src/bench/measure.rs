@@ -49,15 +49,30 @@ pub fn isolated(program: &Path, folder: &Path) -> Command {
     command
 }
 
-/// Runs a command that must succeed. Its output goes to `log`.
-pub fn measure(command: &mut Command, log: &Path) -> Result<Cost> {
+/// How a measured command must end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeds,
+    /// With exit code 1, as a release of a bad image should.
+    Fails,
+}
+
+/// Its output goes to `log`.
+pub fn measure(command: &mut Command, log: &Path, outcome: Outcome) -> Result<Cost> {
     let output = File::create(log)?;
     command.stdout(output.try_clone()?).stderr(output);
     let started = Instant::now();
     let program = command.get_program().to_owned();
     let used = command.spawn().with_context(|| format!("cannot start {}", program.display()))?.wait4()?;
     let wall = started.elapsed();
-    ensure!(used.status.success(), "{}; the end of {}:\n{}", used.status, log.display(), ending(log));
+    let code = i32::from(outcome == Outcome::Fails);
+    ensure!(
+        used.status.code() == Some(code),
+        "{}; the end of {}:\n{}",
+        used.status,
+        log.display(),
+        ending(log)
+    );
     let usage = used.rusage;
     Ok(Cost { wall, cpu: usage.utime + usage.stime, memory: usage.maxrss, requests: 0, throttled: 0 })
 }

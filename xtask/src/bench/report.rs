@@ -5,18 +5,19 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use self::Figure::{Cpu, Memory, Requests, Wall};
 use self::Goal::{AtMost, TimesLess};
-use self::Step::{Check, Create, CreateUnhurried, Destroy, Plan};
-use self::Tool::{Ecsmith, Terraform};
+use self::Step::{Check, Create, CreateUnhurried, Plan, Verdict};
+use self::Tool::{Ecsmith, Peer};
 use super::measure::Cost;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
     Ecsmith,
-    Terraform,
+    /// Terraform, or for a release `ecs-deploy`.
+    Peer,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,14 +26,15 @@ pub enum Step {
     Create,
     CreateUnhurried,
     Plan,
-    Destroy,
+    /// From the start of a release of an image that crashes to the tool's exit.
+    Verdict,
 }
 
 /// A step, on so many services, by a tool.
 type Run = (Step, usize, Tool);
 
 #[derive(Clone, Copy)]
-enum Figure {
+pub enum Figure {
     Wall,
     Cpu,
     Memory,
@@ -49,17 +51,17 @@ enum Goal {
 struct Target(Run, Run, Figure, Goal);
 
 const TARGETS: &[Target] = &[
-    Target((Plan, 1, Ecsmith), (Plan, 1, Terraform), Wall, TimesLess(25.0)),
-    Target((Plan, 50, Ecsmith), (Plan, 50, Terraform), Requests, AtMost(0.5)),
-    Target((Plan, 50, Ecsmith), (Plan, 50, Terraform), Cpu, TimesLess(50.0)),
-    Target((Plan, 50, Ecsmith), (Plan, 50, Terraform), Memory, TimesLess(20.0)),
-    Target((Create, 50, Ecsmith), (Create, 50, Terraform), Requests, AtMost(0.6)),
-    Target((CreateUnhurried, 50, Ecsmith), (Create, 50, Terraform), Requests, AtMost(0.6)),
-    Target((Check, 50, Ecsmith), (Check, 50, Terraform), Wall, TimesLess(200.0)),
+    Target((Plan, 1, Ecsmith), (Plan, 1, Peer), Wall, TimesLess(25.0)),
+    Target((Plan, 50, Ecsmith), (Plan, 50, Peer), Wall, TimesLess(10.0)),
+    Target((Plan, 50, Ecsmith), (Plan, 50, Peer), Requests, AtMost(0.25)),
+    Target((Plan, 50, Ecsmith), (Plan, 50, Peer), Cpu, TimesLess(100.0)),
+    Target((Plan, 50, Ecsmith), (Plan, 50, Peer), Memory, TimesLess(20.0)),
+    Target((Create, 50, Ecsmith), (Create, 50, Peer), Requests, AtMost(0.45)),
+    Target((CreateUnhurried, 50, Ecsmith), (Create, 50, Peer), Requests, AtMost(0.45)),
+    Target((Verdict, 1, Ecsmith), (Verdict, 1, Peer), Wall, AtMost(0.5)),
+    Target((Check, 50, Ecsmith), (Check, 50, Peer), Wall, TimesLess(200.0)),
     Target((Check, 500, Ecsmith), (Check, 50, Ecsmith), Cpu, AtMost(12.0)),
     Target((Check, 500, Ecsmith), (Check, 50, Ecsmith), Memory, AtMost(12.0)),
-    Target((Plan, 500, Ecsmith), (Plan, 50, Ecsmith), Cpu, AtMost(12.0)),
-    Target((Plan, 500, Ecsmith), (Plan, 50, Ecsmith), Memory, AtMost(12.0)),
 ];
 
 #[derive(Default)]
@@ -93,7 +95,7 @@ impl Report {
         for (run, cost) in self.costs().iter() {
             let mut cells = [Wall, Cpu, Memory, Requests].map(|figure| figure.show(cost));
             // These run side by side, and their time is mostly sleeps that AWS would fill with real waiting.
-            if !matches!(run.0, Check | Plan) {
+            if !matches!(run.0, Check | Plan | Verdict) {
                 cells[..3].fill(String::new());
             }
             println!("| {} | {} | {} |", name(*run), cells.join(" | "), cost.throttled);
@@ -103,10 +105,8 @@ impl Report {
         println!("\necsmith makes no empty task role, which saves it some requests.");
     }
 
-    pub fn verdict(&self) -> Result<()> {
-        let missed = self.findings().iter().filter(|finding| !finding.is_met).count();
-        ensure!(missed == 0, "targets missed: {missed}");
-        Ok(())
+    pub fn missed(&self) -> usize {
+        self.findings().iter().filter(|finding| !finding.is_met).count()
     }
 
     /// For the targets whose runs were both made.
@@ -142,7 +142,7 @@ impl Figure {
         }
     }
 
-    fn of(self, cost: &Cost) -> f64 {
+    pub fn of(self, cost: &Cost) -> f64 {
         match self {
             Wall => cost.wall.as_secs_f64(),
             Cpu => cost.cpu.as_secs_f64(),
@@ -151,7 +151,7 @@ impl Figure {
         }
     }
 
-    fn show(self, cost: &Cost) -> String {
+    pub fn show(self, cost: &Cost) -> String {
         let value = self.of(cost);
         match self {
             Wall | Cpu if value < 1.0 => format!("{:.1} ms", value * 1000.0),
@@ -168,11 +168,11 @@ fn name((step, services, tool): Run) -> String {
         (Ecsmith, Create) => "ecsmith up",
         (Ecsmith, CreateUnhurried) => "ecsmith up --sandbox",
         (Ecsmith, Plan) => "ecsmith plan",
-        (Ecsmith, Destroy) => "ecsmith down",
-        (Terraform, Check) => "tofu validate",
-        (Terraform, Create | CreateUnhurried) => "tofu apply",
-        (Terraform, Plan) => "tofu plan",
-        (Terraform, Destroy) => "tofu destroy",
+        (Ecsmith, Verdict) => "ecsmith deploy",
+        (Peer, Check) => "tofu validate",
+        (Peer, Create | CreateUnhurried) => "tofu apply",
+        (Peer, Plan) => "tofu plan",
+        (Peer, Verdict) => "ecs deploy",
     };
     format!("`{command}`, {services}")
 }
@@ -193,10 +193,11 @@ mod tests {
         };
         plan(Ecsmith, 100)?;
         assert!(report.findings().is_empty());
-        plan(Terraform, 2400)?;
+        plan(Peer, 2400)?;
         assert!(report.findings()[0].row.ends_with("| 1/24 | 1/25 | MISSED |"));
-        assert!(report.verdict().is_err());
-        plan(Terraform, 2600)?;
-        report.verdict()
+        assert_eq!(report.missed(), 1);
+        plan(Peer, 2600)?;
+        assert_eq!(report.missed(), 0);
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::measure::{Cost, isolated, measure};
+use super::measure::{Cost, Outcome, isolated, measure};
 
 const THROTTLED: [&str; 3] = ["RequestLimitExceeded", "Throttling", "ThrottlingException"];
 
@@ -23,13 +23,18 @@ pub struct Server {
 type Tally = BTreeMap<String, BTreeMap<String, u64>>;
 
 impl Server {
-    pub fn start(binary: &Path, speed: u32) -> Result<Self> {
+    /// Its rate limits keep their real pace, however fast its clock runs.
+    pub fn start(binary: &Path, folder: &Path, speed: u32) -> Result<Self> {
         #[derive(Deserialize)]
         struct Announcement {
             url: String,
         }
-        let mut command = isolated(binary, Path::new("."));
-        command.args(["sandbox", "serve", "--json", "--speed", &speed.to_string()]);
+        let world = tempfile::NamedTempFile::new_in(folder)?;
+        fs::write(&world, format!("quirks: {{slower_rate_limits: {speed}}}"))?;
+        let mut command = isolated(binary, folder);
+        command
+            .args(["sandbox", "serve", "--json", "--speed", &speed.to_string(), "--world"])
+            .arg(world.path());
         let process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let mut server = Self { process, url: String::new() };
         let output = BufReader::new(server.process.stdout.as_mut().context("the server has no output")?);
@@ -39,9 +44,9 @@ impl Server {
     }
 
     /// Runs a command against this server. Its requests are listed beside `log`.
-    pub fn measure(&self, command: &mut Command, log: &Path) -> Result<Cost> {
+    pub fn measure(&self, command: &mut Command, log: &Path, outcome: Outcome) -> Result<Cost> {
         let before = self.tally()?;
-        let mut cost = measure(command.env("AWS_ENDPOINT_URL", &self.url), log)?;
+        let mut cost = measure(command.env("AWS_ENDPOINT_URL", &self.url), log, outcome)?;
         let mut listing = String::new();
         for (action, outcomes) in self.tally()? {
             for (outcome, total) in outcomes {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::measure::{Cost, isolated, measure};
+use super::measure::{Cost, Outcome, isolated, measure};
 use super::server::Server;
 use crate::workspace::{self, Workspace};
 
@@ -54,14 +54,14 @@ impl Baseline {
         let settings = format!("provider_installation {{\n  filesystem_mirror {{ path = {plugins} }}\n}}\n");
         fs::write(folder.join("terraformrc"), format!("disable_checkpoint = true\n{settings}"))?;
         let terraform = Terraform { program: self.prefix.join("bin/tofu"), folder, services };
-        measure(&mut terraform.command("init"), &terraform.log("init"))?;
+        measure(&mut terraform.command("init"), &terraform.log("init"), Outcome::Succeeds)?;
         Ok(terraform)
     }
 }
 
 impl Terraform {
     pub fn validate(&self) -> Result<Cost> {
-        measure(&mut self.command("validate"), &self.log("validate"))
+        measure(&mut self.command("validate"), &self.log("validate"), Outcome::Succeeds)
     }
 
     pub fn apply(&self, server: &Server) -> Result<Cost> {
@@ -73,12 +73,12 @@ impl Terraform {
         self.against(server, "plan", "-detailed-exitcode")
     }
 
-    pub fn destroy(&self, server: &Server) -> Result<Cost> {
-        self.against(server, "destroy", "-auto-approve")
-    }
-
     fn against(&self, server: &Server, verb: &str, flag: &str) -> Result<Cost> {
-        server.measure(self.command(verb).arg(flag).env("TF_VAR_endpoint", &server.url), &self.log(verb))
+        server.measure(
+            self.command(verb).arg(flag).env("TF_VAR_endpoint", &server.url),
+            &self.log(verb),
+            Outcome::Succeeds,
+        )
     }
 
     fn command(&self, verb: &str) -> Command {
