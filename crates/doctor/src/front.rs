@@ -35,10 +35,7 @@ impl Inspection<'_> {
         let (aws, mut front) = (self.aws, Front::default());
         let own: BTreeSet<_> = self.live.target_groups().cloned().collect();
         for arn in &own {
-            let request = only!(elbv2::DescribeTargetGroups { target_group_arns: [arn.clone()] });
-            let Some(group) =
-                if_exists(aws.call(request).await)?.and_then(|it| it.target_groups.into_iter().next())
-            else {
+            let Some(group) = self.target_group(arn).await? else {
                 front.lost_groups.push(arn.clone());
                 continue;
             };
@@ -56,6 +53,14 @@ impl Inspection<'_> {
             }
         }
         Ok(front)
+    }
+
+    async fn target_group(&self, arn: &str) -> Result<Option<elbv2::TargetGroup>, Error> {
+        if let Some(group) = self.prefetched.target_groups.get(arn) {
+            return Ok(Some(group.clone()));
+        }
+        let request = only!(elbv2::DescribeTargetGroups { target_group_arns: [arn.to_owned()] });
+        Ok(if_exists(self.aws.call(request).await)?.and_then(|it| it.target_groups.into_iter().next()))
     }
 
     async fn routes_on(

@@ -117,12 +117,16 @@ impl Inspection<'_> {
     pub(crate) async fn end(&self, groups: Vec<String>, subnets: Vec<String>) -> Result<End, Error> {
         let blocks = self.subnets(&subnets).await?.into_iter().filter_map(|it| it.cidr_block?.parse().ok());
         let mut end = End { blocks: blocks.collect(), groups, ..End::default() };
-        if !end.groups.is_empty() {
-            let filters = [filter("group-id", &end.groups)];
-            for group in self.aws.all(only!(ec2::DescribeSecurityGroups { filters })).await?.security_groups {
-                end.ingress.extend(Permission::in_force(&group.ip_permissions));
-                end.egress.extend(Permission::in_force(&group.ip_permissions_egress));
-            }
+        let known = &self.prefetched.security_groups;
+        let mut found = Vec::from_iter(end.groups.iter().filter_map(|id| known.get(id).cloned()));
+        let others = Vec::from_iter(end.groups.iter().filter(|id| !known.contains_key(*id)));
+        if !others.is_empty() {
+            let filters = [filter("group-id", others)];
+            found.extend(self.aws.all(only!(ec2::DescribeSecurityGroups { filters })).await?.security_groups);
+        }
+        for group in found {
+            end.ingress.extend(Permission::in_force(&group.ip_permissions));
+            end.egress.extend(Permission::in_force(&group.ip_permissions_egress));
         }
         Ok(end)
     }

@@ -12,7 +12,7 @@ use ecsmith_rollout::JobSubject;
 use ecsmith_rollout::procedures::job::has_timed_out;
 
 use crate::expectation::Expectation;
-use crate::{Diagnosis, Finding, Inspection, Link, Verdict, sound};
+use crate::{Diagnosis, Finding, Inspection, Link, Prefetched, Verdict, sound};
 
 /// A job's task is launched as a service's is, so the same checks serve.
 pub async fn examine(aws: &Aws, site: &Site, job: &JobSubject) -> Result<Diagnosis, Error> {
@@ -29,7 +29,8 @@ pub async fn examine(aws: &Aws, site: &Site, job: &JobSubject) -> Result<Diagnos
     let live = LiveService { revision: Some(job.revision.clone()), ..LiveService::new(service) };
     let (definition, tasks, expected) =
         (as_request(&job.revision.definition), job.tasks(aws).await?, Some(&Expectation::default()));
-    let inspection = Inspection { aws, site, live, definition, tasks, expected };
+    let inspection =
+        Inspection { aws, site, live, definition, tasks, expected, prefetched: &Prefetched::default() };
     let (run, blamed) = inspection.last_run(job).await;
     let mut findings =
         vec![(Link::Schedule, inspection.schedule(&job.key).await), (Link::Task, Ok(Some(run)))];

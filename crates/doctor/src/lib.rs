@@ -10,19 +10,24 @@ pub mod groups;
 pub mod inputs;
 pub mod job;
 pub mod placement;
+mod prefetched;
 pub mod roles;
 mod stores;
 pub mod tasks;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, ErrorKind, ecs};
 use ecsmith_ecs::Site;
 use ecsmith_ecs::revision::as_request;
 pub use ecsmith_ecs::service::cause::Link;
 use ecsmith_ecs::service::{Detail, ServiceId};
-use ecsmith_ecs::service::{LiveService, tasks_in};
+use ecsmith_ecs::service::{LiveService, active_services, tasks_of};
 use ecsmith_engine::Failure;
+use futures_util::future::try_join_all;
 
 use self::expectation::Expectation;
+use self::prefetched::Prefetched;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -81,20 +86,29 @@ struct Inspection<'a> {
     definition: ecs::RegisterTaskDefinition,
     tasks: Vec<ecs::Task>,
     expected: Option<&'a Expectation>,
+    prefetched: &'a Prefetched,
 }
 
-/// `None` if the cluster has no such service. Of `site`, only the region and the account count.
+/// It leaves out a service that does not exist. Of `site`, only the region and the account count.
+///
+/// Services share a network and a balancer, so `aws` should be one that is [remembering](Aws::remembering).
 pub async fn examine(
     aws: &Aws,
     site: &Site,
-    (cluster, service): (&str, &str),
-    expected: Option<&Expectation>,
-) -> Result<Option<Diagnosis>, Error> {
-    let id = ServiceId { cluster: cluster.to_owned(), name: service.to_owned() };
-    let Some(live) = id.read(aws, Detail::Plain).await? else { return Ok(None) };
-    let definition = live.revision.as_ref().map(|it| as_request(&it.definition)).unwrap_or_default();
-    let tasks = tasks_in(aws, cluster, Some(live.name())).await?;
-    Box::pin(Inspection { aws, site, live, definition, tasks, expected }.examine()).await.map(Some)
+    services: &BTreeMap<ServiceId, Option<&Expectation>>,
+) -> Result<BTreeMap<ServiceId, Diagnosis>, Error> {
+    let ids = BTreeSet::from_iter(services.keys().cloned());
+    let lives = active_services(aws, &ids, Detail::Plain).await?;
+    let mut tasks = tasks_of(aws, &lives.iter().map(LiveService::id).collect()).await?;
+    let prefetched = &Prefetched::read(aws, &lives).await;
+    let examinations = lives.into_iter().map(|live| {
+        let id = live.id();
+        let definition = live.revision.as_ref().map(|it| as_request(&it.definition)).unwrap_or_default();
+        let (tasks, expected) = (tasks.remove(&id).unwrap_or_default(), services.get(&id).copied().flatten());
+        let inspection = Inspection { aws, site, live, definition, tasks, expected, prefetched };
+        Box::pin(async move { Ok::<_, Error>((id, inspection.examine().await?)) })
+    });
+    Ok(try_join_all(examinations).await?.into_iter().collect())
 }
 
 /// Whether one of the stack's services would get to its stores if it ran `definition`: the first verdict that is not sound.
@@ -106,7 +120,15 @@ pub async fn rehearse(
 ) -> Result<Option<Verdict>, Error> {
     let Some(live) = service.read(aws, Detail::Plain).await? else { return Ok(None) };
     let expected = Some(&Expectation::default());
-    let inspection = Inspection { aws, site, live, definition, tasks: Vec::new(), expected };
+    let inspection = Inspection {
+        aws,
+        site,
+        live,
+        definition,
+        tasks: Vec::new(),
+        expected,
+        prefetched: &Prefetched::default(),
+    };
     let findings = [inspection.stores().await, inspection.secrets().await, inspection.roles().await];
     let verdicts: Vec<_> = findings.into_iter().map(unless_denied).collect::<Result<_, _>>()?;
     let verdicts = verdicts.into_iter().flatten().filter(|it| !matches!(it, Verdict::Sound(_)));

@@ -98,9 +98,9 @@ impl Inspection<'_> {
             self.endpoints_needed().map(|needed| needed.into_iter().find(|it| !network.has_endpoint(it)));
         for place in &places {
             let cut = if lacking == Some(None) {
-                place.closed_groups(self.aws).await?
+                place.closed_groups(self.aws, &self.prefetched.security_groups).await?
             } else {
-                network.cut(self.aws, place).await?
+                network.cut(self.aws, place, &self.prefetched.security_groups).await?
             };
             if let Some(cut) = cut {
                 let private = lacking

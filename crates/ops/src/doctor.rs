@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use ecsmith_aws::{Aws, ecs, only};
 use ecsmith_doctor::expectation::Expectation;
 use ecsmith_doctor::{Diagnosis, Link, Verdict, examine};
+use ecsmith_ecs::service::ServiceId;
 use ecsmith_ecs::{Site, if_exists, short_name};
 use ecsmith_engine::{Failure, Owner};
 use ecsmith_kinds::balancing::Balancing;
 use ecsmith_kinds::ecs::Ecs;
 use ecsmith_kinds::registry::Desired;
 use ecsmith_kinds::{Feature, Scope};
-use futures_util::future::try_join_all;
 use futures_util::try_join;
 
 use crate::stack::{caller, read_failed};
@@ -30,9 +30,9 @@ impl Stack {
         service: Option<&str>,
         file: Option<Input<'_>>,
     ) -> Result<Vec<Examined>, Error> {
-        let nothing = Desired::default();
+        let (nothing, aws) = (Desired::default(), &self.aws.remembering());
         let read = async {
-            let scope = Scope::for_report(&self.aws, &self.site, &nothing).await?;
+            let scope = Scope::for_report(aws, &self.site, &nothing).await?;
             try_join!(Balancing::read(&scope), Ecs::read(&scope))
         };
         let (balancing, ecs) = Box::pin(read).await.map_err(|error| self.read_failed(error))?;
@@ -62,18 +62,19 @@ impl Stack {
             Some(manifest) => Expectation::of(manifest, &self.site, &balancing, &names),
             None => names.iter().map(|_| Expectation::default()).collect(),
         };
-        let examinations = names.into_iter().zip(&expectations).map(async |(service, expected)| {
-            let diagnosis = match ecs.services.by_name(&service).map(|found| found.live.id()) {
-                Some(id) => examine(&self.aws, &self.site, (&id.cluster, &id.name), Some(expected)).await?,
-                None => None,
-            };
+        let id_of = |name: &str| ecs.services.by_name(name).map(|found| found.live.id());
+        let wanted = names.iter().zip(&expectations).filter_map(|(name, it)| Some((id_of(name)?, Some(it))));
+        let examined = Box::pin(examine(aws, &self.site, &wanted.collect())).await;
+        let mut examined = examined.map_err(|error| self.read_failed(error))?;
+        let examinations = names.into_iter().map(|service| {
+            let diagnosis = id_of(&service).and_then(|id| examined.remove(&id));
             let absent =
                 Failure::new("it is in the manifest, and ECS has no such service").fix("run `ecsmith up`");
             let diagnosis =
                 diagnosis.unwrap_or(Diagnosis { checks: vec![(Link::Task, Verdict::Broken(absent))] });
-            Ok(Examined { service, diagnosis })
+            Examined { service, diagnosis }
         });
-        try_join_all(examinations).await.map_err(|error| self.read_failed(error))
+        Ok(examinations.collect())
     }
 }
 
@@ -84,13 +85,16 @@ pub async fn doctor(aws: &Aws, cluster: &str, service: Option<&str>) -> Result<V
         Some(service) => vec![short_name(service).to_owned()],
         None => services_in(aws, cluster).await?,
     };
-    let examinations = names.into_iter().map(async |service| {
-        let found =
-            examine(aws, site, (cluster, &service), None).await.map_err(|error| read_failed(aws, error))?;
-        let diagnosis = found.ok_or_else(|| no_service(aws, cluster, &service))?;
+    let id_of = |name: &str| ServiceId { cluster: short_name(cluster).to_owned(), name: name.to_owned() };
+    let wanted = names.iter().map(|name| (id_of(name), None)).collect();
+    let examined = Box::pin(examine(&aws.remembering(), site, &wanted)).await;
+    let mut examined = examined.map_err(|error| read_failed(aws, error))?;
+    let examinations = names.into_iter().map(|service| {
+        let diagnosis =
+            examined.remove(&id_of(&service)).ok_or_else(|| no_service(aws, cluster, &service))?;
         Ok(Examined { service, diagnosis })
     });
-    try_join_all(examinations).await
+    examinations.collect()
 }
 
 /// For what belongs to no stack.

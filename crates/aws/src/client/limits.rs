@@ -115,13 +115,13 @@ const PUBLISHED: &[(Service, Calls, u32, f64)] = &[
         50.0,
     ),
     (Scheduler, Rest, 10, 10.0),
-    // The rest are cautious guesses, and throttles lower them further.
-    (Autoscaling, Reads, 40, 10.0),
+    // AWS publishes none of the rest. Reads start at the pace that ECS and EC2 allow, and throttles lower it.
+    (Autoscaling, Reads, 100, 20.0),
     (Autoscaling, Rest, 20, 2.0),
     (ServiceQuotas, Rest, 5, 5.0),
     (Pricing, Rest, 10, 5.0),
-    (Iam, Reads, 40, 15.0),
-    (Iam, Rest, 20, 5.0),
+    (Iam, Reads, 100, 20.0),
+    (Iam, Rest, 40, 10.0),
     (ApplicationAutoscaling, Writes, 20, 5.0),
     (Codedeploy, Writes, 20, 5.0),
     (Efs, Writes, 10, 2.0),

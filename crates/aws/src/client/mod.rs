@@ -3,6 +3,7 @@
 mod attempt;
 mod bucket;
 mod limits;
+mod memory;
 mod paging;
 mod retry;
 mod sign;
@@ -39,6 +40,7 @@ pub struct Aws {
     shared: Arc<Shared>,
     observers: Vec<Arc<Observer>>,
     recorder: Option<Arc<Recorder>>,
+    memory: Option<Arc<memory::Memory>>,
     is_paced: bool,
     /// How long a read may go unanswered, over all its attempts.
     patience: Duration,
@@ -84,6 +86,7 @@ impl Aws {
             shared: Arc::new(shared),
             observers: Vec::new(),
             recorder: None,
+            memory: None,
             is_paced: true,
             patience: Duration::MAX,
             elsewhere: None,
@@ -106,6 +109,11 @@ impl Aws {
     /// The same client, also giving each request and its reply to `recorder`.
     pub fn recorded(&self, recorder: Arc<Recorder>) -> Self {
         Self { recorder: Some(recorder), ..self.clone() }
+    }
+
+    /// The same client, making each distinct read once. It is for a report of one moment, never for a wait.
+    pub fn remembering(&self) -> Self {
+        Self { memory: Some(Arc::default()), ..self.clone() }
     }
 
     /// The same client, for the few calls that must not queue behind others for the rate limits.
@@ -188,7 +196,10 @@ impl Aws {
         operation: &'static OperationInfo,
         input: Value,
     ) -> crate::BoxFuture<'_, Result<Value, Error>> {
-        Box::pin(retry::call(self, operation, input))
+        match self.memory.as_ref().filter(|_| !operation.is_write) {
+            Some(memory) => Box::pin(memory.read(self, operation, input)),
+            None => Box::pin(retry::call(self, operation, input)),
+        }
     }
 
     fn random(&self) -> u64 {

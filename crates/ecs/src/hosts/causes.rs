@@ -143,8 +143,11 @@ fn wrong_cluster(user_data: &str, cluster: &str) -> Option<Cause> {
 
 async fn no_way_out(aws: &Aws, instance: &ec2::Instance) -> Option<Cause> {
     let network = Network::read(aws, text(&instance.vpc_id)).await.ok()?;
-    let evidence =
-        network.cut(aws, &Place::of_host(instance)).await.ok()?.filter(|_| !network.has_endpoint("ecs"))?;
+    let evidence = network
+        .cut(aws, &Place::of_host(instance), &[].into())
+        .await
+        .ok()?
+        .filter(|_| !network.has_endpoint("ecs"))?;
     let fix = "use private subnets with NAT, or public ones with `public_ip`; `ecsmith plan` shows any route or rule that has gone";
     Some(Cause::new("it has no way out to reach ECS", evidence, fix))
 }

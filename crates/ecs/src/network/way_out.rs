@@ -10,6 +10,9 @@ use crate::text;
 
 const HTTPS: i32 = 443;
 
+/// By id, the security groups that need not be read again.
+type KnownGroups = std::collections::BTreeMap<String, ec2::SecurityGroup>;
+
 pub struct Network {
     endpoints: Vec<ec2::VpcEndpoint>,
     tables: Vec<ec2::RouteTable>,
@@ -65,7 +68,7 @@ impl Network {
     }
 
     /// What cuts `place` off from the internet, if anything does.
-    pub async fn cut(&self, aws: &Aws, place: &Place) -> Result<Option<String>, Error> {
+    pub async fn cut(&self, aws: &Aws, place: &Place, known: &KnownGroups) -> Result<Option<String>, Error> {
         let subnet = &place.subnet;
         Ok(Some(match self.exit(subnet) {
             None => format!("{subnet} has no default route"),
@@ -78,7 +81,7 @@ impl Network {
                 let gateway = aws.call(request).await?.nat_gateways.into_iter().next().unwrap_or_default();
                 match (gateway.state, self.exit(text(&gateway.subnet_id))) {
                     (Some(ec2::NatGatewayState::Available), Some(_)) => {
-                        return place.closed_groups(aws).await;
+                        return place.closed_groups(aws, known).await;
                     }
                     (Some(ec2::NatGatewayState::Available), None) => {
                         format!("the subnet of {target} has no default route")
@@ -86,19 +89,22 @@ impl Network {
                     _ => format!("{subnet} routes to {target}, which is not available"),
                 }
             }
-            Some(_) => return place.closed_groups(aws).await,
+            Some(_) => return place.closed_groups(aws, known).await,
         }))
     }
 }
 
 impl Place {
-    pub async fn closed_groups(&self, aws: &Aws) -> Result<Option<String>, Error> {
+    pub async fn closed_groups(&self, aws: &Aws, known: &KnownGroups) -> Result<Option<String>, Error> {
         // With none, a task has the VPC's default group.
         if self.groups.is_empty() {
             return Ok(None);
         }
         let request = only!(ec2::DescribeSecurityGroups { group_ids: self.groups.clone() });
-        let groups = aws.call(request).await?.security_groups;
+        let groups = match self.groups.iter().map(|id| known.get(id).cloned()).collect() {
+            Some(groups) => groups,
+            None => aws.call(request).await?.security_groups.into_vec(),
+        };
         let mut egress =
             groups.iter().flat_map(|group| Permission::read(&group.ip_permissions_egress, &Ids::default()));
         Ok((!egress.any(|rule| rule.covers_tcp(HTTPS)))

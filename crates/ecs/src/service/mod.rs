@@ -12,6 +12,6 @@ pub mod releases;
 pub use self::cause::Link;
 pub use self::codedeploy::{CodeDeployGroup, Guard, Route, TaskSet};
 pub use self::live::{LiveService, awsvpc, primary, primary_id, target_groups};
-pub use self::poll::{ServiceId, Snapshot, tasks_in};
-pub use self::read::{Detail, services};
+pub use self::poll::{ServiceId, Snapshot, tasks_in, tasks_of};
+pub use self::read::{Detail, active_services, services};
 pub use self::releases::{Course, Evidence};

@@ -1,8 +1,9 @@
 //! Reads of services and their stopped tasks, made once for all the steps that are waiting.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::time::Duration;
 
 use ecsmith_aws::elbv2::{self, TargetHealthStateEnum};
 use ecsmith_aws::{Aws, Error, List, ecs, only};
@@ -10,7 +11,12 @@ use ecsmith_engine::{Context, SharedRead};
 use futures_util::future::try_join_all;
 
 use super::read::{Detail, services};
-use crate::{STOPPED, if_exists, text};
+use crate::{ACTIVE, STOPPED, if_exists, text};
+
+/// For more services than this, one listing of their cluster takes fewer requests.
+const FEW: usize = 2;
+/// With a hundred tasks to a page, this keeps a poll's listings to two pages a second.
+const REST_PER_TASK: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ServiceId {
@@ -58,13 +64,12 @@ impl SharedRead for Running {
     }
 }
 
-/// The tasks of each service. For more than a few, one listing of their cluster takes fewer requests.
+/// The tasks of each service.
 pub(crate) async fn tasks_with(
     aws: &Aws,
     status: ecs::DesiredStatus,
     ids: &BTreeSet<ServiceId>,
 ) -> Result<BTreeMap<ServiceId, Vec<ecs::Task>>, Error> {
-    const FEW: usize = 2;
     let mut by_service = BTreeMap::<_, Vec<_>>::new();
     for cluster in BTreeSet::from_iter(ids.iter().map(|it| &it.cluster)) {
         let names = ids.iter().filter(|it| it.cluster == *cluster).map(|it| Some(it.name.clone()));
@@ -92,6 +97,8 @@ pub(crate) async fn tasks_with(
 struct Poll {
     /// A task that has stopped never changes, so it is described once.
     finished: RefCell<BTreeMap<String, Rc<ecs::Task>>>,
+    /// How many tasks the last listing had.
+    listed: Cell<u32>,
 }
 
 impl SharedRead for Poll {
@@ -111,21 +118,42 @@ impl SharedRead for Poll {
                 continue;
             }
             // Tasks are read second, so that they include whatever the services' counts reflect.
-            let stopped = self.stopped_tasks(aws, cluster).await?;
+            let mut stopped = self.stopped_tasks(aws, cluster, &described).await?;
             for service in described {
                 let name = text(&service.service_name).to_owned();
-                let stopped = stopped.iter().filter(|task| is_task_of(task, &name)).cloned().collect();
+                let stopped = stopped.remove(&format!("service:{name}")).unwrap_or_default();
                 let snapshot = Snapshot { service: Some(Rc::new(service)), stopped };
                 snapshots.insert(ServiceId { cluster: cluster.clone(), name }, snapshot);
             }
         }
         Ok(snapshots)
     }
+
+    fn rest(&self) -> Duration {
+        REST_PER_TASK * self.listed.get()
+    }
 }
 
 impl Poll {
-    async fn stopped_tasks(&self, aws: &Aws, cluster: &str) -> Result<Vec<Rc<ecs::Task>>, Error> {
-        let arns = stopped_task_arns(aws, cluster).await?;
+    /// By their group.
+    async fn stopped_tasks(
+        &self,
+        aws: &Aws,
+        cluster: &str,
+        services: &[ecs::Service],
+    ) -> Result<BTreeMap<String, Vec<Rc<ecs::Task>>>, Error> {
+        // ECS does not list by the name of a service that has been deleted.
+        let by_name = match services {
+            [one] if text(&one.status) == ACTIVE => {
+                if_exists(stopped_task_arns(aws, cluster, one.service_name.clone()).await)?
+            }
+            _ => None,
+        };
+        let arns = match by_name {
+            Some(arns) => arns,
+            None => stopped_task_arns(aws, cluster, None).await?,
+        };
+        self.listed.set(arns.len().try_into().unwrap_or(u32::MAX));
         let unknown =
             Vec::from_iter(arns.iter().filter(|arn| !self.finished.borrow().contains_key(*arn)).cloned());
         let request = only!(ecs::DescribeTasks { cluster, tasks: unknown });
@@ -135,13 +163,17 @@ impl Poll {
             described.partition(|task| text(&task.last_status) == STOPPED);
         let mut finished = self.finished.borrow_mut();
         finished.extend(done.into_iter().map(|task| (text(&task.task_arn).to_owned(), task)));
-        Ok(arns.iter().filter_map(|arn| finished.get(arn).cloned()).chain(stopping).collect())
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        for task in arns.iter().filter_map(|arn| finished.get(arn).cloned()).chain(stopping) {
+            by_group.entry(text(&task.group).to_owned()).or_default().push(task);
+        }
+        Ok(by_group)
     }
 }
 
 /// The cluster's tasks that have been told to stop, and have not yet.
 pub async fn stopping_tasks(aws: &Aws, cluster: &str) -> Result<Vec<ecs::Task>, Error> {
-    let tasks = stopped_task_arns(aws, cluster).await?;
+    let tasks = stopped_task_arns(aws, cluster, None).await?;
     let reply = aws.batched(only!(ecs::DescribeTasks { cluster, tasks })).await?;
     Ok(reply.tasks.into_iter().filter(|task| text(&task.last_status) != STOPPED).collect())
 }
@@ -164,8 +196,28 @@ pub async fn tasks_in(aws: &Aws, cluster: &str, service: Option<&str>) -> Result
     Ok(tasks)
 }
 
-async fn stopped_task_arns(aws: &Aws, cluster: &str) -> Result<List<String>, Error> {
-    let request = only!(ecs::ListTasks { cluster, desired_status: ecs::DesiredStatus::Stopped });
+/// [`tasks_in`], for many services at once.
+pub async fn tasks_of(
+    aws: &Aws,
+    ids: &BTreeSet<ServiceId>,
+) -> Result<BTreeMap<ServiceId, Vec<ecs::Task>>, Error> {
+    let mut all = tasks_with(aws, ecs::DesiredStatus::Running, ids).await?;
+    for (id, stopped) in tasks_with(aws, ecs::DesiredStatus::Stopped, ids).await? {
+        let tasks = all.entry(id).or_default();
+        tasks.retain(|task| stopped.iter().all(|it| it.task_arn != task.task_arn));
+        tasks.extend(stopped);
+    }
+    all.values_mut().for_each(|tasks| tasks.sort_by_key(|task| task.created_at));
+    Ok(all)
+}
+
+async fn stopped_task_arns(
+    aws: &Aws,
+    cluster: &str,
+    service_name: Option<String>,
+) -> Result<List<String>, Error> {
+    let request =
+        only!(ecs::ListTasks { cluster, service_name, desired_status: ecs::DesiredStatus::Stopped });
     Ok(aws.all(request).await?.task_arns)
 }
 

@@ -1,6 +1,9 @@
 //! The one way in which a live service is read.
 
+use std::collections::BTreeSet;
+
 use ecsmith_aws::{Aws, Error, ecs, only};
+use futures_util::future::try_join_all;
 
 use super::live::{LiveService, as_if_ecs_controlled};
 use super::poll::ServiceId;
@@ -33,9 +36,25 @@ impl ServiceId {
 
     /// With the revision that it names. `None` unless it is active.
     pub async fn read(&self, aws: &Aws, detail: Detail) -> Result<Option<LiveService>, Error> {
-        let live = self.describe(aws, detail).await?.map(LiveService::new);
-        let Some(mut live) = live.filter(LiveService::is_active) else { return Ok(None) };
-        live.revision = revision(aws, text(&live.service.task_definition)).await?;
-        Ok(Some(live))
+        Ok(active_services(aws, &BTreeSet::from([self.clone()]), detail).await?.pop())
     }
+}
+
+/// Those that are active, each with the revision that it names.
+pub async fn active_services(
+    aws: &Aws,
+    ids: &BTreeSet<ServiceId>,
+    detail: Detail,
+) -> Result<Vec<LiveService>, Error> {
+    let mut described = Vec::new();
+    for cluster in BTreeSet::from_iter(ids.iter().map(|it| &it.cluster)) {
+        let names = ids.iter().filter(|it| it.cluster == *cluster).map(|it| it.name.clone());
+        described.extend(services(aws, cluster, names, detail).await?);
+    }
+    let active = described.into_iter().map(LiveService::new).filter(LiveService::is_active);
+    try_join_all(active.map(async |mut live| {
+        live.revision = revision(aws, text(&live.service.task_definition)).await?;
+        Ok(live)
+    }))
+    .await
 }

@@ -33,6 +33,12 @@ pub trait SharedRead: Default + 'static {
         aws: &Aws,
         subjects: BTreeSet<Self::Subject>,
     ) -> impl Future<Output = Result<Self::Reply, Error>>;
+
+    /// How long after one read the next may start. A read that grows with the stack is made less often, or
+    /// its calls would grow with the square of it.
+    fn rest(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 type Pending<R> = Shared<LocalBoxFuture<'static, Result<Rc<<R as SharedRead>::Reply>, Error>>>;
@@ -41,6 +47,7 @@ struct Batcher<R: SharedRead> {
     reader: R,
     /// The batch that has not been sent yet.
     open: RefCell<Option<Batch<R>>>,
+    sent_at: Cell<Instant>,
 }
 
 type Batch<R> = (BTreeSet<<R as SharedRead>::Subject>, Pending<R>);
@@ -92,7 +99,8 @@ impl Context {
     fn gather<R: SharedRead>(&self, batcher: &Rc<Batcher<R>>) -> Pending<R> {
         let (aws, batcher) = (self.aws.clone(), Rc::clone(batcher));
         let read = async move {
-            sleep(GATHERING).await;
+            sleep(GATHERING.max(batcher.reader.rest().saturating_sub(batcher.sent_at.get().elapsed()))).await;
+            batcher.sent_at.set(Instant::now());
             let subjects = batcher.open.take().map(|(subjects, _)| subjects).unwrap_or_default();
             batcher.reader.read(&aws, subjects).await.map(Rc::new)
         };
@@ -100,7 +108,13 @@ impl Context {
     }
 
     fn batcher<R: SharedRead>(&self) -> Rc<Batcher<R>> {
-        let fresh = || Rc::new(Batcher { reader: R::default(), open: RefCell::new(None) });
+        let fresh = || {
+            Rc::new(Batcher {
+                reader: R::default(),
+                open: RefCell::new(None),
+                sent_at: Cell::new(self.started),
+            })
+        };
         let mut batchers = self.batchers.borrow_mut();
         let batcher = batchers.entry(TypeId::of::<R>()).or_insert_with(|| fresh());
         Rc::clone(batcher).downcast().unwrap_or_else(|_| fresh())

@@ -1,5 +1,6 @@
 //! Roles, their policies and their profiles.
 
+mod bulk;
 pub mod existing;
 pub mod grants;
 mod permissions;

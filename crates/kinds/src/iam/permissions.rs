@@ -16,6 +16,10 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
         Access::Plan => {
             let existing = grants.existing;
             grants.allow_anywhere(actions!(iam: ListInstanceProfiles ListRoles));
+            // These show every role of the account, so only a stack that gains by them is given them.
+            if grants.desired.iam.roles.len() * super::read::CALLS_PER_ROLE > super::bulk::FEW_CALLS {
+                grants.allow_anywhere(actions!(iam: GetAccountAuthorizationDetails GetAccountSummary));
+            }
             // A role that does not exist yet has no path.
             grants.allow(actions!(iam: GetRole), [grants.arn("iam", "role/*")]);
             grants.allow(

@@ -56,6 +56,7 @@ mod release_kit;
 mod released_images;
 mod releases;
 mod renames;
+mod requests;
 mod roles;
 mod rollbacks;
 mod rollouts;
