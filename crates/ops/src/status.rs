@@ -6,6 +6,7 @@ use ecsmith_aws::scheduler::ScheduleState;
 use ecsmith_ecs::revision::{Command, State};
 use ecsmith_ecs::service::LiveService;
 use ecsmith_ecs::service::poll::target_health;
+use ecsmith_ecs::service::releases::read_stopped_tasks;
 use ecsmith_ecs::short_name;
 use ecsmith_engine::{Found, Observed};
 use ecsmith_kinds::balancing::Balancing;
@@ -116,7 +117,7 @@ pub enum Health {
     /// Its count is 0.
     Idle,
     Deploying,
-    /// Its release is losing tasks or being rolled back, or its requests fail `rollback_on`.
+    /// It is crash-looping, its release is losing tasks or being rolled back, or its requests fail `rollback_on`.
     Failing,
     /// It has fewer running or healthy tasks than it should.
     Degraded,
@@ -150,8 +151,10 @@ impl Stack {
     async fn read_status(&self, kept: &mut Measurements) -> Result<Status, ecsmith_aws::Error> {
         let nothing = Desired::default();
         let scope = Scope::for_report(&self.aws, &self.site, &nothing).await?;
-        let (data, balancing, ecs, schedules) =
+        let (data, balancing, mut ecs, schedules) =
             try_join!(Data::read(&scope), Balancing::read(&scope), Ecs::read(&scope), job_schedules(&scope))?;
+        let lives = ecs.services.owned.iter_mut().map(|found| &mut found.live);
+        unless_denied(read_stopped_tasks(&self.aws, &mut Vec::from_iter(lives)).await)?;
         let (Autoscaling { targets: scaling }, pools) =
             try_join!(Autoscaling::read(&scope), self.pools(!ecs.clusters.owned.is_empty()))?;
         let minute = ecsmith_ecs::metrics::next_minute(self.aws.remote_now());

@@ -205,7 +205,12 @@ impl<'a> Standing<'a> {
 
     /// How many of its tasks have failed lately, if that makes a crash loop.
     pub fn crash_loop(self) -> Option<usize> {
-        let (primary, count) = (self.live.primary()?, self.live.service.desired_count.filter(|it| *it > 0)?);
+        self.live.service.desired_count.filter(|it| *it > 0).and(self.recent_crashes())
+    }
+
+    /// [`Self::crash_loop`], even if the service has since been scaled to nothing.
+    pub fn recent_crashes(self) -> Option<usize> {
+        let (primary, count) = (self.live.primary()?, self.live.service.desired_count?);
         let failed = self.live.releases.tasks.iter().filter(|task| task.started_by == primary.id);
         let failed = failed.filter(|task| proof::has_crashed(task, self.now(), proof::WINDOW)).count();
         (failed >= proof::most_failures(count)).then_some(failed)

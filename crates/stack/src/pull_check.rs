@@ -58,6 +58,7 @@ async fn fault(
     let is_refused = futures_util::future::try_join_all(checks).await?.contains(&true);
     Ok(is_refused.then(|| {
         Failure::new(format!("the execution role of {} may not pull from `{}`", subject.key, found.repository))
+            .detail(format!("that repository is in {}, account {}", found.region, found.account))
             .fix("name the image in the manifest and run `ecsmith up`, which widens the role; or widen it yourself if it is your own")
     }))
 }

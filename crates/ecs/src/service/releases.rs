@@ -185,6 +185,19 @@ pub async fn read_tasks(
     Ok(())
 }
 
+/// Only what shows a crash loop, which can begin long after a release has been verified.
+pub async fn read_stopped_tasks(aws: &Aws, services: &mut [&mut LiveService]) -> Result<(), Error> {
+    let ids = BTreeSet::from_iter(services.iter().map(|it| it.id()));
+    let mut stopped = tasks_with(aws, ecs::DesiredStatus::Stopped, &ids).await?;
+    for live in services {
+        let stopped = stopped.remove(&live.id()).unwrap_or_default();
+        live.releases.tasks.retain(|known| stopped.iter().all(|it| it.task_arn != known.task_arn));
+        live.releases.tasks.extend(stopped);
+        live.releases.read_at = aws.remote_now();
+    }
+    Ok(())
+}
+
 async fn requests(aws: &Aws, live: &LiveService) -> Result<Requests, Error> {
     let mut records = live.revision.iter().map(Revision::record);
     let is_open =

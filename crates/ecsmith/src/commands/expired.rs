@@ -72,11 +72,14 @@ pub async fn run(options: PlanOptions<'_>, yes: bool, flags: &Flags, ui: &Ui) ->
             entries[*index]["ending"] = json!(ending);
             exits.extend(ending.map(Exit::from));
         }
-        let gone = entries.iter().filter(|it| it["ending"] == json!(Ending::Done)).count();
+        let done = doomed.iter().filter(|(index, ..)| entries[*index]["ending"] == json!(Ending::Done));
+        let has_changed = done.clone().next().is_some();
+        // One that was down to its data before, and still has some, is where it was.
+        let gone = done.filter(|(_, instance, it)| !instance.is_down || it.plan.kept.is_empty()).count();
         ui.show((!doomed.is_empty()).then(|| Line::styled(style::STRONG, format_args!("Removed {}.", count(gone, "instance")))));
         ui.record(json!({"instances": entries}));
         // Exit 2 would say that nothing was changed.
-        let exits = exits.into_iter().map(|it| if it == Exit::Refused && gone > 0 { Exit::Failed } else { it });
+        let exits = exits.into_iter().map(|it| if it == Exit::Refused && has_changed { Exit::Failed } else { it });
         let worst = |exit: &Exit| (*exit == Exit::Interrupted, *exit == Exit::Failed, *exit as u8);
         Ok(exits.max_by_key(worst).unwrap_or(Exit::Done))
     })
@@ -107,7 +110,11 @@ async fn describe(
     let unpriced = (!plan.kept.is_empty())
         .then(|| "It has no fixed cost. AWS charges for what is stored in it.".to_owned());
     let cost = cost::of_kept(&estimate).or(unpriced.filter(|_| estimate.unpriced.is_none())).map(Line::new);
-    let body = losses.into_iter().chain(plan::kept(&plan.kept)).chain(cost);
+    let lost = plan.changes.iter().filter(|it| it.marks.contains(&ecsmith_engine::Mark::DataLoss));
+    let notes = lost.flat_map(|it| it.notes.iter().map(|note| format!("{}: {note}", it.key)));
+    let notes =
+        notes.chain(proposal.notices.clone()).map(|it| Line::styled(style::ACCENT, "note: ").plain(it));
+    let body = losses.into_iter().chain(notes).chain(plan::kept(&plan.kept)).chain(cost);
     Ok([heading.plain(fate)].into_iter().chain(body.map(|it| it.indented(2))).collect())
 }
 
@@ -226,10 +233,12 @@ impl Operator for Sweeper<'_> {
     }
 
     async fn watch(&self, _: &Outline, apply: impl AsyncFnOnce(&dyn Fn(Event)) -> Report) -> Report {
-        apply(&|event: Event| {
-            if matches!(event.state, StepState::Waiting(_)) {
-                (self.tell)(event.state);
+        apply(&|event: Event| match event.state {
+            StepState::Waiting(_) => (self.tell)(event.state),
+            StepState::Done(Some(remark)) => {
+                (self.tell)(StepState::Output(format!("{}: {remark}", event.step.key)))
             }
+            _ => {}
         })
         .await
     }

@@ -51,6 +51,7 @@ pub async fn run(
     flags: &Flags,
     ui: &Ui,
 ) -> Result<Exit, Error> {
+    shaping.check(flags)?;
     out.as_deref().map_or(Ok(()), saved::check_room)?;
     let file = ManifestFile::read(flags).await?;
     let mut prepared = file.prepare(ui)?;

@@ -1,16 +1,15 @@
 //! `ecsmith up`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use ecsmith_engine::{Ending, Failure, PlanOptions};
-use ecsmith_ops::{Approval, Consent, Lifetime};
+use ecsmith_ops::{Approval, Consent};
 use serde_json::json;
 
 use super::apply::{self, Terminal};
 use super::saved;
 use super::shaping::Shaping;
-use crate::cli::{Flags, duration_or_days};
+use crate::cli::Flags;
 use crate::error::{Error, Exit};
 use crate::manifest::ManifestFile;
 use crate::render::outputs;
@@ -39,20 +38,15 @@ pub struct Args {
     #[arg(long)]
     allow_downtime: bool,
     /// Apply without asking, but only if the changes are those that `plan --out FILE` saved
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "ttl")]
     plan: Option<PathBuf>,
-    /// Let `down --expired` remove this instance so long from now, such as 12h or 3d; or `never`
-    #[arg(long, value_name = "TIME", value_parser = lifetime)]
-    ttl: Option<Lifetime>,
     #[command(flatten)]
     shaping: Shaping,
 }
 
 pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
-    let &Args { yes, no_wait, allow_downtime, ref plan, ttl, ref shaping } = args;
-    if ttl.is_some() && flags.instance.is_none() {
-        return Err(Error::refused("only an instance can expire", "add --instance NAME, or drop --ttl"));
-    }
+    let &Args { yes, no_wait, allow_downtime, ref plan, ref shaping } = args;
+    shaping.check(flags)?;
     let saved = plan.as_deref().map(saved::read).transpose()?;
     let shaping = saved.as_ref().map_or_else(|| shaping.clone(), |it| shaping.and(&it.flags));
     let file = ManifestFile::read(flags).await?;
@@ -61,7 +55,6 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
     }
     let mut prepared = file.prepare(ui)?;
     shaping.apply_to(&mut prepared);
-    prepared.lifetime = ttl.unwrap_or_default();
     session::run(&file, &prepared.identity().clone(), Access::Write, ui, async |session| {
         saved
             .iter()
@@ -80,16 +73,6 @@ pub async fn run(args: &Args, flags: &Flags, ui: &Ui) -> Result<Exit, Error> {
         Ok(ending.into())
     })
     .await
-}
-
-/// A bare number is refused, since `--ttl 3` would be taken for days, and mean seconds.
-fn lifetime(text: &str) -> Result<Lifetime, &'static str> {
-    const LONGEST: Duration = Duration::from_hours(24 * 3650);
-    let time = duration_or_days(text).ok().filter(|it| *it <= LONGEST && text.parse::<u64>().is_err());
-    let endless = (text == "never").then_some(Lifetime::Endless);
-    time.map(Lifetime::For)
-        .or(endless)
-        .ok_or("write a time with its unit, such as 12h or 3d, of up to 3650d; or `never`")
 }
 
 /// The stack is up by now, whatever becomes of this read.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ecsmith_engine::{Event, StepState, Wait};
+use ecsmith_engine::{Event, FailureKind, StepState, Wait};
 use ecsmith_ops::{Heading, Outline};
 
 const MOST_NAMED: usize = 3;
@@ -57,9 +57,25 @@ pub struct Open<'a> {
 
 /// What an event means to the reader.
 pub enum News {
-    Done { label: String, took: Duration },
-    Failed { label: String, took: Duration, cause: String },
-    Output { label: String, text: String },
+    Done {
+        label: String,
+        took: Duration,
+    },
+    Failed {
+        label: String,
+        took: Duration,
+        cause: String,
+    },
+    /// The run has stopped waiting for it, and AWS is still at work.
+    Left {
+        label: String,
+        took: Duration,
+        cause: String,
+    },
+    Output {
+        label: String,
+        text: String,
+    },
 }
 
 impl<'a> Board<'a> {
@@ -112,7 +128,11 @@ impl<'a> Board<'a> {
             StepState::Failed(failure) => {
                 self.failed += usize::from(!std::mem::replace(&mut row.has_failed, true));
                 *stage = Stage::Over;
-                return Some(News::Failed { label: row.label.clone(), took, cause: failure.summary.clone() });
+                let (label, cause) = (row.label.clone(), failure.summary.clone());
+                return Some(match failure.kind {
+                    FailureKind::StillInProgress => News::Left { label, took, cause },
+                    _ => News::Failed { label, took, cause },
+                });
             }
         }
         None

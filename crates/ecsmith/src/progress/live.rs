@@ -76,6 +76,12 @@ impl View for Live<'_> {
                     Line::styled(style::REMOVED, cause).indented(4),
                 ]
             }
+            News::Left { label, took, cause } => {
+                vec![
+                    timed(Line::styled(style::CAUTION, "… ").plain(label), took),
+                    Line::new(cause).indented(4),
+                ]
+            }
             News::Output { label, text } => {
                 vec![Line::styled(style::QUIET, format_args!("  {label} │ ")).plain(text)]
             }

@@ -62,6 +62,9 @@ impl View for Log<'_> {
             News::Failed { label, took, cause } => {
                 self.print(now, style::BAD, "failed", timed(label, took).plain(format_args!(": {cause}")));
             }
+            News::Left { label, took, cause } => {
+                self.print(now, style::CAUTION, "open", timed(label, took).plain(format_args!(": {cause}")));
+            }
             News::Output { label, text } => {
                 self.print(now, style::QUIET, "log", Line::new(format_args!("{label}: {text}")))
             }

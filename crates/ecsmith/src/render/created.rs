@@ -68,7 +68,8 @@ pub fn words(changes: &[&Change]) -> Vec<Field> {
 
 /// What a feature is made of. A service, or anything else that has a name, goes without saying.
 fn parts(heading: &Heading, changes: &[&Change], room: usize) -> Vec<Line> {
-    if changes.iter().any(|it| heading.is(&it.key)) {
+    let is_its_namesake = |it: &&Change| heading.to_string().starts_with(&format!("{}/", it.key.kind));
+    if changes.iter().any(|it| heading.is(&it.key)) || changes.iter().all(is_its_namesake) {
         return Vec::new();
     }
     let mut counts = Vec::<(String, usize)>::new();

@@ -91,3 +91,34 @@ fn an_instance_that_comes_back_does_not_take_on_its_old_expiry() {
     project.run("down --sandbox --yes --delete-data --stack shop-preview-a").exits(0);
     assert_eq!(stacks(&project), [""; 0]);
 }
+
+#[test]
+fn a_final_snapshot_that_the_sweep_leaves_is_named() {
+    let project = Project::new(
+        "name: shop\ndatabases: {main: {engine: postgres, version: 17}}\nservices: {web: {image: 'web:1'}}\n",
+    );
+    project.run("up --sandbox --yes --instance a --ttl 1h").exits(0);
+    project.run("sandbox wait 2h").exits(0);
+    project.run("down --sandbox --yes --expired").exits(0).shows("Removed 1 instance");
+    project
+        .run("down --sandbox --yes --expired --delete-data=log_group/web")
+        .exits(0)
+        .shows("Removed 0 instances");
+    let swept = project.run("down --sandbox --yes --expired --delete-data").exits(0);
+    swept
+        .shows("note: database/main: ")
+        .says("which is billed until you delete it")
+        .shows("Removed 1 instance");
+}
+
+#[test]
+fn a_route_that_misses_the_shared_listener_is_warned_of() {
+    let project = Project::new(
+        "name: shop\nnetwork: {vpc: '${stack:base.network.vpc_id}', private_subnets: '${stack:base.network.private_subnet_ids}'}
+load_balancers: {public: {listener: '${stack:base.load_balancers.public.listener_arn}'}}
+services: {web: {image: 'web:1', port: 80, http: {host: a.example.com}}}\n",
+    );
+    project.run("check").exits(0).says("no route uses the listener of `public`");
+    project.edit("{host:", "{public: true, host:");
+    project.run("check").exits(0).hides("no route uses");
+}

@@ -121,3 +121,25 @@ fn an_own_repository_keeps_only_what_revisions_use_and_is_not_promoted_from() {
     project.run("rollback web --sandbox --env staging").exits(0);
     project.run("deploy web --sandbox --env prod --from staging").exits(2).says("set `build.repository`");
 }
+
+#[test]
+fn a_crash_loop_that_began_after_the_proof_is_failing_and_is_not_promoted() {
+    let project = project(SHOP);
+    project.write(
+        "world.yaml",
+        &(project.read("world.yaml") + "\nimages: {'valkey:9': {exits: {after: 3m, code: 1}}}"),
+    );
+    up_both(&project);
+    project.run("deploy cache --sandbox --env staging --tag 9 --world world.yaml").exits(0);
+    project.run("sandbox wait 30m").exits(0);
+    project.run("status --sandbox --env staging").shows("failing");
+    project
+        .run("deploy cache --sandbox --env prod --from staging")
+        .exits(2)
+        .says("is failing in shop-staging");
+    project.run("scale cache 0 --sandbox --env staging").exits(0);
+    project
+        .run("deploy cache --sandbox --env prod --from staging")
+        .exits(2)
+        .says("is failing in shop-staging");
+}

@@ -32,6 +32,32 @@ fn what_was_saved_is_applied_once_and_without_a_question() {
 }
 
 #[test]
+fn a_plan_that_was_applied_does_not_undo_what_someone_did_since() {
+    let project = Project::up(&WORKER.replace("v1}", "v1, count: 2}"));
+    project.edit("count: 2", "count: 1");
+    project.run("plan --sandbox --out p.plan").exits(0);
+    project.run("up --sandbox --plan p.plan").exits(0);
+    project.run("scale worker 2 --sandbox").exits(0);
+    project.run("up --sandbox --plan p.plan").exits(2).says("applied already");
+}
+
+#[test]
+fn an_expiry_is_reviewed_with_the_plan() {
+    let project = Project::new(WORKER);
+    project
+        .run("plan --sandbox --instance b --ttl 3d --out p.plan")
+        .exits(0)
+        .shows("to expire 3d after `up`");
+    project.run("up --sandbox --instance b --plan p.plan --ttl 1m").exits(2);
+    assert!(
+        project.run("up --sandbox --instance b --plan p.plan --json").exits(0).json()["expires_at"]
+            .is_string()
+    );
+    project.run("up --sandbox --instance b --ttl 90m").exits(0);
+    project.run("history --sandbox --instance b").exits(0).shows("ttl 3d").shows("ttl 1h 30m");
+}
+
+#[test]
 fn any_other_change_is_named_and_nothing_is_applied() {
     let project = with_a_saved_plan();
     project.edit(SECRET, "another-value");
@@ -75,7 +101,7 @@ fn a_run_that_was_cut_short_is_finished_only_from_the_same_manifest() {
     project.run("plan --sandbox --out p.plan").exits(0);
     project.run("up --sandbox --plan p.plan --timeout 20s").exits(4);
     project.edit("first-secret", "second-secret");
-    project.run("up --sandbox --plan p.plan").exits(2);
+    project.run("up --sandbox --plan p.plan").exits(2).says("a variable or a source has changed since");
     project.edit("second-secret", "first-secret");
     project.run("up --sandbox --plan p.plan").exits(0).shows("this finishes it");
     project.run("plan --sandbox --exit-code").exits(0);

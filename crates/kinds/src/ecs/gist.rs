@@ -37,6 +37,9 @@ fn of_definition(change: &Change) -> Vec<Field> {
         words.extend(pick(change, &[(&format!("{container}.image"), "image")]));
         let ports = change.after(&format!("{container}.portMappings")).and_then(|it| it.as_array());
         words.extend(ports.into_iter().flatten().map(|it| word("port", it["containerPort"].clone())));
+        let needs = change.after(&format!("{container}.resourceRequirements")).and_then(|it| it.as_array());
+        let gpus = needs.into_iter().flatten().filter(|it| it["type"] == "GPU");
+        words.extend(gpus.map(|it| word("gpu", it["value"].clone())));
         words.extend(pick(change, &[(&format!("{container}.command"), "command")]));
         words.extend(names_under(change, &format!("{container}.environment."), "env"));
         words.extend(names_under(change, &format!("{container}.secrets."), "secrets"));

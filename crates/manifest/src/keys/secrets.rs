@@ -87,7 +87,7 @@ fn table() -> Shape<Secret> {
     keys.add("parameter", parameter.standing_in(|number| format!("/pending/{number}")), |draft, secret| {
         draft.secret = Some(secret)
     })
-    .doc("A parameter in Parameter SecretStore, in place of `secret`.")
+    .doc("A parameter in Parameter Store, in place of `secret`.")
     .elsewhere_called(&["ssm", "ssm_parameter"])
     .vital();
     keys.add("key", text("password"), |draft, key| draft.key = Some(key))

@@ -93,10 +93,11 @@ impl Conclusion {
 impl Stack {
     /// `None` for a run that is not worth one.
     pub(crate) fn entry(&self, verb: Verb, plan: &Plan, upkeep: &Upkeep) -> Option<Entry> {
+        let ttl = upkeep.stamping.as_ref().and_then(|it| it.lifetime.text());
         let is_kept = match verb {
             Verb::Promote => plan.steps().len() > 0,
             Verb::Up | Verb::Deploy | Verb::Rollback | Verb::Restart | Verb::Abort | Verb::Scale => {
-                !plan.changes.is_empty()
+                !plan.changes.is_empty() || ttl.is_some()
             }
             Verb::Down { .. } | Verb::LetGo | Verb::Build | Verb::Wait | Verb::Run => false,
         };
@@ -117,7 +118,8 @@ impl Stack {
             conclusion: Conclusion::Started,
         };
         let room = LONGEST.saturating_sub(serde_json::json!(entry).to_string().len());
-        entry.changes = changes::fitted(changes::describe(verb, plan), room);
+        let changes = ttl.map(|it| format!("ttl {it}")).into_iter().chain(changes::describe(verb, plan));
+        entry.changes = changes::fitted(changes.collect(), room);
         Some(entry)
     }
 

@@ -15,12 +15,28 @@ use crate::Stack;
 const PATIENCE: Duration = Duration::from_secs(45);
 
 /// What `up` does about an instance's expiry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Lifetime {
     #[default]
     Unchanged,
     For(Duration),
     Endless,
+}
+
+impl Lifetime {
+    /// As `--ttl` takes it.
+    pub(super) fn text(self) -> Option<String> {
+        const DAY: u64 = 24 * 3600;
+        match self {
+            Self::Unchanged => None,
+            Self::For(time) if time.as_secs().is_multiple_of(DAY) => {
+                Some(format!("{}d", time.as_secs() / DAY))
+            }
+            Self::For(time) => jiff::SignedDuration::try_from(time).ok().map(|it| format!("{it:#}")),
+            Self::Endless => Some("never".to_owned()),
+        }
+    }
 }
 
 /// A write that an `up` owes.
@@ -113,7 +129,13 @@ impl Stack {
             (Lifetime::Unchanged, Some(at)) => {
                 Some(format!("the stack expires at {}; `up --ttl` changes that", when(at)))
             }
-            _ => None,
+            (Lifetime::For(_), _) => {
+                lifetime.text().map(|time| format!("the stack is to expire {time} after `up`"))
+            }
+            (Lifetime::Endless, Some(at)) => {
+                Some(format!("the stack is never to expire, and was to at {}", when(at)))
+            }
+            (Lifetime::Unchanged | Lifetime::Endless, None) => None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use ecsmith_aws::ErrorKind;
 use ecsmith_ecs::revision::{self, State, repository};
+use ecsmith_ecs::service::releases::read_stopped_tasks;
 use ecsmith_ecs::{EcrImage, short_name};
 use ecsmith_engine::{Failure, PlanOptions};
 use ecsmith_kinds::Referent;
@@ -62,6 +63,7 @@ impl Stack {
     ) -> Result<revision::Images, Error> {
         let failed = |error| source.read_failed(error);
         theirs.read_releases(&source.aws, Depth::Whole).await.map_err(failed)?;
+        read_stopped_tasks(&source.aws, &mut [&mut theirs.live]).await.map_err(failed)?;
         unproven(source, &theirs).map_or(Ok(()), |failure| Err(Error::refused(failure)))?;
         let proven = pinned_images(&source.aws, &theirs).await.map_err(failed)?;
         let main = |subject: &Subject| subject.main_container().and_then(|it| it.name.clone());
@@ -149,7 +151,7 @@ fn unproven(source: &Stack, subject: &Subject) -> Option<Failure> {
         {
             (format!("the release of {newest} is still under way in {there}"), wait)
         }
-        _ if standing.crash_loop().is_some() || state == Some(State::Failed) => {
+        _ if standing.recent_crashes().is_some() || state == Some(State::Failed) => {
             (format!("{key} is failing in {there}"), format!("`ecsmith doctor {key}{env}` says why"))
         }
         _ if state == Some(State::Verified) => return None,

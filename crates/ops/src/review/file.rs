@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Digest, refusal};
-use crate::{Conclusion, Error, Proposal, Stack};
+use crate::journal::Entry;
+use crate::metrics::unless_denied;
+use crate::{Conclusion, Error, Lifetime, Proposal, Stack};
 
 const FORMAT: &str = "ecsmith plan";
 /// The one that this release writes, and the newest that it reads.
@@ -46,6 +48,7 @@ pub struct SavedFlags {
     pub keep_images: bool,
     pub reset_images: bool,
     pub redo: bool,
+    pub ttl: Lifetime,
     /// As they were typed. Only the command that applies a plan can give leave to lose data.
     pub delete_data: Vec<String>,
 }
@@ -144,12 +147,17 @@ impl SavedPlan {
             .is_ok_and(|hash| hasher().verify_password(values.as_bytes(), &hash).is_ok())
     }
 
+    /// No two files have the same, since each hash has a salt of its own.
+    fn id(&self) -> String {
+        digest(&[&self.hidden], 16)
+    }
+
     /// The same for two runs that apply this file to the same manifest, variables and sources. The file's salt
     /// is part of it, so without the file it tells nothing of the values.
     fn mark(&self, Proposal { desired, .. }: &Proposal) -> String {
         let settings = registry::kinds().into_iter().flat_map(|kind| (kind.settings)(desired));
         let settings = Vec::from_iter(settings.map(|(key, value)| json!([key, value])));
-        digest(&[&self.hidden, &canonical_text(&json!([settings, desired.tags]))], 32)
+        self.id() + &digest(&[&self.hidden, &canonical_text(&json!([settings, desired.tags]))], 32)
     }
 }
 
@@ -177,12 +185,25 @@ impl Stack {
                 flags.join(" ")
             ),
         };
+        let is_of_file = |it: &Entry| it.saved_plan.as_ref().is_some_and(|it| it.starts_with(&saved.id()));
+        let (last, entries) =
+            (self.last_entry().await?.filter(is_of_file), unless_denied(self.entries().await));
+        let entries = entries.map_err(|error| self.read_failed(error))?;
+        // Someone may have put things back by hand since, and a job that is run again must not undo that.
+        let is_spent = |it: &Entry| {
+            it.conclusion == Conclusion::Done || it.conclusion == Conclusion::Unverified && last.is_none()
+        };
+        if entries.iter().filter(|it| is_of_file(it)).chain(&last).any(is_spent) {
+            let failure = Failure::new("the saved plan has been applied already");
+            return Err(Error::refused(failure.fix("`ecsmith plan` shows what is left, if anything")));
+        }
         let Some(failure) = refusal(summary, differences, &fix) else { return Ok(()) };
-        match self.last_entry().await?.filter(|it| it.saved_plan == mark).map(|it| it.conclusion) {
-            Some(Conclusion::Done) => Err(Error::refused(
-                Failure::new("the saved plan has been applied already")
-                    .fix("`ecsmith plan` shows what is left, if anything"),
-            )),
+        match last {
+            Some(last) if last.saved_plan != mark => {
+                let cause =
+                    "an earlier run began it, and the manifest, a variable or a source has changed since";
+                Err(Error::refused(Failure { details: vec![cause.to_owned()], ..failure }))
+            }
             Some(_) if saved.digest.covers(&proposal.digest()) => {
                 proposal.notices.push("an earlier run began the saved plan, and this finishes it".to_owned());
                 Ok(())

@@ -124,7 +124,9 @@ impl Digest {
             }
         }
         // A record follows from another change, which says it better.
-        let is_of_a_record = |line: &String| line.starts_with(&format!("{}/", Record::KIND));
+        let is_of_a_record = |line: &String| {
+            line.starts_with(&format!("{}/", Record::KIND)) || line.contains(": tags.ecsmith:")
+        };
         if !found.iter().all(is_of_a_record) {
             found.retain(|line| !is_of_a_record(line));
         }
