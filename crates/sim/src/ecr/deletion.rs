@@ -26,11 +26,12 @@ pub fn delete_images(cx: &mut Cx, request: api::BatchDeleteImage) -> Reply<api::
         tags.retain(|tag| cx.ecr.digest(cx.env.world, &format!("{uri}:{tag}")) == *digest);
         let was_pulled = cx.ecr.pulled.get_mut(&uri).and_then(|it| it.remove(digest)).is_some();
         let repository = repositories::find(cx, &arn)?;
+        let was_untagged = repository.untagged.remove(digest);
         repository.image_tags.retain(|tag| !tags.contains(tag));
         repository.digests.retain(|tag, _| !tags.contains(tag));
         repository.pushed.retain(|tag, _| !tags.contains(tag));
         match tags.is_empty() {
-            true if was_pulled => deleted.push(id),
+            true if was_pulled || was_untagged => deleted.push(id),
             true => failures.push(api::ImageFailure {
                 image_id: Some(id),
                 failure_code: Some(api::ImageFailureCode::ImageNotFound),

@@ -56,6 +56,9 @@ struct Repository {
     image_tags: Vec<String>,
     /// By tag, where a real registry has said what it is.
     digests: BTreeMap<String, String>,
+    /// The digests of those whose tag a later push has taken.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    untagged: BTreeSet<String>,
     /// By tag, for those that came after the repository was made.
     pushed: BTreeMap<String, Time>,
     created: Time,
@@ -72,6 +75,7 @@ impl Ecr {
             // An image stays when its tag moves on.
             let stayed = pinned.zip(self.pulled.get(uri)).is_some_and(|(pin, known)| known.contains_key(pin));
             !stayed
+                && !pinned.is_some_and(|pin| repository.untagged.contains(pin))
                 && !repository
                     .image_tags
                     .iter()
@@ -87,7 +91,8 @@ impl Ecr {
         repository.image_tags.retain(|other| other != tag);
         repository.image_tags.push(tag.to_owned());
         repository.pushed.insert(tag.to_owned(), now);
-        repository.digests.extend(digest.map(|digest| (tag.to_owned(), digest.to_owned())));
+        let former = digest.and_then(|digest| repository.digests.insert(tag.to_owned(), digest.to_owned()));
+        repository.untagged.extend(former.filter(|former| Some(former.as_str()) != digest));
         true
     }
 

@@ -160,3 +160,26 @@ async fn ecr_keeps_an_image_that_ran_when_its_tag_moves() {
     assert_ne!(digest_of(json!({"imageTag": "latest"})).await, old);
     assert_eq!(digest_of(json!({"imageDigest": old})).await, old);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_image_outlives_its_tag_until_it_is_deleted() {
+    let account = crate::harness::Account::new();
+    call!(account, ecr::CreateRepository, {"repositoryName": "shop"});
+    let [first, second] = ["a", "b"].map(|digit| format!("sha256:{}", digit.repeat(64)));
+    for digest in [&first, &second] {
+        assert!(account.sandbox.with(|it| it.receive_image("shop", "v1", Some(digest))));
+    }
+    let naming = |digest| json!({"repositoryName": "shop", "imageIds": [{"imageDigest": digest}]});
+    for digest in [&first, &second] {
+        assert_eq!(
+            call!(account, ecr::DescribeImages, naming(digest))["imageDetails"][0]["imageDigest"],
+            **digest
+        );
+        assert_eq!(items(&call!(account, ecr::BatchDeleteImage, naming(digest))["imageIds"]).len(), 1);
+        assert_has!(refusal!(account, ecr::DescribeImages, naming(digest)), "ImageNotFoundException");
+    }
+    assert_eq!(
+        call!(account, ecr::BatchDeleteImage, naming(&first))["failures"][0]["failureCode"],
+        "ImageNotFound"
+    );
+}

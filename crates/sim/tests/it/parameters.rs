@@ -30,3 +30,15 @@ async fn a_parameter_is_overwritten_only_on_request_and_its_name_rests_after_a_d
     wait(30).await;
     assert_eq!(call!(account, ssm::PutParameter, put(json!({})))["Version"], 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_parameters_history_has_its_last_hundred_versions() {
+    let account = Account::new();
+    for value in 1..=102 {
+        call!(account, ssm::PutParameter, {"Name": "/log", "Value": value.to_string(), "Type": "String", "Overwrite": true});
+    }
+    let request = ssm::GetParameterHistory { name: Some("/log".to_owned()), ..Default::default() };
+    let versions = account.aws.all(request).await.unwrap().parameters;
+    assert_eq!((versions.len(), versions[0].value.as_deref()), (100, Some("3")));
+    assert_has!(refusal!(account, ssm::GetParameterHistory, {"Name": "/other"}), "ParameterNotFound");
+}
