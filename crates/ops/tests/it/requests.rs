@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::account::*;
 
-const SERVICES: usize = 30;
+const SERVICES: usize = 50;
 
 fn many() -> String {
     let service = |it| format!("  s{it}: {{image: 'app:1', port: 80, http: {{path: /s{it}/*}}}}\n");
@@ -62,7 +62,7 @@ async fn roles_that_are_read_in_bulk_show_the_same_drift_as_one_by_one() {
 
 #[tokio::test(start_paused = true)]
 async fn an_account_of_many_more_roles_is_not_read_whole() {
-    let roles = Vec::from_iter((0..600).map(|it| format!("theirs-{it}: {{}}")));
+    let roles = Vec::from_iter((0..900).map(|it| format!("theirs-{it}: {{}}")));
     let account = Account::in_world(&format!("existing: {{roles: {{{}}}}}", roles.join(", ")));
     account.converge(&many()).await;
     assert_eq!(account.plan(&many()).await.changes, []);
