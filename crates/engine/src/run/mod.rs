@@ -4,6 +4,7 @@ pub(crate) mod context;
 mod event;
 mod find;
 mod procedure;
+mod send;
 mod write;
 mod writer;
 

@@ -1,35 +1,13 @@
-//! A single write, and what to do about each kind of error that it may meet.
+//! A single write, as a step describes it.
 
-use std::time::Duration;
-
-use ecsmith_aws::{Aws, Error, ErrorKind, Operation};
-use futures_util::FutureExt;
-use futures_util::future::LocalBoxFuture;
+use ecsmith_aws::{Aws, Error, Operation};
+use futures_util::future::{LocalBoxFuture, ready};
+use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
-use tokio::time::{Instant, sleep};
 
 use super::Work;
-use super::context::StepContext;
+use super::send::{Effect, Pending, Request, Terms};
 use crate::{Failure, Ids, Key};
-
-/// How long after its making a resource may be unknown to some of its service's calls.
-const NEWNESS: Duration = Duration::from_secs(40);
-/// How long a new resource may take to become visible to another call.
-const PROPAGATION: Duration = Duration::from_secs(5 * 60);
-/// How long a refusal that may be about something new, or gone, is doubted, whatever its words.
-const DOUBT: Duration = Duration::from_secs(80);
-/// How long AWS may hold on to a resource, as it does to a deleted balancer's network interfaces.
-const RELEASE: Duration = Duration::from_secs(20 * 60);
-/// How long a shortage that a reply reports may last.
-const SHORTAGE: Duration = Duration::from_secs(10 * 60);
-const SHORTAGE_RETRY: Duration = Duration::from_secs(15);
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const SLOWEST_RETRY: Duration = Duration::from_secs(5);
-/// The pauses before each look for a write's effect, which a read may lag behind.
-const LOOKS: [Duration; 4] =
-    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(5), Duration::from_secs(12)];
-const MOST_UNANSWERED: u32 = 5;
-const MOST_REVISIONS: u32 = 100;
 
 type Reply<O> = <O as Operation>::Output;
 type Look<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<Reply<O>>, Error>>>;
@@ -37,27 +15,11 @@ type Revise<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<Option<O>,
 type IsMet<O> = Box<dyn Fn(Aws, O) -> LocalBoxFuture<'static, Result<bool, Error>>>;
 type Extract<O> = fn(&Reply<O>) -> Option<String>;
 
-enum Effect<O: Operation> {
-    /// Sending it twice is the same as sending it once.
-    Set,
-    /// The goal is met if the thing is already there.
-    Add,
-    /// The goal is met if the thing is already gone.
-    Remove,
-    /// It only helps, so a refusal is no failure.
-    Optional,
-    /// It is tried as hard as any, but a caller who may not make it does without.
-    IfAllowed,
-    /// It steers work under way, which may have moved on by itself.
-    Steer,
-    /// Sending it twice could make two, so it is looked for first.
-    Create(Look<O>),
-}
-
 /// One request, built when its step starts, from the ids that exist by then.
 pub struct Write<O: Operation> {
     build: Box<dyn Fn(&Ids) -> O>,
-    effect: Effect<O>,
+    effect: Effect,
+    look: Option<Look<O>>,
     outputs: Vec<(Key, Extract<O>)>,
     revise: Option<Revise<O>>,
     is_met: Option<IsMet<O>>,
@@ -74,6 +36,7 @@ impl<O: Operation> Write<O> {
         Self {
             build: Box::new(build),
             effect: Effect::Set,
+            look: None,
             outputs: Vec::new(),
             revise: None,
             is_met: None,
@@ -132,7 +95,7 @@ impl<O: Operation> Write<O> {
         F: Future<Output = Result<Option<O::Output>, Error>> + 'static,
     {
         let look: Look<O> = Box::new(move |aws, request| look(aws, request).boxed_local());
-        Self { effect: Effect::Create(look), ..Self::set(build) }
+        Self { effect: Effect::Create, look: Some(look), ..Self::set(build) }
     }
 
     /// For a request that claims one of many free places. If someone else has just taken that
@@ -192,162 +155,51 @@ impl<O: Operation> Write<O> {
     }
 
     pub(crate) fn into_work(mut self) -> Work {
-        Box::new(|step| {
-            let work = async move {
-                let Err(failure) = self.perform(step).await else { return Ok(None) };
-                let Some(undo) = self.undo.take() else { return Err(failure) };
-                Err(match undo(step).await {
-                    Ok(_) => failure,
-                    Err(undo) => failure.detail(format!("undoing it failed too: {}", undo.summary)),
-                })
-            };
-            work.boxed_local()
-        })
-    }
-
-    async fn perform(&self, step: &StepContext<'_>) -> Result<(), Failure> {
-        if let Some(made_at) = self.made_at {
-            let age = step.context.aws().remote_now().duration_since(made_at);
-            sleep(NEWNESS.saturating_sub(age.try_into().unwrap_or_default())).await;
-        }
-        let request = self.request(&step.ids.borrow());
-        let reply = self.send(step, request).await?.unwrap_or_default();
-        (self.check)(&reply).map_or(Ok(()), Err)?;
-        if matches!(self.effect, Effect::Create(_) | Effect::Add) || self.outputs().any(|key| key == step.key)
-        {
-            step.writer.note_made(step.key);
-        }
-        for (key, extract) in &self.outputs {
-            let id = extract(&reply).ok_or_else(|| {
-                Failure::new(format!("AWS's reply to {} has no id for {key}", O::NAME))
-                    .fix("run the command again: it finds whatever was made")
-            })?;
-            step.ids.borrow_mut().set(key.clone(), id);
-        }
-        Ok(())
-    }
-
-    /// Gives no reply when the goal was already met.
-    async fn send(&self, step: &StepContext<'_>, mut request: O) -> Result<Option<O::Output>, Failure> {
-        if let (true, Effect::Create(look)) = (self.looks_first, &self.effect) {
-            match look(step.context.aws().clone(), request.clone()).await {
-                Ok(Some(reply)) => return Ok(Some(reply)),
-                Err(error) if error.kind != ErrorKind::NotFound => return Err(error.into()),
-                Ok(None) | Err(_) => {}
-            }
-        }
-        let (started, is_on_news) = (Instant::now(), step.builds_on_news());
-        let (mut pause, mut unanswered, mut revisions) = (FIRST_RETRY, 0, 0);
-        loop {
-            let error = match step.writer.write(step.key, request.clone()).await? {
-                Ok(reply) => {
-                    step.refused_since.set(None);
-                    let Some(short) = (self.shortage)(&reply).filter(|_| started.elapsed() < SHORTAGE) else {
-                        return Ok(Some(reply));
-                    };
-                    step.waiting(&short);
-                    sleep(SHORTAGE_RETRY).await;
-                    continue;
-                }
-                Err(error) => error,
-            };
-            if let (ErrorKind::AlreadyExists, Some(revise)) = (error.kind, &self.revise) {
-                if let (1.., Effect::Create(look)) = (unanswered, &self.effect)
-                    && let Some(reply) = find(look, step, &request).await?
-                {
-                    return Ok(Some(reply));
-                }
-                revisions += 1;
-                let revised = revise(step.context.aws().clone(), request).await?;
-                request = revised.filter(|_| revisions <= MOST_REVISIONS).ok_or(error)?;
-                continue;
-            }
-            if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotYetVisible) {
-                let may_be_made = error.kind == ErrorKind::Invalid || unanswered > 0;
-                if let Some(reply) = self.outcome_by_reading(step, &request, may_be_made).await {
-                    return Ok(reply);
-                }
-            }
-            let (patience, waiting_for) = match (error.kind, &self.effect) {
-                (_, Effect::Optional)
-                | (
-                    ErrorKind::Invalid
-                    | ErrorKind::NotFound
-                    | ErrorKind::AlreadyExists
-                    | ErrorKind::InUse
-                    | ErrorKind::NotYetVisible,
-                    Effect::Steer,
-                )
-                | (ErrorKind::Denied | ErrorKind::NotFound | ErrorKind::Invalid, Effect::IfAllowed)
-                | (ErrorKind::NotFound, Effect::Remove)
-                | (ErrorKind::AlreadyExists, Effect::Add) => {
-                    return Ok(None);
-                }
-                (ErrorKind::AlreadyExists, Effect::Create(look)) => {
-                    return find(look, step, &request).await?.map(Some).ok_or_else(|| error.into());
-                }
-                (ErrorKind::OutcomeUnknown, effect) if unanswered < MOST_UNANSWERED => {
-                    unanswered += 1;
-                    if let Effect::Create(look) = effect
-                        && let Some(reply) = find(look, step, &request).await?
-                    {
-                        return Ok(Some(reply));
-                    }
-                    (RELEASE, "AWS to answer")
-                }
-                (ErrorKind::NotFound, _) if step.follows_a_step => (PROPAGATION, "AWS to catch up"),
-                (ErrorKind::Invalid, Effect::Remove | Effect::Add) if step.reads_again.get() => {
-                    let since = step.refused_since.get().unwrap_or(started);
-                    step.refused_since.set(Some(since));
-                    return if since.elapsed() < DOUBT { Ok(None) } else { Err(error.into()) };
-                }
-                (ErrorKind::Invalid, Effect::Remove) => (DOUBT, "AWS to release it"),
-                (ErrorKind::Invalid, _) if is_on_news || unanswered > 0 => (DOUBT, "AWS to catch up"),
-                (ErrorKind::NotYetVisible, _) => (PROPAGATION, "AWS to catch up"),
-                (ErrorKind::Throttled, _) => (PROPAGATION, "AWS to stop throttling"),
-                (ErrorKind::InUse, Effect::Remove) => (RELEASE, "AWS to release it"),
-                (ErrorKind::InUse, _) => (PROPAGATION, "AWS to release it"),
-                _ => return Err(error.into()),
-            };
-            if started.elapsed() >= patience {
-                return Err(error.into());
-            }
-            step.retrying(waiting_for, &error);
-            sleep(pause).await;
-            pause = SLOWEST_RETRY.min(pause * 2);
-        }
-    }
-
-    /// What `send` gives, if a read shows that the goal of a refused request is met. A read that fails
-    /// shows nothing, and leaves the refusal to speak.
-    async fn outcome_by_reading(
-        &self,
-        step: &StepContext<'_>,
-        request: &O,
-        may_be_made: bool,
-    ) -> Option<Option<O::Output>> {
-        let (aws, request) = (step.context.aws().clone(), request.clone());
-        match (&self.is_met, &self.effect) {
-            (Some(is_met), _) => (is_met(aws, request).await == Ok(true)).then_some(None),
-            (None, Effect::Create(look)) if may_be_made => look(aws, request).await.ok().flatten().map(Some),
-            _ => None,
-        }
+        let Self { effect, looks_first, made_at, .. } = self;
+        let terms = Terms { operation: O::NAME, effect, looks_first, made_at, undo: self.undo.take() };
+        terms.into_work(Box::new(|ids| {
+            Box::new(Built { request: self.request(ids), reply: Reply::<O>::default(), write: self })
+        }))
     }
 }
 
-async fn find<O: Operation>(
-    look: &Look<O>,
-    step: &StepContext<'_>,
-    request: &O,
-) -> Result<Option<O::Output>, Error> {
-    step.waiting("AWS to show whether it was made");
-    for pause in LOOKS {
-        sleep(pause).await;
-        match look(step.context.aws().clone(), request.clone()).await {
-            Ok(Some(reply)) => return Ok(Some(reply)),
-            Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
-            Ok(None) | Err(_) => {}
-        }
+struct Built<O: Operation> {
+    write: Write<O>,
+    request: O,
+    reply: Reply<O>,
+}
+
+impl<O: Operation> Request for Built<O> {
+    fn call(&mut self, aws: Aws) -> Pending<'_, ()> {
+        Box::pin(async move { aws.call(self.request.clone()).await.map(|reply| self.reply = reply) })
     }
-    Ok(None)
+
+    fn look(&mut self, aws: Aws) -> Pending<'_, bool> {
+        let Some(look) = &self.write.look else { return Box::pin(ready(Ok(false))) };
+        Box::pin(look(aws, self.request.clone()).map_ok(|found| found.map(|it| self.reply = it).is_some()))
+    }
+
+    fn can_be_revised(&self) -> bool {
+        self.write.revise.is_some()
+    }
+
+    fn revise(&mut self, aws: Aws) -> Pending<'_, bool> {
+        let Some(revise) = &self.write.revise else { return Box::pin(ready(Ok(false))) };
+        Box::pin(
+            revise(aws, self.request.clone()).map_ok(|other| other.map(|it| self.request = it).is_some()),
+        )
+    }
+
+    fn is_met(&self, aws: Aws) -> Option<Pending<'static, bool>> {
+        Some(self.write.is_met.as_ref()?(aws, self.request.clone()))
+    }
+
+    fn take_shortage(&mut self) -> Option<String> {
+        (self.write.shortage)(&self.reply).inspect(|_| self.reply = Reply::<O>::default())
+    }
+
+    fn outputs(&self) -> Result<Vec<(Key, Option<String>)>, Failure> {
+        (self.write.check)(&self.reply).map_or(Ok(()), Err)?;
+        Ok(self.write.outputs.iter().map(|(key, extract)| (key.clone(), extract(&self.reply))).collect())
+    }
 }

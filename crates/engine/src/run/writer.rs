@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::future::pending;
 
-use ecsmith_aws::{Aws, Error, Operation};
+use ecsmith_aws::{Aws, Error};
 use futures_util::future::LocalBoxFuture;
 use tokio::time::Instant;
 
@@ -63,15 +63,15 @@ impl<'g> Writer<'g> {
     }
 
     /// The outer error is the guard's, and means that nothing was sent.
-    pub(crate) async fn write<O: Operation>(
+    pub(super) async fn write(
         &self,
         key: &Key,
-        request: O,
-    ) -> Result<Result<O::Output, Error>, Failure> {
+        request: &mut dyn super::send::Request,
+    ) -> Result<Result<(), Error>, Failure> {
         if let Some(guard) = self.guard {
             guard.enter(key).await?;
         }
-        let reply = self.aws.call(request).await;
+        let reply = request.call(self.aws.clone()).await;
         self.last_write.set(Some(Instant::now()));
         self.written.borrow_mut().insert(key.clone());
         self.guard.inspect(|guard| guard.leave());
