@@ -26,7 +26,6 @@ const COMMANDS: &[&str] = &[
     "doctor",
     "logs",
     "metrics",
-    "cost",
     "ls",
     "deploy svc0 --tag 2 --yes",
     "rollback svc0 --yes",

@@ -26,7 +26,7 @@ pub fn manifest(name: &str, shape: Shape, services: usize) -> Value {
         if shape == Shape::Rich {
             let queue = json!({"from": "queues.mail", "access": "send"});
             service["uses"] = json!({"BUCKET": "buckets.media", "QUEUE": queue, "KEY": "secrets.key"});
-            service["count"] = json!({"min": 1, "max": 4, "cpu": 60});
+            service["count"] = json!({"min": 1, "max": 4, "cpu_percent": 60});
             service["files"] = json!({"/etc/app.conf": "app.conf"});
         }
         (format!("svc{number}"), service)

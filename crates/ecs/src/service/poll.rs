@@ -15,6 +15,8 @@ use crate::{ACTIVE, STOPPED, if_exists, text};
 
 /// For more services than this, one listing of their cluster takes fewer requests.
 const FEW: usize = 2;
+/// In a cluster that is known to be large, one more listing by name is worth not reading this many tasks.
+const TASKS_PER_LISTING: usize = 10;
 /// With a hundred tasks to a page, this keeps a poll's listings to two pages a second.
 const REST_PER_TASK: Duration = Duration::from_millis(5);
 
@@ -53,14 +55,20 @@ impl ServiceId {
 }
 
 #[derive(Default)]
-struct Running;
+struct Running {
+    /// The most tasks that one read has given.
+    most_seen: Cell<usize>,
+}
 
 impl SharedRead for Running {
     type Subject = ServiceId;
     type Reply = BTreeMap<ServiceId, Vec<ecs::Task>>;
 
     async fn read(&self, aws: &Aws, subjects: BTreeSet<ServiceId>) -> Result<Self::Reply, Error> {
-        tasks_with(aws, ecs::DesiredStatus::Running, &subjects).await
+        let few = FEW.max(self.most_seen.get() / TASKS_PER_LISTING);
+        let tasks = tasks_by_name_for(few, aws, ecs::DesiredStatus::Running, &subjects).await?;
+        self.most_seen.set(self.most_seen.get().max(tasks.values().map(Vec::len).sum()));
+        Ok(tasks)
     }
 }
 
@@ -70,10 +78,20 @@ pub(crate) async fn tasks_with(
     status: ecs::DesiredStatus,
     ids: &BTreeSet<ServiceId>,
 ) -> Result<BTreeMap<ServiceId, Vec<ecs::Task>>, Error> {
+    tasks_by_name_for(FEW, aws, status, ids).await
+}
+
+/// For more than `few` services of a cluster, it reads all of that cluster's tasks.
+async fn tasks_by_name_for(
+    few: usize,
+    aws: &Aws,
+    status: ecs::DesiredStatus,
+    ids: &BTreeSet<ServiceId>,
+) -> Result<BTreeMap<ServiceId, Vec<ecs::Task>>, Error> {
     let mut by_service = BTreeMap::<_, Vec<_>>::new();
     for cluster in BTreeSet::from_iter(ids.iter().map(|it| &it.cluster)) {
         let names = ids.iter().filter(|it| it.cluster == *cluster).map(|it| Some(it.name.clone()));
-        let names = Some(Vec::from_iter(names)).filter(|names| names.len() <= FEW).unwrap_or(vec![None]);
+        let names = Some(Vec::from_iter(names)).filter(|names| names.len() <= few).unwrap_or(vec![None]);
         let lists = names.into_iter().map(async |service_name| {
             let (cluster, desired_status) = (Some(cluster.clone()), Some(status.clone()));
             if_exists(aws.all(only!(ecs::ListTasks { cluster, service_name, desired_status })).await)
