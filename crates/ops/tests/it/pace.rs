@@ -30,12 +30,10 @@ const MISSES: &[(&str, Goal, f64)] = &[
     ("rails", Goal::Up, 1.08),
     ("web", Goal::Up, 1.07),
     ("50 services", Goal::Up, 1.08),
-    // AWS advises 90 s for a mount target's DNS, which the simulator does not need.
-    ("multi-container", Goal::Up, 1.43),
     // 5% is 2.3 s here: the lease and the plan take 1.5 s, and the last poll 1 s.
     ("rails", Goal::Down, 1.07),
-    // The plan reads each role four times, at the client's rate for IAM, which takes 13 s.
-    ("50 services", Goal::Down, 1.18),
+    // The plan reads each log group's tags, at the ten a second that AWS allows, which takes 5 s.
+    ("50 services", Goal::Down, 1.12),
 ];
 
 #[tokio::test(start_paused = true)]
@@ -82,7 +80,7 @@ async fn fifty_services_keep_pace_with_aws() {
     let manifest = format!("name: many\nservices:\n{}", (1..=50).map(service).collect::<String>());
     let rows = up_and_down("50 services", &Account::new(), &manifest, bound::fargate_services(50)).await;
     judge(&rows);
-    assert!(rows[0].requests < 1250, "the first `up` makes {} requests", rows[0].requests);
+    assert!(rows[0].requests < 1050, "the first `up` makes {} requests", rows[0].requests);
 }
 
 struct Row {

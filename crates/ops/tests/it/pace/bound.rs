@@ -1,10 +1,11 @@
 //! The least simulated time in which each scenario can go up and come down, from AWS's side alone.
 //!
 //! The bound is that of a tool that plans in no time, hears of each change at once, and always draws the
-//! least jitter. It keeps three rules:
+//! least jitter. It keeps these rules:
 //!
 //! - It does not know the delays, so it starts a thing only once what that needs is ready.
 //! - It keeps the settings that the manifest and its documented defaults fix.
+//! - It makes the waits that AWS's docs call for.
 //! - It reports success only once each task has been up for a minute.
 //! - A task's host outlives it, and roles, storage and the way out outlive tasks and hosts.
 
@@ -18,6 +19,8 @@ const TARGET_CHECK_INTERVAL: Duration = Duration::from_secs(10);
 const CONTAINER_CHECK_INTERVAL: Duration = Duration::from_secs(30);
 const DRAIN: Duration = Duration::from_secs(30);
 const PROVEN_AGE: Duration = Duration::from_secs(60);
+/// EFS's guide says to wait this long for a new mount target's name, though the simulator does not need it.
+const MOUNT_TARGET_DNS: Duration = Duration::from_secs(90);
 /// AWS's default, on a target group that is not the stack's to change.
 const FOREIGN_DRAIN: Duration = Duration::from_secs(300);
 
@@ -186,7 +189,10 @@ fn new_balancer() -> Chain {
 }
 
 fn mount_targets() -> Chain {
-    start().then("file system", FILE_SYSTEM_CREATION).then("mount targets", MOUNT_TARGET_CREATION)
+    start()
+        .then("file system", FILE_SYSTEM_CREATION)
+        .then("mount targets", MOUNT_TARGET_CREATION)
+        .then("their names", MOUNT_TARGET_DNS)
 }
 
 fn namespace() -> Chain {
