@@ -51,6 +51,16 @@ pub fn if_exists<T>(result: Result<T, ecsmith_aws::Error>) -> Result<Option<T>, 
     }
 }
 
+/// For a read that a command can do without.
+pub fn unless_denied<T: Default>(read: Result<T, ecsmith_aws::Error>) -> Result<T, ecsmith_aws::Error> {
+    read.or_else(
+        |error| if error.kind == ecsmith_aws::ErrorKind::Denied { Ok(T::default()) } else { Err(error) },
+    )
+}
+
+/// What a container exits with when ECS stops it, by SIGKILL and by SIGTERM.
+pub const SIGNALLED: [i32; 2] = [137, 143];
+
 /// Leaves an empty list out of a request.
 pub fn listed<T>(items: impl IntoIterator<Item = T>) -> ecsmith_aws::List<T> {
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty()).map(Into::into).unwrap_or_default()

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Error, ecs};
 use ecsmith_ecs::metrics::{MINUTE, Readings, Window, whole_until};
 use ecsmith_ecs::traffic::{BAD_MINUTES, Group, Limits, Verdict};
+use ecsmith_ecs::unless_denied;
 use ecsmith_engine::Observed;
 use ecsmith_kinds::ecs::Service;
 use serde::Serialize;
 
 use crate::Stack;
-use crate::metrics::{Source, balancers_of, groups_of, paired, unless_denied};
+use crate::metrics::{Source, balancers_of, groups_of, paired};
 
 /// Each is `None` where there is no data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

@@ -2,6 +2,7 @@
 
 use ecsmith_aws::Error;
 use ecsmith_ecs::metrics::{Metric, Readings, Window};
+use ecsmith_ecs::unless_denied;
 use ecsmith_ecs::{STOPPED, text};
 use ecsmith_kinds::monitoring::events::{ENDED, FAILED};
 use ecsmith_rollout::JobSubject;
@@ -11,7 +12,6 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Stack;
-use crate::metrics::unless_denied;
 
 const MOST_RUNS: usize = 5;
 /// CloudWatch keeps points of five minutes for 63 days.

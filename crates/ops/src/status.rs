@@ -8,6 +8,7 @@ use ecsmith_ecs::service::LiveService;
 use ecsmith_ecs::service::poll::target_health;
 use ecsmith_ecs::service::releases::read_stopped_tasks;
 use ecsmith_ecs::short_name;
+use ecsmith_ecs::unless_denied;
 use ecsmith_engine::{Found, Observed};
 use ecsmith_kinds::balancing::Balancing;
 use ecsmith_kinds::data::Data;
@@ -22,7 +23,6 @@ use futures_util::try_join;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::metrics::unless_denied;
 use crate::outputs::service_url;
 use crate::traffic::{Deployment, deployments};
 use crate::{Error, Pool, Stack};

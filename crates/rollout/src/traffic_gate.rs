@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use ecsmith_aws::{Aws, Error, ErrorKind, elbv2, only, sns};
+use ecsmith_aws::{Aws, Error, elbv2, only, sns};
 use ecsmith_ecs::balancing::action::{serving_group, target_groups};
 use ecsmith_ecs::metrics::{MINUTE, Readings, Window};
 use ecsmith_ecs::service::releases::firing;
@@ -134,10 +134,9 @@ impl Procedure for Clearing {
             (context.aws(), Vec::from_iter(self.gate.paired().filter(|it| self.idle.contains(&it.1))));
         let end = ecsmith_ecs::metrics::next_minute(aws.remote_now());
         let window = Window { start: end - (ALARM_MEMORY + 1) * MINUTE, end, period: MINUTE };
-        let readings = match Readings::read(aws, groups.iter().flat_map(Group::judged), window).await {
-            Err(error) if error.kind == ErrorKind::Denied => Readings::default(),
-            read => read?,
-        };
+        let readings = ecsmith_ecs::unless_denied(
+            Readings::read(aws, groups.iter().flat_map(Group::judged), window).await,
+        )?;
         let mut minutes = groups.iter().flat_map(|group| group.traffic(&readings).into_values());
         let names = groups.iter().map(|group| self.gate.alarm_of(&group.1)).collect();
         Ok(minutes.all(|it| self.gate.limits.fault_of(&it).is_none())

@@ -215,10 +215,8 @@ async fn requests(aws: &Aws, live: &LiveService) -> Result<Requests, Error> {
     }
     let behind = |group: &String| Vec::from_iter(balancers.iter().map(|it| Group(it.clone(), group.clone())));
     let groups = Vec::from_iter(target_groups(&live.service).flat_map(behind));
-    let readings = match Readings::read(aws, groups.iter().flat_map(Group::judged), window).await {
-        Err(error) if error.kind == ErrorKind::Denied => Readings::default(),
-        read => read?,
-    };
+    let readings =
+        crate::unless_denied(Readings::read(aws, groups.iter().flat_map(Group::judged), window).await)?;
     let mut verdicts = groups.iter().map(|group| limits.verdict(&group.traffic(&readings)));
     Ok(if verdicts.any(|it| matches!(it, Verdict::Failed(_))) { Requests::Failed } else { so_far })
 }

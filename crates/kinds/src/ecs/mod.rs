@@ -5,6 +5,7 @@ pub mod attachment_rules;
 pub mod capacity;
 pub mod cluster;
 pub mod connect;
+mod convergence;
 mod cost;
 pub mod definition_rules;
 pub mod disk;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ecsmith_aws::{Aws, Error, ErrorKind, iam, only};
-use ecsmith_ecs::text;
+use ecsmith_aws::{Aws, Error, iam, only};
+use ecsmith_ecs::{text, unless_denied};
 
 /// So few calls fit in IAM's first burst, and take no longer than the two that a bulk read starts with.
 pub(super) const FEW_CALLS: usize = 40;
@@ -28,10 +28,7 @@ impl AccountRoles {
             let roles = aws.all(request).await?.role_detail_list.into_iter();
             Ok(Some(Self(roles.map(|role| (text(&role.role_name).to_lowercase(), role)).collect())))
         };
-        match read.await {
-            Err(error) if error.kind == ErrorKind::Denied => Ok(None),
-            read => read,
-        }
+        unless_denied(read.await)
     }
 
     /// IAM does not tell names apart by case.

@@ -1,7 +1,7 @@
 //! The patterns of the events that mean trouble.
 
-use ecsmith_ecs::Site;
 use ecsmith_ecs::service::poll::ServiceId;
+use ecsmith_ecs::{SIGNALLED, Site};
 use serde_json::{Value, json};
 
 /// The words in the names of a job's two rules.
@@ -10,6 +10,8 @@ pub const ENDED: &str = "ended";
 const TASK: &str = "ECS Task State Change";
 /// How the reason begins for a task that never found a host.
 const NO_PLACE: &str = "TaskFailedToStart: ";
+/// The exit codes of a container that ended well, or that ECS stopped because another had ended.
+const NO_FAULT: [i32; 3] = [0, SIGNALLED[0], SIGNALLED[1]];
 /// Of a pattern's 2,048 characters.
 const ROOM_FOR_NAMES: usize = 1500;
 
@@ -39,7 +41,7 @@ pub fn crashed(site: &Site, id: &ServiceId, exits: Exits) -> Value {
     let checks = ["ELB", "container"].map(|it| json!({"prefix": format!("Task failed {it} health checks")}));
     let mut exited = json!({"stopCode": ["EssentialContainerExited"]});
     if exits == Exits::Failing {
-        exited["containers"] = json!({"exitCode": [{"anything-but": [0, 137, 143]}]});
+        exited["containers"] = json!({"exitCode": [{"anything-but": NO_FAULT}]});
     }
     let causes = json!([
         exited,
@@ -79,7 +81,7 @@ pub fn ended_job(site: &Site, cluster: &str, family: &str) -> Value {
 
 /// ECS signals the sidecars of a job that has succeeded, so their codes for that are no failure.
 pub fn failed_job(site: &Site, cluster: &str, family: &str, is_alone: bool) -> Value {
-    let harmless = if is_alone { json!([0]) } else { json!([0, 137, 143]) };
+    let harmless = if is_alone { json!([0]) } else { json!(NO_FAULT) };
     let mut pattern = ended_job(site, cluster, family);
     pattern["detail"]["$or"] = json!([
         {"stopCode": [{"anything-but": ["EssentialContainerExited"]}]},

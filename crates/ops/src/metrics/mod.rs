@@ -81,13 +81,6 @@ struct Planned {
     releases: Vec<Timestamp>,
 }
 
-/// For figures that a report can do without.
-pub(crate) fn unless_denied<T: Default>(
-    read: Result<T, ecsmith_aws::Error>,
-) -> Result<T, ecsmith_aws::Error> {
-    read.or_else(|error| if error.kind == ErrorKind::Denied { Ok(T::default()) } else { Err(error) })
-}
-
 /// It ends with the newest whole minute. CloudWatch keeps older data only for longer periods.
 fn window(since: Moment, now: Timestamp) -> Result<Window, Error> {
     let age = match since {
@@ -140,7 +133,7 @@ async fn of_services(
         // The charts matter most when AWS is in trouble, and can do with fewer marks.
         let listed = match deployments::list(aws, service, &[]).await {
             Err(error) if error.kind == ErrorKind::Unavailable => Vec::new(),
-            read => unless_denied(read)?,
+            read => ecsmith_ecs::unless_denied(read)?,
         };
         let listed = Vec::from_iter(listed.iter().filter_map(|it| it.created_at));
         let present = service.deployments.iter().filter_map(|it| it.created_at).filter(|_| listed.is_empty());

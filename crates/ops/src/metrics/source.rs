@@ -6,10 +6,11 @@ use ecsmith_aws::{Aws, Error, application_autoscaling as scaling, ecs, elbv2, on
 use ecsmith_ecs::metrics::{MINUTE, Metric, Readings, Window};
 use ecsmith_ecs::service::live::{LiveService, target_groups};
 use ecsmith_ecs::traffic::{Figures, Group};
+use ecsmith_ecs::unless_denied;
 use ecsmith_ecs::{if_exists, short_name, text};
 use futures_util::future::try_join_all;
 
-use super::{Chart, Unit, unless_denied};
+use super::{Chart, Unit};
 
 const GROUPS_IN_A_CALL: usize = 20;
 

@@ -4,6 +4,7 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use argon2::{Algorithm, Argon2, Params, Version};
 use ecsmith_ecs::json::canonical_text;
+use ecsmith_ecs::unless_denied;
 use ecsmith_engine::{Failure, Owner, digest};
 use ecsmith_kinds::registry;
 use ecsmith_manifest::Identity;
@@ -12,7 +13,6 @@ use serde_json::{Value, json};
 
 use super::{Digest, refusal};
 use crate::journal::Entry;
-use crate::metrics::unless_denied;
 use crate::{Conclusion, Error, Lifetime, Proposal, Stack};
 
 const FORMAT: &str = "ecsmith plan";

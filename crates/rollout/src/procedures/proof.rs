@@ -16,8 +16,6 @@ use jiff::Timestamp;
 pub(crate) const AGE: Duration = Duration::from_secs(60);
 /// How long a task's failure counts towards a crash loop.
 pub(crate) const WINDOW: Duration = Duration::from_secs(15 * 60);
-/// What a container exits with when ECS stops it, by SIGKILL and by SIGTERM.
-const SIGNALLED: [i32; 2] = [137, 143];
 
 /// Which of a deployment's failures count against it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +64,8 @@ pub fn has_crashed(task: &ecs::Task, now: Timestamp, window: Duration) -> bool {
 /// When one essential container exits, ECS signals the others, and that is no failure of theirs.
 pub(super) fn has_failed_by_itself(container: &ecs::Container) -> bool {
     let is_out_of_memory = text(&container.reason).contains("OutOfMemory");
-    is_out_of_memory || container.exit_code.is_some_and(|code| code != 0 && !SIGNALLED.contains(&code))
+    is_out_of_memory
+        || container.exit_code.is_some_and(|code| code != 0 && !ecsmith_ecs::SIGNALLED.contains(&code))
 }
 
 fn is_recent(task: &ecs::Task, now: Timestamp, window: Duration) -> bool {
