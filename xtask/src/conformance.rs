@@ -29,7 +29,8 @@ pub fn lint() -> Result<()> {
     let workspace = Workspace::locate()?;
     let venv = Venv::for_conformance(&workspace)?;
     let folder = workspace.root.join("conformance");
-    workspace::run(venv.module("ruff").arg("check").current_dir(&folder))?;
-    workspace::run(venv.module("ruff").args(["format", "--check"]).current_dir(&folder))?;
+    let all = ["--config", "pyproject.toml", ".", "../scripts"];
+    workspace::run(venv.module("ruff").arg("check").args(all).current_dir(&folder))?;
+    workspace::run(venv.module("ruff").args(["format", "--check"]).args(all).current_dir(&folder))?;
     workspace::run(venv.module("mypy").current_dir(&folder))
 }
