@@ -46,9 +46,7 @@ impl Builds {
         building.images.retain(|it| names.contains(&it.name));
         let homes = BTreeSet::from_iter(building.images.iter().map(|it| it.settings.repository.clone()));
         building.repositories.retain(|it| homes.contains(&it.settings.name));
-        let mut wanted = Desired::default();
-        wanted.building = building;
-        wanted
+        Desired { building, ..Desired::default() }
     }
 }
 
