@@ -28,10 +28,15 @@ pub fn member(link: &Link, name: &str) -> String {
     format!("<{link}#{name}>")
 }
 
-/// What fills a [`member`], if the text is one of those and its link has an id by now.
-pub fn fill_member(text: &str, links: &[Link], ids: &Ids) -> Option<String> {
+/// The link and the name in a [`member`], if the text is one of those.
+pub fn member_of<'a>(text: &'a str, links: &'a [Link]) -> Option<(&'a Link, &'a str)> {
     let (key, name) = text.strip_prefix('<')?.strip_suffix('>')?.split_once('#')?;
-    let link = links.iter().find(|link| link.to_string() == key)?;
+    Some((links.iter().find(|link| link.to_string() == key)?, name))
+}
+
+/// What fills a [`member`], if its link has an id by now.
+pub fn fill_member(text: &str, links: &[Link], ids: &Ids) -> Option<String> {
+    let (link, name) = member_of(text, links)?;
     let id: serde_json::Value = serde_json::from_str(&ids.of(link)).ok()?;
     id[name].as_str().map(str::to_owned)
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use ecsmith_ecs::blanks::member_of;
 use ecsmith_ecs::read_tags;
 use ecsmith_ecs::revision::repository;
 use ecsmith_engine::{ByName, Field, digest};
@@ -92,9 +93,13 @@ impl Desired {
         let is_known = |field: &Field| {
             let comes_or_goes =
                 field.path.contains(".secrets.") && (field.before.is_null() || field.after.is_null());
-            field.path.contains(".environment.")
-                || comes_or_goes
-                || UNRESOLVED.iter().all(|it| !field.path.contains(it))
+            if field.path.contains(".environment.") {
+                // Nor is a part of a server's address, such as its host.
+                let is_blank =
+                    field.after.as_str().is_some_and(|it| member_of(it, &wanted.settings.blanks).is_some());
+                return !is_blank || field.before.is_null();
+            }
+            comes_or_goes || UNRESOLVED.iter().all(|it| !field.path.contains(it))
         };
         wanted
             .settings

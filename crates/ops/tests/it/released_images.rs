@@ -242,3 +242,13 @@ async fn settings_that_were_undone_stay_refused_where_another_tool_has_the_image
     pass(10).await;
     assert_says(&shop.account.refused(&next).await, &["was rolled back", "environment.A"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_servers_host_is_no_change_that_waits_for_up() {
+    let manifest = "name: shop\ndatabases: {main: {engine: postgres, version: 17}}\nservices:\n  web: {image: 'nginx:1', uses: {HOST: databases.main.host}}\n";
+    let shop = Shop::open_in(Account::new(), manifest).await;
+    assert_eq!(shop.propose(&["web"], &deploy("2"), NO_WAIT).await.unwrap().notices, [""; 0]);
+    let shop = Shop { manifest: edit(manifest, "{HOST", "{USER: databases.main.user, HOST"), ..shop };
+    let notices = shop.propose(&["web"], &deploy("2"), NO_WAIT).await.unwrap().notices.concat();
+    assert!(notices.ends_with("`ecsmith up`: containers.web.environment.USER"), "{notices}");
+}
