@@ -77,6 +77,11 @@ pub fn rolling_window(gone: jiff::Timestamp, bake: std::time::Duration) -> Windo
 }
 
 impl Group {
+    /// Each of these target groups, behind each of these balancers.
+    pub fn behind<'a>(balancers: &[String], groups: impl Iterator<Item = &'a String>) -> Vec<Self> {
+        groups.flat_map(|group| balancers.iter().map(|it| Self(it.clone(), group.clone()))).collect()
+    }
+
     pub fn metric(&self, (_, name, statistic): Measure) -> Metric {
         Metric::of_group(name, statistic, (&self.0, &self.1))
     }

@@ -9,7 +9,7 @@ use ecsmith_aws::{Aws, Error, ErrorKind, cloudwatch, only};
 use futures_util::try_join;
 use jiff::Timestamp;
 
-use super::live::{LiveService, primary_id, target_groups};
+use super::live::{LiveService, primary_id};
 use super::poll::tasks_with;
 use super::{codedeploy, deployments};
 use crate::metrics::{Readings, whole_until};
@@ -213,8 +213,7 @@ async fn requests(aws: &Aws, live: &LiveService) -> Result<Requests, Error> {
     if window.end <= window.start {
         return Ok(so_far);
     }
-    let behind = |group: &String| Vec::from_iter(balancers.iter().map(|it| Group(it.clone(), group.clone())));
-    let groups = Vec::from_iter(target_groups(&live.service).flat_map(behind));
+    let groups = Group::behind(balancers, live.target_groups());
     let readings =
         crate::unless_denied(Readings::read(aws, groups.iter().flat_map(Group::judged), window).await)?;
     let mut verdicts = groups.iter().map(|group| limits.verdict(&group.traffic(&readings)));

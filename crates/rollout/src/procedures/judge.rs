@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, ErrorKind, ecs};
 use ecsmith_ecs::metrics::{MINUTE, Readings, Window, next_minute, whole_until};
+use ecsmith_ecs::revision::gates;
 use ecsmith_ecs::revision::record::ByTraffic;
 use ecsmith_ecs::service::diagnosis::{last_log_lines, serving};
 use ecsmith_ecs::service::live::{primary_id, target_groups};
 use ecsmith_ecs::service::poll::{ServiceId, Snapshot};
 use ecsmith_ecs::traffic::{ARRIVAL, Figures, Group, Limits, Traffic, Verdict, rolling_window};
 use ecsmith_ecs::{PRIMARY, text};
-use ecsmith_engine::{Context, Failure, Next, Procedure};
+use ecsmith_engine::{Context, Failure, Next, PendingWrite, Procedure};
 use jiff::Timestamp;
 
 use crate::traffic_gate::TrafficGate;
@@ -67,6 +68,18 @@ impl Judge {
         }
     }
 
+    /// ECS's record of a deployment names the alarms of its new groups.
+    pub async fn during(
+        &self,
+        aws: &Aws,
+        record: Option<&ecs::ServiceDeployment>,
+    ) -> Result<Option<Rc<Evidence>>, Error> {
+        let named =
+            record.and_then(|it| it.deployment_configuration.as_ref()).map_or(&[][..], gates::all_alarms);
+        let span = record.and_then(|it| Some((it.created_at?, it.finished_at)));
+        self.side_by_side(aws, span, |_, alarm| named.contains(alarm)).await
+    }
+
     pub async fn after_the_old(
         &self,
         aws: &Aws,
@@ -78,18 +91,10 @@ impl Judge {
             own.updated_at.filter(|_| own.rollout_state == Some(ecs::DeploymentRolloutState::Completed));
         let since = self.since.get().or(completed).unwrap_or(aws.remote_now());
         self.since.set(Some(since));
-        let of = |group: &String| {
-            Vec::from_iter(self.gate.routes.iter().map(|it| Group(it.balancer.clone(), group.clone())))
-        };
+        let balancers = Vec::from_iter(self.gate.routes.iter().map(|it| it.balancer.clone()));
+        let groups = Group::behind(&balancers, target_groups(service));
         let Window { start, end, .. } = rolling_window(since, bake);
-        self.read(
-            aws,
-            (target_groups(service).flat_map(of).collect(), Vec::new()),
-            start..end,
-            Some(end + ARRIVAL),
-        )
-        .await
-        .map(Some)
+        self.read(aws, (groups, Vec::new()), start..end, Some(end + ARRIVAL)).await.map(Some)
     }
 
     async fn read(
@@ -246,10 +251,29 @@ pub(super) fn minutes_left(left: Duration) -> String {
     format!("; up to {} min left", left.as_secs().div_ceil(60))
 }
 
+/// A wait shows the figures, and a release that fails while it has requests is followed until it has none.
+pub(super) fn with_evidence(
+    next: Next,
+    evidence: Option<&Evidence>,
+    (service, deployment): (&ServiceId, &str),
+) -> Next {
+    match (next, evidence) {
+        (Next::Wait(reason), Some(evidence)) => Next::Wait(reason + &evidence.figures()),
+        (Next::Abort(mut writes, failure), Some(evidence)) if evidence.has_requests() => {
+            writes.push(PendingWrite::procedure(Retreat {
+                service: service.clone(),
+                deployment: deployment.to_owned(),
+            }));
+            Next::Abort(writes, failure)
+        }
+        (next, _) => next,
+    }
+}
+
 /// Waits until a release that failed its requests has none left, so that exit 1 means that the old one serves.
-pub(super) struct Retreat {
-    pub service: ServiceId,
-    pub deployment: String,
+struct Retreat {
+    service: ServiceId,
+    deployment: String,
 }
 
 impl Procedure for Retreat {

@@ -24,11 +24,10 @@ use jiff::Timestamp;
 
 use super::approval::Approval;
 use super::give_way;
-use super::judge::{Countdown, Evidence, Judge, Retreat, minutes_left};
+use super::judge::{Countdown, Evidence, Judge, minutes_left, with_evidence};
 use super::proof::{self, Ages, most_failures};
 use super::rollout_plan::{RolloutPlan, Routes, Tally};
 use super::surroundings::{Listeners, Ranges, hidden};
-use ecsmith_ecs::service::poll::ServiceId;
 
 /// How long reads may lag behind the write that started the deployment.
 const STALE_READS: Duration = Duration::from_secs(120);
@@ -123,7 +122,13 @@ impl Procedure for Rollout {
                 read => read?,
             };
         }
-        live.evidence = self.read_traffic(aws, service, live.record.as_ref()).await?;
+        live.evidence = match &self.judge {
+            Some(judge) if judge.shifts() => judge.during(aws, live.record.as_ref()).await?,
+            Some(judge) if ours.is_some() && count > 0 => {
+                judge.after_the_old(aws, service, self.plan.bake).await?
+            }
+            _ => None,
+        };
         let Some(ours) = ours else { return Ok(live) };
         let is_complete = is_complete(ours, count);
         if ours.running_count < Some(count) {
@@ -238,32 +243,6 @@ impl Rollout {
                 let age = proof::AGE.max(self.plan.bake).as_secs();
                 Next::Wait(format!("the tasks to stay up for {age} s{}", and_failed(failures)))
             }
-        }
-    }
-
-    async fn read_traffic(
-        &self,
-        aws: &ecsmith_aws::Aws,
-        service: &ecs::Service,
-        record: Option<&ecs::ServiceDeployment>,
-    ) -> Result<Option<Rc<Evidence>>, Error> {
-        match &self.judge {
-            Some(judge) if judge.shifts() => {
-                let named = record
-                    .and_then(|it| it.deployment_configuration.as_ref())
-                    .map_or(&[][..], gates::all_alarms);
-                judge
-                    .side_by_side(
-                        aws,
-                        record.and_then(|it| Some((it.created_at?, it.finished_at))),
-                        |_, alarm| named.contains(alarm),
-                    )
-                    .await
-            }
-            Some(judge) if self.find(service).is_some() && self.count(service) > 0 => {
-                judge.after_the_old(aws, service, self.plan.bake).await
-            }
-            _ => Ok(None),
         }
     }
 
@@ -492,25 +471,6 @@ impl Rollout {
             remark += &format!("; warning: {warning}");
         }
         Next::Verified(self.plan.verified(by_traffic), remark)
-    }
-}
-
-/// A wait shows the figures, and a release that fails while it has requests is followed until it has none.
-pub(super) fn with_evidence(
-    next: Next,
-    evidence: Option<&Evidence>,
-    (service, deployment): (&ServiceId, &str),
-) -> Next {
-    match (next, evidence) {
-        (Next::Wait(reason), Some(evidence)) => Next::Wait(reason + &evidence.figures()),
-        (Next::Abort(mut writes, failure), Some(evidence)) if evidence.has_requests() => {
-            writes.push(PendingWrite::procedure(Retreat {
-                service: service.clone(),
-                deployment: deployment.to_owned(),
-            }));
-            Next::Abort(writes, failure)
-        }
-        (next, _) => next,
     }
 }
 

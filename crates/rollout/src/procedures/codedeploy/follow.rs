@@ -23,7 +23,7 @@ use ecsmith_engine::{Context, Failure, Ids, Next, Procedure};
 use jiff::Timestamp;
 
 use crate::procedures::approval::{awaiting_approval, never_paused};
-use crate::procedures::judge::{Countdown, Evidence, Judge};
+use crate::procedures::judge::{Countdown, Evidence, Judge, with_evidence};
 use crate::procedures::proof::{AGE, Ages, most_failures};
 use crate::procedures::rollout::{self, Rollout, and_failed, does_not_stay_up, is_healthy, patience};
 use crate::procedures::rollout_plan::{RolloutPlan, Watcher};
@@ -140,7 +140,11 @@ impl Procedure for Follow {
 
     fn next(&self, live: &Progress, elapsed: Duration) -> Next {
         let evidence = live.evidence.as_deref().filter(|_| live.proof.is_none());
-        rollout::with_evidence(self.decide(live, elapsed), evidence, (&self.plan.service, live.set_id()))
+        with_evidence(self.decide(live, elapsed), evidence, (&self.plan.service, live.set_id()))
+    }
+
+    fn ends_in(&self, live: &Progress) -> Option<Duration> {
+        self.ages.left(live.now)
     }
 
     async fn explain(&self, context: &Context, live: &Progress, failure: Failure) -> Failure {
