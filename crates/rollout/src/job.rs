@@ -5,9 +5,9 @@ use ecsmith_ecs::{STOPPED, short_name, text};
 use ecsmith_engine::{Failure, Ids, Kind, Link, Steps, Write};
 
 use crate::Gate;
-use crate::procedures::job::{AwaitJob, LogPosition};
+use crate::procedures::Containers;
+use crate::procedures::job::{AwaitJob, JobEnd, LogPosition};
 use crate::procedures::prune::DeleteDrafts;
-use crate::procedures::{Containers, JobEnd};
 
 /// Not resources: the ARNs of the task, and of a revision that is registered for it alone.
 const TASK: Kind = Kind("task");
@@ -37,8 +37,6 @@ pub struct Run {
     pub occasion: Occasion,
     pub history: History,
     pub needs: Vec<Link>,
-    /// How far it must have got before what waits for it goes on.
-    pub awaited: JobEnd,
 }
 
 /// Whether an earlier run can have started the task.
@@ -55,7 +53,7 @@ pub fn started_by(mark: &str) -> String {
 
 impl Run {
     pub fn add(self, steps: &mut Steps<'_>) {
-        let Self { launch, definition, family, containers, occasion, history, mut needs, awaited } = self;
+        let Self { launch, definition, family, containers, occasion, history, mut needs } = self;
         let (mark, gate) = match occasion {
             Occasion::Asked(mark) => (mark, None),
             Occasion::Before(gate) => (gate.id.clone(), Some(gate)),
@@ -120,6 +118,8 @@ impl Run {
                 releases: entries.iter().map(|entry| entry.with(ids)).collect(),
             }
         };
+        // A release need not wait for ECS to tear the task down, or for the end of its log.
+        let awaited = if gate.is_some() { JobEnd::Success } else { JobEnd::LastLine };
         steps.run("run", wait(awaited)).takes_about(crate::USUAL_ROLLOUT);
         if awaited != JobEnd::LastLine {
             steps.run("finish", wait(JobEnd::LastLine)).in_background();

@@ -7,7 +7,7 @@ use ecsmith_engine::{Failure, Link, Plan, PlanOptions, Planner, digest};
 use serde_json::json;
 
 use crate::job::{Definition, Occasion, Run};
-use crate::procedures::{Containers, JobEnd};
+use crate::procedures::Containers;
 use crate::{History, JobSubject, Subject};
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,6 @@ fn run_of(mut launch: ecs::RunTask, revision: &Revision, main: &str, command: Op
         occasion: Occasion::Asked(mark),
         history: History::Resumed,
         needs: Vec::new(),
-        awaited: JobEnd::LastLine,
     }
 }
 

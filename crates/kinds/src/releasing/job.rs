@@ -4,7 +4,7 @@ use ecsmith_aws::ecs;
 use ecsmith_ecs::{Harm, kind};
 use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Tags};
 use ecsmith_rollout::job::{Definition, Occasion, Run};
-use ecsmith_rollout::procedures::{Containers, JobEnd};
+use ecsmith_rollout::procedures::Containers;
 use ecsmith_rollout::{Document, Gate, History, JobConfig};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,6 @@ impl Job {
             JobConfig::deserialize(about.with(ids)).map(|config| config.launch()).unwrap_or_default()
         };
         let (launch, occasion) = (Box::new(launch), Occasion::Before(gate));
-        Run { launch, definition, family, containers, occasion, history, needs, awaited: JobEnd::Success }
-            .add(steps);
+        Run { launch, definition, family, containers, occasion, history, needs }.add(steps);
     }
 }

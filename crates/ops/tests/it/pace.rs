@@ -1,4 +1,4 @@
-//! `up` and `down` take little more simulated time than AWS itself forces. `--nocapture` prints the figures.
+//! `up`, `deploy` and `down` take little more simulated time than AWS itself forces. `--nocapture` prints the figures.
 
 mod bound;
 mod chain;
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use ecsmith_engine::{Ending, PlanOptions};
 use ecsmith_manifest::Source;
-use ecsmith_ops::{Claim, Consent, Goal, Purpose, Selection};
+use ecsmith_ops::{Claim, Consent, Purpose, Selection};
 use ecsmith_sim::CallRecord;
 use ecsmith_sim::delays;
 use tokio::time::{Instant, sleep_until};
@@ -18,22 +18,29 @@ use tokio::time::{Instant, sleep_until};
 use self::bound::Bounds;
 use self::chain::Chain;
 use crate::account::*;
+use crate::release_kit::deploy;
 
 /// The most that a command may take, as a multiple of its bound.
 const TARGET: f64 = 1.05;
 
 /// Where the target is missed, with the ratio that is reached instead and where the time goes.
-const MISSES: &[(&str, Goal, f64)] = &[
+const MISSES: &[(&str, Command, f64)] = &[
     // For each of these, about 11 s: the jitter of the tasks' start, and the poll after their proof.
-    ("codedeploy", Goal::Up, 1.07),
-    ("existing", Goal::Up, 1.13),
-    ("rails", Goal::Up, 1.08),
-    ("web", Goal::Up, 1.07),
-    ("50 services", Goal::Up, 1.08),
+    ("codedeploy", Command::Up, 1.07),
+    ("existing", Command::Up, 1.13),
+    ("rails", Command::Up, 1.08),
+    ("web", Command::Up, 1.07),
+    ("50 services", Command::Up, 1.08),
+    // 6 s, which is the jitter of the tasks' start.
+    ("bridge", Command::Deploy, 1.08),
+    ("web", Command::Deploy, 1.07),
+    // That jitter twice, for the job and the service, and the tenth of ECS's rate limit that is left to others.
+    ("app", Command::Deploy, 1.14),
+    ("50 services", Command::Deploy, 1.14),
     // 5% is 2.3 s here: the lease and the plan take 1.5 s, and the last poll 1 s.
-    ("rails", Goal::Down, 1.07),
+    ("rails", Command::Down, 1.07),
     // The plan reads each log group's tags, at the ten a second that AWS allows, which takes 5 s.
-    ("50 services", Goal::Down, 1.12),
+    ("50 services", Command::Down, 1.12),
 ];
 
 #[tokio::test(start_paused = true)]
@@ -68,7 +75,7 @@ async fn each_example_keeps_pace_with_aws() {
             "web" => (account, bound::web()),
             _ => panic!("{name}.yaml needs a bound"),
         };
-        rows.extend(up_and_down(name, &account, &example(name), bounds).await);
+        rows.extend(live(name, &account, &example(name), bounds).await);
     }
     judge(&rows);
 }
@@ -78,14 +85,21 @@ async fn fifty_services_keep_pace_with_aws() {
     let service =
         |n| format!("  svc{n}: {{image: nginx, port: 80, http: {{path: /svc{n}/*, public: true}}}}\n");
     let manifest = format!("name: many\nservices:\n{}", (1..=50).map(service).collect::<String>());
-    let rows = up_and_down("50 services", &Account::new(), &manifest, bound::fargate_services(50)).await;
+    let rows = live("50 services", &Account::new(), &manifest, bound::fargate_services(50)).await;
     judge(&rows);
     assert!(rows[0].requests < 1050, "the first `up` makes {} requests", rows[0].requests);
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Command {
+    Up,
+    Deploy,
+    Down,
+}
+
 struct Row {
     scenario: String,
-    goal: Goal,
+    command: Command,
     bound: Chain,
     seconds: f64,
     requests: usize,
@@ -93,17 +107,21 @@ struct Row {
 }
 
 /// Each command starts on a whole minute, as the bounds assume.
-async fn up_and_down(scenario: &str, account: &Account, manifest: &str, bounds: Bounds) -> Vec<Row> {
+async fn live(scenario: &str, account: &Account, manifest: &str, bounds: Bounds) -> Vec<Row> {
     let (mut rows, found) = (Vec::new(), account.inventory());
-    for (goal, bound) in [(Goal::Up, bounds.up), (Goal::Down, bounds.down)] {
+    let Bounds { up, deploy: (services, deploy), down } = bounds;
+    for (command, bound) in [(Command::Up, up), (Command::Deploy, deploy), (Command::Down, down)] {
+        // A copy takes the release, so that `down` meets the stack as `up` made it.
+        let copy = (command == Command::Deploy).then(|| account.fork());
+        let account = copy.as_ref().unwrap_or(account);
         account.sandbox.clear_calls();
         let started = Instant::now();
-        run(account, manifest, goal).await;
+        run(account, manifest, command, services).await;
         let (seconds, calls) = (started.elapsed().as_secs_f64(), account.sandbox.calls());
         let throttled = calls.iter().filter(|call| is_throttled(call)).count();
         rows.push(Row {
             scenario: scenario.to_owned(),
-            goal,
+            command,
             bound,
             seconds,
             requests: calls.len(),
@@ -119,22 +137,25 @@ async fn up_and_down(scenario: &str, account: &Account, manifest: &str, bounds: 
 }
 
 /// The whole command, with one client and under its lease, as the binary runs it with `--yes`.
-async fn run(account: &Account, manifest: &str, goal: Goal) {
+async fn run(account: &Account, manifest: &str, command: Command, released: &[&str]) {
     let (stack, source) = (account.stack(manifest).await.unwrap(), Source::new("ecsmith.yaml", manifest));
+    let services = match released {
+        [name] if command == Command::Deploy => Selection::Named(vec![name.to_string()]),
+        _ => Selection::All,
+    };
     let lease = stack.lease(Claim {
-        command: format!("{goal:?}").to_lowercase(),
+        command: format!("{command:?}").to_lowercase(),
         holder: "a test".to_owned(),
-        purpose: if goal == Goal::Up { Purpose::Change } else { Purpose::Remove },
-        services: Selection::All,
+        purpose: if command == Command::Down { Purpose::Remove } else { Purpose::Change },
+        services: services.clone(),
         patience: Duration::ZERO,
     });
     let work = async {
-        let proposal = if goal == Goal::Up {
-            stack
-                .plan_up(&ecsmith_ops::prepare(account.input(&source)).unwrap(), PlanOptions::default())
-                .await
-        } else {
-            stack.plan_down(None, DELETE_DATA).await
+        let (input, options) = (account.input(&source), PlanOptions::default());
+        let proposal = match command {
+            Command::Up => stack.plan_up(&ecsmith_ops::prepare(input).unwrap(), options).await,
+            Command::Deploy => stack.plan_release(&services, &deploy("v42"), Some(input), options).await,
+            Command::Down => stack.plan_down(None, DELETE_DATA).await,
         };
         let approved = proposal.unwrap().approve(Consent::default()).unwrap();
         stack.apply_under(&lease, approved, None, pending(), &|_| {}).await
@@ -156,25 +177,27 @@ impl Row {
 
     fn known_miss(&self) -> Option<f64> {
         let mut misses = MISSES.iter();
-        misses.find(|(scenario, goal, _)| (*scenario, *goal) == (&self.scenario, self.goal)).map(|it| it.2)
+        misses
+            .find(|(scenario, command, _)| (*scenario, *command) == (&self.scenario, self.command))
+            .map(|it| it.2)
     }
 }
 
 fn judge(rows: &[Row]) {
     println!("\nscenario         command  bound  measured  ratio  requests  throttled");
-    for row @ Row { scenario, goal, bound, seconds, requests, throttled } in rows {
+    for row @ Row { scenario, command, bound, seconds, requests, throttled } in rows {
         let (command, least, ratio) =
-            (format!("{goal:?}").to_lowercase(), bound.end().as_secs(), row.ratio());
+            (format!("{command:?}").to_lowercase(), bound.end().as_secs(), row.ratio());
         let miss = if ratio > TARGET { "  MISSED" } else { "" };
         println!(
             "{scenario:16} {command:7} {least:4} s {seconds:7.1} s {ratio:6.3} {requests:9} {throttled:10}{miss}"
         );
     }
-    for Row { scenario, goal, bound, .. } in rows {
-        println!("{scenario}, {goal:?}: {bound}");
+    for Row { scenario, command, bound, .. } in rows {
+        println!("{scenario}, {command:?}: {bound}");
     }
     for row in rows {
-        let (what, ratio) = (format!("{}, {:?}", row.scenario, row.goal), row.ratio());
+        let (what, ratio) = (format!("{}, {:?}", row.scenario, row.command), row.ratio());
         assert!(ratio >= 1.0, "{what} beats its bound, so the bound is wrong");
         match row.known_miss() {
             None => assert!(ratio <= TARGET, "{what} takes {ratio:.3} times its bound"),

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::{Assignment, Registration, Work};
 use crate::before::{Gated, gates};
 use crate::job::{Definition, Occasion, Run};
-use crate::procedures::JobEnd;
 use crate::transition::Ask;
 use crate::{Entry, History, JobSubject, Pruning};
 
@@ -43,7 +42,7 @@ pub(super) fn run_before(
             Field { path: "runs_before".to_owned(), before: json!(null), after: json!(gate.services) };
         let history = if gate.id == id { History::Fresh } else { History::Resumed };
         let needs = Vec::from_iter(gate.after.as_ref().map(|job| kind::JOB.link(job)));
-        let run = Run { occasion: Occasion::Before(gate), history, needs, awaited: JobEnd::LastLine, ..run };
+        let run = Run { occasion: Occasion::Before(gate), history, needs, ..run };
         planner.perform(kind::JOB.key(&job.key), Some(vec![field]), |steps| run.add(steps));
         links.push(kind::JOB.link(&job.key));
     }

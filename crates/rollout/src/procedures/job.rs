@@ -71,7 +71,7 @@ impl Containers {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum JobEnd {
+pub(crate) enum JobEnd {
     /// It is known to have succeeded. A failure is followed to its last line all the same.
     Success,
     LastLine,

@@ -20,7 +20,7 @@ pub mod surroundings;
 pub mod verdict;
 
 pub use self::give_way::Reason;
-pub use self::job::{Containers, JobEnd};
+pub use self::job::Containers;
 pub use self::proof::Scrutiny;
 pub use self::rollout_plan::{Fallback, RolloutPlan, Routes, Tally, Watcher};
 pub use self::singleton::{Halt, Revive};

@@ -1,4 +1,4 @@
-//! The least simulated time in which each scenario can go up and come down, from AWS's side alone.
+//! The least simulated time in which each scenario can go up, take a release and come down, from AWS's side alone.
 //!
 //! The bound is that of a tool that plans in no time, hears of each change at once, and always draws the
 //! least jitter. It keeps these rules:
@@ -35,6 +35,8 @@ const IAM_WRITES: Limit = Limit("IAM's rate limit", 40, 100);
 pub struct Bounds {
     /// Until every deployment is complete, every target healthy and every task proven.
     pub up: Chain,
+    /// Of this service, or with none named of all, until that holds again and the old tasks have stopped.
+    pub deploy: (&'static [&'static str], Chain),
     /// Until everything is gone.
     pub down: Chain,
 }
@@ -43,14 +45,26 @@ pub fn web() -> Bounds {
     let launch = scheduled(&longest([nat_gateway(), roles()]));
     Bounds {
         up: longest([serving(&pulled(&launch), &new_balancer()), counted(&pulled(&launch))]),
+        deploy: (&["web"], rolled(&pulled(&scheduled(&start())), DRAIN)),
         down: network_gone(&stopped(&start())),
     }
 }
 
-/// ECS starts the first tasks itself, so CodeDeploy adds nothing.
+/// ECS starts the first tasks itself, so CodeDeploy adds nothing to `up`. It moves traffic only to proven tasks.
 pub fn codedeploy() -> Bounds {
     let launch = scheduled(&longest([nat_gateway(), roles()]));
-    Bounds { up: serving(&pulled(&launch), &new_balancer()), down: network_gone(&stopped(&start())) }
+    let steps = |from: &Chain, what, count: u32| {
+        from.then_next(what, CODEDEPLOY_PERIOD).then(what, CODEDEPLOY_PERIOD * (count - 1))
+    };
+    let launched = scheduled(&steps(&start(), "two steps to the task set", 2));
+    let settled = healthy(&pulled(&launched), &start()).then("task set steady", TASK_SET_SETTLES);
+    let ready = longest([steps(&settled, "four steps to be ready", 4), proven(&pulled(&launched))]);
+    let baked = steps(&ready, "four steps of shifting", 4).then("bake", Duration::from_secs(60));
+    Bounds {
+        up: serving(&pulled(&launch), &new_balancer()),
+        deploy: (&["api"], steps(&baked, "termination", 1)),
+        down: network_gone(&stopped(&start())),
+    }
 }
 
 /// A first deployment shifts all its traffic in one step, but goes through every stage and bakes.
@@ -62,7 +76,17 @@ pub fn canary() -> Bounds {
         .then("bake", Duration::from_secs(60));
     let up = scheduled(&baked).then("clean-up stage", DEPLOYMENT_STAGE);
     let schedules = start().then("schedule group deleted", SCHEDULE_GROUP_DELETION);
-    Bounds { up, down: longest([network_gone(&stopped(&start())), schedules]) }
+    let launch =
+        scheduled(&scheduled(&job_exited(&start())).then("stage before scaling up", DEPLOYMENT_STAGE));
+    let baked = healthy(&pulled(&launch), &start())
+        .then("eight stages of shifting", DEPLOYMENT_STAGE * 8)
+        .then("interval", Duration::from_secs(120))
+        .then("bake", Duration::from_secs(60));
+    Bounds {
+        up,
+        deploy: (&["api"], retired(&scheduled(&baked), DRAIN)),
+        down: longest([network_gone(&stopped(&start())), schedules]),
+    }
 }
 
 /// The database is the slowest to come and the cache the slowest to go. Nothing may use either too early or too late.
@@ -79,9 +103,12 @@ pub fn app() -> Bounds {
         .then("database deleted", DATABASE_DELETION)
         .then("its interface released", DATASTORE_INTERFACE_LINGERS);
     let with_files = |launch: &Chain| pulled(launch).then("two helpers", INIT_CONTAINER * 2);
-    let migrated = with_files(&database).then("running", TASK_ACTIVATION).then("job exited", ONE_OFF_COMMAND);
+    let migrated = |launch: &Chain| {
+        with_files(launch).then("running", TASK_ACTIVATION).then("job exited", ONE_OFF_COMMAND)
+    };
     Bounds {
-        up: serving(&with_files(&scheduled(&migrated)), &new_balancer()),
+        up: serving(&with_files(&scheduled(&migrated(&database))), &new_balancer()),
+        deploy: (&["web"], rolled(&with_files(&scheduled(&migrated(&start()))), DRAIN)),
         down: longest([cache, snapshot]),
     }
 }
@@ -90,6 +117,7 @@ pub fn existing() -> Bounds {
     let drained = scheduled(&start()).then("drain", FOREIGN_DRAIN);
     Bounds {
         up: serving(&pulled(&scheduled(&roles())), &Chain::default()),
+        deploy: (&["api"], rolled(&pulled(&scheduled(&start())), FOREIGN_DRAIN)),
         down: task_interfaces_gone(&deprovisioned(&drained)),
     }
 }
@@ -103,6 +131,7 @@ pub fn rails() -> Bounds {
     let web = serving(&pulled(&scheduled(&longest([migrated.clone(), certificate]))), &balancer);
     Bounds {
         up: longest([web, counted(&pulled(&scheduled(&migrated)))]),
+        deploy: (&["web"], rolled(&pulled(&scheduled(&job_exited(&start()))), DRAIN)),
         down: longest([
             task_interfaces_gone(&stopped(&start())),
             balancer_gone(),
@@ -113,18 +142,25 @@ pub fn rails() -> Bounds {
 
 pub fn multi_container() -> Bounds {
     let launch = scheduled(&longest([nat_gateway(), roles(), mount_targets(), namespace()]));
-    let started =
-        pulled(&launch).then("php up", TASK_ACTIVATION).then("php healthy", CONTAINER_CHECK_INTERVAL);
+    let started = |launch: &Chain| {
+        pulled(launch).then("php up", TASK_ACTIVATION).then("php healthy", CONTAINER_CHECK_INTERVAL)
+    };
     let stopped = stopped(&start());
     Bounds {
-        up: serving(&started, &new_balancer()),
+        up: serving(&started(&launch), &new_balancer()),
+        deploy: (&["site"], rolled(&started(&scheduled(&start())), DRAIN)),
         down: longest([network_gone(&stopped), storage_gone(&stopped), namespace_gone()]),
     }
 }
 
-/// Both hosts start together, since the two tasks are known to need them.
+/// Both hosts start together, since the two tasks are known to need them. A release needs two more.
 pub fn gpu() -> Bounds {
-    Bounds { up: serving(&pulled(&hosts()), &new_balancer()), down: pool_gone(&stopped(&start())) }
+    let more_hosts = joined(&scheduled(&start()).then_next("managed scaling", SCALING_PERIOD));
+    Bounds {
+        up: serving(&pulled(&hosts()), &new_balancer()),
+        deploy: (&["model"], rolled(&pulled(&more_hosts), DRAIN)),
+        down: pool_gone(&stopped(&start())),
+    }
 }
 
 /// A bridged task has no interface to provision or to release. ECS completes a daemon's deployment
@@ -133,8 +169,10 @@ pub fn bridge() -> Bounds {
     let jenkins = scheduled(&longest([hosts(), mount_targets(), namespace()])).then("pull", IMAGE_PULL);
     let filebeat = proven(&hosts().then("pull", IMAGE_PULL));
     let stopped = scheduled(&start()).then("containers stopped", TASK_STOPPING);
+    let replaced = serving(&scheduled(&start()).then("pull", IMAGE_PULL), &start());
     Bounds {
         up: longest([serving(&jenkins, &new_balancer()), filebeat]),
+        deploy: (&["jenkins"], longest([replaced, retired(&scheduled(&start()), DRAIN)])),
         down: longest([pool_gone(&stopped), storage_gone(&stopped), namespace_gone()]),
     }
 }
@@ -156,6 +194,7 @@ pub fn fargate_services(count: u32) -> Bounds {
     ]);
     Bounds {
         up: serving(&pulled(&launch), &new_balancer()),
+        deploy: (&[], rolled(&pulled(&scheduled(&admitted(&start(), DEFINITION_WRITES, count))), DRAIN)),
         down: longest([network_gone(&stopped), admitted(&start(), DEFINITION_WRITES, count)]),
     }
 }
@@ -200,7 +239,11 @@ fn namespace() -> Chain {
 }
 
 fn hosts() -> Chain {
-    longest([nat_gateway(), roles().then("provider attached", PROVIDER_ATTACHMENT_UPDATE)])
+    joined(&longest([nat_gateway(), roles().then("provider attached", PROVIDER_ATTACHMENT_UPDATE)]))
+}
+
+fn joined(asked: &Chain) -> Chain {
+    asked
         .then_next("Auto Scaling", GROUP_PERIOD)
         .then("host running", INSTANCE_PENDING)
         .then("host joined", INSTANCE_BOOT)
@@ -232,6 +275,16 @@ fn healthy(containers_started: &Chain, balancer: &Chain) -> Chain {
     } else {
         scheduled(&balancer.then_next("health check", TARGET_CHECK_INTERVAL))
     }
+}
+
+/// The old tasks are told to stop once the new ones are healthy.
+fn rolled(containers_started: &Chain, drain: Duration) -> Chain {
+    longest([retired(&healthy(containers_started, &start()), drain), proven(containers_started)])
+}
+
+/// ECS completes a deployment only once the old tasks' containers have stopped.
+fn retired(told_to_stop: &Chain, drain: Duration) -> Chain {
+    told_to_stop.then("drain", drain).then("containers stopped", TASK_STOPPING)
 }
 
 /// For a task that has no health check.
