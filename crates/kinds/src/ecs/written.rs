@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use ecsmith_ecs::blanks::member_of;
-use ecsmith_ecs::read_tags;
 use ecsmith_ecs::revision::repository;
+use ecsmith_ecs::{read_tags, text};
 use ecsmith_engine::{ByName, Field, digest};
 use ecsmith_manifest::{Ignored, KeyPath, SourceMap};
 use ecsmith_rollout::Subject;
@@ -89,15 +89,22 @@ impl Desired {
         else {
             return Vec::new();
         };
-        // A secret's whole ARN is not known here, so only one that comes or goes shows.
+        let addresses = BTreeSet::from_iter(wanted.settings.request().container_definitions.iter().flat_map(
+            |container| {
+                let blanks = container
+                    .environment
+                    .iter()
+                    .filter(|it| member_of(text(&it.value), &wanted.settings.blanks).is_some());
+                blanks
+                    .map(|it| format!("containers.{}.environment.{}", text(&container.name), text(&it.name)))
+            },
+        ));
+        // Neither a server's address nor a secret's whole ARN is known here, so only one that comes or goes shows.
         let is_known = |field: &Field| {
             let comes_or_goes =
                 field.path.contains(".secrets.") && (field.before.is_null() || field.after.is_null());
             if field.path.contains(".environment.") {
-                // Nor is a part of a server's address, such as its host.
-                let is_blank =
-                    field.after.as_str().is_some_and(|it| member_of(it, &wanted.settings.blanks).is_some());
-                return !is_blank || field.before.is_null();
+                return !addresses.contains(&field.path) || field.before.is_null();
             }
             comes_or_goes || UNRESOLVED.iter().all(|it| !field.path.contains(it))
         };

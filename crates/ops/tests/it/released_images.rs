@@ -250,5 +250,5 @@ async fn a_servers_host_is_no_change_that_waits_for_up() {
     assert_eq!(shop.propose(&["web"], &deploy("2"), NO_WAIT).await.unwrap().notices, [""; 0]);
     let shop = Shop { manifest: edit(manifest, "{HOST", "{USER: databases.main.user, HOST"), ..shop };
     let notices = shop.propose(&["web"], &deploy("2"), NO_WAIT).await.unwrap().notices.concat();
-    assert!(notices.ends_with("`ecsmith up`: containers.web.environment.USER"), "{notices}");
+    assert!(notices.ends_with("`ecsmith up`: uses, containers.web.environment.USER"), "{notices}");
 }
