@@ -263,6 +263,9 @@ impl Front {
             {
                 Failure::new("it has no healthy target, so requests get 503")
             }
+            None if healthy == 0 => {
+                return Some(Verdict::Unchecked("its tasks have yet to pass a check".to_owned()));
+            }
             None => return Some(Verdict::Sound(format!("{healthy} healthy"))),
         };
         Some(Verdict::Failing(

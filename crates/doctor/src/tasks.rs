@@ -5,6 +5,7 @@ use ecsmith_ecs::service::cause::Cause;
 use ecsmith_ecs::service::diagnosis::{self, has_failed, tasks};
 use ecsmith_ecs::{STOPPED, short_name, text};
 use ecsmith_engine::Failure;
+use ecsmith_rollout::procedures::proof::{AGE, has_exited_cleanly};
 use jiff::SignedDuration;
 
 use crate::{Inspection, Link, Verdict};
@@ -26,7 +27,7 @@ impl Inspection<'_> {
 
     /// The verdict on the tasks, and any other link that ECS's words point to.
     pub(crate) async fn task(&self) -> (Verdict, Option<(Link, Failure)>) {
-        let (service, now) = (&self.live.service, self.aws.clock().now());
+        let (service, now) = (&self.live.service, self.aws.remote_now());
         let revision = short_name(text(&service.task_definition));
         let wanted = usize::try_from(service.desired_count.unwrap_or_default()).unwrap_or_default();
         let starts: Vec<_> = self.current().filter_map(|task| task.started_at).collect();
@@ -35,6 +36,9 @@ impl Inspection<'_> {
             .tasks
             .iter()
             .filter(|it| it.task_definition_arn == service.task_definition && has_failed(it));
+        // A worker may well exit when it has done its share. Behind a route, that loses requests.
+        let is_routed = self.live.target_groups().next().is_some();
+        let failed = failed.filter(|task| is_routed || !has_done_its_share(task));
         // A task that has started since disproves a failure to start, though not a crash.
         let is_open = |task: &&ecs::Task| task.started_at.is_some() || starts.len() < wanted;
         let failed: Vec<_> = failed.filter(is_open).filter(|_| proven < wanted).collect();
@@ -50,12 +54,21 @@ impl Inspection<'_> {
                 );
             }
             (failures @ 1.., _) => format!("{revision} does not stay up: {} failed lately", tasks(failures)),
+            (0, running) if running < wanted && complaint.is_none() && self.live.has_failed() => {
+                return (Verdict::Failing(self.given_up(revision)), None);
+            }
             (0, running) if running < wanted && complaint.is_some() => {
                 format!("only {running} of {} can start", tasks(wanted))
             }
             (0, running) if running < wanted => {
                 return (
                     Verdict::Sound(format!("{running} of {wanted} running {revision}, and more to start")),
+                    None,
+                );
+            }
+            (0, running) if running > wanted => {
+                return (
+                    Verdict::Sound(format!("{running} running {revision}, for a count of {wanted}")),
                     None,
                 );
             }
@@ -70,4 +83,20 @@ impl Inspection<'_> {
             Vec::from_iter(failure.details.iter().filter(|line| !line.starts_with("log: ")).cloned());
         (Verdict::Failing(failure.clone()), Cause::link(&evidence).map(|link| (link, failure)))
     }
+
+    /// ECS forgets a task about an hour after it has stopped, and with it the cause.
+    fn given_up(&self, revision: &str) -> Failure {
+        let failure =
+            Failure::new(format!("the deployment of {revision} failed, and ECS starts no more of its tasks"));
+        let reason = self.live.primary().and_then(|it| it.rollout_state_reason.clone());
+        Failure { details: Vec::from_iter(reason), ..failure }
+            .detail("ECS no longer lists the tasks that failed")
+            .fix("look in its log, as with `ecsmith logs --since 2d`; or release it again, which says why its tasks fail")
+    }
+}
+
+fn has_done_its_share(task: &ecs::Task) -> bool {
+    let lived = task.started_at.zip(task.stopping_at.or(task.stopped_at));
+    has_exited_cleanly(task)
+        && lived.is_some_and(|(start, end)| end.duration_since(start).unsigned_abs() >= AGE)
 }

@@ -39,9 +39,7 @@ impl Stack {
         if ecs.clusters.owned.is_empty() && ecs.services.owned.is_empty() {
             return Err(self.not_up());
         }
-        // An unset image tag does not change what should lead to a service.
-        let manifest =
-            file.and_then(|file| ecsmith_manifest::load(file.source, file.env, file.variables).manifest);
+        let manifest = file.and_then(Input::as_far_as_it_loads);
         let declared = manifest.iter().flat_map(|manifest| manifest.services.keys());
         let live = ecs.services.owned.iter().filter(|found| found.live.is_active()).map(|found| &found.name);
         let names: BTreeSet<_> =

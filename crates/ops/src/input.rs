@@ -232,3 +232,10 @@ fn likely_region(network: &Network) -> Option<Region> {
     };
     named.into_iter().chain([ANY_REGION]).find_map(|name| Region::new(name).ok())
 }
+
+impl Input<'_> {
+    /// For a report, to which a mistake such as an unset image tag makes no difference.
+    pub(crate) fn as_far_as_it_loads(self) -> Option<ecsmith_manifest::Manifest> {
+        ecsmith_manifest::load(self.source, self.env, self.variables).manifest
+    }
+}

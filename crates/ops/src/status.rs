@@ -1,5 +1,7 @@
 //! How the stack's services are doing right now.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use ecsmith_aws::ecs::DeploymentRolloutState;
 use ecsmith_aws::elbv2::TargetHealthStateEnum;
 use ecsmith_aws::scheduler::ScheduleState;
@@ -25,7 +27,7 @@ use serde::Serialize;
 
 use crate::outputs::service_url;
 use crate::traffic::{Deployment, deployments};
-use crate::{Error, Pool, Stack};
+use crate::{Error, Input, Pool, Stack};
 use crate::{Figures, JobStatus};
 use ecsmith_kinds::monitoring::read::{has_alerts, unconfirmed_addresses};
 use ecsmith_kinds::releasing::read::{job_names, job_schedules, traffic_limits};
@@ -42,6 +44,8 @@ pub struct Status {
     pub exists: bool,
     pub protected: bool,
     pub services: Vec<ServiceStatus>,
+    /// The manifest's services that ECS does not have.
+    pub missing_services: Vec<String>,
     pub pools: Vec<Pool>,
     pub schedules: Vec<ScheduleStatus>,
     pub stores: Vec<crate::StoreStatus>,
@@ -56,7 +60,7 @@ pub struct Status {
 #[derive(Default)]
 pub struct Measurements {
     minute: i64,
-    figures: std::collections::BTreeMap<String, Figures>,
+    figures: BTreeMap<String, Figures>,
     jobs: Vec<JobStatus>,
     dropped_run: Option<Timestamp>,
     unconfirmed_addresses: Vec<String>,
@@ -141,11 +145,20 @@ pub struct ServiceEvent {
 
 impl Stack {
     pub async fn status(&self) -> Result<Status, Error> {
-        self.status_with(&mut Measurements::default()).await
+        self.status_with(None, &mut Measurements::default()).await
     }
 
-    pub async fn status_with(&self, kept: &mut Measurements) -> Result<Status, Error> {
-        Box::pin(self.read_status(kept)).await.map_err(|error| self.read_failed(error))
+    pub async fn status_with(
+        &self,
+        file: Option<Input<'_>>,
+        kept: &mut Measurements,
+    ) -> Result<Status, Error> {
+        let mut status = Box::pin(self.read_status(kept)).await.map_err(|error| self.read_failed(error))?;
+        let manifest = file.filter(|_| status.exists).and_then(Input::as_far_as_it_loads);
+        let present = BTreeSet::from_iter(status.services.iter().map(|it| &it.name));
+        let declared = manifest.iter().flat_map(|manifest| manifest.services.keys());
+        status.missing_services = declared.filter(|name| !present.contains(name)).cloned().collect();
+        Ok(status)
     }
 
     async fn read_status(&self, kept: &mut Measurements) -> Result<Status, ecsmith_aws::Error> {
@@ -189,6 +202,7 @@ impl Stack {
             exists: !ecs.clusters.owned.is_empty() || scope.has_records(),
             protected: scope.is_protected(&ecs),
             services: try_join_all(services).await?,
+            missing_services: Vec::new(),
             pools,
             schedules: schedules.collect(),
             stores: ecsmith_kinds::data::report::statuses(&data),
@@ -273,7 +287,7 @@ fn is_failing(live: &LiveService) -> bool {
     let loses_tasks =
         live.is_releasing() && live.service.deployments.iter().any(|it| it.failed_tasks > Some(0));
     let is_going_back = |it: Standing<'_>| matches!(it.situation().flow, Flow::RollingBack | Flow::Returning);
-    loses_tasks || Standing::of(live).is_some_and(|it| is_going_back(it) || it.crash_loop().is_some())
+    loses_tasks || Standing::of(live).is_some_and(|it| is_going_back(it) || it.keeps_losing_tasks())
 }
 
 fn health(live: &LiveService, targets: Option<Targets>, figures: &Figures) -> Health {

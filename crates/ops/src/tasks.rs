@@ -80,7 +80,7 @@ impl Stack {
             tasks.iter().flatten().filter_map(|task| Some(describe(task, self.name_of(task, &ecs)?, &pools)));
         let mut tasks: Vec<_> = named.filter(|task| name.is_none_or(|name| name == task.name)).collect();
         tasks.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Processes { at: aws.clock().now(), tasks, pools })
+        Ok(Processes { at: aws.remote_now(), tasks, pools })
     }
 
     /// `None` for someone else's task in someone else's cluster.

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use ecsmith_aws::ecs::DeploymentRolloutState::{Failed, InProgress};
+use ecsmith_aws::ecs::Task;
 use ecsmith_ecs::revision::{Command, Lifted, Record, Revision, State};
+use ecsmith_ecs::service::diagnosis::has_failed;
 use ecsmith_ecs::service::releases::{Latest, Requests};
 use ecsmith_ecs::service::{Course, LiveService};
 use ecsmith_ecs::{short_name, text};
@@ -186,7 +188,7 @@ impl<'a> Standing<'a> {
         if self.live.has_failed() || self.crash_loop().is_some() || releases.requests == Requests::Failed {
             return Some(State::Failed);
         }
-        let count = self.live.service.desired_count.unwrap_or_default();
+        let count = self.count();
         // One young task is no news of a release: autoscaling and Spot start tasks all the time.
         let tasks =
             releases.tasks.iter().filter(|task| text(&task.task_definition_arn) == self.current.arn());
@@ -205,15 +207,45 @@ impl<'a> Standing<'a> {
 
     /// How many of its tasks have failed lately, if that makes a crash loop.
     pub fn crash_loop(self) -> Option<usize> {
-        self.live.service.desired_count.filter(|it| *it > 0).and(self.recent_crashes())
+        let failed = self
+            .of_the_deployment()
+            .filter(|task| proof::has_crashed(task, self.now(), proof::WINDOW))
+            .count();
+        (self.count() > 0 && failed >= proof::most_failures(self.count())).then_some(failed)
     }
 
-    /// [`Self::crash_loop`], even if the service has since been scaled to nothing.
-    pub fn recent_crashes(self) -> Option<usize> {
-        let (primary, count) = (self.live.primary()?, self.live.service.desired_count?);
-        let failed = self.live.releases.tasks.iter().filter(|task| task.started_by == primary.id);
-        let failed = failed.filter(|task| proof::has_crashed(task, self.now(), proof::WINDOW)).count();
-        (failed >= proof::most_failures(count)).then_some(failed)
+    /// Whether it is in a crash loop, or keeps exiting behind a route.
+    pub fn keeps_losing_tasks(self) -> bool {
+        self.count() > 0 && self.are_too_many_lost(self.of_the_deployment(), self.now())
+    }
+
+    /// The same of its revision, which neither a restart nor a count of 0 puts right.
+    pub fn has_a_failing_revision(self) -> bool {
+        let tasks = self
+            .live
+            .releases
+            .tasks
+            .iter()
+            .filter(|task| text(&task.task_definition_arn) == self.current.arn());
+        let last_ran = tasks.clone().filter_map(|task| task.stopped_at).max().filter(|_| self.count() == 0);
+        self.are_too_many_lost(tasks, last_ran.unwrap_or(self.now()))
+    }
+
+    fn are_too_many_lost(self, tasks: impl Iterator<Item = &'a Task>, at: Timestamp) -> bool {
+        // Behind a route, even an exit with code 0 loses requests.
+        let is_routed = self.live.target_groups().next().is_some();
+        let lost = tasks.filter(|task| has_failed(task) && (is_routed || !proof::has_exited_cleanly(task)));
+        lost.filter(|task| proof::is_recent(task, at, proof::WINDOW)).count()
+            >= proof::most_failures(self.count())
+    }
+
+    fn of_the_deployment(self) -> impl Iterator<Item = &'a Task> {
+        let primary = self.live.primary();
+        self.live.releases.tasks.iter().filter(move |task| primary.is_some_and(|it| task.started_by == it.id))
+    }
+
+    fn count(self) -> i32 {
+        self.live.service.desired_count.unwrap_or_default()
     }
 
     /// The current revision's record, with any verdict that its tasks give.

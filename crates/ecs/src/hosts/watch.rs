@@ -42,7 +42,7 @@ impl Watch {
 
     pub async fn of(aws: &Aws, pool: &PoolId) -> Result<Option<Self>, Error> {
         let Some(group) = group::describe(aws, &pool.group).await? else { return Ok(None) };
-        let (fleet, now) = (Fleet::read(aws, &pool.cluster, group).await?, aws.clock().now());
+        let (fleet, now) = (Fleet::read(aws, &pool.cluster, group).await?, aws.remote_now());
         let (failed_launches, stray) = (failed_launches(aws, &fleet).await?, stray(aws, &fleet, now).await);
         Ok(Some(Self { failed_launches, stray, ..Self::new(fleet, now) }))
     }

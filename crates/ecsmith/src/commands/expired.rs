@@ -75,8 +75,10 @@ pub async fn run(options: PlanOptions<'_>, yes: bool, flags: &Flags, ui: &Ui) ->
         let done = doomed.iter().filter(|(index, ..)| entries[*index]["ending"] == json!(Ending::Done));
         let has_changed = done.clone().next().is_some();
         // One that was down to its data before, and still has some, is where it was.
-        let gone = done.filter(|(_, instance, it)| !instance.is_down || it.plan.kept.is_empty()).count();
-        ui.show((!doomed.is_empty()).then(|| Line::styled(style::STRONG, format_args!("Removed {}.", count(gone, "instance")))));
+        let (gone, left): (Vec<_>, Vec<_>) = done.partition(|(_, instance, it)| !instance.is_down || it.plan.kept.is_empty());
+        let thinned = left.iter().filter(|(.., it)| plan::losses(&it.plan).is_some()).count();
+        let thinned = if thinned == 0 { String::new() } else { format!(", and some of the data of {}", count(thinned, "instance")) };
+        ui.show((!doomed.is_empty()).then(|| Line::styled(style::STRONG, format_args!("Removed {}{thinned}.", count(gone.len(), "instance")))));
         ui.record(json!({"instances": entries}));
         // Exit 2 would say that nothing was changed.
         let exits = exits.into_iter().map(|it| if it == Exit::Refused && has_changed { Exit::Failed } else { it });

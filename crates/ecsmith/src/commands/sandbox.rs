@@ -107,9 +107,12 @@ async fn serve(port: u16, speed: f64, flags: &Flags, ui: &Ui) -> Result<Exit, Er
 
 /// The text is a shell script.
 fn announce(url: &str, account: &str, speed: f64, flags: &Flags, ui: &Ui) {
+    let region = flags.region.as_ref().map_or(REGION, Region::as_str);
     let variables = [
         ("AWS_ENDPOINT_URL", url),
-        ("AWS_REGION", flags.region.as_ref().map_or(REGION, Region::as_str)),
+        ("AWS_REGION", region),
+        // boto3 reads only this one.
+        ("AWS_DEFAULT_REGION", region),
         ("AWS_ACCESS_KEY_ID", "sandbox"),
         ("AWS_SECRET_ACCESS_KEY", "sandbox"),
     ];

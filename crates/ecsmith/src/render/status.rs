@@ -28,6 +28,11 @@ pub fn lines(status: &Status, place: Place<'_>, width: Option<usize>) -> Vec<Lin
             lines.extend((!news.is_empty()).then(Line::default).into_iter().chain(news));
         }
     }
+    if !status.missing_services.is_empty() {
+        let missing = Line::styled(style::BAD, status.missing_services.join(", "));
+        lines
+            .extend([Line::default(), missing.plain(": in the manifest, and not in ECS. Run `ecsmith up`.")]);
+    }
     let services = &status.services;
     lines.extend(stores(&status.stores));
     lines.extend(pools::summary(&status.pools));

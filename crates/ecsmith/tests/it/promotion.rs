@@ -137,9 +137,20 @@ fn a_crash_loop_that_began_after_the_proof_is_failing_and_is_not_promoted() {
         .run("deploy cache --sandbox --env prod --from staging")
         .exits(2)
         .says("is failing in shop-staging");
-    project.run("scale cache 0 --sandbox --env staging").exits(0);
-    project
-        .run("deploy cache --sandbox --env prod --from staging")
-        .exits(2)
-        .says("is failing in shop-staging");
+    for cover in ["restart cache --env staging", "scale cache 0 --env staging", "sandbox wait 20m"] {
+        project.run(&format!("{cover} --sandbox")).exits(0);
+        project
+            .run("deploy cache --sandbox --env prod --from staging")
+            .exits(2)
+            .says("is failing in shop-staging");
+    }
+}
+
+#[test]
+fn status_names_a_service_that_ecs_lacks() {
+    let project = project("name: shop\nservices:\n  web: {image: nginx}\n");
+    project.run("up --yes --sandbox").exits(0);
+    project.write("ecsmith.yaml", &(project.read("ecsmith.yaml") + "  api: {image: nginx}\n"));
+    project.run("status --sandbox").shows("api: in the manifest, and not in ECS");
+    assert_eq!(project.run("status --sandbox --json").json()["missing_services"], serde_json::json!(["api"]));
 }

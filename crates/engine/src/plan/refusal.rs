@@ -15,7 +15,7 @@ pub(super) fn name_taken(outsider: &Outsider) -> Failure {
             .fix("add --adopt to take it over, or give this stack or its service another name"),
         _ => failure
             .detail("it lacks this stack's ecsmith:* tags, so ecsmith will not change it")
-            .fix("give this stack or its service another name, or delete it yourself if it is unused"),
+            .fix("if it was this stack's, put those tags back; if not, give this stack or its service another name, or delete it yourself if it is unused"),
     }
 }
 

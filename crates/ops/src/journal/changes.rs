@@ -16,7 +16,12 @@ pub(super) fn describe(verb: Verb, plan: &Plan) -> Vec<String> {
     grouped.retain(|heading, _| !matches!(heading, Heading::Account | Heading::Bookkeeping));
     let (mut whole, mut lines) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     // Services come first, since a long list is cut.
-    for (heading, changes) in grouped.iter().rev() {
+    let mut grouped = Vec::from_iter(grouped);
+    grouped.sort_by_key(|(heading, _)| match heading {
+        Heading::Named(kind, _) => kind != ecsmith_ecs::kind::SERVICE.0,
+        other => !matches!(other, Heading::Task(_)),
+    });
+    for (heading, changes) in &grouped {
         let head = changes.iter().find(|it| heading.is(&it.key)).unwrap_or(&changes[0]);
         let is_whole = |action| head.action == action && changes.iter().all(|it| it.action == action);
         let is_named = heading.is(&head.key) || matches!(heading, Heading::Sole(_));

@@ -70,7 +70,7 @@ pub struct LogReader<'a> {
 impl Stack {
     /// No names means every service and every job.
     pub async fn logs(&self, names: &[&str], query: LogQuery) -> Result<LogReader<'_>, Error> {
-        let now = self.aws.clock().now();
+        let now = self.aws.remote_now();
         let resolve = |moment| match moment {
             Moment::Ago(time) => before(now, time),
             Moment::At(time) => time,
@@ -191,7 +191,7 @@ impl LogReader<'_> {
 
     /// Gives each line that it has not given before, oldest first, for as long as `take` wants more.
     pub async fn read(&mut self, mut take: impl FnMut(LogLine) -> bool) -> Result<(), Error> {
-        let now = self.stack.aws.clock().now();
+        let now = self.stack.aws.remote_now();
         let is_long_look = before(now, LONG_LOOK_EVERY) >= self.last_long_look;
         let look_back = if is_long_look { LONG_LOOK_BACK } else { LOOK_BACK };
         let start = self.newest.map_or(self.since, |newest| before(newest, look_back).max(self.since));

@@ -151,9 +151,12 @@ fn unproven(source: &Stack, subject: &Subject) -> Option<Failure> {
         {
             (format!("the release of {newest} is still under way in {there}"), wait)
         }
-        _ if standing.recent_crashes().is_some() || state == Some(State::Failed) => {
-            (format!("{key} is failing in {there}"), format!("`ecsmith doctor {key}{env}` says why"))
-        }
+        _ if standing.has_a_failing_revision() || state == Some(State::Failed) => (
+            format!("{key} is failing in {there}"),
+            format!(
+                "`ecsmith ps {key}{env}` says why its tasks stopped; if that is put right, let it run there for 15 minutes"
+            ),
+        ),
         _ if state == Some(State::Verified) => return None,
         // Another tool's revision has no record, so its tasks must speak for it.
         _ if state.is_none() && subject.live.is_steady() && subject.live.service.running_count > Some(0) => {

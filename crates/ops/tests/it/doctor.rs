@@ -194,3 +194,30 @@ async fn a_read_that_is_denied_is_no_fault() {
     account.deny(&["iam:*", "route53:*", "ecr:*"]);
     assert_eq!(cause(&ecsmith_ops::doctor(&account.aws(), "shop", None).await.unwrap()), None);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_deployment_is_the_fault_long_after_its_tasks_are_forgotten() {
+    for service in ["image: 'app:sim-crash'", "image: 'app:sim-missing', port: 80, http: {public: true}"] {
+        let (account, manifest) = (Account::new(), format!("name: shop\nservices: {{web: {{{service}}}}}"));
+        account.up(&manifest).await;
+        pass(3 * 3600).await;
+        let (link, text) = account.diagnose(&manifest).await.unwrap();
+        assert_eq!(link, Link::Task, "{text}");
+        assert_says(&text, &["ECS starts no more of its tasks"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_exit_with_code_0_is_a_fault_only_behind_a_route() {
+    for (route, fault) in [("", None), (", port: 80, http: {public: true}", Some(Link::Task))] {
+        let (account, manifest) =
+            (Account::new(), format!("name: shop\nservices: {{web: {{image: 'app:1'{route}}}}}"));
+        let exits = Behaviour::Exits { after: std::time::Duration::from_secs(150), code: 0 };
+        account.change_world(|world| world.images.extend([("app:*".to_owned(), exits)]));
+        account.up(&manifest).await;
+        pass(1800).await;
+        assert_eq!(account.diagnose(&manifest).await.map(|it| it.0), fault);
+        let status = account.stack(&manifest).await.unwrap().status().await.unwrap();
+        assert_eq!(status.services[0].health == ecsmith_ops::Health::Failing, fault.is_some());
+    }
+}

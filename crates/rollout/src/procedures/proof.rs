@@ -13,7 +13,7 @@ use ecsmith_engine::Context;
 use jiff::Timestamp;
 
 /// A task counts once it is healthy this long after it started.
-pub(crate) const AGE: Duration = Duration::from_secs(60);
+pub const AGE: Duration = Duration::from_secs(60);
 /// How long a task's failure counts towards a crash loop.
 pub(crate) const WINDOW: Duration = Duration::from_secs(15 * 60);
 
@@ -55,10 +55,13 @@ pub fn half(count: i32) -> usize {
 }
 
 pub fn has_crashed(task: &ecs::Task, now: Timestamp, window: Duration) -> bool {
-    let is_clean = task.stop_code == Some(TaskStopCode::EssentialContainerExited)
+    has_failed(task) && !has_exited_cleanly(task) && is_recent(task, now, window)
+}
+
+pub fn has_exited_cleanly(task: &ecs::Task) -> bool {
+    task.stop_code == Some(TaskStopCode::EssentialContainerExited)
         && task.containers.iter().any(|it| it.exit_code == Some(0))
-        && !task.containers.iter().any(has_failed_by_itself);
-    has_failed(task) && !is_clean && is_recent(task, now, window)
+        && !task.containers.iter().any(has_failed_by_itself)
 }
 
 /// When one essential container exits, ECS signals the others, and that is no failure of theirs.
@@ -68,7 +71,7 @@ pub(super) fn has_failed_by_itself(container: &ecs::Container) -> bool {
         || container.exit_code.is_some_and(|code| code != 0 && !ecsmith_ecs::SIGNALLED.contains(&code))
 }
 
-fn is_recent(task: &ecs::Task, now: Timestamp, window: Duration) -> bool {
+pub(crate) fn is_recent(task: &ecs::Task, now: Timestamp, window: Duration) -> bool {
     task.stopped_at.is_none_or(|at| since(at, now) <= window)
 }
 
