@@ -208,6 +208,11 @@ impl<R: Resource> Observed<R> {
         self.owned.iter().find(|found| found.name == name)
     }
 
+    /// A replacement that was cut short leaves two under one name, and either may be the one in use.
+    pub fn ids_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = String> + 'a {
+        self.owned.iter().filter(move |found| found.name == name).map(|found| found.id.clone())
+    }
+
     pub fn ids(&self) -> Vec<String> {
         self.owned.iter().map(|found| found.id.clone()).collect()
     }

@@ -35,13 +35,10 @@ pub(super) fn link(Live { network, capacity, ecs, .. }: &mut Live) {
     // The profile is how a provider without a group is found.
     for provider in capacity.capacity_providers.owned.iter_mut().filter(|provider| provider.holds.is_empty())
     {
-        let profile = capacity.instance_profiles.by_name(&provider.name);
-        provider.holds.extend(profile.map(|profile| profile.id.clone()));
+        provider.holds.extend(capacity.instance_profiles.ids_named(&provider.name));
     }
     for group in &mut capacity.auto_scaling_groups.owned {
-        group
-            .holds
-            .extend(capacity.launch_templates.by_name(&group.name).map(|template| template.id.clone()));
+        group.holds.extend(capacity.launch_templates.ids_named(&group.name));
     }
 }
 

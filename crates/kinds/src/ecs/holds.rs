@@ -13,9 +13,8 @@ pub(super) fn link(live: &mut Live) {
     }
     // A release under way can be ended only while its settings and its deployment group are there.
     for service in &mut live.ecs.services.owned {
-        let settings = live.releasing.release_settings.by_name(&service.name).map(|it| it.id.clone());
-        let group = live.releasing.deployment_groups.by_name(&service.name).map(|it| it.id.clone());
-        service.holds.extend(settings.into_iter().chain(group));
+        service.holds.extend(live.releasing.release_settings.ids_named(&service.name));
+        service.holds.extend(live.releasing.deployment_groups.ids_named(&service.name));
     }
     link_services(live);
 }
@@ -29,9 +28,7 @@ fn link_services(Live { network, capacity, discovery, ecs, storage, iam, .. }: &
             service.holds.extend(files.flat_map(|id| storage.behind(id)));
         }
         // ECS detaches a disk in this role's name, and a service that is draining no longer shows it.
-        service
-            .holds
-            .extend(iam.roles.by_name(&format!("{}.service", service.name)).map(|role| role.id.clone()));
+        service.holds.extend(iam.roles.ids_named(&format!("{}.service", service.name)));
         // ECS does not say where the tasks of an older deployment are registered.
         let registries = discovery.registries.owned.iter().filter(|it| it.name == service.name);
         service.holds.extend(registries.filter(|_| service.live.is_releasing()).map(|it| it.id.clone()));

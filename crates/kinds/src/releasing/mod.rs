@@ -54,7 +54,7 @@ impl Feature for Releasing {
         for (name, holds) in
             schedules.chain(jobs.owned.iter_mut().map(|found| (&found.name, &mut found.holds)))
         {
-            holds.extend(live.ecs.task_definitions.by_name(name).map(|family| family.id.clone()));
+            holds.extend(live.ecs.task_definitions.ids_named(name));
         }
     }
 
