@@ -35,6 +35,15 @@ impl Picture {
         self
     }
 
+    /// A stack that has never had a resource has no age, so it cannot be held against one that has been emptied.
+    pub fn with_a_stamp_only_like(mut self, fresh: &Self) -> Self {
+        let is_of_stamp = |line: &String| line.contains("/journal/stack/");
+        if fresh.0.iter().all(|line| !line.contains("ecsmith:stack")) {
+            self.0.retain(|line| !is_of_stamp(line));
+        }
+        self
+    }
+
     pub fn of(simulator: &Simulator) -> Self {
         let mut account = serde_json::to_value(simulator).unwrap_or_default();
         let mut services = match account["regions"]["us-east-1"].take() {

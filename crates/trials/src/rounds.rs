@@ -199,7 +199,9 @@ impl Trial {
             rig.succeed(&tidy, &released).await?;
         }
         pass(SETTLING).await;
-        let differences = without_subnets_of_stores(picture(&edited).differences(&picture(&fresh)));
+        let fresh = picture(&fresh);
+        let differences =
+            without_subnets_of_stores(picture(&edited).with_a_stamp_only_like(&fresh).differences(&fresh));
         none_of("the edited stack is not as a fresh one", differences)
     }
 
