@@ -18,6 +18,7 @@ pub struct Cost {
     pub requests: u64,
     /// Those of the requests that were refused for their rate.
     pub throttled: u64,
+    pub has_succeeded: bool,
 }
 
 impl Cost {
@@ -34,6 +35,7 @@ impl Cost {
             memory: middle(runs, |run| run.memory)?,
             requests: middle(runs, |run| run.requests)?,
             throttled: middle(runs, |run| run.throttled)?,
+            has_succeeded: runs.iter().all(|run| run.has_succeeded),
         })
     }
 }
@@ -55,6 +57,8 @@ pub enum Outcome {
     Succeeds,
     /// With exit code 1, as a release of a bad image should.
     Fails,
+    /// With 0 or 1. Which it was is part of the result.
+    Decides,
 }
 
 /// Its output goes to `log`.
@@ -65,16 +69,27 @@ pub fn measure(command: &mut Command, log: &Path, outcome: Outcome) -> Result<Co
     let program = command.get_program().to_owned();
     let used = command.spawn().with_context(|| format!("cannot start {}", program.display()))?.wait4()?;
     let wall = started.elapsed();
-    let code = i32::from(outcome == Outcome::Fails);
+    let codes: &[i32] = match outcome {
+        Outcome::Succeeds => &[0],
+        Outcome::Fails => &[1],
+        Outcome::Decides => &[0, 1],
+    };
     ensure!(
-        used.status.code() == Some(code),
+        used.status.code().is_some_and(|code| codes.contains(&code)),
         "{}; the end of {}:\n{}",
         used.status,
         log.display(),
         ending(log)
     );
     let usage = used.rusage;
-    Ok(Cost { wall, cpu: usage.utime + usage.stime, memory: usage.maxrss, requests: 0, throttled: 0 })
+    Ok(Cost {
+        wall,
+        cpu: usage.utime + usage.stime,
+        memory: usage.maxrss,
+        requests: 0,
+        throttled: 0,
+        has_succeeded: used.status.success(),
+    })
 }
 
 fn ending(log: &Path) -> String {

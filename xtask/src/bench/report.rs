@@ -100,6 +100,9 @@ impl Report {
             }
             println!("| {} | {} | {} |", name(*run), cells.join(" | "), cost.throttled);
         }
+        for (run, _) in self.costs().iter().filter(|(run, cost)| run.0 == Verdict && cost.has_succeeded) {
+            println!("\n{} reported success for the image that crashes.", name(*run));
+        }
         println!("\n| Run | Against | Figure | Ratio | Target | |\n|---|---|---|---|---|---|");
         self.findings().iter().for_each(|finding| println!("{}", finding.row));
         println!("\necsmith makes no empty task role, which saves it some requests.");
@@ -188,8 +191,9 @@ mod tests {
         let report = Report::default();
         let plan = |tool, milliseconds| {
             let wall = Duration::from_millis(milliseconds);
-            report
-                .add(tool, Plan, 1, 1, || Ok(Cost { wall, cpu: wall, memory: 1, requests: 1, throttled: 0 }))
+            report.add(tool, Plan, 1, 1, || {
+                Ok(Cost { wall, cpu: wall, memory: 1, requests: 1, throttled: 0, has_succeeded: true })
+            })
         };
         plan(Ecsmith, 100)?;
         assert!(report.findings().is_empty());
