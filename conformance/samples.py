@@ -29,9 +29,14 @@ def sample(shape: Any, fill: Fill) -> dict[str, Any]:
     return dict(_Sampler(fill).value(shape))
 
 
+def members_of(shape: Any) -> dict[str, Any]:
+    """An operation that takes no parameters has no shape for them."""
+    return dict(shape.members) if shape else {}
+
+
 def with_a_path(shape: Any, parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters, with a value for each that is part of the path. No request can do without those."""
-    labels = [name for name, it in shape.members.items() if it.serialization.get("location") == "uri"]
+    labels = [name for name, it in members_of(shape).items() if it.serialization.get("location") == "uri"]
     return parameters | {name: f"{name}-label" for name in labels if not parameters.get(name)}
 
 

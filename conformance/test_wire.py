@@ -13,7 +13,7 @@ from botocore.exceptions import EndpointResolutionError, EndpointVariantError
 import reference
 from driver import plain
 from reference import Client
-from samples import AWKWARD, Fill, sample, with_a_path
+from samples import AWKWARD, Fill, members_of, sample, with_a_path
 
 each_fill = pytest.mark.parametrize("fill", Fill, ids=lambda fill: fill.name.lower())
 
@@ -35,7 +35,7 @@ def call(driver, service, operation, parameters, client, response=REFUSAL):
 
 
 def token_of(service, operation):
-    members = reference.model(service, operation).input_shape.members
+    members = members_of(reference.model(service, operation).input_shape)
     marked = (name for name, member in members.items() if member.metadata.get("idempotencyToken"))
     return next(marked, UNMARKED_TOKENS.get((service, operation)))
 
