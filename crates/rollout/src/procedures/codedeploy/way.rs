@@ -38,7 +38,7 @@ pub struct Way {
     /// The primary task set's group. It is read only when the routes are in doubt, and once no deployment
     /// is under way, it counts only if it is healthy.
     primary: Option<String>,
-    /// For an abort once all traffic has moved: whether the balancer finds none of the old tasks healthy.
+    /// For an abort once all traffic has moved: whether the balancer is not checking the old tasks, or finds none healthy.
     is_way_back_unchecked: bool,
     /// A stop that came just after the last shift would send the traffic back to a group that is not being checked.
     may_be_shifting: bool,
@@ -119,7 +119,9 @@ impl Procedure for MakeWay {
             (None, _) => None,
         };
         let health = target_health(context.aws(), old.map(str::to_owned).iter()).await?;
-        let is_way_back_unchecked = !health.is_empty() && !health.iter().any(is_healthy);
+        // A group that has just left its rule can still read as healthy.
+        let is_off_a_rule = routes.iter().any(|route| target_groups(&route.rule.actions).len() < 2);
+        let is_way_back_unchecked = !health.is_empty() && (is_off_a_rule || !health.iter().any(is_healthy));
         let is_split = routes.iter().any(|route| !route.is_wholly_on(route.serving()));
         let may_be_shifting = match &active {
             Some(active) if is_split && self.reason != Reason::Aborted => {
