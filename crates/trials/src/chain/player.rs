@@ -28,6 +28,8 @@ existing:
 const SERVICE: &str = "web";
 /// A command has read the service by then.
 const FIRST_READS: Duration = Duration::from_secs(20);
+/// The `unlock` after a kill deletes the lease's parameters, and SSM keeps the next run waiting for their names.
+const AFTER_UNLOCK: Duration = Duration::from_secs(30);
 /// AWS has finished by then whatever it will finish by itself.
 const HORIZON: Duration = Duration::from_secs(15 * 60);
 /// How long a task that dies of itself can be the cause of an outage.
@@ -48,6 +50,7 @@ pub struct Memory {
     /// The strategy, bake, hooks and alarms that the service was made with.
     gates: DeploymentConfiguration,
     model: Model,
+    was_unlocked: bool,
     /// A line for each step so far.
     log: Vec<String>,
 }
@@ -65,7 +68,15 @@ impl Player {
         let (gates, model) = (names.look(&simulator)?.configuration, Model::new(file.revision.clone()));
         Ok(Self::resume(
             rig,
-            Memory { images: chain.images.clone(), file, names, gates, model, log: Vec::new() },
+            Memory {
+                images: chain.images.clone(),
+                file,
+                names,
+                gates,
+                model,
+                was_unlocked: false,
+                log: Vec::new(),
+            },
         ))
     }
 
@@ -102,6 +113,7 @@ impl Player {
             Ok(command) => self.command(step, &command).await?,
             Err(seconds) => {
                 pass(seconds).await;
+                self.memory.was_unlocked &= seconds < AFTER_UNLOCK.as_secs();
                 None
             }
         };
@@ -128,6 +140,7 @@ impl Player {
             return Ok(None);
         };
         let (verdict, seen) = self.observe(step, command).await?;
+        self.memory.was_unlocked = seen.exit.is_none();
         let ending = seen.exit.map_or("killed".to_owned(), |exit| format!("exit {}", exit as u8));
         if std::mem::take(&mut self.rig.journal.borrow_mut().excuses).has_downtime()
             && seen.exit == Some(Exit::Refused)
@@ -152,16 +165,18 @@ impl Player {
     async fn steady_sight(&self) -> Result<Sight, Finding> {
         const MOST_TRIES: usize = 30;
         let names = &self.memory.names;
+        let mut ahead = FIRST_READS + if self.memory.was_unlocked { AFTER_UNLOCK } else { Duration::ZERO };
         for _ in 0..MOST_TRIES {
             let now = self.rig.sandbox.with(|simulator| names.look(simulator))?;
             if now.is_idle() {
                 return Ok(now);
             }
-            let soon = self.rig.sandbox.with(|simulator| names.look(&later(simulator, FIRST_READS)))?;
+            let soon = self.rig.sandbox.with(|simulator| names.look(&later(simulator, ahead)))?;
             if (now.activity, &now.target) == (soon.activity, &soon.target) {
                 return Ok(now);
             }
             pass(FIRST_READS.as_secs()).await;
+            ahead = ahead.saturating_sub(FIRST_READS).max(FIRST_READS);
         }
         Err("the service's deployment never holds still".to_owned())
     }
