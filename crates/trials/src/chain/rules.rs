@@ -141,10 +141,8 @@ impl Setting<'_> {
     /// A restart or a scaling.
     fn refresh(&self, state: &State) -> Outcomes {
         let promise = if self.no_wait { Promise::Nothing } else { Promise::Serving };
-        let ends = |state: State| {
-            let cut = State { may_have_lost_a_restart: self.is_restarting(&state), ..state.forgiven() };
-            [cut.on_the_way(), state.forgiven().exits(Exit::Done).with(promise)]
-        };
+        let ends =
+            |state: State| [state.forgiven().on_the_way(), state.forgiven().exits(Exit::Done).with(promise)];
         let is_plain = (self.sight.is_idle() || self.is_restarting(state)) && self.works(state.present());
         is_plain.then(|| self.settle(state).into_iter().flat_map(ends).collect())
     }
@@ -165,11 +163,9 @@ impl Setting<'_> {
                 Some(self.unchanged(state, Exit::Failed))
             }
             _ if !self.works(&state.base) => None,
-            _ => {
-                let done = self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving));
-                let lost = state.may_have_lost_a_restart.then(|| self.unchanged(state, Exit::Failed));
-                Some(done.chain(lost.into_iter().flatten()).collect())
-            }
+            _ => Some(
+                self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving)).collect(),
+            ),
         }
     }
 
