@@ -34,3 +34,26 @@ fn no_two_folders_import_each_other() {
         .filter(|(package, from, to)| imports.contains(&(package.clone(), to.clone(), from.clone())));
     assert_eq!(Vec::from_iter(mutual), Vec::<&(String, String, String)>::new());
 }
+
+/// EFS stands for any feature. What it takes to reach one shows in how far its words have spread.
+#[test]
+fn a_features_words_stay_in_its_own_folders() {
+    fn folders_naming(words: &[&str], folder: &Path, found: &mut BTreeSet<PathBuf>) {
+        for path in children(folder) {
+            if path.is_dir() {
+                folders_naming(words, &path, found);
+            } else if words.iter().any(|word| source(&path).contains(word)) {
+                found.insert(folder.to_owned());
+            }
+        }
+    }
+    let words =
+        ["EFS", "Efs", "efs_", "efs::", "elasticfilesystem", "file_system", "access_point", "mount_target"];
+    let (mut found, crates) = (BTreeSet::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates"));
+    for package in ["engine", "ecs", "rollout", "kinds", "stack", "doctor", "ops", "ecsmith"] {
+        folders_naming(&words, &crates.join(package).join("src"), &mut found);
+    }
+    // The first is an example in the help of `--delete-data`.
+    let expected = ["ecsmith/src/commands", "ecs/src/revision", "kinds/src/storage", "stack/src/lower"];
+    assert_eq!(found, BTreeSet::from(expected.map(|folder| crates.join(folder))));
+}

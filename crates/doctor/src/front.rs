@@ -7,7 +7,7 @@ use ecsmith_aws::elbv2::{self, LoadBalancerStateEnum, TargetHealthStateEnum};
 use ecsmith_aws::{Error, acm, only, route53};
 use ecsmith_ecs::balancing::{Conditions, HOST, target_groups};
 use ecsmith_ecs::network::Network;
-use ecsmith_ecs::{if_exists, short_name, text};
+use ecsmith_ecs::{Arn, Ec2Id, if_exists, short_name, text};
 use ecsmith_engine::Failure;
 use ecsmith_kinds::domains::{alias, plain, records_named};
 
@@ -154,7 +154,7 @@ impl Inspection<'_> {
                 let network = Network::read(self.aws, text(&balancer.vpc_id)).await?;
                 let mut subnets = balancer.availability_zones.iter().map(|zone| text(&zone.subnet_id));
                 if let Some(subnet) =
-                    subnets.find(|subnet| network.exit(subnet).is_none_or(|it| it.starts_with("nat-")))
+                    subnets.find(|subnet| network.exit(subnet).is_none_or(|it| Ec2Id::NatGateway.is(it)))
                 {
                     let summary = format!(
                         "{name} faces the internet, but {subnet} has no route to an internet gateway"
@@ -166,7 +166,7 @@ impl Inspection<'_> {
         }
         let certificates = front.routes.iter().flat_map(|route| &route.listener.certificates);
         let arns: BTreeSet<_> =
-            certificates.map(|it| text(&it.certificate_arn)).filter(|it| it.contains(":acm:")).collect();
+            certificates.map(|it| text(&it.certificate_arn)).filter(|it| Arn::is_of(it, "acm")).collect();
         for arn in arns {
             let request = only!(acm::DescribeCertificate { certificate_arn: arn });
             let found = self.aws.call(request).await?.certificate.unwrap_or_default();

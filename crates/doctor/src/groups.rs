@@ -24,7 +24,7 @@ impl End {
     /// What a prefix list holds is not read, so one is taken to hold this.
     pub fn is(&self, peer: &Peer) -> bool {
         match peer {
-            Peer::Group(Link::Id(id)) => self.groups.contains(id),
+            Peer::Group(Link::Id(id)) => self.groups.iter().any(|own| own == id),
             Peer::Ipv4(block) => block
                 .parse::<Ipv4Net>()
                 .is_ok_and(|block| self.blocks.iter().any(|own| block.contains(own) || own.contains(&block))),

@@ -8,7 +8,7 @@ use ecsmith_ecs::hosts::fleet::container_instances;
 use ecsmith_ecs::hosts::{PoolId, Watch, providers};
 use ecsmith_ecs::network::{Network, Place, filter};
 use ecsmith_ecs::service::awsvpc;
-use ecsmith_ecs::{ACTIVE, EcrImage, FARGATE, short_name, text};
+use ecsmith_ecs::{ACTIVE, Arn, EcrImage, FARGATE, short_name, text};
 use ecsmith_kinds::iam::grants;
 
 use crate::{Finding, Inspection, Verdict, sound};
@@ -124,7 +124,7 @@ impl Inspection<'_> {
         needed.extend((!self.is_on_fargate()).then_some("ecs"));
         needed.extend(
             grants::secrets(&self.definition)
-                .map(|it| if it.contains(":secretsmanager:") { "secretsmanager" } else { "ssm" }),
+                .map(|it| if Arn::is_of(it, "secretsmanager") { "secretsmanager" } else { "ssm" }),
         );
         self.images().all(|image| EcrImage::parse(image).is_some()).then_some(needed)
     }

@@ -2,10 +2,10 @@
 
 use ecsmith_aws::ecs;
 use ecsmith_ecs::service::cause::Cause;
-use ecsmith_ecs::service::diagnosis::{self, has_failed, tasks};
+use ecsmith_ecs::service::diagnosis::{self, tasks};
 use ecsmith_ecs::{STOPPED, short_name, text};
 use ecsmith_engine::Failure;
-use ecsmith_rollout::procedures::proof::{AGE, has_exited_cleanly};
+use ecsmith_rollout::procedures::proof::{is_lost, is_short_lived};
 use jiff::SignedDuration;
 
 use crate::{Inspection, Link, Verdict};
@@ -32,13 +32,8 @@ impl Inspection<'_> {
         let wanted = usize::try_from(service.desired_count.unwrap_or_default()).unwrap_or_default();
         let starts: Vec<_> = self.current().filter_map(|task| task.started_at).collect();
         let proven = starts.iter().filter(|at| now.duration_since(**at) >= PROVEN_AGE).count();
-        let failed = self
-            .tasks
-            .iter()
-            .filter(|it| it.task_definition_arn == service.task_definition && has_failed(it));
-        // A worker may well exit when it has done its share. Behind a route, that loses requests.
-        let is_routed = self.live.target_groups().next().is_some();
-        let failed = failed.filter(|task| is_routed || !has_done_its_share(task));
+        let own = self.tasks.iter().filter(|it| it.task_definition_arn == service.task_definition);
+        let failed = own.filter(|task| is_lost(task, &self.live) || is_short_lived(task, now));
         // A task that has started since disproves a failure to start, though not a crash.
         let is_open = |task: &&ecs::Task| task.started_at.is_some() || starts.len() < wanted;
         let failed: Vec<_> = failed.filter(is_open).filter(|_| proven < wanted).collect();
@@ -93,10 +88,4 @@ impl Inspection<'_> {
             .detail("ECS no longer lists the tasks that failed")
             .fix("look in its log, as with `ecsmith logs --since 2d`; or release it again, which says why its tasks fail")
     }
-}
-
-fn has_done_its_share(task: &ecs::Task) -> bool {
-    let lived = task.started_at.zip(task.stopping_at.or(task.stopped_at));
-    has_exited_cleanly(task)
-        && lived.is_some_and(|(start, end)| end.duration_since(start).unsigned_abs() >= AGE)
 }

@@ -1,6 +1,6 @@
-//! Amazon Resource Names, and the names of images in ECR.
+//! What ARNs, EC2's ids and the names of images in ECR say of a resource.
 
-use ecsmith_aws::Partition;
+use ecsmith_aws::{Partition, Region};
 
 #[derive(Clone, Copy)]
 pub struct Arn<'a> {
@@ -18,6 +18,62 @@ impl<'a> Arn<'a> {
             }
             _ => None,
         }
+    }
+
+    /// What follows the account, such as a topic's name. A bare name is its own.
+    pub fn resource_in(text: &'a str) -> &'a str {
+        Self::parse(text).map_or(text, |arn| arn.resource)
+    }
+
+    pub fn is_of(text: &str, service: &str) -> bool {
+        Arn::parse(text).is_some_and(|arn| arn.service == service)
+    }
+
+    pub fn is_in(text: &str, region: &Region) -> bool {
+        Arn::parse(text).is_some_and(|arn| arn.region == region.as_str())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BalancerType {
+    Application,
+    Network,
+}
+
+impl BalancerType {
+    /// By the ARN of a balancer, or of one of its listeners or rules.
+    pub fn of(arn: &str) -> Option<Self> {
+        match Arn::parse(arn)?.resource.split('/').nth(1)? {
+            "app" => Some(Self::Application),
+            "net" => Some(Self::Network),
+            _ => None,
+        }
+    }
+
+    pub fn is(self, arn: &str) -> bool {
+        Self::of(arn) == Some(self)
+    }
+}
+
+/// The kinds of EC2's ids that come in one member with others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ec2Id {
+    Instance,
+    InternetGateway,
+    NatGateway,
+    PrefixList,
+    SecurityGroup,
+}
+
+impl Ec2Id {
+    pub fn is(self, id: &str) -> bool {
+        id.starts_with(match self {
+            Self::Instance => "i-",
+            Self::InternetGateway => "igw-",
+            Self::NatGateway => "nat-",
+            Self::PrefixList => "pl-",
+            Self::SecurityGroup => "sg-",
+        })
     }
 }
 
@@ -93,6 +149,15 @@ impl<'a> EcrImage<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_balancers_type_is_read_from_its_own_arn_and_from_its_parts() {
+        let of = |resource| BalancerType::of(&format!("arn:aws:elasticloadbalancing:us-east-1:1:{resource}"));
+        assert_eq!(of("loadbalancer/app/net/1"), Some(BalancerType::Application));
+        assert_eq!(of("listener-rule/app/web/1/2/3"), Some(BalancerType::Application));
+        assert_eq!(of("listener/net/app/1/2"), Some(BalancerType::Network));
+        assert_eq!([of("loadbalancer/gwy/app/1"), BalancerType::of("load_balancer/app")], [None, None]);
+    }
 
     #[test]
     fn a_definition_is_read_in_each_of_its_forms() {

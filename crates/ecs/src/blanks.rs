@@ -5,7 +5,7 @@ use ecsmith_engine::{Ids, Link};
 /// What stands in the text until there is an id.
 pub fn blank(link: &Link) -> String {
     match link {
-        Link::Id(id) => id.clone(),
+        Link::Id(id) => id.into(),
         Link::Owned(key) => format!("<{key}>"),
     }
 }

@@ -25,7 +25,7 @@ pub mod uses;
 
 pub use ecsmith_aws::tags::{has_tags, read_tags, wire_tags};
 
-pub use self::arn::{Arn, DefinitionId, EcrImage};
+pub use self::arn::{Arn, BalancerType, DefinitionId, Ec2Id, EcrImage};
 pub use self::deploy::{Count, Deploy, LATEST_PLATFORMS, Way};
 pub use self::harm::Harm;
 pub use self::names::Names;

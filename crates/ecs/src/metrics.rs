@@ -7,7 +7,7 @@ use ecsmith_aws::{Aws, Error, cloudwatch, only};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
-use crate::text;
+use crate::{Arn, text};
 
 pub const MINUTE: i64 = 60;
 const MOST_QUERIES: usize = 500;
@@ -60,7 +60,7 @@ impl Metric {
     pub fn of_group(name: &str, statistic: &str, (balancer, group): (&str, &str)) -> Self {
         let balancer = balancer.rsplit(":loadbalancer/").next().unwrap_or(balancer);
         let namespace = if balancer.starts_with("net/") { "AWS/NetworkELB" } else { "AWS/ApplicationELB" };
-        let group = group.rsplit(':').next().unwrap_or(group);
+        let group = Arn::resource_in(group);
         Self::new(namespace, name, statistic, &[("LoadBalancer", balancer), ("TargetGroup", group)])
     }
 

@@ -7,6 +7,7 @@
 
 mod executor;
 mod failure;
+mod id;
 mod key;
 mod link;
 mod owner;
@@ -17,6 +18,7 @@ mod tags;
 
 pub use executor::execute;
 pub use failure::{Failure, FailureKind};
+pub use id::{Holds, Id};
 pub use key::{Key, Kind};
 pub use link::{Ids, Link};
 pub use owner::{Claim, Owner};

@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::Key;
+use crate::{Id, Key};
 
 /// One resource's reference to another.
 ///
@@ -17,10 +17,14 @@ pub enum Link {
     /// A resource of this stack, whose id may not exist yet.
     Owned(Key),
     /// Anything else, by its id or ARN.
-    Id(String),
+    Id(Id),
 }
 
 impl Link {
+    pub fn to(id: impl Into<Id>) -> Self {
+        Self::Id(id.into())
+    }
+
     pub fn key(&self) -> Option<&Key> {
         match self {
             Self::Owned(key) => Some(key),
@@ -53,17 +57,17 @@ impl Serialize for Link {
 /// The ids known so far: from AWS while planning, and from finished steps while executing.
 #[derive(Clone, Debug, Default)]
 pub struct Ids {
-    by_key: BTreeMap<Key, String>,
-    by_id: BTreeMap<String, Key>,
+    by_key: BTreeMap<Key, Id>,
+    by_id: BTreeMap<Id, Key>,
     unknown: RefCell<BTreeSet<Key>>,
 }
 
 impl Ids {
-    /// The id behind a link. Until it exists, the key stands in for it.
+    /// The id behind a link, as a request carries it. Until it exists, the key stands in for it.
     pub fn of(&self, link: &Link) -> String {
         match link {
-            Link::Id(id) => id.clone(),
-            Link::Owned(key) => self.by_key.get(key).cloned().unwrap_or_else(|| {
+            Link::Id(id) => id.into(),
+            Link::Owned(key) => self.by_key.get(key).map(String::from).unwrap_or_else(|| {
                 self.unknown.borrow_mut().insert(key.clone());
                 key.to_string()
             }),
@@ -72,7 +76,7 @@ impl Ids {
 
     /// The link that a live id amounts to.
     pub fn link(&self, id: &str) -> Link {
-        self.by_id.get(id).map_or_else(|| Link::Id(id.to_owned()), |key| key.clone().into())
+        self.by_id.get(id).map_or_else(|| Link::to(id), |key| key.clone().into())
     }
 
     pub fn has(&self, key: &Key) -> bool {
@@ -87,7 +91,8 @@ impl Ids {
         ids
     }
 
-    pub(crate) fn set(&mut self, key: Key, id: String) {
+    pub(crate) fn set(&mut self, key: Key, id: impl Into<Id>) {
+        let id = id.into();
         self.forget(&key);
         self.by_id.insert(id.clone(), key.clone());
         self.by_key.insert(key, id);

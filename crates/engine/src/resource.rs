@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Claim, HiddenPaths, Ids, Key, Kind, Link, Owner, Steps, TagChange, Tags};
+use crate::{Claim, HiddenPaths, Holds, Id, Ids, Key, Kind, Link, Owner, Steps, TagChange, Tags};
 
 /// A resource's settings, with AWS's defaults filled in.
 ///
@@ -35,12 +35,12 @@ pub trait Resource: Serialize + Clone + 'static {
     /// a wait which an earlier run left unfinished can resume.
     fn update(&self, have: &Self, live: &Self::Live, steps: &mut Steps<'_>);
 
-    fn retag(id: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>);
+    fn retag(id: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>);
 
-    fn delete(id: &str, live: &Self::Live, steps: &mut Steps<'_>);
+    fn delete(id: &Id, live: &Self::Live, steps: &mut Steps<'_>);
 
     /// For one that is not wanted, and stays for the sake of some data: lets go of all else that it holds.
-    fn set_aside(_id: &str, _live: &Self::Live, _steps: &mut Steps<'_>) {}
+    fn set_aside(_id: &Id, _live: &Self::Live, _steps: &mut Steps<'_>) {}
 
     /// What must exist before it is tagged as the stack's, so that it can be found again.
     fn adopted_after(&self) -> Vec<Link> {
@@ -128,16 +128,15 @@ impl<R: Clone> ByName<R> for [Wanted<R>] {
 /// A live resource that the stack owns.
 pub struct Found<R: Resource> {
     pub name: String,
-    pub id: String,
+    pub id: Id,
     pub tags: Tags,
     pub live: R::Live,
-    /// Ids that may be deleted only once this is gone or has let go of them.
-    pub holds: Vec<String>,
+    pub holds: Holds,
 }
 
 impl<R: Resource> Found<R> {
-    pub fn new(name: &str, id: &str, tags: Tags, live: R::Live) -> Self {
-        Self { name: name.to_owned(), id: id.to_owned(), tags, live, holds: Vec::new() }
+    pub fn new(name: &str, id: impl Into<Id>, tags: Tags, live: R::Live) -> Self {
+        Self { name: name.to_owned(), id: id.into(), tags, live, holds: Holds::default() }
     }
 }
 
@@ -149,7 +148,7 @@ pub struct Outsider {
     pub name: String,
     pub claim: Claim,
     /// Ids that cannot be deleted without harming it.
-    pub holds: Vec<String>,
+    pub holds: Holds,
 }
 
 /// Everything of one kind that was seen in AWS.
@@ -172,7 +171,7 @@ impl<R: Resource> Observed<R> {
         unique_name: &str,
         id: &str,
         tags: Tags,
-        holds: Vec<String>,
+        holds: Holds,
         live: R::Live,
     ) {
         self.add_as(None, owner, (unique_name, id), tags, holds, live);
@@ -185,7 +184,7 @@ impl<R: Resource> Observed<R> {
         owner: &Owner,
         (unique_name, id): (&str, &str),
         tags: Tags,
-        holds: Vec<String>,
+        holds: Holds,
         live: R::Live,
     ) {
         match owner.claim(R::KIND, &tags) {
@@ -196,7 +195,7 @@ impl<R: Resource> Observed<R> {
         }
     }
 
-    pub fn add_outsider(&mut self, name: &str, claim: Claim, holds: Vec<String>) {
+    pub fn add_outsider(&mut self, name: &str, claim: Claim, holds: Holds) {
         self.outsiders.push(Outsider { kind: R::KIND, name: name.to_owned(), claim, holds });
     }
 
@@ -209,16 +208,16 @@ impl<R: Resource> Observed<R> {
     }
 
     /// A replacement that was cut short leaves two under one name, and either may be the one in use.
-    pub fn ids_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = String> + 'a {
-        self.owned.iter().filter(move |found| found.name == name).map(|found| found.id.clone())
+    pub fn ids_named(&self, name: &str) -> impl Iterator<Item = &Id> {
+        self.owned.iter().filter(move |found| found.name == name).map(|found| &found.id)
     }
 
-    pub fn ids(&self) -> Vec<String> {
+    pub fn ids(&self) -> Vec<Id> {
         self.owned.iter().map(|found| found.id.clone()).collect()
     }
 
     /// Every id that one of these refers to, once for each reference.
-    pub fn references(&self) -> impl Iterator<Item = &String> {
+    pub fn references(&self) -> impl Iterator<Item = &Id> {
         let owned = self.owned.iter().flat_map(|found| &found.holds);
         owned.chain(self.outsiders.iter().flat_map(|outsider| &outsider.holds))
     }

@@ -1,8 +1,9 @@
 //! What a feature's folder gives the rest of ecsmith.
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Key, Kind, Planner, Resource, Wanted};
+use ecsmith_engine::{Id, Key, Kind, Planner, Resource, Wanted};
 
+use crate::iam::Purpose;
 use crate::registry::{Desired, Live};
 use crate::{Access, Checker, Grants, Ledger, Scope};
 
@@ -11,6 +12,11 @@ use crate::{Access, Checker, Grants, Ledger, Scope};
 /// No method has a default, so a feature cannot forget one.
 #[expect(async_fn_in_trait, reason = "everything runs on one thread")]
 pub trait Feature: Sized {
+    /// The kinds that an overview of the stack draws.
+    const PROMINENT: &[Kind] = &[];
+    /// The reasons for which it grants something to a task's role.
+    const PURPOSES: &[Purpose] = &[];
+
     /// What the stack owns, whether or not it is still wanted. A failed read never stands for "absent".
     async fn read(scope: &Scope<'_>) -> Result<Self, Error>;
 
@@ -50,20 +56,23 @@ pub struct Entry {
     pub plan: fn(&Desired, &Live, &mut Planner<'_>),
     /// Each wanted one's settings, as a plan would show them.
     pub settings: fn(&Desired) -> Vec<(Key, serde_json::Value)>,
-    pub references: fn(&Live) -> Vec<&String>,
+    pub references: fn(&Live) -> Vec<&Id>,
 }
 
 /// Declares a feature's kinds, and so what is wanted of them, as `Wants`, and what is live.
 ///
-/// The first name is the feature's in the registry. The fields after `with` hold whatever else its read finds.
+/// The first name is the feature's in the registry. The fields after `with` hold whatever else its read finds,
+/// and those after `wanting` whatever else lowering has for it.
 macro_rules! kinds {
     (
         $feature:ident: $live:ident { $($field:ident: $kind:ty $(, after [$($after:expr),*])?;)* }
         $(with { $($more:tt)* })?
+        $(wanting { $($wants:tt)* })?
     ) => {
         #[derive(Clone, Default)]
         pub struct Wants {
             $(pub $field: Vec<ecsmith_engine::Wanted<$kind>>,)*
+            $($($wants)*)?
         }
 
         #[derive(Default)]

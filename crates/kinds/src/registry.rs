@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Error, ecs};
 use ecsmith_ecs::revision::record::new_id;
-use ecsmith_engine::{Concealed, Key, Kind, Link, Observed, Tags};
+use ecsmith_engine::{Concealed, Id, Key, Kind, Observed, Tags};
 
 use crate::capacity::hardware::Hardware;
 use crate::desired::Problem;
 use crate::existing::Questions;
 use crate::feature::Entry;
+use crate::iam::Purpose;
 use crate::remnants::remnant::Remnant;
 use crate::settle::Undone;
 use crate::{Access, Checker, Feature, Grants, Ledger, Origin, Ownership, Scope};
@@ -32,8 +33,6 @@ macro_rules! features {
             pub existing_definitions: BTreeMap<String, ecs::RegisterTaskDefinition>,
             /// The ids of all that the manifest names as existing.
             pub borrowed: BTreeSet<String>,
-            /// Those through which a task acts as root.
-            pub root_access_points: BTreeSet<Link>,
             /// The first of each pool's instance types, once AWS has been asked.
             pub hardware: BTreeMap<String, Hardware>,
             /// By ARN, for the existing secrets that have been read.
@@ -90,6 +89,11 @@ macro_rules! features {
             Vec::new()
         }
 
+        pub fn is_prominent(kind: Kind) -> bool {
+            $(crate::$name::$live::PROMINENT.contains(&kind))||*
+        }
+
+        pub(crate) const PURPOSES: &[&[Purpose]] = &[$(crate::$name::$live::PURPOSES),*];
         const KINDS: &[&[Entry]] = &[$(crate::$name::KINDS),*];
     };
 }
@@ -129,7 +133,7 @@ pub fn kinds() -> Vec<Entry> {
 
 impl Live {
     /// Every id that a live resource refers to, once for each reference.
-    pub fn references(&self) -> impl Iterator<Item = &String> {
+    pub fn references(&self) -> impl Iterator<Item = &Id> {
         let associated = self.network.associations.iter().map(|it| &it.table);
         KINDS.iter().copied().flatten().flat_map(|it| (it.references)(self)).chain(associated)
     }

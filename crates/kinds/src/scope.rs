@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::{Aws, Error, only, ssm};
 use ecsmith_ecs::{Site, text};
-use ecsmith_engine::{Claim, Kind, Observed, Resource, Tags};
+use ecsmith_engine::{Claim, Holds, Kind, Observed, Resource, Tags};
 use ecsmith_rollout::Document;
 
 use crate::Ownership;
@@ -83,7 +83,7 @@ impl<'a> Scope<'a> {
         for (name, parameter) in &self.parameters {
             if *name == name_of(self.site, ecsmith_ecs::short_name(name)) {
                 let (tags, document) = Document::parse(parameter);
-                observed.add(&self.site.owner, name, name, tags, Vec::new(), document);
+                observed.add(&self.site.owner, name, name, tags, Holds::default(), document);
             }
         }
         observed

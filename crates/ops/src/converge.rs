@@ -232,7 +232,7 @@ impl Proposal {
     fn losing(mut self, allowed: DeleteData<'_>) -> Result<Self, Error> {
         let losses = Vec::from_iter(self.plan.changes.iter().filter(|it| Gate::DeleteData.is_before(it)));
         for name in allowed.names() {
-            let named = losses.iter().filter(|it| it.key.is_called(name) || it.id.as_ref() == Some(name));
+            let named = losses.iter().filter(|it| it.key.is_called(name) || it.id.as_deref() == Some(name));
             let keys = Vec::from_iter(BTreeSet::from_iter(named.map(|it| it.key.to_string())));
             match keys.len() {
                 0 => self

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::elbv2::{LoadBalancerSchemeEnum, ProtocolEnum};
 use ecsmith_ecs::service::LiveService;
-use ecsmith_ecs::{DefinitionId, short_name};
+use ecsmith_ecs::{BalancerType, DefinitionId, short_name};
+use ecsmith_engine::Id;
 use ecsmith_kinds::Scope;
 use ecsmith_kinds::balancing::{Balancing, Route};
 use ecsmith_kinds::data::report;
 use ecsmith_kinds::iam::role::POLICY_NAME;
 use ecsmith_kinds::network::{Network, Tier};
 use ecsmith_kinds::registry::{Desired, Live};
+use ecsmith_kinds::storage::StorageOutputs;
 use serde::Serialize;
 
 use crate::{Error, Stack};
@@ -23,13 +25,13 @@ pub struct Outputs {
     /// Its first domain, or else its internet-facing balancer, or else an internal one.
     pub url: Option<String>,
     pub cluster_name: Option<String>,
-    pub cluster_arn: Option<String>,
+    pub cluster_arn: Option<Id>,
     pub network: NetworkOutputs,
     pub namespace_id: Option<String>,
     pub namespace_name: Option<String>,
     pub load_balancers: BTreeMap<String, BalancerOutputs>,
-    /// The id of each file system.
-    pub file_systems: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub storage: StorageOutputs,
     #[serde(flatten)]
     pub stores: report::StoreOutputs,
     /// Those that `up --no-services` has prepared are here too.
@@ -38,9 +40,9 @@ pub struct Outputs {
 
 #[derive(Debug, Serialize)]
 pub struct NetworkOutputs {
-    pub vpc_id: Option<String>,
-    pub public_subnet_ids: Vec<String>,
-    pub private_subnet_ids: Vec<String>,
+    pub vpc_id: Option<Id>,
+    pub public_subnet_ids: Vec<Id>,
+    pub private_subnet_ids: Vec<Id>,
     /// The addresses that private tasks have on the internet.
     pub nat_public_ips: Vec<String>,
 }
@@ -54,9 +56,9 @@ pub struct BalancerOutputs {
     pub hosted_zone_id: Option<String>,
     pub security_group_ids: Vec<String>,
     /// The one that serves routes: HTTPS if there is one. Another stack can share it.
-    pub listener_arn: Option<String>,
+    pub listener_arn: Option<Id>,
     /// By port.
-    pub listener_arns: BTreeMap<i32, String>,
+    pub listener_arns: BTreeMap<i32, Id>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -69,7 +71,7 @@ pub struct ServiceOutputs {
     /// The role through which ECS acts for it.
     pub service_role_arn: Option<String>,
     /// The group that the stack made for its tasks.
-    pub security_group_id: Option<String>,
+    pub security_group_id: Option<Id>,
     pub security_group_ids: Vec<String>,
     pub target_group_arns: Vec<String>,
     pub log_group: Option<String>,
@@ -114,7 +116,7 @@ impl Stack {
             .chain(ecs.task_definitions.owned.iter().map(|found| &found.name))
             .collect();
         let cluster_arn =
-            ecs.clusters.ids().pop().or(active.map(|found| found.live.cluster_arn().to_owned()).next());
+            ecs.clusters.ids().pop().or(active.map(|found| found.live.cluster_arn().into()).next());
         if cluster_arn.is_none()
             && names.is_empty()
             && live.data.stores().is_empty()
@@ -138,13 +140,7 @@ impl Stack {
             namespace_id: namespace.and_then(|found| found.live.id.clone()),
             namespace_name: namespace.and_then(|found| found.live.name.clone()),
             load_balancers,
-            file_systems: live
-                .storage
-                .file_systems
-                .owned
-                .iter()
-                .map(|found| (found.name.clone(), found.id.clone()))
-                .collect(),
+            storage: live.storage.outputs(),
             stores: report::outputs(&live),
             services,
         }))
@@ -226,13 +222,14 @@ fn origin(route: &Route<'_>) -> Option<String> {
 
 /// A Network Load Balancer has no rule that names its domain, so only the DNS record tells.
 fn by_domain(url: String, Live { balancing, domains, .. }: &Live) -> String {
-    let named = balancing.load_balancers.owned.iter().filter(|it| it.id.contains("/net/")).find_map(|nlb| {
-        let address = nlb.live.balancer.dns_name.as_ref().filter(|address| url.contains(*address))?;
-        let aliases = domains.aliases.owned.iter().filter(|alias| alias.live.target == nlb.id);
-        let [alias] = aliases.collect::<Vec<_>>()[..] else { return None };
-        let name = alias.live.record.name.as_ref().filter(|name| !name.starts_with(['*', '\\']))?;
-        Some(url.replacen(address, name.trim_end_matches('.'), 1))
-    });
+    let named =
+        balancing.load_balancers.owned.iter().filter(|it| BalancerType::Network.is(&it.id)).find_map(|nlb| {
+            let address = nlb.live.balancer.dns_name.as_ref().filter(|address| url.contains(*address))?;
+            let aliases = domains.aliases.owned.iter().filter(|alias| alias.live.target == nlb.id);
+            let [alias] = aliases.collect::<Vec<_>>()[..] else { return None };
+            let name = alias.live.record.name.as_ref().filter(|name| !name.starts_with(['*', '\\']))?;
+            Some(url.replacen(address, name.trim_end_matches('.'), 1))
+        });
     named.unwrap_or(url)
 }
 
@@ -278,7 +275,7 @@ fn balancers(balancing: &Balancing) -> BTreeMap<String, BalancerOutputs> {
         let listener_arns: BTreeMap<_, _> =
             listeners.filter_map(|it| Some((it.live.listener.port?, it.id.clone()))).collect();
         let outputs = BalancerOutputs {
-            arn: found.id.clone(),
+            arn: found.id.to_string(),
             public: balancer.scheme == Some(LoadBalancerSchemeEnum::InternetFacing),
             dns_name: balancer.dns_name.clone().unwrap_or_default(),
             hosted_zone_id: balancer.canonical_hosted_zone_id.clone(),
@@ -295,7 +292,9 @@ fn network_outputs(network: &Network) -> NetworkOutputs {
     let mut nat_public_ips: Vec<_> =
         network.elastic_ips.owned.iter().map(|ip| ip.live.public_ip.clone()).collect();
     nat_public_ips.sort();
-    let of_groups = || network.security_groups.owned.iter().find_map(|found| found.live.group.vpc_id.clone());
+    let of_groups = || {
+        network.security_groups.owned.iter().find_map(|found| found.live.group.vpc_id.as_ref().map(Id::from))
+    };
     NetworkOutputs {
         vpc_id: network.vpcs.ids().into_iter().next().or_else(of_groups),
         public_subnet_ids: network.subnet_ids(Tier::Public),

@@ -7,7 +7,7 @@ use ecsmith_convert::live::{DeploymentGroup, Running, RunningService};
 use ecsmith_ecs::hosts::fleet::container_instances;
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_ecs::service::{Detail, services};
-use ecsmith_ecs::{if_exists, short_name, text};
+use ecsmith_ecs::{Ec2Id, if_exists, short_name, text};
 use ecsmith_engine::Failure;
 use futures_util::future::try_join_all;
 
@@ -114,7 +114,7 @@ async fn vpc_of(aws: &Aws, subnets: &[String]) -> Read<Option<String>> {
 
 async fn host_subnets(aws: &Aws, cluster: &str) -> Read<Vec<String>> {
     let hosts = container_instances(aws, cluster).await?.into_iter().filter_map(|host| host.ec2_instance_id);
-    let ids: Vec<_> = hosts.filter(|id| id.starts_with("i-")).take(100).collect();
+    let ids: Vec<_> = hosts.filter(|id| Ec2Id::Instance.is(id)).take(100).collect();
     if ids.is_empty() {
         return Ok(Vec::new());
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ecsmith_aws::{Aws, Error, ecs, elbv2, only};
-use ecsmith_ecs::service::poll::addresses;
+use ecsmith_ecs::service::poll::is_target;
 use ecsmith_ecs::service::{LiveService, tasks_in};
 use ecsmith_ecs::{if_exists, short_name, text};
 use ecsmith_kinds::balancing::Balancing;
@@ -86,13 +86,10 @@ fn weights(action: &elbv2::Action) -> Vec<(&str, i32)> {
 async fn starter_of_targets(aws: &Aws, group: &str, tasks: &[ecs::Task]) -> Result<Option<String>, Error> {
     let request = only!(elbv2::DescribeTargetHealth { target_group_arn: group });
     let described = if_exists(aws.call(request).await)?.unwrap_or_default().target_health_descriptions;
-    let is_target = |task: &&ecs::Task| {
-        described.iter().filter_map(|it| it.target.as_ref()).any(|target| {
-            let mut bindings = task.containers.iter().flat_map(|container| &container.network_bindings);
-            addresses(task).any(|address| address == text(&target.id))
-                || text(&target.id).starts_with("i-") && bindings.any(|it| it.host_port == target.port)
-        })
-    };
+    let targets = described.iter().filter_map(|it| it.target.as_ref());
     let running = tasks.iter().filter(|task| text(&task.desired_status) == "RUNNING");
-    Ok(running.rev().find(is_target).and_then(|task| task.started_by.clone()))
+    Ok(running
+        .rev()
+        .find(|task| targets.clone().any(|it| is_target(task, it)))
+        .and_then(|task| task.started_by.clone()))
 }

@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn a_job_runs_once_and_is_skipped_only_where_its_release_has_passed_it() {
-        let entry = |id| Entry::new(Link::Id(String::new()), Record::start(Command::Up, id, None));
+        let entry = |id| Entry::new(Link::to(String::new()), Record::start(Command::Up, id, None));
         let (mut resumed, mut fresh) = (entry("earlier"), entry("now"));
         resumed.record.pass("backup");
         let jobs = ["backup", "migrate", "seed"].map(str::to_owned);

@@ -54,11 +54,11 @@ impl Entry {
     pub fn awaiting(revision: &Revision) -> Option<Self> {
         let record = revision.record();
         let is_open = record.state.is_some_and(|state| state != State::Verified);
-        (is_open && revision.is_active()).then(|| Self::new(Link::Id(revision.arn().to_owned()), record))
+        (is_open && revision.is_active()).then(|| Self::new(Link::to(revision.arn()), record))
     }
 
     pub fn with(&self, ids: &Ids) -> Self {
-        Self { revision: Link::Id(ids.of(&self.revision)), ..self.clone() }
+        Self { revision: Link::to(ids.of(&self.revision)), ..self.clone() }
     }
 
     pub fn request(&self, ids: &Ids) -> ecs::TagResource {
@@ -90,13 +90,13 @@ pub struct Restore {
 impl Restore {
     /// What an earlier run left undone.
     pub fn owed(standing: Standing<'_>) -> Option<Self> {
-        let holders = Vec::from_iter(standing.lifted().iter().map(|(it, _)| Link::Id(it.arn().to_owned())));
+        let holders = Vec::from_iter(standing.lifted().iter().map(|(it, _)| Link::to(it.arn())));
         let (service, configuration) = (standing.live.id(), standing.configuration());
         (!holders.is_empty()).then_some(Self { service, configuration, holders })
     }
 
     pub fn with(&self, ids: &Ids) -> Self {
-        Self { holders: self.holders.iter().map(|it| Link::Id(ids.of(it))).collect(), ..self.clone() }
+        Self { holders: self.holders.iter().map(|it| Link::to(ids.of(it))).collect(), ..self.clone() }
     }
 
     fn update(&self) -> Write<ecs::UpdateService> {

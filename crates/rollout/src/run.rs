@@ -31,7 +31,7 @@ fn run_of(mut launch: ecs::RunTask, revision: &Revision, main: &str, command: Op
     }
     Run {
         launch: Box::new(move |_| launch.clone()),
-        definition: Definition::Registered(Link::Id(revision.arn().to_owned())),
+        definition: Definition::Registered(Link::to(revision.arn())),
         family: text(&revision.definition.family).to_owned(),
         containers,
         occasion: Occasion::Asked(mark),

@@ -5,7 +5,6 @@ use std::time::Duration;
 use ecsmith_aws::ecs::DeploymentRolloutState::{Failed, InProgress};
 use ecsmith_aws::ecs::Task;
 use ecsmith_ecs::revision::{Command, Lifted, Record, Revision, State};
-use ecsmith_ecs::service::diagnosis::has_failed;
 use ecsmith_ecs::service::releases::{Latest, Requests};
 use ecsmith_ecs::service::{Course, LiveService};
 use ecsmith_ecs::{short_name, text};
@@ -232,9 +231,7 @@ impl<'a> Standing<'a> {
     }
 
     fn are_too_many_lost(self, tasks: impl Iterator<Item = &'a Task>, at: Timestamp) -> bool {
-        // Behind a route, even an exit with code 0 loses requests.
-        let is_routed = self.live.target_groups().next().is_some();
-        let lost = tasks.filter(|task| has_failed(task) && (is_routed || !proof::has_exited_cleanly(task)));
+        let lost = tasks.filter(|task| proof::is_lost(task, self.live));
         lost.filter(|task| proof::is_recent(task, at, proof::WINDOW)).count()
             >= proof::most_failures(self.count())
     }

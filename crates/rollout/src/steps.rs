@@ -205,7 +205,7 @@ pub fn follow<'s>(standing: Standing<'_>, base: RolloutPlan, steps: &'s mut Step
     match latest.map(|latest| (latest.course, latest)).zip(live.code_deploy.clone()) {
         Some(((Course::Advancing, latest), code_deploy)) => {
             steps.use_id(deployment(steps), primary_id(&live.service).unwrap_or_default());
-            let plan = RolloutPlan { deployment: Link::Id(latest.id.clone()), ..plan };
+            let plan = RolloutPlan { deployment: Link::to(&latest.id), ..plan };
             await_codedeploy(move |_| code_deploy.clone(), plan, steps)
         }
         Some(((Course::RollingBack, _), _)) => {
@@ -281,7 +281,7 @@ pub fn clear<'s>(
             // What waits for the service's deployment must get the next one, and not this.
             let id = live.releases.latest.as_ref().map(|it| it.id.clone()).or(primary_id(&live.service))?;
             let plan = RolloutPlan {
-                deployment: Link::Id(id),
+                deployment: Link::to(id),
                 scrutiny: Scrutiny::New,
                 count: Tally::Any,
                 routes: Routes::Open,

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, elbv2, only, sns};
+use ecsmith_ecs::arn::group_name;
 use ecsmith_ecs::balancing::action::{serving_group, target_groups};
 use ecsmith_ecs::metrics::{MINUTE, Readings, Window};
 use ecsmith_ecs::service::releases::firing;
@@ -61,7 +62,7 @@ impl<Id> TrafficGate<Id> {
 
     /// By the group's ARN.
     pub fn alarm_of(&self, group: &str) -> String {
-        format!("{}{}", self.alarm_prefix, group.split('/').nth(1).unwrap_or(group))
+        format!("{}{}", self.alarm_prefix, group_name(group))
     }
 }
 

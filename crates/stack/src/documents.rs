@@ -72,7 +72,7 @@ fn service_request(
 ) -> ecs::CreateService {
     let mut service = settings.clone();
     if let Some(family) = family.filter(|_| !ids.has(&TaskDefinition::key(name))) {
-        service.task_definition = Link::Id(family);
+        service.task_definition = Link::to(family);
     }
     ecs::CreateService { tags: any_tags(tags), ..service.create_request(ids) }
 }

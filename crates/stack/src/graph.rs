@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_ecs::uses::stores_of;
 use ecsmith_engine::{Key, Kind, Link, Resource, Wanted};
 use ecsmith_kinds::balancing::{Listener, ListenerRule, LoadBalancer, TargetGroup};
-use ecsmith_kinds::building::Repository;
-use ecsmith_kinds::capacity::{CapacityProvider, ManagedInstances};
-use ecsmith_kinds::data::{key_of, kind_of};
-use ecsmith_kinds::discovery::Registry;
-use ecsmith_kinds::domains::Alias;
+use ecsmith_kinds::data::key_of;
 use ecsmith_kinds::ecs::{Cluster, Service, TaskDefinition};
 use ecsmith_kinds::iam::ServiceLinkedRole;
 use ecsmith_kinds::logs::LogGroup;
@@ -17,28 +13,8 @@ use ecsmith_kinds::network::NatGateway;
 use ecsmith_kinds::records::Record;
 use ecsmith_kinds::registry::{self, Desired};
 use ecsmith_kinds::releasing::{DeploymentGroup, Job, ReleaseSettings, Schedule};
-use ecsmith_kinds::scaling::Scaling;
-use ecsmith_kinds::storage::FileSystem;
-use ecsmith_manifest::StoreSection;
 use serde::Serialize;
 
-/// What an overview shows, besides the stores. A link that passes through anything else is drawn to where it leads.
-const PROMINENT: [Kind; 14] = [
-    Alias::KIND,
-    LoadBalancer::KIND,
-    Listener::KIND,
-    ListenerRule::KIND,
-    TargetGroup::KIND,
-    Service::KIND,
-    Job::KIND,
-    Schedule::KIND,
-    Scaling::KIND,
-    CapacityProvider::KIND,
-    ManagedInstances::KIND,
-    FileSystem::KIND,
-    Registry::KIND,
-    Repository::KIND,
-];
 const UNDRAWN: [Kind; 3] = [Record::KIND, ReleaseSettings::KIND, ServiceLinkedRole::KIND];
 /// These are drawn the way that a request goes, which is against the way that they refer.
 const REVERSED: [(Kind, Kind); 3] = [
@@ -62,8 +38,8 @@ pub struct Edge {
 impl Graph {
     pub fn of(desired: &Desired, shows_all: bool) -> Self {
         let links = links(desired);
-        let stores = StoreSection::ALL.map(kind_of);
-        let is_shown = |key: &Key| shows_all || PROMINENT.contains(&key.kind) || stores.contains(&key.kind);
+        // A link that passes through anything else is drawn to where it leads.
+        let is_shown = |key: &Key| shows_all || registry::is_prominent(key.kind);
         let mut edges = BTreeSet::new();
         for (from, direct) in links.iter().filter(|(key, _)| is_shown(key)) {
             let (mut waiting, mut seen) = (Vec::from_iter(direct), BTreeSet::from([from]));

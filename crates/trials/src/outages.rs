@@ -61,10 +61,12 @@ impl Coverage {
 
 impl Excuses {
     pub fn note(&mut self, change: &Change) {
-        self.given_up.extend(change.id.clone().filter(|_| change.marks.contains(&Mark::DataLoss)));
+        self.given_up
+            .extend(change.id.as_ref().map(String::from).filter(|_| change.marks.contains(&Mark::DataLoss)));
         let is_interrupted = change.marks.contains(&Mark::Interruption);
-        self.interrupted
-            .extend(change.id.clone().filter(|_| is_interrupted && change.key.kind.0 == "service"));
+        self.interrupted.extend(
+            change.id.as_ref().map(String::from).filter(|_| is_interrupted && change.key.kind.0 == "service"),
+        );
         // A roll names in its notes the singletons that it stops.
         self.moves.extend(
             change
@@ -74,11 +76,12 @@ impl Excuses {
                 .filter_map(|it| Some(it.split_once(" is a singleton")?.0.to_owned())),
         );
         if change.marks.contains(&Mark::Downtime) {
-            self.marked.extend(change.id.clone());
+            self.marked.extend(change.id.as_ref().map(String::from));
             self.marked_new.extend((change.action != Action::Update).then(|| change.key.to_string()));
         }
-        self.dropped.extend(change.id.clone().filter(|_| change.action == Action::Delete));
-        self.replaced.extend(change.id.clone().filter(|_| change.action == Action::Replace));
+        self.dropped.extend(change.id.as_ref().map(String::from).filter(|_| change.action == Action::Delete));
+        self.replaced
+            .extend(change.id.as_ref().map(String::from).filter(|_| change.action == Action::Replace));
     }
 
     pub fn has_downtime(&self) -> bool {

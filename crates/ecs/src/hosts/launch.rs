@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ecsmith_aws::ec2::{self, LaunchTemplateHttpTokensState, LaunchTemplateInstanceMetadataEndpointState};
 use ecsmith_aws::{Aws, Error, Structure, iam, only};
-use ecsmith_engine::{Ids, Link, Tags};
+use ecsmith_engine::{Holds, Ids, Link, Tags};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -125,7 +125,7 @@ impl Host {
     }
 
     /// The ids that a host made from this version depends on.
-    pub fn holds(version: &ec2::LaunchTemplateVersion) -> Vec<String> {
+    pub fn holds(version: &ec2::LaunchTemplateVersion) -> Holds {
         let Self { instance_profile, security_groups, .. } = Self::read(version, &Ids::default());
         security_groups.iter().chain([&instance_profile]).map(Link::to_string).collect()
     }

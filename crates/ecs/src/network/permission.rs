@@ -82,7 +82,8 @@ impl Permission {
         let ports = self.ports.filter(|(from, _)| *from >= 0).map(|(from, to)| format!("{from}-{to}"));
         let peer = match &self.peer {
             Peer::Group(Link::Owned(key)) => &key.name,
-            Peer::Ipv4(id) | Peer::Ipv6(id) | Peer::PrefixList(id) | Peer::Group(Link::Id(id)) => id,
+            Peer::Ipv4(id) | Peer::Ipv6(id) | Peer::PrefixList(id) => id.as_str(),
+            Peer::Group(Link::Id(id)) => id,
         };
         format!("{}.{}.{peer}", self.protocol, ports.as_deref().unwrap_or("all"))
     }

@@ -1,6 +1,7 @@
 //! Route tables, as EC2 lists them.
 
 use ecsmith_aws::ec2;
+use ecsmith_engine::Id;
 
 use crate::text;
 
@@ -8,17 +9,17 @@ pub const ANYWHERE: &str = "0.0.0.0/0";
 
 /// A subnet's tie to a route table.
 pub struct Association {
-    pub id: String,
-    pub subnet: String,
-    pub table: String,
+    pub id: Id,
+    pub subnet: Id,
+    pub table: Id,
 }
 
 pub fn associations(table: &ec2::RouteTable) -> impl Iterator<Item = Association> {
     table.associations.iter().filter_map(|association| {
         Some(Association {
-            id: association.route_table_association_id.clone()?,
-            subnet: association.subnet_id.clone()?,
-            table: table.route_table_id.clone()?,
+            id: association.route_table_association_id.as_ref()?.into(),
+            subnet: association.subnet_id.as_ref()?.into(),
+            table: table.route_table_id.as_ref()?.into(),
         })
     })
 }

@@ -6,7 +6,7 @@ use futures_util::try_join;
 
 use super::permission::Permission;
 use super::{endpoints, filter, route_tables};
-use crate::text;
+use crate::{Ec2Id, text};
 
 const HTTPS: i32 = 443;
 
@@ -72,10 +72,10 @@ impl Network {
         let subnet = &place.subnet;
         Ok(Some(match self.exit(subnet) {
             None => format!("{subnet} has no default route"),
-            Some(target) if target.starts_with("igw-") && !place.has_public_address => {
+            Some(target) if Ec2Id::InternetGateway.is(target) && !place.has_public_address => {
                 format!("{subnet} is public, and the {} has no public address", place.noun)
             }
-            Some(target) if target.starts_with("nat-") => {
+            Some(target) if Ec2Id::NatGateway.is(target) => {
                 let request =
                     only!(ec2::DescribeNatGateways { filter: [filter("nat-gateway-id", [target])] });
                 let gateway = aws.call(request).await?.nat_gateways.into_iter().next().unwrap_or_default();

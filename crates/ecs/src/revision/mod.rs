@@ -4,6 +4,7 @@ pub mod gates;
 pub mod helpers;
 pub mod logs;
 pub mod marks;
+pub mod mounts;
 pub mod normal_form;
 pub mod read;
 pub mod record;
@@ -185,29 +186,6 @@ impl Revision {
         let roles = self.definition.execution_role_arn.iter().chain(&self.definition.task_role_arn);
         roles.chain(self.log_groups())
     }
-
-    /// The file systems and access points that its tasks mount.
-    pub fn storage(&self) -> impl Iterator<Item = &String> {
-        let volumes =
-            self.definition.volumes.iter().filter_map(|volume| volume.efs_volume_configuration.as_ref());
-        volumes.flat_map(|efs| {
-            efs.authorization_config
-                .iter()
-                .flat_map(|access| &access.access_point_id)
-                .chain(&efs.file_system_id)
-        })
-    }
-}
-
-/// The ids of the file systems and access points that its tasks mount.
-pub fn storage_ids(request: &mut ecs::RegisterTaskDefinition) -> impl Iterator<Item = &mut String> {
-    let volumes = request.volumes.to_mut().iter_mut().filter_map(|it| it.efs_volume_configuration.as_mut());
-    volumes.flat_map(|efs| {
-        efs.authorization_config
-            .iter_mut()
-            .flat_map(|it| &mut it.access_point_id)
-            .chain(&mut efs.file_system_id)
-    })
 }
 
 pub fn images_of(containers: &[ecs::ContainerDefinition]) -> Images {

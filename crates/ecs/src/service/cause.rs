@@ -1,5 +1,7 @@
 //! Why a task stopped, or could not be placed, as ECS's own words show it.
 
+use crate::revision::mounts;
+
 use serde::Serialize;
 
 /// The parts of a request's way and of a task's launch, in the order in which `doctor` follows them.
@@ -48,8 +50,8 @@ pub(super) const OF_STOPS: &[Cause] = &[
     Cause("did not contain json key", None, "check the secret's `key`"),
     Cause("ResourceNotFoundException", None, "check that each of `secrets` and the log group still exist"),
     Cause("AccessDenied", Some(Link::Roles), "let the execution role do this, in `iam.execution_statements` or in the resource's own policy"),
-    Cause("access denied by server", None, "let the task role mount the file system, with `elasticfilesystem:ClientMount`"),
-    Cause("EFS", Some(Link::Volumes), "the file system needs a mount target in each of the task's zones, whose group admits the task on port 2049"),
+    Cause(mounts::REFUSED.0, None, mounts::REFUSED.1),
+    Cause(mounts::UNREACHED.0, Some(Link::Volumes), mounts::UNREACHED.1),
     Cause("CannotPullContainer", Some(Link::Image), "check that `image` names a tag that exists and that this account may pull"),
     Cause("RESOURCE:", Some(Link::Hosts), "no host has room for the task: raise the pool's `max`, or ask for less"),
     Cause("EMPTY CAPACITY PROVIDER", Some(Link::Hosts), "the pool has no hosts: check that they have a way out, and the account's vCPU quota"),

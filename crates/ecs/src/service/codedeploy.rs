@@ -233,8 +233,7 @@ impl Route {
     }
 
     pub fn point_at(&self, serving: &str, idle: &str) -> PendingWrite {
-        let actions =
-            Action::Standby(Link::Id(serving.to_owned()), Link::Id(idle.to_owned())).wire(&Ids::default());
+        let actions = Action::Standby(Link::to(serving), Link::to(idle)).wire(&Ids::default());
         let actions = Authentication::of(&self.rule.actions).before(actions);
         if self.rule.is_default == Some(true) {
             Write::fixed(only!(elbv2::ModifyListener {

@@ -11,7 +11,7 @@ use ecsmith_engine::{Context, SharedRead};
 use futures_util::future::try_join_all;
 
 use super::read::{Detail, services};
-use crate::{ACTIVE, STOPPED, if_exists, text};
+use crate::{ACTIVE, Ec2Id, STOPPED, if_exists, text};
 
 /// For more services than this, one listing of their cluster takes fewer requests.
 const FEW: usize = 2;
@@ -268,4 +268,11 @@ pub fn addresses(task: &ecs::Task) -> impl Iterator<Item = &String> {
     details
         .filter(|detail| text(&detail.name) == "privateIPv4Address")
         .filter_map(|detail| detail.value.as_ref())
+}
+
+/// A task on its host's network is known by its port alone.
+pub fn is_target(task: &ecs::Task, target: &elbv2::TargetDescription) -> bool {
+    let mut bindings = task.containers.iter().flat_map(|container| &container.network_bindings);
+    addresses(task).any(|address| Some(address) == target.id.as_ref())
+        || Ec2Id::Instance.is(text(&target.id)) && bindings.any(|it| it.host_port == target.port)
 }

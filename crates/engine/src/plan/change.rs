@@ -13,7 +13,7 @@ pub struct Change {
     #[serde(flatten)]
     pub key: Key,
     /// The live resource's id or ARN, unless it is being created.
-    pub id: Option<String>,
+    pub id: Option<crate::Id>,
     pub fields: Vec<Field>,
     pub marks: BTreeSet<Mark>,
     pub notes: Vec<String>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::run::{Work, failing_work};
-use crate::{Failure, Ids, Key, Kind, Replacement, StepInfo};
+use crate::{Failure, Id, Ids, Key, Kind, Replacement, StepInfo};
 
 pub(crate) struct Step {
     pub info: StepInfo,
@@ -30,9 +30,9 @@ pub(super) enum Need {
     /// The resource has no step left, not even in the background.
     Finished(Key),
     /// All that holds this id has finished changing.
-    Released(String),
+    Released(Id),
     /// As `Released`; but what stays cannot let go before a delete-first replacement exists.
-    Deletable(String, Replacement),
+    Deletable(Id, Replacement),
 }
 
 /// The last step of a resource that holds an id.
@@ -83,18 +83,18 @@ pub(super) struct Draft {
     /// The steps that create or update each resource.
     pub converging: BTreeMap<Key, Vec<usize>>,
     /// Ids that something foreign holds.
-    pub blockers: BTreeMap<String, Failure>,
+    pub blockers: BTreeMap<Id, Failure>,
     /// What must have finished before each id is deleted.
-    pub successors: BTreeMap<String, Vec<Key>>,
+    pub successors: BTreeMap<Id, Vec<Key>>,
     pub held_back: Vec<Kind>,
     /// Changes that turned out to have no safe steps.
     pub refusals: Vec<Failure>,
-    holders: BTreeMap<String, Vec<Holder>>,
+    holders: BTreeMap<Id, Vec<Holder>>,
 }
 
 impl Draft {
-    pub fn hold(&mut self, id: &str, holder: Option<Holder>) {
-        self.holders.entry(id.to_owned()).or_default().extend(holder);
+    pub fn hold(&mut self, id: &Id, holder: Option<Holder>) {
+        self.holders.entry(id.clone()).or_default().extend(holder);
     }
 
     pub fn is_changing(&self, key: &Key) -> bool {
@@ -109,7 +109,7 @@ impl Draft {
         self.converging.get(key)?.last().copied()
     }
 
-    fn holders_of(&self, id: &str, order: Replacement) -> impl Iterator<Item = usize> {
+    fn holders_of(&self, id: &Id, order: Replacement) -> impl Iterator<Item = usize> {
         self.holders.get(id).into_iter().flatten().filter_map(move |holder| match (*holder, order) {
             (Holder::Leaving(step), _)
             | (Holder::Staying(step), Replacement::CreateFirst | Replacement::Handover) => Some(step),

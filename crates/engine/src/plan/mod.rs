@@ -19,7 +19,7 @@ pub use refusal::stack_unreadable;
 use serde::Serialize;
 pub use steps::{StepOptions, Steps};
 
-use crate::{Ids, Key, StepInfo};
+use crate::{Id, Ids, Key, StepInfo};
 
 /// What will change, and the steps that change it.
 pub struct Plan {
@@ -61,5 +61,5 @@ impl Plan {
 pub struct Kept {
     #[serde(flatten)]
     pub key: Key,
-    pub id: String,
+    pub id: Id,
 }

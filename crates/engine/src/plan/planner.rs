@@ -8,7 +8,7 @@ use super::graph::{Draft, Holder, Ordered};
 use super::steps::Phase;
 use super::{Concealed, Kept, Plan, PlanOptions, Steps, refusal};
 use crate::{
-    Action, Change, Failure, Field, Found, Ids, Key, Kind, Mark, Observed, Outsider, Owner, Replacement,
+    Action, Change, Failure, Field, Found, Id, Ids, Key, Kind, Mark, Observed, Outsider, Owner, Replacement,
     Resource, TagChange, Wanted, tags,
 };
 
@@ -16,38 +16,38 @@ pub struct Planner<'a> {
     owner: &'a Owner,
     options: PlanOptions<'a>,
     /// How many live resources refer to each id.
-    references: BTreeMap<String, usize>,
+    references: BTreeMap<Id, usize>,
     /// By id, what the plan itself has each hold, beyond what AWS shows.
-    ties: BTreeMap<String, Vec<Tie>>,
+    ties: BTreeMap<Id, Vec<Tie>>,
     concealed: Concealed,
     draft: Draft,
     changes: Vec<Change>,
     deletions: Vec<Change>,
     /// The ids that will be gone.
-    deleted: BTreeSet<String>,
+    deleted: BTreeSet<Id>,
     /// Of those, the ones that must be gone before some replacement can be made.
-    in_the_way: BTreeSet<String>,
+    in_the_way: BTreeSet<Id>,
     /// The ids whose work another resource has taken on by the time that they go.
-    succeeded: BTreeSet<String>,
+    succeeded: BTreeSet<Id>,
     /// The ids that count as the stack's, and have yet to be tagged so.
-    adopted: BTreeSet<String>,
+    adopted: BTreeSet<Id>,
     /// Whether what is not wanted stays in AWS, and only stops being the stack's.
     lets_go: bool,
     kept: Vec<Kept>,
     /// The ids that stay whatever is wanted, each with the data that is the reason.
-    pinned: BTreeMap<String, Key>,
+    pinned: BTreeMap<Id, Key>,
     kept_for_data: Vec<Key>,
     /// The ids that other stacks rely on, each with why it may not go.
-    shared: Vec<(String, Failure)>,
+    shared: Vec<(Id, Failure)>,
     refusals: Vec<Failure>,
     unreadable: Option<Failure>,
 }
 
 /// An id that is not deleted until a live resource has let go of it.
 pub enum Tie {
-    Holds(String),
+    Holds(Id),
     /// Only while the resource stays in the stack: the route to a service, for one.
-    ServedBy(String),
+    ServedBy(Id),
 }
 
 /// What happens to the live resources under one wanted name.
@@ -62,7 +62,7 @@ impl<'a> Planner<'a> {
     /// more refer to is kept.
     pub fn new(
         owner: &'a Owner,
-        references: impl IntoIterator<Item = &'a String>,
+        references: impl IntoIterator<Item = &'a Id>,
         options: PlanOptions<'a>,
     ) -> Self {
         let mut counts = BTreeMap::new();
@@ -141,7 +141,9 @@ impl<'a> Planner<'a> {
             return;
         }
         let (key, allowed) = (R::key(name), self.options.delete_data);
-        for named in Vec::from_iter(twins.extract_if(.., |found| allowed.names().contains(&found.id))) {
+        for named in
+            Vec::from_iter(twins.extract_if(.., |found| allowed.names().iter().any(|it| found.id == it)))
+        {
             self.remove(named, None);
         }
         if twins.len() > 1 && (wanted.iter().any(|it| it.name == name) || allowed.allows(&key, None)) {
@@ -169,33 +171,33 @@ impl<'a> Planner<'a> {
     }
 
     /// It must come before the kinds of either end are planned.
-    pub fn tie(&mut self, id: &str, tie: Tie) {
+    pub fn tie(&mut self, id: &Id, tie: Tie) {
         let (Tie::Holds(other) | Tie::ServedBy(other)) = &tie;
         *self.references.entry(other.clone()).or_default() += 1;
-        self.ties.entry(id.to_owned()).or_default().push(tie);
+        self.ties.entry(id.clone()).or_default().push(tie);
     }
 
     /// What it holds, if it is leaving the stack.
-    fn holds<R: Resource>(&self, found: &Found<R>) -> Vec<String> {
+    fn holds<R: Resource>(&self, found: &Found<R>) -> Vec<Id> {
         let tied = self.ties.get(&found.id).into_iter().flatten();
         let tied = tied.filter_map(|it| if let Tie::Holds(id) = it { Some(id) } else { None });
         found.holds.iter().chain(tied).cloned().collect()
     }
 
     /// If `id` is deleted, that waits until `successors` have no step left.
-    pub fn keep_until(&mut self, id: &str, successors: impl IntoIterator<Item = Key>) {
-        self.draft.successors.entry(id.to_owned()).or_default().extend(successors);
+    pub fn keep_until(&mut self, id: &Id, successors: impl IntoIterator<Item = Key>) {
+        self.draft.successors.entry(id.clone()).or_default().extend(successors);
     }
 
     /// As [`keep_until`](Self::keep_until), where the successors do all its work, so that nothing stops.
-    pub fn hand_over(&mut self, id: &str, successors: impl IntoIterator<Item = Key>) {
+    pub fn hand_over(&mut self, id: &Id, successors: impl IntoIterator<Item = Key>) {
         self.keep_until(id, successors);
-        self.succeeded.insert(id.to_owned());
+        self.succeeded.insert(id.clone());
     }
 
     /// `id` is neither deleted nor replaced, since it is `data` or that stands on it.
-    pub fn pin(&mut self, id: &str, data: &Key) {
-        self.pinned.insert(id.to_owned(), data.clone());
+    pub fn pin(&mut self, id: &Id, data: &Key) {
+        self.pinned.insert(id.clone(), data.clone());
     }
 
     /// There is to be no plan, for this reason.
@@ -207,7 +209,7 @@ impl<'a> Planner<'a> {
         self.concealed = concealed;
     }
 
-    pub fn adopt(&mut self, ids: impl IntoIterator<Item = String>) {
+    pub fn adopt(&mut self, ids: impl IntoIterator<Item = Id>) {
         self.adopted.extend(ids);
     }
 
@@ -222,7 +224,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether what `holds` these must be gone before some replacement can be made.
-    pub fn must_go_first(&self, holds: &[String]) -> bool {
+    pub fn must_go_first(&self, holds: &[Id]) -> bool {
         holds.iter().any(|id| self.in_the_way.contains(id))
     }
 
@@ -312,8 +314,8 @@ impl<'a> Planner<'a> {
         &mut self,
         wanted: &Wanted<R>,
         old: Option<(&Found<R>, Replacement)>,
-        existing: &[String],
-    ) -> Option<String> {
+        existing: &[Id],
+    ) -> Option<Id> {
         let action = if old.is_some() { Action::Replace } else { Action::Create };
         let have = old.map(|(found, _)| (found, wanted.settings.read_for(&found.live, self.ids())));
         let mut change = self.change(action, wanted, have.as_ref().map(|(found, have)| (*found, have)));
@@ -337,12 +339,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns the id of the resource that stays.
-    fn update<R: Resource>(
-        &mut self,
-        wanted: &Wanted<R>,
-        found: &Found<R>,
-        existing: &[String],
-    ) -> Option<String> {
+    fn update<R: Resource>(&mut self, wanted: &Wanted<R>, found: &Found<R>, existing: &[Id]) -> Option<Id> {
         let have = wanted.settings.read_for(&found.live, self.ids());
         let mut change = self.change(Action::Update, wanted, Some((found, &have)));
         let mut retag = TagChange::between(&found.tags, &wanted.tags);
@@ -460,7 +457,7 @@ impl<'a> Planner<'a> {
     fn steps<'s, R: Resource>(
         &'s mut self,
         wanted: &Wanted<R>,
-        existing: &[String],
+        existing: &[Id],
         change: &'s mut Change,
     ) -> Steps<'s> {
         let tags = self.owner.tags_with(&change.key, &wanted.tags);
@@ -494,7 +491,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn blank(action: Action, key: Key, id: Option<&String>) -> Change {
+fn blank(action: Action, key: Key, id: Option<&Id>) -> Change {
     let (fields, marks, notes, hidden) = Default::default();
     Change { action, key, id: id.cloned(), fields, marks, notes, hidden }
 }

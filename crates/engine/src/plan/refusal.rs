@@ -1,6 +1,6 @@
 //! The words for running into something that is not ours.
 
-use crate::{Claim, Failure, Key, Outsider};
+use crate::{Claim, Failure, Id, Key, Outsider};
 
 /// Why a wanted resource cannot have its name.
 pub(super) fn name_taken(outsider: &Outsider) -> Failure {
@@ -61,9 +61,9 @@ pub(super) fn shared(outsider: &Outsider) -> Option<Failure> {
 }
 
 /// Why neither of two stores can be taken for the stack's, or for a leftover.
-pub(super) fn twins<'a>(key: &Key, ids: impl Iterator<Item = &'a String>) -> Failure {
+pub(super) fn twins<'a>(key: &Key, ids: impl Iterator<Item = &'a Id>) -> Failure {
     let mut failure = Failure::new(format!("more than one {} has the tags of {key}", key.kind.noun()));
-    failure.details.extend(ids.cloned());
+    failure.details.extend(ids.map(String::from));
     failure.detail("a restore or a copy can take tags along, and any of them may hold data").fix(
         "remove the ecsmith:* tags from each that is not the stack's, or delete it with --delete-data=ITS_ID",
     )

@@ -7,11 +7,11 @@ use ecsmith_aws::{Aws, Error, Operation};
 
 use super::graph::{Draft, DraftStep, Need};
 use crate::run::{Work, find_work, make_work, procedure_work};
-use crate::{Change, Failure, Ids, Key, Link, Mark, Procedure, Replacement, StepInfo, Tags, Write};
+use crate::{Change, Failure, Id, Ids, Key, Link, Mark, Procedure, Replacement, StepInfo, Tags, Write};
 
 pub(super) enum Phase {
     Converge,
-    Delete { id: String, order: Replacement },
+    Delete { id: Id, order: Replacement },
 }
 
 /// Collects one resource's steps, which run one after another.
@@ -23,7 +23,7 @@ pub struct Steps<'a> {
     change: &'a mut Change,
     phase: Phase,
     tags: Tags,
-    existing: Vec<String>,
+    existing: Vec<Id>,
     last: Option<usize>,
     /// What the next step waits for, whoever adds it.
     awaited: Vec<Link>,
@@ -36,7 +36,7 @@ impl<'a> Steps<'a> {
         change: &'a mut Change,
         phase: Phase,
         tags: Tags,
-        existing: Vec<String>,
+        existing: Vec<Id>,
     ) -> Self {
         Self {
             draft,
@@ -65,7 +65,7 @@ impl<'a> Steps<'a> {
     }
 
     /// The ids that had this key when the plan was made. None of them is what a create call made.
-    pub fn existing(&self) -> Vec<String> {
+    pub fn existing(&self) -> Vec<Id> {
         self.existing.clone()
     }
 
@@ -98,7 +98,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Gives a key an id that already exists.
-    pub fn use_id(&mut self, key: Key, id: String) {
+    pub fn use_id(&mut self, key: Key, id: impl Into<Id>) {
         self.draft.ids.set(key, id);
     }
 
@@ -211,7 +211,7 @@ impl<'a> Steps<'a> {
         self.draft.steps.push(DraftStep::new(info, needs, work));
         self.draft.steps[index].stopped_by = stopped_by;
         self.draft.steps[index].is_background = self.is_in_background;
-        StepOptions { step: &mut self.draft.steps[index], index, live_id: self.change.id.as_deref() }
+        StepOptions { step: &mut self.draft.steps[index], index, live_id: self.change.id.as_ref() }
     }
 }
 
@@ -219,7 +219,7 @@ impl<'a> Steps<'a> {
 pub struct StepOptions<'a> {
     step: &'a mut DraftStep,
     index: usize,
-    live_id: Option<&'a str>,
+    live_id: Option<&'a Id>,
 }
 
 impl StepOptions<'_> {
@@ -243,7 +243,7 @@ impl StepOptions<'_> {
 
     /// Waits for all that holds this resource to finish changing.
     pub fn after_its_holders(self) -> Self {
-        self.step.needs.extend(self.live_id.map(|id| Need::Released(id.to_owned())));
+        self.step.needs.extend(self.live_id.map(|id| Need::Released(id.clone())));
         self
     }
 

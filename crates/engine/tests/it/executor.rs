@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ecsmith_engine::{Claim, Ending};
+use ecsmith_engine::{Claim, Ending, Holds};
 
 use crate::{Outcome, Thing, assert_starts, live, plan, run, thing, wanted};
 
@@ -44,7 +44,7 @@ fn a_step_that_does_not_finish_stops_only_what_depends_on_it() {
 #[test]
 fn what_a_stranger_holds_fails_at_once_and_the_rest_goes() {
     let mut before = live(&[wanted("a", thing(&[])), wanted("b", thing(&[]))]);
-    before.add_outsider("theirs", Claim::Unowned, vec!["old-a".to_owned()]);
+    before.add_outsider("theirs", Claim::Unowned, Holds::of(["old-a".to_owned()]));
     let (report, starts) = run(plan(&[], &before), None);
     assert_eq!((report.ending, report.failures.len(), starts.len()), (Ending::Failed, 1, 2));
     assert_eq!(report.failures[0].0.key.name, "a");

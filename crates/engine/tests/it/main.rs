@@ -15,8 +15,8 @@ use ecsmith_aws::{
     Aws, BoxFuture, Clock, Error, HttpRequest, HttpResponse, Region, Transport, TransportError,
 };
 use ecsmith_engine::{
-    Context, Failure, Found, Ids, Kind, Link, Next, Observed, Owner, Plan, PlanOptions, Planner, Procedure,
-    Replacement, Report, Resource, StepState, Steps, TagChange, Tags, Wanted, Writer, execute,
+    Context, Failure, Found, Holds, Id, Ids, Kind, Link, Next, Observed, Owner, Plan, PlanOptions, Planner,
+    Procedure, Replacement, Report, Resource, StepState, Steps, TagChange, Tags, Wanted, Writer, execute,
 };
 use serde::Serialize;
 
@@ -82,11 +82,11 @@ impl<const HOLDS_DATA: bool> Resource for Thing<HOLDS_DATA> {
         }
     }
 
-    fn retag(_: &str, _: &Self, _: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, _: &Self, _: TagChange, steps: &mut Steps<'_>) {
         steps.run("retag", |_| Outcome::Done);
     }
 
-    fn delete(_: &str, _: &Self, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, _: &Self, steps: &mut Steps<'_>) {
         steps.run("delete", |_| Outcome::Done);
     }
 
@@ -115,9 +115,9 @@ fn wanted<R>(name: &str, settings: R) -> Wanted<R> {
 /// What AWS would have once these were made. Each has the id `old-NAME`.
 fn live<const DATA: bool>(made: &[Wanted<Thing<DATA>>]) -> Observed<Thing<DATA>> {
     let found = made.iter().map(|Wanted { name, settings, .. }| {
-        let holds = Vec::from_iter(settings.uses.iter().map(|it| format!("old-{}", it.key().unwrap().name)));
-        let live = Thing { uses: holds.iter().cloned().map(Link::Id).collect(), ..settings.clone() };
-        Found { holds, ..Found::new(name, &format!("old-{name}"), owner().tags(&<Thing>::key(name)), live) }
+        let holds = Holds::of(settings.uses.iter().map(|it| format!("old-{}", it.key().unwrap().name)));
+        let live = Thing { uses: holds.iter().cloned().map(Link::to).collect(), ..settings.clone() };
+        Found { holds, ..Found::new(name, format!("old-{name}"), owner().tags(&<Thing>::key(name)), live) }
     });
     Observed { owned: found.collect(), outsiders: Vec::new() }
 }

@@ -1,4 +1,6 @@
-use ecsmith_engine::{Action, Claim, DeleteData, Found, Kind, Mark, PlanOptions, Planner, Resource, Tie};
+use ecsmith_engine::{
+    Action, Claim, DeleteData, Found, Holds, Kind, Mark, PlanOptions, Planner, Resource, Tie,
+};
 
 use crate::{Thing, assert_starts, live, plan, plan_with, thing, wanted};
 
@@ -37,7 +39,7 @@ fn a_tie_holds_a_deletion_back_for_as_long_as_it_says() {
         (&[], Tie::ServedBy, [("delete service", 0), ("delete route", 0)]),
         (&[], Tie::Holds, [("delete service", 0), ("delete route", 1)]),
     ] {
-        let tie = |it: &mut Planner<'_>| it.tie("old-service", tie("old-route".to_owned()));
+        let tie = |it: &mut Planner<'_>| it.tie(&"old-service".into(), tie("old-route".into()));
         assert_starts(plan_with(after, &before, PlanOptions::default(), tie).unwrap(), &expected);
     }
 }
@@ -71,9 +73,9 @@ fn data_goes_only_when_it_is_named() {
 #[test]
 fn there_is_no_plan_for_a_name_that_is_taken_an_id_that_is_missing_or_a_circle() {
     let mut taken = live::<false>(&[]);
-    taken.add_outsider("theirs", Claim::Unowned, Vec::new());
+    taken.add_outsider("theirs", Claim::Unowned, Holds::default());
     let mut nameless = live(&[wanted("a", thing(&[]))]);
-    nameless.owned[0].id.clear();
+    nameless.owned[0].id = "".into();
     for (after, before, words) in [
         (vec![wanted("a", Thing { name: Some("theirs".to_owned()), ..thing(&[]) })], taken, "theirs"),
         (vec![], nameless, "without its id"),

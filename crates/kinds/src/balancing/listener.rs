@@ -4,7 +4,7 @@ use ecsmith_aws::elbv2::{self, ProtocolEnum};
 use ecsmith_aws::{Aws, Error, List, only};
 use ecsmith_ecs::balancing::{Action, Authentication, serving_group};
 use ecsmith_ecs::{Harm, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::if_made_with;
@@ -180,11 +180,11 @@ impl Resource for Listener {
         }
     }
 
-    fn retag(arn: &str, _: &LiveListener, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &LiveListener, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, _: &LiveListener, steps: &mut Steps<'_>) {
+    fn delete(arn: &Id, _: &LiveListener, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(elbv2::DeleteListener { listener_arn: arn })));
     }
 }

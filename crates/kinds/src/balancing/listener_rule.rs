@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use ecsmith_aws::{Aws, Error, List, elbv2, only};
 use ecsmith_ecs::balancing::{Action, Authentication, Conditions, serving_group};
 use ecsmith_ecs::{Harm, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, StepOptions, Steps, TagChange, Write};
 use ecsmith_rollout::procedures::first_target::FirstTarget;
 use serde::Serialize;
 
@@ -139,11 +139,11 @@ impl Resource for ListenerRule {
         self.take_over(steps);
     }
 
-    fn retag(arn: &str, _: &LiveRule, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &LiveRule, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, live: &LiveRule, steps: &mut Steps<'_>) {
+    fn delete(arn: &Id, live: &LiveRule, steps: &mut Steps<'_>) {
         steps.note(format!("routed {}", live.conditions()));
         steps.write("delete", Write::remove(only!(elbv2::DeleteRule { rule_arn: arn })));
     }
@@ -184,7 +184,7 @@ impl ListenerRule {
     fn at_first(&self) -> Self {
         match (self.takeover.as_ref().map(|it| (it.waiting, &it.from)), &self.action) {
             (Some((Waiting::Weightless, Some(from))), Action::Forward(group)) => {
-                Self { action: Action::Handover(Link::Id(from.clone()), group.clone()), ..self.clone() }
+                Self { action: Action::Handover(Link::to(from), group.clone()), ..self.clone() }
             }
             (Some((Waiting::Parked, _)), _) => Self { conditions: Conditions::parked(), ..self.clone() },
             _ => self.clone(),

@@ -5,8 +5,8 @@ use ecsmith_aws::elbv2::{self, LoadBalancerSchemeEnum, LoadBalancerStateEnum};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{Harm, if_exists, text, wire_tags};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Next, Procedure, Replacement, Resource, StepOptions, Steps, TagChange,
-    Write,
+    Context, Failure, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, StepOptions, Steps,
+    TagChange, Write,
 };
 use serde::Serialize;
 
@@ -108,7 +108,7 @@ impl Resource for LoadBalancer {
             .availability_zones
             .iter()
             .filter(|zone| !self.zones.iter().any(|kept| kept == text(&zone.zone_name)));
-        let leaving: BTreeSet<_> = leaving.map(|zone| Link::Id(text(&zone.subnet_id).to_owned())).collect();
+        let leaving: BTreeSet<_> = leaving.map(|zone| Link::to(text(&zone.subnet_id).to_owned())).collect();
         if !self.subnets.is_subset(&have.subnets) {
             // Clients are sent to a new zone at once, so its route has to be there first.
             set_subnets("set subnets", &self.subnets | &leaving, steps)
@@ -122,11 +122,11 @@ impl Resource for LoadBalancer {
         }
     }
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, LiveBalancer { balancer: live, .. }: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(arn: &Id, LiveBalancer { balancer: live, .. }: &Self::Live, steps: &mut Steps<'_>) {
         if state(live) != Some(&LoadBalancerStateEnum::Failed) {
             Harm::StopsAnswering(text(&live.dns_name).to_owned()).show(steps);
         }

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::{Aws, Error, List, elbv2};
 use ecsmith_ecs::{has_tags, kind, wire_tags};
-use ecsmith_engine::{Change, Field, Ids, Key, Resource, Steps, TagChange};
+use ecsmith_engine::{Change, Field, Ids, Key, Kind, Resource, Steps, TagChange};
 
 pub use self::attributes::{Attributes, STICKINESS};
 pub use self::listener::Listener;
@@ -51,6 +51,8 @@ kinds! {
 }
 
 impl Feature for Balancing {
+    const PROMINENT: &[Kind] = &[LoadBalancer::KIND, Listener::KIND, ListenerRule::KIND, TargetGroup::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }

@@ -1,5 +1,6 @@
 //! The IAM actions that load balancers need.
 
+use super::existing::Listener;
 use crate::grants::actions;
 use crate::{Access, Grants};
 
@@ -40,7 +41,7 @@ fn write(grants: &mut Grants<'_>) {
     grants.allow_anywhere(["ec2:DescribeAccountAttributes"]);
     grants.allow(["ec2:GetSecurityGroupsForVpc"], [grants.arn("ec2", "vpc/*")]);
 
-    let shared = grants.existing.listeners.named();
+    let shared = grants.existing.named::<Listener>();
     if !shared.is_empty() {
         let rules = shared.iter().map(|arn| arn.replacen(":listener/", ":listener-rule/", 1));
         grants.allow(

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_aws::{Aws, Error, elbv2, only};
 use ecsmith_ecs::balancing::{HOST, PATH, target_groups};
 use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{Observed, Resource, Tags};
+use ecsmith_engine::{Holds, Id, Observed, Resource, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -27,7 +27,7 @@ pub struct Route<'a> {
     pub host: Option<String>,
     pub path: Option<String>,
     /// The ARN of the rule, or of the listener if it has none.
-    pub id: &'a str,
+    pub id: &'a Id,
     pub actions: &'a [elbv2::Action],
 }
 
@@ -98,7 +98,7 @@ async fn read_target_groups(scope: &Scope<'_>) -> Result<Observed<TargetGroup>, 
             name,
             arn,
             tags,
-            Vec::new(),
+            Holds::default(),
             LiveTargetGroup { group: group.clone(), attributes },
         );
     }
@@ -108,17 +108,17 @@ async fn read_target_groups(scope: &Scope<'_>) -> Result<Observed<TargetGroup>, 
 impl Balancing {
     /// In the order of the manifest's routes.
     pub fn routes_to(&self, target_group: &str) -> impl Iterator<Item = Route<'_>> {
-        let leads_there = |holds: &[String]| holds.iter().any(|held| held == target_group);
         let mut rules: Vec<_> =
-            self.listener_rules.owned.iter().filter(|rule| leads_there(&rule.holds)).collect();
+            self.listener_rules.owned.iter().filter(|rule| rule.holds.has(target_group)).collect();
         rules.retain(|rule| !rule.live.conditions().is_parked());
         rules.sort_by_key(|rule| rule.name.trim_end_matches(".https"));
-        let by_rule = rules.into_iter().map(|rule| (&rule.id, &rule.live.listener, rule.live.conditions()));
+        let by_rule =
+            rules.into_iter().map(|rule| (&rule.id, rule.live.listener.as_str(), rule.live.conditions()));
         let mut listeners: Vec<_> =
-            self.listeners.owned.iter().filter(|listener| leads_there(&listener.holds)).collect();
+            self.listeners.owned.iter().filter(|listener| listener.holds.has(target_group)).collect();
         listeners.sort_by_key(|it| (it.tags.contains_key(TEST_TAG), it.live.listener.port));
         let by_default =
-            listeners.into_iter().map(|listener| (&listener.id, &listener.id, Default::default()));
+            listeners.into_iter().map(|listener| (&listener.id, listener.id.as_str(), Default::default()));
         by_rule.chain(by_default).filter_map(|(id, listener, conditions)| {
             let listener = self.every_listener.get(listener)?;
             let pattern = |field| conditions.pattern(field).map(str::to_owned);
@@ -192,7 +192,7 @@ impl Balancing {
         }
         for live in rules {
             let arn = text(&live.rule.rule_arn).to_owned();
-            let (tags, mut holds) = (tags.take(&arn), Vec::from_iter(target_groups(&live.rule.actions)));
+            let (tags, mut holds) = (tags.take(&arn), Holds::of(target_groups(&live.rule.actions)));
             holds.push(live.listener.clone());
             if site.owner.owns(ListenerRule::KIND, &tags) {
                 holds.extend(scope.records.id_of(&Memo::Listener { arn: live.listener.clone() }));

@@ -1,6 +1,6 @@
 //! How a rule takes over requests that are served elsewhere now.
 
-use ecsmith_engine::{Kind, Link, Steps};
+use ecsmith_engine::{Id, Kind, Link, Steps};
 use ecsmith_rollout::procedures::RolloutPlan;
 
 /// Not a resource: the point in a run from which rules may stop forwarding to a target group.
@@ -10,7 +10,7 @@ const GIVEN_UP: Kind = Kind("given_up");
 #[derive(Clone, Debug)]
 pub struct Takeover {
     /// The stack's own group that gets all of them, if there is one.
-    pub from: Option<String>,
+    pub from: Option<Id>,
     pub waiting: Waiting,
     pub until: Readiness,
 }

@@ -2,7 +2,7 @@ use ecsmith_aws::elbv2::{self, ProtocolEnum};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::balancing::{GRPC, Probe};
 use ecsmith_ecs::{Harm, text, wire_tags};
-use ecsmith_engine::{Found, Ids, Kind, Link, Planner, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Found, Id, Ids, Kind, Link, Planner, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::attributes::{Attributes, DECLARED_TAG, DRAIN, Defaults, LiveAttributes};
@@ -155,11 +155,11 @@ impl Resource for TargetGroup {
         }
     }
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(arn: &Id, _: &Self::Live, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(elbv2::DeleteTargetGroup { target_group_arn: arn })));
     }
 }

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ecsmith_aws::{Aws, Error, Region, ecr, only};
 use ecsmith_ecs::{EcrImage, if_exists, text};
-use ecsmith_engine::{Failure, Ids, Kind, Link, Resource, Steps, TagChange};
+use ecsmith_engine::{Failure, Id, Ids, Kind, Link, Resource, Steps, TagChange};
 use ecsmith_manifest::Build;
 use futures_util::future::LocalBoxFuture;
 use serde::{Serialize, Serializer};
@@ -102,9 +102,9 @@ impl Resource for Image {
 
     fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
 
-    fn retag(_: &str, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(_: &str, _: &Self, _: &mut Steps<'_>) {}
+    fn delete(_: &Id, _: &Self, _: &mut Steps<'_>) {}
 }
 
 impl Image {

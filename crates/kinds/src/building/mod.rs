@@ -8,7 +8,7 @@ pub mod read;
 pub mod repository;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Change, Field, Key};
+use ecsmith_engine::{Change, Field, Key, Kind, Resource};
 
 pub use self::image::{Builder, Image, Registry};
 pub use self::repository::Repository;
@@ -25,6 +25,8 @@ kinds! {
 }
 
 impl Feature for Building {
+    const PROMINENT: &[Kind] = &[Repository::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }

@@ -2,6 +2,7 @@
 
 use ecsmith_ecs::EcrImage;
 
+use super::existing::Repository;
 use crate::grants::actions;
 use crate::{Access, Grants};
 
@@ -45,7 +46,7 @@ fn find(own: &str, grants: &mut Grants<'_>) {
 
 /// The ARNs of the repositories that `build.repository` names.
 fn shared(grants: &Grants<'_>) -> Vec<String> {
-    let (addresses, partition) = (grants.existing.repositories.named(), grants.site.region.partition());
+    let (addresses, partition) = (grants.existing.named::<Repository>(), grants.site.region.partition());
     // A lookup may give an address, and so any account and region.
     if addresses.iter().any(|address| grants.known.is_looked_up(address)) {
         return vec![format!("arn:{partition}:ecr:*:*:repository/*")];

@@ -2,7 +2,7 @@
 
 use ecsmith_aws::{Error, ecr};
 use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{Found, Tags, Wanted};
+use ecsmith_engine::{Found, Holds, Tags, Wanted};
 use futures_util::future::try_join_all;
 
 use super::Building;
@@ -33,7 +33,7 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Building, Error> {
             name,
             address,
             read_tags(&reply.tags),
-            Vec::new(),
+            Holds::default(),
             repository.into(),
         );
     }

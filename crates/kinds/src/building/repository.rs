@@ -2,7 +2,7 @@
 
 use ecsmith_aws::{Aws, Error, ecr, only};
 use ecsmith_ecs::{has_tags, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,14 +35,14 @@ impl Resource for Repository {
 
     fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
 
-    fn retag(_: &str, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |tag_keys: Vec<String>| only!(ecr::UntagResource { resource_arn: &live.arn, tag_keys });
         steps.retag(change, remove, |tags| {
             only!(ecr::TagResource { resource_arn: &live.arn, tags: wire_tags(tags) })
         });
     }
 
-    fn delete(_: &str, live: &Self, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self, steps: &mut Steps<'_>) {
         let repository_name = Some(live.name.clone());
         let request = only!(ecr::DeleteRepository { repository_name, force: true });
         steps.write("delete", Write::remove(request));

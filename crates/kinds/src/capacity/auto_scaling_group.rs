@@ -8,7 +8,7 @@ use ecsmith_ecs::hosts::VersionId;
 use ecsmith_ecs::hosts::group::{describe, template_of};
 use ecsmith_ecs::text;
 use ecsmith_engine::{
-    Context, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Tags, Write,
+    Context, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Tags, Write,
 };
 use serde::Serialize;
 
@@ -153,7 +153,7 @@ impl Resource for AutoScalingGroup {
         }
     }
 
-    fn retag(_: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         let name = text(&live.auto_scaling_group_name);
         let remove = |keys: Vec<String>| autoscaling::DeleteTags {
             tags: keys.iter().map(|key| tag(name, key)).collect(),
@@ -164,7 +164,7 @@ impl Resource for AutoScalingGroup {
     }
 
     /// Forced, since that also drops whatever lifecycle hooks are still waiting on hosts that are gone.
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         let name = text(&live.auto_scaling_group_name).to_owned();
         if text(&live.status).is_empty() {
             let request = only!(autoscaling::DeleteAutoScalingGroup {

@@ -3,7 +3,7 @@
 use ecsmith_aws::ecs::{self, ManagedDraining, ManagedScalingStatus, ManagedTerminationProtection};
 use ecsmith_aws::only;
 use ecsmith_ecs::text;
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::provider::{self, Provider};
@@ -98,11 +98,11 @@ impl Resource for CapacityProvider {
         provider::await_active(steps);
     }
 
-    fn retag(_: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         provider::retag(live, change, steps);
     }
 
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         provider::delete(live, steps);
     }
 }

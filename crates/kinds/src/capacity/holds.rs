@@ -5,6 +5,7 @@ use crate::capacity::Capacity;
 use crate::network::Network;
 use crate::network::read::ways_out;
 use crate::registry::Live;
+use ecsmith_engine::{Holds, Id};
 
 /// A pool goes in this order: hosts, the cluster's tie to the provider, the provider, the group,
 /// and then what the hosts were made from.
@@ -15,7 +16,7 @@ pub(super) fn link(Live { network, capacity, ecs, .. }: &mut Live) {
             .capacity_providers
             .owned
             .iter()
-            .filter(|provider| provider.holds.iter().any(|id| hosts.holds.contains(id)));
+            .filter(|provider| provider.holds.iter().any(|id| hosts.holds.has(id)));
         let providers: Vec<_> = providers.map(|provider| provider.id.clone()).collect();
         hosts.holds.extend(providers);
     }
@@ -44,13 +45,13 @@ pub(super) fn link(Live { network, capacity, ecs, .. }: &mut Live) {
 
 impl Capacity {
     /// The hosts behind any capacity provider or daemon's constraint among `ids`, and their own group.
-    pub(crate) fn behind(&self, network: &Network, ids: &[String]) -> Vec<String> {
+    pub(crate) fn behind(&self, network: &Network, ids: &Holds) -> Vec<Id> {
         let is_used = |hosts: &&ecsmith_engine::Found<_>| {
-            let is_named = |id: &String| ids.contains(id) && self.capacity_providers.by_id(id).is_some();
-            ids.contains(&pool_expression(&hosts.name)) || hosts.holds.iter().any(is_named)
+            let is_named = |id: &Id| ids.has(id) && self.capacity_providers.by_id(id).is_some();
+            ids.has(&pool_expression(&hosts.name)) || hosts.holds.iter().any(is_named)
         };
         let hosts = self.hosts.owned.iter().filter(is_used);
-        let managed = self.managed_instances.owned.iter().filter(|provider| ids.contains(&provider.id));
+        let managed = self.managed_instances.owned.iter().filter(|provider| ids.has(&provider.id));
         let held =
             hosts.clone().flat_map(|hosts| &hosts.holds).chain(managed.flat_map(|provider| &provider.holds));
         held.filter(|id| network.security_groups.by_id(id).is_some())

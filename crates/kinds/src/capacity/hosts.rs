@@ -11,7 +11,7 @@ use ecsmith_ecs::hosts::{Fleet, Host, PoolId};
 use ecsmith_ecs::service::ServiceId;
 use ecsmith_ecs::{Harm, kind, text};
 use ecsmith_engine::{
-    ByName, Ids, Kind, Link, Mark, Replacement, Resource, StepOptions, Steps, TagChange, Wanted, Write,
+    ByName, Id, Ids, Kind, Link, Mark, Replacement, Resource, StepOptions, Steps, TagChange, Wanted, Write,
 };
 use ecsmith_rollout::procedures::singleton::is_on;
 use serde::Serialize;
@@ -92,9 +92,9 @@ impl Resource for Hosts {
         }
     }
 
-    fn retag(_: &str, _: &Fleet, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Fleet, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(_: &str, fleet: &Fleet, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, fleet: &Fleet, steps: &mut Steps<'_>) {
         let hosts: Vec<_> = fleet.staying().map(|host| host.id()).collect();
         if !hosts.is_empty() {
             steps.note(format!("terminates {}", hosts.join(", ")));
@@ -188,10 +188,10 @@ pub fn settled(
         let Some(pool) = live.capacity.hosts.by_name(name) else { return };
         let singletons = desired.ecs.services.iter().filter(|it| it.settings.context.is_singleton);
         let running = singletons.filter_map(|it| live.ecs.services.by_name(&it.name));
-        let running = running.filter(|it| it.holds.contains(&pool.id) && is_on(&it.live.service));
+        let running = running.filter(|it| it.holds.has(&pool.id) && is_on(&it.live.service));
         launch.singletons = running.map(|it| it.live.id()).collect();
         let has_gap = |Wanted { name, settings: service, .. }: &&Wanted<Service>| {
-            let found = live.ecs.services.by_name(name).filter(|it| it.holds.contains(&pool.id));
+            let found = live.ecs.services.by_name(name).filter(|it| it.holds.has(&pool.id));
             let tasks = found.and_then(|it| service.count.tasks().and(it.live.service.desired_count));
             !service.context.is_singleton
                 && tasks.is_some_and(|it| it > 0 && service.deploy.may_leave_no_task(it))

@@ -7,7 +7,7 @@ use ecsmith_aws::{Aws, Error, iam, only};
 use ecsmith_ecs::hosts::launch::{self, get};
 use ecsmith_ecs::{Site, has_tags, if_exists, read_tags, short_name, text, wire_tags};
 use ecsmith_engine::{
-    Ids, Kind, Link, Observed, Replacement, Resource, Steps, TagChange, Tags, Wanted, Write,
+    Id, Ids, Kind, Link, Observed, Replacement, Resource, Steps, TagChange, Tags, Wanted, Write,
 };
 use futures_util::future::try_join_all;
 use serde::Serialize;
@@ -64,7 +64,7 @@ impl Resource for InstanceProfile {
         }
     }
 
-    fn retag(name: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(name: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |tag_keys: Vec<String>| {
             only!(iam::UntagInstanceProfile { instance_profile_name: name, tag_keys })
         };
@@ -73,7 +73,7 @@ impl Resource for InstanceProfile {
         });
     }
 
-    fn delete(name: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(name: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         Self::read(live, &Ids::default()).remove_role(steps);
         steps.write(
             "delete",

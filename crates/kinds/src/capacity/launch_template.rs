@@ -3,7 +3,7 @@
 use ecsmith_aws::{ec2, only};
 use ecsmith_ecs::hosts::{Host, VersionId};
 use ecsmith_ecs::{Harm, text};
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use crate::network::security_group::gains_foreign_group;
@@ -98,11 +98,11 @@ impl Resource for LaunchTemplate {
         steps.write("add a version", write);
     }
 
-    fn retag(_: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         network::retag(text(&live.launch_template_id), change, steps);
     }
 
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         let request = only!(ec2::DeleteLaunchTemplate { launch_template_id: &live.launch_template_id });
         steps.write("delete", Write::remove(request));
     }

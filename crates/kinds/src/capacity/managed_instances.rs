@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ecsmith_aws::ecs::{self, CapacityOptionType};
 use ecsmith_aws::only;
 use ecsmith_ecs::{kind, text};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::provider::{self, Provider};
@@ -113,11 +113,11 @@ impl Resource for ManagedInstances {
         }
     }
 
-    fn retag(_: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         provider::retag(live, change, steps);
     }
 
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         provider::delete(live, steps);
     }
 }

@@ -30,7 +30,7 @@ pub mod user_data;
 pub mod vacate;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Change, Field, Ids, Key};
+use ecsmith_engine::{Change, Field, Ids, Key, Kind, Resource};
 
 pub use self::auto_scaling_group::AutoScalingGroup;
 pub use self::capacity_provider::CapacityProvider;
@@ -59,6 +59,8 @@ kinds! {
 }
 
 impl Feature for Capacity {
+    const PROMINENT: &[Kind] = &[CapacityProvider::KIND, ManagedInstances::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::existing::Provider;
 use crate::grants::{abridged, actions};
 use crate::iam::ServiceLinkedRole;
 use crate::{Access, Grants};
@@ -26,7 +27,7 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
                 grants
                     .allow(actions!(service_quotas: GetServiceQuota), [grants.arn("servicequotas", "ec2/*")]);
             }
-            if has_hosts(grants) || !grants.existing.providers.is_empty() {
+            if has_hosts(grants) || grants.existing.has::<Provider>() {
                 grants.allow(
                     actions!(ecs: DescribeCapacityProviders),
                     [grants.arn("ecs", "capacity-provider/*")],

@@ -34,7 +34,7 @@ pub fn named<P: Provider>(wanted: &[Wanted<P>], live: &Observed<P>, ids: &Ids) -
         let mut ours = live.owned.iter().filter(|found| found.name == *name);
         let kept = ours.find(|found| settings.replacement(&P::read(&found.live, ids)).is_none());
         let free = generations(settings.name_mut()).into_iter().find(|name| live.by_id(name).is_none());
-        if let Some(chosen) = kept.map(|found| found.id.clone()).or(free) {
+        if let Some(chosen) = kept.map(|found| found.id.to_string()).or(free) {
             *settings.name_mut() = chosen;
         }
     })

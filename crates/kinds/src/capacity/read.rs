@@ -6,7 +6,7 @@ use ecsmith_aws::{Aws, Error, autoscaling, ec2, ecs, only};
 use ecsmith_ecs::hosts::{Fleet, Host, VersionId, providers};
 use ecsmith_ecs::network::filter;
 use ecsmith_ecs::{Site, if_exists, read_tags, short_name, text};
-use ecsmith_engine::{Found, Observed, Resource, Tags};
+use ecsmith_engine::{Found, Holds, Id, Observed, Resource, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -100,10 +100,8 @@ pub async fn fleets(aws: &Aws, site: &Site) -> Result<Vec<(String, Fleet)>, Erro
 }
 
 fn hosts(group: &Found<AutoScalingGroup>, fleet: Fleet) -> Found<Hosts> {
-    let mut holds = BTreeSet::from([group.id.clone()]);
-    holds.extend(
-        subnets_of(&fleet.group).map(str::to_owned).chain(fleet.template.iter().flat_map(Host::holds)),
-    );
+    let mut holds = Holds::of([&group.id]);
+    holds.extend(subnets_of(&fleet.group).map(Id::from).chain(fleet.template.iter().flat_map(Host::holds)));
     for host in fleet.hosts.iter().filter(|host| host.exists()) {
         let profile =
             host.instance.iam_instance_profile.as_ref().map(|profile| short_name(text(&profile.arn)));
@@ -111,7 +109,7 @@ fn hosts(group: &Found<AutoScalingGroup>, fleet: Fleet) -> Found<Hosts> {
         holds.extend(groups.chain(host.instance.subnet_id.clone()).chain(profile.map(str::to_owned)));
     }
     let id = format!("the hosts of {}", fleet.pool.group);
-    Found { holds: holds.into_iter().collect(), ..Found::new(&group.name, &id, Tags::new(), fleet) }
+    Found { holds: Holds::of(BTreeSet::from_iter(holds)), ..Found::new(&group.name, id, Tags::new(), fleet) }
 }
 
 async fn launch_templates(
@@ -169,7 +167,7 @@ async fn groups(aws: &Aws, site: &Site, desired: &Desired) -> Result<Observed<Au
     let mut observed = Observed::default();
     for group in &groups {
         let (name, arn) = (text(&group.auto_scaling_group_name), text(&group.auto_scaling_group_arn));
-        observed.add(&site.owner, name, arn, tags_of(group), Vec::new(), group.clone());
+        observed.add(&site.owner, name, arn, tags_of(group), Holds::default(), group.clone());
     }
     Ok(observed)
 }

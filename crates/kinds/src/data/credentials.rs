@@ -6,7 +6,8 @@ use std::time::Duration;
 use ecsmith_aws::{Aws, Error, only, secretsmanager as api};
 use ecsmith_ecs::wire_tags;
 use ecsmith_engine::{
-    Context, Failure, Ids, Key, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Tags, Write, digest,
+    Context, Failure, Id, Ids, Key, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Tags, Write,
+    digest,
 };
 use ecsmith_manifest::StoreId;
 use serde::{Deserialize, Serialize};
@@ -46,11 +47,11 @@ impl Resource for Credentials {
 
     fn update(&self, _: &Self, _: &LiveSecret, _: &mut Steps<'_>) {}
 
-    fn retag(_: &str, live: &LiveSecret, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &LiveSecret, change: TagChange, steps: &mut Steps<'_>) {
         vault::retag(&live.name, change, steps);
     }
 
-    fn delete(_: &str, live: &LiveSecret, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveSecret, steps: &mut Steps<'_>) {
         vault::delete(&live.name, steps);
     }
 }

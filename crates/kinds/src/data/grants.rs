@@ -10,6 +10,14 @@ use super::queue::Place;
 use crate::iam::{Policy, Purpose};
 
 /// Most libraries look a queue up before they use it.
+const LIST_OBJECTS: Purpose = Purpose("ListObjects");
+const READ_OBJECTS: Purpose = Purpose("ReadObjects");
+const WRITE_OBJECTS: Purpose = Purpose("WriteObjects");
+const SEND_MESSAGES: Purpose = Purpose("SendMessages");
+const RECEIVE_MESSAGES: Purpose = Purpose("ReceiveMessages");
+pub(super) const PURPOSES: &[Purpose] =
+    &[LIST_OBJECTS, READ_OBJECTS, WRITE_OBJECTS, SEND_MESSAGES, RECEIVE_MESSAGES];
+
 const SEND: &[&str] = &["sqs:SendMessage", "sqs:GetQueueAttributes", "sqs:GetQueueUrl"];
 const RECEIVE: &[&str] = &[
     "sqs:ReceiveMessage",
@@ -45,19 +53,18 @@ pub fn grants_on(site: &Site, used: &Used) -> Vec<Grant> {
     if used.store.section == StoreSection::Queues {
         let arn = site.arn("sqs", &site.queue_name(&used.store, used.is_fifo));
         if used.access != Some(StoreAccess::Receive) {
-            grants.push(grant(Purpose::SEND_MESSAGES, SEND, &arn));
+            grants.push(grant(SEND_MESSAGES, SEND, &arn));
         }
         if used.access != Some(StoreAccess::Send) {
-            grants.push(grant(Purpose::RECEIVE_MESSAGES, RECEIVE, &arn));
+            grants.push(grant(RECEIVE_MESSAGES, RECEIVE, &arn));
         }
     }
     if used.store.section == StoreSection::Buckets {
         let arn = bucket::Place::of(site, &used.store).arn;
         let objects = format!("{arn}/*");
-        grants
-            .extend([grant(Purpose::LIST_OBJECTS, LIST, &arn), grant(Purpose::READ_OBJECTS, READ, &objects)]);
+        grants.extend([grant(LIST_OBJECTS, LIST, &arn), grant(READ_OBJECTS, READ, &objects)]);
         if used.access != Some(StoreAccess::Read) {
-            grants.push(grant(Purpose::WRITE_OBJECTS, WRITE, &objects));
+            grants.push(grant(WRITE_OBJECTS, WRITE, &objects));
         }
     }
     grants

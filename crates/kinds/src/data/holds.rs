@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ecsmith_ecs::uses::stores_of;
-use ecsmith_engine::{Found, Observed, Resource};
+use ecsmith_engine::{Found, Holds, Id, Observed, Resource};
 use ecsmith_manifest::{StoreId, StoreSection};
 
 use super::credentials::Address;
@@ -12,37 +12,33 @@ use super::{Data, Due};
 use crate::Live;
 
 pub(super) fn link(Live { data, network, ecs, .. }: &mut Live) {
-    fn hold<R: Resource>(servers: &mut Observed<R>, section: StoreSection, of: impl Fn(&str) -> Vec<String>) {
+    fn hold<R: Resource>(servers: &mut Observed<R>, section: StoreSection, of: impl Fn(&str) -> Holds) {
         servers.owned.iter_mut().for_each(|it| it.holds.extend(of(&section.id(&it.name).to_string())));
     }
     let own = |name: &str| {
-        let secret = data.credentials.by_name(name).map(|it| it.id.clone());
-        Vec::from_iter(
-            secret.into_iter().chain(network.security_groups.by_name(name).map(|it| it.id.clone())),
-        )
+        Holds::of(data.credentials.ids_named(name).chain(network.security_groups.ids_named(name)))
     };
     hold(&mut data.databases, StoreSection::Databases, own);
     hold(&mut data.caches, StoreSection::Caches, own);
 
     // A server that is being deleted is known only by the subnet group that cannot go before it.
     for group in &mut data.subnet_groups.owned {
-        group.holds.extend(network.security_groups.by_name(&group.name).map(|it| it.id.clone()));
+        group.holds.extend(network.security_groups.ids_named(&group.name));
     }
     for family in &mut ecs.task_definitions.owned {
         let used = family.live.revisions().flat_map(|it| stores_of(&it.definition.container_definitions));
-        let held = Vec::from_iter(used.flat_map(|store| {
-            let group = network.security_groups.by_name(&store.to_string()).map(|it| &it.id);
-            data.find(&store).map(|(id, _)| id).into_iter().chain(group).cloned()
-        }));
-        family.holds.extend(held);
+        for store in BTreeSet::from_iter(used) {
+            family.holds.extend(data.find(&store).map(|(id, _)| id));
+            family.holds.extend(network.security_groups.ids_named(&store.to_string()));
+        }
     }
 }
 
 impl Data {
     /// A store's id, and what it holds.
-    pub(super) fn find(&self, store: &StoreId) -> Option<(&String, &[String])> {
-        fn of<R: Resource>(found: Option<&Found<R>>) -> Option<(&String, &[String])> {
-            found.map(|it| (&it.id, &it.holds[..]))
+    pub(super) fn find(&self, store: &StoreId) -> Option<(&Id, &Holds)> {
+        fn of<R: Resource>(found: Option<&Found<R>>) -> Option<(&Id, &Holds)> {
+            found.map(|it| (&it.id, &it.holds))
         }
         match store.section {
             StoreSection::Databases => of(self.databases.by_name(&store.name)),

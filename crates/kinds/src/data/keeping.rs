@@ -23,7 +23,7 @@ pub fn keep(desired: &Desired, live: &Live, allowed: DeleteData<'_>, planner: &m
             continue;
         }
         if let Some(group) = data.subnet_groups.by_name(&store.to_string()) {
-            group.live.subnets.iter().chain([&group.live.vpc]).for_each(|id| planner.pin(id, &key));
+            group.live.subnets.iter().chain([&group.live.vpc]).for_each(|id| planner.pin(&id.into(), &key));
         }
         if !is_wanted {
             holds.iter().chain([id]).for_each(|id| planner.pin(id, &key));

@@ -32,6 +32,7 @@ pub use self::secret::Secret;
 pub use self::subnet_group::SubnetGroup;
 use crate::cost::Item;
 use crate::feature::kinds;
+use crate::iam::Purpose;
 use crate::network::{SecurityGroup, Subnet};
 use crate::outline::{Heading, pick};
 use crate::{Access, Checker, Feature, Grants, Ledger, Live, Scope};
@@ -53,6 +54,9 @@ kinds! {
 }
 
 impl Feature for Data {
+    const PROMINENT: &[Kind] = &[Database::KIND, Cache::KIND, Bucket::KIND, Queue::KIND, Secret::KIND];
+    const PURPOSES: &[Purpose] = grants::PURPOSES;
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         Box::pin(read::read(scope)).await
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ecsmith_aws::{elasticache, only, rds};
 use ecsmith_ecs::wire_tags;
-use ecsmith_engine::{Ids, Kind, Link, Pause, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Pause, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::Provider;
@@ -128,11 +128,11 @@ impl Resource for ParameterGroup {
         }
     }
 
-    fn retag(arn: &str, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
         live.provider.retag(arn, change, steps);
     }
 
-    fn delete(_: &str, Self { provider, name, .. }: &Self, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, Self { provider, name, .. }: &Self, steps: &mut Steps<'_>) {
         match provider {
             Provider::Rds => steps.write(
                 "delete",

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, only, sqs};
-use ecsmith_ecs::{Harm, Site, if_exists, short_name};
-use ecsmith_engine::{Context, Failure, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Write};
+use ecsmith_ecs::{Arn, Harm, Site, if_exists, short_name};
+use ecsmith_engine::{
+    Context, Failure, Id, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Write,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -100,7 +102,7 @@ impl Resource for Queue {
     fn read(LiveQueue { place, main, dead_letter }: &LiveQueue, _: &Ids) -> Self {
         let attribute = |name: &str| main.as_ref().and_then(|it| it.get(name)).map_or("", String::as_str);
         let redrive: Value = serde_json::from_str(attribute(REDRIVE)).unwrap_or_default();
-        let target = redrive["deadLetterTargetArn"].as_str().and_then(|arn| arn.rsplit(':').next());
+        let target = redrive["deadLetterTargetArn"].as_str().map(Arn::resource_in);
         Self {
             name: short_name(&place.url).to_owned(),
             visibility_seconds: number(main, VISIBILITY),
@@ -138,14 +140,14 @@ impl Resource for Queue {
         }
     }
 
-    fn retag(_: &str, live: &LiveQueue, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &LiveQueue, change: TagChange, steps: &mut Steps<'_>) {
         for queue_url in live.urls() {
             let remove = |tag_keys| only!(sqs::UntagQueue { queue_url, tag_keys });
             steps.retag(change.clone(), remove, |tags| only!(sqs::TagQueue { queue_url, tags }));
         }
     }
 
-    fn delete(_: &str, live: &LiveQueue, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveQueue, steps: &mut Steps<'_>) {
         for queue_url in live.urls().rev() {
             let action = format!("delete {}", short_name(queue_url));
             steps.write(&action, Write::remove(only!(sqs::DeleteQueue { queue_url })));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ecsmith_ecs::text;
-use ecsmith_engine::{Ids, Resource};
+use ecsmith_engine::{Id, Ids, Resource};
 use ecsmith_manifest::{StoreId, StoreSection};
 use serde::Serialize;
 
@@ -30,19 +30,19 @@ pub struct StoreOutputs {
     pub buckets: BTreeMap<String, BucketOutputs>,
     pub queues: BTreeMap<String, QueueOutputs>,
     /// The ARN of each.
-    pub secrets: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, Id>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct ServerOutputs {
-    pub arn: String,
+    pub arn: Id,
     pub host: Option<String>,
     pub port: Option<i32>,
     pub user: Option<String>,
     pub name: Option<String>,
     /// Of the secret that has its password and its URL.
-    pub secret_arn: Option<String>,
-    pub security_group_id: Option<String>,
+    pub secret_arn: Option<Id>,
+    pub security_group_id: Option<Id>,
 }
 
 #[derive(Debug, Serialize)]
@@ -109,7 +109,7 @@ pub fn statuses(data: &Data) -> Vec<StoreStatus> {
 }
 
 pub fn outputs(Live { data, network, .. }: &Live) -> StoreOutputs {
-    let server = |store: StoreId, arn: &String| {
+    let server = |store: StoreId, arn: &Id| {
         let (key, address) = (store.to_string(), data.address_of(&store));
         let part = |of: fn(Address) -> String| address.clone().map(of);
         let outputs = ServerOutputs {
@@ -128,7 +128,7 @@ pub fn outputs(Live { data, network, .. }: &Live) -> StoreOutputs {
         (found.name.clone(), QueueOutputs { url, arn, dead_letter_url, dead_letter_arn })
     });
     let buckets = data.buckets.owned.iter().map(|found| {
-        (found.name.clone(), BucketOutputs { name: found.live.place.name.clone(), arn: found.id.clone() })
+        (found.name.clone(), BucketOutputs { name: found.live.place.name.clone(), arn: found.id.to_string() })
     });
     StoreOutputs {
         buckets: buckets.collect(),

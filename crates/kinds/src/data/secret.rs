@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Context, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange};
+use ecsmith_engine::{Context, Id, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange};
 use serde::Serialize;
 
 pub use super::vault::LiveSecret;
@@ -57,11 +57,11 @@ impl Resource for Secret {
         }
     }
 
-    fn retag(_: &str, live: &LiveSecret, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &LiveSecret, change: TagChange, steps: &mut Steps<'_>) {
         vault::retag(&live.name, change, steps);
     }
 
-    fn delete(_: &str, live: &LiveSecret, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveSecret, steps: &mut Steps<'_>) {
         vault::delete(&live.name, steps);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{elasticache, only, rds};
 use ecsmith_ecs::wire_tags;
-use ecsmith_engine::{Failure, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Failure, Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::Provider;
@@ -124,11 +124,11 @@ impl Resource for SubnetGroup {
         };
     }
 
-    fn retag(arn: &str, live: &LiveSubnetGroup, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, live: &LiveSubnetGroup, change: TagChange, steps: &mut Steps<'_>) {
         live.provider.retag(arn, change, steps);
     }
 
-    fn delete(_: &str, LiveSubnetGroup { provider, name, .. }: &LiveSubnetGroup, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, LiveSubnetGroup { provider, name, .. }: &LiveSubnetGroup, steps: &mut Steps<'_>) {
         match provider {
             Provider::Rds => steps.write(
                 "delete",

@@ -49,7 +49,7 @@ pub(super) fn delete(name: &str, steps: &mut Steps<'_>) {
     let request = only!(api::DeleteSecret { secret_id: name, force_delete_without_recovery: true });
     steps.write("delete", Write::remove(request));
     let name = name.to_owned();
-    steps.run("wait until gone", move |_| AwaitGone(name.clone()));
+    steps.run("wait until gone", move |_| AwaitGone(name.to_string()));
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,6 +33,8 @@ kinds! {
 }
 
 impl Feature for Discovery {
+    const PROMINENT: &[Kind] = &[Registry::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use ecsmith_aws::{Aws, Error, only, servicediscovery as cloud_map};
 use ecsmith_ecs::{short_name, text, wire_tags};
 use ecsmith_engine::{
-    Context, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Tags, Write,
+    Context, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Tags, Write,
 };
 use serde::Serialize;
 
@@ -75,11 +75,11 @@ impl Resource for Namespace {
 
     fn update(&self, _: &Self, _: &Self::Live, _: &mut Steps<'_>) {}
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         if live.id.is_none() {
             steps.note("an earlier run may have asked for it, and Cloud Map lists it only once it is made");
             let sought = Sought { name: None, tags: steps.tags(), existing: Vec::new() };
@@ -103,7 +103,7 @@ pub fn vpc_of(namespace: &cloud_map::NamespaceSummary) -> Option<&str> {
 struct Sought {
     name: Option<String>,
     tags: Tags,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 }
 
 impl Sought {

@@ -1,12 +1,13 @@
 //! The IAM actions that Cloud Map needs.
 
+use super::existing::{Namespace, Registry};
 use crate::grants::actions;
 use crate::{Access, Grants};
 
 pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
     let existing = grants.existing;
-    let is_unused = existing.namespaces.is_empty()
-        && existing.registries.is_empty()
+    let is_unused = !existing.has::<Namespace>()
+        && !existing.has::<Registry>()
         && grants.desired.discovery.namespaces.is_empty();
     if is_unused && access != Access::Outputs {
         return;

@@ -3,7 +3,7 @@
 use ecsmith_aws::servicediscovery::NamespaceSummary;
 use ecsmith_aws::{Error, servicediscovery as cloud_map};
 use ecsmith_ecs::text;
-use ecsmith_engine::{Claim, Link, Resource};
+use ecsmith_engine::{Claim, Holds, Id, Link, Resource};
 use futures_util::future::try_join_all;
 
 use super::namespace::{self, Namespace};
@@ -39,11 +39,11 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Discovery, Error> {
         if let Claim::Ours(name) = scope.site.owner.claim(Namespace::KIND, &tags) {
             let record = scope.records.id_of(&own_memo);
             discovery.read_registries(scope, &found, Namespace::link(name), record.clone()).await?;
-            let holds = namespace::vpc_of(&found).map(str::to_owned).into_iter().chain(record).collect();
+            let holds = namespace::vpc_of(&found).map(Id::from).into_iter().chain(record).collect();
             discovery.namespaces.add(&scope.site.owner, text(&found.name), arn, tags, holds, found.clone());
         } else if scope.memos().any(|memo| *memo == shared_memo) {
             discovery
-                .read_registries(scope, &found, Link::Id(arn.to_owned()), scope.records.id_of(&shared_memo))
+                .read_registries(scope, &found, Link::to(arn), scope.records.id_of(&shared_memo))
                 .await?;
         }
     }
@@ -51,7 +51,14 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Discovery, Error> {
         scope.desired.discovery.namespaces.is_empty() && discovery.namespaces.owned.is_empty();
     if let Some(record) = scope.records.id_of(&own_memo).filter(|_| is_unaccounted) {
         let tags = scope.site.owner.tags(&Namespace::key(MAIN));
-        discovery.namespaces.add(&scope.site.owner, "", UNLISTED, tags, vec![record], Default::default());
+        discovery.namespaces.add(
+            &scope.site.owner,
+            "",
+            UNLISTED,
+            tags,
+            Holds::of([record]),
+            Default::default(),
+        );
     }
     Ok(discovery)
 }
@@ -62,7 +69,7 @@ impl Discovery {
         scope: &Scope<'_>,
         namespace: &NamespaceSummary,
         link: Link,
-        record: Option<String>,
+        record: Option<Id>,
     ) -> Result<(), Error> {
         let listed = registry::list(scope.aws, text(&namespace.id)).await?;
         // In a namespace that is shared, only those that may be ours are worth a call each.
@@ -74,7 +81,8 @@ impl Discovery {
         for (service, tags) in listed.iter().zip(try_join_all(reads).await?) {
             let Some(tags) = tags.filter(|tags| !tags.contains_key(ECS_TAG)) else { continue };
             let is_ours = scope.site.owner.owns(Registry::KIND, &tags);
-            let holds = namespace.arn.iter().chain(record.as_ref().filter(|_| is_ours)).cloned().collect();
+            let holds =
+                namespace.arn.iter().map(Id::from).chain(record.clone().filter(|_| is_ours)).collect();
             let name = registry::unique_name(text(&service.name), &link);
             // A namespace takes each name once, so one that passes to another service keeps its registry.
             let heir = scope

@@ -6,7 +6,7 @@ use ecsmith_aws::servicediscovery::RecordType;
 use ecsmith_aws::{Aws, Error, List, only, servicediscovery as cloud_map};
 use ecsmith_ecs::{Harm, if_exists, read_tags, short_name, text, wire_tags};
 use ecsmith_engine::{
-    Context, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Write,
+    Context, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Write,
 };
 use serde::Serialize;
 
@@ -93,11 +93,11 @@ impl Resource for Registry {
         }
     }
 
-    fn retag(arn: &str, _: &LiveRegistry, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &LiveRegistry, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(arn, change, steps);
     }
 
-    fn delete(_: &str, live: &LiveRegistry, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveRegistry, steps: &mut Steps<'_>) {
         // A listing may leave the count out.
         if live.service.instance_count != Some(0) {
             Harm::StopsResolving(live.dns_name()).show(steps);

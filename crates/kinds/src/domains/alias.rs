@@ -6,7 +6,8 @@ use ecsmith_aws::route53::{self, ChangeAction, RRType, ResourceRecordSet};
 use ecsmith_aws::{Aws, Error, elbv2, only};
 use ecsmith_ecs::{Harm, if_exists, text};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Next, Pause, Procedure, Replacement, Resource, Steps, TagChange, Write,
+    Context, Failure, Id, Ids, Kind, Link, Next, Pause, Procedure, Replacement, Resource, Steps, TagChange,
+    Write,
 };
 use serde::Serialize;
 
@@ -68,10 +69,10 @@ impl Resource for Alias {
         }
     }
 
-    fn retag(_: &str, _: &LiveAlias, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &LiveAlias, _: TagChange, _: &mut Steps<'_>) {}
 
     /// Route 53 deletes only a record that is exactly as given, so one that has been repointed since stays.
-    fn delete(_: &str, live: &LiveAlias, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveAlias, steps: &mut Steps<'_>) {
         Harm::StopsResolving(plain(text(&live.record.name))).show(steps);
         steps.write(
             "delete",

@@ -9,7 +9,7 @@ use ecsmith_aws::route53::{self, ChangeAction};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{has_tags, if_exists, kind, text, wire_tags};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Write,
+    Context, Failure, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Write,
 };
 use serde::Serialize;
 
@@ -76,7 +76,7 @@ impl Resource for Certificate {
         }
     }
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |keys: Vec<String>| {
             only!(acm::RemoveTagsFromCertificate { certificate_arn: arn, tags: tag_keys(keys) })
         };
@@ -85,7 +85,7 @@ impl Resource for Certificate {
         });
     }
 
-    fn delete(arn: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(arn: &Id, _: &Self::Live, steps: &mut Steps<'_>) {
         steps.note("its validation record stays, since other certificates may rely on it");
         steps.write("delete", Write::remove(only!(acm::DeleteCertificate { certificate_arn: arn })));
     }
@@ -126,7 +126,7 @@ pub(crate) async fn tags_of(
 async fn look(
     aws: Aws,
     request: acm::RequestCertificate,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<acm::RequestCertificateOutput>, Error> {
     for found in list(&aws).await? {
         let is_new = !existing.iter().any(|arn| arn == text(&found.certificate_arn));

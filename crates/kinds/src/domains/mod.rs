@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_aws::route53::{self, ChangeAction, ResourceRecordSet};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::text;
-use ecsmith_engine::{Change, Field, Key};
+use ecsmith_engine::{Change, Field, Key, Kind, Resource};
 
 pub use self::alias::Alias;
 pub use self::certificate::Certificate;
@@ -38,6 +38,8 @@ kinds! {
 }
 
 impl Feature for Domains {
+    const PROMINENT: &[Kind] = &[Alias::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }

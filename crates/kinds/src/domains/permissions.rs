@@ -1,10 +1,11 @@
 //! The IAM actions that certificates and DNS records need.
 
+use super::existing::{Certificate, HostedZones};
 use crate::grants::actions;
 use crate::{Access, Grants};
 
 pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
-    let has_domains = !grants.existing.hosted_zones.is_empty();
+    let has_domains = grants.existing.has::<HostedZones>();
     match access {
         Access::Outputs => {
             grants.allow_anywhere(actions!(acm: ListCertificates ListTagsForCertificate));
@@ -17,7 +18,7 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
                 grants
                     .allow(actions!(route53: GetHostedZone ListResourceRecordSets), [grants.hosted_zones()]);
             }
-            if has_domains || !grants.existing.certificates.is_empty() {
+            if has_domains || grants.existing.has::<Certificate>() {
                 grants.allow(
                     actions!(acm: DescribeCertificate ListTagsForCertificate),
                     [grants.arn("acm", "certificate/*")],

@@ -6,7 +6,7 @@ use ecsmith_aws::Error;
 use ecsmith_aws::route53::ResourceRecordSet;
 use ecsmith_ecs::arn::balancer_of;
 use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{Found, Observed, Resource, Tags};
+use ecsmith_engine::{Found, Holds, Id, Observed, Resource, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -48,7 +48,7 @@ async fn certificates(scope: &Scope<'_>) -> Result<Observed<Certificate>, Error>
         if scope.site.owner.owns(Certificate::KIND, &tags) {
             let (arn, record) =
                 (text(&found.certificate_arn).to_owned(), scope.records.id_of(&memo(&found.domain_name)));
-            observed.add(&scope.site.owner, &arn, &arn, tags, Vec::from_iter(record), found);
+            observed.add(&scope.site.owner, &arn, &arn, tags, Holds::of(record), found);
         }
     }
     Ok(observed)
@@ -74,7 +74,7 @@ pub(super) fn claim_records(scope: &Scope<'_>, balancing: &Balancing, domains: &
         let target = alias::target_of(&record).and_then(|dns_name| our_target(scope, balancing, dns_name));
         match scope.records.id_of(&memo).zip(target) {
             Some((memo, (target, listener_memo))) => {
-                let holds = [memo, target.clone()].into_iter().chain(listener_memo).collect();
+                let holds = [memo, Id::from(&target)].into_iter().chain(listener_memo).collect();
                 let live = LiveAlias { zone: zone.clone(), record, target };
                 let wanted = scope
                     .desired
@@ -95,11 +95,7 @@ pub(super) fn claim_records(scope: &Scope<'_>, balancing: &Balancing, domains: &
 }
 
 /// The balancer's ARN, or its DNS name if it is gone; and the record that makes it ours, if any does.
-fn our_target(
-    scope: &Scope<'_>,
-    balancing: &Balancing,
-    dns_name: String,
-) -> Option<(String, Option<String>)> {
+fn our_target(scope: &Scope<'_>, balancing: &Balancing, dns_name: String) -> Option<(String, Option<Id>)> {
     let arn = balancing
         .every_balancer
         .iter()

@@ -86,7 +86,7 @@ impl Capacity {
     }
 
     fn fargate() -> Self {
-        Self::Providers(vec![Share { provider: Link::Id(FARGATE.to_owned()), weight: 1, base: 0 }])
+        Self::Providers(vec![Share { provider: Link::to(FARGATE), weight: 1, base: 0 }])
     }
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, List, ecs, only};
 use ecsmith_ecs::{FARGATE, FARGATE_SPOT, INACTIVE, if_exists, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::attach::Attach;
@@ -72,11 +72,11 @@ impl Resource for Cluster {
         }
     }
 
-    fn retag(arn: &str, _: &LiveCluster, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &LiveCluster, change: TagChange, steps: &mut Steps<'_>) {
         ecsmith_ecs::tags::retag(arn, change, steps);
     }
 
-    fn delete(arn: &str, live: &LiveCluster, steps: &mut Steps<'_>) {
+    fn delete(arn: &Id, live: &LiveCluster, steps: &mut Steps<'_>) {
         if !live.pools.is_empty() {
             detach(live, live.pools.clone(), steps).once_its_holders_stop();
         }

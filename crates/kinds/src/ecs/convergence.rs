@@ -282,7 +282,7 @@ impl Convergence<'_> {
             let mut staying = have
                 .targets
                 .iter()
-                .filter(|it| it.groups().all(|own| !departure.groups.contains(&steps.ids().of(own))));
+                .filter(|it| it.groups().all(|own| !departure.groups.contains(steps.ids().of(own).as_str())));
             staying.all(|it| it.groups().all(|own| Some(own) != target.group()))
         };
         let follows_dns = departure.after.iter().filter_map(Link::key).any(|key| key.kind == Alias::KIND);

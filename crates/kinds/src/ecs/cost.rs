@@ -58,7 +58,7 @@ fn tasks(service: &Service, count: i32, size: Size<'_>) -> Bill {
         cpu_units: text(size.cpu).parse().unwrap_or_default(),
         memory_mib: text(size.memory).parse().unwrap_or_default(),
         platform,
-        is_spot: shares.iter().any(|share| share.provider == Link::Id(FARGATE_SPOT.to_owned())),
+        is_spot: shares.iter().any(|share| share.provider == Link::to(FARGATE_SPOT)),
     };
     let has_address = service.network.as_ref().is_some_and(|network| network.public_ip);
     vec![(task, count.into()), (Item::PublicAddress, i64::from(count) * i64::from(has_address))]

@@ -5,7 +5,7 @@ use ecsmith_ecs::revision::read::describe;
 use ecsmith_ecs::{ACTIVE, Site, text};
 
 use crate::Referent;
-use crate::existing::Role;
+use crate::existing::{Questions, Role};
 
 pub struct Cluster {
     pub providers: Vec<String>,
@@ -30,5 +30,11 @@ impl Referent for Definition {
     async fn find(aws: &Aws, _: &Site, id: &str) -> Result<Option<Self>, Error> {
         let found = aws.call(describe(id)).await?.task_definition;
         Ok(found.filter(|it| it.status == Some(ecs::TaskDefinitionStatus::Active)).map(Self))
+    }
+}
+
+impl Questions {
+    pub(crate) fn definitions(&self) -> Vec<String> {
+        self.named::<Definition>()
     }
 }

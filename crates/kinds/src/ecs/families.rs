@@ -9,7 +9,7 @@ use ecsmith_aws::{Error, only};
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_ecs::revision::{Family, Revision};
 use ecsmith_ecs::{ACTIVE, text};
-use ecsmith_engine::{ByName, Found, Observed, Resource};
+use ecsmith_engine::{ByName, Found, Holds, Id, Observed, Resource};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -150,7 +150,7 @@ impl Reader<'_> {
                 .scope
                 .records
                 .id_of(&Memo::Family { key: self.key.to_owned(), name: self.family.to_owned() });
-            let holds = family.revisions().flat_map(Revision::holds).cloned().chain(record).collect();
+            let holds = family.revisions().flat_map(Revision::holds).map(Id::from).chain(record).collect();
             let mut wanted = self.scope.desired.ecs.task_definitions.iter();
             let heir =
                 wanted.find(|it| text(&it.settings.request().family) == self.family).map(|it| &*it.name);
@@ -167,7 +167,7 @@ impl Reader<'_> {
             observed.add_outsider(
                 self.family,
                 self.scope.site.owner.claim(TaskDefinition::KIND, &revision.tags),
-                Vec::new(),
+                Holds::default(),
             );
         }
     }

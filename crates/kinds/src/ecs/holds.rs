@@ -1,6 +1,7 @@
 //! What a service or a revision holds beyond what ECS shows, and that deletions must respect all the same.
 
 use ecsmith_ecs::revision::repository;
+use ecsmith_engine::Id;
 
 use crate::network::read::{peer_of, ways_out};
 use crate::registry::Live;
@@ -34,7 +35,7 @@ fn link_services(Live { network, capacity, discovery, ecs, storage, iam, .. }: &
         service.holds.extend(registries.filter(|_| service.live.is_releasing()).map(|it| it.id.clone()));
         if let Some(revision) = &service.live.revision {
             service.holds.extend(
-                revision.holds().cloned().chain(revision.storage().flat_map(|id| storage.behind(id))),
+                revision.holds().map(Id::from).chain(revision.storage().flat_map(|id| storage.behind(id))),
             );
         }
         service
@@ -43,10 +44,7 @@ fn link_services(Live { network, capacity, discovery, ecs, storage, iam, .. }: &
         // Tasks on someone else's hosts name no group, so they may rely on any of these.
         let guest_rules = network.guest_rules.owned.iter().filter(|rule| {
             service.live.security_groups().is_empty()
-                || peer_of(&rule.live)
-                    .iter()
-                    .chain(&rule.live.group_id)
-                    .any(|group| service.holds.contains(group))
+                || peer_of(&rule.live).iter().chain(&rule.live.group_id).any(|group| service.holds.has(group))
         });
         service.holds.extend(guest_rules.map(|rule| rule.id.clone()).collect::<Vec<_>>());
         let by_subnet = service

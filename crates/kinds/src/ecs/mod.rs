@@ -33,7 +33,7 @@ use std::collections::BTreeSet;
 use ecsmith_aws::Error;
 use ecsmith_ecs::kind;
 use ecsmith_ecs::service::releases::firing;
-use ecsmith_engine::{Change, Field, Ids, Key, Link, Resource};
+use ecsmith_engine::{Change, Field, Id, Ids, Key, Kind, Link, Resource};
 
 pub use self::capacity::{Capacity, Placement};
 pub use self::cluster::{Cluster, PROTECT_TAG};
@@ -56,13 +56,15 @@ kinds! {
         services: Service, after [Cluster::KIND, TaskDefinition::KIND, ListenerRule::KIND, kind::JOB];
     } with {
         /// The ARNs among those that have yet to be tagged as the stack's.
-        pub adopted: Vec<String>,
+        pub adopted: Vec<Id>,
         /// Those of the manifest's alarms that are in ALARM.
         pub firing: Vec<String>,
     }
 }
 
 impl Feature for Ecs {
+    const PROMINENT: &[Kind] = &[Service::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         let alarms = BTreeSet::from_iter(
             scope.desired.ecs.services.iter().flat_map(|it| it.settings.context.alarms.clone()),

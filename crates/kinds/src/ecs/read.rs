@@ -9,7 +9,7 @@ use ecsmith_ecs::revision::Revision;
 use ecsmith_ecs::service::poll::{is_task_of, stopping_tasks};
 use ecsmith_ecs::service::{Evidence, LiveService, awsvpc, releases, target_groups};
 use ecsmith_ecs::{ACTIVE, INACTIVE, Site, kind, read_tags, short_name, text};
-use ecsmith_engine::{Found, Resource, Tags};
+use ecsmith_engine::{Found, Holds, Id, Resource, Tags};
 use ecsmith_rollout::{Document, ReleaseConfig, Standing};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
@@ -48,7 +48,7 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Ecs, Error> {
         names.entry(site.cluster_name()).or_default().extend(listed.chain(families.values().cloned()));
         let (arn, tags) = (text(&cluster.cluster_arn).to_owned(), read_tags(&cluster.tags));
         let live = LiveCluster { cluster, pools: Vec::new() };
-        observed.clusters.add(&site.owner, site.cluster_name(), &arn, tags, Vec::new(), live);
+        observed.clusters.add(&site.owner, site.cluster_name(), &arn, tags, Holds::default(), live);
     }
     let services = try_join_all(
         names.into_iter().map(|(cluster, names)| services(aws, cluster, names, Detail::WithTags)),
@@ -101,7 +101,7 @@ impl Ecs {
         let is_ours = scope.site.owner.owns(Service::KIND, &tags);
         if let Some(wanted) = wanted.filter(|_| scope.may_adopt(Service::KIND, &tags)) {
             // One with a short ARN cannot be tagged, and its record is all that it takes.
-            self.adopted.extend((!live.has_short_arn()).then(|| arn.clone()));
+            self.adopted.extend((!live.has_short_arn()).then(|| Id::from(&arn)));
             let holds = holds(&live.service);
             return self.services.owned.push(Found { holds, ..Found::new(&wanted.name, &arn, tags, live) });
         }
@@ -195,13 +195,13 @@ impl Ecs {
             let earlier = live.revision.as_ref().and_then(Revision::previous_arn);
             live.releases.earlier = earlier.and_then(|arn| known.get(arn.as_str()).copied().cloned());
         }
-        families.iter_mut().for_each(|family| family.id = family.live.current.arn().to_owned());
+        families.iter_mut().for_each(|family| family.id = family.live.current.arn().into());
         releases::read_tasks(aws, &mut active, Evidence::OfEach).await
     }
 }
 
 /// The service's name in the manifest, and the id of the record that says so.
-fn record_of(scope: &Scope<'_>, live: &LiveService) -> Option<(String, String)> {
+fn record_of(scope: &Scope<'_>, live: &LiveService) -> Option<(String, Id)> {
     let id = live.id();
     scope.records.memos().find_map(|memo| match memo {
         Memo::Service { key, cluster, name } if (cluster, name) == (&id.cluster, &id.name) => {
@@ -221,7 +221,7 @@ async fn read_cluster(aws: &Aws, site: &Site) -> Result<Option<ecs::Cluster>, Er
 }
 
 /// What the service names, and what its older deployments still do.
-fn holds(service: &ecs::Service) -> Vec<String> {
+fn holds(service: &ecs::Service) -> Holds {
     let deployments = service
         .deployments
         .iter()

@@ -9,7 +9,7 @@ use ecsmith_ecs::balancing::{Probe, ProbeMark};
 use ecsmith_ecs::hosts::PoolId;
 use ecsmith_ecs::service::{CodeDeployGroup, LiveService, ServiceId, primary_id};
 use ecsmith_ecs::{Count, Deploy, Harm, LATEST_PLATFORMS, kind, read_tags, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use ecsmith_manifest::Ignored;
 use ecsmith_rollout::procedures::{Reason, RolloutPlan, Routes, Scrutiny, Tally};
 use ecsmith_rollout::steps::{await_rollout, deployment, give_way, halt, unprotect};
@@ -167,7 +167,7 @@ pub enum Footing {
 #[derive(Clone, Debug, Default)]
 pub struct Departure {
     /// Their ARNs.
-    pub groups: BTreeSet<String>,
+    pub groups: BTreeSet<Id>,
     /// The rules and DNS records that take those requests elsewhere.
     pub after: Vec<Link>,
 }
@@ -296,7 +296,7 @@ impl Resource for Service {
         }
     }
 
-    fn retag(arn: &str, _: &LiveService, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &LiveService, change: TagChange, steps: &mut Steps<'_>) {
         ecsmith_ecs::tags::retag(arn, change, steps);
     }
 
@@ -310,7 +310,7 @@ impl Resource for Service {
         }
     }
 
-    fn delete(_: &str, live: &LiveService, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveService, steps: &mut Steps<'_>) {
         let is_starting = live.service.desired_count > Some(0) && !live.has_failed();
         if live.is_active() && (is_starting || live.service.running_count > Some(0)) {
             Harm::ServiceGoes.show(steps);

@@ -38,7 +38,7 @@ impl Service {
             name: text(&service.service_name).to_owned(),
             cluster: short_name(text(&service.cluster_arn)).to_owned(),
             task_definition: match ids.link(text(&service.task_definition)) {
-                Link::Id(arn) => Link::Id(short_name(&arn).to_owned()),
+                Link::Id(arn) => Link::to(short_name(&arn).to_owned()),
                 owned => owned,
             },
             count,

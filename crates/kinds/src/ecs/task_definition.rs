@@ -13,11 +13,12 @@ use ecsmith_ecs::revision::normal_form::{
 };
 use ecsmith_ecs::revision::read::look;
 use ecsmith_ecs::revision::{
-    Command, Family, Images, Marks, Record, Revision, as_request, helpers, images_of, storage_ids,
+    Command, Family, Images, Marks, Record, Revision, as_request, helpers, images_of, mounts,
 };
 use ecsmith_ecs::{ACTIVE, if_exists, kind, short_name, text, wire_tags};
 use ecsmith_engine::{
-    Field, Found, HiddenPaths, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Tags, Write, digest,
+    Field, Found, HiddenPaths, Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Tags, Write,
+    digest,
 };
 use ecsmith_rollout::Pruning;
 use ecsmith_rollout::ledger::remark;
@@ -122,7 +123,7 @@ impl Resource for TaskDefinition {
         self.pruning.iter().for_each(|pruning| pruning.add(newest.unwrap_or_default(), steps));
     }
 
-    fn retag(arn: &str, _: &Family, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &Family, change: TagChange, steps: &mut Steps<'_>) {
         ecsmith_ecs::tags::retag(arn, change, steps);
     }
 
@@ -137,7 +138,7 @@ impl Resource for TaskDefinition {
         }
     }
 
-    fn delete(_: &str, family: &Family, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, family: &Family, steps: &mut Steps<'_>) {
         for revision in family.revisions().filter(|revision| revision.is_active()) {
             let request = only!(ecs::DeregisterTaskDefinition { task_definition: revision.arn().to_owned() });
             steps.write(
@@ -297,7 +298,7 @@ impl TaskDefinition {
             return;
         }
         self.edit(|request| {
-            storage_ids(request).for_each(|id| *id = fill(id, &blanks, ids));
+            mounts::storage_ids(request).for_each(|id| *id = fill(id, &blanks, ids));
             for container in
                 request.container_definitions.to_mut().iter_mut().filter(|it| !it.environment.is_empty())
             {

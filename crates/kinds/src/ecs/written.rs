@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use ecsmith_ecs::blanks::member_of;
-use ecsmith_ecs::revision::repository;
+use ecsmith_ecs::revision::{mounts, repository};
 use ecsmith_ecs::{read_tags, text};
 use ecsmith_engine::{ByName, Field, digest};
 use ecsmith_manifest::{Ignored, KeyPath, SourceMap};
@@ -30,15 +30,8 @@ const OF_THE_DEFINITION: [&str; 12] = [
     "task_definition",
 ];
 /// What only a whole plan can resolve, since it holds ids.
-const UNRESOLVED: [&str; 7] = [
-    "executionRoleArn",
-    "taskRoleArn",
-    "fileSystemId",
-    "accessPointId",
-    "credentialsParameter",
-    "secretOptions",
-    ".secrets.",
-];
+const UNRESOLVED: [&str; 5] =
+    ["executionRoleArn", "taskRoleArn", "credentialsParameter", "secretOptions", ".secrets."];
 const KEY_LENGTH: usize = 3;
 /// As many as a tag has room for.
 const MOST_KEYS: usize = 36;
@@ -106,7 +99,7 @@ impl Desired {
             if field.path.contains(".environment.") {
                 return !addresses.contains(&field.path) || field.before.is_null();
             }
-            comes_or_goes || UNRESOLVED.iter().all(|it| !field.path.contains(it))
+            comes_or_goes || UNRESOLVED.iter().chain(&mounts::ID_MEMBERS).all(|it| !field.path.contains(it))
         };
         wanted
             .settings

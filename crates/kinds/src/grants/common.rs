@@ -50,7 +50,7 @@ fn follow(grants: &mut Grants<'_>) {
     // Anyone's autoscaling may give a service its range.
     grants.allow_anywhere(actions!(application_autoscaling: DescribeScalableTargets));
     // Composite alarms are described only to a caller who may describe them all.
-    if !grants.existing.alarms.is_empty() || !grants.existing.deployment_groups.is_empty() {
+    if grants.existing.has_gates() {
         grants.allow_anywhere(actions!(cloudwatch: DescribeAlarms));
     }
     grants.allow(actions!(ecr: DescribeImages), [grants.arn("ecr", "repository/*")]);
@@ -69,7 +69,7 @@ fn release(grants: &mut Grants<'_>) {
     grants.allow(writes, own.concat());
     grants.allow_anywhere(actions!(ecs: DeregisterTaskDefinition));
 
-    let families = grants.existing.definitions.named();
+    let families = grants.existing.definitions();
     let families = families.iter().map(|id| DefinitionId::of(id).family.to_owned());
     let runnable = [grants.families(), grants.named("ecs", "task-definition/{}:*", families)].concat();
     grants.allow_if(
@@ -101,7 +101,7 @@ fn read_logs(grants: &mut Grants<'_>) {
             None => drop(others.insert(group.clone())),
         }
     }
-    others.extend((!grants.existing.definitions.is_empty()).then(|| "*".to_owned()));
+    others.extend((!grants.existing.definitions().is_empty()).then(|| "*".to_owned()));
     let groups =
         [vec![grants.own_log_groups()], grants.named("logs", "log-group:{}:*", others), elsewhere].concat();
     grants.allow(actions!(logs: FilterLogEvents GetLogEvents), groups);

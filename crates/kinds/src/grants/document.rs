@@ -86,11 +86,11 @@ impl Grants<'_> {
 
     /// The roles of an existing task definition cannot be known offline.
     pub(crate) fn pass_roles(&mut self, services: &[&str]) {
-        let named = self.existing.roles.named();
+        let named = self.existing.roles();
         let bare = named.iter().filter(|role| !role.starts_with("arn:")).map(|name| format!("*/{name}"));
         let mut roles = self.named("iam", "role/{}", named.iter().cloned().chain(bare));
         roles.push(self.own_iam("role"));
-        if !self.existing.definitions.is_empty() {
+        if !self.existing.definitions().is_empty() {
             roles = vec![self.arn("iam", "role/*")];
         }
         self.allow_if(["iam:PassRole"], roles, json!({"StringLike": {"iam:PassedToService": services}}));

@@ -5,7 +5,7 @@ use ecsmith_ecs::{Site, short_name, text};
 
 use super::policy::Policy;
 use crate::Referent;
-use crate::existing::Role;
+use crate::existing::{Questions, Role};
 
 /// The most names that one filter of DescribeParameters takes.
 const PARAMETER_BATCH: usize = 50;
@@ -118,5 +118,11 @@ impl Referent for ManagedPolicy {
 
     async fn find(aws: &Aws, _: &Site, arn: &str) -> Result<Option<Self>, Error> {
         Ok(aws.call(only!(iam::GetPolicy { policy_arn: arn })).await?.policy.map(|_| Self))
+    }
+}
+
+impl Questions {
+    pub(crate) fn roles(&self) -> Vec<String> {
+        self.named::<IamRole>()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::existing::{Key, ManagedPolicy, Parameter, Secret};
 use super::service_linked_role::ServiceLinkedRole;
 use crate::grants::actions;
 use crate::{Access, Grants};
@@ -26,18 +27,20 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
                 actions!(iam: GetRolePolicy ListAttachedRolePolicies ListRolePolicies),
                 [grants.own_iam("role")],
             );
-            grants
-                .allow(actions!(iam: GetPolicy), grants.named("iam", "policy/{}", existing.policies.named()));
+            grants.allow(
+                actions!(iam: GetPolicy),
+                grants.named("iam", "policy/{}", existing.named::<ManagedPolicy>()),
+            );
             // None of these gives a secret's value.
-            if !existing.secrets.is_empty() || !existing.parameters.is_empty() || !existing.keys.is_empty() {
+            if existing.has::<Secret>() || existing.has::<Parameter>() || existing.has::<Key>() {
                 grants.allow(actions!(kms: DescribeKey), [grants.arn("kms", "key/*")]);
             }
-            if !existing.parameters.is_empty() {
+            if existing.has::<Parameter>() {
                 grants.allow_anywhere(actions!(ssm: DescribeParameters));
             }
             grants.allow(
                 actions!(secretsmanager: DescribeSecret),
-                grants.named("secretsmanager", "secret:{}*", existing.secrets.named()),
+                grants.named("secretsmanager", "secret:{}*", existing.named::<Secret>()),
             );
         }
         Access::Write => write(grants),

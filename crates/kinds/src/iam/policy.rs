@@ -9,7 +9,7 @@ const RESOURCE: &str = "Resource";
 
 /// Why ecsmith grants something. It is the start of the statement's `Sid`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Purpose(&'static str);
+pub struct Purpose(pub(crate) &'static str);
 
 macro_rules! purposes {
     ($($name:ident = $sid:literal,)*) => {
@@ -32,13 +32,6 @@ purposes! {
     READ_FILES = "ReadFiles",
     FIND_BUCKETS = "FindBuckets",
     DESCRIBE_FSX = "DescribeFsx",
-    MOUNT = "MountEfs",
-    MOUNT_AS_ROOT = "MountEfsAsRoot",
-    LIST_OBJECTS = "ListObjects",
-    READ_OBJECTS = "ReadObjects",
-    WRITE_OBJECTS = "WriteObjects",
-    SEND_MESSAGES = "SendMessages",
-    RECEIVE_MESSAGES = "ReceiveMessages",
     EXEC = "Exec",
     FILL_CACHE = "FillCache",
     OPEN_SESSIONS = "OpenSessions",
@@ -53,7 +46,11 @@ purposes! {
 impl Purpose {
     fn of(label: &str) -> Option<Self> {
         let stem = label.trim_end_matches(|character: char| character.is_ascii_digit());
-        Self::ALL.iter().copied().find(|purpose| purpose.0 == stem)
+        Self::ALL
+            .iter()
+            .chain(crate::registry::PURPOSES.iter().copied().flatten())
+            .copied()
+            .find(|purpose| purpose.0 == stem)
     }
 }
 

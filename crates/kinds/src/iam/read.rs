@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{Aws, Error, iam, only};
 use ecsmith_ecs::{Site, if_exists, read_tags, text};
-use ecsmith_engine::{Claim, Found, Observed, Tags, Wanted};
+use ecsmith_engine::{Claim, Found, Holds, Observed, Tags, Wanted};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -39,9 +39,9 @@ pub(crate) async fn roles(scope: &Scope<'_>) -> Result<Observed<Role>, Error> {
             // The path is what tells the same stack in two regions apart, since their tags are alike.
             Some(role) if text(&role.path) == site.role_path() => {
                 let (arn, tags) = (text(&role.arn), read_tags(&role.tags));
-                observed.add(&site.owner, name, arn, tags, Vec::new(), live(name, &role));
+                observed.add(&site.owner, name, arn, tags, Holds::default(), live(name, &role));
             }
-            Some(_) => observed.add_outsider(name, Claim::Unowned, Vec::new()),
+            Some(_) => observed.add_outsider(name, Claim::Unowned, Holds::default()),
             None => {}
         }
     }

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use ecsmith_aws::{Aws, Error, iam, only};
 use ecsmith_ecs::blanks::fill;
 use ecsmith_ecs::{has_tags, kind, short_name, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::await_propagation;
@@ -111,14 +111,14 @@ impl Resource for Role {
         }
     }
 
-    fn retag(_: &str, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |tag_keys: Vec<String>| only!(iam::UntagRole { role_name: &live.name, tag_keys });
         steps.retag(change, remove, |tags| {
             only!(iam::TagRole { role_name: &live.name, tags: wire_tags(tags) })
         });
     }
 
-    fn delete(_: &str, live: &Self, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self, steps: &mut Steps<'_>) {
         let mut inline = live.other_inline_policies.clone();
         inline.extend((!live.policy.is_empty()).then(|| POLICY_NAME.to_owned()));
         live.remove_policies(&inline, &live.attached_policies, steps);

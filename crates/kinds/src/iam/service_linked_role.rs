@@ -3,7 +3,7 @@
 
 use ecsmith_aws::{Aws, Error, iam, only};
 use ecsmith_ecs::text;
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,7 +47,7 @@ impl Resource for ServiceLinkedRole {
 
     fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
 
-    fn retag(_: &str, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(_: &str, _: &Self, _: &mut Steps<'_>) {}
+    fn delete(_: &Id, _: &Self, _: &mut Steps<'_>) {}
 }

@@ -1,6 +1,6 @@
 use ecsmith_aws::{Aws, Error, logs, only};
 use ecsmith_ecs::{Harm, text};
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -49,12 +49,12 @@ impl Resource for LogGroup {
         steps.write("set retention", Write::fixed(request));
     }
 
-    fn retag(_: &str, live: &logs::LogGroup, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &logs::LogGroup, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |tag_keys: Vec<String>| only!(logs::UntagResource { resource_arn: arn(live), tag_keys });
         steps.retag(change, remove, |tags| only!(logs::TagResource { resource_arn: arn(live), tags }));
     }
 
-    fn delete(name: &str, _: &logs::LogGroup, steps: &mut Steps<'_>) {
+    fn delete(name: &Id, _: &logs::LogGroup, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(logs::DeleteLogGroup { log_group_name: name })));
     }
 }

@@ -2,7 +2,7 @@
 
 use ecsmith_aws::{Error, logs, only};
 use ecsmith_ecs::{if_exists, text};
-use ecsmith_engine::Observed;
+use ecsmith_engine::{Holds, Observed};
 use futures_util::future::try_join_all;
 
 use super::log_group::{self, LogGroup};
@@ -24,7 +24,14 @@ pub(crate) async fn log_groups(scope: &Scope<'_>) -> Result<Observed<LogGroup>, 
         // A group that has just been deleted can still be listed.
         let Some(reply) = reply else { continue };
         let name = text(&group.log_group_name);
-        observed.add(&site.owner, name, name, reply.tags.unwrap_or_default(), Vec::new(), group.clone());
+        observed.add(
+            &site.owner,
+            name,
+            name,
+            reply.tags.unwrap_or_default(),
+            Holds::default(),
+            group.clone(),
+        );
     }
     Ok(observed)
 }

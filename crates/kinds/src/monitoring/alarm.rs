@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ecsmith_aws::{cloudwatch, only};
 use ecsmith_ecs::metrics::Metric;
 use ecsmith_ecs::{listed, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Tags, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Tags, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -155,7 +155,7 @@ impl Resource for Alarm {
         }
     }
 
-    fn retag(_: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         let resource_arn = &live.alarm_arn;
         let remove = |tag_keys| only!(cloudwatch::UntagResource { resource_arn, tag_keys });
         steps.retag(change, remove, |tags| {
@@ -163,10 +163,10 @@ impl Resource for Alarm {
         });
     }
 
-    fn delete(name: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(name: &Id, _: &Self::Live, steps: &mut Steps<'_>) {
         steps.write(
             "delete",
-            Write::remove(only!(cloudwatch::DeleteAlarms { alarm_names: [name.to_owned()] })),
+            Write::remove(only!(cloudwatch::DeleteAlarms { alarm_names: [name.to_string()] })),
         );
     }
 }

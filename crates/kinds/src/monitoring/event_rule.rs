@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ecsmith_aws::{events, only};
 use ecsmith_ecs::json::canonical_text;
 use ecsmith_ecs::{listed, text, wire_tags};
-use ecsmith_engine::{Failure, Ids, Kind, Link, Resource, Steps, TagChange, Write, digest};
+use ecsmith_engine::{Failure, Id, Ids, Kind, Link, Resource, Steps, TagChange, Write, digest};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -72,14 +72,14 @@ impl Resource for EventRule {
         }
     }
 
-    fn retag(_: &str, live: &LiveRule, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &LiveRule, change: TagChange, steps: &mut Steps<'_>) {
         let resource_arn = &live.rule.arn;
         let remove = |tag_keys| only!(events::UntagResource { resource_arn, tag_keys });
         steps
             .retag(change, remove, |tags| only!(events::TagResource { resource_arn, tags: wire_tags(tags) }));
     }
 
-    fn delete(name: &str, live: &LiveRule, steps: &mut Steps<'_>) {
+    fn delete(name: &Id, live: &LiveRule, steps: &mut Steps<'_>) {
         remove_targets(name, live.targets.iter(), steps);
         steps.write("delete", Write::remove(only!(events::DeleteRule { name })));
     }

@@ -9,6 +9,7 @@ pub mod route;
 pub mod topic;
 
 use ecsmith_aws::Error;
+use ecsmith_ecs::arn::group_name;
 use ecsmith_ecs::names::is_gate_alarm;
 use ecsmith_engine::{Change, Field, Key, Resource};
 
@@ -46,9 +47,7 @@ impl Feature for Monitoring {
         let gates = Vec::from_iter(live.monitoring.alarms.owned.iter().filter(|it| is_gate_alarm(&it.id)));
         for service in live.ecs.services.owned.iter_mut().filter(|_| !gates.is_empty()) {
             let paired = service.live.code_deploy.iter().flat_map(|it| &it.target_groups);
-            let names = Vec::from_iter(
-                service.live.target_groups().chain(paired).filter_map(|arn| arn.split('/').nth(1)),
-            );
+            let names = Vec::from_iter(service.live.target_groups().chain(paired).map(|arn| group_name(arn)));
             let own = gates.iter().filter(|gate| names.contains(&ecsmith_ecs::short_name(&gate.id)));
             service.holds.extend(own.map(|gate| gate.id.clone()));
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::{Error, ErrorKind, cloudwatch, events, only, sns};
-use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{Claim, Observed, Resource};
+use ecsmith_ecs::{Arn, if_exists, read_tags, text};
+use ecsmith_engine::{Claim, Holds, Id, Observed, Resource};
 use ecsmith_manifest::{KeyPath, Severity};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
@@ -23,9 +23,9 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Monitoring, Error> {
 }
 
 /// `None` unless a plan must look. It gives the ids that what is found holds.
-fn holds(scope: &Scope<'_>, memo: &Memo) -> Option<Vec<String>> {
+fn holds(scope: &Scope<'_>, memo: &Memo) -> Option<Holds> {
     let is_due = scope.is_for_a_plan && scope.memos().any(|it| it == memo);
-    is_due.then(|| Vec::from_iter(scope.records.id_of(memo)))
+    is_due.then(|| Holds::of(scope.records.id_of(memo)))
 }
 
 pub fn has_alerts(scope: &Scope<'_>) -> bool {
@@ -51,7 +51,7 @@ async fn alarms(scope: &Scope<'_>) -> Result<Observed<Alarm>, Error> {
     listed
         .composite_alarms
         .iter()
-        .for_each(|it| observed.add_outsider(text(&it.alarm_name), Claim::Unowned, Vec::new()));
+        .for_each(|it| observed.add_outsider(text(&it.alarm_name), Claim::Unowned, Holds::default()));
     let tags = listed.metric_alarms.iter().map(async |it| {
         if_exists(aws.call(only!(cloudwatch::ListTagsForResource { resource_arn: &it.alarm_arn })).await)
     });
@@ -59,9 +59,9 @@ async fn alarms(scope: &Scope<'_>) -> Result<Observed<Alarm>, Error> {
         let (name, Some(reply)) = (text(&alarm.alarm_name), reply) else { continue };
         let tags = read_tags(&reply.tags);
         let holds = if site.owner.owns(Alarm::KIND, &tags) {
-            [&holds[..], &alarm.alarm_actions].concat()
+            holds.iter().cloned().chain(alarm.alarm_actions.iter().map(Id::from)).collect()
         } else {
-            Vec::new()
+            Holds::default()
         };
         observed.add(&site.owner, name, name, tags, holds, alarm.clone());
     }
@@ -83,7 +83,7 @@ async fn rules(scope: &Scope<'_>) -> Result<Observed<EventRule>, Error> {
         let holds = holds
             .iter()
             .cloned()
-            .chain(targets.iter().filter_map(|it| it.arn.clone()))
+            .chain(targets.iter().filter_map(|it| it.arn.as_ref().map(Id::from)))
             .filter(|_| is_ours)
             .collect();
         observed.add(&site.owner, name, name, tags, holds, LiveRule { rule: rule.clone(), targets });
@@ -100,7 +100,7 @@ async fn topics(scope: &Scope<'_>) -> Result<Observed<Topic>, Error> {
     let tags = async { if_exists(aws.call(only!(sns::ListTagsForResource { resource_arn: &arn })).await) };
     if let (Some(reply), subscriptions) = try_join!(tags, LiveTopic::subscriptions_of(aws, &arn))? {
         let tags = read_tags(&reply.tags);
-        let holds = if site.owner.owns(Topic::KIND, &tags) { holds } else { Vec::new() };
+        let holds = if site.owner.owns(Topic::KIND, &tags) { holds } else { Holds::default() };
         observed.add(&site.owner, &arn, &arn, tags, holds, LiveTopic { subscriptions, ..topic });
     }
     Ok(observed)
@@ -122,55 +122,48 @@ async fn problems(scope: &Scope<'_>) -> Result<Vec<Problem>, Error> {
     );
     let at = KeyPath::root().key("alerts").key("notify");
     let problem = |severity, message: String, fix: String| Problem { severity, at: at.clone(), message, fix };
-    let checks = named
-        .into_iter()
-        .filter(|arn| arn.split(':').nth(3) == Some(scope.site.region.as_str()))
-        .map(async |arn| {
-            let topic = match LiveTopic::find(scope.aws, arn).await {
-                Err(error) if error.kind == ErrorKind::Denied => {
-                    let fix = format!("see to it that its policy lets {ALARMS} and {RULES} publish");
-                    return Ok(Some(problem(
-                        Severity::Warning,
-                        format!("{arn} was not checked, since AWS denied {}", error.action()),
-                        fix,
-                    )));
-                }
-                found => found?,
-            };
-            let Some(topic) = topic else {
+    let checks = named.into_iter().filter(|arn| Arn::is_in(arn, &scope.site.region)).map(async |arn| {
+        let topic = match LiveTopic::find(scope.aws, arn).await {
+            Err(error) if error.kind == ErrorKind::Denied => {
+                let fix = format!("see to it that its policy lets {ALARMS} and {RULES} publish");
                 return Ok(Some(problem(
-                    Severity::Error,
-                    format!("there is no topic {arn}"),
-                    "check its ARN".into(),
+                    Severity::Warning,
+                    format!("{arn} was not checked, since AWS denied {}", error.action()),
+                    fix,
                 )));
-            };
-            let shut_out =
-                users.iter().find(|(service, arns)| arns.contains(arn) && !topic.lets_publish(service));
-            Ok::<_, Error>(
-                match (shut_out, topic.attributes.get("KmsMasterKeyId").filter(|it| !it.is_empty())) {
-                    (Some((service, _)), _) => Some(problem(
-                        Severity::Error,
-                        format!(
-                            "the policy of {arn} does not let {service} publish, so alerts would be lost"
-                        ),
-                        format!(
-                            "allow that service `sns:Publish` in the topic's policy{}",
-                            if *service == RULES { ", with no condition" } else { "" }
-                        ),
-                    )),
-                    (_, Some(key)) if key.ends_with("alias/aws/sns") => Some(problem(
-                        Severity::Error,
-                        format!("{arn} is encrypted with AWS's own key, which alarms and rules cannot use"),
-                        format!("give it a key of your own that {ALARMS} and {RULES} may use"),
-                    )),
-                    (_, Some(_)) => Some(problem(
-                        Severity::Warning,
-                        format!("{arn} is encrypted, and its key's policy was not checked"),
-                        format!("see to it that {ALARMS} and {RULES} may use that key"),
-                    )),
-                    (None, None) => None,
-                },
-            )
-        });
+            }
+            found => found?,
+        };
+        let Some(topic) = topic else {
+            return Ok(Some(problem(
+                Severity::Error,
+                format!("there is no topic {arn}"),
+                "check its ARN".into(),
+            )));
+        };
+        let shut_out =
+            users.iter().find(|(service, arns)| arns.contains(arn) && !topic.lets_publish(service));
+        Ok::<_, Error>(match (shut_out, topic.attributes.get("KmsMasterKeyId").filter(|it| !it.is_empty())) {
+            (Some((service, _)), _) => Some(problem(
+                Severity::Error,
+                format!("the policy of {arn} does not let {service} publish, so alerts would be lost"),
+                format!(
+                    "allow that service `sns:Publish` in the topic's policy{}",
+                    if *service == RULES { ", with no condition" } else { "" }
+                ),
+            )),
+            (_, Some(key)) if key.ends_with("alias/aws/sns") => Some(problem(
+                Severity::Error,
+                format!("{arn} is encrypted with AWS's own key, which alarms and rules cannot use"),
+                format!("give it a key of your own that {ALARMS} and {RULES} may use"),
+            )),
+            (_, Some(_)) => Some(problem(
+                Severity::Warning,
+                format!("{arn} is encrypted, and its key's policy was not checked"),
+                format!("see to it that {ALARMS} and {RULES} may use that key"),
+            )),
+            (None, None) => None,
+        })
+    });
     Ok(try_join_all(checks).await?.into_iter().flatten().collect())
 }

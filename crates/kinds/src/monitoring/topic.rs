@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, only, sns};
-use ecsmith_ecs::{if_exists, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Write};
+use ecsmith_ecs::{Arn, if_exists, text, wire_tags};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -102,10 +102,8 @@ impl Resource for Topic {
     }
 
     fn create(&self, steps: &mut Steps<'_>) {
-        let (name, attributes) = (
-            self.arn.rsplit(':').next().unwrap_or_default(),
-            BTreeMap::from([(POLICY.to_owned(), self.policy())]),
-        );
+        let (name, attributes) =
+            (Arn::resource_in(&self.arn), BTreeMap::from([(POLICY.to_owned(), self.policy())]));
         let request = only!(sns::CreateTopic { name, attributes, tags: wire_tags(&steps.tags()) });
         steps.write("create", Write::fixed(request)).after(&self.needs);
         self.subscribe(self.emails.iter(), steps);
@@ -134,12 +132,12 @@ impl Resource for Topic {
         }
     }
 
-    fn retag(resource_arn: &str, _: &LiveTopic, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(resource_arn: &Id, _: &LiveTopic, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |tag_keys| only!(sns::UntagResource { resource_arn, tag_keys });
         steps.retag(change, remove, |tags| only!(sns::TagResource { resource_arn, tags: wire_tags(tags) }));
     }
 
-    fn delete(topic_arn: &str, _: &LiveTopic, steps: &mut Steps<'_>) {
+    fn delete(topic_arn: &Id, _: &LiveTopic, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(sns::DeleteTopic { topic_arn })));
     }
 }
@@ -148,7 +146,8 @@ impl Topic {
     fn policy(&self) -> String {
         let allow = |id: &str, service| json!({"Sid": id, "Effect": "Allow", "Principal": {"Service": service}, "Action": "sns:Publish", "Resource": self.arn});
         let mut alarms = allow("Alarms", ALARMS);
-        alarms["Condition"] = json!({"StringEquals": {"aws:SourceAccount": self.arn.split(':').nth(4)}});
+        alarms["Condition"] =
+            json!({"StringEquals": {"aws:SourceAccount": Arn::parse(&self.arn).map(|it| it.account)}});
         json!({"Version": "2012-10-17", "Statement": [alarms, allow("Rules", RULES)]}).to_string()
     }
 

@@ -1,7 +1,7 @@
 //! A NAT gateway's public address. It outlives a lost gateway, since others may have allow-listed it.
 
 use ecsmith_aws::{Aws, Error, ec2, only};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{newcomer, ownership_filters, tag_specifications};
@@ -43,11 +43,11 @@ impl Resource for ElasticIp {
 
     fn update(&self, _: &Self, _: &LiveElasticIp, _: &mut Steps<'_>) {}
 
-    fn retag(id: &str, _: &LiveElasticIp, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &LiveElasticIp, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, live: &LiveElasticIp, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, live: &LiveElasticIp, steps: &mut Steps<'_>) {
         steps.note(format!("gives up the address {}", live.public_ip));
         let request = only!(ec2::ReleaseAddress { allocation_id: id });
         steps.write("release", Write::remove(request));
@@ -57,7 +57,7 @@ impl Resource for ElasticIp {
 async fn look(
     aws: Aws,
     request: ec2::AllocateAddress,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::AllocateAddressOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.call(only!(ec2::DescribeAddresses { filters })).await?.addresses;

@@ -9,8 +9,8 @@ use ecsmith_ecs::network::endpoints::{listed, state};
 use ecsmith_ecs::network::filter;
 use ecsmith_ecs::text;
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Next, Procedure, Replacement, Resource, StepOptions, Steps, TagChange,
-    Write,
+    Context, Failure, Holds, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, StepOptions, Steps,
+    TagChange, Write,
 };
 use serde::Serialize;
 
@@ -102,13 +102,13 @@ impl Resource for Endpoint {
         }
     }
 
-    fn retag(id: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, _: &Self::Live, steps: &mut Steps<'_>) {
         let id = id.to_owned();
-        steps.run("delete", move |_| Await { id: id.clone(), goal: Goal::Gone }).takes_about(USUAL_TIME);
+        steps.run("delete", move |_| Await { id: id.to_string(), goal: Goal::Gone }).takes_about(USUAL_TIME);
     }
 }
 
@@ -129,7 +129,7 @@ impl Endpoint {
     }
 }
 
-pub fn holds(endpoint: &ec2::VpcEndpoint) -> Vec<String> {
+pub fn holds(endpoint: &ec2::VpcEndpoint) -> Holds {
     let groups = endpoint.groups.iter().filter_map(|group| group.group_id.as_ref());
     endpoint
         .subnet_ids
@@ -204,7 +204,7 @@ impl Procedure for Await {
 async fn look(
     aws: Aws,
     request: ec2::CreateVpcEndpoint,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateVpcEndpointOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let mut found = aws.all(only!(ec2::DescribeVpcEndpoints { filters })).await?.vpc_endpoints;

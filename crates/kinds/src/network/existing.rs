@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Aws, Error, List, ec2, only, service_quotas};
 use ecsmith_ecs::network::route_tables::default_target;
 use ecsmith_ecs::network::{Permission, filter};
-use ecsmith_ecs::{Site, read_tags, text};
+use ecsmith_ecs::{Ec2Id, Site, read_tags, text};
 use ecsmith_engine::{Claim, Link, Resource};
 use futures_util::try_join;
 
@@ -82,7 +82,7 @@ fn exit(subnet: &Option<String>, tables: &[ec2::RouteTable]) -> Exit {
         return Exit::Unknown;
     };
     match default_target(table) {
-        Some(target) if target.starts_with("igw-") => Exit::InternetGateway,
+        Some(target) if Ec2Id::InternetGateway.is(target) => Exit::InternetGateway,
         None if table.routes.iter().all(|route| route.destination_prefix_list_id.is_none()) => Exit::Nowhere,
         _ => Exit::Other,
     }
@@ -116,7 +116,7 @@ impl Referent for Ingress {
         let reply = aws.all(only!(ec2::DescribeSecurityGroupRules { filters })).await?;
         let inbound = reply.security_group_rules.iter().filter(|rule| rule.is_egress != Some(true));
         let rules = inbound.map(|rule| {
-            let permission = Permission::of_rule(rule, |id| Link::Id(id.to_owned()));
+            let permission = Permission::of_rule(rule, |id| Link::to(id));
             (permission, site.owner.claim(GuestRule::KIND, &read_tags(&rule.tags)))
         });
         Ok(Some(Self(rules.collect())))
@@ -156,7 +156,7 @@ impl Referent for PrefixList {
     const NOUN: &'static str = "prefix list";
 
     async fn find(aws: &Aws, _: &Site, id: &str) -> Result<Option<Self>, Error> {
-        let by = if id.starts_with("pl-") { "prefix-list-id" } else { "prefix-list-name" };
+        let by = if Ec2Id::PrefixList.is(id) { "prefix-list-id" } else { "prefix-list-name" };
         let request = only!(ec2::DescribeManagedPrefixLists { filters: [filter(by, [id])] });
         Ok(aws.all(request).await?.prefix_lists.into_iter().find_map(|list| {
             let of_aws = WEIGHTS.iter().find(|(end, _)| text(&list.prefix_list_name).ends_with(end));

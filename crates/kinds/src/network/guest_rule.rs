@@ -4,7 +4,7 @@ use ecsmith_aws::{Aws, Error, ec2, only};
 use ecsmith_ecs::network::permission::GUEST;
 use ecsmith_ecs::network::{Peer, Permission};
 use ecsmith_ecs::{Harm, text};
-use ecsmith_engine::{Ids, Kind, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{newcomer, ownership_filters, tag_specifications};
@@ -51,14 +51,14 @@ impl Resource for GuestRule {
 
     fn update(&self, _: &Self, _: &Self::Live, _: &mut Steps<'_>) {}
 
-    fn retag(id: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         let request = only!(ec2::RevokeSecurityGroupIngress {
             group_id: &live.group_id,
-            security_group_rule_ids: [id.to_owned()]
+            security_group_rule_ids: [id.to_string()]
         });
         steps.write("remove", Write::remove(request));
     }
@@ -72,7 +72,7 @@ pub fn name(group: &str, ingress: &Permission) -> String {
 async fn look(
     aws: Aws,
     request: ec2::AuthorizeSecurityGroupIngress,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::AuthorizeSecurityGroupIngressOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.all(only!(ec2::DescribeSecurityGroupRules { filters })).await?;

@@ -1,5 +1,5 @@
 use ecsmith_aws::{Aws, Error, ec2, only};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{newcomer, ownership_filters, tag_specifications};
@@ -45,12 +45,12 @@ impl Resource for InternetGateway {
         }
     }
 
-    fn retag(id: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, vpc: &Self::Live, steps: &mut Steps<'_>) {
-        let internet_gateway_id = Some(id.to_owned());
+    fn delete(id: &Id, vpc: &Self::Live, steps: &mut Steps<'_>) {
+        let internet_gateway_id = Some(id.to_string());
         if vpc.is_some() {
             let request = only!(ec2::DetachInternetGateway {
                 internet_gateway_id: internet_gateway_id.clone(),
@@ -65,7 +65,7 @@ impl Resource for InternetGateway {
 async fn look(
     aws: Aws,
     request: ec2::CreateInternetGateway,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateInternetGatewayOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.all(only!(ec2::DescribeInternetGateways { filters })).await?.internet_gateways;

@@ -24,7 +24,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Error, List, ec2, only};
 use ecsmith_ecs::network::{Association, filter};
 use ecsmith_ecs::{text, wire_tags};
-use ecsmith_engine::{Change, Field, Ids, Key, Owner, Resource, Steps, TagChange, Tags};
+use ecsmith_engine::{Change, Field, Id, Ids, Key, Owner, Resource, Steps, TagChange, Tags};
 
 pub use self::elastic_ip::ElasticIp;
 pub use self::endpoint::Endpoint;
@@ -144,8 +144,8 @@ pub(crate) fn ownership_filters(specifications: &[ec2::TagSpecification]) -> Lis
 }
 
 /// The first of `found` that did not exist when the plan was made.
-fn newcomer<T>(found: List<T>, existing: &[String], id: impl Fn(&T) -> &Option<String>) -> Option<T> {
-    found.into_iter().find(|item| id(item).as_ref().is_some_and(|id| !existing.contains(id)))
+fn newcomer<T>(found: List<T>, existing: &[Id], id: impl Fn(&T) -> &Option<String>) -> Option<T> {
+    found.into_iter().find(|item| id(item).as_ref().is_some_and(|id| existing.iter().all(|old| old != id)))
 }
 
 pub(crate) fn retag(id: &str, change: TagChange, steps: &mut Steps<'_>) {

@@ -5,7 +5,7 @@ use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::network::filter;
 use ecsmith_ecs::{if_exists, text};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Write,
+    Context, Failure, Id, Ids, Kind, Link, Next, Procedure, Replacement, Resource, Steps, TagChange, Write,
 };
 use serde::Serialize;
 
@@ -73,17 +73,17 @@ impl Resource for NatGateway {
         }
     }
 
-    fn retag(id: &str, _: &ec2::NatGateway, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &ec2::NatGateway, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, live: &ec2::NatGateway, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, live: &ec2::NatGateway, steps: &mut Steps<'_>) {
         let id = id.to_owned();
         if live.state != Some(NatGatewayState::Deleting) {
             let request = only!(ec2::DeleteNatGateway { nat_gateway_id: id.clone() });
             steps.write("delete", Write::remove(request));
         }
-        let wait = move |_: &Ids| Await { id: id.clone(), goal: NatGatewayState::Deleted };
+        let wait = move |_: &Ids| Await { id: id.to_string(), goal: NatGatewayState::Deleted };
         steps.run("wait until deleted", wait).takes_about(USUAL_TIME);
     }
 }
@@ -142,7 +142,7 @@ impl Procedure for Await {
 async fn look(
     aws: Aws,
     request: ec2::CreateNatGateway,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateNatGatewayOutput>, Error> {
     let mut filter = ownership_filters(&request.tag_specifications);
     filter.to_mut().push(standing_filter());

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::existing::{Group, PrefixList, RuleQuota, Vpc};
 use crate::grants::actions;
 use crate::{Access, Grants};
 
@@ -14,11 +15,11 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
                 DescribeSecurityGroups DescribeSubnets DescribeVpcEndpoints DescribeVpcs);
             grants.allow_anywhere(network);
             grants.allow(actions!(ec2: DescribeVpcAttribute), [grants.arn("ec2", "vpc/*")]);
-            if !grants.existing.prefix_lists.is_empty() || !grants.existing.rule_quotas.is_empty() {
+            if grants.existing.has::<PrefixList>() || grants.existing.has::<RuleQuota>() {
                 grants
                     .allow(actions!(service_quotas: GetServiceQuota), [grants.arn("servicequotas", "vpc/*")]);
             }
-            if !grants.existing.prefix_lists.is_empty() {
+            if grants.existing.has::<PrefixList>() {
                 grants.allow_anywhere(actions!(ec2: DescribeManagedPrefixLists));
             }
             if !grants.desired.network.endpoints.is_empty() {
@@ -66,9 +67,9 @@ fn write(grants: &mut Grants<'_>) {
     );
     grants.allow(
         actions!(ec2: CreateSecurityGroup),
-        grants.named("ec2", "vpc/{}", grants.existing.vpcs.named()),
+        grants.named("ec2", "vpc/{}", grants.existing.named::<Vpc>()),
     );
-    let hosts = grants.named("ec2", "security-group/{}", grants.existing.groups.named());
+    let hosts = grants.named("ec2", "security-group/{}", grants.existing.named::<Group>());
     grants.allow(actions!(ec2: AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress), hosts);
     // What ECS and GuardDuty leave in the way. Only an interface that is attached to nothing can be deleted.
     grants.allow(actions!(ec2: DeleteNetworkInterface), all(grants, "network-interface"));

@@ -6,7 +6,7 @@ use ecsmith_aws::{Aws, Error, List, ec2, only};
 use ecsmith_ecs::network::route_tables::{self, default_target};
 use ecsmith_ecs::network::{Peer, Permission, endpoints, filter};
 use ecsmith_ecs::{read_tags, text};
-use ecsmith_engine::{Link, Owner, Resource, Tags};
+use ecsmith_engine::{Holds, Id, Link, Owner, Resource, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -51,35 +51,27 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Network, Error> {
         vpcs.vpcs.iter().zip(try_join_all(vpcs.vpcs.iter().map(|vpc| read_vpc(aws, vpc))).await?)
     {
         let id = text(&vpc.vpc_id);
-        network.vpcs.add(owner, id, id, read_tags(&vpc.tags), Vec::new(), live);
+        network.vpcs.add(owner, id, id, read_tags(&vpc.tags), Holds::default(), live);
     }
     for gateway in gateways.internet_gateways {
         let (id, vpc) = (
             text(&gateway.internet_gateway_id),
             gateway.attachments.iter().find_map(|tie| tie.vpc_id.clone()),
         );
-        network.internet_gateways.add(
-            owner,
-            id,
-            id,
-            read_tags(&gateway.tags),
-            Vec::from_iter(vpc.clone()),
-            vpc,
-        );
+        network.internet_gateways.add(owner, id, id, read_tags(&gateway.tags), Holds::of(&vpc), vpc);
     }
     let mut in_use: BTreeSet<_> =
         groups.security_groups.into_iter().filter_map(|group| group.vpc_id).collect();
-    in_use.extend(network.vpcs.ids());
+    in_use.extend(network.vpcs.ids().iter().map(String::from));
     let (groups, ()) = try_join!(read_groups(aws, in_use), network.read_contents(aws, owner))?;
     network.add_security_groups(owner, &groups, &guest_rules);
     network.add_guest_rules(owner, guest_rules);
     for address in addresses.addresses {
         let id = text(&address.allocation_id);
-        let user =
-            network.nat_gateways.owned.iter().find(|gateway| gateway.holds.iter().any(|held| held == id));
+        let user = network.nat_gateways.owned.iter().find(|gateway| gateway.holds.has(id));
         let vpc = user.and_then(|gateway| gateway.live.vpc_id.clone());
         let live = LiveElasticIp { public_ip: text(&address.public_ip).to_owned(), vpc };
-        network.elastic_ips.add(owner, id, id, read_tags(&address.tags), Vec::new(), live);
+        network.elastic_ips.add(owner, id, id, read_tags(&address.tags), Holds::default(), live);
     }
     Ok(network)
 }
@@ -128,21 +120,21 @@ pub(crate) async fn read_vpc(aws: &Aws, vpc: &ec2::Vpc) -> Result<Vpc, Error> {
 }
 
 impl Network {
-    pub fn subnet_ids(&self, tier: Tier) -> Vec<String> {
+    pub fn subnet_ids(&self, tier: Tier) -> Vec<Id> {
         let mut subnets: Vec<_> =
             self.subnets.owned.iter().filter(|found| found.name.starts_with(&tier.name_in(""))).collect();
         subnets.sort_by_key(|found| &found.name);
         subnets.into_iter().map(|found| found.id.clone()).collect()
     }
 
-    pub(super) fn table_of(&self, subnet: &str) -> Option<&String> {
+    pub(super) fn table_of(&self, subnet: &str) -> Option<&Id> {
         self.associations
             .iter()
             .find(|association| association.subnet == subnet)
             .map(|association| &association.table)
     }
 
-    pub(crate) fn gateway_of(&self, vpc: &Option<String>) -> Option<String> {
+    pub(crate) fn gateway_of(&self, vpc: &Option<String>) -> Option<Id> {
         self.internet_gateways
             .owned
             .iter()
@@ -167,7 +159,7 @@ impl Network {
 
         for subnet in subnets.subnets {
             let (id, cidr) = (text(&subnet.subnet_id), text(&subnet.cidr_block));
-            let mut holds = Vec::from_iter(subnet.vpc_id.clone());
+            let mut holds = Holds::of(subnet.vpc_id.clone());
             let tags = read_tags(&subnet.tags);
             // Someone else's subnet may be getting its way out from one of our tables.
             if !owner.owns(Subnet::KIND, &tags) {
@@ -177,8 +169,8 @@ impl Network {
         }
         for gateway in gateways.nat_gateways {
             let id = text(&gateway.nat_gateway_id);
-            let places = [gateway.subnet_id.clone(), self.gateway_of(&gateway.vpc_id)].into_iter().flatten();
-            let holds = nat_gateway::allocations(&gateway).cloned().chain(places).collect();
+            let mut holds = Holds::of(nat_gateway::allocations(&gateway).chain(&gateway.subnet_id));
+            holds.extend(self.gateway_of(&gateway.vpc_id));
             self.nat_gateways.add(owner, id, id, read_tags(&gateway.tags), holds, gateway.clone());
         }
         // The main table and the default group come and go with the VPC.
@@ -214,13 +206,11 @@ impl Network {
     fn add_guest_rules(&mut self, owner: &Owner, rules: Vec<ec2::SecurityGroupRule>) {
         for rule in rules {
             let link = |id: &str| {
-                self.security_groups
-                    .by_id(id)
-                    .map_or(Link::Id(id.to_owned()), |ours| SecurityGroup::link(&ours.name))
+                self.security_groups.by_id(id).map_or(Link::to(id), |ours| SecurityGroup::link(&ours.name))
             };
             let name = guest_rule::name(text(&rule.group_id), &Permission::of_rule(&rule, link));
             let (id, tags) = (text(&rule.security_group_rule_id).to_owned(), read_tags(&rule.tags));
-            let holds = Vec::from_iter(peer_of(&rule).filter(|_| owner.owns(GuestRule::KIND, &tags)));
+            let holds = Holds::of(peer_of(&rule).filter(|_| owner.owns(GuestRule::KIND, &tags)));
             self.guest_rules.add(owner, &name, &id, tags, holds, rule);
         }
     }
@@ -259,7 +249,7 @@ impl Network {
 
 /// The group that a rule admits.
 pub(crate) fn peer_of(rule: &ec2::SecurityGroupRule) -> Option<String> {
-    match Permission::of_rule(rule, |id| Link::Id(id.to_owned())).peer {
+    match Permission::of_rule(rule, |id| Link::to(id)).peer {
         Peer::Group(group) => Some(group.to_string()),
         _ => None,
     }
@@ -267,8 +257,8 @@ pub(crate) fn peer_of(rule: &ec2::SecurityGroupRule) -> Option<String> {
 
 /// The route tables between the internet and any subnets among `ids`, those of NAT gateways included,
 /// and the VPC's endpoints.
-pub(crate) fn ways_out(network: &Network, ids: &[String]) -> Vec<String> {
-    let nat_table = |table: &String| {
+pub(crate) fn ways_out(network: &Network, ids: &Holds) -> Vec<Id> {
+    let nat_table = |table: &Id| {
         let gateway =
             network.nat_gateways.by_id(default_target(&network.route_tables.by_id(table)?.live)?)?;
         network.table_of(text(&gateway.live.subnet_id))

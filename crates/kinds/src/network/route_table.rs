@@ -7,7 +7,7 @@ use crate::{Desired, Live};
 use ecsmith_aws::{Aws, Error, ec2, only};
 use ecsmith_ecs::network::route_tables::{ANYWHERE, associations, default_target};
 use ecsmith_ecs::text;
-use ecsmith_engine::{ByName, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Wanted, Write};
+use ecsmith_engine::{ByName, Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Wanted, Write};
 use serde::Serialize;
 
 use super::nat_gateway::NatGateway;
@@ -21,7 +21,7 @@ pub struct RouteTable {
     pub subnets: BTreeSet<Link>,
     /// The present association of each subnet that has one, with whichever table.
     #[serde(skip)]
-    pub associations: BTreeMap<Link, String>,
+    pub associations: BTreeMap<Link, Id>,
 }
 
 impl Resource for RouteTable {
@@ -74,11 +74,11 @@ impl Resource for RouteTable {
         }
     }
 
-    fn retag(id: &str, _: &ec2::RouteTable, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &ec2::RouteTable, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, live: &ec2::RouteTable, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, live: &ec2::RouteTable, steps: &mut Steps<'_>) {
         for association in associations(live) {
             let request = only!(ec2::DisassociateRouteTable { association_id: association.id });
             steps.write(&format!("let go of {}", association.subnet), Write::remove(request));
@@ -94,13 +94,13 @@ pub fn settled(desired: &Desired, live: &Live, ids: &Ids) -> Vec<Wanted<RouteTab
     desired.network.route_tables.edited(|table| table.settings.associations = present().collect())
 }
 
-fn associate(subnet: Link, present: Option<String>, steps: &mut Steps<'_>) {
+fn associate(subnet: Link, present: Option<Id>, steps: &mut Steps<'_>) {
     let (this, action) = (steps.this(), format!("take on {subnet}"));
-    if present.is_some() {
+    if let Some(present) = present {
         // The association's id changes, so after a lost reply the old one is not found.
         let request = move |ids: &Ids| {
             only!(ec2::ReplaceRouteTableAssociation {
-                association_id: present.clone(),
+                association_id: &present,
                 route_table_id: ids.of(&this)
             })
         };
@@ -142,7 +142,7 @@ fn route_to(gateway: &Link, replaces: bool, steps: &mut Steps<'_>) {
 async fn look(
     aws: Aws,
     request: ec2::CreateRouteTable,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateRouteTableOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.all(only!(ec2::DescribeRouteTables { filters })).await?.route_tables;

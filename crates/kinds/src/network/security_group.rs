@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use ecsmith_aws::{Aws, Error, ec2, only};
 use ecsmith_ecs::network::{Peer, Permission};
 use ecsmith_ecs::{Harm, text};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, StepOptions, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, StepOptions, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::default_egress::CloseEgress;
@@ -97,24 +97,24 @@ impl Resource for SecurityGroup {
         }
     }
 
-    fn retag(id: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
     /// No group can be deleted while a rule names it.
-    fn set_aside(id: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn set_aside(id: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         let have = Self::read(live, &Ids::default());
         for (direction, permission) in have.rules().filter(|(_, rule)| matches!(rule.peer, Peer::Group(_))) {
-            revoke(Link::Id(id.to_owned()), direction, permission, steps);
+            revoke(Link::to(id), direction, permission, steps);
         }
     }
 
-    fn delete(id: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         if live.is_entangled {
             Self::set_aside(id, live, steps);
         }
         let group = id.to_owned();
-        steps.run("wait until unused", move |_| AwaitUnused { group: group.clone() });
+        steps.run("wait until unused", move |_| AwaitUnused { group: group.to_string() });
         let request = only!(ec2::DeleteSecurityGroup { group_id: id });
         steps.write("delete", Write::remove(request));
     }
@@ -233,7 +233,7 @@ pub fn peers(group: &ec2::SecurityGroup) -> impl Iterator<Item = &String> {
 async fn look(
     aws: Aws,
     request: ec2::CreateSecurityGroup,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateSecurityGroupOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.all(only!(ec2::DescribeSecurityGroups { filters })).await?.security_groups;

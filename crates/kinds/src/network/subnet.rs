@@ -1,6 +1,6 @@
 use ecsmith_aws::{Aws, Error, ec2, only};
 use ecsmith_ecs::text;
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{newcomer, ownership_filters, tag_specifications};
@@ -59,11 +59,11 @@ impl Resource for Subnet {
         }
     }
 
-    fn retag(id: &str, _: &ec2::Subnet, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &ec2::Subnet, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, _: &ec2::Subnet, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, _: &ec2::Subnet, steps: &mut Steps<'_>) {
         let request = only!(ec2::DeleteSubnet { subnet_id: id });
         steps.write("delete", Write::remove(request));
     }
@@ -82,7 +82,7 @@ impl Subnet {
 async fn look(
     aws: Aws,
     request: ec2::CreateSubnet,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateSubnetOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.all(only!(ec2::DescribeSubnets { filters })).await?.subnets;

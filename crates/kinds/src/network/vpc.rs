@@ -1,5 +1,5 @@
 use ecsmith_aws::{Aws, Error, ec2, only};
-use ecsmith_engine::{Ids, Kind, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{newcomer, ownership_filters, tag_specifications};
@@ -56,11 +56,11 @@ impl Resource for Vpc {
         }
     }
 
-    fn retag(id: &str, _: &Self, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, _: &Self, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, _: &Self, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(ec2::DeleteVpc { vpc_id: id })));
     }
 }
@@ -74,7 +74,7 @@ impl Vpc {
 async fn look(
     aws: Aws,
     request: ec2::CreateVpc,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<ec2::CreateVpcOutput>, Error> {
     let filters = ownership_filters(&request.tag_specifications);
     let found = aws.all(only!(ec2::DescribeVpcs { filters })).await?.vpcs;

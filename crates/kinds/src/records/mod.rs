@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::{Error, ssm};
 use ecsmith_ecs::{Site, short_name, text};
-use ecsmith_engine::{Change, Claim, Field, Key, Resource};
+use ecsmith_engine::{Change, Claim, Field, Holds, Id, Key, Resource};
 
 pub use self::record::{Memo, Record};
 pub use self::stamp::Stamp;
@@ -71,13 +71,15 @@ impl Records {
             parameters.iter().filter(|(it, _)| **it == format!("{folder}/{}", short_name(it)))
         {
             match Record::parse(&site.owner.stack, name, text(&parameter.value)) {
-                (tags, Some(record)) => records.memos.add(&site.owner, name, name, tags, Vec::new(), record),
+                (tags, Some(record)) => {
+                    records.memos.add(&site.owner, name, name, tags, Holds::default(), record)
+                }
                 (tags, None) => {
                     let claim = match site.owner.claim(Record::KIND, &tags) {
                         Claim::Ours(_) => Claim::Format("unknown".to_owned()),
                         claim => claim,
                     };
-                    records.memos.add_outsider(name, claim, Vec::new());
+                    records.memos.add_outsider(name, claim, Holds::default());
                 }
             }
         }
@@ -92,7 +94,7 @@ impl Records {
     }
 
     /// The id of the record that says this, for what it is about to hold.
-    pub(crate) fn id_of(&self, memo: &Memo) -> Option<String> {
+    pub(crate) fn id_of(&self, memo: &Memo) -> Option<Id> {
         self.memos.owned.iter().find(|found| found.live.about == *memo).map(|found| found.id.clone())
     }
 

@@ -3,7 +3,7 @@
 
 use ecsmith_aws::{only, ssm};
 use ecsmith_ecs::Site;
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Tags, Wanted, Write, digest};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, Steps, TagChange, Tags, Wanted, Write, digest};
 use ecsmith_manifest::StoreId;
 use ecsmith_rollout::ABOUT;
 use ecsmith_rollout::stored::tags_in;
@@ -143,9 +143,9 @@ impl Resource for Record {
 
     fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
 
-    fn retag(_: &str, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(name: &str, _: &Self, steps: &mut Steps<'_>) {
+    fn delete(name: &Id, _: &Self, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(ssm::DeleteParameter { name })));
     }
 }

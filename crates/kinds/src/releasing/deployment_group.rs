@@ -3,7 +3,7 @@
 use ecsmith_aws::{Aws, Error, Structure, codedeploy, only};
 use ecsmith_ecs::json::{merge, project};
 use ecsmith_ecs::{Site, has_tags, if_exists, kind, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 use serde_json::json;
 
@@ -119,10 +119,10 @@ impl Resource for DeploymentGroup {
     }
 
     /// The application's tags are the ones that are compared, so it goes last.
-    fn retag(arn: &str, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, live: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         let group = format!("{}/{}", arn.replacen(":application:", ":deploymentgroup:", 1), live.application);
         let group = live.group.is_some().then_some((group, "the group's tags"));
-        for (arn, tags) in group.into_iter().chain([(arn.to_owned(), "tags")]) {
+        for (arn, tags) in group.into_iter().chain([(arn.to_string(), "tags")]) {
             let resource_arn = Some(arn);
             if !change.remove.is_empty() {
                 let (resource_arn, tag_keys) = (resource_arn.clone(), change.remove.clone().into());
@@ -137,7 +137,7 @@ impl Resource for DeploymentGroup {
     }
 
     /// The application goes last, since it is how the rest is found.
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         let name = || Some(live.application.clone());
         if live.group.is_some() {
             steps.write(

@@ -1,7 +1,7 @@
 //! An SSM parameter that holds what a command needs in order to work without the manifest.
 
 use ecsmith_aws::{only, ssm};
-use ecsmith_engine::{Ids, Steps, Write};
+use ecsmith_engine::{Id, Ids, Steps, Write};
 use ecsmith_rollout::ABOUT;
 use serde_json::Value;
 
@@ -23,6 +23,6 @@ pub(super) fn write(parameter: &str, about: &Shaped, steps: &mut Steps<'_>) {
     steps.write("write", Write::set(request));
 }
 
-pub(super) fn delete(parameter: &str, steps: &mut Steps<'_>) {
+pub(super) fn delete(parameter: &Id, steps: &mut Steps<'_>) {
     steps.write("delete", Write::remove(only!(ssm::DeleteParameter { name: parameter })));
 }

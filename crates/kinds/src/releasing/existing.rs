@@ -3,7 +3,7 @@
 use ecsmith_aws::{Aws, Error};
 use ecsmith_ecs::Site;
 
-use crate::Referent;
+use crate::existing::{Questions, Referent};
 
 pub struct Alarm;
 
@@ -33,5 +33,11 @@ impl Referent for DeploymentGroup {
             .unzip();
         let request = ecsmith_aws::codedeploy::GetDeploymentGroup { application_name, deployment_group_name };
         Ok(aws.call(request).await?.deployment_group_info.map(Self))
+    }
+}
+
+impl Questions {
+    pub(crate) fn has_gates(&self) -> bool {
+        self.has::<Alarm>() || self.has::<DeploymentGroup>()
     }
 }

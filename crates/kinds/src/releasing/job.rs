@@ -2,7 +2,7 @@
 
 use ecsmith_aws::ecs;
 use ecsmith_ecs::{Harm, kind};
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, Tags};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, Steps, TagChange, Tags};
 use ecsmith_rollout::job::{Definition, Occasion, Run};
 use ecsmith_rollout::procedures::Containers;
 use ecsmith_rollout::{Document, Gate, History, JobConfig};
@@ -74,9 +74,9 @@ impl Resource for Job {
         self.run(steps);
     }
 
-    fn retag(_: &str, _: &Document, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Document, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(parameter: &str, _: &Document, steps: &mut Steps<'_>) {
+    fn delete(parameter: &Id, _: &Document, steps: &mut Steps<'_>) {
         document::delete(parameter, steps);
     }
 }

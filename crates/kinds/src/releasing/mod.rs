@@ -16,7 +16,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Change, Field, Ids, Key, Resource};
+use ecsmith_engine::{Change, Field, Ids, Key, Kind, Resource};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -43,6 +43,8 @@ kinds! {
 }
 
 impl Feature for Releasing {
+    const PROMINENT: &[Kind] = &[Job::KIND, Schedule::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{Error, codedeploy, only, scheduler};
 use ecsmith_ecs::{Site, if_exists, read_tags, short_name, text};
-use ecsmith_engine::{Found, Observed, Tags};
+use ecsmith_engine::{Found, Holds, Id, Observed, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -77,7 +77,7 @@ async fn deployment_groups(scope: &Scope<'_>) -> Result<Observed<DeploymentGroup
             .collect();
         let holds = group
             .iter()
-            .filter_map(|group| group.service_role_arn.clone())
+            .filter_map(|group| group.service_role_arn.as_ref().map(Id::from))
             .chain(scope.records.id_of(memo))
             .collect();
         let live = LiveDeploymentGroup { application: application.clone(), group, configurations };
@@ -103,7 +103,7 @@ async fn schedules(scope: &Scope<'_>) -> Result<Releasing, Error> {
     };
     let Some((group, tags)) = group else { return Ok(releasing) };
     let (arn, record) = (text(&group.arn).to_owned(), scope.records.id_of(&Memo::Schedules));
-    releasing.schedule_groups.add(&site.owner, &name, &arn, read_tags(&tags), Vec::from_iter(record), group);
+    releasing.schedule_groups.add(&site.owner, &name, &arn, read_tags(&tags), Holds::of(record), group);
     if releasing.schedule_groups.owned.is_empty() {
         return Ok(releasing);
     }

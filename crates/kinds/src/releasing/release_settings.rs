@@ -2,7 +2,7 @@
 //! which all of it is the default has none.
 
 use ecsmith_ecs::kind;
-use ecsmith_engine::{Ids, Kind, Resource, Steps, TagChange};
+use ecsmith_engine::{Id, Ids, Kind, Resource, Steps, TagChange};
 use ecsmith_rollout::Document;
 use serde::Serialize;
 
@@ -39,9 +39,9 @@ impl Resource for ReleaseSettings {
         }
     }
 
-    fn retag(_: &str, _: &Document, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Document, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(parameter: &str, _: &Document, steps: &mut Steps<'_>) {
+    fn delete(parameter: &Id, _: &Document, steps: &mut Steps<'_>) {
         document::delete(parameter, steps);
     }
 }

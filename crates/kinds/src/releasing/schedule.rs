@@ -3,7 +3,7 @@
 use ecsmith_aws::{Structure, scheduler};
 use ecsmith_ecs::json::{merge, project};
 use ecsmith_ecs::text;
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -120,9 +120,9 @@ impl Resource for Schedule {
         }
     }
 
-    fn retag(_: &str, _: &LiveSchedule, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &LiveSchedule, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(_: &str, LiveSchedule { schedule, .. }: &LiveSchedule, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, LiveSchedule { schedule, .. }: &LiveSchedule, steps: &mut Steps<'_>) {
         let request = scheduler::DeleteSchedule {
             name: schedule.name.clone(),
             group_name: schedule.group_name.clone(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, only, scheduler};
 use ecsmith_ecs::{has_tags, if_exists, text, wire_tags};
-use ecsmith_engine::{Context, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Context, Id, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -43,14 +43,14 @@ impl Resource for ScheduleGroup {
 
     fn update(&self, _: &Self, _: &Self::Live, _: &mut Steps<'_>) {}
 
-    fn retag(arn: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         let remove = |tag_keys: Vec<String>| only!(scheduler::UntagResource { resource_arn: arn, tag_keys });
         steps.retag(change, remove, |tags| {
             only!(scheduler::TagResource { resource_arn: arn, tags: wire_tags(tags) })
         });
     }
 
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         let name = text(&live.name).to_owned();
         steps.run("delete", move |_| Remove(name.clone()));
     }

@@ -10,8 +10,8 @@ use ecsmith_aws::ec2::{self, NetworkInterfaceStatus};
 use ecsmith_aws::{Aws, Error, List, ecs, only};
 use ecsmith_ecs::hosts::fleet::container_instances;
 use ecsmith_ecs::network::{endpoints, filter};
-use ecsmith_ecs::{STOPPED, Site, if_exists, read_tags, short_name, text};
-use ecsmith_engine::{Claim, Found, Kind, Observed, Outsider, Tags};
+use ecsmith_ecs::{Arn, Ec2Id, STOPPED, Site, if_exists, read_tags, short_name, text};
+use ecsmith_engine::{Claim, Found, Holds, Kind, Observed, Outsider, Tags};
 use ecsmith_manifest::StoreId;
 use futures_util::future::try_join_all;
 use futures_util::try_join;
@@ -40,7 +40,7 @@ impl Live {
             obstacles.remnant(
                 "security_group",
                 text(&group.group_id),
-                Vec::from_iter(group.vpc_id.clone()),
+                Holds::of(group.vpc_id.clone()),
                 Remnant::GuardDutyGroup,
             );
         }
@@ -116,19 +116,19 @@ struct Obstacles<'a> {
 }
 
 impl Obstacles<'_> {
-    fn remnant(&mut self, what: &str, id: &str, holds: Vec<String>, remnant: Remnant) {
+    fn remnant(&mut self, what: &str, id: &str, holds: Holds, remnant: Remnant) {
         let name = format!("{what}.{}", short_name(id));
         self.found.owned.push(Found { holds, ..Found::new(&name, id, Tags::new(), remnant) });
     }
 
-    fn outsider(&mut self, kind: &'static str, name: String, holds: Vec<String>) {
+    fn outsider(&mut self, kind: &'static str, name: String, holds: Holds) {
         self.found.outsiders.push(Outsider { kind: Kind(kind), name, claim: Claim::Unowned, holds });
     }
 
     /// An interface's subnet and groups, and its way out.
-    fn used_by(&self, interface: &ec2::NetworkInterface) -> Vec<String> {
+    fn used_by(&self, interface: &ec2::NetworkInterface) -> Holds {
         let groups = interface.groups.iter().filter_map(|group| group.group_id.clone());
-        let mut holds: Vec<_> = groups.chain(interface.subnet_id.clone()).collect();
+        let mut holds: Holds = groups.chain(interface.subnet_id.clone()).collect();
         holds.extend(ways_out(&self.live.network, &holds));
         holds
     }
@@ -144,14 +144,14 @@ impl Obstacles<'_> {
             !text(&task.group).starts_with("service:") && text(&task.last_status) != STOPPED
         };
         for task in tasks.iter().filter(is_standalone) {
-            let mut holds = Vec::from_iter(task.cluster_arn.clone());
+            let mut holds = Holds::of(&task.cluster_arn);
             holds.extend(
                 interfaces
                     .iter()
                     .filter(|interface| is_of_task(interface, task))
                     .flat_map(|interface| self.used_by(interface)),
             );
-            holds.extend(self.live.families_of(self.site, task).flat_map(|found| found.holds.clone()));
+            holds.extend(self.live.families_of(self.site, task).flat_map(|found| &found.holds));
             holds.extend(task.capacity_provider_name.clone());
             let agent =
                 agents.iter().find(|agent| agent.container_instance_arn == task.container_instance_arn);
@@ -192,9 +192,9 @@ impl Obstacles<'_> {
             .collect();
 
         for agent in others {
-            let (host, mut holds) = (text(&agent.ec2_instance_id), ecs.clusters.ids());
+            let (host, mut holds) = (text(&agent.ec2_instance_id), Holds::of(ecs.clusters.ids()));
             // An id of another form is a machine outside EC2, which may well be alive.
-            if standing.contains(&host) || !host.starts_with("i-") {
+            if standing.contains(&host) || !Ec2Id::Instance.is(host) {
                 self.outsider("host", host.to_owned(), holds);
             } else {
                 holds.extend(agent.capacity_provider_name.clone());
@@ -208,7 +208,7 @@ impl Obstacles<'_> {
     fn interfaces(&mut self, interfaces: &[ec2::NetworkInterface], tasks: &[ecs::Task]) {
         for interface in interfaces {
             let (id, description) = (text(&interface.network_interface_id), text(&interface.description));
-            let is_ecs = description.starts_with("arn:") && description.contains(":ecs:");
+            let is_ecs = Arn::is_of(description, "ecs");
             if is_ecs
                 && interface.status == Some(NetworkInterfaceStatus::Available)
                 && interface.requester_managed != Some(true)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, ec2, ecs, only};
 use ecsmith_ecs::{Harm, STOPPED, if_exists, text};
-use ecsmith_engine::{Context, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Context, Id, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use crate::ecs::cluster::deregister;
@@ -39,10 +39,10 @@ impl Resource for Remnant {
 
     fn update(&self, _: &Self, _: &Self, _: &mut Steps<'_>) {}
 
-    fn retag(_: &str, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Self, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(id: &str, live: &Self, steps: &mut Steps<'_>) {
-        let id = Some(id.to_owned());
+    fn delete(id: &Id, live: &Self, steps: &mut Steps<'_>) {
+        let id = Some(id.to_string());
         match live.clone() {
             Self::Task { cluster, is_stopping } => {
                 let cluster = Some(cluster);

@@ -9,7 +9,7 @@ pub mod target;
 use std::collections::BTreeMap;
 
 use ecsmith_aws::Error;
-use ecsmith_engine::{Change, Field, Key};
+use ecsmith_engine::{Change, Field, Key, Kind, Resource};
 
 pub use self::policy::Metric;
 pub use self::target::Scaling;
@@ -26,6 +26,8 @@ kinds! {
 }
 
 impl Feature for Autoscaling {
+    const PROMINENT: &[Kind] = &[Scaling::KIND];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         Ok(Self { targets: read::targets(scope).await? })
     }
@@ -36,7 +38,7 @@ impl Feature for Autoscaling {
             live.ecs.services.owned.iter().rev().map(|it| (format!("service/{}", it.live.id()), &it.id));
         let services = BTreeMap::from_iter(services);
         for target in &mut live.scaling.targets.owned {
-            target.live.service = services.get(&target.id).copied().cloned();
+            target.live.service = services.get(target.id.as_str()).copied().cloned();
             target.holds.extend(target.live.service.clone());
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ecsmith_aws::{Error, application_autoscaling as scaling, only};
 use ecsmith_ecs::{DIMENSION, NAMESPACE, text};
-use ecsmith_engine::{Claim, Found, Observed, Tags};
+use ecsmith_engine::{Claim, Found, Holds, Observed, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -47,10 +47,10 @@ pub(super) async fn targets(scope: &Scope<'_>) -> Result<Observed<Scaling>, Erro
     for (target, (policies, schedules)) in targets.iter().zip(try_join_all(reads).await?) {
         let id = text(&target.resource_id);
         let Some((key, Some(record))) = memos.get(id) else {
-            observed.add_outsider(id, Claim::Unowned, Vec::new());
+            observed.add_outsider(id, Claim::Unowned, Holds::default());
             continue;
         };
-        let holds = vec![record.clone()];
+        let holds = Holds::of([record]);
         let (policies, schedules) =
             (policies.scaling_policies.into_vec(), schedules.scheduled_actions.into_vec());
         let live = LiveScaling { target: target.clone(), policies, schedules, service: None };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::application_autoscaling as scaling;
 use ecsmith_aws::only;
 use ecsmith_ecs::{DIMENSION, NAMESPACE, text};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use ecsmith_rollout::steps::deployment_of;
 use serde::Serialize;
 
@@ -46,7 +46,7 @@ pub struct LiveScaling {
     pub policies: Vec<scaling::ScalingPolicy>,
     pub schedules: Vec<scaling::ScheduledAction>,
     /// The ARN of the service, if that exists.
-    pub service: Option<String>,
+    pub service: Option<Id>,
 }
 
 impl Resource for Scaling {
@@ -159,10 +159,10 @@ impl Resource for Scaling {
         self.put_beyond(&have.policies, &have.schedules, steps);
     }
 
-    fn retag(_: &str, _: &LiveScaling, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &LiveScaling, _: TagChange, _: &mut Steps<'_>) {}
 
     /// Its policies and schedules go with it.
-    fn delete(_: &str, live: &LiveScaling, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveScaling, steps: &mut Steps<'_>) {
         let request = scaling::DeregisterScalableTarget {
             service_namespace: NAMESPACE,
             resource_id: live.target.resource_id.clone(),

@@ -97,7 +97,7 @@ impl Departures<'_> {
         }
         let mut foreign =
             old.live.target_groups().filter(|group| self.live.balancing.target_groups.by_id(group).is_none());
-        let is_kept = |group: &String| twin.is_some_and(|it| it.settings.is_behind(&Link::Id(group.clone())));
+        let is_kept = |group: &String| twin.is_some_and(|it| it.settings.is_behind(&Link::to(group)));
         (foreign.all(is_kept) && !heirs.is_empty()).then_some(heirs)
     }
 
@@ -160,7 +160,7 @@ impl Departures<'_> {
                 continue;
             }
             let successors = self.successors_of(id, ids);
-            departure.groups.extend((!successors.is_empty()).then(|| id.clone()));
+            departure.groups.extend((!successors.is_empty()).then(|| id.into()));
             departure.after.extend(successors);
         }
         departure
@@ -193,11 +193,11 @@ fn can_overlap(found: &Found<Service>, ids: &Ids) -> bool {
     service.deploy.max_percent > 100 && service.service_connect.is_none_or(|it| it.endpoints.is_empty())
 }
 
-/// Whether a role, an access point or a subnet that its tasks use is about to be deleted.
+/// Whether a role, a way into storage or a subnet that its tasks use is about to be deleted.
 fn outlives_something(service: &Found<Service>, live: &Live, ids: &Ids) -> bool {
     let is_ours = |id: &str| {
         live.iam.roles.by_id(id).is_some()
-            || live.storage.access_points.by_id(id).is_some()
+            || live.storage.is_mounted_through(id)
             || live.network.subnets.by_id(id).is_some()
     };
     service.holds.iter().any(|id| is_ours(id) && ids.link(id).key().is_none())

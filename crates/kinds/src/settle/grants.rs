@@ -32,7 +32,7 @@ pub(super) fn roles(
         role.settings.fill_blanks(ids);
     });
     releases.kept.iter().for_each(|(service, revision)| keep_grants(&mut roles, given, service, revision));
-    allow_root(&mut roles, &desired.root_access_points, ids);
+    allow_root(&mut roles, &desired.storage, ids);
     roles
 }
 

@@ -47,7 +47,7 @@ pub(super) fn kept_open(
             ingress.extend(present.filter_map(|permission| {
                 let Peer::Group(Link::Id(id)) = &permission.peer else { return None };
                 let own = live.network.security_groups.by_id(id).map(|it| SecurityGroup::link(&it.name));
-                let peer = Peer::Group(own.unwrap_or(Link::Id(id.clone())));
+                let peer = Peer::Group(own.unwrap_or(Link::to(id)));
                 admitted.contains(&peer).then(|| permission.with_peer(peer))
             }));
         }
@@ -63,7 +63,7 @@ fn keep_way_to(server: &str, needs: &[Link], live: &Live, groups: &mut [Wanted<S
     for (task, server) in pairs {
         let naming = |rules: &[ec2::IpPermission], other: &Found<SecurityGroup>| {
             let rules = Permission::read(rules, &Ids::default()).into_iter();
-            let rules = rules.filter(|it| it.peer == Peer::Group(Link::Id(other.id.clone())));
+            let rules = rules.filter(|it| it.peer == Peer::Group(Link::to(&other.id)));
             Vec::from_iter(rules.map(|it| it.with_peer(Peer::Group(SecurityGroup::link(&other.name)))))
         };
         for Wanted { name, settings, .. } in groups.iter_mut() {

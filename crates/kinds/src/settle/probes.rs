@@ -117,7 +117,7 @@ impl Reprobing {
         }
         // A release that failed, or that another command finished, leaves one group with another probe.
         if (0..2).any(|place| route.probe_of(place).is_some_and(|own| own != route.probe)) {
-            let groups = route.groups.iter().flatten().map(|found| found.id.clone()).collect();
+            let groups = route.groups.iter().flatten().map(|found| found.id.to_string()).collect();
             self.services[index].settings.context.probes.turns.push((groups, route.probe.clone()));
         }
     }

@@ -2,7 +2,7 @@
 
 use ecsmith_ecs::network::route_tables::associations;
 use ecsmith_ecs::text;
-use ecsmith_engine::{ByName, Link, Tie};
+use ecsmith_engine::{ByName, Id, Link, Tie};
 
 use crate::balancing::Balancing;
 use crate::{Desired, Live};
@@ -11,7 +11,7 @@ use crate::{Desired, Live};
 pub(super) fn ties<'l>(
     desired: &Desired,
     Live { network, balancing, ecs, .. }: &'l Live,
-) -> Vec<(&'l String, Tie)> {
+) -> Vec<(&'l Id, Tie)> {
     // A policy that goes by tags denies letting go of a subnet that has just gone, so the table goes first.
     let going = network.route_tables.owned.iter().filter(|it| !desired.network.route_tables.has(&it.name));
     let mut ties = Vec::from_iter(
@@ -27,11 +27,11 @@ pub(super) fn ties<'l>(
             // With no new route to wait for, it would only answer 503 once the old tasks had gone.
             let is_dropped = wanted.is_some_and(|wanted| wanted.settings.targets.is_empty());
             let may_go_first = is_in_the_way || is_dropped || is_redundant(route.id, balancing, desired);
-            ties.extend((!may_go_first).then(|| (&service.id, Tie::ServedBy(route.id.to_owned()))));
+            ties.extend((!may_go_first).then(|| (&service.id, Tie::ServedBy(route.id.into()))));
             // One that is replaced serves until it has gone.
             let is_replaced = wanted.is_some_and(|wanted| wanted.settings.id() != service.live.id());
             let tie = if is_replaced { Tie::Holds } else { Tie::ServedBy };
-            ties.push((&service.id, tie(text(&route.balancer.load_balancer_arn).to_owned())));
+            ties.push((&service.id, tie(text(&route.balancer.load_balancer_arn).into())));
         }
     }
     ties

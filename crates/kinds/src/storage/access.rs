@@ -1,7 +1,6 @@
 //! Who may mount the stack's own file systems.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
 use ecsmith_ecs::blanks::{blank, fill};
@@ -34,8 +33,8 @@ fn id_of(link: &Link, ids: &Ids) -> String {
 }
 
 /// Under a policy, EFS takes uid and gid 0 from a role that lacks this.
-pub fn allow_root(roles: &mut [Wanted<Role>], points: &BTreeSet<Link>, ids: &Ids) {
-    for point in points.iter().map(|point| id_of(point, ids)) {
+pub fn allow_root(roles: &mut [Wanted<Role>], desired: &super::Wants, ids: &Ids) {
+    for point in desired.as_root.iter().map(|point| id_of(point, ids)) {
         roles.iter_mut().for_each(|role| role.settings.policy.allow_root_through(&point));
     }
 }
@@ -63,7 +62,7 @@ impl Mounts<'_> {
             let origin = desired.origins.get(&FileSystem::key(&name));
             let file_system = FileSystem::link(&name);
             let id = id_of(&file_system, ids);
-            let (clients, found) = (self.clients_of(&id), live.storage.policies.get(&id));
+            let (clients, found) = (self.clients_of(&id), live.storage.policies.get(id.as_str()));
             let obstacle = match (clients.iter().find(|it| it.role.is_none()), found) {
                 (_, Some(FoundPolicy::Theirs)) => continue,
                 (_, Some(FoundPolicy::Amended)) => {

@@ -2,7 +2,7 @@
 
 use ecsmith_aws::{Aws, Error, efs, only};
 use ecsmith_ecs::{has_tags, text, wire_tags};
-use ecsmith_engine::{Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{await_available, await_gone};
@@ -58,11 +58,11 @@ impl Resource for AccessPoint {
         }
     }
 
-    fn retag(id: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, _: &Self::Live, steps: &mut Steps<'_>) {
         steps.write("delete", Write::remove(only!(efs::DeleteAccessPoint { access_point_id: id })));
         await_gone(id, steps);
     }
@@ -83,12 +83,12 @@ impl AccessPoint {
 async fn look(
     aws: Aws,
     request: efs::CreateAccessPoint,
-    existing: Vec<String>,
+    existing: Vec<Id>,
 ) -> Result<Option<efs::CreateAccessPointOutput>, Error> {
     let describe = only!(efs::DescribeAccessPoints { file_system_id: request.file_system_id });
     let found = aws.all(describe).await?.access_points.into_iter();
     let mut ours =
         found.filter(|found| has_tags(&found.tags, &request.tags)).filter_map(|it| it.access_point_id);
-    let access_point_id = ours.find(|id| !existing.contains(id));
+    let access_point_id = ours.find(|id| existing.iter().all(|old| old != id));
     Ok(access_point_id.is_some().then(|| only!(efs::CreateAccessPointOutput { access_point_id })))
 }

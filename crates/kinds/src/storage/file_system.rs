@@ -5,7 +5,7 @@ use std::time::Duration;
 use ecsmith_aws::efs::{self, LifeCycleState};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{has_tags, text, wire_tags};
-use ecsmith_engine::{Context, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Context, Id, Ids, Kind, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use super::{Await, DEADLINE, await_available, await_gone};
@@ -52,11 +52,11 @@ impl Resource for FileSystem {
         }
     }
 
-    fn retag(id: &str, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(id: &Id, _: &Self::Live, change: TagChange, steps: &mut Steps<'_>) {
         super::retag(id, change, steps);
     }
 
-    fn delete(id: &str, _: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(id: &Id, _: &Self::Live, steps: &mut Steps<'_>) {
         steps.note("its recovery points in AWS Backup stay until they expire");
         steps.write("delete", Write::remove(only!(efs::DeleteFileSystem { file_system_id: id })));
         await_gone(id, steps);
@@ -96,7 +96,7 @@ impl Procedure for Make {
             let request = self.0.clone();
             return Next::write(Write::add(move |_| request.clone()));
         };
-        Await { id: text(&found.file_system_id).to_owned(), is_gone: false }
+        Await { id: text(&found.file_system_id).to_owned().into(), is_gone: false }
             .next(&found.life_cycle_state, elapsed)
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ecsmith_aws::{efs, only};
 use ecsmith_ecs::Harm;
 use ecsmith_ecs::blanks::fill;
-use ecsmith_engine::{Ids, Kind, Link, Pause, Resource, StepOptions, Steps, TagChange, Write, digest};
+use ecsmith_engine::{Id, Ids, Kind, Link, Pause, Resource, StepOptions, Steps, TagChange, Write, digest};
 use serde::Serialize;
 use serde_json::json;
 
@@ -81,10 +81,10 @@ impl Resource for FileSystemPolicy {
         }
     }
 
-    fn retag(_: &str, _: &LivePolicy, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &LivePolicy, _: TagChange, _: &mut Steps<'_>) {}
 
     /// It stays with its data, and goes with it.
-    fn delete(_: &str, _: &LivePolicy, _: &mut Steps<'_>) {}
+    fn delete(_: &Id, _: &LivePolicy, _: &mut Steps<'_>) {}
 }
 
 impl FileSystemPolicy {

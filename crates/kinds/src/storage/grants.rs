@@ -6,6 +6,9 @@ use serde_json::json;
 
 use crate::iam::{Policy, Purpose};
 
+pub(super) const MOUNT: Purpose = Purpose("MountEfs");
+pub(super) const MOUNT_AS_ROOT: Purpose = Purpose("MountEfsAsRoot");
+
 /// What ECS does with the task role on the task's behalf.
 pub fn to_run(site: &Site, definition: &ecs::RegisterTaskDefinition) -> Policy {
     let mut policy = Policy::default();
@@ -25,10 +28,10 @@ pub fn to_run(site: &Site, definition: &ecs::RegisterTaskDefinition) -> Policy {
         if let Some(id) = &access.access_point_id {
             let through =
                 json!({"StringEquals": {"elasticfilesystem:AccessPointArn": arn("access-point", id)}});
-            policy.allow_if(Purpose::MOUNT, &actions, &file_system, through);
+            policy.allow_if(MOUNT, &actions, &file_system, through);
         } else {
             actions.extend(writes.then_some("elasticfilesystem:ClientRootAccess"));
-            policy.allow(Purpose::MOUNT, &actions, &file_system);
+            policy.allow(MOUNT, &actions, &file_system);
         }
     }
     policy
@@ -39,11 +42,11 @@ impl Policy {
     pub(crate) fn allow_root_through(&mut self, access_point: &str) {
         let mounts = self.grants().filter(|(purpose, _, it)| {
             let through = it["Condition"]["StringEquals"]["elasticfilesystem:AccessPointArn"].as_str();
-            *purpose == Purpose::MOUNT && through.is_some_and(|arn| arn.ends_with(access_point))
+            *purpose == MOUNT && through.is_some_and(|arn| arn.ends_with(access_point))
         });
         for mut statement in Vec::from_iter(mounts.map(|(.., statement)| statement.clone())) {
             statement["Action"] = "elasticfilesystem:ClientRootAccess".into();
-            self.grant(Purpose::MOUNT_AS_ROOT, None, statement);
+            self.grant(MOUNT_AS_ROOT, None, statement);
         }
     }
 }

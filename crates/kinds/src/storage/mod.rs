@@ -13,15 +13,16 @@ pub mod rules;
 pub(crate) mod stores;
 mod volume_rules;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ecsmith_aws::efs::{self, LifeCycleState};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{if_exists, wire_tags};
 use ecsmith_engine::{
-    Change, Context, Failure, Field, Ids, Key, Next, Procedure, Resource, Steps, TagChange,
+    Change, Context, Failure, Field, Id, Ids, Key, Kind, Link, Next, Procedure, Resource, Steps, TagChange,
 };
+use serde::Serialize;
 
 pub use self::access_point::AccessPoint;
 pub use self::file_system::FileSystem;
@@ -29,6 +30,7 @@ use self::mount_targets::LiveMountTargets;
 pub use self::mount_targets::MountTargets;
 use self::read::FoundPolicy;
 use crate::feature::kinds;
+use crate::iam::Purpose;
 use crate::network::{SecurityGroup, Subnet};
 use crate::outline::{Heading, pick};
 use crate::registry::Live;
@@ -41,13 +43,25 @@ kinds! {
         access_points: AccessPoint, after [FileSystem::KIND];
     } with {
         /// By file system, for those that a plan keeps and that may have one.
-        pub policies: BTreeMap<String, FoundPolicy>,
+        pub policies: BTreeMap<Id, FoundPolicy>,
         /// Whose they are shows only beside the network.
         unclaimed: Vec<LiveMountTargets>,
+    } wanting {
+        /// The access points through which a task acts as root.
+        pub as_root: BTreeSet<Link>,
     }
 }
 
+#[derive(Debug, Serialize)]
+pub struct StorageOutputs {
+    /// The id of each.
+    pub file_systems: BTreeMap<String, Id>,
+}
+
 impl Feature for Storage {
+    const PROMINENT: &[Kind] = &[FileSystem::KIND];
+    const PURPOSES: &[Purpose] = &[grants::MOUNT, grants::MOUNT_AS_ROOT];
+
     async fn read(scope: &Scope<'_>) -> Result<Self, Error> {
         read::read(scope).await
     }
@@ -101,17 +115,17 @@ pub fn is_leaving(state: &Option<LifeCycleState>) -> bool {
 
 fn await_available(steps: &mut Steps<'_>) {
     let this = steps.this();
-    steps.run("wait until available", move |ids: &Ids| Await { id: ids.of(&this), is_gone: false });
+    steps.run("wait until available", move |ids: &Ids| Await { id: ids.of(&this).into(), is_gone: false });
 }
 
-fn await_gone(id: &str, steps: &mut Steps<'_>) {
+fn await_gone(id: &Id, steps: &mut Steps<'_>) {
     let id = id.to_owned();
     steps.run("wait until gone", move |_| Await { id: id.clone(), is_gone: true });
 }
 
 /// Waits for a file system or an access point.
 struct Await {
-    id: String,
+    id: Id,
     is_gone: bool,
 }
 
@@ -161,7 +175,7 @@ mod tests {
     fn what_efs_does_not_show_is_gone_but_not_available() {
         let [creating, available, error] =
             [LifeCycleState::Creating, LifeCycleState::Available, LifeCycleState::Error].map(Some);
-        let wait = |is_gone| Await { id: String::new(), is_gone };
+        let wait = |is_gone| Await { id: "fs-1".into(), is_gone };
         decides(
             &wait(false),
             [(None, 0, "Wait"), (creating, 0, "Wait"), (available.clone(), 0, "Done"), (error, 0, "Fail")],

@@ -8,7 +8,7 @@ use ecsmith_aws::efs::{self, LifeCycleState};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{if_exists, text};
 use ecsmith_engine::{
-    Context, Failure, Ids, Kind, Link, Next, Pause, PendingWrite, Procedure, Replacement, Resource,
+    Context, Failure, Id, Ids, Kind, Link, Next, Pause, PendingWrite, Procedure, Replacement, Resource,
     StepOptions, Steps, TagChange, Write,
 };
 use serde::Serialize;
@@ -89,9 +89,9 @@ impl Resource for MountTargets {
         }
     }
 
-    fn retag(_: &str, _: &Self::Live, _: TagChange, _: &mut Steps<'_>) {}
+    fn retag(_: &Id, _: &Self::Live, _: TagChange, _: &mut Steps<'_>) {}
 
-    fn delete(_: &str, live: &Self::Live, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &Self::Live, steps: &mut Steps<'_>) {
         clear("delete", live, BTreeSet::new(), steps);
     }
 }

@@ -1,5 +1,6 @@
 //! The IAM actions that file systems need.
 
+use super::existing::FileSystem;
 use crate::grants::actions;
 use crate::{Access, Grants};
 
@@ -15,7 +16,7 @@ pub(super) fn grant(access: Access, grants: &mut Grants<'_>) {
         Access::Plan => {
             let all = [grants.arn("elasticfilesystem", "*")];
             grants.allow(actions!(efs: DescribeFileSystems), &all);
-            if has_own || !grants.existing.file_systems.is_empty() {
+            if has_own || grants.existing.has::<FileSystem>() {
                 grants.allow(
                     actions!(efs: DescribeAccessPoints DescribeFileSystemPolicy
                 DescribeMountTargetSecurityGroups DescribeMountTargets),

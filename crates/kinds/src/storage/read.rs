@@ -1,15 +1,15 @@
 //! The stack's file systems, with their mount targets and access points.
 
 use ecsmith_aws::{Aws, Error, ErrorKind, ec2, efs, only};
-use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{ByName, Claim, Found, Observed, Tags};
+use ecsmith_ecs::{Ec2Id, if_exists, read_tags, text};
+use ecsmith_engine::{ByName, Claim, Found, Holds, Id, Observed, Tags};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
 use super::file_system::FileSystem;
 use super::file_system_policy::{has_ours, is_ours};
 use super::mount_targets::{self, LiveMountTargets};
-use super::{Storage, is_leaving};
+use super::{Storage, StorageOutputs, is_leaving};
 use crate::Scope;
 use crate::iam::Policy;
 use crate::network::Network;
@@ -35,7 +35,7 @@ async fn file_systems(scope: &Scope<'_>) -> Result<Observed<FileSystem>, Error> 
     let listed = scope.aws.all(efs::DescribeFileSystems::default()).await?.file_systems;
     for found in listed.into_iter().filter(|found| !is_leaving(&found.life_cycle_state)) {
         let (token, id) = (text(&found.creation_token).to_owned(), text(&found.file_system_id).to_owned());
-        observed.add(&scope.site.owner, &token, &id, read_tags(&found.tags), Vec::new(), found);
+        observed.add(&scope.site.owner, &token, &id, read_tags(&found.tags), Holds::default(), found);
     }
     Ok(observed)
 }
@@ -56,7 +56,7 @@ pub(super) async fn read(scope: &Scope<'_>) -> Result<Storage, Error> {
                 &id,
                 &id,
                 read_tags(&point.tags),
-                vec![found.id.clone()],
+                Holds::of([&found.id]),
                 point,
             );
         }
@@ -111,10 +111,10 @@ impl Storage {
         let Some(group) =
             groups.find(|group| group.name == group_name && group.live.group.vpc_id == first.vpc_id)
         else {
-            return self.mount_targets.add_outsider(&id, Claim::Unowned, vec![file_system.id.clone()]);
+            return self.mount_targets.add_outsider(&id, Claim::Unowned, Holds::of([&file_system.id]));
         };
         let places = live.targets.iter().flat_map(|(target, groups)| target.subnet_id.iter().chain(groups));
-        let holds = places.chain([&file_system.id, &group.id]).cloned().collect();
+        let holds = places.map(Id::from).chain([file_system.id.clone(), group.id.clone()]).collect();
         self.mount_targets
             .owned
             .push(Found { holds, ..Found::new(&file_system.name, &id, Tags::new(), live) });
@@ -126,15 +126,28 @@ impl Storage {
     }
 
     /// A file system or an access point, with all that a task needs in order to reach it.
-    pub(crate) fn behind(&self, id: &str) -> Vec<String> {
+    pub(crate) fn behind(&self, id: &str) -> Vec<Id> {
         let targets = self.mount_targets.owned.iter().filter(|found| found.live.file_system == id);
-        let groups = targets.clone().flat_map(|found| &found.holds).filter(|id| id.starts_with("sg-"));
-        targets.map(|found| &found.id).chain(groups).cloned().chain([id.to_owned()]).collect()
+        let groups = targets.clone().flat_map(|found| &found.holds).filter(|id| Ec2Id::SecurityGroup.is(id));
+        targets.map(|found| &found.id).chain(groups).cloned().chain([id.into()]).collect()
+    }
+
+    pub(crate) fn is_mounted_through(&self, id: &str) -> bool {
+        self.access_points.by_id(id).is_some()
+    }
+
+    pub fn outputs(&self) -> StorageOutputs {
+        let named = self.file_systems.owned.iter().map(|found| (found.name.clone(), found.id.clone()));
+        StorageOutputs { file_systems: named.collect() }
     }
 
     pub(crate) fn has_interface(&self, interface: &ec2::NetworkInterface) -> bool {
         let mut targets = self.mount_targets.owned.iter().flat_map(|found| &found.live.targets);
         targets.any(|(target, _)| target.network_interface_id == interface.network_interface_id)
-            || self.file_systems.owned.iter().any(|found| text(&interface.description).contains(&found.id))
+            || self
+                .file_systems
+                .owned
+                .iter()
+                .any(|found| text(&interface.description).contains(found.id.as_str()))
     }
 }

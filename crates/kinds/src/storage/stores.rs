@@ -6,7 +6,7 @@ use ecsmith_aws::ecs;
 use ecsmith_ecs::blanks::blank;
 use ecsmith_ecs::revision::Revision;
 use ecsmith_ecs::{Harm, text};
-use ecsmith_engine::{Action, ByName, Change, DeleteData, Failure, Found, Ids, Key, Mark, Resource};
+use ecsmith_engine::{Action, ByName, Change, DeleteData, Failure, Found, Id, Ids, Key, Mark, Resource};
 
 use super::{FileSystem, MountTargets};
 use crate::capacity::{Hosts, ManagedInstances};
@@ -60,7 +60,7 @@ impl Desired {
         let stores = &live.storage.file_systems;
         let is_dropped = |found: &&Found<FileSystem>| {
             !self.storage.file_systems.has(&found.name)
-                && !self.borrowed.contains(&found.id)
+                && !self.borrowed.contains(found.id.as_str())
                 && !allowed.allows(&FileSystem::key(&found.name), Some(&found.id))
         };
         let new = self.storage.file_systems.iter().filter(|wanted| stores.by_name(&wanted.name).is_none());
@@ -92,7 +92,7 @@ impl Desired {
     }
 
     /// Whether any of these ids is of mount targets that go to another VPC.
-    pub fn moves_files_to_another_vpc(&self, held: &[String], live: &Live, ids: &Ids) -> bool {
+    pub fn moves_files_to_another_vpc(&self, held: &[Id], live: &Live, ids: &Ids) -> bool {
         held.iter().filter_map(|id| live.storage.mount_targets.by_id(id)).any(|found| {
             let wanted = self.storage.mount_targets.by_name(&found.name);
             wanted.is_some_and(|wanted| wanted.settings.vpc != MountTargets::read(&found.live, ids).vpc)
@@ -162,9 +162,9 @@ pub fn mark_host_volumes(live: &Live, changes: &mut [Change]) {
 }
 
 /// The revisions whose tasks run, or have run, on the hosts or the provider with this id.
-fn on_pool<'l>(live: &'l Live, id: &'l String) -> impl Iterator<Item = &'l Revision> {
-    let services = live.ecs.services.owned.iter().filter(move |it| it.holds.contains(id));
-    let providers = live.capacity.hosts.by_id(id).map_or(std::slice::from_ref(id), |hosts| &hosts.holds);
+fn on_pool<'l>(live: &'l Live, id: &'l Id) -> impl Iterator<Item = &'l Revision> {
+    let services = live.ecs.services.owned.iter().filter(move |it| it.holds.has(id));
+    let providers = live.capacity.hosts.by_id(id).map_or(std::slice::from_ref(id), |hosts| &hosts.holds[..]);
     let jobs = live.releasing.jobs.owned.iter().filter(move |job| {
         let shares = job.live.about["launch"]["capacityProviderStrategy"].as_array().into_iter().flatten();
         shares.into_iter().any(|share| providers.iter().any(|it| share["capacityProvider"] == it.as_str()))

@@ -7,7 +7,7 @@ use ecsmith_ecs::metrics::{MINUTE, Metric, Readings, Window};
 use ecsmith_ecs::service::live::{LiveService, target_groups};
 use ecsmith_ecs::traffic::{Figures, Group};
 use ecsmith_ecs::unless_denied;
-use ecsmith_ecs::{if_exists, short_name, text};
+use ecsmith_ecs::{BalancerType, if_exists, short_name, text};
 use futures_util::future::try_join_all;
 
 use super::{Chart, Unit};
@@ -51,7 +51,7 @@ pub(crate) async fn balancers_of(
     let described = try_join_all(calls).await?.into_iter().flatten().flat_map(|reply| reply.target_groups);
     let pairs =
         described.filter_map(|it| Some((it.target_group_arn?, it.load_balancer_arns.into_iter().next()?)));
-    Ok(pairs.filter(|(_, balancer)| balancer.contains(":loadbalancer/app/")).collect())
+    Ok(pairs.filter(|(_, balancer)| BalancerType::Application.is(balancer)).collect())
 }
 
 /// Each queue that a policy tracks, after the id of the service that it scales.

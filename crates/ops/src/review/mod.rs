@@ -61,7 +61,7 @@ impl Proposal {
             fields.iter_mut().filter(|field| change.hidden.has(&field.path)).for_each(Field::mask);
             let (action, key, id, marks) =
                 (change.action, change.key.to_string(), change.id.clone(), change.marks.clone());
-            Listed { action, key, id, marks, fields }
+            Listed { action, key, id: id.map(String::from), marks, fields }
         };
         Digest { changes: self.plan.changes.iter().map(listed).collect(), moving }
     }

@@ -11,7 +11,7 @@ const FILES: &str = "volumes: {files: {efs: true}}, mounts: {files: /files}";
 const SECURE: &str = "host: shop.example.com, certificate: '${CERTIFICATE}', public: true";
 
 async fn file_system(account: &Account) -> Value {
-    json!({"FileSystemId": account.outputs(&web(FILES)).await.file_systems["web.files"]})
+    json!({"FileSystemId": account.outputs(&web(FILES)).await.storage.file_systems["web.files"]})
 }
 
 async fn policy_of_files(account: &Account) -> Option<String> {

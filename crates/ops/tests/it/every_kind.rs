@@ -133,7 +133,7 @@ async fn what_is_removed_by_hand_is_put_back() {
         let it = &base.fork();
         match *key {
             "mount_targets/" => {
-                let request = json!({"FileSystemId": it.outputs(&manifest).await.file_systems["web.files"]});
+                let request = json!({"FileSystemId": it.outputs(&manifest).await.storage.file_systems["web.files"]});
                 let id = it.read::<efs::DescribeMountTargets>(request).await["MountTargets"][0]["MountTargetId"].take();
                 by_hand::<efs::DeleteMountTarget>(it, json!({"MountTargetId": id})).await
             }

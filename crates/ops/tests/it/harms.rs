@@ -110,7 +110,7 @@ async fn a_service_is_never_moved_to_an_empty_file_system_unasked() {
 async fn a_copy_of_a_file_system_with_its_tags_stops_every_plan() {
     let account = Account::platform_with(&web(FILES)).await;
     let (ours, mut request) =
-        (account.outputs(&web(FILES)).await.file_systems, account.sent("CreateFileSystem"));
+        (account.outputs(&web(FILES)).await.storage.file_systems, account.sent("CreateFileSystem"));
     request["CreationToken"] = "restored".into();
     let copy = by_hand::<efs::CreateFileSystem>(&account, request).await["FileSystemId"].take();
     let down = account.stack(&web(FILES)).await.unwrap().plan_down(None, DELETE_DATA).await;

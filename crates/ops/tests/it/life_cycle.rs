@@ -205,7 +205,7 @@ async fn status_and_outputs_describe_the_stack() {
         ]
     );
     let outputs = stack.outputs().await.unwrap();
-    assert_eq!(outputs.network.vpc_id, account.id("vpc/main"));
+    assert_eq!(outputs.network.vpc_id.map(String::from), account.id("vpc/main"));
     assert_eq!(outputs.services["web"].url, outputs.url);
     assert_eq!(outputs.services["worker"].log_group.as_deref(), Some("/ecsmith/shop/worker"));
 }

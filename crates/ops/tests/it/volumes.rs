@@ -75,7 +75,7 @@ async fn a_new_file_system_is_encrypted_in_every_zone_and_open_only_to_its_users
         account.rules("file_system.media").await,
         ["in tcp 2049 service.web", "in tcp 2049 service.worker"]
     );
-    let id = &account.outputs(&manifest).await.file_systems["media"];
+    let id = &account.outputs(&manifest).await.storage.file_systems["media"];
     let grant = |action| format!("elasticfilesystem:{action} elasticfilesystem…file-system/{id}");
     assert_eq!(account.grants("web.task").await, ["ClientMount", "ClientWrite"].map(grant));
     account.remove(&manifest).await;
@@ -132,7 +132,7 @@ async fn a_file_system_follows_its_stack_to_other_zones_and_another_network() {
 #[tokio::test(start_paused = true)]
 async fn the_stacks_own_file_system_cannot_be_named_as_an_existing_one() {
     let account = Account::platform_with(&web(FILES)).await;
-    let id = &account.outputs(&web(FILES)).await.file_systems["web.files"];
+    let id = &account.outputs(&web(FILES)).await.storage.file_systems["web.files"];
     let refused = account.refused(&web(&edit(FILES, "true", id))).await;
     assert_says(&refused, &[id, "the stack made it"]);
 }

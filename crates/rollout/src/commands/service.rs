@@ -186,7 +186,7 @@ impl Assignment {
     /// Gives the service the revision of `entry`, or else its own again, and waits for the verdict.
     fn send(&self, entry: Option<Entry>, alarms: &Alarms, gates: &[Link], steps: &mut Steps<'_>) {
         let (standing, Subject { key, live, revision, .. }) = (self.subject.standing(), &self.subject);
-        let definition = entry.as_ref().map_or(Link::Id(revision.arn().to_owned()), |it| it.revision.clone());
+        let definition = entry.as_ref().map_or(Link::to(revision.arn()), |it| it.revision.clone());
         let needs = [gates, &[gates_restored(key)]].concat();
         entry.iter().for_each(|entry| entry.record_passes(steps));
         let mut plan = RolloutPlan { scrutiny: Scrutiny::New, entry, ..self.subject.rollout() };
@@ -330,7 +330,7 @@ impl Subject {
         RolloutPlan {
             bake: self.config.bake(),
             is_singleton: self.config.singleton,
-            gate: self.config.rollback_on.as_ref().map(|gate| gate.map(|id| Link::Id(id.clone()))),
+            gate: self.config.rollback_on.as_ref().map(|gate| gate.map(|id| Link::to(id))),
             notice: self.config.on_failure.clone(),
             hands_over: self.standing().is_handing_over(),
             fallback: fallback(self.standing()).filter(|_| rolls_back),

@@ -10,15 +10,15 @@ use std::time::Duration;
 
 use ecsmith_aws::{Error, application_autoscaling as scaling, ecs, elbv2, only};
 use ecsmith_ecs::balancing::Probe;
-use ecsmith_ecs::service::poll::{addresses, target_health};
+use ecsmith_ecs::service::poll::{is_target, target_health};
 use ecsmith_ecs::service::{ServiceId, primary, target_groups};
-use ecsmith_ecs::text;
 use ecsmith_engine::{Context, Failure, Next, PendingWrite, Procedure, Write};
 use futures_util::future::try_join_all;
 
 use super::proof::{self, time_to_age};
-use super::rollout::{Progress, Rollout, is_healthy};
+use super::rollout::{Progress, Rollout};
 use super::surroundings::{Switch, rescale, switches};
+use super::waiting::is_healthy;
 
 /// The longest that ECS protects a task.
 const PROTECTED_MINUTES: i32 = 48 * 60;
@@ -61,13 +61,6 @@ impl Procedure for Protect {
         let writes = protection(&self.service, others, false).into_iter();
         Next::Finish(writes.chain(protection(&self.service, kept, true)).collect())
     }
-}
-
-/// A task on its host's network is known by its port alone.
-fn is_target(task: &ecs::Task, target: &elbv2::TargetDescription) -> bool {
-    let mut bindings = task.containers.iter().flat_map(|container| &container.network_bindings);
-    addresses(task).any(|address| Some(address) == target.id.as_ref())
-        || text(&target.id).starts_with("i-") && bindings.any(|it| it.host_port == target.port)
 }
 
 fn protection(service: &ServiceId, tasks: &[&ecs::Task], is_on: bool) -> Vec<PendingWrite> {

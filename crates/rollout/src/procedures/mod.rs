@@ -9,6 +9,7 @@ pub mod handover;
 pub mod job;
 mod judge;
 pub mod outlast;
+mod patience;
 pub mod proof;
 pub mod prune;
 pub mod realign;
@@ -18,6 +19,7 @@ pub mod shown;
 pub mod singleton;
 pub mod surroundings;
 pub mod verdict;
+mod waiting;
 
 pub use self::give_way::Reason;
 pub use self::job::Containers;

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use ecsmith_aws::Error;
 use ecsmith_aws::ecs::{self, TaskStopCode};
-use ecsmith_ecs::service::ServiceId;
 use ecsmith_ecs::service::diagnosis::has_failed;
+use ecsmith_ecs::service::{LiveService, ServiceId};
 use ecsmith_ecs::text;
 use ecsmith_engine::Context;
 use jiff::Timestamp;
@@ -30,14 +30,11 @@ pub enum Scrutiny {
 impl Scrutiny {
     /// A bake is a longer watch, so no failure within it is forgotten.
     pub(super) fn counts(self, task: &ecs::Task, began: Timestamp, now: Timestamp, bake: Duration) -> bool {
-        let is_short_lived = || {
-            let end = task.stopping_at.or(task.stopped_at).unwrap_or(now);
-            has_failed(task) && task.started_at.is_none_or(|start| since(start, end) < AGE)
-        };
         match self {
             Self::New => {
                 let watch = if bake.is_zero() { bake } else { bake.max(since(began, now)) };
-                has_crashed(task, now, WINDOW.max(watch)) || is_recent(task, now, WINDOW) && is_short_lived()
+                has_crashed(task, now, WINDOW.max(watch))
+                    || is_recent(task, now, WINDOW) && is_short_lived(task, now)
             }
             Self::Standing => has_crashed(task, now, WINDOW),
             Self::Mended => task.created_at >= Some(began) && Self::New.counts(task, began, now, bake),
@@ -56,6 +53,17 @@ pub fn half(count: i32) -> usize {
 
 pub fn has_crashed(task: &ecs::Task, now: Timestamp, window: Duration) -> bool {
     has_failed(task) && !has_exited_cleanly(task) && is_recent(task, now, window)
+}
+
+/// A worker may well exit when it has done its share. Behind a route, that loses requests.
+pub fn is_lost(task: &ecs::Task, service: &LiveService) -> bool {
+    has_failed(task) && (service.target_groups().next().is_some() || !has_exited_cleanly(task))
+}
+
+/// Whether it ended before it counted, whatever its code.
+pub fn is_short_lived(task: &ecs::Task, now: Timestamp) -> bool {
+    let end = task.stopping_at.or(task.stopped_at).unwrap_or(now);
+    has_failed(task) && task.started_at.is_none_or(|start| since(start, end) < AGE)
 }
 
 pub fn has_exited_cleanly(task: &ecs::Task) -> bool {

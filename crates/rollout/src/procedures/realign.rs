@@ -6,8 +6,8 @@ use ecsmith_aws::{Error, ErrorKind};
 use ecsmith_ecs::service::poll::target_health;
 use ecsmith_engine::{Context, Next, Procedure};
 
-use super::rollout::is_healthy;
 use super::surroundings::{Switch, switches};
+use super::waiting::is_healthy;
 
 /// ECS undoes only the shifts of the deployment that it stops, and that may have replaced another which
 /// had moved the traffic already.

@@ -9,15 +9,15 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use ecsmith_aws::ecs::DeploymentRolloutState::{Completed, Failed, InProgress};
-use ecsmith_aws::elbv2::{self, TargetHealthStateEnum};
+use ecsmith_aws::elbv2::{self};
 use ecsmith_aws::{Error, ErrorKind, ecs};
 use ecsmith_ecs::hosts::Watch;
-use ecsmith_ecs::revision::{State, gates};
+use ecsmith_ecs::revision::State;
 use ecsmith_ecs::service::diagnosis::{self, tasks};
 use ecsmith_ecs::service::live::{is_codedeploys, shifts_traffic};
 use ecsmith_ecs::service::poll::target_health;
 use ecsmith_ecs::service::{Snapshot, deployments, primary, target_groups};
-use ecsmith_ecs::{ACTIVE, Count, Deploy, PRIMARY, STOPPED, short_name, text};
+use ecsmith_ecs::{ACTIVE, PRIMARY, short_name, text};
 use ecsmith_engine::{Context, Failure, Next, PendingWrite, Procedure};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
@@ -25,18 +25,14 @@ use jiff::Timestamp;
 use super::approval::Approval;
 use super::give_way;
 use super::judge::{Countdown, Evidence, Judge, minutes_left, with_evidence};
+use super::patience::{PATIENCE, patience};
 use super::proof::{self, Ages, most_failures};
 use super::rollout_plan::{RolloutPlan, Routes, Tally};
 use super::surroundings::{Listeners, Ranges, hidden};
+use super::waiting::{self, and_failed, has_alarms, is_healthy};
 
 /// How long reads may lag behind the write that started the deployment.
 const STALE_READS: Duration = Duration::from_secs(120);
-/// How long it may go without progress, beyond the times that AWS is known to take.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
-/// The longest that a target may take to drain.
-const LONGEST_DRAIN: Duration = Duration::from_secs(60 * 60);
-/// Behind a network balancer, ECS spends ten minutes on each of the two stages that shift traffic.
-const NETWORK_SHIFTS: Duration = Duration::from_secs(20 * 60);
 
 /// What it remembers between reads only spares requests and time. A later run gets by without.
 pub struct Rollout {
@@ -235,7 +231,9 @@ impl Rollout {
         }
         if !is_complete(ours, count) || advancing.is_some_and(|_| has_alarms(service)) {
             let suspicions: String = live.pools.iter().map(|pool| pool.suspicion()).collect();
-            return Next::Wait(self.waiting_for(live, service, ours, failures, elapsed) + &suspicions);
+            let reason = waiting::for_tasks(service, ours, count, &live.targets) + &and_failed(failures);
+            let complaint = waiting::complaint(service, live.now.checked_sub(elapsed).ok());
+            return Next::Wait(reason + &complaint + &suspicions);
         }
         match &live.rest {
             Some(rest) => self.conclude(live, service, revision, rest),
@@ -397,36 +395,6 @@ impl Rollout {
         }
     }
 
-    fn waiting_for(
-        &self,
-        live: &Progress,
-        service: &ecs::Service,
-        ours: &ecs::Deployment,
-        failures: usize,
-        elapsed: Duration,
-    ) -> String {
-        let (running, count) = (ours.running_count.unwrap_or_default(), self.count(service));
-        let old = service.deployments.iter().filter(|other| other.id != ours.id);
-        let mut reason = match old.filter_map(|other| other.running_count).sum::<i32>() {
-            0 if running < count => format!("tasks to start ({running} of {count} running)"),
-            old if running < count => format!("tasks to start ({running} of {count} new running, {old} old)"),
-            _ if running > count => format!("tasks to stop ({running} running, {count} wanted)"),
-            0 if has_alarms(service) => "the bake time to pass".to_owned(),
-            0 => "ECS to find the tasks healthy".to_owned(),
-            old => format!("the new tasks to be healthy and {old} old to stop"),
-        };
-        if !live.targets.is_empty() {
-            let healthy = live.targets.iter().filter(|it| is_healthy(it)).count();
-            reason += &format!("; {healthy} of {} targets healthy", live.targets.len());
-        }
-        reason += &and_failed(failures);
-        let began = live.now.checked_sub(elapsed).ok();
-        if let Some(event) = diagnosis::latest_complaint(service).filter(|event| event.created_at >= began) {
-            reason += &format!("; ECS says: {}", text(&event.message));
-        }
-        reason
-    }
-
     /// The tasks have lasted. The balancer must agree, and must send them requests.
     fn conclude(&self, live: &Progress, service: &ecs::Service, revision: &str, rest: &Rest) -> Next {
         let count = usize::try_from(self.count(service)).unwrap_or_default();
@@ -474,36 +442,12 @@ impl Rollout {
     }
 }
 
-/// How long a service may go without progress.
-pub(super) fn patience(Snapshot { service, stopped }: &Snapshot) -> Duration {
-    let Some(service) = service.as_deref() else { return PATIENCE };
-    let grace = service.health_check_grace_period_seconds.unwrap_or_default().unsigned_abs();
-    let mut shifts = service.load_balancers.iter().flat_map(|it| &it.advanced_configuration);
-    let is_network = shifts.any(|it| text(&it.production_listener_rule).contains(":listener/net/"));
-    let is_draining = stopped.iter().any(|task| text(&task.last_status) != STOPPED);
-    let known = [(is_network, NETWORK_SHIFTS), (is_draining, LONGEST_DRAIN)];
-    let known: Duration = known.into_iter().filter_map(|(applies, time)| applies.then_some(time)).sum();
-    PATIENCE + Duration::from_secs(grace.into()) + Deploy::read(service, Count::Tasks(0)).shifting() + known
-}
-
 fn is_complete(ours: &ecs::Deployment, count: i32) -> bool {
     ours.rollout_state == Some(Completed) && [ours.desired_count, ours.running_count] == [Some(count); 2]
 }
 
-pub(super) fn is_healthy(target: &elbv2::TargetHealth) -> bool {
-    target.state == Some(TargetHealthStateEnum::Healthy)
-}
-
 pub(super) fn does_not_stay_up(revision: &str, failures: usize) -> Failure {
     Failure::new(format!("{revision} does not stay up: {} failed", tasks(failures)))
-}
-
-pub(super) fn and_failed(failures: usize) -> String {
-    if failures > 0 { format!("; {failures} failed") } else { String::new() }
-}
-
-fn has_alarms(service: &ecs::Service) -> bool {
-    service.deployment_configuration.iter().any(|it| !gates::alarms(it).is_empty())
 }
 
 fn unseen(service: Option<&ecs::Service>, elapsed: Duration) -> Next {
@@ -553,7 +497,7 @@ mod tests {
             count: Tally::Exactly(2),
             scrutiny: proof::Scrutiny::New,
             fallback: fallback.map(|it: &str| Fallback { update: update(it), turns: Vec::new() }),
-            ..RolloutPlan::checking(service_id(), Link::Id(NEW.to_owned()))
+            ..RolloutPlan::checking(service_id(), Link::to(NEW))
         };
         Rollout::new(plan, NEW.to_owned())
     }

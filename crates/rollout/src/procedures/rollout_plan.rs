@@ -150,10 +150,10 @@ impl RolloutPlan {
 
     pub(super) fn with(&self, ids: &Ids) -> Self {
         Self {
-            deployment: Link::Id(ids.of(&self.deployment)),
+            deployment: Link::to(ids.of(&self.deployment)),
             entry: self.entry.as_ref().map(|entry| entry.with(ids)),
             restore: self.restore.as_ref().map(|restore| restore.with(ids)),
-            gate: self.gate.as_ref().map(|gate| gate.map(|link| Link::Id(ids.of(link)))),
+            gate: self.gate.as_ref().map(|gate| gate.map(|link| Link::to(ids.of(link)))),
             ..self.clone()
         }
     }

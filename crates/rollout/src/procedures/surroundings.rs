@@ -9,7 +9,7 @@ use ecsmith_aws::{Aws, Error, ErrorKind, application_autoscaling as scaling, elb
 use ecsmith_ecs::balancing::authentication::routes;
 use ecsmith_ecs::balancing::{Authentication, Conditions, serving_group, target_groups};
 use ecsmith_ecs::service::ServiceId;
-use ecsmith_ecs::{NAMESPACE, if_exists, text};
+use ecsmith_ecs::{Arn, BalancerType, NAMESPACE, if_exists, text};
 use ecsmith_engine::{Failure, PendingWrite, SharedRead, Write};
 
 /// The range of each service that is autoscaled.
@@ -55,12 +55,11 @@ pub(super) async fn rescale(
         Err(error) if error.kind == ErrorKind::Denied => return Ok(Vec::new()),
         reply => reply?.scaling_policies,
     };
-    let end = |arn: &str| arn.rsplit(':').next().unwrap_or_default().to_owned();
     let moved = policies.into_iter().filter_map(|policy| {
         let mut settings = policy.target_tracking_scaling_policy_configuration?;
         let label = settings.predefined_metric_specification.as_mut()?.resource_label.as_mut()?;
-        let (from, to) = moves.iter().find(|(from, _)| label.ends_with(&end(from)))?;
-        *label = label.replace(&end(from), &end(to));
+        let (from, to) = moves.iter().find(|(from, _)| label.ends_with(Arn::resource_in(from)))?;
+        *label = label.replace(Arn::resource_in(from), Arn::resource_in(to));
         Some(only!(scaling::PutScalingPolicy {
             policy_name: policy.policy_name,
             service_namespace: NAMESPACE,
@@ -91,7 +90,7 @@ impl SharedRead for Listeners {
             for group in if_exists(aws.all(request).await)?.unwrap_or_default().target_groups {
                 // Only an application balancer has rules.
                 for balancer in
-                    group.load_balancer_arns.iter().filter(|arn| arn.contains(":loadbalancer/app/"))
+                    group.load_balancer_arns.iter().filter(|arn| BalancerType::Application.is(arn))
                 {
                     let listeners = self.of(aws, balancer).await?;
                     reply.entry(text(&group.target_group_arn).to_owned()).or_default().extend(listeners);
@@ -167,7 +166,7 @@ pub async fn switches(aws: &Aws, group: &str) -> Result<Vec<Switch>, Error> {
         .flat_map(|it| it.target_groups)
         .flat_map(|it| it.load_balancer_arns)
     {
-        let has_rules = balancer.contains(":loadbalancer/app/");
+        let has_rules = BalancerType::Application.is(&balancer);
         let request = only!(elbv2::DescribeListeners { load_balancer_arn: balancer });
         for elbv2::Listener { listener_arn, default_actions, .. } in aws.all(request).await?.listeners {
             let listener = text(&listener_arn).to_owned();

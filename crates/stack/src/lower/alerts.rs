@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_ecs::metrics::Metric;
 use ecsmith_ecs::service::poll::ServiceId;
-use ecsmith_ecs::{DefinitionId, short_name};
+use ecsmith_ecs::{Arn, DefinitionId, short_name};
 use ecsmith_engine::{ByName, Resource};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::monitoring::alarm::Condition;
@@ -200,11 +200,7 @@ impl Lowering<'_> {
             );
         }
         let is_placed = self.facts.is_surveyed || self.manifest.identity.region.is_some();
-        for topic in alerts
-            .topics
-            .iter()
-            .filter(|arn| is_placed && arn.split(':').nth(3) != Some(self.site.region.as_str()))
-        {
+        for topic in alerts.topics.iter().filter(|arn| is_placed && !Arn::is_in(arn, &self.site.region)) {
             self.refuse(
                 &at.key("notify"),
                 format!("{topic} is in another region than the stack"),

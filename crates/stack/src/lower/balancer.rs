@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use ecsmith_aws::elbv2::{LoadBalancerSchemeEnum, LoadBalancerTypeEnum, ProtocolEnum};
+use ecsmith_ecs::BalancerType;
 use ecsmith_ecs::arn::balancer_of;
 use ecsmith_ecs::balancing::Action;
 use ecsmith_ecs::network::{Peer, Permission};
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::balancing::attributes::{CROSS_ZONE, IDLE_TIMEOUT};
+use ecsmith_kinds::balancing::existing::Listener as ExistingListener;
 use ecsmith_kinds::balancing::listener::{self, is_secure};
 use ecsmith_kinds::balancing::{Attributes, Listener, LoadBalancer};
 use ecsmith_kinds::network::existing::Exit;
@@ -86,14 +88,14 @@ impl<'a> Lowering<'a> {
 
     fn existing_entrance(&mut self, name: &str, arn: &str) -> Entrance {
         let at = KeyPath::root().key("load_balancers").key(name).key("listener");
-        let found = self.existing.listeners.get(arn, &at);
-        if !arn.contains(":listener/app/") {
+        let found = self.existing.get::<ExistingListener>(arn, &at);
+        if !BalancerType::Application.is(arn) {
             self.refuse(
                 &at,
                 "only an Application Load Balancer's listener takes rules",
                 "use `target_groups` for another kind",
             );
-        } else if found.is_some_and(|found| found.balancer.vpc_id.clone().map(Link::Id) != Some(self.vpc())) {
+        } else if found.is_some_and(|found| found.balancer.vpc_id.clone().map(Link::to) != Some(self.vpc())) {
             self.refuse(
                 &at,
                 "this listener's balancer is in another VPC than the stack",
@@ -101,14 +103,14 @@ impl<'a> Lowering<'a> {
             );
         }
         Entrance {
-            balancer: Link::Id(balancer_of(arn)),
+            balancer: Link::to(balancer_of(arn)),
             listener: Some(arn.to_owned()),
             record: Some(self.remember(Memo::Listener { arn: arn.to_owned() })),
             groups: found
                 .iter()
                 .flat_map(|found| &found.balancer.security_groups)
                 .cloned()
-                .map(Link::Id)
+                .map(Link::to)
                 .collect(),
             is_public: found
                 .is_some_and(|found| found.balancer.scheme == Some(LoadBalancerSchemeEnum::InternetFacing)),

@@ -8,6 +8,7 @@ use ecsmith_ecs::json::{merge, paths_beyond};
 use ecsmith_ecs::revision::normal_form::{as_whole_request, without_description};
 use ecsmith_ecs::{listed, text};
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::ecs::existing::Definition as ExistingDefinition;
 use ecsmith_kinds::ecs::fargate;
 use ecsmith_manifest::{
     Architecture, Backend, Container, Definition, KeyPath, Logs, NetworkMode, Protocol, Provider, Task,
@@ -177,7 +178,7 @@ impl Lowering<'_> {
 
     fn existing_blueprint(&mut self, name: &str, id: &str, task: &Task, at: &KeyPath) -> Blueprint {
         let at = at.key("task_definition");
-        let (request, source) = match self.existing.definitions.get(id, &at) {
+        let (request, source) = match self.existing.get::<ExistingDefinition>(id, &at) {
             Some(found) => {
                 let revision = ecsmith_ecs::short_name(text(&found.0.task_definition_arn)).to_owned();
                 (as_whole_request(&found.0), Source::Existing(revision))

@@ -5,6 +5,7 @@ use ecsmith_ecs::names::slug;
 use ecsmith_ecs::{EcrImage, short_name};
 use ecsmith_engine::{Link, digest};
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::building::existing::Repository as ExistingRepository;
 use ecsmith_kinds::building::image::TAG_PREFIX;
 use ecsmith_kinds::building::{Image, Repository};
 use ecsmith_kinds::paths::pools_of;
@@ -79,10 +80,10 @@ impl Lowering<'_> {
                 "this repository is a stack's own, and that stack deletes the images which it does not use",
                 "create one outside `ecsmith/` for the environments to share",
             ),
-            _ => drop(self.existing.repositories.get(&address, at)),
+            _ => drop(self.existing.get::<ExistingRepository>(&address, at)),
         }
         let label = format!("{}-{}", slug(short_name(given)), digest(&[&address], 4));
-        (label, address.clone(), Link::Id(address))
+        (label, address.clone(), Link::to(address))
     }
 
     fn platform_of(&self, task: &Task) -> String {

@@ -10,6 +10,7 @@ use ecsmith_ecs::names::dns_label;
 use ecsmith_ecs::text;
 use ecsmith_engine::Link;
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::discovery::existing::{Namespace as ExistingNamespace, Registry as ExistingRegistry};
 use ecsmith_kinds::discovery::{Namespace, Registry};
 use ecsmith_kinds::ecs::connect::{Connect, Endpoint, Tls, app_protocol};
 use ecsmith_kinds::ecs::service_settings::Registration;
@@ -42,14 +43,14 @@ impl Lowering<'_> {
         let usual = if blueprint.has_own_interface() { RecordType::A } else { RecordType::Srv };
         let (registry, record) = match &discovery.registry {
             manifest::Registry::Existing(arn) => {
-                let found = self.existing.registries.get(arn, &at.key("registry"));
+                let found = self.existing.get::<ExistingRegistry>(arn, &at.key("registry"));
                 let has_ports = |found: &ecsmith_kinds::discovery::existing::Registry| {
                     found.records.contains(&RecordType::Srv)
                         || found.records.is_empty() && usual == RecordType::Srv
                 };
                 let is_srv = found
                     .map_or(usual == RecordType::Srv || discovery.backend != Backend::default(), has_ports);
-                (Link::Id(arn.clone()), if is_srv { RecordType::Srv } else { RecordType::A })
+                (Link::to(arn), if is_srv { RecordType::Srv } else { RecordType::A })
             }
             manifest::Registry::New { name: given, record, ttl } => {
                 let record = match record {
@@ -220,7 +221,7 @@ impl Lowering<'_> {
                 (self.add(MAIN, Origin::new(at), namespace), memo)
             }
             manifest::Namespace::Existing(id) => {
-                let found = self.existing.namespaces.get(id, &at.key("existing"));
+                let found = self.existing.get::<ExistingNamespace>(id, &at.key("existing"));
                 if found.is_some_and(|found| found.namesakes > 1) {
                     self.refuse(
                         &at.key("existing"),
@@ -236,7 +237,7 @@ impl Lowering<'_> {
                 }
                 let arn = found.map_or(id, |found| &found.arn).clone();
                 self.desired.borrowed.insert(arn.clone());
-                (Link::Id(arn.clone()), self.remember(Memo::CloudMap { namespace: Some(arn) }))
+                (Link::to(&arn), self.remember(Memo::CloudMap { namespace: Some(arn) }))
             }
         }
     }

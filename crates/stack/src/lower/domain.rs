@@ -9,6 +9,8 @@ use ecsmith_ecs::{Arn, short_name};
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::balancing::LoadBalancer;
+use ecsmith_kinds::balancing::existing::Listener as ExistingListener;
+use ecsmith_kinds::domains::existing::{Certificate as ExistingCertificate, HostedZones, PrivateZone};
 use ecsmith_kinds::domains::{Alias, Certificate, label};
 use ecsmith_kinds::ecs::Service;
 use ecsmith_kinds::records::Memo;
@@ -38,7 +40,7 @@ impl Lowering<'_> {
                     "validate or renew it first",
                 );
             }
-            certificates.insert(Link::Id(arn.clone()));
+            certificates.insert(Link::to(arn));
         }
         for (index, domain) in names.domains.iter().enumerate() {
             let at = at.key("domain").index(index);
@@ -73,9 +75,7 @@ impl Lowering<'_> {
         arn: &str,
         at: &KeyPath,
     ) -> Option<&ecsmith_kinds::domains::existing::Certificate> {
-        self.existing
-            .certificates
-            .get(Some(arn).filter(|arn| Arn::parse(arn).is_some_and(|arn| arn.service == "acm"))?, at)
+        self.existing.get::<ExistingCertificate>(Some(arn).filter(|arn| Arn::is_of(arn, "acm"))?, at)
     }
 
     fn own_certificate(&mut self, domain: &str, names: &Names, at: &KeyPath) -> Link {
@@ -152,7 +152,7 @@ impl Lowering<'_> {
     }
 
     fn has_public_zone(&self, domain: &str, at: &KeyPath) -> bool {
-        let mut zones = self.existing.hosted_zones.get("", at).into_iter().flat_map(|zones| &zones.0);
+        let mut zones = self.existing.get::<HostedZones>("", at).into_iter().flat_map(|zones| &zones.0);
         zones.any(|zone| zone.is_public && zone.serves(domain))
     }
 
@@ -162,17 +162,19 @@ impl Lowering<'_> {
         let is_internal = self.manifest.load_balancers.iter().any(|(name, it)| match &it.source {
             BalancerSource::New(new) => !new.public && *balancer == LoadBalancer::link(name),
             BalancerSource::Listener(arn) => {
-                let found = self.existing.listeners.get_if_there(arn, at).map(|found| &found.balancer);
+                let found =
+                    self.existing.get_if_there::<ExistingListener>(arn, at).map(|found| &found.balancer);
                 found.is_some_and(|it| {
                     it.scheme == Some(LoadBalancerSchemeEnum::Internal)
-                        && *balancer == Link::Id(balancer_of(arn))
+                        && *balancer == Link::to(balancer_of(arn))
                 })
             }
         });
-        let zones = self.existing.hosted_zones.get("", at).filter(|_| is_internal)?;
+        let zones = self.existing.get::<HostedZones>("", at).filter(|_| is_internal)?;
         let private = zones.0.iter().filter(|zone| !zone.is_public && zone.serves(domain));
-        let private = private.filter_map(|zone| Some((zone, self.existing.private_zones.get(&zone.id, at)?)));
-        let is_ours = |vpc: &String| self.facts.vpcs.contains(vpc) || Link::Id(vpc.clone()) == self.vpc();
+        let private =
+            private.filter_map(|zone| Some((zone, self.existing.get::<PrivateZone>(&zone.id, at)?)));
+        let is_ours = |vpc: &String| self.facts.vpcs.contains(vpc) || Link::to(vpc) == self.vpc();
         let (zone, found) = private
             .filter(|(_, found)| found.vpcs.iter().any(is_ours))
             .max_by_key(|(zone, _)| zone.name.len())?;
@@ -183,7 +185,7 @@ impl Lowering<'_> {
     /// A certificate is always proved in a public one.
     fn zone(&mut self, domain: &str, names: &Names, must_be_public: bool, at: &KeyPath) -> String {
         let given = names.hosted_zone.as_deref().map(short_name);
-        let Some(zones) = self.existing.hosted_zones.get("", at) else {
+        let Some(zones) = self.existing.get::<HostedZones>("", at) else {
             return given.unwrap_or("its hosted zone").to_owned();
         };
         let serving = || zones.0.iter().filter(|zone| zone.serves(domain));

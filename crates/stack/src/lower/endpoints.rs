@@ -7,6 +7,9 @@ use ecsmith_engine::Resource;
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::iam::{Purpose, grants};
 use ecsmith_kinds::network::existing::EndpointService;
+use ecsmith_kinds::network::existing::{
+    EndpointService as ExistingEndpointService, PrefixList as ExistingPrefixList,
+};
 use ecsmith_kinds::network::{Endpoint, RouteTable, SecurityGroup, Tier};
 use ecsmith_manifest::{Endpoints, KeyPath, Network};
 
@@ -26,7 +29,7 @@ impl Lowering<'_> {
         };
         let at = KeyPath::root().key("network").key("endpoints");
         for name in named.into_iter().flat_map(expand).collect::<BTreeSet<_>>() {
-            let found = self.existing.endpoint_services.get(name, &at);
+            let found = self.existing.get::<ExistingEndpointService>(name, &at);
             let mut endpoint = Endpoint {
                 service: found
                     .map_or_else(|| EndpointService::usual_name(self.site, name), |found| found.name.clone()),
@@ -72,7 +75,9 @@ impl Lowering<'_> {
             if endpoint.settings.private_dns {
                 return Some(Peer::Group(SecurityGroup::link(GROUP)));
             }
-            Some(Peer::PrefixList(self.existing.prefix_lists.get(&endpoint.settings.service, at)?.id.clone()))
+            Some(Peer::PrefixList(
+                self.existing.get::<ExistingPrefixList>(&endpoint.settings.service, at)?.id.clone(),
+            ))
         });
         peers.map(|peer| Permission::tcp(HTTPS_PORT, HTTPS_PORT, peer)).collect()
     }

@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use ecsmith_ecs::network::{Peer, Permission};
 use ecsmith_engine::{Claim, Link, Resource, Wanted};
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::network::existing::{
+    Group as ExistingGroup, Ingress, PrefixList as ExistingPrefixList, RuleQuota,
+};
 use ecsmith_kinds::network::{GuestRule, SecurityGroup, guest_rule};
 use ecsmith_manifest::{KeyPath, Protocol, Provider, Rule, Task, Traffic};
 use ipnet::IpNet;
@@ -57,9 +60,9 @@ impl Lowering<'_> {
     /// AWS takes each rule once. One that the group's owner has made is relied on, but another stack's
     /// is not, since it goes when that stack does.
     fn admit_as_guest(&mut self, group: &str, ingress: Permission, at: &KeyPath) -> Link {
-        let present = self.existing.ingress.get_if_there(group, at).map_or(&[][..], |found| &found.0);
+        let present = self.existing.get_if_there::<Ingress>(group, at).map_or(&[][..], |found| &found.0);
         if present.iter().any(|(rule, claim)| matches!(claim, Claim::Unowned) && rule.covers(&ingress)) {
-            return Link::Id(group.to_owned());
+            return Link::to(group);
         }
         if let Some((_, Claim::OtherStack(stack))) = present.iter().find(|(rule, _)| *rule == ingress) {
             self.refuse(
@@ -95,7 +98,7 @@ impl Lowering<'_> {
     fn check_rule_quota(&mut self, rules: &BTreeSet<Permission>, at: &KeyPath) {
         let weight = |rule: &Permission| match &rule.peer {
             Peer::PrefixList(id) => {
-                self.existing.prefix_lists.get_if_there(id, at).map_or(1, |list| list.weight)
+                self.existing.get_if_there::<ExistingPrefixList>(id, at).map_or(1, |list| list.weight)
             }
             _ => 1,
         };
@@ -116,7 +119,7 @@ impl Lowering<'_> {
         };
         let (made, fix) =
             (format!("this makes {count} rules{cause}"), format!("{fix}, or raise the quota {RULE_QUOTA}"));
-        match self.existing.rule_quotas.get_if_there(RULE_QUOTA, at) {
+        match self.existing.get_if_there::<RuleQuota>(RULE_QUOTA, at) {
             Some(quota) if count <= quota.0 => {}
             Some(quota) => self.refuse(
                 at,
@@ -135,12 +138,12 @@ impl Lowering<'_> {
     pub(super) fn groups_of(&self, name: &str, task: &Task, blueprint: &Blueprint) -> Vec<Link> {
         if blueprint.has_own_interface() {
             let own = task.create_security_group.then(|| SecurityGroup::link(task_group_name(name)));
-            return Vec::from_iter(own.or(task.security_groups.first().cloned().map(Link::Id)));
+            return Vec::from_iter(own.or(task.security_groups.first().cloned().map(Link::to)));
         }
         let groups = task.capacity.iter().filter_map(|share| match &share.provider {
             Provider::Pool(name) => Some(pool::group_link(name)),
             Provider::ExistingPool(name) => {
-                self.manifest.existing_pools.get(name)?.security_group.clone().map(Link::Id)
+                self.manifest.existing_pools.get(name)?.security_group.clone().map(Link::to)
             }
             Provider::Fargate | Provider::FargateSpot | Provider::Ec2 => None,
         });
@@ -191,7 +194,7 @@ impl Lowering<'_> {
     /// One that is attached or given a rule must be in reach. One that a rule only names may be in a
     /// peered VPC or another account.
     pub(super) fn existing_group(&mut self, id: &str, is_attached: bool, at: &KeyPath) -> Link {
-        let found = self.existing.groups.get(id, at);
+        let found = self.existing.get::<ExistingGroup>(id, at);
         let is_elsewhere = found.is_some_and(|found| match self.vpc() {
             Link::Id(vpc) => found.vpc != vpc,
             _ => !self.facts.vpcs.contains(&found.vpc),
@@ -216,7 +219,7 @@ impl Lowering<'_> {
                 "name a service in `allow` instead",
             );
         }
-        Link::Id(id.to_owned())
+        Link::to(id)
     }
 
     /// A service without interfaces of its own speaks from its hosts'.
@@ -225,11 +228,12 @@ impl Lowering<'_> {
             manifest::Peer::Cidr(IpNet::V4(block)) => vec![Peer::Ipv4(block.to_string())],
             manifest::Peer::Cidr(IpNet::V6(block)) => vec![Peer::Ipv6(block.to_string())],
             manifest::Peer::SecurityGroup(id) => {
-                let is_ours = self.existing.groups.get_if_there(id, at).is_some_and(|found| found.is_ours);
+                let is_ours =
+                    self.existing.get_if_there::<ExistingGroup>(id, at).is_some_and(|found| found.is_ours);
                 vec![Peer::Group(self.refuse_if_ours(id, is_ours, at))]
             }
             manifest::Peer::PrefixList(id) => {
-                self.existing.prefix_lists.get(id, at);
+                self.existing.get::<ExistingPrefixList>(id, at);
                 vec![Peer::PrefixList(id.clone())]
             }
             manifest::Peer::Service(name) => {

@@ -44,6 +44,7 @@ use ecsmith_ecs::{FARGATE, FARGATE_SPOT, Names, Site, short_name};
 use ecsmith_engine::{Ids, Link, Resource, Tags, Wanted};
 use ecsmith_kinds::capacity::CapacityProvider;
 use ecsmith_kinds::desired::Problem;
+use ecsmith_kinds::ecs::existing::Cluster as ExistingCluster;
 use ecsmith_kinds::ecs::{Cluster, PROTECT_TAG};
 use ecsmith_kinds::existing::Lookups;
 use ecsmith_kinds::feature::Listed;
@@ -123,7 +124,7 @@ pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
         return Desired { problems: vec![problem], ..Desired::default() };
     }
     let mut desired = lowering.desired;
-    allow_root(&mut desired.iam.roles, &desired.root_access_points, &Ids::default());
+    allow_root(&mut desired.iam.roles, &desired.storage, &Ids::default());
     Desired { questions: lookups.unanswered(), ..desired }
 }
 
@@ -217,7 +218,8 @@ impl<'a> Lowering<'a> {
         let insights = match &self.manifest.cluster {
             manifest::Cluster::New { insights } => insights,
             manifest::Cluster::Existing(cluster) => {
-                self.existing.clusters.get(cluster, &KeyPath::root().key("cluster").key("existing"));
+                self.existing
+                    .get::<ExistingCluster>(cluster, &KeyPath::root().key("cluster").key("existing"));
                 if self.manifest.protect {
                     self.remember(Memo::Protect);
                 }
@@ -229,7 +231,7 @@ impl<'a> Lowering<'a> {
         if self.manifest.services.is_empty() || !self.desired.iam.roles.is_empty() {
             self.service_linked_role(ServiceLinkedRole::ECS);
         }
-        let fargate = [FARGATE, FARGATE_SPOT].map(|name| Link::Id(name.to_owned()));
+        let fargate = [FARGATE, FARGATE_SPOT].map(|name| Link::to(name));
         let pools = self
             .desired
             .capacity

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::network::existing::Vpc as ExistingVpc;
 use ecsmith_kinds::network::existing::{self, Exit};
 use ecsmith_kinds::network::{
     ElasticIp, Endpoint, InternetGateway, MAIN, NatGateway, PUBLIC_TABLE, RouteTable, Subnet, Tier, Vpc,
@@ -53,13 +54,13 @@ impl<'a> Lowering<'a> {
     pub(super) fn vpc(&self) -> Link {
         match &self.manifest.network {
             Network::New(_) => Vpc::link(MAIN),
-            Network::Existing(network) => Link::Id(network.vpc.clone()),
+            Network::Existing(network) => Link::to(&network.vpc),
         }
     }
 
     pub(super) fn existing_vpc(&self) -> Option<&'a existing::Vpc> {
         let Network::Existing(network) = &self.manifest.network else { return None };
-        self.existing.vpcs.get(&network.vpc, &KeyPath::root().key("network").key("vpc"))
+        self.existing.get::<ExistingVpc>(&network.vpc, &KeyPath::root().key("network").key("vpc"))
     }
 
     pub(super) fn tier(&self, tier: Tier) -> &[Place] {
@@ -159,11 +160,7 @@ impl<'a> Lowering<'a> {
             }
             let exit =
                 found.map(|subnet| subnet.exit).filter(|exit| *exit != Exit::Unknown).unwrap_or(assumed);
-            Place {
-                subnet: Link::Id(id.clone()),
-                zone: found.map_or(id, |subnet| &subnet.zone).clone(),
-                exit,
-            }
+            Place { subnet: Link::to(id), zone: found.map_or(id, |subnet| &subnet.zone).clone(), exit }
         };
         ids.iter().enumerate().map(place).collect()
     }

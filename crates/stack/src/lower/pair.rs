@@ -4,6 +4,7 @@ use ecsmith_aws::elbv2::ProtocolEnum;
 use ecsmith_ecs::balancing::{Action, Conditions, PATH};
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::balancing::existing::{Switch, TargetGroup as ExistingTargetGroup};
 use ecsmith_kinds::balancing::target_group::twin_of;
 use ecsmith_kinds::balancing::{Listener, ListenerRule, TargetGroup, listener};
 use ecsmith_kinds::ecs::Shift;
@@ -102,20 +103,20 @@ impl Lowering<'_> {
         at: &KeyPath,
     ) -> Option<Shift> {
         let alternate = target.alternate.as_ref()?;
-        self.existing.target_groups.get(alternate, &at.key("alternate"));
+        self.existing.get::<ExistingTargetGroup>(alternate, &at.key("alternate"));
         self.check_switches(target, alternate, at);
         let rules = target.production_rule.clone().map(|production| Rules {
-            production: Link::Id(production),
-            test: target.test_rule.clone().map(Link::Id),
+            production: Link::to(production),
+            test: target.test_rule.clone().map(Link::to),
             role: self.service_infrastructure_role(holder, BALANCERS_POLICY),
         });
-        Some(Shift { alternate: Link::Id(alternate.clone()), rules })
+        Some(Shift { alternate: Link::to(alternate), rules })
     }
 
     /// ECS accepts rules that leave a group out, and then rolls the deployment back.
     fn check_switches(&mut self, target: &ExistingTarget, alternate: &str, at: &KeyPath) {
         let rules = [("production_rule", &target.production_rule), ("test_rule", &target.test_rule)];
-        let found = rules.map(|(key, arn)| Some(self.existing.switches.get(arn.as_ref()?, &at.key(key))));
+        let found = rules.map(|(key, arn)| Some(self.existing.get::<Switch>(arn.as_ref()?, &at.key(key))));
         let found: Option<Vec<_>> = found.into_iter().flatten().collect();
         let Some(found) = found.filter(|found| !found.is_empty()) else { return };
         if !found.iter().any(|switch| switch.groups.iter().any(|group| group == alternate)) {

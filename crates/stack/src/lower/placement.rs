@@ -5,9 +5,11 @@ use ecsmith_aws::only;
 use ecsmith_ecs::hosts::PoolId;
 use ecsmith_ecs::{FARGATE, FARGATE_SPOT};
 use ecsmith_engine::{Link, Resource};
+use ecsmith_kinds::capacity::existing::Provider as ExistingProvider;
 use ecsmith_kinds::capacity::user_data::pool_expression;
 use ecsmith_kinds::capacity::{CapacityProvider, Hosts, ManagedInstances};
 use ecsmith_kinds::ecs::capacity::Share;
+use ecsmith_kinds::ecs::existing::Cluster as ExistingCluster;
 use ecsmith_kinds::ecs::{Capacity, Placement};
 use ecsmith_kinds::paths::{pool_path, pools_of};
 use ecsmith_manifest::{Binpack, Constraint, KeyPath, Provider, Strategy, Task};
@@ -92,8 +94,9 @@ impl Lowering<'_> {
 
     fn is_existing_managed(&self, name: &str) -> bool {
         let pool = self.manifest.existing_pools.get(name);
-        let provider = pool
-            .and_then(|pool| self.existing.providers.get(&pool.provider, &pool_path(name).key("existing")));
+        let provider = pool.and_then(|pool| {
+            self.existing.get::<ExistingProvider>(&pool.provider, &pool_path(name).key("existing"))
+        });
         provider.is_some_and(|provider| provider.is_managed)
     }
 
@@ -101,7 +104,7 @@ impl Lowering<'_> {
     pub(super) fn check_attached(&mut self, capacity: &Capacity, at: &KeyPath) {
         let manifest::Cluster::Existing(cluster) = &self.manifest.cluster else { return };
         let Some(found) =
-            self.existing.clusters.get(cluster, &KeyPath::root().key("cluster").key("existing"))
+            self.existing.get::<ExistingCluster>(cluster, &KeyPath::root().key("cluster").key("existing"))
         else {
             return;
         };
@@ -123,14 +126,14 @@ impl Lowering<'_> {
 
     fn provider_link(&self, provider: &Provider) -> Link {
         match provider {
-            Provider::Fargate => Link::Id(FARGATE.to_owned()),
-            Provider::FargateSpot => Link::Id(FARGATE_SPOT.to_owned()),
+            Provider::Fargate => Link::to(FARGATE),
+            Provider::FargateSpot => Link::to(FARGATE_SPOT),
             Provider::Pool(name) if self.is_managed(name) => ManagedInstances::link(name),
             Provider::Pool(name) => CapacityProvider::link(name),
             Provider::ExistingPool(name) => {
-                Link::Id(self.manifest.existing_pools.get(name).map_or(name, |pool| &pool.provider).clone())
+                Link::to(self.manifest.existing_pools.get(name).map_or(name, |pool| &pool.provider).clone())
             }
-            Provider::Ec2 => Link::Id("EC2".to_owned()),
+            Provider::Ec2 => Link::to("EC2"),
         }
     }
 }

@@ -46,7 +46,7 @@ impl Lowering<'_> {
     pub(super) fn pool(&mut self, name: &str, pool: &Pool) {
         let (unknown, all_facts) = (PoolFacts::default(), self.facts);
         let facts = all_facts.pools.get(name).unwrap_or(&unknown);
-        let existing = pool.security_groups.iter().cloned().map(Link::Id);
+        let existing = pool.security_groups.iter().cloned().map(Link::to);
         let security_groups = existing.chain([self.host_group(name, pool)]).collect();
         let subnets = match self.tier_of(pool) {
             Some(tier) => {

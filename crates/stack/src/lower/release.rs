@@ -14,6 +14,7 @@ use ecsmith_engine::{Ids, Link, Resource};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::ecs::{Placement, Service};
 use ecsmith_kinds::records::Memo;
+use ecsmith_kinds::releasing::existing::{Alarm, DeploymentGroup as ExistingDeploymentGroup};
 use ecsmith_kinds::releasing::timing::{bake_minutes, interval_minutes};
 use ecsmith_kinds::releasing::{DeploymentGroup, ReleaseSettings, Shaped, deployment_group};
 use ecsmith_manifest::{Controller, Ignored, KeyPath, ReleaseStrategy, Stage};
@@ -45,7 +46,7 @@ impl Lowering<'_> {
     ) -> Deploy {
         let (deploy, (least, most)) = (&service.deploy, Deploy::default_percents(count));
         for (index, alarm) in deploy.alarms.iter().enumerate() {
-            self.existing.alarms.get(alarm, &holder.at.key("deploy").key("alarms").index(index));
+            self.existing.get::<Alarm>(alarm, &holder.at.key("deploy").key("alarms").index(index));
         }
         let (max_percent, is_ecs) =
             (deploy.max_percent.map_or(most, int), deploy.controller == Controller::Ecs);
@@ -229,7 +230,7 @@ impl Lowering<'_> {
             self.refuse(at, "this names no application", "write it as `APPLICATION/GROUP`");
             return None;
         };
-        let found = self.existing.deployment_groups.get(name, at).map(|found| &found.0);
+        let found = self.existing.get::<ExistingDeploymentGroup>(name, at).map(|found| &found.0);
         let settings = found.and_then(|found| found.blue_green_deployment_configuration.as_ref());
         let is_for_it = |it: &codedeploy::ECSService| {
             (text(&it.cluster_name), text(&it.service_name)) == (&id.cluster, &id.name)

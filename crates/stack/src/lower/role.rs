@@ -4,6 +4,7 @@ use ecsmith_ecs::short_name;
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::capacity::{InstanceProfile, PoolFacts};
+use ecsmith_kinds::iam::existing::ManagedPolicy;
 use ecsmith_kinds::iam::{Policy, Purpose, Role};
 use ecsmith_kinds::paths::pool_path;
 use ecsmith_manifest::{Hosts, KeyPath, Pool};
@@ -96,7 +97,7 @@ impl Lowering<'_> {
     pub(super) fn policy_arn(&self, policy: &str, at: &KeyPath) -> String {
         let arn =
             if policy.starts_with("arn:") { policy.to_owned() } else { self.site.aws_policy_arn(policy) };
-        self.existing.policies.get(&arn, at);
+        self.existing.get::<ManagedPolicy>(&arn, at);
         arn
     }
 }

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ecsmith_aws::elbv2::{ProtocolEnum, TargetTypeEnum};
+use ecsmith_ecs::BalancerType;
 use ecsmith_ecs::balancing::conditions::header_field;
 use ecsmith_ecs::balancing::{Action, Conditions, HEADER, HOST, PATH};
 use ecsmith_ecs::network::Peer;
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::Origin;
+use ecsmith_kinds::balancing::existing::{ClassicBalancer, TargetGroup};
 use ecsmith_kinds::balancing::{Listener, ListenerRule, listener};
 use ecsmith_kinds::ecs::{Behind, Shift, Target};
 use ecsmith_kinds::paths::service_path;
@@ -206,7 +208,7 @@ impl Lowering<'_> {
         let on_port = |port: u16| Listener::link(listener::name(&http.balancer, port.into()));
         let has_two_listeners = entrance.listener.is_none() && entrance.is_secure == Some(true);
         let port = if has_two_listeners { HTTPS_PORT } else { HTTP_PORT };
-        let listener = entrance.listener.clone().map_or(on_port(port), Link::Id);
+        let listener = entrance.listener.clone().map_or(on_port(port), Link::to);
         // All accounts of CodeDeploy agree that it moves a listener's default action.
         let is_default = served.deploy.controller == Controller::CodeDeploy
             && entrance.listener.is_none()
@@ -363,10 +365,10 @@ impl Lowering<'_> {
     ) -> Option<()> {
         let (behind, found) = match &target.target {
             TargetId::Group(arn) => {
-                (Behind::Group(Link::Id(arn.clone())), self.existing.target_groups.get(arn, &at.key("arn")))
+                (Behind::Group(Link::to(arn)), self.existing.get::<TargetGroup>(arn, &at.key("arn")))
             }
             TargetId::Classic(name) => {
-                self.existing.classic_balancers.get(name, &at.key("classic"));
+                self.existing.get::<ClassicBalancer>(name, &at.key("classic"));
                 (Behind::Classic(name.clone()), None)
             }
         };
@@ -387,7 +389,7 @@ impl Lowering<'_> {
                 );
             }
             if served.blueprint.has_own_interface()
-                && found.vpc_id.clone().is_some_and(|vpc| Link::Id(vpc) != self.vpc())
+                && found.vpc_id.clone().is_some_and(|vpc| Link::to(vpc) != self.vpc())
             {
                 self.refuse(
                     at,
@@ -396,8 +398,8 @@ impl Lowering<'_> {
                 );
             }
             match found.load_balancer_arns.first() {
-                Some(balancer) if balancer.contains("/app/") => {
-                    front.counted.get_or_insert((Link::Id(balancer.clone()), group.clone()));
+                Some(balancer) if BalancerType::Application.is(balancer) => {
+                    front.counted.get_or_insert((Link::to(balancer), group.clone()));
                 }
                 Some(_) => {}
                 // CodeDeploy may take the idle one of a pair off its listener.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{List, ecs, only};
 use ecsmith_ecs::arn::{has_secret_suffix, split_secret};
 use ecsmith_ecs::{Arn, listed};
+use ecsmith_kinds::iam::existing::{Key, Parameter as ExistingParameter, Secret as ExistingSecret};
 use ecsmith_kinds::iam::grants::parameter_arn;
 use ecsmith_kinds::iam::{Policy, Purpose};
 use ecsmith_manifest::{KeyPath, Secret, SecretStore};
@@ -47,7 +48,7 @@ impl<'a> Lowering<'a> {
         if self.secret_keys.contains_key(id) {
             return id.to_owned();
         }
-        let found = self.existing.secrets.get(id, at);
+        let found = self.existing.get::<ExistingSecret>(id, at);
         let arn = match found {
             Some(found) => found.arn.clone(),
             None if Arn::parse(id).is_none() => self.site.arn("secretsmanager", &format!("secret:{id}")),
@@ -114,7 +115,10 @@ impl<'a> Lowering<'a> {
             None => id,
         };
         let name = name.split(':').next().filter(|name| !name.starts_with("/aws/"))?;
-        self.existing.parameters.get(&format!("/{}", name.trim_start_matches('/')), at)?.key.as_deref()
+        self.existing
+            .get::<ExistingParameter>(&format!("/{}", name.trim_start_matches('/')), at)?
+            .key
+            .as_deref()
     }
 
     /// A policy must name a key by its ARN, never by an alias.
@@ -127,7 +131,7 @@ impl<'a> Lowering<'a> {
         if is_arn && !is_alias {
             return Some(key.to_owned());
         }
-        match self.existing.keys.get(key, at) {
+        match self.existing.get::<Key>(key, at) {
             Some(found) => found.is_customers.then(|| found.arn.clone()),
             None => (!is_alias).then(|| self.site.arn("kms", &format!("key/{key}"))),
         }

@@ -10,11 +10,13 @@ use ecsmith_ecs::{EcrImage, text};
 use ecsmith_engine::{ByName, Link, Resource};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::building::Image;
+use ecsmith_kinds::building::existing::Image as ExistingImage;
 use ecsmith_kinds::ecs::service_settings::Network;
 use ecsmith_kinds::ecs::{Cluster, TaskDefinition};
 use ecsmith_kinds::iam::ServiceLinkedRole;
 use ecsmith_kinds::iam::grants::is_cached;
 use ecsmith_kinds::logs::LogGroup;
+use ecsmith_kinds::logs::existing::LogGroup as ExistingLogGroup;
 use ecsmith_kinds::network::MAIN;
 use ecsmith_kinds::network::existing::Exit;
 use ecsmith_kinds::paths::pools_of;
@@ -79,10 +81,10 @@ impl Lowering<'_> {
         });
         self.check_helper_image(holder, blueprint, is_cut_off);
         let definition = match &blueprint.source {
-            Source::Unread(id) => Link::Id(id.clone()),
+            Source::Unread(id) => Link::to(id),
             Source::Existing(revision) => {
                 self.desired.existing_definitions.insert(holder.name.to_owned(), blueprint.request.clone());
-                Link::Id(revision.clone())
+                Link::to(revision)
             }
             Source::Own => {
                 let mut request = blueprint.request.clone();
@@ -148,9 +150,10 @@ impl Lowering<'_> {
                         Some(self.add(holder.name, origin, LogGroup { name: own.clone(), retention_days }));
                 }
                 (Some(group), _) if !creates_log_group(logs) && elsewhere.is_none() => {
-                    self.existing
-                        .log_groups
-                        .get(group, blueprint.origin.of("containerDefinitions[0].logConfiguration"));
+                    self.existing.get::<ExistingLogGroup>(
+                        group,
+                        blueprint.origin.of("containerDefinitions[0].logConfiguration"),
+                    );
                 }
                 _ => {}
             }
@@ -296,9 +299,9 @@ impl Lowering<'_> {
                     None
                 }
                 Some(found) if must_exist && !is_cached(found.repository) => {
-                    self.existing.images.get(image, at)
+                    self.existing.get::<ExistingImage>(image, at)
                 }
-                Some(_) => self.existing.images.get_if_there(image, at),
+                Some(_) => self.existing.get_if_there::<ExistingImage>(image, at),
                 None => None,
             };
         }

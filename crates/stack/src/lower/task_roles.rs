@@ -4,6 +4,7 @@ use ecsmith_aws::ecs;
 use ecsmith_ecs::names::{execution_role_name, task_role_name};
 use ecsmith_engine::{Link, Resource};
 use ecsmith_kinds::data::grants::allow_uses;
+use ecsmith_kinds::iam::existing::IamRole;
 use ecsmith_kinds::iam::{Policy, Purpose, Role, grants};
 use ecsmith_kinds::storage::grants::to_run;
 use ecsmith_manifest::{Grants, KeyPath, Statement, Task};
@@ -182,7 +183,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn existing_role(&mut self, role: &str, assumed_by: &str, at: &KeyPath) -> String {
-        let found = self.existing.roles.get(role, at);
+        let found = self.existing.get::<IamRole>(role, at);
         if found.is_some_and(|found| !found.trust.trusts(assumed_by)) {
             self.warn(
                 at,

@@ -10,6 +10,9 @@ use ecsmith_ecs::text;
 use ecsmith_engine::{Link, Resource, digest};
 use ecsmith_kinds::Origin;
 use ecsmith_kinds::ecs::disk::{DEFAULT_FILESYSTEM, DEFAULT_TYPE, Disk};
+use ecsmith_kinds::storage::existing::{
+    AccessPoint as ExistingAccessPoint, FileSystem as ExistingFileSystem,
+};
 use ecsmith_kinds::storage::file_system_policy::FileSystemPolicy;
 use ecsmith_kinds::storage::{AccessPoint, FileSystem, MountTargets};
 use ecsmith_manifest::{ExistingEfs, KeyPath, NewEfs, Task, Volume};
@@ -129,7 +132,7 @@ impl Lowering<'_> {
             let point_origin = origin().with("RootDirectory", &["path"]);
             let point = self.add_named(&access_point_name(efs), point_origin, point);
 
-            self.desired.root_access_points.extend((user == 0 || owning_group == 0).then(|| point.clone()));
+            self.desired.storage.as_root.extend((user == 0 || owning_group == 0).then(|| point.clone()));
             self.need_dns(&at);
             storage.needs.push(FileSystemPolicy::link(&efs.name));
             storage.egress.push(Permission::tcp(NFS_PORT, NFS_PORT, Peer::Group(group.clone())));
@@ -162,7 +165,7 @@ impl Lowering<'_> {
                 continue;
             };
             let (id, at) = (text(&efs.file_system_id), origin.of(&format!("volumes[{index}]")));
-            let found = self.existing.file_systems.get(id, at);
+            let found = self.existing.get::<ExistingFileSystem>(id, at);
             if let Some(place) =
                 places.iter().find(|place| found.is_some_and(|found| !found.zones.contains(&place.zone)))
             {
@@ -171,9 +174,9 @@ impl Lowering<'_> {
                 self.warn(at, message, "add one, or keep the tasks out of that zone with `subnets`");
             }
             let point = efs.authorization_config.as_ref().and_then(|access| access.access_point_id.as_ref());
-            let found = point.and_then(|point| self.existing.access_points.get(point, at));
+            let found = point.and_then(|point| self.existing.get::<ExistingAccessPoint>(point, at));
             let as_root = point.filter(|_| found.is_some_and(|found| found.admits_root));
-            self.desired.root_access_points.extend(as_root.cloned().map(Link::Id));
+            self.desired.storage.as_root.extend(as_root.cloned().map(Link::to));
             if found.is_some_and(|point| point.file_system != id) {
                 self.refuse(at, format!("the access point is not one of {id}"), "check both ids");
             }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ecsmith_aws::{Error, only, s3};
 use ecsmith_ecs::{Harm, wire_tags};
-use ecsmith_engine::{Context, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Write};
+use ecsmith_engine::{Context, Id, Ids, Kind, Link, Next, Procedure, Resource, Steps, TagChange, Write};
 use serde::Serialize;
 
 use self::emptying::Emptying;
@@ -115,7 +115,7 @@ impl Resource for Bucket {
     }
 
     /// S3 takes only the whole set.
-    fn retag(_: &str, live: &LiveBucket, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(_: &Id, live: &LiveBucket, change: TagChange, steps: &mut Steps<'_>) {
         let (bucket, expected_bucket_owner) = live.place.address();
         let mut tags = live.tags.clone();
         tags.retain(|key, _| !change.remove.contains(key));
@@ -134,7 +134,7 @@ impl Resource for Bucket {
         }
     }
 
-    fn delete(_: &str, live: &LiveBucket, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveBucket, steps: &mut Steps<'_>) {
         let place = live.place.clone();
         steps.run("empty and delete", move |_| Emptying(place.clone()));
     }

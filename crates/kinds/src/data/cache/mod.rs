@@ -8,7 +8,7 @@ use std::time::Duration;
 use ecsmith_aws::elasticache::{self as api, AuthTokenUpdateStrategyType as Strategy};
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{Harm, if_exists, text};
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, Steps, TagChange};
 use serde::Serialize;
 
 use self::procedures::{Converge, Create, Delete, SetToken};
@@ -109,7 +109,7 @@ impl Resource for Cache {
     }
 
     /// Tags can change only while it is available, and each change makes it unavailable for the next.
-    fn retag(arn: &str, live: &LiveCache, TagChange { remove, set }: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, live: &LiveCache, TagChange { remove, set }: TagChange, steps: &mut Steps<'_>) {
         let id = text(&live.described.group.replication_group_id);
         wait(id, steps);
         for change in
@@ -123,7 +123,7 @@ impl Resource for Cache {
         }
     }
 
-    fn delete(_: &str, live: &LiveCache, steps: &mut Steps<'_>) {
+    fn delete(_: &Id, live: &LiveCache, steps: &mut Steps<'_>) {
         let id = text(&live.described.group.replication_group_id).to_owned();
         steps.run("delete", move |_| Delete(id.clone())).takes_about(USUAL_TIME);
     }
@@ -175,7 +175,7 @@ impl Cache {
     }
 
     fn with(&self, ids: &Ids) -> Self {
-        let security_groups = self.security_groups.iter().map(|it| Link::Id(ids.of(it))).collect();
+        let security_groups = self.security_groups.iter().map(|it| Link::to(ids.of(it))).collect();
         Self { security_groups, ..self.clone() }
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, only, rds};
 use ecsmith_ecs::{Harm, if_exists, read_tags, text};
-use ecsmith_engine::{Ids, Kind, Link, Resource, Steps, TagChange, digest};
+use ecsmith_engine::{Id, Ids, Kind, Link, Resource, Steps, TagChange, digest};
 use serde::Serialize;
 
 use self::procedures::{Act, Converge, Create, Delete, Once, Pending};
@@ -119,12 +119,12 @@ impl Resource for Database {
         }
     }
 
-    fn retag(arn: &str, _: &LiveDatabase, change: TagChange, steps: &mut Steps<'_>) {
+    fn retag(arn: &Id, _: &LiveDatabase, change: TagChange, steps: &mut Steps<'_>) {
         Provider::Rds.retag(arn, change, steps);
     }
 
     fn delete(
-        _: &str,
+        _: &Id,
         LiveDatabase { instance, leaves_a_snapshot, .. }: &LiveDatabase,
         steps: &mut Steps<'_>,
     ) {
@@ -196,7 +196,7 @@ impl Database {
     }
 
     fn with(&self, ids: &Ids) -> Self {
-        let security_groups = self.security_groups.iter().map(|it| Link::Id(ids.of(it))).collect();
+        let security_groups = self.security_groups.iter().map(|it| Link::to(ids.of(it))).collect();
         Self { security_groups, ..self.clone() }
     }
 

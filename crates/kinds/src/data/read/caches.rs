@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{Error, ErrorKind, elasticache as api, only};
 use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{ByName, Resource, Tags};
+use ecsmith_engine::{ByName, Holds, Resource, Tags};
 use futures_util::try_join;
 
 use super::{Reading, credentials_due};
@@ -73,7 +73,7 @@ impl Reading<'_> {
         let (provider, vpc) = (Provider::ElastiCache, group.vpc_id.unwrap_or_default());
         let live =
             LiveSubnetGroup { provider, name: name.to_owned(), vpc, subnets: subnets.clone(), has_server };
-        self.add(|data| &mut data.subnet_groups, (name, &arn), tags, subnets, live);
+        self.add(|data| &mut data.subnet_groups, (name, &arn), tags, Holds::of(subnets), live);
         Ok(())
     }
 
@@ -92,7 +92,7 @@ impl Reading<'_> {
             dynamic: BTreeSet::new(),
             needs: Vec::new(),
         };
-        self.add(|data| &mut data.parameter_groups, (name, &arn), tags, Vec::new(), live);
+        self.add(|data| &mut data.parameter_groups, (name, &arn), tags, Holds::default(), live);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Error, only, rds};
 use ecsmith_ecs::{if_exists, read_tags, text};
-use ecsmith_engine::{ByName, Resource, Tags};
+use ecsmith_engine::{ByName, Holds, Resource, Tags};
 use ecsmith_manifest::Severity;
 use futures_util::try_join;
 
@@ -80,7 +80,7 @@ impl Reading<'_> {
             subnets: subnets.clone(),
             has_server,
         };
-        self.add(|data| &mut data.subnet_groups, (name, &arn), tags, subnets, live);
+        self.add(|data| &mut data.subnet_groups, (name, &arn), tags, Holds::of(subnets), live);
         Ok(())
     }
 
@@ -113,7 +113,7 @@ impl Reading<'_> {
                 self.db_parameters(wanted, &mut live).await?;
                 takes_a_restart = wanted.differing(&live).any(|name| !live.dynamic.contains(name));
             }
-            self.add(|data| &mut data.parameter_groups, (name, &arn), tags, Vec::new(), live);
+            self.add(|data| &mut data.parameter_groups, (name, &arn), tags, Holds::default(), live);
         }
         if let Some(new) = unseen.filter(|it| !it.parameters.is_empty()) {
             let known = offers::defaults(aws, &new.family).await?;

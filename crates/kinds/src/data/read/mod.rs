@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use ecsmith_aws::{Error, only, sqs};
 use ecsmith_ecs::{if_exists, read_tags, short_name, text};
-use ecsmith_engine::{ByName, Observed, Resource, Tags};
+use ecsmith_engine::{ByName, Holds, Observed, Resource, Tags};
 use ecsmith_manifest::{StoreId, StoreSection};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
@@ -69,7 +69,7 @@ impl Reading<'_> {
         kind: fn(&mut Data) -> &mut Observed<R>,
         (name, id): (&str, &str),
         tags: Tags,
-        mut holds: Vec<String>,
+        mut holds: Holds,
         live: R::Live,
     ) {
         let (scope, mut data) = (self.scope, self.data.borrow_mut());
@@ -92,7 +92,7 @@ impl Reading<'_> {
         let (tags, description) = (read_tags(&found.tags), text(&found.description).to_owned());
         let live =
             LiveSecret { name: name.clone(), description, has_value: vault::has_value(&found), set_at };
-        self.add(kind, (&name, text(&found.arn)), tags.clone(), Vec::new(), live);
+        self.add(kind, (&name, text(&found.arn)), tags.clone(), Holds::default(), live);
         Ok(Some(Stored { tags, made_at: found.created_date }))
     }
 
@@ -103,7 +103,7 @@ impl Reading<'_> {
                 |data| &mut data.buckets,
                 (&place.name, &place.arn),
                 live.tags.clone(),
-                Vec::new(),
+                Holds::default(),
                 live,
             );
         }
@@ -128,7 +128,7 @@ impl Reading<'_> {
                 |data| &mut data.queues,
                 (&name, &arn),
                 reply.tags.unwrap_or_default(),
-                Vec::new(),
+                Holds::default(),
                 live,
             );
             break;

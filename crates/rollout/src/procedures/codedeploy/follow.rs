@@ -24,9 +24,11 @@ use jiff::Timestamp;
 
 use crate::procedures::approval::{awaiting_approval, never_paused};
 use crate::procedures::judge::{Countdown, Evidence, Judge, with_evidence};
+use crate::procedures::patience::patience;
 use crate::procedures::proof::{AGE, Ages, most_failures};
-use crate::procedures::rollout::{self, Rollout, and_failed, does_not_stay_up, is_healthy, patience};
+use crate::procedures::rollout::{self, Rollout, does_not_stay_up};
 use crate::procedures::rollout_plan::{RolloutPlan, Watcher};
+use crate::procedures::waiting::{and_failed, is_healthy};
 
 pub struct Follow {
     code_deploy: CodeDeployGroup,
@@ -391,7 +393,7 @@ mod tests {
     use super::*;
 
     fn follow(needs_approval: bool, watcher: Watcher) -> Follow {
-        let plan = RolloutPlan { watcher, ..RolloutPlan::checking(service_id(), Link::Id("d-1".to_owned())) };
+        let plan = RolloutPlan { watcher, ..RolloutPlan::checking(service_id(), Link::to("d-1")) };
         Follow::new(deployment_group(needs_approval), &plan, Until::Proven, &Ids::default())
     }
 

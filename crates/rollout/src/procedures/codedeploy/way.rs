@@ -14,7 +14,7 @@ use ecsmith_engine::{Context, Next, Procedure};
 
 use super::follow::{has_shifted, target};
 use crate::procedures::give_way::Reason;
-use crate::procedures::rollout::is_healthy;
+use crate::procedures::waiting::is_healthy;
 
 /// A rollback is a deployment of its own, which starts a little after the one that it undoes has stopped.
 const ROLLBACK_LAG: Duration = Duration::from_secs(15);
