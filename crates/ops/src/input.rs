@@ -238,4 +238,8 @@ impl Input<'_> {
     pub(crate) fn as_far_as_it_loads(self) -> Option<ecsmith_manifest::Manifest> {
         ecsmith_manifest::load(self.source, self.env, self.variables).manifest
     }
+
+    pub fn service_names(self) -> Vec<String> {
+        self.as_far_as_it_loads().iter().flat_map(|it| it.services.keys()).cloned().collect()
+    }
 }

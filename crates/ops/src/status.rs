@@ -27,7 +27,7 @@ use serde::Serialize;
 
 use crate::outputs::service_url;
 use crate::traffic::{Deployment, deployments};
-use crate::{Error, Input, Pool, Stack};
+use crate::{Error, Pool, Stack};
 use crate::{Figures, JobStatus};
 use ecsmith_kinds::monitoring::read::{has_alerts, unconfirmed_addresses};
 use ecsmith_kinds::releasing::read::{job_names, job_schedules, traffic_limits};
@@ -145,18 +145,14 @@ pub struct ServiceEvent {
 
 impl Stack {
     pub async fn status(&self) -> Result<Status, Error> {
-        self.status_with(None, &mut Measurements::default()).await
+        self.status_with(&[], &mut Measurements::default()).await
     }
 
-    pub async fn status_with(
-        &self,
-        file: Option<Input<'_>>,
-        kept: &mut Measurements,
-    ) -> Result<Status, Error> {
+    /// `declared` names the manifest's services.
+    pub async fn status_with(&self, declared: &[String], kept: &mut Measurements) -> Result<Status, Error> {
         let mut status = Box::pin(self.read_status(kept)).await.map_err(|error| self.read_failed(error))?;
-        let manifest = file.filter(|_| status.exists).and_then(Input::as_far_as_it_loads);
         let present = BTreeSet::from_iter(status.services.iter().map(|it| &it.name));
-        let declared = manifest.iter().flat_map(|manifest| manifest.services.keys());
+        let declared = declared.iter().filter(|_| status.exists);
         status.missing_services = declared.filter(|name| !present.contains(name)).cloned().collect();
         Ok(status)
     }

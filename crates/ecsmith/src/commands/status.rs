@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ecsmith_ops::{Input, Measurements};
+use ecsmith_ops::Measurements;
 use serde_json::json;
 
 use crate::cli::Flags;
@@ -35,17 +35,17 @@ pub async fn run(&Args { watch }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit,
         return Err(Error::refused("--json prints one document, and --watch has no end", "drop one of them"));
     }
     let file = ManifestFile::read(flags).await?;
+    let declared = file.input().service_names();
     let access = if watch { Access::Endless } else { Access::Read };
     session::run(&file, &file.identify()?, access, ui, async |session| {
         if watch {
             return tokio::select! {
                 biased;
                 () = crate::keyboard::quit(), if ui.shows_on_terminal() => Ok(Exit::Done),
-                ending = keep_showing(session, file.input()) => ending,
+                ending = keep_showing(session, &declared) => ending,
             };
         }
-        let found =
-            session.read(session.stack.status_with(Some(file.input()), &mut Measurements::default())).await?;
+        let found = session.read(session.stack.status_with(&declared, &mut Measurements::default())).await?;
         ui.show(status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width())));
         ui.record(json!(found));
         Ok(Exit::Done)
@@ -54,11 +54,11 @@ pub async fn run(&Args { watch }: &Args, flags: &Flags, ui: &Ui) -> Result<Exit,
 }
 
 /// In place on a terminal. Anywhere else it is printed again whenever it changes.
-async fn keep_showing(session: &Session<'_>, file: Input<'_>) -> Result<Exit, Error> {
+async fn keep_showing(session: &Session<'_>, declared: &[String]) -> Result<Exit, Error> {
     let (ui, mut last, mut kept) = (session.ui, Vec::new(), Measurements::default());
     repeat(session, REFRESH, async || {
         let found =
-            session.stack.status_with(Some(file), &mut kept).await.map_err(|error| session.explain(error))?;
+            session.stack.status_with(declared, &mut kept).await.map_err(|error| session.explain(error))?;
         let lines = status::lines(&found, session.place(), ui.shows_on_terminal().then(|| ui.width()));
         let text: Vec<_> = lines.iter().map(Line::text).collect();
         if ui.shows_on_terminal() && ui.is_live() {
