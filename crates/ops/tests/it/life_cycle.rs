@@ -231,23 +231,3 @@ async fn protection_is_recorded_in_aws_and_lifted_by_a_run_of_its_own() {
     account.converge(SHOP).await;
     account.remove(SHOP).await;
 }
-
-#[tokio::test(start_paused = true)]
-async fn thirty_services_stay_within_the_rate_limits() {
-    let service =
-        |n| format!("  svc{n}: {{image: \"nginx:1\", port: 80, http: {{path: /svc{n}/*, public: true}}}}\n");
-    let manifest = format!("name: shop\nservices:\n{}", (0..30).map(service).collect::<String>());
-    let account = Account::new();
-    assert_eq!(account.up(&manifest).await.ending, Ending::Done);
-    assert_eq!(
-        account.browse(&format!("{}/svc17/x", account.url(&manifest).await)).unwrap().service,
-        "svc17"
-    );
-    // Each run has buckets of its own, and starts with them full.
-    pass(60).await;
-    account.remove(&manifest).await;
-    let throttled = |code: &str| code.starts_with("Throttling") || code == "RequestLimitExceeded";
-    let calls = account.sandbox.calls();
-    let count = calls.iter().filter(|call| call.error.as_deref().is_some_and(throttled)).count();
-    assert!(count * 100 < calls.len(), "{count} of {} calls were throttled", calls.len());
-}

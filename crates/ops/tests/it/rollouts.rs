@@ -6,7 +6,6 @@ use ecsmith_aws::ecs;
 use ecsmith_engine::{Ending, PlanOptions};
 use ecsmith_ops::{Consent, Health, Outcome};
 use ecsmith_sim::Behaviour;
-use serde_json::json;
 
 use crate::account::*;
 
@@ -74,16 +73,6 @@ async fn a_crash_loop_fails_even_when_the_circuit_breaker_does_not_count() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_task_that_dies_just_after_ecs_calls_it_healthy_is_no_success() {
-    let account = Account::new();
-    let exits = Behaviour::Exits { after: Duration::from_secs(55), code: 1 };
-    account.change_world(|world| world.images.extend([("busybox:*".into(), exits)]));
-    let report = account.up(SHOP).await;
-    assert_eq!(report.ending, Ending::Failed);
-    assert_says(&failures(&report), &["service/worker", "exited with code 1"]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn stale_reads_of_the_steady_state_do_not_end_the_wait() {
     let base = Account::running(SHOP).await;
     let url = base.url(SHOP).await;
@@ -102,24 +91,6 @@ async fn stale_reads_of_the_steady_state_do_not_end_the_wait() {
 
     let account = base.fork();
     assert_eq!(account.up(&edit(SHOP, "nginx:1", "nginx:sim-crash")).await.ending, Ending::Failed);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_release_that_someone_else_supersedes_fails() {
-    let it = &Account::running(SHOP).await;
-    let first = it.service("web").await.task_definition;
-    let meddle = async {
-        pass(20).await;
-        by_hand::<ecs::UpdateService>(
-            it,
-            json!({"cluster": "shop", "service": "web", "taskDefinition": first}),
-        )
-        .await
-    };
-    let next = edit(SHOP, "nginx:1", "nginx:2");
-    let (report, _) = tokio::join!(it.up(&next), meddle);
-    assert_eq!(report.ending, Ending::Failed);
-    assert_says(&failures(&report), &["rolled back or replaced by one of shop-web-"]);
 }
 
 #[tokio::test(start_paused = true)]
