@@ -103,7 +103,7 @@ fn a_final_snapshot_that_the_sweep_leaves_is_named() {
     project
         .run("down --sandbox --yes --expired --delete-data=log_group/web")
         .exits(0)
-        .shows("Removed 0 instances");
+        .shows("Removed 0 instances, and some of the data of 1 instance.");
     let swept = project.run("down --sandbox --yes --expired --delete-data").exits(0);
     swept
         .shows("note: database/main: ")

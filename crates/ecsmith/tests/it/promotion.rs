@@ -147,6 +147,20 @@ fn a_crash_loop_that_began_after_the_proof_is_failing_and_is_not_promoted() {
 }
 
 #[test]
+fn exits_of_0_stop_a_promotion_only_behind_a_route() {
+    let routed = "'valkey:8', port: 80, http: {path: '/*', public: true}";
+    for (service, exit) in [("'valkey:8'", 0), (routed, 2)] {
+        let project = project(&SHOP.replace("zones: 1", "zones: 2").replace("'valkey:8'", service));
+        let images = "\nimages: {'valkey:9': {exits: {after: 3m, code: 0}}}";
+        project.write("world.yaml", &(project.read("world.yaml") + images));
+        up_both(&project);
+        project.run("deploy cache --sandbox --env staging --tag 9 --world world.yaml").exits(0);
+        project.run("sandbox wait 30m").exits(0);
+        project.run("deploy cache --sandbox --env prod --from staging --no-wait").exits(exit);
+    }
+}
+
+#[test]
 fn status_names_a_service_that_ecs_lacks() {
     let project = project("name: shop\nservices:\n  web: {image: nginx}\n");
     project.run("up --yes --sandbox").exits(0);

@@ -72,7 +72,10 @@ fn a_signal_is_how_serve_stops() {
     for signal in [Signal::INT, Signal::TERM] {
         let mut server = Project::empty().serve("--region eu-west-2");
         assert_eq!(server.announced["environment"]["AWS_ENDPOINT_URL"], server.announced["url"]);
-        assert_eq!(server.announced["environment"]["AWS_REGION"], "eu-west-2");
+        // boto3 reads only the second.
+        for variable in ["AWS_REGION", "AWS_DEFAULT_REGION"] {
+            assert_eq!(server.announced["environment"][variable], "eu-west-2");
+        }
         send(&server.child, signal);
         assert_eq!(server.child.wait().unwrap().code(), Some(0));
         assert_eq!(std::io::read_to_string(server.child.stdout.take().unwrap()).unwrap().trim(), "");
