@@ -275,18 +275,6 @@ pub fn clear<'s>(
         Clearing::Nothing => return None,
         Clearing::Supersede => give_way(live, Reason::Superseded, None, steps),
         Clearing::Reconfigure => give_way(live, Reason::Reconfigured, None, steps),
-        Clearing::Outlast => {
-            let deployment = Link::to(primary_id(&live.service)?);
-            let plan = RolloutPlan {
-                count: Tally::Any,
-                routes: Routes::Open,
-                watcher: Watcher::Onlooker,
-                ..RolloutPlan::checking(live.id(), deployment)
-            };
-            steps.run("let the last restart finish", move |ids| Outlast(plan.start(ids)));
-            // One whose tasks failed may still have a share of the traffic.
-            give_way(live, Reason::Superseded, None, steps)
-        }
         Clearing::Finish => {
             let plan = RolloutPlan::checking(live.id(), deployment(steps).into());
             let standing = Standing::of(live)?;

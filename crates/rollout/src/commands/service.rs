@@ -208,9 +208,6 @@ impl Assignment {
             needs_a_role_first: false,
         };
         let (clearing, route) = route(difference, standing.situation());
-        let is_restart = matches!(self.work, Work::Restart(_));
-        let clearing =
-            if is_restart { clearing.before_a_restart(&deploy, standing.situation()) } else { clearing };
         steps.mark(Mark::Restart);
         if let Some(step) = clear(live, clearing, steps) {
             step.after(&needs).after_creating([&definition]);
@@ -239,7 +236,7 @@ impl Assignment {
             deployment_configuration.or(gate_alarms.as_ref().map(|_| configuration.clone()));
         plan.restore =
             lifted.map(|lifted| lift(&lifted, (live.id(), &definition), configuration, &needs, steps));
-        let force_new_deployment = is_restart.then_some(true);
+        let force_new_deployment = matches!(self.work, Work::Restart(_)).then_some(true);
         let targets =
             self.destination().map(|it| it.targets.clone()).filter(|it| **it != *live.service.load_balancers);
         let load_balancers = targets.map(Into::into).unwrap_or_default();
@@ -250,7 +247,7 @@ impl Assignment {
             ..live.id().update()
         };
         let is_copied = self.destination().is_none();
-        if is_copied && matches!(clearing, Clearing::Supersede | Clearing::Reconfigure | Clearing::Outlast) {
+        if is_copied && matches!(clearing, Clearing::Supersede | Clearing::Reconfigure) {
             fixed = with_the_service_settings(fixed, &live.service);
         }
         if self.halts() {

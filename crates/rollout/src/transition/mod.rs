@@ -4,7 +4,7 @@
 #[cfg(test)]
 mod tests;
 
-use ecsmith_ecs::{Deploy, Way};
+use ecsmith_ecs::Way;
 
 /// What a command asks of one service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -197,18 +197,6 @@ pub enum Clearing {
     Reconfigure,
     /// It is a rollback. To end it early would bring back what it undoes.
     Finish,
-    /// It is an earlier restart. Rolling it back would leave the service with neither, if this one is cut short.
-    Outlast,
-}
-
-impl Clearing {
-    /// For a restart. One that waits for approval would never end by itself.
-    pub fn before_a_restart(self, deploy: &Deploy, Situation { newest, flow, .. }: Situation) -> Self {
-        let may_split = matches!(deploy.way(), Way::Canary | Way::Linear);
-        let is_restarting = flow == Flow::Advancing && !matches!(newest, Newest::Unproven | Newest::Stuck);
-        let pauses = deploy.hooks.iter().any(|hook| hook.function.is_none());
-        if self == Self::Supersede && may_split && is_restarting && !pauses { Self::Outlast } else { self }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,5 @@
 use ecsmith_ecs::Way;
 
-use serde_json::json;
-
 use super::Flow::*;
 use super::Newest::*;
 use super::Transition::*;
@@ -9,7 +7,6 @@ use super::{
     Ask, Clearing, Difference, Flow, Groups, Newest, Refusal, Revision, Route, Situation, Transition,
     WayBack, decide, route,
 };
-use crate::testing::reply;
 
 const CURRENT: Ask = Ask::Run(Revision::Current);
 const LATER: Ask = Ask::Run(Revision::Later);
@@ -106,23 +103,5 @@ fn each_change_of_settings() {
     ];
     for (difference, situation, expected) in table {
         assert_eq!(route(difference, situation), expected, "{difference:?} in {situation:?}");
-    }
-}
-
-#[test]
-fn a_restart_lets_an_earlier_one_finish_where_it_would_have_to_roll_it_back() {
-    use Clearing::{Outlast, Supersede};
-    let pause = json!([{"targetType": "PAUSE", "lifecycleStages": ["POST_SCALE_UP"]}]);
-    for (strategy, hooks, newest, expected) in [
-        ("CANARY", json!([]), Standing, Outlast),
-        ("LINEAR", json!([]), Closed, Outlast),
-        ("CANARY", json!([]), Unproven, Supersede),
-        ("BLUE_GREEN", json!([]), Standing, Supersede),
-        ("CANARY", pause, Standing, Supersede),
-    ] {
-        let service =
-            reply(json!({"deploymentConfiguration": {"strategy": strategy, "lifecycleHooks": hooks}}));
-        let deploy = ecsmith_ecs::Deploy::read(&service, ecsmith_ecs::Count::Tasks(1));
-        assert_eq!(Supersede.before_a_restart(&deploy, after(newest, Advancing, WayBack::Stopped)), expected);
     }
 }
