@@ -1,4 +1,4 @@
-# A second `restart` of a canary lets the first finish, so a kill leaves one of them.
+# A second `restart` of a canary is killed once it has rolled the first back, and `wait` says that neither took place.
 images: {"shop/web:first":{"behaviour":"healthy","paths":["/"],"ports":[80],"starts_after":"0ms"}}
 manifest: |
   name: shop

@@ -55,6 +55,7 @@ pub struct File {
     pub needs_approval: bool,
     pub has_job: bool,
     pub is_codedeploy: bool,
+    pub splits_traffic: bool,
 }
 
 impl File {
@@ -70,6 +71,7 @@ impl File {
             revision: Revision { build, check: word(&web["http"]["health_check"], "/"), declared: image },
             count: web["count"].as_i64().unwrap_or(1),
             needs_approval: deploy["approval"] == true,
+            splits_traffic: deploy["strategy"] == "canary" || deploy["strategy"] == "linear",
             has_job: !deploy["before"].is_null(),
             is_codedeploy: deploy["controller"] == "codedeploy",
         })

@@ -24,7 +24,7 @@ impl Setting<'_> {
             Action::Promote => self.promote(state),
             Action::Wait => self.wait(state),
             Action::Restart if self.file.needs_approval || self.sight.desired == 0 => None,
-            Action::Restart => self.refresh(state),
+            Action::Restart => self.restart(state),
             Action::Scale(count) if *count == self.sight.desired => {
                 Some([self.refresh(state)?, self.unchanged(state, Exit::Done)].concat())
             }
@@ -138,6 +138,15 @@ impl Setting<'_> {
         Some(settled.map(|state| state.exits(Exit::Done)).collect())
     }
 
+    /// Where two deployments cannot be under way at once, it has to roll an earlier restart back first.
+    fn restart(&self, state: &State) -> Outcomes {
+        let undoes = self.is_restarting(state) && (self.file.splits_traffic || self.file.is_codedeploy);
+        let mut outcomes = self.refresh(&State { may_have_lost_a_restart: false, ..state.clone() })?;
+        let lost = |state: State| State { may_have_lost_a_restart: true, ..state.forgiven() }.on_the_way();
+        outcomes.extend(self.settle(state).into_iter().filter(|_| undoes).map(lost));
+        Some(outcomes)
+    }
+
     /// A restart or a scaling.
     fn refresh(&self, state: &State) -> Outcomes {
         let promise = if self.no_wait { Promise::Nothing } else { Promise::Serving };
@@ -163,9 +172,11 @@ impl Setting<'_> {
                 Some(self.unchanged(state, Exit::Failed))
             }
             _ if !self.works(&state.base) => None,
-            _ => Some(
-                self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving)).collect(),
-            ),
+            _ => {
+                let done = self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving));
+                let lost = state.may_have_lost_a_restart.then(|| self.unchanged(state, Exit::Failed));
+                Some(done.chain(lost.into_iter().flatten()).collect())
+            }
         }
     }
 

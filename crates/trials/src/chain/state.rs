@@ -21,6 +21,8 @@ pub struct State {
     pub is_half_undone: bool,
     /// A release of another health check has begun since the last success, and its route may be unsettled.
     pub owes_a_route: bool,
+    /// A restart was killed that may have rolled an earlier one back, so that neither took place.
+    pub may_have_lost_a_restart: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,6 +97,7 @@ impl State {
             spurned: BTreeSet::new(),
             is_half_undone: false,
             owes_a_route: false,
+            may_have_lost_a_restart: false,
         }
     }
 
@@ -125,7 +128,7 @@ impl State {
 
     pub fn proven(&self) -> Self {
         let mut next = Self { base: self.newest.revision.clone(), ..self.at(Stage::Verified) };
-        next.owes_a_route = false;
+        (next.owes_a_route, next.may_have_lost_a_restart) = (false, false);
         next.verified.push(next.base.clone());
         next
     }
