@@ -8,8 +8,8 @@ use ecsmith_aws::ecs::{self, TaskDefinitionStatus};
 use ecsmith_aws::{Error, only};
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_ecs::revision::{Family, Revision};
-use ecsmith_ecs::{ACTIVE, text};
-use ecsmith_engine::{ByName, Found, Holds, Id, Observed, Resource};
+use ecsmith_ecs::{ACTIVE, kind, read_tags, text};
+use ecsmith_engine::{ByName, Claim, Found, Holds, Id, Observed, Resource};
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 
@@ -41,7 +41,13 @@ pub(super) async fn read(
 ) -> Result<Observed<TaskDefinition>, Error> {
     // Of the services in one family, the one that counts comes last, and so stays in the map.
     let mut services: Vec<_> = services.iter().collect();
-    services.sort_by_cached_key(|it| (text(&it.status) == ACTIVE, scope.wants(it)));
+    let is_its_own = |service: &ecs::Service| {
+        let key = families.get(DefinitionId::of(text(&service.task_definition)).family);
+        key.is_some_and(|key| {
+            scope.site.owner.claim(kind::SERVICE, &read_tags(&service.tags)) == Claim::Ours(key.clone())
+        })
+    };
+    services.sort_by_cached_key(|it| (text(&it.status) == ACTIVE, scope.wants(it), is_its_own(it)));
     let arns = services.into_iter().map(|service| text(&service.task_definition));
     let running: BTreeMap<_, _> = arns.map(|arn| (DefinitionId::of(arn).family, arn)).collect();
     let readers = families.iter().map(|(family, key)| Reader {

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use ecsmith_aws::{Operation, Structure, ecs, only};
 use ecsmith_ecs::json::{merge, paths_beyond};
 use ecsmith_ecs::revision::normal_form::{as_whole_request, without_description};
-use ecsmith_ecs::{listed, text};
-use ecsmith_kinds::Origin;
+use ecsmith_ecs::{DefinitionId, listed, text};
 use ecsmith_kinds::ecs::existing::Definition as ExistingDefinition;
 use ecsmith_kinds::ecs::fargate;
+use ecsmith_kinds::{Origin, paths};
 use ecsmith_manifest::{
     Architecture, Backend, Container, Definition, KeyPath, Logs, NetworkMode, Protocol, Provider, Task,
 };
@@ -173,6 +173,23 @@ impl Lowering<'_> {
         match &task.logs {
             Logs::Own(_) => self.site.log_group_name(name),
             Logs::Existing(group) => group.clone(),
+        }
+    }
+
+    /// Releases and pruning would move or deregister the revision under the service that names it.
+    pub(super) fn refuse_own_families(&mut self) {
+        let own = self.desired.ecs.task_definitions.iter();
+        let own = BTreeMap::from_iter(
+            own.map(|it| (text(&it.settings.request().family).to_owned(), it.name.clone())),
+        );
+        for (name, service) in &self.manifest.services {
+            let Definition::Existing(id) = &service.task.definition else { continue };
+            let Some(owner) = own.get(DefinitionId::of(id).family) else { continue };
+            self.refuse(
+                &paths::service_path(name).key("task_definition"),
+                format!("this is a revision of `{owner}`, which the stack revises and prunes"),
+                format!("give `{name}` an `image` of its own, or `from: {owner}`"),
+            );
         }
     }
 

@@ -112,6 +112,7 @@ pub fn lower(manifest: &Manifest, site: &Site, facts: &Facts) -> Desired {
     for (name, job) in &manifest.jobs {
         lowering.job(name, job);
     }
+    lowering.refuse_own_families();
     lowering.named_namespace();
     lowering.stack_alerts();
     lowering.order_service_connect();
