@@ -78,7 +78,7 @@ fn database() -> Shape<Named<StoreSettings>> {
     keys.add("engine", engine, |it, engine| it.engine = engine).doc("It cannot change.").required("postgres");
     keys.add("version", major_version(), |it, version| it.version = version)
         .doc("The major version, such as `17`, or `8.4` for MySQL. AWS applies minor ones. Raising it upgrades the database, which is DOWNTIME.")
-        .required("17")
+        .required("17  # or 8.4 for MySQL")
         .elsewhere_called(&["engine_version"]);
     keys.add("class", machine("db", "db.t4g.small"), |it, class| it.class = Some(class))
         .doc("The instance class. Changing it is DOWNTIME.")
