@@ -54,7 +54,7 @@ pub use ecsmith_kinds::outline::{Heading, Headings, Outline, OutlinedStep};
 pub use ecsmith_kinds::registry::gist;
 pub use ecsmith_kinds::settle::images::{ImagePolicy, Undone};
 pub use ecsmith_rollout::history::Outcome;
-pub use ecsmith_rollout::steps::{HALT, HAND_OVER, LET_GO};
+pub use ecsmith_rollout::steps::{HALT, HAND_OVER, LET_GO, START_CODEDEPLOY, UPDATE};
 pub use ecsmith_stack::documents::Documents;
 pub use ecsmith_stack::graph::Graph;
 pub use error::Error;

@@ -40,6 +40,9 @@ impl<'a> Standing<'a> {
             newest: self.fate(),
             is_rollback: self.is_rollback(),
             is_going_back: self.is_going_back(),
+            is_reverting: self
+                .latest()
+                .is_some_and(|it| it.course == Course::RollingBack && self.is_current(it)),
             flow: self.flow(),
             way_back: self.way_back(),
         }
@@ -85,8 +88,11 @@ impl<'a> Standing<'a> {
         }
     }
 
+    fn is_current(self, deployment: &Latest) -> bool {
+        deployment.revision.as_deref() == Some(short_name(self.current.arn()))
+    }
+
     fn flow(self) -> Flow {
-        let is_current = |it: &Latest| it.revision.as_deref() == Some(short_name(self.current.arn()));
         match self.latest().map(|latest| (latest.course, latest)) {
             Some((Course::RollingBack, _)) => Flow::RollingBack,
             _ if self.live.has_failed() => Flow::Halted,
@@ -94,7 +100,7 @@ impl<'a> Standing<'a> {
             Some((Course::Advancing, _)) => Flow::Advancing,
             // ECS records a deployment late, and behind a Classic balancer not at all.
             _ if !self.live.is_codedeploys() && self.live.service.deployments.len() > 1 => Flow::Advancing,
-            Some((Course::Failed, latest)) if is_current(latest) => Flow::Reverted,
+            Some((Course::Failed, latest)) if self.is_current(latest) => Flow::Reverted,
             None if !self.live.is_codedeploys() && self.live.is_releasing() => Flow::Advancing,
             _ => Flow::Steady,
         }

@@ -35,6 +35,9 @@ const DEPLOYMENT: Kind = Kind("deployment");
 const CODEDEPLOY: Kind = Kind("codedeploy_deployment");
 /// Not a resource: what an earlier release left to be done before the next one is recorded.
 const RELEASE: Kind = Kind("release");
+/// Until one of these two steps is done, AWS knows nothing of a restart.
+pub const UPDATE: &str = "update";
+pub const START_CODEDEPLOY: &str = "start a CodeDeploy deployment";
 const WAIT: &str = "wait until it is serving";
 /// Until this step is done, CodeDeploy holds the release, and drops it if nobody comes back.
 pub const LET_GO: &str = "let CodeDeploy go on once the new tasks are proven";
@@ -415,7 +418,7 @@ pub fn start_codedeploy(
     steps.run("make way", make_way).after(after);
     let gates = crate::traffic_gate::choose_alarms(gate, after, steps);
     steps.write(
-        "start a CodeDeploy deployment",
+        START_CODEDEPLOY,
         Write::create(move |ids| build(ids, gates.iter().flat_map(|it| it(ids)).collect()).1, look)
             .unless_found()
             .gives(key.clone(), |reply| reply.deployment_id.clone()),

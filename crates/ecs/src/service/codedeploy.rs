@@ -104,8 +104,16 @@ impl Guard {
 impl CodeDeployGroup {
     /// Its description is a digest of what it releases, by which a later run knows it. One that
     /// undoes a release goes all at once, and past any alarm that the release set off.
-    pub fn request(&self, set: &TaskSet<'_>, guard: &Guard) -> codedeploy::CreateDeployment {
+    ///
+    /// A restart names the deployment that it `replaces`, so that it is not taken for that one.
+    pub fn request(
+        &self,
+        set: &TaskSet<'_>,
+        guard: &Guard,
+        replaces: Option<&str>,
+    ) -> codedeploy::CreateDeployment {
         let spec = canonical_text(&self.app_spec(set));
+        let mark = digest(&Vec::from_iter([spec.as_str()].into_iter().chain(replaces)), 16);
         let alarms = match guard {
             Guard::Whole => None,
             Guard::Only(names) => Some(&names[..]),
@@ -122,7 +130,7 @@ impl CodeDeployGroup {
         only!(codedeploy::CreateDeployment {
             application_name: &self.application,
             deployment_group_name: self.group_name(),
-            description: format!("ecsmith {} {}", digest(&[&spec], 16), short_name(set.task_definition)),
+            description: format!("ecsmith {mark} {}", short_name(set.task_definition)),
             deployment_config_name: (*guard == Guard::None).then(|| ALL_AT_ONCE.to_owned()),
             override_alarm_configuration: alarms,
             revision: only!(codedeploy::RevisionLocation {

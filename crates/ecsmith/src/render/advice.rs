@@ -2,7 +2,7 @@
 
 use ecsmith_engine::{Ending, Failure, Kind};
 
-use ecsmith_ops::{HALT, HAND_OVER, LET_GO};
+use ecsmith_ops::{HALT, HAND_OVER, LET_GO, START_CODEDEPLOY, UPDATE};
 
 use super::report::{Run, Verb};
 use crate::cli::Flags;
@@ -55,7 +55,16 @@ fn awaits_only_approval(run: &Run<'_>) -> bool {
 /// A second `restart` would replace the tasks again, so that is resumed with `wait`.
 fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
     let (wait, abort) = (on_services("wait", run, flags), on_services("abort", run, flags));
+    let stopped = run.report.failures.iter().map(|(step, _)| step).chain(&run.report.unfinished);
+    let unsent = stopped.clone().filter(|step| [UPDATE, START_CODEDEPLOY].contains(&step.action.as_str()));
+    let unsent = Vec::from_iter(unsent.map(|step| step.key.name.as_str())).join(" ");
     let resume = match run.verb {
+        Verb::Restart if !unsent.is_empty() => {
+            format!(
+                "This restart has not begun, so run `{}`.",
+                flags.command_line(&format!("restart {unsent}"))
+            )
+        }
         Verb::Run => {
             let resume = "A task that has started carries on. Run the command again to resume.";
             let stop = "To stop it, use `aws ecs stop-task` or the ECS console.";
@@ -71,7 +80,6 @@ fn after_detaching(run: &Run<'_>, flags: &Flags) -> Vec<String> {
         }
     };
     let mut sentences = vec![format!("AWS carries on with what has started. {resume}")];
-    let stopped = run.report.failures.iter().map(|(step, _)| step).chain(&run.report.unfinished);
     if stopped.clone().any(|step| step.action == LET_GO) {
         sentences.push(format!(
             "CodeDeploy holds a release that has started until ecsmith lets it go on. Unless you run `{wait}` within an hour, it drops the release, and the old tasks go on serving."

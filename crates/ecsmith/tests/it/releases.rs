@@ -160,3 +160,17 @@ fn unclear_arguments_are_refused_before_any_call() {
     }
     project.assert_nothing_called();
 }
+
+#[test]
+fn a_restart_that_times_out_before_it_begins_is_to_be_run_again() {
+    let project = Project::new(
+        "name: shop\nservices:\n  web: {image: 'web:1', port: 80, http: {public: true}, deploy: {strategy: canary}}\n",
+    );
+    project.run("up --sandbox --yes").exits(0);
+    project.run("restart web --sandbox --timeout 2m").exits(4).says("Run `ecsmith wait web");
+    project
+        .run("restart web --sandbox --timeout 5s")
+        .exits(4)
+        .says("has not begun, so run `ecsmith restart web");
+    project.run("wait web --sandbox").exits(1).says("run the command that began it again");
+}

@@ -108,7 +108,7 @@ impl Resource for LoadBalancer {
             .availability_zones
             .iter()
             .filter(|zone| !self.zones.iter().any(|kept| kept == text(&zone.zone_name)));
-        let leaving: BTreeSet<_> = leaving.map(|zone| Link::to(text(&zone.subnet_id).to_owned())).collect();
+        let leaving: BTreeSet<_> = leaving.map(|zone| Link::to(text(&zone.subnet_id))).collect();
         if !self.subnets.is_subset(&have.subnets) {
             // Clients are sent to a new zone at once, so its route has to be there first.
             set_subnets("set subnets", &self.subnets | &leaving, steps)

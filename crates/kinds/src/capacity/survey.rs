@@ -114,7 +114,7 @@ impl Surveyor<'_> {
         let link = |subnet: &ec2::Subnet| match self.site.owner.claim(Subnet::KIND, &read_tags(&subnet.tags))
         {
             Claim::Ours(name) => Subnet::link(name),
-            _ => Link::to(text(&subnet.subnet_id).to_owned()),
+            _ => Link::to(text(&subnet.subnet_id)),
         };
         Ok(Ok(subnets.iter().map(link).collect()))
     }

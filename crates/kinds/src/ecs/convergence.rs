@@ -373,7 +373,7 @@ impl Convergence<'_> {
                 platform_version: &whole.platform_version,
                 strategy: &whole.capacity_provider_strategy,
             };
-            (code_deploy.clone(), code_deploy.request(&set, &guard.and(&own_alarms, gates)))
+            (code_deploy.clone(), code_deploy.request(&set, &guard.and(&own_alarms, gates), None))
         };
         let needs = [&context.needs[..], &context.gate_alarms, &[kind::DEPLOYMENT_GROUP.link(name)]].concat();
         prepare_idle_groups(context.probes.turns.clone(), &needs, steps);

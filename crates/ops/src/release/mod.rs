@@ -55,7 +55,7 @@ pub enum ReleaseCommand {
 }
 
 impl Stack {
-    /// `file` only serves to say what else the manifest would change.
+    /// `file` only serves to say what else the manifest would change, and which of its services are missing.
     pub async fn plan_release(
         &self,
         selection: &Selection,
@@ -95,7 +95,8 @@ impl Stack {
         options: PlanOptions<'_>,
         then: impl FnOnce(&mut Planner<'_>),
     ) -> Result<Proposal, Error> {
-        let names = self.names(selection).await?;
+        let mut notices = Vec::new();
+        let names = self.names(selection, order, file, &mut notices).await?;
         let read = || try_join_all(names.iter().map(|name| self.subject(name)));
         let mut subjects = read().await?;
         if !matches!(order, ReleaseCommand::Deploy(_) | ReleaseCommand::Restart)
@@ -128,8 +129,8 @@ impl Stack {
             subject.read_releases(&self.aws, depth).await.map_err(|error| self.read_failed(error))?;
             Ok((self.assign(subject, order, &mut notices).await?, notices))
         });
-        let (decided, notices): (Vec<_>, Vec<_>) = try_join_all(decisions).await?.into_iter().unzip();
-        let mut notices = notices.concat();
+        let (decided, of_each): (Vec<_>, Vec<_>) = try_join_all(decisions).await?.into_iter().unzip();
+        notices.extend(of_each.concat());
         let assignments = assigned(decided, selection, &mut notices)?;
         if let Some(file) = file.filter(|_| matches!(order, ReleaseCommand::Deploy(_))) {
             notices.extend(self.left_undone(file, &assignments));
@@ -164,19 +165,44 @@ impl Stack {
             && standing.newest().definition.registered_at.is_some_and(is_recent)
     }
 
-    async fn names(&self, selection: &Selection) -> Result<BTreeSet<String>, Error> {
+    async fn names(
+        &self,
+        selection: &Selection,
+        order: &ReleaseCommand,
+        file: Option<Input<'_>>,
+        notices: &mut Vec<String>,
+    ) -> Result<BTreeSet<String>, Error> {
         if let Selection::Named(names) = selection {
             return Ok(names.iter().cloned().collect());
         }
-        let names = self.service_names().await?;
-        if names.is_empty() { Err(self.not_up()) } else { Ok(names) }
+        let ecs = self.read_services().await?;
+        let names = active_names(&ecs);
+        if names.is_empty() {
+            return Err(self.not_up());
+        }
+        // One that is only in the file is for the next `up`, and has had no release to wait for.
+        let was_made = |name: &String| {
+            ecs.services.by_name(name).is_some() || ecs.task_definitions.by_name(name).is_some()
+        };
+        let declared = file.into_iter().flat_map(Input::service_names);
+        let absent = declared.filter(|name| !names.contains(name) && was_made(name));
+        let absent = Vec::from_iter(absent.map(|name| format!("{name} is in the manifest, and not in ECS")));
+        if matches!(order, ReleaseCommand::Wait) && !absent.is_empty() {
+            let fix = "run `ecsmith up` to start it, or name the services to wait for";
+            return Err(Error::Refused(absent.into_iter().map(|it| Failure::new(it).fix(fix)).collect()));
+        }
+        notices.extend(absent.iter().map(|it| format!("warning: {it}, so it is left out")));
+        Ok(names)
     }
 
     pub(crate) async fn service_names(&self) -> Result<BTreeSet<String>, Error> {
+        Ok(active_names(&self.read_services().await?))
+    }
+
+    async fn read_services(&self) -> Result<Ecs, Error> {
         let nothing = Desired::default();
         let read = async { Ecs::read(&Scope::for_report(&self.aws, &self.site, &nothing).await?).await };
-        let services = read.await.map_err(|error| self.read_failed(error))?.services.owned.into_iter();
-        Ok(services.filter(|found| found.live.is_active()).map(|found| found.name).collect())
+        read.await.map_err(|error| self.read_failed(error))
     }
 
     pub(crate) async fn subject(&self, name: &str) -> Result<Subject, Error> {
@@ -198,6 +224,10 @@ impl Stack {
             failure.fix("check the name, --env and --region; if it is new, run `ecsmith up` first"),
         )
     }
+}
+
+fn active_names(ecs: &Ecs) -> BTreeSet<String> {
+    ecs.services.owned.iter().filter(|found| found.live.is_active()).map(|found| found.name.clone()).collect()
 }
 
 /// A command acts on the services that it can, unless it was told to roll back one that it cannot.

@@ -23,7 +23,9 @@ impl Stack {
         file: Option<Input<'_>>,
         options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
-        let names = self.names(selection).await?;
+        let mut left_out = Vec::new();
+        let names =
+            self.names(selection, &ReleaseCommand::Deploy(Images::default()), file, &mut left_out).await?;
         // A release that has just been started there may not show yet.
         tokio::time::sleep(UNSEEN).await;
         let reads = names.iter().map(async |name| {
@@ -49,7 +51,7 @@ impl Stack {
         let selection = Selection::Named(images.chosen.keys().cloned().collect());
         let mut proposal =
             self.plan_release(&selection, &ReleaseCommand::Deploy(images), file, options).await?;
-        proposal.notices.splice(..0, notices.concat());
+        proposal.notices.splice(..0, left_out.into_iter().chain(notices.concat()));
         Ok(proposal)
     }
 

@@ -57,6 +57,7 @@ mod released_images;
 mod releases;
 mod renames;
 mod requests;
+mod restarts;
 mod roles;
 mod rollbacks;
 mod rollouts;

@@ -410,3 +410,32 @@ async fn a_new_route_that_never_serves_takes_no_requests_and_no_command_calls_it
     shop.account.converge_serving(&shop.manifest, &url).await;
     assert_eq!(shop.account.served_by(&url), "api");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_for_all_is_refused_if_one_was_deleted_but_not_if_one_is_yet_to_be_made() {
+    let one = "name: shop\nservices:\n  web: {image: 'nginx:1'}\n";
+    let mut shop = Shop::open(&format!("{one}  api: {{image: 'nginx:1'}}\n")).await;
+    shop.manifest += "  new: {image: 'nginx:1'}\n";
+    assert_ends(&shop.order_with(&[], ReleaseCommand::Wait, PlanOptions::default()).await, Ending::Done);
+    by_hand::<ecs::DeleteService>(&shop.account, json!({"cluster": "shop", "service": "api", "force": true}))
+        .await;
+    for seconds in [10, 7200] {
+        pass(seconds).await;
+        let refused = refusal(shop.propose(&[], &ReleaseCommand::Wait, PlanOptions::default()).await);
+        assert_says(&refused, &["api is in the manifest, and not in ECS"]);
+    }
+    let restart = shop.propose(&[], &ReleaseCommand::Restart, PlanOptions::default()).await.unwrap();
+    assert_says(&restart.notices.join("\n"), &["warning: api is in the manifest"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_may_not_name_a_revision_of_another() {
+    let one = "name: shop\nservices:\n  web: {image: 'nginx:1'}\n";
+    let account = Account::running(one).await;
+    let revision = account.service("web").await.task_definition.unwrap();
+    let both = format!("{one}  api: {{task_definition: '{revision}'}}\n");
+    assert_says(
+        &refusal(account.try_plan(&both, PlanOptions::default()).await),
+        &["a revision of `web`", "from: web"],
+    );
+}

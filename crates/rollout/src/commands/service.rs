@@ -13,9 +13,9 @@ use crate::ledger::{Restore, remark, rerecord};
 use crate::procedures::singleton::{ending_a_halt, is_on, unhalted};
 use crate::procedures::{Fallback, RolloutPlan, Scrutiny, Tally, Watcher};
 use crate::steps::{
-    Stage, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of, fallback,
-    firing_notice, follow, gates_restored, halt, lift, prepare_idle_groups, protect, report, revive, settle,
-    start_codedeploy, stop, turns_for, update_service,
+    Stage, UPDATE, await_codedeploy, await_rollout, check_what_serves, clear, deployment, deployment_of,
+    fallback, firing_notice, follow, gates_restored, halt, lift, prepare_idle_groups, protect, report,
+    revive, settle, start_codedeploy, stop, turns_for, update_service,
 };
 use crate::transition::{Ask, Clearing, Difference, Groups, Newest, Route, route};
 use crate::{Earlier, Entry, Subject};
@@ -259,7 +259,7 @@ impl Assignment {
             let update = only!(ecs::UpdateService { task_definition: ids.of(&definition), ..fixed.clone() });
             crate::traffic_gate::naming(update, gate_alarms.as_ref(), ids)
         };
-        update_service("update", request, deployment(steps), steps).after(&needs);
+        update_service(UPDATE, request, deployment(steps), steps).after(&needs);
         await_rollout(plan, steps);
     }
 
@@ -284,6 +284,8 @@ impl Assignment {
         let is_pinned =
             |version: &String| version != "LATEST" && !LATEST_PLATFORMS.contains(&version.as_str());
         let own_alarms = alarms.all.clone();
+        let latest = live.releases.latest.as_ref().filter(|_| matches!(self.work, Work::Restart(_)));
+        let replaces = latest.map(|it| it.id.clone());
         let build = move |ids: &Ids, gates| {
             let set = TaskSet {
                 task_definition: &ids.of(&definition),
@@ -292,7 +294,10 @@ impl Assignment {
                 platform_version: &service.platform_version.clone().filter(is_pinned),
                 strategy: &service.capacity_provider_strategy,
             };
-            (for_request.clone(), for_request.request(&set, &guard.and(&own_alarms, gates)))
+            (
+                for_request.clone(),
+                for_request.request(&set, &guard.and(&own_alarms, gates), replaces.as_deref()),
+            )
         };
         let deployment = start_codedeploy(build, (live.id(), plan.gate.as_ref()), Stage::Main, needs, steps);
         await_codedeploy(move |_| code_deploy.clone(), RolloutPlan { deployment, ..plan }, steps);

@@ -38,6 +38,8 @@ pub struct Situation {
     pub is_rollback: bool,
     /// Whether the service is set to a rollback that has yet to be proven, whatever has been registered since.
     pub is_going_back: bool,
+    /// Whether AWS is rolling back a deployment that brought no new revision, such as a restart.
+    pub is_reverting: bool,
     pub flow: Flow,
     pub way_back: WayBack,
 }
@@ -48,6 +50,7 @@ impl Situation {
         newest: Newest::Standing,
         is_rollback: false,
         is_going_back: false,
+        is_reverting: false,
         flow: Flow::Steady,
         way_back: WayBack::None,
     };
@@ -131,7 +134,10 @@ pub enum Refusal {
     NoWayBack,
 }
 
-pub fn decide(ask: Ask, Situation { newest, is_rollback, flow, way_back, .. }: Situation) -> Transition {
+pub fn decide(
+    ask: Ask,
+    Situation { newest, is_rollback, is_reverting, flow, way_back, .. }: Situation,
+) -> Transition {
     use Newest::{Closed, Gone, Pending, Standing, Stuck, Unproven};
     use Transition::{Check, Follow, GoBack, Refuse, Release, Report, Restart, Resume, Stop, Withdraw};
     match (ask, newest, flow) {
@@ -157,6 +163,7 @@ pub fn decide(ask: Ask, Situation { newest, is_rollback, flow, way_back, .. }: S
         (Ask::Abort | Ask::Promote, ..) => Refuse(Refusal::NothingUnderWay),
 
         (Ask::Wait, Pending | Stuck | Gone, _) | (Ask::Wait, _, Flow::Reverted | Flow::Halted) => Report,
+        (Ask::Wait, Standing | Closed, _) if is_reverting => Report,
         (Ask::Wait | Ask::Run(Revision::Current), Unproven, _)
         | (Ask::Wait | Ask::Run(Revision::Current), _, Flow::Advancing | Flow::Returning) => Follow,
         (Ask::Wait | Ask::Run(Revision::Current), ..) => Check,

@@ -14,7 +14,7 @@ const NEW: Ask = Ask::Run(Revision::None);
 const IDLE: Transition = Refuse(Refusal::NothingUnderWay);
 
 fn after(newest: Newest, flow: Flow, way_back: WayBack) -> Situation {
-    Situation { newest, is_rollback: false, is_going_back: false, flow, way_back }
+    Situation { newest, is_rollback: false, is_going_back: false, is_reverting: false, flow, way_back }
 }
 
 fn after_a_rollback(newest: Newest, flow: Flow) -> Situation {
@@ -47,6 +47,7 @@ fn each_command_in_each_situation() {
         ("crashing in place", after(Stuck, Steady, Stopped), [Check, Release, Release, GoBack, IDLE, IDLE, Report]),
         ("half aborted", after(Stuck, Advancing, Beside), [Follow, Release, Release, Stop, Stop, Follow, Report]),
         ("restarting", after(Standing, Advancing, Stopped), [Follow, Release, Release, GoBack, Stop, Follow, Follow]),
+        ("a failing restart", Situation { is_reverting: true, ..after(Standing, RollingBack, Stopped) }, [Check, Release, Release, GoBack, Stop, IDLE, Report]),
         ("a failed restart", after(Standing, Reverted, Stopped), [Check, Release, Release, GoBack, IDLE, IDLE, Report]),
         ("rollback unsent", after_a_rollback(Pending, Steady), [Check, Release, Release, Resume, Withdraw, IDLE, Report]),
         ("rollback under way", after_a_rollback(Unproven, Advancing), [Follow, Release, Release, Follow, Stop, Follow, Follow]),
