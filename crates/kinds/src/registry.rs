@@ -33,6 +33,8 @@ macro_rules! features {
             pub existing_definitions: BTreeMap<String, ecs::RegisterTaskDefinition>,
             /// The ids of all that the manifest names as existing.
             pub borrowed: BTreeSet<String>,
+            /// By family, the existing task definitions that it names.
+            pub borrowed_definitions: BTreeMap<String, String>,
             /// The first of each pool's instance types, once AWS has been asked.
             pub hardware: BTreeMap<String, Hardware>,
             /// By ARN, for the existing secrets that have been read.

@@ -1,6 +1,6 @@
 //! Compares what is desired with what is live, kind by kind.
 
-use ecsmith_ecs::{Site, short_name};
+use ecsmith_ecs::{DefinitionId, Site, kind, short_name};
 use ecsmith_engine::{Action, Failure, Plan, PlanOptions, Planner, Resource};
 use ecsmith_kinds::ecs::{Cluster, Service};
 use ecsmith_kinds::iam::Role;
@@ -52,8 +52,10 @@ fn refuse_deleting_what_is_borrowed(
     let refusals = deleted.filter_map(|change| {
         let id = live.storage.whole_of(change.id.as_deref()?);
         let is_found_by_name = [Cluster::KIND, Role::KIND].contains(&change.key.kind);
-        let named =
-            desired.borrowed.get(id).or(desired.borrowed.get(short_name(id)).filter(|_| is_found_by_name))?;
+        let by_family = desired.borrowed_definitions.get(DefinitionId::of(id).family);
+        let named = (desired.borrowed.get(id))
+            .or(desired.borrowed.get(short_name(id)).filter(|_| is_found_by_name))
+            .or(by_family.filter(|_| change.key.kind == kind::TASK_DEFINITION))?;
         let failure = Failure::new(format!(
             "the manifest names `{named}` as an existing resource, but the stack made it"
         ))

@@ -92,7 +92,7 @@ impl Mounts<'_> {
                 if obstacle.is_some() { Policy::default() } else { self.policy_for(&id, &clients, ids) };
             if let Some(FoundPolicy::Ours(policy)) = found {
                 let live = LivePolicy { file_system: id.clone(), policy: policy.clone() };
-                ours.owned.push(Found::new(&name, &format!("{id}/policy"), Tags::new(), live));
+                ours.owned.push(Found::new(&name, format!("{id}/policy"), Tags::new(), live));
             }
             if let Some(((reason, fix), origin)) = obstacle.zip(origin) {
                 let message = format!(

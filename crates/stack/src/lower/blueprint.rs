@@ -176,17 +176,23 @@ impl Lowering<'_> {
         }
     }
 
-    /// Releases and pruning would move or deregister the revision under the service that names it.
+    /// Releases and pruning would move or deregister the revision under whatever names it. A job can follow
+    /// a family's newest revision, which always stays.
     pub(super) fn refuse_own_families(&mut self) {
         let own = self.desired.ecs.task_definitions.iter();
         let own = BTreeMap::from_iter(
             own.map(|it| (text(&it.settings.request().family).to_owned(), it.name.clone())),
         );
-        for (name, service) in &self.manifest.services {
-            let Definition::Existing(id) = &service.task.definition else { continue };
-            let Some(owner) = own.get(DefinitionId::of(id).family) else { continue };
+        let services =
+            self.manifest.services.iter().map(|(name, it)| (name, &it.task, paths::service_path(name)));
+        let jobs = self.manifest.jobs.iter().map(|(name, it)| (name, &it.task, paths::job_path(name)));
+        for (name, task, at) in services.chain(jobs) {
+            let Definition::Existing(id) = &task.definition else { continue };
+            let DefinitionId { family, revision, .. } = DefinitionId::of(id);
+            let may_follow = revision.is_none() && self.manifest.jobs.contains_key(name);
+            let Some(owner) = own.get(family).filter(|_| !may_follow) else { continue };
             self.refuse(
-                &paths::service_path(name).key("task_definition"),
+                &at.key("task_definition"),
                 format!("this is a revision of `{owner}`, which the stack revises and prunes"),
                 format!("give `{name}` an `image` of its own, or `from: {owner}`"),
             );
@@ -195,6 +201,7 @@ impl Lowering<'_> {
 
     fn existing_blueprint(&mut self, name: &str, id: &str, task: &Task, at: &KeyPath) -> Blueprint {
         let at = at.key("task_definition");
+        self.desired.borrowed_definitions.insert(DefinitionId::of(id).family.to_owned(), id.to_owned());
         let (request, source) = match self.existing.get::<ExistingDefinition>(id, &at) {
             Some(found) => {
                 let revision = ecsmith_ecs::short_name(text(&found.0.task_definition_arn)).to_owned();

@@ -232,7 +232,7 @@ impl<'a> Lowering<'a> {
         if self.manifest.services.is_empty() || !self.desired.iam.roles.is_empty() {
             self.service_linked_role(ServiceLinkedRole::ECS);
         }
-        let fargate = [FARGATE, FARGATE_SPOT].map(|name| Link::to(name));
+        let fargate = [FARGATE, FARGATE_SPOT].map(Link::to);
         let pools = self
             .desired
             .capacity
