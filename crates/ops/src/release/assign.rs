@@ -247,9 +247,10 @@ impl Stack {
             _ => Failure::new(format!("the last deployment of {serving} failed"))
                 .fix("put the cause right, and run the command that began it again"),
         };
-        let latest = subject.live.releases.latest.iter().filter(|it| it.revision.as_deref() == Some(newest));
+        let failed = if situation.newest == Newest::Closed { serving } else { newest };
+        let latest = subject.live.releases.latest.iter().filter(|it| it.revision.as_deref() == Some(failed));
         failure.details.extend(latest.flat_map(|it| it.reasons.clone()));
-        failure.details.extend((newest != serving).then(|| format!("the service has {serving}")));
+        failure.details.extend((failed != serving).then(|| format!("the service has {serving}")));
         Ok(failure)
     }
 

@@ -7,11 +7,16 @@ use ecsmith_kinds::Facts;
 use ecsmith_manifest::Identity;
 use ecsmith_rollout::commands::Assignment;
 
-use crate::{Input, Stack, prepare};
+use crate::{Input, Selection, Stack, prepare};
 
 impl Stack {
     /// A manifest that cannot be read stops no release.
-    pub(super) fn left_undone(&self, file: Input<'_>, assignments: &[Assignment]) -> Vec<String> {
+    pub(super) fn left_undone(
+        &self,
+        file: Input<'_>,
+        selection: &Selection,
+        assignments: &[Assignment],
+    ) -> Vec<String> {
         // A pipeline that runs `deploy` seldom sets the variable in the manifest's own tag.
         let lenient =
             |name: &str| (file.variables)(name).or((name != Identity::INSTANCE).then(|| "1".to_owned()));
@@ -42,7 +47,7 @@ impl Stack {
                 subject.revision.images().into_iter().filter(|(name, old)| new.get(name) != Some(old));
             repositories.extend(changed.map(|(_, old)| repository(&old).to_owned()));
         }
-        for repository in repositories {
+        for repository in repositories.into_iter().filter(|_| matches!(selection, Selection::Named(_))) {
             let others = desired
                 .services_from(&repository)
                 .filter(|name| assignments.iter().all(|it| it.subject.key != **name));

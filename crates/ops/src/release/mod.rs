@@ -95,8 +95,10 @@ impl Stack {
         options: PlanOptions<'_>,
         then: impl FnOnce(&mut Planner<'_>),
     ) -> Result<Proposal, Error> {
-        let mut notices = Vec::new();
-        let names = self.names(selection, order, file, &mut notices).await?;
+        let (names, cautions) = self.names(selection, file).await?;
+        if matches!(order, ReleaseCommand::Wait) && !cautions.is_empty() {
+            return Err(Error::Refused(cautions));
+        }
         let read = || try_join_all(names.iter().map(|name| self.subject(name)));
         let mut subjects = read().await?;
         if !matches!(order, ReleaseCommand::Deploy(_) | ReleaseCommand::Restart)
@@ -129,11 +131,11 @@ impl Stack {
             subject.read_releases(&self.aws, depth).await.map_err(|error| self.read_failed(error))?;
             Ok((self.assign(subject, order, &mut notices).await?, notices))
         });
-        let (decided, of_each): (Vec<_>, Vec<_>) = try_join_all(decisions).await?.into_iter().unzip();
-        notices.extend(of_each.concat());
+        let (decided, notices): (Vec<_>, Vec<_>) = try_join_all(decisions).await?.into_iter().unzip();
+        let mut notices = notices.concat();
         let assignments = assigned(decided, selection, &mut notices)?;
         if let Some(file) = file.filter(|_| matches!(order, ReleaseCommand::Deploy(_))) {
-            notices.extend(self.left_undone(file, &assignments));
+            notices.extend(self.left_undone(file, selection, &assignments));
         }
         let has_followers =
             |it: &Assignment| matches!(it.work, Work::Release(..)) && !it.subject.config.followers.is_empty();
@@ -153,7 +155,7 @@ impl Stack {
         let plan = commands::plan_release(&self.site, &assignments, &jobs, &id, options, then)
             .map_err(Error::Refused)?;
         let upkeep = Upkeep { release: Some(id), ..Upkeep::default() };
-        Ok(Proposal { upkeep, ..Proposal::harmless(Goal::Release, plan, notices) })
+        Ok(Proposal { upkeep, cautions, ..Proposal::harmless(Goal::Release, plan, notices) })
     }
 
     /// Whether its newest release may have reached the service, and not show there yet.
@@ -165,34 +167,33 @@ impl Stack {
             && standing.newest().definition.registered_at.is_some_and(is_recent)
     }
 
+    /// The services to act on, and a warning for each that should be among them and is not in ECS.
     async fn names(
         &self,
         selection: &Selection,
-        order: &ReleaseCommand,
         file: Option<Input<'_>>,
-        notices: &mut Vec<String>,
-    ) -> Result<BTreeSet<String>, Error> {
+    ) -> Result<(BTreeSet<String>, Vec<Failure>), Error> {
         if let Selection::Named(names) = selection {
-            return Ok(names.iter().cloned().collect());
+            return Ok((names.iter().cloned().collect(), Vec::new()));
         }
         let ecs = self.read_services().await?;
         let names = active_names(&ecs);
-        if names.is_empty() {
-            return Err(self.not_up());
-        }
-        // One that is only in the file is for the next `up`, and has had no release to wait for.
+        // One that is only in the file is for the next `up`, and has had no release. `down` leaves no definition.
         let was_made = |name: &String| {
-            ecs.services.by_name(name).is_some() || ecs.task_definitions.by_name(name).is_some()
+            ecs.task_definitions.by_name(name).is_some()
+                || !names.is_empty() && ecs.services.by_name(name).is_some()
         };
         let declared = file.into_iter().flat_map(Input::service_names);
-        let absent = declared.filter(|name| !names.contains(name) && was_made(name));
-        let absent = Vec::from_iter(absent.map(|name| format!("{name} is in the manifest, and not in ECS")));
-        if matches!(order, ReleaseCommand::Wait) && !absent.is_empty() {
-            let fix = "run `ecsmith up` to start it, or name the services to wait for";
-            return Err(Error::Refused(absent.into_iter().map(|it| Failure::new(it).fix(fix)).collect()));
+        let absent =
+            Vec::from_iter(declared.filter(|name| !names.contains(name) && was_made(name)).map(|name| {
+                Failure::new(format!("{name} is in the manifest, and not in ECS"))
+                    .fix("run `ecsmith up` to start it, or name the services that you mean")
+            }));
+        match (names.is_empty(), absent.is_empty()) {
+            (true, true) => Err(self.not_up()),
+            (true, false) => Err(Error::Refused(absent)),
+            (false, _) => Ok((names, absent)),
         }
-        notices.extend(absent.iter().map(|it| format!("warning: {it}, so it is left out")));
-        Ok(names)
     }
 
     pub(crate) async fn service_names(&self) -> Result<BTreeSet<String>, Error> {

@@ -23,9 +23,7 @@ impl Stack {
         file: Option<Input<'_>>,
         options: PlanOptions<'_>,
     ) -> Result<Proposal, Error> {
-        let mut left_out = Vec::new();
-        let names =
-            self.names(selection, &ReleaseCommand::Deploy(Images::default()), file, &mut left_out).await?;
+        let (names, cautions) = self.names(selection, file).await?;
         // A release that has just been started there may not show yet.
         tokio::time::sleep(UNSEEN).await;
         let reads = names.iter().map(async |name| {
@@ -51,7 +49,8 @@ impl Stack {
         let selection = Selection::Named(images.chosen.keys().cloned().collect());
         let mut proposal =
             self.plan_release(&selection, &ReleaseCommand::Deploy(images), file, options).await?;
-        proposal.notices.splice(..0, left_out.into_iter().chain(notices.concat()));
+        proposal.notices.splice(..0, notices.concat());
+        proposal.cautions.extend(cautions);
         Ok(proposal)
     }
 

@@ -425,17 +425,46 @@ async fn a_wait_for_all_is_refused_if_one_was_deleted_but_not_if_one_is_yet_to_b
         assert_says(&refused, &["api is in the manifest, and not in ECS"]);
     }
     let restart = shop.propose(&[], &ReleaseCommand::Restart, PlanOptions::default()).await.unwrap();
-    assert_says(&restart.notices.join("\n"), &["warning: api is in the manifest"]);
+    assert_eq!(
+        Vec::from_iter(restart.cautions.iter().map(|it| &*it.summary)),
+        ["api is in the manifest, and not in ECS"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_service_may_not_name_a_revision_of_another() {
-    let one = "name: shop\nservices:\n  web: {image: 'nginx:1'}\n";
-    let account = Account::running(one).await;
-    let revision = account.service("web").await.task_definition.unwrap();
-    let both = format!("{one}  api: {{task_definition: '{revision}'}}\n");
-    assert_says(
-        &refusal(account.try_plan(&both, PlanOptions::default()).await),
-        &["a revision of `web`", "from: web"],
-    );
+async fn nothing_may_name_a_revision_that_the_stack_would_move_or_delete() {
+    let (web, job) = ("web: {image: 'nginx:1'}", "report: {image: 'busybox:1'}");
+    let manifest =
+        |services: &str, jobs: &str| format!("name: shop\nservices: {{{services}}}\njobs: {{{jobs}}}\n");
+    let account = Account::running(&manifest(web, job)).await;
+    let arn = account.service("web").await.task_definition.unwrap();
+    let revision = ecsmith_ecs::short_name(&arn);
+    let family = revision.strip_suffix(":1").unwrap();
+    let naming = |name: &str, id: &str| format!("{name}: {{task_definition: '{id}'}}");
+    let (is_anothers, would_go) = ("a revision of `web`", "but the stack made it");
+    for (manifest, cause) in [
+        (manifest(&format!("{web}, {}", naming("api", &arn)), job), is_anothers),
+        (manifest(web, &naming("other", revision)), is_anothers),
+        (manifest(&naming("web", revision), job), would_go),
+        (manifest(&naming("web", family), job), would_go),
+        (manifest(&naming("api", revision), job), would_go),
+        (manifest(web, &naming("report", &revision.replace("web", "report"))), would_go),
+    ] {
+        assert_says(&refusal(account.try_plan(&manifest, PlanOptions::default()).await), &[cause]);
+    }
+    account.converge(&manifest(web, &naming("other", family))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_that_is_only_prepared_names_its_services() {
+    let shop = Shop {
+        account: Account::new(),
+        manifest: "name: shop\nservices: {web: {image: 'nginx:1'}}\n".into(),
+    };
+    let refused = async || refusal(shop.propose(&[], &ReleaseCommand::Wait, PlanOptions::default()).await);
+    shop.account.up_with(&shop.manifest, PlanOptions { no_services: true, ..PlanOptions::default() }).await;
+    assert_says(&refused().await, &["web is in the manifest, and not in ECS"]);
+    shop.account.up(&shop.manifest).await;
+    shop.account.remove(&shop.manifest).await;
+    assert_says(&refused().await, &["there is no stack"]);
 }
