@@ -2,7 +2,7 @@
 
 use ecsmith_aws::{Aws, Error, ecs, only};
 use ecsmith_ecs::{STOPPED, short_name, text};
-use ecsmith_engine::{Failure, Ids, Kind, Link, Steps, Write};
+use ecsmith_engine::{Failure, Ids, Kind, Link, Owner, Steps, Write};
 
 use crate::Gate;
 use crate::procedures::Containers;
@@ -43,6 +43,8 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum History {
     Fresh,
+    /// As `Fresh`, in a run that holds the whole stack. So no draft can be in use.
+    Alone,
     Resumed,
 }
 
@@ -65,8 +67,9 @@ impl Run {
         let (definition, is_draft) = match definition {
             Definition::Registered(link) => (link, false),
             Definition::Draft(request) => {
-                if history == History::Resumed {
-                    let leftovers = DeleteDrafts { family: family.clone() };
+                if history != History::Fresh {
+                    let owner = Owner::of(&steps.tags()).filter(|_| history == History::Alone);
+                    let leftovers = DeleteDrafts { family: family.clone(), owner };
                     steps.run("delete the last run's revision", move |_| leftovers.clone());
                 }
                 let write = Write::create(request, ecsmith_ecs::revision::read::look)

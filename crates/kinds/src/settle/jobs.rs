@@ -101,7 +101,7 @@ impl Releases<'_> {
             (draft, tags, site.draft_family_name(name))
         });
         let containers = self.containers_of(name, desired).map(|it| Containers::of(it, &main));
-        let history = if gate.id == live.release_id { History::Fresh } else { History::Resumed };
+        let history = if gate.id == live.release_id { History::Alone } else { History::Resumed };
         if let Some(Wanted { settings: job, .. }) = self.jobs.iter_mut().find(|job| job.name == *name) {
             job.context.needs.extend(gate.after.as_ref().map(Job::link));
             job.runs_before = gate.services.clone();

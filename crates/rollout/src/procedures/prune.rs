@@ -3,7 +3,7 @@
 use ecsmith_ecs::DefinitionId;
 use std::time::Duration;
 
-use ecsmith_aws::{Error, ecs, only};
+use ecsmith_aws::{Aws, Error, ecs, only};
 use ecsmith_ecs::kind;
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_engine::{Context, Next, Owner, PendingWrite, Procedure, Write};
@@ -48,43 +48,56 @@ impl Procedure for Prune {
 
     /// The release has succeeded whatever becomes of these writes, so they are made once.
     fn next(&self, doomed: &Self::Live, _: Duration) -> Next {
-        let deregister = |arn: &String| {
-            PendingWrite::from(Write::optional(only!(ecs::DeregisterTaskDefinition {
-                task_definition: arn.clone()
-            })))
-        };
-        let delete = only!(ecs::DeleteTaskDefinitions { task_definitions: doomed.clone() });
-        Next::Finish(
-            doomed
-                .iter()
-                .map(deregister)
-                .chain((!doomed.is_empty()).then(|| Write::optional(delete).into()))
-                .collect(),
-        )
+        Next::Finish(removal(doomed, &[]))
     }
 }
 
-/// Deletes the drafts that a run deregistered just before it was cut short.
+fn removal(active: &[String], inactive: &[String]) -> Vec<PendingWrite> {
+    let deregister =
+        |arn| Write::optional(only!(ecs::DeregisterTaskDefinition { task_definition: arn })).into();
+    let all = [active, inactive].concat();
+    let delete = |arns: &[String]| {
+        Write::optional(only!(ecs::DeleteTaskDefinitions { task_definitions: arns.to_vec() })).into()
+    };
+    active.iter().map(deregister).chain(all.chunks(MOST_AT_ONCE).map(delete)).collect()
+}
+
+/// Deletes the drafts that earlier runs left when they were cut short.
 #[derive(Clone)]
 pub(crate) struct DeleteDrafts {
     pub family: String,
+    /// Whose active ones go too. Without it, only those go that had been deregistered.
+    pub owner: Option<Owner>,
+}
+
+impl DeleteDrafts {
+    async fn list(&self, aws: &Aws, status: ecs::TaskDefinitionStatus) -> Result<Vec<String>, Error> {
+        let request = only!(ecs::ListTaskDefinitions { family_prefix: &self.family, status });
+        let arns = aws.all(request).await?.task_definition_arns.into_iter();
+        Ok(arns.filter(|arn| DefinitionId::of(arn).family == self.family).take(MOST_AT_ONCE).collect())
+    }
 }
 
 impl Procedure for DeleteDrafts {
-    type Live = Vec<String>;
+    /// The ARNs of the active ones, and of the others.
+    type Live = (Vec<String>, Vec<String>);
     const DEADLINE: Duration = Duration::from_mins(5);
 
     async fn read(&self, context: &Context) -> Result<Self::Live, Error> {
-        let (family_prefix, status) = (Some(self.family.clone()), Some(ecs::TaskDefinitionStatus::Inactive));
-        let request = only!(ecs::ListTaskDefinitions { family_prefix, status });
-        let arns = context.aws().all(request).await?.task_definition_arns.into_iter();
-        let is_its_own = |arn: &String| DefinitionId::of(arn).family == self.family;
-        Ok(arns.filter(is_its_own).take(MOST_AT_ONCE).collect())
+        let (aws, mut active) = (context.aws(), Vec::new());
+        if let Some(owner) = &self.owner {
+            for arn in self.list(aws, ecs::TaskDefinitionStatus::Active).await? {
+                let found = revision(aws, &arn).await?.filter(|it| it.is_active());
+                active.extend(
+                    found.is_some_and(|it| owner.owns(kind::TASK_DEFINITION, &it.tags)).then_some(arn),
+                );
+            }
+        }
+        Ok((active, self.list(aws, ecs::TaskDefinitionStatus::Inactive).await?))
     }
 
-    fn next(&self, drafts: &Self::Live, _: Duration) -> Next {
-        let delete = only!(ecs::DeleteTaskDefinitions { task_definitions: drafts.clone() });
-        Next::Finish(Vec::from_iter((!drafts.is_empty()).then(|| Write::optional(delete).into())))
+    fn next(&self, (active, inactive): &Self::Live, _: Duration) -> Next {
+        Next::Finish(removal(active, inactive))
     }
 }
 
@@ -96,9 +109,14 @@ mod tests {
 
     #[test]
     fn drafts_are_deleted_in_one_call() {
+        let drafts = |active, inactive| (vec![String::new(); active], vec![String::new(); inactive]);
         decides(
-            &DeleteDrafts { family: String::new() },
-            [(vec![String::new(); 2], 0, "Finish([DeleteTaskDefinitions])"), (Vec::new(), 0, "Finish([])")],
+            &DeleteDrafts { family: String::new(), owner: None },
+            [
+                (drafts(0, 2), 0, "Finish([DeleteTaskDefinitions])"),
+                (drafts(1, 1), 0, "Finish([DeregisterTaskDefinition, DeleteTaskDefinitions])"),
+                (drafts(0, 0), 0, "Finish([])"),
+            ],
         );
     }
 }
