@@ -9,7 +9,7 @@ use std::time::Duration;
 use ecsmith_aws::{autoscaling, only};
 use ecsmith_ecs::hosts::{Fleet, Host, PoolId};
 use ecsmith_ecs::service::ServiceId;
-use ecsmith_ecs::{Harm, kind, text};
+use ecsmith_ecs::{Deploy, Harm, kind, text};
 use ecsmith_engine::{
     ByName, Id, Ids, Kind, Link, Mark, Replacement, Resource, StepOptions, Steps, TagChange, Wanted, Write,
 };
@@ -192,9 +192,17 @@ pub fn settled(
         launch.singletons = running.map(|it| it.live.id()).collect();
         let has_gap = |Wanted { name, settings: service, .. }: &&Wanted<Service>| {
             let found = live.ecs.services.by_name(name).filter(|it| it.holds.has(&pool.id));
-            let tasks = found.and_then(|it| service.count.tasks().and(it.live.service.desired_count));
-            !service.context.is_singleton
-                && tasks.is_some_and(|it| it > 0 && service.deploy.may_leave_no_task(it))
+            let Some(now) = found.map(|it| &it.live).filter(|it| !launch.singletons.contains(&it.id()))
+            else {
+                return false;
+            };
+            let tasks = service.count.tasks().and(now.service.desired_count).filter(|it| *it > 0);
+            // The hosts start to drain before the service is updated, so its present percentages count too.
+            let present = Deploy::read(&now.service, service.count);
+            let wanted = Some(&service.deploy).filter(|_| !service.context.is_singleton);
+            tasks.is_some_and(|tasks| {
+                wanted.into_iter().chain([&present]).any(|it| it.may_leave_no_task(tasks))
+            })
         };
         launch.interrupted = desired.ecs.services.iter().filter(has_gap).map(|it| it.name.clone()).collect();
     })

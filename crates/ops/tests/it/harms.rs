@@ -195,6 +195,14 @@ async fn percentages_that_leave_no_task_interrupt_a_release_and_a_roll() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_roll_interrupts_a_service_that_only_then_stops_being_a_singleton() {
+    let manifest = web("capacity: hosts, memory: 512, singleton: true") + POOL;
+    let account = Account::platform_with(&manifest).await;
+    let plain = edit(&manifest, "singleton: true", "count: 2");
+    assert_eq!(account.marked(&edit(&plain, "m6i", "m5"), Mark::Interruption).await, ["hosts/hosts"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn moving_to_another_pool_leaves_what_was_written_behind() {
     let pools = "capacity: {hosts: {instance_type: m6i.xlarge}, spare: {instance_type: m6i.xlarge}}\n";
     let manifest = web("capacity: hosts, memory: 512, volumes: {a: {host: /srv/a}}, mounts: {a: /a}") + pools;
