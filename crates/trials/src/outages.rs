@@ -17,6 +17,8 @@ pub struct Excuses {
     interrupted: BTreeSet<String>,
     /// The names of the singletons that a plan said it moves to new hosts.
     moves: BTreeSet<String>,
+    /// The keys of the services whose percentages leave a gap in a roll.
+    gaps: BTreeSet<String>,
     /// The ids of what a plan marked as data loss.
     pub given_up: BTreeSet<String>,
     /// The ids of what has left the manifest.
@@ -75,6 +77,10 @@ impl Excuses {
                 .filter(|_| is_interrupted)
                 .filter_map(|it| Some(it.split_once(" is a singleton")?.0.to_owned())),
         );
+        let gap = |note: &String| {
+            Some(format!("service/{}", note.strip_prefix("the percentages of ")?.split_once(' ')?.0))
+        };
+        self.gaps.extend(change.notes.iter().filter(|_| is_interrupted).filter_map(gap));
         if change.marks.contains(&Mark::Downtime) {
             self.marked.extend(change.id.as_ref().map(String::from));
             self.marked_new.extend((change.action != Action::Update).then(|| change.key.to_string()));
@@ -118,6 +124,7 @@ impl Excuses {
         // A request that the manifest no longer routes is meant to fail.
         let is_given_up = || self.has_two_manifests || !simulator.serves(&route.request);
         self.covers(route)
+            || has_key_among(simulator, &route.service, &self.gaps)
             || (self.loses_spot && outage.follows_spot_loss)
             || match &outage.cause {
                 // A route that only moves must serve until its successor does.
@@ -132,14 +139,14 @@ impl Excuses {
                         || has_a_successor && (is_among(&self.dropped) || is_among(&self.replaced))
                 }
                 OutageCause::Diverted { rule } => {
-                    is_given_up() || rule.as_ref().is_some_and(|rule| self.marked_as_new(simulator, rule))
+                    is_given_up()
+                        || rule.as_ref().is_some_and(|rule| has_key_among(simulator, rule, &self.marked_new))
                 }
             }
     }
+}
 
-    fn marked_as_new(&self, simulator: &Simulator, id: &str) -> bool {
-        let found = simulator.inventory().into_iter().find(|item| item.id == id);
-        found
-            .is_some_and(|item| item.tags.get("ecsmith:key").is_some_and(|key| self.marked_new.contains(key)))
-    }
+fn has_key_among(simulator: &Simulator, id: &str, keys: &BTreeSet<String>) -> bool {
+    let found = simulator.inventory().into_iter().find(|item| item.id == id);
+    found.is_some_and(|item| item.tags.get("ecsmith:key").is_some_and(|key| keys.contains(key)))
 }
