@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ecsmith_aws::{elasticache, only, rds};
+use ecsmith_aws::{Aws, Error, elasticache, only, rds};
 use ecsmith_ecs::wire_tags;
 use ecsmith_engine::{Failure, Id, Ids, Kind, Link, Replacement, Resource, Steps, TagChange, Write};
 use serde::Serialize;
@@ -119,7 +119,8 @@ impl Resource for SubnetGroup {
                         cache_subnet_group_name: &group.name,
                         subnet_ids: group.ids(ids)
                     })
-                }),
+                })
+                .unless(has_subnets),
             ),
         };
     }
@@ -146,4 +147,14 @@ impl SubnetGroup {
     fn ids(&self, ids: &Ids) -> Vec<String> {
         self.subnets.iter().map(|subnet| ids.of(subnet)).collect()
     }
+}
+
+/// ElastiCache refuses a request that changes nothing, as the repeat of one whose reply was lost does.
+async fn has_subnets(aws: Aws, wanted: elasticache::ModifyCacheSubnetGroup) -> Result<bool, Error> {
+    let request = only!(elasticache::DescribeCacheSubnetGroups {
+        cache_subnet_group_name: wanted.cache_subnet_group_name
+    });
+    let subnets = aws.call(request).await?.cache_subnet_groups.into_iter().flat_map(|group| group.subnets);
+    Ok(BTreeSet::from_iter(subnets.filter_map(|it| it.subnet_identifier))
+        == BTreeSet::from_iter(wanted.subnet_ids))
 }
