@@ -33,6 +33,8 @@ pub(super) enum Need {
     Released(Id),
     /// As `Released`; but what stays cannot let go before a delete-first replacement exists.
     Deletable(Id, Replacement),
+    /// Each step that takes away a mention of this id has been taken.
+    Unlinked(Id),
 }
 
 /// The last step of a resource that holds an id.
@@ -86,6 +88,8 @@ pub(super) struct Draft {
     pub blockers: BTreeMap<Id, Failure>,
     /// What must have finished before each id is deleted.
     pub successors: BTreeMap<Id, Vec<Key>>,
+    /// The steps that take away a mention of each id.
+    pub unlinking: BTreeMap<Id, Vec<usize>>,
     pub held_back: Vec<Kind>,
     /// Changes that turned out to have no safe steps.
     pub refusals: Vec<Failure>,
@@ -132,6 +136,7 @@ impl Draft {
                     let stopped = |last: usize| self.steps[last].stopped_by.filter(|_| step.starts_early);
                     waits.extend(self.holders_of(id, *order).map(|last| stopped(last).unwrap_or(last)));
                 }
+                Need::Unlinked(id) => waits.extend(self.unlinking.get(id).into_iter().flatten()),
                 // A later kind may have turned out to have the id already.
                 Need::Id(key) if self.ids.has(key) => {}
                 Need::Id(key) => {

@@ -168,6 +168,12 @@ impl<'a> Steps<'a> {
         self.push(action, inputs, procedure_work(start))
     }
 
+    /// The next step takes away a mention of `id`. Resources that may name each other in a ring use this
+    /// with [`once_unlinked`](StepOptions::once_unlinked), since holding each other would allow no order.
+    pub fn next_step_unlinks(&mut self, id: &Id) {
+        self.draft.unlinking.entry(id.clone()).or_default().push(self.draft.steps.len());
+    }
+
     /// The next step waits until these resources are ready, whoever adds it.
     pub fn start_after(&mut self, links: Vec<Link>) {
         self.awaited = links;
@@ -251,6 +257,12 @@ impl StepOptions<'_> {
     /// resource to finish changing. The resource counts as ready without it. It must come last.
     pub fn once_released(self) -> Self {
         self.after_its_holders().in_background()
+    }
+
+    /// Waits for each step that [unlinks](Steps::next_step_unlinks) `id`.
+    pub fn once_unlinked(self, id: &Id) -> Self {
+        self.step.needs.push(Need::Unlinked(id.clone()));
+        self
     }
 
     /// After this step of its deletion, the resource is no longer at work, though it has not gone yet.

@@ -28,6 +28,9 @@ struct Thing<const HOLDS_DATA: bool = false> {
     /// With one, it cannot exist beside its replacement.
     name: Option<String>,
     uses: Vec<Link>,
+    /// Ids that it names without holding them, as in a ring.
+    #[serde(skip)]
+    names: Vec<Id>,
     #[serde(skip)]
     outcome: Outcome,
 }
@@ -86,8 +89,12 @@ impl<const HOLDS_DATA: bool> Resource for Thing<HOLDS_DATA> {
         steps.run("retag", |_| Outcome::Done);
     }
 
-    fn delete(_: &Id, _: &Self, steps: &mut Steps<'_>) {
-        steps.run("delete", |_| Outcome::Done);
+    fn delete(id: &Id, live: &Self, steps: &mut Steps<'_>) {
+        for other in &live.names {
+            steps.next_step_unlinks(other);
+            steps.run("unlink", |_| Outcome::Done);
+        }
+        steps.run("delete", |_| Outcome::Done).once_unlinked(id);
     }
 
     fn replacement(&self, have: &Self) -> Option<Replacement> {

@@ -45,6 +45,17 @@ fn a_tie_holds_a_deletion_back_for_as_long_as_it_says() {
 }
 
 #[test]
+fn one_in_a_ring_goes_once_the_other_has_stopped_naming_it() {
+    let naming = |id: &str| Thing { names: vec![id.into()], ..thing(&[]) };
+    let before =
+        live(&[wanted("a", naming("old-b")), wanted("b", naming("old-a")), wanted("user", thing(&["b"]))]);
+    assert_starts(
+        plan(&[], &before),
+        &[("unlink a", 0), ("delete user", 0), ("unlink b", 1), ("delete a", 2), ("delete b", 2)],
+    );
+}
+
+#[test]
 fn of_two_with_one_name_the_one_in_use_stays() {
     let stack = [wanted("a", thing(&[])), wanted("user", thing(&["a"]))];
     let mut before = live(&stack);

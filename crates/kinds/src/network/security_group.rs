@@ -116,7 +116,7 @@ impl Resource for SecurityGroup {
         let group = id.to_owned();
         steps.run("wait until unused", move |_| AwaitUnused { group: group.to_string() });
         let request = only!(ec2::DeleteSecurityGroup { group_id: id });
-        steps.write("delete", Write::remove(request));
+        steps.write("delete", Write::remove(request)).once_unlinked(id);
     }
 }
 
@@ -195,6 +195,9 @@ fn revoke<'s>(
     permission: Permission,
     steps: &'s mut Steps<'_>,
 ) -> StepOptions<'s> {
+    if let Peer::Group(Link::Id(peer)) = &permission.peer {
+        steps.next_step_unlinks(peer);
+    }
     let action = direction.action("revoke", &permission);
     match direction {
         Direction::In => steps.write(
@@ -224,7 +227,7 @@ pub(crate) fn gains_foreign_group(old: &BTreeSet<Link>, new: &BTreeSet<Link>) ->
 }
 
 /// The other groups that this one's rules name.
-pub fn peers(group: &ec2::SecurityGroup) -> impl Iterator<Item = &String> {
+pub(super) fn peers(group: &ec2::SecurityGroup) -> impl Iterator<Item = &String> {
     let rules = group.ip_permissions.iter().chain(&group.ip_permissions_egress);
     let peers = rules.flat_map(|rule| &rule.user_id_group_pairs).filter_map(|pair| pair.group_id.as_ref());
     peers.filter(|peer| Some(*peer) != group.group_id.as_ref())

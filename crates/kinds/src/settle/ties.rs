@@ -2,10 +2,9 @@
 
 use ecsmith_ecs::network::route_tables::associations;
 use ecsmith_ecs::text;
-use ecsmith_engine::{ByName, Found, Id, Link, Tie};
+use ecsmith_engine::{ByName, Id, Link, Tie};
 
 use crate::balancing::Balancing;
-use crate::network::security_group::{SecurityGroup, peers};
 use crate::{Desired, Live};
 
 /// Each with the id of the resource that has it.
@@ -18,16 +17,6 @@ pub(super) fn ties<'l>(
     let mut ties = Vec::from_iter(
         going.flat_map(|table| associations(&table.live).map(|it| (&table.id, Tie::Holds(it.subnet)))),
     );
-    // A group that may be in a ring holds no other. If it stays, it must still let go of one before that is deleted.
-    let groups = &network.security_groups;
-    let is_going = |group: &&Found<SecurityGroup>| {
-        let wanted = desired.network.security_groups.by_name(&group.name);
-        wanted.is_none_or(|it| it.settings.name != text(&group.live.group.group_name))
-    };
-    for group in groups.owned.iter().filter(|it| it.live.is_entangled) {
-        let named = peers(&group.live.group).filter_map(|id| groups.by_id(id));
-        ties.extend(named.filter(is_going).map(|it| (&group.id, Tie::ServedBy(it.id.clone()))));
-    }
     for service in &ecs.services.owned {
         let wanted = desired.ecs.services.by_name(&service.name);
         let shifts = wanted.is_some_and(|wanted| wanted.settings.targets.iter().any(|it| it.shift.is_some()));
