@@ -104,7 +104,7 @@ impl Resource for Listener {
         };
         let write = Write::create(request, look)
             .gives(steps.key(), |reply| reply.listeners.first()?.listener_arn.clone());
-        steps.write("create", write).after(self.certificates.first());
+        steps.write("create", write).after(self.certificates.first()).after(&self.default_action.groups());
         if self.is_public && self.forwards() {
             Harm::WidensAccess.show(steps);
         }
@@ -152,7 +152,11 @@ impl Resource for Listener {
                     }
                 })
             };
-            steps.write("update", Write::set(request)).after(default.iter().chain(&self.follows));
+            // AWS judges a protocol and an action by the groups' stickiness, so that is set first.
+            let groups = self.default_action.groups();
+            steps
+                .write("update", Write::set(request))
+                .after(default.iter().chain(&self.follows).chain(&groups));
         }
         if moves && self.default_action.moves_from(&live.listener.default_actions, steps.ids()) {
             Harm::MovesToAnEmptyGroup.show(steps);

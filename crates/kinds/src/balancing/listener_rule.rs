@@ -90,7 +90,7 @@ impl Resource for ListenerRule {
         let write = Write::create(request, look)
             .or_revise(revise)
             .gives(steps.key(), |reply| reply.rules.first()?.rule_arn.clone());
-        steps.write("create", write).after(&self.needs);
+        steps.write("create", write).after(&self.needs).after(&self.action.groups());
         if self.is_public {
             Harm::WidensAccess.show(steps);
         }
@@ -224,7 +224,8 @@ impl ListenerRule {
                 }
             })
         };
-        steps.write(action, Write::set(request))
+        // AWS judges an action by its groups' stickiness, so that is set first.
+        steps.write(action, Write::set(request)).after(&self.action.groups())
     }
 
     fn set_priority<'s>(&self, live: &LiveRule, steps: &'s mut Steps<'_>) -> StepOptions<'s> {
