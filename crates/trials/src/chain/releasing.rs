@@ -85,7 +85,8 @@ impl Setting<'_> {
         match state.newest.stage {
             Stage::Out(_) if self.is_under_way(state) => vec![state.clone()],
             Stage::Out(_) if !self.works(&state.newest.revision) => vec![state.unverified()],
-            Stage::Out(_) if self.sight.is_proven => vec![state.proven()],
+            // A release that a killed `abort` or `rollback` has recorded as undone is never verified.
+            Stage::Out(_) if self.sight.is_proven && !state.is_half_undone => vec![state.proven()],
             Stage::Out(_) => vec![state.proven(), state.unverified()],
             Stage::Gated(_) => vec![state.clone(), state.failed(Told::No)],
             _ => vec![state.clone()],
