@@ -141,8 +141,8 @@ impl Setting<'_> {
     /// Where two deployments cannot be under way at once, it has to roll an earlier restart back first.
     fn restart(&self, state: &State) -> Outcomes {
         let undoes = self.is_restarting(state) && (self.file.splits_traffic || self.file.is_codedeploy);
-        let mut outcomes = self.refresh(&State { may_have_lost_a_restart: false, ..state.clone() })?;
-        let lost = |state: State| State { may_have_lost_a_restart: true, ..state.forgiven() }.on_the_way();
+        let mut outcomes = self.refresh(state)?;
+        let lost = |state: State| State { has_lost_a_restart: true, ..state.forgiven() }.on_the_way();
         outcomes.extend(self.settle(state).into_iter().filter(|_| undoes).map(lost));
         Some(outcomes)
     }
@@ -172,11 +172,10 @@ impl Setting<'_> {
                 Some(self.unchanged(state, Exit::Failed))
             }
             _ if !self.works(&state.base) => None,
-            _ => {
-                let done = self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving));
-                let lost = state.may_have_lost_a_restart.then(|| self.unchanged(state, Exit::Failed));
-                Some(done.chain(lost.into_iter().flatten()).collect())
-            }
+            _ if state.has_lost_a_restart => Some(self.unchanged(state, Exit::Failed)),
+            _ => Some(
+                self.unchanged(state, Exit::Done).into_iter().map(|it| it.with(Promise::Serving)).collect(),
+            ),
         }
     }
 

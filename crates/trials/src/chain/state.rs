@@ -21,8 +21,8 @@ pub struct State {
     pub is_half_undone: bool,
     /// A release of another health check has begun since the last success, and its route may be unsettled.
     pub owes_a_route: bool,
-    /// A restart was killed that may have rolled an earlier one back, so that neither took place.
-    pub may_have_lost_a_restart: bool,
+    /// A restart was killed once it had rolled an earlier one back, so that neither took place.
+    pub has_lost_a_restart: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,7 +97,7 @@ impl State {
             spurned: BTreeSet::new(),
             is_half_undone: false,
             owes_a_route: false,
-            may_have_lost_a_restart: false,
+            has_lost_a_restart: false,
         }
     }
 
@@ -128,7 +128,7 @@ impl State {
 
     pub fn proven(&self) -> Self {
         let mut next = Self { base: self.newest.revision.clone(), ..self.at(Stage::Verified) };
-        (next.owes_a_route, next.may_have_lost_a_restart) = (false, false);
+        (next.owes_a_route, next.has_lost_a_restart) = (false, false);
         next.verified.push(next.base.clone());
         next
     }
@@ -152,7 +152,7 @@ impl State {
     }
 
     pub fn forgiven(&self) -> Self {
-        Self { decides_wait: false, ..self.clone() }
+        Self { decides_wait: false, has_lost_a_restart: false, ..self.clone() }
     }
 
     pub fn half_undone(&self) -> Self {
