@@ -111,11 +111,16 @@ fn an_own_repository_keeps_only_what_revisions_use_and_is_not_promoted_from() {
         let plan = project.run("plan --sandbox --env staging --reset-images --json").exits(0).json();
         plan["changes"].as_array().unwrap().iter().all(|it| it["kind"] != "image")
     };
-    for (version, command) in
-        [("1", "deploy web"), ("2", "up --yes"), ("3", "deploy web"), ("4", "up --yes"), ("5", "build")]
-    {
+    for (version, command, deleted) in [
+        ("1", "deploy web", 0),
+        ("2", "up --yes", 1),
+        ("3", "deploy web", 1),
+        ("4", "up --yes", 1),
+        ("5", "build", 0),
+    ] {
         project.write("app/main", version);
-        project.run(&format!("{command} --sandbox --env staging")).exits(0);
+        let run = project.run(&format!("{command} --sandbox --env staging")).exits(0);
+        assert_eq!(run.stderr.matches("deleting sha256:").count(), deleted, "{run}");
     }
     assert_eq!(["1", "2", "3", "4", "5"].map(is_there), [false, false, true, true, true]);
     project.run("rollback web --sandbox --env staging").exits(0);

@@ -68,6 +68,10 @@ impl Procedure for Prune {
         }
     }
 
+    fn output(&self, unused: &Self::Live) -> Vec<String> {
+        unused.iter().map(|digest| format!("deleting {digest}, which no revision uses")).collect()
+    }
+
     fn next(&self, unused: &Self::Live, _: Duration) -> Next {
         let delete = |digests: &[String]| {
             let image_ids =
