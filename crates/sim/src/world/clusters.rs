@@ -69,7 +69,7 @@ pub fn add_hosts(cx: &mut Cx, cluster: &str, declared: &Cluster) -> Reply<()> {
         let group = json!({"AutoScalingGroupName": name, "MinSize": provider.hosts,
             "MaxSize": provider.max.unwrap_or(provider.hosts),
                 "VPCZoneIdentifier": provider.subnets.join(","),
-            "LaunchTemplate": {"LaunchTemplateName": name, "Version": "$Latest"}});
+            "LaunchTemplate": {"LaunchTemplateName": template_name(name), "Version": "$Latest"}});
         call::<autoscaling::CreateAutoScalingGroup>(cx, group)?;
         let link = json!({"autoScalingGroupArn": name, "managedScaling": {"status": "ENABLED"}});
         call::<ecs::CreateCapacityProvider>(cx, json!({"name": name, "autoScalingGroupProvider": link}))?;
@@ -78,6 +78,11 @@ pub fn add_hosts(cx: &mut Cx, cluster: &str, declared: &Cluster) -> Reply<()> {
     let request =
         json!({"cluster": cluster, "capacityProviders": providers, "defaultCapacityProviderStrategy": []});
     call::<ecs::PutClusterCapacityProviders>(cx, request).map(drop)
+}
+
+/// A provider's name may be shorter than the three characters that EC2 asks of a template's.
+fn template_name(provider: &str) -> String {
+    format!("{provider:_<3}")
 }
 
 fn add_template(cx: &mut Cx, cluster: &str, name: &str, provider: &Provider) -> Reply<()> {
@@ -92,6 +97,9 @@ fn add_template(cx: &mut Cx, cluster: &str, name: &str, provider: &Provider) -> 
     let data = json!({"ImageId": image, "InstanceType": provider.instance_type,
         "IamInstanceProfile": {"Name": name},
         "SecurityGroupIds": provider.security_groups, "UserData": BASE64_STANDARD.encode(user_data)});
-    call::<ec2::CreateLaunchTemplate>(cx, json!({"LaunchTemplateName": name, "LaunchTemplateData": data}))
-        .map(drop)
+    call::<ec2::CreateLaunchTemplate>(
+        cx,
+        json!({"LaunchTemplateName": template_name(name), "LaunchTemplateData": data}),
+    )
+    .map(drop)
 }

@@ -219,7 +219,7 @@ async fn a_prefix_list_must_exist_and_counts_as_many_rules() {
 #[tokio::test(start_paused = true)]
 async fn with_no_nat_a_host_joins_once_both_of_the_agents_endpoints_are_there() {
     let pool = "{instance_type: m5.large, hosts: 1, subnets: [subnet-a], security_groups: [sg-app]}";
-    let account = Account::from_yaml(&format!("{ISOLATED}      capacity_providers: {{hosts: {pool}}}"));
+    let account = Account::from_yaml(&format!("{ISOLATED}      capacity_providers: {{od: {pool}}}"));
     for (service, joined) in [("ecs", 0), ("ecs-agent", 1)] {
         account.endpoint(interface(service, json!({}))).await;
         wait(120).await;
