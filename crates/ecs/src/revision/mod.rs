@@ -162,10 +162,13 @@ impl Revision {
         // An earlier try has put that among this revision's images, and among what it refuses.
         let is_later = |mark: &&String| !own.images.contains(mark) || own.rejected.contains(mark);
         let passed_over = Vec::from_iter(theirs.images.iter().filter(is_later).cloned());
+        // A later manifest ends a refusal only for as long as its own release stands.
+        let undone_before = Vec::from_iter(own.images.iter().filter(|it| own.rejected.contains(it)).cloned());
         let mut images = theirs.images.clone();
         images.extend(own.images.iter().filter(|mark| !theirs.images.contains(mark)).cloned());
         images.truncate(MOST_IMAGE_MARKS - released.len().min(MOST_IMAGE_MARKS));
         let mut after = Marks { images, released, rejected: theirs.rejected, ..own };
+        after.reject(undone_before);
         after.reject(passed_over);
         after.reject(marks(undone));
         after.reject(probed);
