@@ -112,16 +112,15 @@ impl Resource for SubnetGroup {
                     })
                 }),
             ),
-            Provider::ElastiCache => steps.write(
-                "set its subnets",
-                Write::set(move |ids| {
+            Provider::ElastiCache => {
+                let request = move |ids: &Ids| {
                     only!(elasticache::ModifyCacheSubnetGroup {
                         cache_subnet_group_name: &group.name,
                         subnet_ids: group.ids(ids)
                     })
-                })
-                .unless(has_subnets),
-            ),
+                };
+                steps.write("set its subnets", Write::create(request, look))
+            }
         };
     }
 
@@ -149,12 +148,15 @@ impl SubnetGroup {
     }
 }
 
-/// ElastiCache refuses a request that changes nothing, as the repeat of one whose reply was lost does.
-async fn has_subnets(aws: Aws, wanted: elasticache::ModifyCacheSubnetGroup) -> Result<bool, Error> {
+/// ElastiCache refuses a request that changes nothing, so one whose reply was lost is looked for, as a create is.
+async fn look(
+    aws: Aws,
+    wanted: elasticache::ModifyCacheSubnetGroup,
+) -> Result<Option<elasticache::ModifyCacheSubnetGroupOutput>, Error> {
     let request = only!(elasticache::DescribeCacheSubnetGroups {
         cache_subnet_group_name: wanted.cache_subnet_group_name
     });
     let subnets = aws.call(request).await?.cache_subnet_groups.into_iter().flat_map(|group| group.subnets);
-    Ok(BTreeSet::from_iter(subnets.filter_map(|it| it.subnet_identifier))
-        == BTreeSet::from_iter(wanted.subnet_ids))
+    let subnets = BTreeSet::from_iter(subnets.filter_map(|it| it.subnet_identifier));
+    Ok((subnets == BTreeSet::from_iter(wanted.subnet_ids)).then(Default::default))
 }

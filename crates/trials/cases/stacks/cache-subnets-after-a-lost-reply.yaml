@@ -1,4 +1,4 @@
-# ElastiCache refuses the repeat of a change to a subnet group, which is no failure.
+# ElastiCache would refuse the repeat of a change to a subnet group, so ecsmith looks for the change instead.
 down: {"weather":{}}
 quirks: {"first_deployment_on_primary_group":true,"provider_blocks_group_deletion":true,"reconciles_split_traffic":true,"rewords_errors":true}
 rounds:
