@@ -32,3 +32,7 @@ steps:
   run: "restart"
 - run: "wait"
 - run: "wait"
+- run: "scale 3"
+- run: "wait"
+- run: "restart"
+- run: "wait"

@@ -151,7 +151,7 @@ impl Setting<'_> {
 
     fn send(&self, state: &State) -> Vec<Outcome> {
         let gate = if self.file.needs_approval { Gate::Closed } else { Gate::Open };
-        [vec![state.clone().on_the_way()], self.follow(&state.at(Stage::Out(gate)))].concat()
+        [vec![state.clone().on_the_way()], self.follow(&state.at(Stage::Out(gate)).redeployed())].concat()
     }
 
     /// For a release that is out.

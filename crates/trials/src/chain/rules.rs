@@ -18,7 +18,9 @@ impl Setting<'_> {
             Action::Rollback => self.rollback(state),
             Action::Abort => self.abort(state),
             Action::Deploy(tag) => self.deploy(state, &format!("{REPOSITORY}:{tag}")),
-            Action::Wait if state.newest.stage == Stage::Undone => Some(self.arrive(state)),
+            Action::Wait if state.newest.stage == Stage::Undone && !state.has_lost_a_restart => {
+                Some(self.arrive(state))
+            }
             _ if state.is_half_undone => None,
             Action::Up => self.up(state),
             Action::Promote => self.promote(state),
@@ -141,7 +143,7 @@ impl Setting<'_> {
     /// Where two deployments cannot be under way at once, it has to roll an earlier restart back first.
     fn restart(&self, state: &State) -> Outcomes {
         let undoes = self.is_restarting(state) && (self.file.splits_traffic || self.file.is_codedeploy);
-        let mut outcomes = self.refresh(state)?;
+        let mut outcomes = self.refresh(&state.redeployed())?;
         let lost = |state: State| State { has_lost_a_restart: true, ..state.forgiven() }.on_the_way();
         outcomes.extend(self.settle(state).into_iter().filter(|_| undoes).map(lost));
         Some(outcomes)
@@ -258,8 +260,11 @@ impl Setting<'_> {
             earlier.verified.pop();
         }
         let Some(target) = earlier.verified.last() else { return self.unchanged(state, Exit::Refused) };
-        [vec![state.half_undone().on_the_way()], self.arrive(&earlier.taken_back(target, Stage::Undone))]
-            .concat()
+        [
+            vec![state.half_undone().on_the_way()],
+            self.arrive(&earlier.taken_back(target, Stage::Undone).redeployed()),
+        ]
+        .concat()
     }
 
     /// For a rollback that has begun.

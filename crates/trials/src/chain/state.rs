@@ -21,7 +21,7 @@ pub struct State {
     pub is_half_undone: bool,
     /// A release of another health check has begun since the last success, and its route may be unsettled.
     pub owes_a_route: bool,
-    /// A restart was killed once it had rolled an earlier one back, so that neither took place.
+    /// A restart was killed once it had rolled an earlier one back, and no deployment has followed.
     pub has_lost_a_restart: bool,
 }
 
@@ -128,7 +128,7 @@ impl State {
 
     pub fn proven(&self) -> Self {
         let mut next = Self { base: self.newest.revision.clone(), ..self.at(Stage::Verified) };
-        (next.owes_a_route, next.has_lost_a_restart) = (false, false);
+        next.owes_a_route = false;
         next.verified.push(next.base.clone());
         next
     }
@@ -152,7 +152,11 @@ impl State {
     }
 
     pub fn forgiven(&self) -> Self {
-        Self { decides_wait: false, has_lost_a_restart: false, ..self.clone() }
+        Self { decides_wait: false, ..self.clone() }
+    }
+
+    pub fn redeployed(&self) -> Self {
+        Self { has_lost_a_restart: false, ..self.clone() }
     }
 
     pub fn half_undone(&self) -> Self {
