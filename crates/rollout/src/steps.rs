@@ -318,7 +318,12 @@ pub fn give_way<'s>(
     let fallback = fallback.map(|it| it.update);
     match live.code_deploy.clone().filter(|_| live.is_codedeploys()) {
         Some(code_deploy) => {
-            steps.run(action, move |_| MakeWay::new(code_deploy.clone(), service.clone(), reason, None))
+            let undone =
+                live.releases.latest.as_ref().filter(|it| is_undoing && it.course == Course::Advancing);
+            let undone = undone.map(|it| it.id.clone());
+            steps.run(action, move |_| {
+                MakeWay::new(code_deploy.clone(), service.clone(), reason, None).undoing(undone.clone())
+            })
         }
         None => steps.run(action, move |_| GiveWay {
             service: service.clone(),

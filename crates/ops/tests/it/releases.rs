@@ -44,6 +44,28 @@ async fn good_releases_settle_and_bad_ones_fail_with_their_cause_and_the_old_rev
     .await;
 }
 
+#[tokio::test(start_paused = true)]
+async fn whenever_a_release_ends_under_an_abort_either_that_or_a_rollback_undoes_it() {
+    each([ROLLING, BLUE_GREEN, CANARY, CODEDEPLOY], async |way| {
+        let mut endings = Vec::new();
+        for delay in (0..400).step_by(30) {
+            let shop = Shop::open(&released_by(way)).await;
+            shop.detach(deploy("2")).await;
+            let abort = shop.propose(&["web"], &ReleaseCommand::Abort, PlanOptions::default()).await.unwrap();
+            pass(delay).await;
+            let report = shop.account.apply(&shop.manifest, abort, std::future::pending()).await;
+            if report.ending == Ending::Failed {
+                assert_says(&failures(&report), &["ecsmith rollback"]);
+                shop.succeed(ROLLBACK).await;
+            }
+            shop.assert_serves("1").await;
+            endings.push(report.ending);
+        }
+        assert_eq!((endings.first(), endings.last()), (Some(&Ending::Done), Some(&Ending::Failed)));
+    })
+    .await;
+}
+
 async fn last_stop(account: &Account) -> jiff::Timestamp {
     let tasks = account.read::<ecs::ListTasks>(json!({"cluster": "shop", "desiredStatus": "STOPPED"})).await;
     let request = ecsmith_aws::Structure::from_json(json!({"cluster": "shop", "tasks": tasks["taskArns"]}));

@@ -59,8 +59,7 @@ impl Procedure for GiveWay {
                 Next::Done(Some("the release was rolled back".to_owned()))
             }
             Reason::Aborted | Reason::HandedBack if !is_advancing(record) => {
-                let mut failure = Failure::new("the release could not be rolled back")
-                    .fix("if it had just finished, use `ecsmith rollback`");
+                let mut failure = not_rolled_back();
                 failure.details.extend(record.status_reason.clone());
                 Next::Fail(failure)
             }
@@ -74,6 +73,11 @@ impl Procedure for GiveWay {
             _ => Next::write(stop(record)),
         }
     }
+}
+
+pub(crate) fn not_rolled_back() -> Failure {
+    Failure::new("the release could not be rolled back")
+        .fix("if it had just finished, use `ecsmith rollback`")
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use ecsmith_aws::Error;
-use ecsmith_aws::codedeploy::{DeploymentCreator, DeploymentInfo, DeploymentWaitType};
+use ecsmith_aws::codedeploy::{DeploymentCreator, DeploymentInfo, DeploymentStatus, DeploymentWaitType};
 use ecsmith_ecs::balancing::target_groups;
 use ecsmith_ecs::service::codedeploy::{active, get, go_on, stop};
 use ecsmith_ecs::service::poll::target_health;
@@ -13,7 +13,7 @@ use ecsmith_ecs::text;
 use ecsmith_engine::{Context, Next, Procedure};
 
 use super::follow::{has_shifted, target};
-use crate::procedures::give_way::Reason;
+use crate::procedures::give_way::{Reason, not_rolled_back};
 use crate::procedures::waiting::is_healthy;
 
 /// A rollback is a deployment of its own, which starts a little after the one that it undoes has stopped.
@@ -29,6 +29,8 @@ pub(crate) struct MakeWay {
     reason: Reason,
     /// The description of the deployment that is to follow. If that is the one under way, it stays.
     successor: Option<String>,
+    /// The id of the deployment that is to be rolled back.
+    undone: Option<String>,
     has_seen_one: Cell<bool>,
 }
 
@@ -42,6 +44,8 @@ pub struct Way {
     is_way_back_unchecked: bool,
     /// A stop that came just after the last shift would send the traffic back to a group that is not being checked.
     may_be_shifting: bool,
+    /// The deployment that was to be rolled back has succeeded.
+    is_too_late: bool,
 }
 
 impl MakeWay {
@@ -51,7 +55,11 @@ impl MakeWay {
         reason: Reason,
         successor: Option<String>,
     ) -> Self {
-        Self { code_deploy, service, reason, successor, has_seen_one: Cell::new(false) }
+        Self { code_deploy, service, reason, successor, undone: None, has_seen_one: Cell::new(false) }
+    }
+
+    pub fn undoing(self, undone: Option<String>) -> Self {
+        Self { undone, ..self }
     }
 
     async fn primary(&self, context: &Context) -> Result<Option<String>, Error> {
@@ -129,11 +137,19 @@ impl Procedure for MakeWay {
             }
             _ => false,
         };
-        Ok(Way { active, routes, primary, is_way_back_unchecked, may_be_shifting })
+        let ended = match &self.undone {
+            Some(id) if active.is_none() => get(context.aws(), id).await?,
+            _ => None,
+        };
+        let is_too_late = ended.is_some_and(|it| it.status == Some(DeploymentStatus::Succeeded));
+        Ok(Way { active, routes, primary, is_way_back_unchecked, may_be_shifting, is_too_late })
     }
 
     fn next(&self, way: &Way, elapsed: Duration) -> Next {
-        let Way { active, routes, primary, is_way_back_unchecked, may_be_shifting } = way;
+        let Way { active, routes, primary, is_way_back_unchecked, may_be_shifting, is_too_late } = way;
+        if *is_too_late {
+            return Next::Fail(not_rolled_back());
+        }
         let Some(active) = active else {
             // A balancer checks no target in a group that no rule names, so the new tasks could not be
             // found healthy before they got traffic.
@@ -198,13 +214,14 @@ mod tests {
     #[test]
     fn a_deployment_in_the_way_is_stopped_unless_it_has_all_the_traffic() {
         let way = |active: serde_json::Value| {
-            let (routes, primary, is_way_back_unchecked, may_be_shifting) = Default::default();
+            let (routes, primary, is_way_back_unchecked, may_be_shifting, is_too_late) = Default::default();
             Way {
                 active: Some(active).filter(|it| !it.is_null()).map(reply),
                 routes,
                 primary,
                 is_way_back_unchecked,
                 may_be_shifting,
+                is_too_late,
             }
         };
         let baking = || way(json!({"instanceTerminationWaitTimeStarted": true}));
@@ -224,6 +241,7 @@ mod tests {
             &make(Reason::Aborted, None),
             [
                 (baking(), 0, "Write([StopDeployment])"),
+                (Way { is_too_late: true, ..way(json!(null)) }, 0, "Fail"),
                 (Way { is_way_back_unchecked: true, ..baking() }, 29, "Wait"),
                 (Way { is_way_back_unchecked: true, ..baking() }, 30, "Write([StopDeployment])"),
             ],
