@@ -1,10 +1,10 @@
 //! The way from a name to a task: DNS, the listener, its rule and the target group.
 
-use ecsmith_ecs::arn::group_name;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::elbv2::{self, LoadBalancerStateEnum, TargetHealthStateEnum};
 use ecsmith_aws::{Error, acm, only, route53};
+use ecsmith_ecs::arn::group_name;
 use ecsmith_ecs::balancing::{Conditions, HOST, target_groups};
 use ecsmith_ecs::network::Network;
 use ecsmith_ecs::{Arn, Ec2Id, if_exists, short_name, text};

@@ -1,9 +1,9 @@
 //! `ps`: the stack's tasks, those that have lately stopped too, and its hosts.
 
-use ecsmith_ecs::DefinitionId;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ecs;
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::service::poll::{addresses, is_task_of};
 use ecsmith_ecs::service::tasks_in;
 use ecsmith_ecs::{short_name, text};

@@ -1,11 +1,11 @@
 //! A service's revisions, and what became of each.
 
-use ecsmith_ecs::DefinitionId;
 use std::cmp::Reverse;
 
 use ecsmith_aws::codedeploy::{self, DeploymentCreator, DeploymentStatus};
 use ecsmith_aws::ecs::{self, ServiceDeploymentStatus as Status};
 use ecsmith_aws::{Aws, Error, only};
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_ecs::revision::{Record, Revision, State};
 use ecsmith_ecs::service::codedeploy::{get, revision_of};

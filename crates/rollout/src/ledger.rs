@@ -1,9 +1,9 @@
 //! The writes that keep releases' records, and that put lifted gates back.
 
-use ecsmith_ecs::DefinitionId;
 use std::time::Duration;
 
 use ecsmith_aws::{ecs, only};
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::revision::marks::{LIFTED, RELEASE};
 use ecsmith_ecs::revision::{Marks, Record, Revision, State};
 use ecsmith_ecs::service::ServiceId;

@@ -1,12 +1,12 @@
 //! The steps that releases are made of, under either controller.
 
-use ecsmith_ecs::service::Detail;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ecsmith_aws::{codedeploy, ecs};
 use ecsmith_ecs::balancing::{Probe, ProbeMark};
 use ecsmith_ecs::revision::{Lifted, Record, Revision, State};
+use ecsmith_ecs::service::Detail;
 use ecsmith_ecs::service::codedeploy::look;
 use ecsmith_ecs::service::{CodeDeployGroup, Course, LiveService, ServiceId, primary_id};
 use ecsmith_ecs::{Count, Deploy};

@@ -1,10 +1,10 @@
 //! What `up` stores in SSM, so that a release command needs no manifest.
 
-use ecsmith_ecs::DefinitionId;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, Structure, ecs, only, ssm};
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::service::CodeDeployGroup;
 use ecsmith_ecs::{Site, if_exists, text};
 use ecsmith_engine::{Kind, Tags};

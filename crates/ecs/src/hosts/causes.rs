@@ -2,7 +2,6 @@
 //!
 //! Evidence that cannot be read proves nothing, so a failed read here only moves on to the next cause.
 
-use crate::Arn;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, ec2, ecs, only};
@@ -10,6 +9,7 @@ use ecsmith_engine::{Failure, Ids};
 
 use super::fleet::FleetHost;
 use super::launch::{self, Host};
+use crate::Arn;
 use crate::account::has_short_arns;
 use crate::network::{Network, Place};
 use crate::{is_denied, short_name, text};

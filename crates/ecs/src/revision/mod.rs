@@ -9,7 +9,6 @@ pub mod normal_form;
 pub mod read;
 pub mod record;
 
-use crate::DefinitionId;
 use std::collections::BTreeMap;
 
 use ecsmith_aws::ecs;
@@ -22,6 +21,7 @@ use self::marks::{MOST_IMAGE_MARKS, mark_of, marks_of};
 pub use self::normal_form::as_request;
 use self::normal_form::{as_whole_request, normal_form};
 pub use self::record::{Command, Record, State};
+use crate::DefinitionId;
 use crate::{Site, kind, read_tags, text, wire_tags};
 
 /// The image of each container but the helpers.

@@ -1,11 +1,11 @@
 //! How a resource describes its own part of a plan.
 
-use crate::TagChange;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, Operation};
 
 use super::graph::{Draft, DraftStep, Need};
+use crate::TagChange;
 use crate::run::{Work, find_work, make_work, procedure_work};
 use crate::{Change, Failure, Id, Ids, Key, Link, Mark, Procedure, Replacement, StepInfo, Tags, Write};
 

@@ -13,9 +13,9 @@ pub mod rules;
 pub mod takeover;
 pub mod target_group;
 
-use ecsmith_aws::only;
 use std::collections::BTreeMap;
 
+use ecsmith_aws::only;
 use ecsmith_aws::{Aws, Error, List, elbv2};
 use ecsmith_ecs::{has_tags, kind, wire_tags};
 use ecsmith_engine::{Change, Field, Ids, Key, Kind, Resource, Steps, TagChange};

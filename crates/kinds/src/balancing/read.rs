@@ -1,10 +1,10 @@
 //! Balancers and target groups, every listener and rule on the stack's balancers, and the rules on
 //! the listeners that it shares.
 
-use ecsmith_ecs::arn::group_name;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, elbv2, only};
+use ecsmith_ecs::arn::group_name;
 use ecsmith_ecs::balancing::{HOST, PATH, target_groups};
 use ecsmith_ecs::{if_exists, read_tags, text};
 use ecsmith_engine::{Holds, Id, Observed, Resource, Tags};

@@ -1,11 +1,11 @@
 //! A public certificate for one domain. Its validation record is the same for every certificate of
 //! that name in the account, so it is shared, and stays.
 
-use ecsmith_aws::tags::tag_keys;
 use std::time::Duration;
 
 use ecsmith_aws::acm::{self, CertificateStatus};
 use ecsmith_aws::route53::{self, ChangeAction};
+use ecsmith_aws::tags::tag_keys;
 use ecsmith_aws::{Aws, Error, only};
 use ecsmith_ecs::{has_tags, if_exists, kind, text, wire_tags};
 use ecsmith_engine::{

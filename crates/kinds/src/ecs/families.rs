@@ -1,11 +1,11 @@
 //! Task-definition families. Anyone may register a revision in one, so each revision's tags decide.
 
-use ecsmith_ecs::DefinitionId;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::ecs::{self, TaskDefinitionStatus};
 use ecsmith_aws::{Error, only};
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_ecs::revision::{Family, Revision};
 use ecsmith_ecs::{ACTIVE, kind, read_tags, text};

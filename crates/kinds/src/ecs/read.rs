@@ -1,12 +1,12 @@
 //! The stack's cluster and every service in it, its services in other clusters, and its
 //! task-definition families.
 
-use ecsmith_ecs::service::{Detail, services};
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, Error, ecs, only};
 use ecsmith_ecs::revision::Revision;
 use ecsmith_ecs::service::poll::{is_task_of, stopping_tasks};
+use ecsmith_ecs::service::{Detail, services};
 use ecsmith_ecs::service::{Evidence, LiveService, awsvpc, releases, target_groups};
 use ecsmith_ecs::{ACTIVE, INACTIVE, Site, kind, read_tags, short_name, text};
 use ecsmith_engine::{Found, Holds, Id, Resource, Tags};

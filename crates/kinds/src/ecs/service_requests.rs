@@ -1,10 +1,10 @@
 //! A service's settings as ECS's requests, and back.
 
-use ecsmith_ecs::service::{Detail, services};
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_aws::{Aws, DecodeError, Error, List, Structure, ecs, only};
 use ecsmith_ecs::json::{beyond, merge};
+use ecsmith_ecs::service::{Detail, services};
 use ecsmith_ecs::service::{awsvpc, primary};
 use ecsmith_ecs::{ACTIVE, Count, Deploy, PRIMARY, has_tags, short_name, text};
 use ecsmith_engine::{Ids, Link};

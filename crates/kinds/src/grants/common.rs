@@ -1,8 +1,8 @@
 //! The IAM actions that every stack needs, whatever its features.
 
-use ecsmith_ecs::DefinitionId;
 use std::collections::BTreeSet;
 
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::revision::{LOG_GROUP_OPTION, LOG_REGION_OPTION, log_option};
 use ecsmith_manifest::Lookup;
 use serde_json::json;

@@ -7,10 +7,10 @@ mod common;
 mod document;
 mod instances;
 
-use ecsmith_ecs::Arn;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::Operation;
+use ecsmith_ecs::Arn;
 use ecsmith_ecs::{Site, short_name, text};
 use ecsmith_engine::Owner;
 use ecsmith_manifest::Lookup;

@@ -18,9 +18,9 @@ pub mod visible;
 pub mod vpc;
 pub mod zones;
 
-use ecsmith_aws::tags::tag_keys;
 use std::collections::BTreeMap;
 
+use ecsmith_aws::tags::tag_keys;
 use ecsmith_aws::{Error, List, ec2, only};
 use ecsmith_ecs::network::{Association, filter};
 use ecsmith_ecs::{text, wire_tags};

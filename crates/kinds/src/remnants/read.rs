@@ -3,11 +3,11 @@
 //! What AWS left there is a remnant, to be removed. What someone else made is an outsider, and stops
 //! the deletion of whatever it uses at once, by name, rather than after a wait that cannot succeed.
 
-use ecsmith_ecs::DefinitionId;
 use std::collections::BTreeSet;
 
 use ecsmith_aws::ec2::{self, NetworkInterfaceStatus};
 use ecsmith_aws::{Aws, Error, List, ecs, only};
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::hosts::fleet::container_instances;
 use ecsmith_ecs::network::{endpoints, filter};
 use ecsmith_ecs::{Arn, Ec2Id, STOPPED, Site, if_exists, read_tags, short_name, text};

@@ -1,9 +1,9 @@
 //! Deletes the revisions of a family that are no longer wanted.
 
-use ecsmith_ecs::DefinitionId;
 use std::time::Duration;
 
 use ecsmith_aws::{Aws, Error, ecs, only};
+use ecsmith_ecs::DefinitionId;
 use ecsmith_ecs::kind;
 use ecsmith_ecs::revision::read::revision;
 use ecsmith_engine::{Context, Next, Owner, PendingWrite, Procedure, Write};

@@ -3,7 +3,6 @@
 //! CodeDeploy would send traffic to tasks that have passed no health check, and wait an hour for
 //! ones that crash. So it is held at Ready until the new tasks are proven, and dead tasks are counted.
 
-use ecsmith_ecs::arn::group_name;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::time::Duration;
@@ -13,6 +12,7 @@ use ecsmith_aws::codedeploy::{
     TargetLabel,
 };
 use ecsmith_aws::{Aws, Error, ErrorKind, ecs, elbv2, only};
+use ecsmith_ecs::arn::group_name;
 use ecsmith_ecs::revision::State;
 use ecsmith_ecs::service::codedeploy::{get, go_on, reasons, stop};
 use ecsmith_ecs::service::diagnosis::{self, has_failed};
