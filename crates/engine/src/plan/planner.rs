@@ -127,6 +127,11 @@ impl<'a> Planner<'a> {
                 Fate::Keep(found) => self.update(wanted, found, &existing),
             };
             for duplicate in candidates.into_iter().filter(|found| Some(&found.id) != chosen.as_ref()) {
+                // A handover that was cut short goes on as it began.
+                let how = wanted.settings.replacement(&wanted.settings.read_for(&duplicate.live, self.ids()));
+                if how == Some(Replacement::Handover) && !self.is_in_the_way(duplicate) {
+                    self.hand_over(&duplicate.id, [R::key(&wanted.name)]);
+                }
                 self.remove(duplicate, Some(Mark::Leftover));
             }
         }

@@ -44,6 +44,23 @@ async fn renaming_anything_but_a_balancer_loses_no_request() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_rename_that_is_cut_short_or_fails_goes_on_without_downtime() {
+    each(["[org, name]", "[name, org]"], async |order| {
+        let renamed = web(ROUTED) + &format!("naming: {{labels: {{org: zed}}, service: {order}}}\n");
+        for (image, patience) in [("nginx:1", 10), ("nginx:1", 50), ("nginx:sim-crash", 3600)] {
+            let account = Account::platform_with(&web(ROUTED)).await;
+            let (url, first) = (account.url(&web("")).await, edit(&renamed, "nginx:1", image));
+            let proposal = account.try_plan(&first, Default::default()).await.unwrap();
+            account.apply(&first, proposal, pass(patience)).await;
+            assert_eq!(account.of_kind("service").len(), 2);
+            assert_eq!(account.downtime(&renamed).await, [""; 0]);
+            account.converge_serving(&renamed, &url).await;
+        }
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_file_system_admits_the_old_tasks_until_its_renamed_group_has_taken_over() {
     let manifest = web("volumes: {files: {efs: true}}, mounts: {files: /files}");
     let account = Account::platform_with(&manifest).await;
