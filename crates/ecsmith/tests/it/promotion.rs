@@ -120,11 +120,23 @@ fn an_own_repository_keeps_only_what_revisions_use_and_is_not_promoted_from() {
     ] {
         project.write("app/main", version);
         let run = project.run(&format!("{command} --sandbox --env staging")).exits(0);
-        assert_eq!(run.stderr.matches("deleting sha256:").count(), deleted, "{run}");
+        assert_eq!(run.stderr.matches("deleting src-").count(), deleted, "{run}");
     }
     assert_eq!(["1", "2", "3", "4", "5"].map(is_there), [false, false, true, true, true]);
     project.run("rollback web --sandbox --env staging").exits(0);
     project.run("deploy web --sandbox --env prod --from staging").exits(2).says("set `build.repository`");
+}
+
+#[test]
+fn a_repository_goes_only_once_nothing_is_to_run_from_it() {
+    let project = project(&SHOP.replace(", repository: shop/web", ""));
+    project.run("up --yes --sandbox --env prod").exits(0);
+    project.write("moved/Dockerfile", "FROM scratch\nUSER 1\n");
+    project.edit("context: app", "context: moved");
+    let up = "up --yes --sandbox --env prod --delete-data";
+    project.run(&format!("{up} --keep-images")).exits(2).says("web is to run an image from repository/app");
+    project.run(up).exits(0);
+    project.run("restart web --sandbox --env prod").exits(0);
 }
 
 #[test]

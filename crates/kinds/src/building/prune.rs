@@ -55,8 +55,8 @@ struct Prune {
 }
 
 impl Procedure for Prune {
-    /// The digests of those to go.
-    type Live = Vec<String>;
+    /// Those to go.
+    type Live = Vec<ecr::ImageDetail>;
 
     const DEADLINE: Duration = Duration::from_mins(5);
 
@@ -69,13 +69,15 @@ impl Procedure for Prune {
     }
 
     fn output(&self, unused: &Self::Live) -> Vec<String> {
-        unused.iter().map(|digest| format!("deleting {digest}, which no revision uses")).collect()
+        let name = |it: &ecr::ImageDetail| format!("{}@{}", it.image_tags.join(","), text(&it.image_digest));
+        unused.iter().map(|it| format!("deleting {}, which no revision uses", name(it))).collect()
     }
 
     fn next(&self, unused: &Self::Live, _: Duration) -> Next {
-        let delete = |digests: &[String]| {
-            let image_ids =
-                Vec::from_iter(digests.iter().map(|it| only!(ecr::ImageIdentifier { image_digest: it })));
+        let delete = |images: &[ecr::ImageDetail]| {
+            let image_ids = Vec::from_iter(
+                images.iter().map(|it| only!(ecr::ImageIdentifier { image_digest: &it.image_digest })),
+            );
             Write::optional(only!(ecr::BatchDeleteImage { repository_name: &self.repository, image_ids }))
                 .into()
         };
@@ -84,7 +86,7 @@ impl Procedure for Prune {
 }
 
 impl Prune {
-    async fn unused(&self, aws: &Aws) -> Result<Vec<String>, Error> {
+    async fn unused(&self, aws: &Aws) -> Result<Vec<ecr::ImageDetail>, Error> {
         let all =
             aws.all(only!(ecr::DescribeImages { repository_name: &self.repository })).await?.image_details;
         let mut unused = self.outdated(&all);
@@ -99,7 +101,7 @@ impl Prune {
                 it.image_tags.iter().chain(&it.image_digest).all(|name| !names.contains(&**name))
             });
         }
-        Ok(unused.into_iter().filter_map(|it| it.image_digest.clone()).collect())
+        Ok(unused.into_iter().filter(|it| it.image_digest.is_some()).cloned().collect())
     }
 
     /// Those that ecsmith built before the ones that are wanted now. A later one may be about to be released,

@@ -17,6 +17,7 @@ mod pools;
 mod ports;
 mod probes;
 mod release;
+mod repositories;
 mod routes;
 mod services;
 mod short_arns;
@@ -95,6 +96,7 @@ pub fn plan_kinds(given: Given<'_>, planner: &mut Planner<'_>) -> Result<Settled
             // The first kind after the images, whose digests the revisions hold.
             Record::KIND => {
                 revisions = Revisions::decide(given, &probes, ids, &mut notices)?;
+                repositories::guard(given, &revisions.definitions, planner);
                 let unbuilt = revisions.unbuilt(desired);
                 planner.reconcile(&unbuilt, &Observed::default());
                 done.building.images.extend(unbuilt);
