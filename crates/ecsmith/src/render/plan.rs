@@ -181,7 +181,10 @@ pub fn briefly(
 }
 
 fn notice(text: &String) -> Line {
-    Line::styled(style::ACCENT, "notice: ").plain(text)
+    match text.strip_prefix("warning: ") {
+        Some(warning) => Line::styled(style::CAUTION, "warning: ").plain(warning),
+        None => Line::styled(style::ACCENT, "notice: ").plain(text),
+    }
 }
 
 /// A paragraph for each kind, and one for all the deletions, which are a line each.
