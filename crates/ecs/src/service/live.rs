@@ -94,6 +94,14 @@ impl LiveService {
         completed.max_by_key(|deployment| deployment.created_at)?.task_definition.as_deref()
     }
 
+    /// Whether its only deployment is the one that it was created with, so that ECS has none to roll back to.
+    pub fn is_in_its_first_deployment(&self) -> bool {
+        let [only] = &self.service.deployments[..] else { return false };
+        let times = only.created_at.zip(self.service.created_at);
+        !self.is_codedeploys()
+            && times.is_some_and(|(own, service)| own.duration_since(service).as_secs() < 5)
+    }
+
     /// When its one deployment was completed, or ECS last changed it.
     pub fn alone_since(&self) -> Option<jiff::Timestamp> {
         let [own] = &self.service.deployments[..] else { return None };

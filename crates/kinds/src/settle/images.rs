@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ecsmith_ecs::revision::marks::{is_image_mark, mark_of};
-use ecsmith_ecs::revision::{Images, Revision, unpinned};
+use ecsmith_ecs::revision::{Images, Revision, State, unpinned};
 use ecsmith_engine::{ByName, Failure, Ids, Wanted};
 use ecsmith_manifest::Ignored;
 use ecsmith_rollout::Standing;
@@ -232,8 +232,13 @@ fn rolled_back(
     policy: ImagePolicy,
 ) -> Option<Failure> {
     let rejected = standing.rejected();
-    let images =
+    let mut images =
         if policy == ImagePolicy::Keep { Images::new() } else { definition.rejected_images(&rejected) };
+    // A `deploy` has tried it again since, and it worked.
+    if standing.current.record().state == Some(State::Verified) {
+        let running = standing.current.images();
+        images.retain(|container, image| running.get(container) != Some(image));
+    }
     let has_settings = definition.has_rejected_settings(&rejected);
     let mut failure =
         Failure::new(format!("{service} was rolled back, and the manifest still asks for what was undone"));

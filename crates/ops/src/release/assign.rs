@@ -63,6 +63,11 @@ impl Stack {
                     Work::GoBack(destination)
                 }
             }
+            Transition::Stop
+                if subject.live.is_in_its_first_deployment() && standing.before_a_stop().is_none() =>
+            {
+                return Ok(Decided::Passed(Box::new(subject), Refusal::NoWayBack));
+            }
             Transition::Stop => Work::Stop(match standing.before_a_stop() {
                 Some(arn) => Some(Box::new(self.revision(&subject, &arn).await?)),
                 None => None,

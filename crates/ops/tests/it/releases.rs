@@ -66,6 +66,26 @@ async fn whenever_a_release_ends_under_an_abort_either_that_or_a_rollback_undoes
     .await;
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_first_deployment_is_not_aborted_since_nothing_came_before_it() {
+    let shop = Shop { account: Account::platform(), manifest: released_by(ROLLING) };
+    shop.account.up_with(&shop.manifest, NO_WAIT).await;
+    let abort = shop.propose(&["web"], &ReleaseCommand::Abort, PlanOptions::default()).await;
+    assert_says(&refusal(abort), &["web has no earlier release"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undone_image_is_no_longer_refused_once_a_deploy_has_proved_it() {
+    let shop = Shop::open(&released_by(ROLLING)).await;
+    let asking = with_tag(&shop.manifest, "2");
+    shop.succeed(deploy("2")).await;
+    shop.succeed(ROLLBACK).await;
+    assert_says(&refusal(shop.plan_with(&asking, ImagePolicy::Usual).await), &["was rolled back"]);
+    shop.succeed(deploy("2")).await;
+    shop.account.converge(&asking).await;
+    shop.assert_serves("2").await;
+}
+
 async fn last_stop(account: &Account) -> jiff::Timestamp {
     let tasks = account.read::<ecs::ListTasks>(json!({"cluster": "shop", "desiredStatus": "STOPPED"})).await;
     let request = ecsmith_aws::Structure::from_json(json!({"cluster": "shop", "tasks": tasks["taskArns"]}));
