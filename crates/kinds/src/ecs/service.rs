@@ -96,6 +96,8 @@ pub struct Context {
     pub is_singleton: bool,
     /// For a new singleton: the services that are leaving the manifest, and run its image.
     pub predecessors: Vec<ServiceId>,
+    /// Whether another service goes once this one is at work.
+    pub takes_over: bool,
     pub release: Release,
     pub probes: Probes,
     pub stale_secrets: BTreeSet<String>,

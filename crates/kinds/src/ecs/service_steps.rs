@@ -136,6 +136,7 @@ impl Service {
         let is_in_doubt = is_under_way
             || has_failed
             || self.context.probes.hands_over
+            || self.context.takes_over
             || standing.is_handing_over() && standing.situation().newest != Newest::Closed
             || standing.crash_loop().is_some()
             || matches!(release.routes, Routes::Hidden(_)) && count > Some(0)

@@ -34,6 +34,7 @@ impl Departures<'_> {
             if let Some(wanted) = services.iter_mut().find(|wanted| wanted.name == found.name) {
                 wanted.settings.context.departure = Some(departure).filter(|it| !it.after.is_empty());
                 wanted.settings.context.footing = self.footing(found, ids);
+                wanted.settings.context.takes_over |= wanted.settings.id() != found.live.id();
                 continue;
             }
             let singletons = self.singletons_after(found);
@@ -45,6 +46,11 @@ impl Departures<'_> {
                 if !planner.must_go_first(&found.holds)
                     && let Some(successors) = self.heirs_of(found, planner.ids())
                 {
+                    for wanted in
+                        services.iter_mut().filter(|it| successors.contains(&Service::key(&it.name)))
+                    {
+                        wanted.settings.context.takes_over = true;
+                    }
                     planner.hand_over(&found.id, successors);
                 }
             }
