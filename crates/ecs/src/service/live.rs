@@ -131,6 +131,25 @@ impl LiveService {
         self.primary()?.rollout_state.as_ref()
     }
 
+    /// A service that once had ECS's controller shows them as deployments.
+    pub(crate) fn task_sets(&self) -> Vec<ecs::TaskSet> {
+        let as_set = |it: &ecs::Deployment| {
+            only!(ecs::TaskSet {
+                status: &it.status,
+                created_at: it.created_at,
+                task_definition: &it.task_definition,
+                network_configuration: it.network_configuration.clone(),
+                platform_version: &it.platform_version,
+                launch_type: it.launch_type.clone(),
+                capacity_provider_strategy: it.capacity_provider_strategy.clone()
+            })
+        };
+        match &self.service.task_sets[..] {
+            [] => self.service.deployments.iter().map(as_set).collect(),
+            sets => sets.to_vec(),
+        }
+    }
+
     pub fn is_steady(&self) -> bool {
         self.rollout_state() == Some(&DeploymentRolloutState::Completed)
             && self.service.running_count == self.service.desired_count

@@ -123,13 +123,13 @@ impl LiveService {
             latest.course = Course::RollingBack;
             self.releases.latest = Some(latest.clone());
         }
-        let sets = self.service.task_sets.iter().filter(|set| text(&set.status) != "DRAINING");
+        let sets = self.task_sets().into_iter().filter(|set| text(&set.status) != "DRAINING");
         let set = match latest.course {
             Course::Advancing => sets.max_by_key(|set| set.created_at),
             Course::RollingBack => sets.min_by_key(|set| set.created_at),
             Course::Succeeded | Course::Failed => None,
         };
-        let Some(set) = set.cloned() else { return Ok(()) };
+        let Some(set) = set else { return Ok(()) };
         self.look_ahead_to(set);
         // Its task set is made a little after it has started.
         let is_incoming = |it: &&Revision| {
