@@ -222,7 +222,7 @@ impl Setting<'_> {
             Stage::Failed(_) => {
                 let noted = state.taken_back(&state.base, state.newest.stage);
                 // What it stops may be a restart, and `wait` then reports that.
-                let reported = State { decides_wait: true, ..noted.clone() };
+                let reported = State { has_lost_a_restart: true, ..noted.clone() };
                 Some([refused, [noted, reported].map(|it| it.exits(Exit::Done)).into()].concat())
             }
             _ => None,

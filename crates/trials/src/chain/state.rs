@@ -21,7 +21,7 @@ pub struct State {
     pub is_half_undone: bool,
     /// A release of another health check has begun since the last success, and its route may be unsettled.
     pub owes_a_route: bool,
-    /// A restart was killed once it had rolled an earlier one back, and no deployment has followed.
+    /// A restart was rolled back, by an `abort` or by a later restart that was killed, and no deployment has followed.
     pub has_lost_a_restart: bool,
 }
 
